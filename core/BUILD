@@ -1,0 +1,23 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "headers",
+    hdrs = glob(["include/nninfer/*.h"]),
+    includes = ["include"],
+    visibility = ["//core:__subpackages__"],
+)
+
+# All that a layer may include. Its functions come with the library that registers the layer.
+cc_library(
+    name = "plugin_api",
+    visibility = ["//visibility:public"],
+    deps = [":headers"],
+)
+
+cc_library(
+    name = "core",
+    visibility = ["//visibility:public"],
+    deps = [
+        "//core/graph",
+    ],
+)

@@ -1,0 +1,19 @@
+/* Conventions that the public functions share. */
+#ifndef NN_BASE_API_H
+#define NN_BASE_API_H
+
+#include "nninfer/nninfer.h"
+
+/* Copies a struct that begins with its size, from a caller built against any version. `given` may
+ * be NULL. Fields that the caller lacks become 0; fields that we lack must be 0. */
+nninfer_status nn_read_options(void *options, size_t size, const void *given);
+
+typedef struct {
+    nninfer_listener function;
+    void *user;
+} nn_listener;
+
+/* NNINFER_CANCELLED if the listener says stop. */
+nninfer_status nn_notify(const nn_listener *listener, nninfer_event event);
+
+#endif

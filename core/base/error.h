@@ -1,0 +1,25 @@
+/* The calling thread's error message. nninfer_fail (layer.h) sets it. */
+#ifndef NN_BASE_ERROR_H
+#define NN_BASE_ERROR_H
+
+#include "nninfer/layer.h"
+
+#include <stdarg.h>
+
+#define NN_TRY(call) \
+    do { \
+        nninfer_status try_status = (call); \
+        if (try_status != NNINFER_OK) \
+            return try_status; \
+    } while (0)
+
+void nn_set_error(const char *format, va_list arguments) NNINFER_PRINTF(1, 0);
+
+/* Puts "CONTEXT: " before the message. */
+void nn_error_context(const char *format, ...) NNINFER_PRINTF(1, 2);
+
+/* Macros, so that static analysis sees which status comes back. */
+#define NN_FAIL(status, ...) ((void)nninfer_fail((status), __VA_ARGS__), (status))
+#define NN_OUT_OF_MEMORY() NN_FAIL(NNINFER_ERROR_MEMORY, "out of memory")
+
+#endif

@@ -1,0 +1,119 @@
+#include "core/base/text.h"
+
+#include "core/base/error.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Switches this thread alone. The C locale is built in, so making it cannot fail. */
+static locale_t enter_c_locale(void) { return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0)); }
+
+static void leave_c_locale(locale_t previous) { freelocale(uselocale(previous)); }
+
+int nn_vformat(char *buffer, size_t size, const char *format, va_list arguments) {
+    locale_t previous = enter_c_locale();
+    int length = vsnprintf(buffer, size, format, arguments);
+    leave_c_locale(previous);
+    return length;
+}
+
+int nn_format(char *buffer, size_t size, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = nn_vformat(buffer, size, format, arguments);
+    va_end(arguments);
+    return length;
+}
+
+bool nn_parse_real(const char *string, double *value) {
+    char *end = NULL;
+    locale_t previous = enter_c_locale();
+    *value = strtod(string, &end);
+    leave_c_locale(previous);
+    return end != string && *end == '\0';
+}
+
+static bool reserve(nn_text *text, size_t extra) {
+    if (text->failed)
+        return false;
+    if (text->length + extra < text->capacity)
+        return true;
+    size_t capacity = 2 * (text->length + extra) + 64;
+    char *data = realloc(text->data, capacity);
+    if (!data) {
+        text->failed = true;
+        return false;
+    }
+    text->data = data;
+    text->capacity = capacity;
+    return true;
+}
+
+void nn_text_append(nn_text *text, const char *string) {
+    size_t length = strlen(string);
+    if (!reserve(text, length))
+        return;
+    memcpy(text->data + text->length, string, length + 1);
+    text->length += length;
+}
+
+void nn_text_vprintf(nn_text *text, const char *format, va_list arguments) {
+    va_list copy;
+    va_copy(copy, arguments);
+    int length = nn_vformat(NULL, 0, format, copy);
+    va_end(copy);
+    text->failed |= length < 0;
+    if (!reserve(text, (size_t)length))
+        return;
+    nn_vformat(text->data + text->length, (size_t)length + 1, format, arguments);
+    text->length += (size_t)length;
+}
+
+void nn_text_printf(nn_text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    nn_text_vprintf(text, format, arguments);
+    va_end(arguments);
+}
+
+const char *nn_text_string(const nn_text *text) { return text->data ? text->data : ""; }
+
+nninfer_status nn_text_status(const nn_text *text) {
+    return text->failed ? NN_OUT_OF_MEMORY() : NNINFER_OK;
+}
+
+void nn_text_free(nn_text *text) {
+    free(text->data);
+    *text = (nn_text){0};
+}
+
+void nninfer_free(char *text) { free(text); }
+
+/* Levenshtein distance over the first characters, which is plenty for a hint. */
+static size_t edit_distance(const char *a, const char *b) {
+    enum { LONGEST = 64 };
+    size_t a_length = strnlen(a, LONGEST), b_length = strnlen(b, LONGEST);
+    size_t costs[LONGEST + 1];
+    for (size_t j = 0; j <= LONGEST; j++)
+        costs[j] = j;
+    for (size_t i = 0; i < a_length; i++) {
+        size_t diagonal = costs[0]++;
+        for (size_t j = 0; j < b_length; j++) {
+            size_t replace = diagonal + (a[i] != b[j]);
+            size_t skip = 1 + (costs[j] < costs[j + 1] ? costs[j] : costs[j + 1]);
+            diagonal = costs[j + 1];
+            costs[j + 1] = replace < skip ? replace : skip;
+        }
+    }
+    return costs[b_length];
+}
+
+void nn_suggest(nn_suggestion *suggestion, const char *candidate) {
+    size_t distance = edit_distance(suggestion->wanted, candidate);
+    if (!suggestion->nearest || distance < suggestion->distance) {
+        suggestion->nearest = candidate;
+        suggestion->distance = distance;
+    }
+}

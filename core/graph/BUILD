@@ -1,0 +1,18 @@
+load("//tools/bazel:rules.bzl", "c_library")
+
+c_library(
+    name = "graph",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    # Plugins call in here, from libraries that may come later on the link line.
+    alwayslink = True,
+    visibility = [
+        "//core:__pkg__",
+        "//core/codegen:__pkg__",
+        "//core/load:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//core/base",
+    ],
+)

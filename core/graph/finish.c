@@ -1,0 +1,173 @@
+/* From the graph as written to the graph that runs: pruned, rewritten, and with plain outputs. */
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/graph/graph.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A rewrite may enable another; this bounds plugins that undo each other. */
+enum { MAX_REWRITE_PASSES = 16 };
+
+static nninfer_status find_output(const nninfer_graph *graph, const char *name, nn_port *port) {
+    nn_suggestion suggestion = {.wanted = name};
+    for (size_t i = 0; i < graph->output_count; i++) {
+        if (!strcmp(graph->outputs[i].info.name, name)) {
+            *port = graph->outputs[i];
+            return NNINFER_OK;
+        }
+        nn_suggest(&suggestion, graph->outputs[i].info.name);
+    }
+    return NN_FAIL(NNINFER_ERROR_MODEL, "there is no output '%s'; the nearest is '%s'", name,
+                   suggestion.nearest);
+}
+
+static nninfer_status select_outputs(nninfer_graph *graph, const char *const *names, size_t count) {
+    nn_port *selected = nn_graph_alloc(graph, count, sizeof *selected);
+    if (!selected)
+        return graph->status;
+    for (size_t i = 0; i < count; i++)
+        NN_TRY(find_output(graph, names[i], &selected[i]));
+    graph->outputs = selected;
+    graph->output_count = count;
+    return NNINFER_OK;
+}
+
+static void free_if_unused(nn_value *value) {
+    if (value->base.uses == 0 && value->owned) {
+        free(value->owned);
+        value->owned = NULL;
+    }
+}
+
+/* Removes `node`. Returns how many producers that leaves unused. */
+static size_t remove_node(nn_node *node, nn_node *heir) {
+    size_t orphans = 0;
+    node->dead = true;
+    node->heir = heir;
+    for (size_t i = 0; i < node->base.input_count; i++) {
+        nn_value *input = nn_value_of(node->base.inputs[i]);
+        if (!input)
+            continue;
+        input->base.uses--;
+        orphans += input->base.uses == 0 && input->base.producer;
+        free_if_unused(input);
+    }
+    return orphans;
+}
+
+/* Removes unused nodes from the end backwards, until `expected` of them have gone. */
+static void remove_unused(nninfer_graph *graph, nn_node *heir, size_t expected) {
+    for (size_t i = graph->node_count; i-- > 0 && expected;) {
+        nn_node *node = graph->nodes[i];
+        if (!node->dead && node->base.output->uses == 0)
+            expected += remove_node(node, heir) - 1;
+    }
+}
+
+static void prune(nninfer_graph *graph) {
+    remove_unused(graph, NULL, graph->node_count);
+    size_t kept = 0;
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (!graph->nodes[i]->dead)
+            graph->nodes[kept++] = graph->nodes[i];
+    graph->node_count = kept;
+    for (size_t i = 0; i < graph->value_count; i++)
+        free_if_unused(graph->values[i]);
+}
+
+static nn_value *latest(nn_value *value) {
+    while (value && value->replacement)
+        value = value->replacement;
+    return value;
+}
+
+static bool rewrite_node(nninfer_graph *graph, nn_node *node) {
+    nn_value *old = nn_value_of(node->base.output);
+    graph->current_layer = node->layer;
+    for (size_t i = 0; i < graph->registry.count && !graph->status; i++) {
+        const nninfer_layer_type *type = graph->registry.types[i];
+        const nninfer_value *next = type->rewrite ? type->rewrite(graph, &node->base) : NULL;
+        if (!next || next == &old->base)
+            continue;
+        if (next->type != old->base.type || !nninfer_shape_equal(&next->shape, &old->base.shape)) {
+            nninfer_graph_fail(graph, "a rewrite by %s changed a type or shape", type->name);
+            return false;
+        }
+        old->replacement = nn_value_of(next);
+        old->replacement->base.uses += old->base.uses;
+        old->base.uses = 0;
+        nn_node *heir = nn_node_of(next->producer);
+        remove_unused(graph, heir, remove_node(node, heir));
+        return true;
+    }
+    return false;
+}
+
+/* Moves the nodes to a new list one by one, so that what a rewrite adds lands in order. */
+static bool rewrite_pass(nninfer_graph *graph) {
+    nn_node **nodes = graph->nodes;
+    size_t count = graph->node_count;
+    bool changed = false;
+    graph->nodes = NULL;
+    graph->node_count = 0;
+    for (size_t i = 0; i < count && !graph->status; i++) {
+        const nninfer_value **inputs = (const nninfer_value **)nodes[i]->base.inputs;
+        for (size_t k = 0; k < nodes[i]->base.input_count; k++)
+            inputs[k] = (const nninfer_value *)latest(nn_value_of(inputs[k]));
+        if (rewrite_node(graph, nodes[i]))
+            changed = true;
+        else
+            nn_graph_append(graph, nodes[i]);
+    }
+    if (graph->status)
+        return false;
+    for (size_t i = 0; i < graph->output_count; i++)
+        graph->outputs[i].value = latest(graph->outputs[i].value);
+    prune(graph);
+    return changed;
+}
+
+/* An output that is an input, a constant or another output's twin gets a copy of its own. */
+static void separate_outputs(nninfer_graph *graph) {
+    for (size_t i = 0; i < graph->output_count; i++) {
+        nn_port *port = &graph->outputs[i];
+        const nn_value *storage = nn_storage_of(&port->value->base);
+        bool shared = !storage->base.producer;
+        for (size_t k = 0; k < i; k++)
+            shared |= nn_storage_of(&graph->outputs[k].value->base) == storage;
+        if (!shared)
+            continue;
+        graph->current_layer = graph->layer_count ? graph->layer_count - 1 : 0;
+        nn_value *copy = nn_value_of(nn_graph_add_copy(graph, &port->value->base));
+        if (!copy)
+            return;
+        port->value->base.uses--;
+        port->value = copy;
+        copy->base.uses++;
+    }
+}
+
+nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs, size_t count) {
+    if (graph->input_count == 0 || graph->output_count == 0)
+        nninfer_graph_fail(graph, "a model needs at least one input and one output");
+    NN_TRY(graph->status);
+    if (count)
+        NN_TRY(select_outputs(graph, outputs, count));
+    for (size_t i = 0; i < graph->output_count; i++)
+        graph->outputs[i].value->base.uses++;
+    prune(graph);
+    for (size_t i = 0; i < graph->node_count; i++)
+        graph->layers[graph->nodes[i]->layer].last = graph->nodes[i];
+
+    for (int pass = 0; pass < MAX_REWRITE_PASSES && rewrite_pass(graph); pass++)
+        continue;
+    separate_outputs(graph);
+    NN_TRY(graph->status);
+    for (size_t i = 0; i < graph->layer_count; i++) {
+        nn_layer *layer = &graph->layers[i];
+        while (layer->last && layer->last->dead) /* with no heir it is free, and done at once */
+            layer->last = layer->last->heir ? layer->last->heir : graph->nodes[0];
+    }
+    return NNINFER_OK;
+}

@@ -1,0 +1,175 @@
+/* A graph's memory, values, ports and layers. */
+#include "core/graph/graph.h"
+
+#include "core/base/error.h"
+#include "core/base/random.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+nninfer_status nn_graph_init(nninfer_graph *graph, const char *name,
+                             const nninfer_layer_type *const *extra_types) {
+    *graph = (nninfer_graph){0};
+    graph->name = nn_graph_string(graph, name);
+    nn_graph_check(graph, nn_registry_init(&graph->registry, &graph->arena, extra_types));
+    return graph->status;
+}
+
+void nn_graph_free(nninfer_graph *graph) {
+    for (size_t i = 0; i < graph->value_count; i++)
+        free(graph->values[i]->owned);
+    nn_arena_free(&graph->arena);
+    *graph = (nninfer_graph){0};
+}
+
+bool nn_graph_check(nninfer_graph *graph, nninfer_status status) {
+    if (graph->status == NNINFER_OK)
+        graph->status = status;
+    return graph->status == NNINFER_OK;
+}
+
+const nninfer_value *nninfer_graph_fail(nninfer_graph *graph, const char *format, ...) {
+    if (graph->status)
+        return NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    nn_set_error(format, arguments);
+    va_end(arguments);
+    graph->status = NNINFER_ERROR_MODEL;
+    return NULL;
+}
+
+static void *checked(nninfer_graph *graph, void *memory) {
+    if (!memory)
+        graph->status = NN_OUT_OF_MEMORY();
+    return memory;
+}
+
+void *nn_graph_alloc(nninfer_graph *graph, size_t count, size_t size) {
+    return graph->status ? NULL : checked(graph, nn_arena_alloc(&graph->arena, count, size));
+}
+
+void *nn_graph_grow(nninfer_graph *graph, void *array, size_t count, size_t size) {
+    return graph->status ? NULL : checked(graph, nn_arena_grow(&graph->arena, array, count, size));
+}
+
+const char *nn_graph_string(nninfer_graph *graph, const char *string) {
+    return graph->status ? NULL : checked(graph, nn_arena_string(&graph->arena, string));
+}
+
+nn_value *nn_graph_add_value(nninfer_graph *graph, nninfer_type type, const nninfer_shape *shape) {
+    int64_t count = nninfer_shape_count(shape);
+    if (count < 0 || count > NN_MAX_ELEMENTS)
+        nninfer_graph_fail(graph, "the shape %s is invalid or has more than %" PRId64 " elements",
+                           nninfer_shape_text(shape).text, NN_MAX_ELEMENTS);
+    if (!nninfer_type_size(type))
+        nninfer_graph_fail(graph, "%d is not an element type", (int)type);
+    nn_value *value = nn_graph_alloc(graph, 1, sizeof *value);
+    nn_value **values = nn_graph_grow(graph, graph->values, graph->value_count, sizeof(nn_value *));
+    if (!value || !values)
+        return NULL;
+    value->base = (nninfer_value){.type = type, .shape = *shape, .count = count};
+    value->id = graph->value_count++;
+    values[value->id] = value;
+    graph->values = values;
+    return value;
+}
+
+const nninfer_value *nn_graph_adopt(nninfer_graph *graph, nninfer_type type,
+                                    const nninfer_shape *shape, const void *data, void *owned) {
+    static const max_align_t no_elements;
+    nn_value *value = nn_graph_add_value(graph, type, shape);
+    if (!value) {
+        free(owned);
+        return NULL;
+    }
+    value->base.data = data ? data : &no_elements;
+    value->owned = owned;
+    return &value->base;
+}
+
+const nninfer_value *nninfer_add_blank(nninfer_graph *graph, nninfer_type type,
+                                       const nninfer_shape *shape, void **data) {
+    *data = NULL;
+    nn_value *value = nn_graph_add_value(graph, type, shape);
+    if (!value)
+        return NULL;
+    value->base.data = *data = value->owned =
+        checked(graph, calloc(1, nn_value_bytes(&value->base) + 1));
+    return *data ? &value->base : NULL;
+}
+
+const nninfer_value *nninfer_add_constant(nninfer_graph *graph, nninfer_type type,
+                                          const nninfer_shape *shape, const void *data) {
+    void *copy = NULL;
+    const nninfer_value *value = nninfer_add_blank(graph, type, shape, &copy);
+    if (value && value->count)
+        memcpy(copy, data, nn_value_bytes(value));
+    return value;
+}
+
+const nninfer_value *nninfer_add_scalar(nninfer_graph *graph, float value) {
+    return nninfer_add_constant(graph, NNINFER_FLOAT32, &(nninfer_shape){0}, &value);
+}
+
+const nninfer_value *nninfer_add_random(nninfer_graph *graph, const nninfer_shape *shape,
+                                        uint64_t seed, float low, float high) {
+    void *data = NULL;
+    const nninfer_value *value = nninfer_add_blank(graph, NNINFER_FLOAT32, shape, &data);
+    for (int64_t i = 0; value && i < value->count; i++)
+        ((float *)data)[i] = low + (high - low) * nn_random(&seed);
+    return value;
+}
+
+static void add_port(nninfer_graph *graph, nn_port **ports, size_t *count, const char *kind,
+                     const char *name, const nninfer_value *value) {
+    if (!value || value->count == 0) {
+        nninfer_graph_fail(graph, "the %s '%s' has no elements", kind, name);
+        return;
+    }
+    for (size_t i = 0; i < *count; i++)
+        if (!strcmp((*ports)[i].info.name, name))
+            nninfer_graph_fail(graph, "two %ss are named '%s'", kind, name);
+    nninfer_port info = {.name = nn_graph_string(graph, name),
+                         .type = value->type,
+                         .shape = value->shape,
+                         .elements = (size_t)value->count,
+                         .batch_axis = !value->data,
+                         .constant = value->data != NULL};
+    nn_port *grown = nn_graph_grow(graph, *ports, *count, sizeof *grown);
+    if (!grown)
+        return;
+    grown[(*count)++] = (nn_port){info, nn_value_of(value)};
+    *ports = grown;
+}
+
+const nninfer_value *nninfer_add_input(nninfer_graph *graph, const char *name, nninfer_type type,
+                                       const nninfer_shape *shape) {
+    const nninfer_value *value = (const nninfer_value *)nn_graph_add_value(graph, type, shape);
+    add_port(graph, &graph->inputs, &graph->input_count, "input", name, value);
+    return graph->status ? NULL : value;
+}
+
+void nninfer_add_output(nninfer_graph *graph, const char *name, const nninfer_value *value) {
+    add_port(graph, &graph->outputs, &graph->output_count, "output", name, value);
+}
+
+void nninfer_begin_layer(nninfer_graph *graph, const char *name, nninfer_strategy strategy) {
+    nn_layer layer = {.name = nn_graph_string(graph, name), .strategy = strategy};
+    nn_layer *layers = nn_graph_grow(graph, graph->layers, graph->layer_count, sizeof layer);
+    if (!layers)
+        return;
+    graph->current_layer = graph->layer_count++;
+    layers[graph->current_layer] = layer;
+    graph->layers = layers;
+}
+
+void nn_graph_add_label(nninfer_graph *graph, const char *label) {
+    const char *copy = nn_graph_string(graph, label);
+    const char **labels = nn_graph_grow(graph, graph->labels, graph->label_count, sizeof copy);
+    if (!labels)
+        return;
+    labels[graph->label_count++] = copy;
+    graph->labels = labels;
+}

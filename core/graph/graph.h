@@ -1,0 +1,102 @@
+/* The graph as core sees it. The public structs are the first members of these. */
+#ifndef NN_GRAPH_GRAPH_H
+#define NN_GRAPH_GRAPH_H
+
+#include "core/base/arena.h"
+#include "core/graph/registry.h"
+
+/* Kernels index a value with an int. */
+#define NN_MAX_ELEMENTS ((int64_t)1 << 30)
+
+typedef struct nn_value {
+    nninfer_value base;
+    size_t id;                    /* its place in the graph's `values` */
+    void *owned;                  /* a constant's memory, freed with its last use */
+    struct nn_value *replacement; /* set by a rewrite */
+} nn_value;
+
+typedef struct nn_node {
+    nninfer_node base;
+    size_t layer;
+    bool dead;
+    struct nn_node *heir; /* of a node that a rewrite removed: the one that took over its work */
+} nn_node;
+
+/* What the model's author sees as one layer. It may be several nodes, or a share of one. */
+typedef struct {
+    const char *name;
+    nninfer_strategy strategy;
+    nn_node *last; /* the node that completes it; in a finished graph, NULL if it was dropped */
+} nn_layer;
+
+typedef struct {
+    nninfer_port info; /* a loader may set another shape of the same count, and batch_axis */
+    nn_value *value;
+} nn_port;
+
+struct nninfer_graph {
+    nn_arena arena;
+    nn_registry registry;
+    nninfer_status status; /* the first failure; a loader that reports many may reset it */
+    const char *name;
+    nn_value **values;
+    nn_node **nodes; /* producers before consumers */
+    nn_layer *layers;
+    nn_port *inputs, *outputs;
+    const char **labels;
+    size_t value_count, node_count, layer_count, input_count, output_count, label_count;
+    size_t current_layer;
+};
+
+static inline nn_value *nn_value_of(const nninfer_value *value) { return (nn_value *)value; }
+static inline nn_node *nn_node_of(const nninfer_node *node) { return (nn_node *)node; }
+
+static inline size_t nn_value_bytes(const nninfer_value *value) {
+    return (size_t)value->count * nninfer_type_size(value->type);
+}
+
+/* The value whose memory this one shares: itself, unless it is a view. */
+static inline const nn_value *nn_storage_of(const nninfer_value *value) {
+    while (value->producer && value->producer->type->view)
+        value = value->producer->inputs[0];
+    return nn_value_of(value);
+}
+
+/* Free the graph even if this fails. */
+nninfer_status nn_graph_init(nninfer_graph *graph, const char *name,
+                             const nninfer_layer_type *const *extra_types);
+void nn_graph_free(nninfer_graph *graph);
+
+/* Records `status` if it is the graph's first failure. True while the graph has none. */
+bool nn_graph_check(nninfer_graph *graph, nninfer_status status);
+
+/* Arena calls whose failure fails the graph. They return NULL once it has failed. */
+void *nn_graph_alloc(nninfer_graph *graph, size_t count, size_t size);
+void *nn_graph_grow(nninfer_graph *graph, void *array, size_t count, size_t size);
+const char *nn_graph_string(nninfer_graph *graph, const char *string);
+
+/* A value with neither data nor producer. */
+nn_value *nn_graph_add_value(nninfer_graph *graph, nninfer_type type, const nninfer_shape *shape);
+
+/* A constant over the caller's memory, with no copy. `owned` is NULL or a block from malloc, which
+ * the graph frees when the constant is no longer used, and at once if this fails. */
+const nninfer_value *nn_graph_adopt(nninfer_graph *graph, nninfer_type type,
+                                    const nninfer_shape *shape, const void *data, void *owned);
+
+void nn_graph_add_label(nninfer_graph *graph, const char *label);
+
+/* node.c: a node that copies `value` for every row, even if it is a constant. */
+const nninfer_value *nn_graph_add_copy(nninfer_graph *graph, const nninfer_value *value);
+bool nn_is_copy(const nninfer_node *node);
+
+/* node.c: puts a node at the end of the graph's order. */
+void nn_graph_append(nninfer_graph *graph, nn_node *node);
+
+/* finish.c: keeps the named outputs (all, if `count` is 0), drops what they do not need, applies
+ * the plugins' rewrites, and gives every output memory of its own. */
+nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs, size_t count);
+
+/* reference.c: one row of one node, in plain C. */
+nninfer_status nn_node_evaluate(const nninfer_node *node, const void *const *inputs, void *output);
+
+#endif

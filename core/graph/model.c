@@ -1,0 +1,59 @@
+#include "core/graph/model.h"
+
+#include "core/base/api.h"
+#include "core/base/error.h"
+
+#include <stdlib.h>
+
+nninfer_status nninfer_model_build(const char *name,
+                                   void (*build)(nninfer_graph *graph, void *user), void *user,
+                                   const nninfer_model_options *given, nninfer_model **result) {
+    if (!name || !build || !result)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "nninfer_model_build was given NULL");
+    *result = NULL;
+    nninfer_model_options options;
+    NN_TRY(nn_read_options(&options, sizeof options, given));
+    nninfer_model *model = malloc(sizeof *model);
+    if (!model)
+        return NN_OUT_OF_MEMORY();
+    atomic_init(&model->references, 1);
+    nninfer_status status = nn_graph_init(&model->graph, name, options.layer_types);
+    if (status == NNINFER_OK) {
+        build(&model->graph, user);
+        status = nn_graph_finish(&model->graph, options.outputs, options.output_count);
+    }
+    if (status == NNINFER_OK)
+        *result = model;
+    else
+        nninfer_model_release(model);
+    return status;
+}
+
+nninfer_model *nn_model_retain(nninfer_model *model) {
+    atomic_fetch_add(&model->references, 1);
+    return model;
+}
+
+void nninfer_model_release(nninfer_model *model) {
+    if (!model || atomic_fetch_sub(&model->references, 1) != 1)
+        return;
+    nn_graph_free(&model->graph);
+    free(model);
+}
+
+const char *nninfer_model_name(const nninfer_model *model) { return model->graph.name; }
+size_t nninfer_model_input_count(const nninfer_model *model) { return model->graph.input_count; }
+size_t nninfer_model_output_count(const nninfer_model *model) { return model->graph.output_count; }
+size_t nninfer_model_label_count(const nninfer_model *model) { return model->graph.label_count; }
+
+const nninfer_port *nninfer_model_input(const nninfer_model *model, size_t index) {
+    return index < model->graph.input_count ? &model->graph.inputs[index].info : NULL;
+}
+
+const nninfer_port *nninfer_model_output(const nninfer_model *model, size_t index) {
+    return index < model->graph.output_count ? &model->graph.outputs[index].info : NULL;
+}
+
+const char *nninfer_model_label(const nninfer_model *model, size_t index) {
+    return index < model->graph.label_count ? model->graph.labels[index] : NULL;
+}

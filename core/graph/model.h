@@ -1,0 +1,16 @@
+/* A model: a finished graph, shared by reference count. */
+#ifndef NN_GRAPH_MODEL_H
+#define NN_GRAPH_MODEL_H
+
+#include "core/graph/graph.h"
+
+#include <stdatomic.h>
+
+struct nninfer_model {
+    nninfer_graph graph;
+    atomic_size_t references;
+};
+
+nninfer_model *nn_model_retain(nninfer_model *model);
+
+#endif

@@ -1,0 +1,152 @@
+/* Adding a node: its inputs are checked, its shape inferred, and constants are evaluated. */
+#include "core/base/error.h"
+#include "core/graph/graph.h"
+#include "core/graph/settings.h"
+
+static nninfer_status check_inputs(const nninfer_node *node) {
+    const nninfer_operand *operands = nninfer_operands_of(node->type);
+    size_t count = nn_operand_count(node->type);
+    if (node->input_count > count && !(operands[count - 1].flags & NNINFER_REPEATED))
+        return NN_FAIL(NNINFER_ERROR_MODEL, "%s takes at most %zu input%s, not %zu",
+                       node->type->name, count, count == 1 ? "" : "s", node->input_count);
+    for (size_t i = 0; i < node->input_count; i++) {
+        const nninfer_operand *operand = &operands[i < count ? i : count - 1];
+        const nninfer_value *input = node->inputs[i];
+        if (!input && !(operand->flags & NNINFER_OPTIONAL))
+            return NN_FAIL(NNINFER_ERROR_MODEL, "%s lacks its input '%s'", node->type->name,
+                           operand->name);
+        if (input && !input->data && (operand->flags & NNINFER_WEIGHT))
+            return NN_FAIL(NNINFER_ERROR_MODEL, "the %s of %s must be a constant", operand->name,
+                           node->type->name);
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status broadcast_operands(const nninfer_node *node, nninfer_shape *shape) {
+    const nninfer_layer_type *type = node->type;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const nninfer_value *input = node->inputs[i];
+        if (input->type != NNINFER_FLOAT32 && !type->map.evaluate_integers)
+            return NN_FAIL(NNINFER_ERROR_MODEL, "%s takes float32, not %s", type->name,
+                           nninfer_type_name(input->type));
+        if (input->type != node->inputs[0]->type && !type->infer)
+            return NN_FAIL(NNINFER_ERROR_MODEL, "%s cannot mix %s and %s", type->name,
+                           nninfer_type_name(node->inputs[0]->type),
+                           nninfer_type_name(input->type));
+        if (!nninfer_shape_broadcast(shape, &input->shape))
+            return NN_FAIL(NNINFER_ERROR_MODEL, "%s cannot combine the shapes %s and %s",
+                           type->name, nninfer_shape_text(shape).text,
+                           nninfer_shape_text(&input->shape).text);
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
+    NN_TRY(check_inputs(node));
+    const nninfer_value *first = node->inputs[0];
+    *type = first->type;
+    *shape = first->shape;
+    if (nn_is_map(node->type))
+        NN_TRY(broadcast_operands(node, shape));
+    if (node->type->infer)
+        NN_TRY(node->type->infer(node, type, shape));
+    if (node->type->view && (*type != first->type || nninfer_shape_count(shape) != first->count))
+        return NN_FAIL(NNINFER_ERROR_MODEL, "%s cannot turn the shape %s into %s", node->type->name,
+                       nninfer_shape_text(&first->shape).text, nninfer_shape_text(shape).text);
+    return NNINFER_OK;
+}
+
+static bool all_constant(const nninfer_node *node) {
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && !node->inputs[i]->data)
+            return false;
+    return true;
+}
+
+static const nninfer_value *evaluate_now(nninfer_graph *graph, nninfer_node *node,
+                                         nninfer_type type, const nninfer_shape *shape) {
+    void *output = NULL;
+    const void **inputs = nn_graph_alloc(graph, node->input_count, sizeof(const void *));
+    node->output = nninfer_add_blank(graph, type, shape, &output);
+    if (!inputs || !node->output)
+        return NULL;
+    for (size_t i = 0; i < node->input_count; i++)
+        inputs[i] = node->inputs[i] ? node->inputs[i]->data : NULL;
+    if (node->output->count && nn_node_evaluate(node, inputs, output) != NNINFER_OK)
+        return nninfer_graph_fail(graph, "%s", nninfer_error());
+    return node->output;
+}
+
+void nn_graph_append(nninfer_graph *graph, nn_node *node) {
+    nn_node **nodes = nn_graph_grow(graph, graph->nodes, graph->node_count, sizeof(nn_node *));
+    if (!nodes)
+        return;
+    nodes[graph->node_count++] = node;
+    graph->nodes = nodes;
+}
+
+static const nninfer_value *add(nninfer_graph *graph, const nninfer_layer_type *type,
+                                const nninfer_value *const *given, size_t given_count,
+                                const nninfer_setting *settings, bool fold) {
+    size_t count = given_count > nn_operand_count(type) ? given_count : nn_operand_count(type);
+    nn_node *node = nn_graph_alloc(graph, 1, sizeof *node);
+    const nninfer_value **inputs = nn_graph_alloc(graph, count, sizeof(const nninfer_value *));
+    if (!node || !inputs)
+        return NULL;
+    for (size_t i = 0; i < given_count; i++)
+        inputs[i] = given[i];
+    node->base = (nninfer_node){.type = type, .inputs = inputs, .input_count = count};
+
+    nninfer_type output_type = NNINFER_FLOAT32;
+    nninfer_shape shape = {0};
+    if (!nn_graph_check(graph,
+                        nn_settings_resolve(&graph->arena, type, settings, &node->base.settings)) ||
+        !nn_graph_check(graph, infer(&node->base, &output_type, &shape)))
+        return NULL;
+    if ((fold && all_constant(&node->base)) || nninfer_shape_count(&shape) == 0)
+        return evaluate_now(graph, &node->base, output_type, &shape);
+
+    if (graph->layer_count == 0)
+        nninfer_begin_layer(graph, type->name, NNINFER_STRATEGY_AUTO);
+    nn_value *output = nn_graph_add_value(graph, output_type, &shape);
+    nn_graph_append(graph, node);
+    if (!output || graph->status)
+        return NULL;
+    output->base.producer = &node->base;
+    node->base.output = &output->base;
+    node->layer = graph->current_layer;
+    for (size_t i = 0; i < count; i++)
+        if (inputs[i])
+            nn_value_of(inputs[i])->base.uses++;
+    return &output->base;
+}
+
+const nninfer_value *nninfer_add_node(nninfer_graph *graph, const char *type_name,
+                                      const nninfer_value *const *inputs, size_t input_count,
+                                      const nninfer_setting *settings) {
+    const nninfer_layer_type *type = NULL;
+    if (graph->status ||
+        !nn_graph_check(graph, nn_registry_find(&graph->registry, type_name, &type)))
+        return NULL;
+    if (!type->map.associative || input_count <= 2)
+        return add(graph, type, inputs, input_count, settings, true);
+    const nninfer_value *result = inputs[0];
+    for (size_t i = 1; i < input_count; i++)
+        result = add(graph, type, NNINFER_INPUTS(result, inputs[i]), settings, true);
+    return result;
+}
+
+static double same_real(const nninfer_node *node, const double *x) { return x[0]; }
+static int64_t same_integer(const nninfer_node *node, const int64_t *x) { return x[0]; }
+
+static const nninfer_layer_type copy_type = {
+    .size = sizeof copy_type,
+    .name = "copy",
+    .map = {.expression = "x", .evaluate = same_real, .evaluate_integers = same_integer},
+};
+
+const nninfer_value *nn_graph_add_copy(nninfer_graph *graph, const nninfer_value *value) {
+    return add(graph, &copy_type, &value, 1, NULL, false);
+}
+
+bool nn_is_copy(const nninfer_node *node) { return node->type == &copy_type; }

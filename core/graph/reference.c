@@ -1,0 +1,44 @@
+/* One row of one node in plain C: for constants at load, and as the oracle for kernels. */
+#include "core/graph/graph.h"
+
+#include <string.h>
+
+static void evaluate_map(const nninfer_node *node, const void *const *inputs, void *output) {
+    const nninfer_value *result = node->output;
+    const nninfer_map *map = &node->type->map;
+    int64_t strides[NN_MAX_MAP_OPERANDS][NNINFER_MAX_RANK];
+    bool integers = true;
+    for (size_t i = 0; i < node->input_count; i++) {
+        nninfer_broadcast_strides(&node->inputs[i]->shape, &result->shape, strides[i]);
+        integers &= node->inputs[i]->type != NNINFER_FLOAT32;
+    }
+    for (int64_t element = 0; element < result->count; element++) {
+        double reals[NN_MAX_MAP_OPERANDS] = {0};
+        int64_t wholes[NN_MAX_MAP_OPERANDS] = {0};
+        for (size_t i = 0; i < node->input_count; i++) {
+            const nninfer_value *input = node->inputs[i];
+            int64_t at = input->count == result->count
+                             ? element
+                             : nninfer_offset(&result->shape, strides[i], element);
+            if (integers)
+                wholes[i] = nninfer_get_integer(input->type, inputs[i], at);
+            else
+                reals[i] = nninfer_get_real(input->type, inputs[i], at);
+        }
+        if (integers)
+            nninfer_set_integer(result->type, output, element,
+                                map->evaluate_integers(node, wholes));
+        else
+            nninfer_set_real(result->type, output, element, map->evaluate(node, reals));
+    }
+}
+
+nninfer_status nn_node_evaluate(const nninfer_node *node, const void *const *inputs, void *output) {
+    if (node->type->stages)
+        return node->type->reference(node, inputs, output);
+    if (node->type->view)
+        memcpy(output, inputs[0], nn_value_bytes(node->output));
+    else
+        evaluate_map(node, inputs, output);
+    return NNINFER_OK;
+}

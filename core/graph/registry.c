@@ -1,0 +1,101 @@
+#include "core/graph/registry.h"
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+#include <string.h>
+
+const nninfer_layer_type *nninfer_layer_type_at(size_t index) {
+    for (size_t family = 0; nn_linked_families[family]; family++)
+        for (const nninfer_layer_type *const *type = nn_linked_families[family]; *type; type++)
+            if (index-- == 0)
+                return *type;
+    return NULL;
+}
+
+const nninfer_operand *nninfer_operands_of(const nninfer_layer_type *type) {
+    static const nninfer_operand one[] = {{.name = "x", .help = "the input"}, {0}};
+    return type->operands ? type->operands : one;
+}
+
+const nninfer_attribute *nninfer_attributes_of(const nninfer_layer_type *type) {
+    static const nninfer_attribute none[] = {{0}};
+    return type->attributes ? type->attributes : none;
+}
+
+size_t nn_operand_count(const nninfer_layer_type *type) {
+    size_t count = 0;
+    while (nninfer_operands_of(type)[count].name)
+        count++;
+    return count;
+}
+
+size_t nn_attribute_count(const nninfer_layer_type *type) {
+    size_t count = 0;
+    while (nninfer_attributes_of(type)[count].name)
+        count++;
+    return count;
+}
+
+static const char *flaw_of(const nninfer_layer_type *type) {
+    if (type->view + nn_is_map(type) + (type->stages != NULL) != 1)
+        return "it must be exactly one of a view, a map or a list of stages";
+    if (nn_operand_count(type) == 0 || (nninfer_operands_of(type)[0].flags & NNINFER_OPTIONAL))
+        return "its first operand must be required";
+    if (nn_is_map(type) && !type->map.evaluate)
+        return "a map needs `evaluate`";
+    if (nn_is_map(type) && nn_operand_count(type) > NN_MAX_MAP_OPERANDS)
+        return "it has too many operands for a map";
+    for (const nninfer_operand *operand = nninfer_operands_of(type); operand->name; operand++)
+        if (nn_is_map(type) && (operand->flags & (NNINFER_OPTIONAL | NNINFER_REPEATED)))
+            return "a map's operands cannot be optional or repeated";
+    if (type->stages && (!type->reference || !type->stages[0]))
+        return "it needs `reference` and at least one stage";
+    for (const nninfer_stage *const *stage = type->stages; stage && *stage; stage++)
+        if (!(*stage)->name || !(*stage)->source || !(*stage)->plan)
+            return "each stage needs `name`, `source` and `plan`";
+    return NULL;
+}
+
+static nninfer_status add_family(nn_registry *registry, nn_arena *arena,
+                                 const nninfer_layer_type *const *family) {
+    for (; *family; family++) {
+        const nninfer_layer_type *type = *family;
+        if (type->size != sizeof *type || !type->name)
+            return NN_FAIL(NNINFER_ERROR_ARGUMENT, "a layer type lacks its `size` or `name`");
+        const char *flaw = flaw_of(type);
+        for (size_t i = 0; i < registry->count; i++)
+            if (!strcmp(registry->types[i]->name, type->name))
+                flaw = "the name is taken";
+        if (flaw)
+            return NN_FAIL(NNINFER_ERROR_ARGUMENT, "layer type '%s': %s", type->name, flaw);
+        registry->types = nn_arena_grow(arena, registry->types, registry->count,
+                                        sizeof(const nninfer_layer_type *));
+        if (!registry->types)
+            return NNINFER_ERROR_MEMORY;
+        registry->types[registry->count++] = type;
+    }
+    return NNINFER_OK;
+}
+
+nninfer_status nn_registry_init(nn_registry *registry, nn_arena *arena,
+                                const nninfer_layer_type *const *extra) {
+    *registry = (nn_registry){0};
+    for (size_t family = 0; nn_linked_families[family]; family++)
+        NN_TRY(add_family(registry, arena, nn_linked_families[family]));
+    return extra ? add_family(registry, arena, extra) : NNINFER_OK;
+}
+
+nninfer_status nn_registry_find(const nn_registry *registry, const char *name,
+                                const nninfer_layer_type **type) {
+    for (size_t i = 0; i < registry->count; i++)
+        if (!strcmp(registry->types[i]->name, name)) {
+            *type = registry->types[i];
+            return NNINFER_OK;
+        }
+    nn_suggestion suggestion = {.wanted = name};
+    for (size_t i = 0; i < registry->count; i++)
+        nn_suggest(&suggestion, registry->types[i]->name);
+    return NN_FAIL(NNINFER_ERROR_MODEL, "unknown layer type '%s'; the nearest is '%s'", name,
+                   suggestion.nearest ? suggestion.nearest : "");
+}

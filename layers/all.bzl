@@ -1,0 +1,4 @@
+"""The built-in families of layer types."""
+
+ALL_LAYERS = [
+]
