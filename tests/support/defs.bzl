@@ -1,0 +1,19 @@
+"""The macro for nninfer's tests."""
+
+load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//tools/bazel:rules.bzl", "COPTS")
+
+def nninfer_test(name, srcs = None, deps = [], library = "//:nninfer", size = "medium", **kwargs):
+    """A Check test, by default from NAME.c, which defines `add_tests` (see support.h).
+
+    `library` is the nninfer_library to link.
+    """
+    cc_test(
+        name = name,
+        srcs = srcs or [name + ".c"],
+        copts = COPTS,
+        linkstatic = True,
+        size = size,
+        deps = deps + [library, "//tests/support"],
+        **kwargs
+    )
