@@ -92,6 +92,7 @@ const nninfer_layer_type dense_type = {
     .infer = infer,
     .stages = dense_stages,
     .reference = reference,
+    .last_axis_only = true,
     .sample = sample,
 };
 

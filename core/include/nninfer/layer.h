@@ -10,6 +10,7 @@
 #define NNINFER_LAYER_H
 
 #include "nninfer/graph.h"
+#include "nninfer/onnx.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -141,8 +142,6 @@ NNINFER_API void nninfer_plan_elements(const nninfer_tile *tile, int64_t element
 
 /* ---- The descriptor ---- */
 
-struct nninfer_onnx_operator;
-
 typedef struct nninfer_layer_type {
     size_t size; /* sizeof(nninfer_layer_type) */
     const char *name;
@@ -170,7 +169,13 @@ typedef struct nninfer_layer_type {
      * `x` as the first operand, and constants of its shape for the others. */
     const nninfer_value *(*sample)(nninfer_graph *graph, const nninfer_value *x);
 
-    const struct nninfer_onnx_operator *onnx; /* the ONNX operators that it claims */
+    const nninfer_onnx_operator *onnx; /* the ONNX operators that it claims */
+
+    /* For stages, so that an ONNX model's rows can be proved independent. An axis of an input
+     * passes to an axis of the output if each position along the one is computed from the same
+     * position along the other, and all in the same way. With neither field, no axis does. */
+    bool last_axis_only; /* every axis of input 0 but the last passes to the same axis */
+    int (*pass_axis)(const nninfer_node *node, size_t input, int axis); /* -1 if it does not */
 } nninfer_layer_type;
 
 /* The types that are linked in. NULL past the end. */
