@@ -82,6 +82,12 @@ typedef struct nninfer_onnx_list {
 NNINFER_API nninfer_onnx_list nninfer_onnx_ints(nninfer_onnx_node *node, const char *name,
                                                 int input);
 
+/* The shape that the constant input `input` lists. */
+NNINFER_API nninfer_shape nninfer_onnx_shape(nninfer_onnx_node *node, int input);
+
+/* Resolves an axis, which counts from the end when negative. 0 on failure. */
+NNINFER_API int nninfer_onnx_axis(nninfer_onnx_node *node, int rank, int64_t axis);
+
 /* The element type that an integer attribute names, such as Cast's `to`. */
 NNINFER_API nninfer_type nninfer_onnx_type(nninfer_onnx_node *node, const char *name,
                                            nninfer_type preset);

@@ -1,0 +1,201 @@
+/* Picking along an axis by indices: whole slices (gather), or one element each. */
+#include "layers/gather/gather.cl.h"
+#include "layers/gather/onnx.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { DATA, INDICES };
+
+/* Strides for each axis of the output. The data's leave out the indexed axis. */
+typedef struct {
+    int64_t data[NNINFER_MAX_RANK], indices[NNINFER_MAX_RANK];
+    int64_t limit, stride; /* of the indexed axis */
+} lookup;
+
+static const nninfer_layer_type gather_type;
+
+static int axis_of(const nninfer_node *node) {
+    int axis = (int)node->settings[0].number;
+    return axis < 0 ? axis + node->inputs[DATA]->shape.rank : axis;
+}
+
+/* Where an input's axis lies in the output; -1 for the indexed one. */
+static int output_axis(const nninfer_node *node, size_t input, int axis) {
+    int indexed = axis_of(node);
+    if (input == DATA && axis == indexed)
+        return -1;
+    if (node->type != &gather_type)
+        return axis;
+    if (input == INDICES)
+        return indexed + axis;
+    return axis < indexed ? axis : axis + node->inputs[INDICES]->shape.rank - 1;
+}
+
+static lookup lookup_of(const nninfer_node *node) {
+    const nninfer_shape *data = &node->inputs[DATA]->shape;
+    const nninfer_shape *indices = &node->inputs[INDICES]->shape;
+    lookup result = {.limit = data->dims[axis_of(node)],
+                     .stride = nninfer_shape_span(data, axis_of(node) + 1, data->rank)};
+    for (int axis = 0; axis < data->rank; axis++)
+        if (axis != axis_of(node))
+            result.data[output_axis(node, DATA, axis)] =
+                nninfer_shape_span(data, axis + 1, data->rank);
+    for (int axis = 0; axis < indices->rank; axis++)
+        result.indices[output_axis(node, INDICES, axis)] =
+            nninfer_shape_span(indices, axis + 1, indices->rank);
+    return result;
+}
+
+static nninfer_status check_range(const nninfer_node *node, const void *indices,
+                                  nninfer_status failure) {
+    int64_t limit = node->inputs[DATA]->shape.dims[axis_of(node)];
+    for (int64_t i = 0; i < node->inputs[INDICES]->count; i++) {
+        int64_t index = nninfer_get_integer(node->inputs[INDICES]->type, indices, i);
+        if (index < -limit || index >= limit)
+            return nninfer_fail(failure,
+                                "an index is out of range: %" PRId64 " on an axis of %" PRId64,
+                                index, limit);
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status check_inputs(const nninfer_node *node) {
+    const nninfer_value *data = node->inputs[DATA], *indices = node->inputs[INDICES];
+    int axis = 0;
+    if (nninfer_resolve_axis(&data->shape, (int64_t)node->settings[0].number, &axis))
+        return NNINFER_ERROR_MODEL;
+    if (indices->type != NNINFER_INT64 && indices->type != NNINFER_INT32)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "indices are int64 or int32, not %s",
+                            nninfer_type_name(indices->type));
+    if (data->shape.dims[axis] == 0 && indices->count)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "there is nothing to pick from");
+    return indices->data ? check_range(node, indices->data, NNINFER_ERROR_MODEL) : NNINFER_OK;
+}
+
+static nninfer_status infer_slices(const nninfer_node *node, nninfer_type *type,
+                                   nninfer_shape *shape) {
+    if (check_inputs(node))
+        return NNINFER_ERROR_MODEL;
+    shape->rank += node->inputs[INDICES]->shape.rank - 1;
+    if (shape->rank > NNINFER_MAX_RANK)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "a shape has at most %d axes", NNINFER_MAX_RANK);
+    for (size_t input = DATA; input <= INDICES; input++)
+        for (int axis = 0; axis < node->inputs[input]->shape.rank; axis++)
+            if (output_axis(node, input, axis) >= 0)
+                shape->dims[output_axis(node, input, axis)] = node->inputs[input]->shape.dims[axis];
+    return NNINFER_OK;
+}
+
+static nninfer_status infer_elements(const nninfer_node *node, nninfer_type *type,
+                                     nninfer_shape *shape) {
+    if (check_inputs(node))
+        return NNINFER_ERROR_MODEL;
+    const nninfer_shape *indices = &node->inputs[INDICES]->shape;
+    bool fits = indices->rank == shape->rank;
+    for (int axis = 0; fits && axis < shape->rank; axis++)
+        fits = axis == axis_of(node) || indices->dims[axis] <= shape->dims[axis];
+    if (!fits)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "indices of the shape %s do not fit %s",
+                            nninfer_shape_text(indices).text, nninfer_shape_text(shape).text);
+    *shape = *indices;
+    return NNINFER_OK;
+}
+
+static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
+    if (check_range(node, inputs[INDICES], NNINFER_ERROR_INPUT))
+        return NNINFER_ERROR_INPUT;
+    const nninfer_value *y = node->output;
+    lookup strides = lookup_of(node);
+    size_t size = nninfer_type_size(y->type);
+    for (int64_t i = 0; i < y->count; i++) {
+        int64_t index = nninfer_get_integer(node->inputs[INDICES]->type, inputs[INDICES],
+                                            nninfer_offset(&y->shape, strides.indices, i));
+        int64_t at = nninfer_offset(&y->shape, strides.data, i) +
+                     strides.stride * (index < 0 ? index + strides.limit : index);
+        memcpy((char *)output + i * size, (const char *)inputs[DATA] + at * size, size);
+    }
+    return NNINFER_OK;
+}
+
+static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                        nninfer_stage_plan *plan) {
+    nninfer_plan_elements(tile, node->output->count, 6.0 + node->output->shape.rank, 2, plan);
+    return NULL;
+}
+
+static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
+                   nninfer_macros *macros) {
+    lookup strides = lookup_of(node);
+    nninfer_define_int(macros, "LIMIT", strides.limit);
+    nninfer_define_int(macros, "STRIDE", strides.stride);
+    nninfer_define_offset(macros, "AROUND", &node->output->shape, strides.data);
+    nninfer_define_offset(macros, "INDEX_AT", &node->output->shape, strides.indices);
+}
+
+static const nninfer_stage *const stages[] = {
+    &(const nninfer_stage){.name = "gather",
+                           .source = gather_cl,
+                           .plan = plan,
+                           .define = define,
+                           .fault = "an index is out of range"},
+    NULL,
+};
+
+static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x, const char *type) {
+    void *data = NULL;
+    const nninfer_value *indices = nninfer_add_blank(graph, NNINFER_INT64, &x->shape, &data);
+    for (int64_t i = 0; indices && i < x->count; i++)
+        ((int64_t *)data)[i] = i * 7 % (2 * x->count) - x->count;
+    return nninfer_add_node(graph, type, NNINFER_INPUTS(x, indices), NULL);
+}
+
+static const nninfer_value *sample_slices(nninfer_graph *graph, const nninfer_value *x) {
+    return sample(graph, x, "gather");
+}
+
+static const nninfer_value *sample_elements(nninfer_graph *graph, const nninfer_value *x) {
+    return sample(graph, x, "gather_elements");
+}
+
+static const nninfer_operand operands[] = {
+    {"x", 0, "what to pick from"},
+    {"indices", 0, "int64 or int32; negative ones count from the end"},
+    {0},
+};
+
+static const nninfer_attribute attributes[] = {
+    {"axis", NNINFER_ATTRIBUTE_INT, "the axis that the indices refer to", .min = -NNINFER_MAX_RANK,
+     .max = NNINFER_MAX_RANK - 1},
+    {0},
+};
+
+static const nninfer_layer_type gather_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "gather",
+    .help = "A slice of the input for each index, as in an embedding table",
+    .operands = operands,
+    .attributes = attributes,
+    .infer = infer_slices,
+    .stages = stages,
+    .reference = reference,
+    .sample = sample_slices,
+    .onnx = gather_onnx,
+    .pass_axis = output_axis,
+};
+
+static const nninfer_layer_type gather_elements_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "gather_elements",
+    .help = "An element of the input for each index, from the index's own place on the other axes",
+    .operands = operands,
+    .attributes = attributes,
+    .infer = infer_elements,
+    .stages = stages,
+    .reference = reference,
+    .sample = sample_elements,
+    .onnx = NNINFER_ONNX({"GatherElements"}),
+    .pass_axis = output_axis,
+};
+
+const nninfer_layer_type *const gather_layers[] = {&gather_type, &gather_elements_type, NULL};

@@ -1,0 +1,92 @@
+#include "layers/gather/onnx.h"
+
+static const nninfer_value *map_array_feature_extractor(nninfer_onnx_node *node) {
+    nninfer_graph *graph = node->graph;
+    const nninfer_value *x = node->inputs[0];
+    const nninfer_value *indices = add_reshape(graph, node->inputs[1], &(nninfer_shape){1, {-1}});
+    const nninfer_value *picked = nninfer_add_node(graph, "gather", NNINFER_INPUTS(x, indices),
+                                                   NNINFER_SETTINGS({"axis", -1}));
+    return x->shape.rank == 1 ? add_reshape(graph, picked, &(nninfer_shape){2, {1, -1}}) : picked;
+}
+
+/* Compares each element with every category, along a new axis. */
+static const nninfer_value *add_matches(nninfer_onnx_node *node, const nninfer_value *categories,
+                                        int64_t new_axis) {
+    nninfer_graph *graph = node->graph;
+    const nninfer_value *x = node->inputs[0];
+    if (x->shape.rank == NNINFER_MAX_RANK)
+        return nninfer_onnx_unsupported(node, "more than %d axes", NNINFER_MAX_RANK);
+    nninfer_shape spread = {.rank = x->shape.rank + 1}, across = spread;
+    int axis = nninfer_onnx_axis(node, spread.rank, new_axis);
+    for (int i = 0; i < spread.rank; i++) {
+        spread.dims[i] = i == axis ? 1 : x->shape.dims[i < axis ? i : i - 1];
+        across.dims[i] = i == axis ? -1 : 1;
+    }
+    x = nninfer_add_node(graph, "cast", NNINFER_INPUTS(x), NNINFER_SETTINGS({"to", NNINFER_INT64}));
+    x = add_reshape(graph, x, &spread);
+    return nninfer_add_node(graph, "equal",
+                            NNINFER_INPUTS(x, add_reshape(graph, categories, &across)), NULL);
+}
+
+static const nninfer_value *add_count(nninfer_graph *graph, int64_t first, int64_t count) {
+    void *data = NULL;
+    const nninfer_value *result =
+        nninfer_add_blank(graph, NNINFER_INT64, &(nninfer_shape){1, {count}}, &data);
+    for (int64_t i = 0; result && i < count; i++)
+        ((int64_t *)data)[i] = first + i;
+    return result;
+}
+
+static const nninfer_value *map_one_hot(nninfer_onnx_node *node) {
+    nninfer_graph *graph = node->graph;
+    const nninfer_value *depth = node->inputs[1], *values = node->inputs[2];
+    int64_t axis = nninfer_onnx_int(node, "axis", -1);
+    if (!depth->data || !values->data)
+        return nninfer_onnx_unsupported(node, "a depth or values that depend on the data");
+    int64_t count = depth->count == 1 ? nninfer_get_integer(depth->type, depth->data, 0) : 0;
+    if (count < 1 || values->count != 2)
+        return nninfer_graph_fail(graph, "it takes a depth above 0 and two values");
+    const nninfer_value *hot = add_matches(node, add_count(graph, 0, count), axis);
+    if (node->opset >= 11) {
+        const nninfer_value *from_end = add_matches(node, add_count(graph, -count, count), axis);
+        hot = nninfer_add_node(graph, "or", NNINFER_INPUTS(hot, from_end), NULL);
+    }
+    const nninfer_shape scalar = {0};
+    const char *second = (const char *)values->data + nninfer_type_size(values->type);
+    const nninfer_value *off = nninfer_add_constant(graph, values->type, &scalar, values->data);
+    const nninfer_value *on = nninfer_add_constant(graph, values->type, &scalar, second);
+    return nninfer_add_node(graph, "where", NNINFER_INPUTS(hot, on, off), NULL);
+}
+
+/* Passes `x` on, by way of a lookup that is out of range where no category matched. */
+static const nninfer_value *require_match(nninfer_graph *graph, const nninfer_value *x) {
+    const nninfer_value *found =
+        nninfer_add_node(graph, "reduce_max", NNINFER_INPUTS(x), NNINFER_SETTINGS({"keepdims", 1}));
+    const nninfer_value *one = nninfer_add_scalar(graph, 1);
+    const nninfer_value *missing = nninfer_add_node(graph, "sub", NNINFER_INPUTS(one, found), NULL);
+    missing = nninfer_add_node(graph, "cast", NNINFER_INPUTS(missing),
+                               NNINFER_SETTINGS({"to", NNINFER_INT32}));
+    const nninfer_value *table = add_reshape(graph, one, &(nninfer_shape){1, {1}});
+    const nninfer_value *ones =
+        nninfer_add_node(graph, "gather", NNINFER_INPUTS(table, missing), NULL);
+    return nninfer_add_node(graph, "mul", NNINFER_INPUTS(x, ones), NULL);
+}
+
+static const nninfer_value *map_one_hot_encoder(nninfer_onnx_node *node) {
+    const nninfer_value *categories = nninfer_onnx_constant(node, "cats_int64s");
+    if (!categories)
+        return nninfer_onnx_unsupported(node, "categories that are not integers");
+    const nninfer_value *hot =
+        nninfer_add_node(node->graph, "cast", NNINFER_INPUTS(add_matches(node, categories, -1)),
+                         NNINFER_SETTINGS({"to", NNINFER_FLOAT32}));
+    return nninfer_onnx_int(node, "zeros", 1) ? hot : require_match(node->graph, hot);
+}
+
+const nninfer_onnx_operator gather_onnx[] = {
+    {"Gather", .since = 1, .note = "an index out of range fails the run"},
+    {"OneHot", map_one_hot, .inputs = 3},
+    {"ArrayFeatureExtractor", map_array_feature_extractor, .inputs = 2, .domain = NNINFER_ONNX_ML},
+    {"OneHotEncoder", map_one_hot_encoder, .domain = NNINFER_ONNX_ML,
+     .note = "integer categories; with zeros = 0, an unknown one is an index out of range"},
+    {0},
+};

@@ -1,0 +1,126 @@
+/* The matrix product of two values, by NumPy's rules. With a constant weight, dense is faster. */
+#include "layers/matmul/matmul.cl.h"
+#include "nninfer/layer.h"
+
+enum { A, B };
+
+static int summed_axis(const nninfer_node *node, size_t input) {
+    int rank = node->inputs[input]->shape.rank;
+    return input == B && rank > 1 ? rank - 2 : rank - 1;
+}
+
+static nninfer_shape stack_of(const nninfer_value *value) {
+    nninfer_shape stack = value->shape;
+    stack.rank = (int)nninfer_max(0, stack.rank - 2);
+    return stack;
+}
+
+static int output_axis(const nninfer_node *node, size_t input, int axis) {
+    int stacked = (int)nninfer_max(stack_of(node->inputs[A]).rank, stack_of(node->inputs[B]).rank);
+    int own = stack_of(node->inputs[input]).rank;
+    if (axis == summed_axis(node, input))
+        return -1;
+    if (axis < own)
+        return axis + stacked - own;
+    return stacked + (input == B && node->inputs[A]->shape.rank > 1);
+}
+
+static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
+    const nninfer_value *a = node->inputs[A], *b = node->inputs[B];
+    if (a->type != b->type || a->type == NNINFER_BOOL)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "matmul cannot multiply %s by %s",
+                            nninfer_type_name(a->type), nninfer_type_name(b->type));
+    nninfer_shape other = stack_of(b);
+    *shape = stack_of(a);
+    if (!a->shape.rank || !b->shape.rank ||
+        nninfer_width(a) != b->shape.dims[summed_axis(node, B)] ||
+        !nninfer_shape_broadcast(shape, &other))
+        return nninfer_fail(NNINFER_ERROR_MODEL, "matmul cannot multiply the shape %s by %s",
+                            nninfer_shape_text(&a->shape).text, nninfer_shape_text(&b->shape).text);
+    if (a->shape.rank > 1)
+        shape->dims[shape->rank++] = a->shape.dims[a->shape.rank - 2];
+    if (b->shape.rank > 1)
+        shape->dims[shape->rank++] = nninfer_width(b);
+    return NNINFER_OK;
+}
+
+/* For each axis of the output, the stride in one input. */
+typedef struct {
+    int64_t strides[NNINFER_MAX_RANK];
+    int64_t step; /* along the summed axis */
+} walk;
+
+static walk walk_of(const nninfer_node *node, size_t input) {
+    const nninfer_shape *shape = &node->inputs[input]->shape;
+    walk result = {0};
+    for (int axis = 0; axis < shape->rank; axis++) {
+        int64_t stride = nninfer_shape_span(shape, axis + 1, shape->rank);
+        if (axis == summed_axis(node, input))
+            result.step = stride;
+        else if (shape->dims[axis] > 1)
+            result.strides[output_axis(node, input, axis)] = stride;
+    }
+    return result;
+}
+
+static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
+    const nninfer_value *y = node->output;
+    walk a = walk_of(node, A), b = walk_of(node, B);
+    for (int64_t i = 0; i < y->count; i++) {
+        int64_t at_a = nninfer_offset(&y->shape, a.strides, i);
+        int64_t at_b = nninfer_offset(&y->shape, b.strides, i);
+        double real = 0;
+        uint64_t whole = 0; /* unsigned, so that it may wrap */
+        for (int64_t k = 0; k < nninfer_width(node->inputs[A]); k++, at_a++, at_b += b.step)
+            if (y->type == NNINFER_FLOAT32)
+                real += (double)((const float *)inputs[A])[at_a] * ((const float *)inputs[B])[at_b];
+            else
+                whole += (uint64_t)nninfer_get_integer(y->type, inputs[A], at_a) *
+                         (uint64_t)nninfer_get_integer(y->type, inputs[B], at_b);
+        if (y->type == NNINFER_FLOAT32)
+            nninfer_set_real(y->type, output, i, real);
+        else
+            nninfer_set_integer(y->type, output, i, (int64_t)whole);
+    }
+    return NNINFER_OK;
+}
+
+static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                        nninfer_stage_plan *plan) {
+    double terms = (double)nninfer_width(node->inputs[A]);
+    nninfer_plan_elements(tile, node->output->count, 3 * terms, 2 * terms, plan);
+    return NULL;
+}
+
+static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
+                   nninfer_macros *macros) {
+    walk a = walk_of(node, A), b = walk_of(node, B);
+    nninfer_define_offset(macros, "A_AT", &node->output->shape, a.strides);
+    nninfer_define_offset(macros, "B_AT", &node->output->shape, b.strides);
+    nninfer_define_int(macros, "B_STEP", b.step);
+}
+
+static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x) {
+    const nninfer_value *b =
+        nninfer_add_random(graph, &(nninfer_shape){3, {2, x->count, 3}}, 1, -1, 1);
+    return nninfer_add_node(graph, "matmul", NNINFER_INPUTS(x, b), NULL);
+}
+
+static const nninfer_stage stage = {
+    .name = "matmul", .source = matmul_cl, .plan = plan, .define = define};
+
+static const nninfer_layer_type matmul_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "matmul",
+    .help = "The matrix product of two values, with leading axes broadcast",
+    .operands = (const nninfer_operand[]){{"a", 0, "[..., m, k], or a vector"},
+                                          {"b", 0, "[..., k, n], or a vector"},
+                                          {0}},
+    .infer = infer,
+    .stages = (const nninfer_stage *const[]){&stage, NULL},
+    .reference = reference,
+    .sample = sample,
+    .pass_axis = output_axis,
+};
+
+const nninfer_layer_type *const matmul_layers[] = {&matmul_type, NULL};

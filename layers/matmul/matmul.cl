@@ -1,0 +1,11 @@
+// One item sums each output element, from the starts A_AT(i) and B_AT(i) of its two vectors.
+STAGE {
+    FOR_EACH_ELEMENT(row, i, OUT_SIZE) {
+        IN0_SPACE const IN0_TYPE *a = IN(0, row) + A_AT(i);
+        IN1_SPACE const IN1_TYPE *b = IN(1, row) + B_AT(i);
+        OUT_TYPE sum = 0;
+        for (int k = 0; k < IN0_WIDTH; k++)
+            sum += a[k] * b[k * B_STEP];
+        STORE(row, i, sum);
+    }
+}

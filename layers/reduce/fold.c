@@ -1,0 +1,207 @@
+/* Reductions that combine all their terms: sums, means, norms and extremes. */
+#include "layers/reduce/fold.cl.h"
+#include "layers/reduce/reduce.h"
+
+#include <math.h>
+
+typedef enum { ADD, MULTIPLY, LARGER, SMALLER, LOG_ADD_EXP } combiner;
+typedef enum { PLAIN, MAGNITUDE, SQUARE } term;
+typedef enum { AS_IS, MEAN, ROOT } finisher;
+
+typedef struct {
+    nninfer_layer_type type; /* first, so that a node's type leads here */
+    combiner combine;
+    term term;
+    finisher finish;
+} fold;
+
+static const fold *fold_of(const nninfer_node *node) { return (const fold *)node->type; }
+
+static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
+    const fold *how = fold_of(node);
+    bool real_only = how->combine == LOG_ADD_EXP || how->finish == ROOT;
+    bool extreme = how->combine == LARGER || how->combine == SMALLER;
+    if ((real_only && *type != NNINFER_FLOAT32) || (!extreme && *type == NNINFER_BOOL))
+        return nninfer_fail(NNINFER_ERROR_MODEL, "%s does not take %s", node->type->name,
+                            nninfer_type_name(*type));
+    return reduce_infer(node, type, shape);
+}
+
+/* ---- The reference ---- */
+
+static const double starts[] = {0, 1, -INFINITY, INFINITY, -INFINITY};
+
+static double fold_real(const fold *how, double sum, double x) {
+    x = how->term == SQUARE ? x * x : how->term == MAGNITUDE ? fabs(x) : x;
+    switch (how->combine) {
+    case ADD:
+        return sum + x;
+    case MULTIPLY:
+        return sum * x;
+    case LARGER:
+        return x > sum || isnan(x) ? x : sum;
+    case SMALLER:
+        return x < sum || isnan(x) ? x : sum;
+    default:
+        return sum == x ? x + log(2) : fmax(sum, x) + log1p(exp(-fabs(sum - x)));
+    }
+}
+
+/* Unsigned, so that it may wrap. */
+static int64_t fold_integer(const fold *how, int64_t sum, int64_t x) {
+    uint64_t bits = how->term == MAGNITUDE && x < 0 ? -(uint64_t)x : (uint64_t)x;
+    bits *= how->term == SQUARE ? bits : 1;
+    if (how->combine == ADD || how->combine == MULTIPLY)
+        return (int64_t)(how->combine == ADD ? (uint64_t)sum + bits : (uint64_t)sum * bits);
+    return how->combine == LARGER ? nninfer_max(sum, x) : nninfer_min(sum, x);
+}
+
+static int64_t integer_start(const fold *how, nninfer_type type) {
+    int64_t storage = 0;
+    if (type == NNINFER_BOOL)
+        return how->combine == SMALLER;
+    nninfer_set_real(type, &storage, 0, starts[how->combine]);
+    return nninfer_get_integer(type, &storage, 0);
+}
+
+static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
+    const fold *how = fold_of(node);
+    reduce_layout layout = reduce_layout_of(node);
+    nninfer_type type = node->output->type;
+    int64_t divisor = how->finish == MEAN ? layout.terms : 1;
+    for (int64_t i = 0; i < node->output->count; i++) {
+        double real = starts[how->combine];
+        int64_t whole = type == NNINFER_FLOAT32 ? 0 : integer_start(how, type);
+        for (int64_t k = 0; k < layout.terms; k++) {
+            int64_t at = reduce_offset(&layout.kept, i) + reduce_offset(&layout.summed, k);
+            if (type == NNINFER_FLOAT32)
+                real = fold_real(how, real, nninfer_get_real(type, inputs[0], at));
+            else
+                whole = fold_integer(how, whole, nninfer_get_integer(type, inputs[0], at));
+        }
+        if (type == NNINFER_FLOAT32)
+            nninfer_set_real(type, output, i,
+                             how->finish == ROOT ? sqrt(real) : real / (double)divisor);
+        else
+            nninfer_set_integer(type, output, i, whole / nninfer_max(1, divisor));
+    }
+    return NNINFER_OK;
+}
+
+/* ---- The stage ---- */
+
+enum { TEAM, VECTORS };
+
+static void plan_teams(const nninfer_node *node, const nninfer_tile *tile, int64_t terms,
+                       nninfer_stage_plan *plan) {
+    int64_t team = plan->knobs[TEAM], jobs = tile->rows * node->output->count;
+    int64_t rounds = nninfer_ceil_div(jobs, tile->items / team);
+    int64_t idle_groups = nninfer_ceil_div(4 * (int64_t)tile->target->compute_units, tile->tiles);
+    plan->parts = tile->alone ? nninfer_min(rounds, idle_groups) : 1;
+    double own = (double)nninfer_ceil_div(rounds, plan->parts);
+    plan->scratch_floats = tile->items;
+    plan->operations = own * tile->items * (double)(3 * nninfer_ceil_div(terms, team) + 2 * team);
+    plan->barriers = 2 * own;
+    if (!tile->input_on_chip) {
+        plan->bytes = 4 * (double)(jobs * terms) / (double)plan->parts;
+        plan->waits = own * (double)nninfer_ceil_div(terms, 4 * team);
+    }
+}
+
+/* Variant 1 is for long runs of neighbouring floats: teams on a GPU, and vectors on a CPU. */
+static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                        nninfer_stage_plan *plan) {
+    reduce_layout layout = reduce_layout_of(node);
+    int64_t terms = layout.terms, vector = tile->target->vector, steps = terms;
+    plan->knobs[TEAM] = 1;
+    if (variant && (node->output->type != NNINFER_FLOAT32 || terms < 2 * vector))
+        return "it is for many float32 terms";
+    if (variant && tile->target->cooperative) {
+        while (plan->knobs[TEAM] < tile->items && plan->knobs[TEAM] * plan->knobs[TEAM] < terms)
+            plan->knobs[TEAM] *= 2;
+        plan_teams(node, tile, terms, plan);
+        return plan->knobs[TEAM] > 1 ? NULL : "a team needs several items";
+    }
+    if (variant) {
+        if (layout.summed.shape.rank != 1 || layout.summed.strides[0] != 1)
+            return "the terms are not neighbours";
+        plan->knobs[VECTORS] = terms / vector;
+        steps = terms / vector + vector + terms % vector;
+    }
+    nninfer_plan_elements(tile, node->output->count, 3 * (double)steps, (double)terms, plan);
+    return NULL;
+}
+
+static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
+                   nninfer_macros *macros) {
+    static const char *const lowest[] = {"-INFINITY", "LONG_MIN", "INT_MIN", "0"};
+    static const char *const highest[] = {"INFINITY", "LONG_MAX", "INT_MAX", "1"};
+    static const char *const combines[] = {
+        "(a) + (b)", "(a) * (b)", "(b) > (a) || (b) != (b) ? (b) : (a)",
+        "(b) < (a) || (b) != (b) ? (b) : (a)",
+        "(a) == (b) ? (a) + M_LN2_F : fmax(a, b) + log1p(exp(-fabs((a) - (b))))"};
+    static const char *const terms[] = {"x", "(x) < 0 ? -(x) : (x)", "(x) * (x)"};
+    static const char *const finishes[] = {"a", "(a) / TERMS", "sqrt(a)"};
+    const fold *how = fold_of(node);
+    nninfer_type type = node->output->type;
+    const char *start[] = {"0", "1", lowest[type], highest[type], lowest[type]};
+    reduce_define_layout(node, macros);
+    nninfer_define(macros, "START", "(%s)", start[how->combine]);
+    nninfer_define(macros, "COMBINE(a, b)", "(%s)", combines[how->combine]);
+    nninfer_define(macros, "TERM(x)", "(%s)", terms[how->term]);
+    nninfer_define(macros, "FINISH(a)", "(%s)", finishes[how->finish]);
+}
+
+static const nninfer_stage *const stages[] = {
+    &(const nninfer_stage){.name = "fold",
+                           .source = fold_cl,
+                           .knobs = {"TEAM", "VECTORS"},
+                           .variants = 2,
+                           .plan = plan,
+                           .define = define},
+    NULL,
+};
+
+/* ---- Descriptors ---- */
+
+static const nninfer_attribute attributes[] = {
+    {"axes", NNINFER_ATTRIBUTE_INTS, "the axes to reduce; by default the last",
+     .min = -NNINFER_MAX_RANK, .max = NNINFER_MAX_RANK - 1},
+    {"keepdims", NNINFER_ATTRIBUTE_BOOL, "keep those axes, with size 1"},
+    {0},
+};
+
+#define FOLD(id, text, combine, term, finish, ...) \
+    static const fold id = {{.size = sizeof(nninfer_layer_type), \
+                             .name = #id, \
+                             .help = (text), \
+                             .attributes = attributes, \
+                             .infer = infer, \
+                             .stages = stages, \
+                             .reference = reference, \
+                             .onnx = NNINFER_ONNX(__VA_ARGS__), \
+                             .pass_axis = reduce_pass_axis}, \
+                            combine, \
+                            term, \
+                            finish}
+
+FOLD(reduce_sum, "The sum over axes", ADD, PLAIN, AS_IS, {"ReduceSum", reduce_map},
+     {"ReduceLogSum", reduce_map_log_sum});
+FOLD(reduce_mean, "The mean over axes", ADD, PLAIN, MEAN, {"ReduceMean", reduce_map});
+FOLD(reduce_prod, "The product over axes", MULTIPLY, PLAIN, AS_IS, {"ReduceProd", reduce_map});
+FOLD(reduce_max, "The largest over axes", LARGER, PLAIN, AS_IS, {"ReduceMax", reduce_map});
+FOLD(reduce_min, "The smallest over axes", SMALLER, PLAIN, AS_IS, {"ReduceMin", reduce_map});
+FOLD(reduce_l1, "The sum of magnitudes over axes", ADD, MAGNITUDE, AS_IS, {"ReduceL1", reduce_map});
+FOLD(reduce_l2, "The Euclidean norm over axes", ADD, SQUARE, ROOT, {"ReduceL2", reduce_map},
+     {"LpNormalization", reduce_map_lp_normalization},
+     {"Normalizer", reduce_map_normalizer, .domain = NNINFER_ONNX_ML,
+      .note = "MAX divides by the largest magnitude, as scikit-learn does"});
+FOLD(reduce_sum_square, "The sum of squares over axes", ADD, SQUARE, AS_IS,
+     {"ReduceSumSquare", reduce_map});
+FOLD(reduce_log_sum_exp, "The logarithm of the sum of exponentials over axes", LOG_ADD_EXP, PLAIN,
+     AS_IS, {"ReduceLogSumExp", reduce_map});
+
+const nninfer_layer_type *const reduce_layers[] = {
+    &reduce_sum.type,         &reduce_mean.type, &reduce_prod.type, &reduce_max.type,
+    &reduce_min.type,         &reduce_l1.type,   &reduce_l2.type,   &reduce_sum_square.type,
+    &reduce_log_sum_exp.type, &argmax_type,      &argmin_type,      NULL};

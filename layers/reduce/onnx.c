@@ -1,0 +1,82 @@
+/* The ONNX operators that reduce. */
+#include "layers/reduce/reduce.h"
+#include "layers/shape/reshape.h"
+
+#include <float.h>
+#include <string.h>
+
+static const nninfer_value *add_reduce(nninfer_graph *graph, const char *type,
+                                       const nninfer_value *x, nninfer_onnx_list axes, bool keep) {
+    return nninfer_add_node(
+        graph, type, NNINFER_INPUTS(x),
+        NNINFER_SETTINGS({.name = "axes", .list = axes.items, .length = axes.length},
+                         {"keepdims", keep}));
+}
+
+/* Over no axes each element is a sum of one term, which a norm or a square still changes. */
+static const nninfer_value *reduce_nothing(nninfer_onnx_node *node) {
+    const nninfer_value *x = node->inputs[0];
+    const nninfer_value *column = add_reshape(node->graph, x, &(nninfer_shape){2, {x->count, 1}});
+    return add_reshape(
+        node->graph,
+        add_reduce(node->graph, node->type->name, column, (nninfer_onnx_list){0}, false),
+        &x->shape);
+}
+
+const nninfer_value *reduce_map(nninfer_onnx_node *node) {
+    static const int64_t every_axis[NNINFER_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
+    const nninfer_value *x = node->inputs[0];
+    nninfer_onnx_list axes = nninfer_onnx_ints(node, "axes", 1);
+    bool keep = nninfer_onnx_int(node, "keepdims", 1);
+    bool empty_means_all = !nninfer_onnx_int(node, "noop_with_empty_axes", 0);
+    if (axes.length == 0 && empty_means_all)
+        axes = (nninfer_onnx_list){every_axis, (size_t)x->shape.rank};
+    return axes.length ? add_reduce(node->graph, node->type->name, x, axes, keep)
+                       : reduce_nothing(node);
+}
+
+const nninfer_value *reduce_map_log_sum(nninfer_onnx_node *node) {
+    const nninfer_value *sum = reduce_map(node);
+    return nninfer_add_node(node->graph, "log", NNINFER_INPUTS(sum), NULL);
+}
+
+const nninfer_value *reduce_map_arg(nninfer_onnx_node *node) {
+    return nninfer_add_node(
+        node->graph, node->type->name, node->inputs, node->input_count,
+        NNINFER_SETTINGS({"axis", (double)nninfer_onnx_int(node, "axis", 0)},
+                         {"keepdims", nninfer_onnx_int(node, "keepdims", 1) != 0},
+                         {"last", nninfer_onnx_int(node, "select_last_index", 0) != 0}));
+}
+
+/* The floor under the norm keeps a vector of zeros as it is. */
+static const nninfer_value *divide_by_norm(nninfer_graph *graph, const nninfer_value *x,
+                                           const char *type, const nninfer_value *terms,
+                                           int64_t axis) {
+    const nninfer_value *norm = add_reduce(graph, type, terms, (nninfer_onnx_list){&axis, 1}, true);
+    norm = nninfer_add_node(graph, "max", NNINFER_INPUTS(norm, nninfer_add_scalar(graph, FLT_MIN)),
+                            NULL);
+    return nninfer_add_node(graph, "div", NNINFER_INPUTS(x, norm), NULL);
+}
+
+const nninfer_value *reduce_map_normalizer(nninfer_onnx_node *node) {
+    nninfer_graph *graph = node->graph;
+    const char *norm = nninfer_onnx_string(node, "norm", "MAX");
+    const nninfer_value *x = node->inputs[0];
+    if (x->type != NNINFER_FLOAT32)
+        x = nninfer_add_node(graph, "cast", NNINFER_INPUTS(x),
+                             NNINFER_SETTINGS({"to", NNINFER_FLOAT32}));
+    if (!strcmp(norm, "MAX"))
+        return divide_by_norm(graph, x, "reduce_max",
+                              nninfer_add_node(graph, "abs", NNINFER_INPUTS(x), NULL), -1);
+    if (strcmp(norm, "L1") != 0 && strcmp(norm, "L2") != 0)
+        return nninfer_onnx_unsupported(node, "norm = %s", norm);
+    return divide_by_norm(graph, x, strcmp(norm, "L1") ? "reduce_l2" : "reduce_l1", x, -1);
+}
+
+const nninfer_value *reduce_map_lp_normalization(nninfer_onnx_node *node) {
+    int64_t p = nninfer_onnx_int(node, "p", 2), axis = nninfer_onnx_int(node, "axis", -1);
+    if (p != 1 && p != 2)
+        return nninfer_graph_fail(node->graph, "p must be 1 or 2");
+    const nninfer_value *x = node->inputs[0];
+    return divide_by_norm(node->graph, x, p == 1 ? "reduce_l1" : "reduce_l2", x, axis);
+}

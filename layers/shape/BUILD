@@ -1,0 +1,7 @@
+load("//tools/bazel:rules.bzl", "nninfer_layer")
+
+nninfer_layer(
+    name = "shape",
+    srcs = glob(["*.c"]) + ["onnx.h"],
+    hdrs = ["reshape.h"],
+)

@@ -1,0 +1,59 @@
+/* Views: the same elements under another shape. */
+#include "layers/shape/onnx.h"
+
+static nninfer_status infer_reshape(const nninfer_node *node, nninfer_type *type,
+                                    nninfer_shape *shape) {
+    const nninfer_setting *sizes = &node->settings[0];
+    if (sizes->length > NNINFER_MAX_RANK)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "a shape has at most %d axes, not %zu",
+                            NNINFER_MAX_RANK, sizes->length);
+    int open = -1;
+    *shape = (nninfer_shape){.rank = (int)sizes->length};
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (sizes->list[axis] == -1 && open >= 0)
+            return nninfer_fail(NNINFER_ERROR_MODEL, "only one size of a shape may be -1");
+        open = sizes->list[axis] == -1 ? axis : open;
+        shape->dims[axis] = open == axis ? 1 : sizes->list[axis];
+    }
+    int64_t count = node->inputs[0]->count, known = nninfer_shape_count(shape);
+    if (open >= 0)
+        shape->dims[open] = known > 0 && count % known == 0 ? count / known : -1;
+    return NNINFER_OK; /* core compares the counts */
+}
+
+static const nninfer_value *sample_reshape(nninfer_graph *graph, const nninfer_value *x) {
+    return add_reshape(graph, x, &(nninfer_shape){2, {1, -1}});
+}
+
+static const nninfer_layer_type reshape_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "reshape",
+    .help = "The same elements under another shape",
+    .attributes =
+        (const nninfer_attribute[]){
+            {"shape", NNINFER_ATTRIBUTE_INTS, "the new sizes; one may be -1, for what is left",
+             .required = true, .min = -1, .max = 1 << 30},
+            {0},
+        },
+    .infer = infer_reshape,
+    .view = true,
+    .sample = sample_reshape,
+    .onnx = shape_onnx_views,
+};
+
+static nninfer_status infer_flatten(const nninfer_node *node, nninfer_type *type,
+                                    nninfer_shape *shape) {
+    *shape = (nninfer_shape){1, {node->inputs[0]->count}};
+    return NNINFER_OK;
+}
+
+static const nninfer_layer_type flatten_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "flatten",
+    .help = "All the elements of a row as one vector",
+    .infer = infer_flatten,
+    .view = true,
+    .onnx = shape_onnx_constants,
+};
+
+const nninfer_layer_type *const shape_layers[] = {&reshape_type, &flatten_type, NULL};

@@ -1,0 +1,272 @@
+/* Transpose, slice and expand: each copies its input, walking it with strides of its own. */
+#include "layers/strided/strided.h"
+
+#include "layers/strided/strided.cl.h"
+
+#include <string.h>
+
+typedef struct {
+    int64_t first;
+    int64_t strides[NNINFER_MAX_RANK]; /* in the input, for each axis of the output */
+} walk;
+
+static const nninfer_layer_type transpose_type, slice_type;
+
+static int64_t stride_of(const nninfer_shape *shape, int axis) {
+    return nninfer_shape_span(shape, axis + 1, shape->rank);
+}
+
+static int64_t item_or(const nninfer_setting *setting, int index, int64_t preset) {
+    return (size_t)index < setting->length ? setting->list[index] : preset;
+}
+
+/* ---- Transpose ---- */
+
+static int source_axis(const nninfer_node *node, int axis) {
+    return (int)item_or(&node->settings[0], axis, node->inputs[0]->shape.rank - 1 - axis);
+}
+
+static int transposed_axis(const nninfer_node *node, size_t input, int axis) {
+    for (int to = 0; to < node->inputs[0]->shape.rank; to++)
+        if (source_axis(node, to) == axis)
+            return to;
+    return -1;
+}
+
+static nninfer_status infer_transpose(const nninfer_node *node, nninfer_type *type,
+                                      nninfer_shape *shape) {
+    const nninfer_shape *from = &node->inputs[0]->shape;
+    size_t length = node->settings[0].length;
+    bool valid = length == 0 || length == (size_t)from->rank;
+    for (int axis = 0; axis < from->rank; axis++)
+        valid &= transposed_axis(node, 0, axis) >= 0;
+    if (!valid)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "perm must list each axis of the shape %s once",
+                            nninfer_shape_text(from).text);
+    for (int axis = 0; axis < from->rank; axis++)
+        shape->dims[axis] = from->dims[source_axis(node, axis)];
+    return NNINFER_OK;
+}
+
+/* ---- Slice ---- */
+
+enum { STARTS, ENDS, STEPS };
+
+typedef struct {
+    int64_t start, step, length;
+} range;
+
+static int64_t clamp_position(int64_t position, int64_t size, int64_t low, int64_t high) {
+    return nninfer_min(high, nninfer_max(low, position < 0 ? position + size : position));
+}
+
+static range range_of(const nninfer_node *node, int axis) {
+    int64_t size = node->inputs[0]->shape.dims[axis];
+    int64_t step = item_or(&node->settings[STEPS], axis, 1), sign = step > 0 ? 1 : -1;
+    int64_t start = item_or(&node->settings[STARTS], axis, step > 0 ? 0 : -1);
+    int64_t end = item_or(&node->settings[ENDS], axis, sign * STRIDED_OPEN_END);
+    start = clamp_position(start, size, 0, step > 0 ? size : size - 1);
+    end = clamp_position(end, size, step > 0 ? 0 : -1, step > 0 ? size : size - 1);
+    int64_t length = nninfer_ceil_div(nninfer_max(0, sign * (end - start)), sign * step);
+    return (range){start, length > 1 ? step : 1, length};
+}
+
+static nninfer_status infer_slice(const nninfer_node *node, nninfer_type *type,
+                                  nninfer_shape *shape) {
+    for (int i = STARTS; i <= STEPS; i++)
+        if (node->settings[i].length > (size_t)shape->rank)
+            return nninfer_fail(NNINFER_ERROR_MODEL, "%s has more items than the shape %s has axes",
+                                node->settings[i].name, nninfer_shape_text(shape).text);
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (item_or(&node->settings[STEPS], axis, 1) == 0)
+            return nninfer_fail(NNINFER_ERROR_MODEL, "a slice's step cannot be 0");
+        shape->dims[axis] = range_of(node, axis).length;
+    }
+    return NNINFER_OK;
+}
+
+/* Only an open end keeps the whole axis whatever its size. */
+static int sliced_axis(const nninfer_node *node, size_t input, int axis) {
+    bool whole = item_or(&node->settings[STARTS], axis, 0) == 0 &&
+                 item_or(&node->settings[ENDS], axis, STRIDED_OPEN_END) == STRIDED_OPEN_END &&
+                 item_or(&node->settings[STEPS], axis, 1) == 1;
+    return whole ? axis : -1;
+}
+
+/* ---- Expand ---- */
+
+static nninfer_status infer_expand(const nninfer_node *node, nninfer_type *type,
+                                   nninfer_shape *shape) {
+    const nninfer_setting *sizes = &node->settings[0];
+    if (sizes->length > NNINFER_MAX_RANK)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "a shape has at most %d axes", NNINFER_MAX_RANK);
+    nninfer_shape wanted = {.rank = (int)sizes->length};
+    for (int axis = 0; axis < wanted.rank; axis++)
+        wanted.dims[axis] = sizes->list[axis];
+    if (!nninfer_shape_broadcast(shape, &wanted))
+        return nninfer_fail(NNINFER_ERROR_MODEL, "the shape %s cannot expand to %s",
+                            nninfer_shape_text(shape).text, nninfer_shape_text(&wanted).text);
+    return NNINFER_OK;
+}
+
+static int expanded_axis(const nninfer_node *node, size_t input, int axis) {
+    const nninfer_shape *from = &node->inputs[0]->shape, *to = &node->output->shape;
+    int moved = axis + to->rank - from->rank;
+    return to->dims[moved] == from->dims[axis] ? moved : -1;
+}
+
+/* ---- The copy ---- */
+
+static walk walk_of(const nninfer_node *node) {
+    const nninfer_shape *from = &node->inputs[0]->shape;
+    walk result = {0};
+    if (node->type == &transpose_type) {
+        for (int axis = 0; axis < from->rank; axis++)
+            result.strides[axis] = stride_of(from, source_axis(node, axis));
+    } else if (node->type == &slice_type) {
+        for (int axis = 0; axis < from->rank; axis++) {
+            range taken = range_of(node, axis);
+            result.first += taken.start * stride_of(from, axis);
+            result.strides[axis] = taken.step * stride_of(from, axis);
+        }
+    } else {
+        nninfer_broadcast_strides(from, &node->output->shape, result.strides);
+    }
+    return result;
+}
+
+static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
+    const nninfer_value *y = node->output;
+    walk path = walk_of(node);
+    int64_t size = (int64_t)nninfer_type_size(y->type), width = nninfer_width(y);
+    int64_t step = y->shape.rank ? path.strides[y->shape.rank - 1] : 0;
+    for (int64_t line = 0; line < y->count; line += width) {
+        int64_t first = path.first + nninfer_offset(&y->shape, path.strides, line);
+        for (int64_t i = 0; i < width; i++)
+            memcpy((char *)output + (line + i) * size,
+                   (const char *)inputs[0] + (first + i * step) * size, (size_t)size);
+    }
+    return NNINFER_OK;
+}
+
+static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                        nninfer_stage_plan *plan) {
+    const nninfer_value *y = node->output;
+    int64_t width = nninfer_width(y), vector = tile->target->vector;
+    bool by_vectors = !tile->target->cooperative && y->type == NNINFER_FLOAT32 && width > 1 &&
+                      walk_of(node).strides[y->shape.rank - 1] == 1;
+    plan->knobs[0] = by_vectors ? nninfer_ceil_div(width, vector) : 0;
+    nninfer_plan_elements(tile, by_vectors ? y->count / width * plan->knobs[0] : y->count,
+                          2.0 + y->shape.rank, by_vectors ? (double)nninfer_min(vector, width) : 1,
+                          plan);
+    return NULL;
+}
+
+static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
+                   nninfer_macros *macros) {
+    walk path = walk_of(node);
+    nninfer_define_int(macros, "FIRST", path.first);
+    nninfer_define_offset(macros, "OFFSET", &node->output->shape, path.strides);
+}
+
+static const nninfer_stage *const stages[] = {
+    &(const nninfer_stage){.name = "strided_copy",
+                           .source = strided_cl,
+                           .knobs = {"LINE_VECTORS"},
+                           .plan = plan,
+                           .define = define},
+    NULL,
+};
+
+/* A copy that leaves every element where it is becomes a view. */
+static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *node) {
+    const nninfer_shape *shape = &node->output->shape;
+    if (node->type->stages != stages || node->output->count != node->inputs[0]->count)
+        return NULL;
+    walk path = walk_of(node);
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] > 1 && path.strides[axis] != stride_of(shape, axis))
+            return NULL;
+    return add_reshape(graph, node->inputs[0], shape);
+}
+
+/* ---- Descriptors ---- */
+
+static const nninfer_value *sample_expand(nninfer_graph *graph, const nninfer_value *x) {
+    return nninfer_add_node(
+        graph, "expand", NNINFER_INPUTS(x),
+        NNINFER_SETTINGS({.name = "shape", .list = (const int64_t[]){3, 1}, .length = 2}));
+}
+
+static const nninfer_value *sample_transpose(nninfer_graph *graph, const nninfer_value *x) {
+    return nninfer_add_node(graph, "transpose", NNINFER_INPUTS(sample_expand(graph, x)), NULL);
+}
+
+static const nninfer_value *sample_slice(nninfer_graph *graph, const nninfer_value *x) {
+    int64_t start = nninfer_width(x) / 3;
+    return nninfer_add_node(graph, "slice", NNINFER_INPUTS(x),
+                            NNINFER_SETTINGS({.name = "starts", .list = &start, .length = 1}));
+}
+
+static const nninfer_layer_type transpose_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "transpose",
+    .help = "Reorders the axes",
+    .attributes =
+        (const nninfer_attribute[]){
+            {"perm", NNINFER_ATTRIBUTE_INTS,
+             "for each axis of the output, the input's; by default they are reversed",
+             .max = NNINFER_MAX_RANK - 1},
+            {0},
+        },
+    .infer = infer_transpose,
+    .stages = stages,
+    .reference = reference,
+    .rewrite = rewrite,
+    .sample = sample_transpose,
+    .onnx = transpose_onnx,
+    .pass_axis = transposed_axis,
+};
+
+#define POSITIONS(name, help) \
+    { name, NNINFER_ATTRIBUTE_INTS, help, .min = -STRIDED_OPEN_END, .max = STRIDED_OPEN_END }
+
+static const nninfer_layer_type slice_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "slice",
+    .help = "A part of each axis, as start:end:step in Python; axes past a list's end stay whole",
+    .attributes =
+        (const nninfer_attribute[]){
+            POSITIONS("starts", "the first position on each axis"),
+            POSITIONS("ends", "the position on each axis to stop before"),
+            POSITIONS("steps", "the step on each axis"),
+            {0},
+        },
+    .infer = infer_slice,
+    .stages = stages,
+    .reference = reference,
+    .sample = sample_slice,
+    .onnx = slice_onnx,
+    .pass_axis = sliced_axis,
+};
+
+static const nninfer_layer_type expand_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "expand",
+    .help = "Repeats the input along new axes, and along those of size 1",
+    .attributes =
+        (const nninfer_attribute[]){
+            {"shape", NNINFER_ATTRIBUTE_INTS, "the shape to broadcast with", .required = true,
+             .max = 1 << 30},
+            {0},
+        },
+    .infer = infer_expand,
+    .stages = stages,
+    .reference = reference,
+    .sample = sample_expand,
+    .onnx = expand_onnx,
+    .pass_axis = expanded_axis,
+};
+
+const nninfer_layer_type *const strided_layers[] = {&transpose_type, &slice_type, &expand_type,
+                                                    NULL};
