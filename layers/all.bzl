@@ -1,4 +1,7 @@
 """The built-in families of layer types."""
 
 ALL_LAYERS = [
+    "//layers/activation",
+    "//layers/arithmetic",
+    "//layers/math",
 ]

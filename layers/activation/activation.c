@@ -1,0 +1,251 @@
+/* Activations: maps of one float32 input. */
+#include "kernels/math.cl.h"
+#include "nninfer/layer.h"
+
+#include <math.h>
+
+#define NUMBER(name, value, help) \
+    { name, NNINFER_ATTRIBUTE_FLOAT, help, .preset = (value) }
+#define ATTRIBUTES(...) ((const nninfer_attribute[]){__VA_ARGS__, {0}})
+
+static double setting(const nninfer_node *node, size_t index) {
+    return node->settings[index].number;
+}
+
+/* The helpers of the references keep NaN, and give the limit at an infinity. */
+static double clamp(double x, double low, double high) {
+    double raised = x < low ? low : x;
+    return raised > high ? high : raised;
+}
+static double gate(double x, double opening) { return opening == 0 ? 0 : x * opening; }
+static double logistic(double x) { return 1 / (1 + exp(-x)); }
+
+static double relu(const nninfer_node *node, const double *x) { return clamp(x[0], 0, INFINITY); }
+
+static const nninfer_layer_type relu_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "relu",
+    .help = "max(x, 0)",
+    .map = {"x < 0.0f ? (floatv)(0.0f) : x", .evaluate = relu, .often_zero = true},
+};
+
+static double leaky_relu(const nninfer_node *node, const double *x) {
+    return x[0] < 0 ? gate(x[0], setting(node, 0)) : x[0];
+}
+
+static const nninfer_layer_type leaky_relu_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "leaky_relu",
+    .help = "x, or alpha * x below 0",
+    .attributes = ATTRIBUTES(NUMBER("alpha", 0.01, "the slope below 0")),
+    .map = {"x < 0.0f ? nn_gate(x, (floatv)(alpha)) : x", .library = math_cl, .operations = 2,
+            .evaluate = leaky_relu},
+};
+
+static double prelu(const nninfer_node *node, const double *x) {
+    return x[0] < 0 ? x[0] * x[1] : x[0];
+}
+
+static const nninfer_layer_type prelu_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "prelu",
+    .help = "x, or weight * x below 0",
+    .operands =
+        (const nninfer_operand[]){
+            {"x", 0, "the input"},
+            {"weight", NNINFER_WEIGHT, "the slopes below 0, broadcast over x"},
+            {0},
+        },
+    .map = {"x < 0.0f ? weight * x : x", .operations = 2, .evaluate = prelu},
+};
+
+static double elu(const nninfer_node *node, const double *x) {
+    return x[0] < 0 ? setting(node, 0) * expm1(x[0]) : x[0];
+}
+
+static const nninfer_layer_type elu_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "elu",
+    .help = "x, or alpha * (exp(x) - 1) below 0",
+    .attributes = ATTRIBUTES(NUMBER("alpha", 1, "the scale below 0")),
+    .map = {"x < 0.0f ? alpha * nn_expm1_bounded(x) : x", .library = math_cl, .operations = 17,
+            .evaluate = elu},
+};
+
+static double selu(const nninfer_node *node, const double *x) {
+    return setting(node, 1) * elu(node, x);
+}
+
+static const nninfer_layer_type selu_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "selu",
+    .help = "gamma * elu(x)",
+    .attributes = ATTRIBUTES(NUMBER("alpha", 1.6732632423543772, "the scale below 0"),
+                             NUMBER("gamma", 1.0507009873554805, "the scale of the result")),
+    .map = {"gamma * (x < 0.0f ? alpha * nn_expm1_bounded(x) : x)", .library = math_cl,
+            .operations = 18, .evaluate = selu},
+};
+
+static nninfer_status infer_celu(const nninfer_node *node, nninfer_type *type,
+                                 nninfer_shape *shape) {
+    return setting(node, 0) == 0 ? nninfer_fail(NNINFER_ERROR_MODEL, "celu's alpha cannot be 0")
+                                 : NNINFER_OK;
+}
+
+static const char *celu_expression(const nninfer_node *node) {
+    return setting(node, 0) > 0 ? "x < 0.0f ? alpha * nn_expm1_bounded(x / alpha) : x"
+                                : "x < 0.0f ? alpha * nn_expm1(x / alpha) : x";
+}
+
+static double celu(const nninfer_node *node, const double *x) {
+    return x[0] < 0 ? setting(node, 0) * expm1(x[0] / setting(node, 0)) : x[0];
+}
+
+static const nninfer_layer_type celu_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "celu",
+    .help = "x, or alpha * (exp(x / alpha) - 1) below 0",
+    .attributes = ATTRIBUTES(NUMBER("alpha", 1, "the scale below 0")),
+    .infer = infer_celu,
+    .map = {.choose_expression = celu_expression,
+            .library = math_cl,
+            .operations = 20,
+            .evaluate = celu},
+};
+
+static double sigmoid(const nninfer_node *node, const double *x) { return logistic(x[0]); }
+
+static const nninfer_layer_type sigmoid_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "sigmoid",
+    .help = "1 / (1 + exp(-x))",
+    .map = {"nn_sigmoid(x)", .library = math_cl, .operations = 22, .evaluate = sigmoid},
+};
+
+static double hyperbolic_tangent(const nninfer_node *node, const double *x) { return tanh(x[0]); }
+
+static const nninfer_layer_type tanh_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "tanh",
+    .help = "The hyperbolic tangent",
+    .map = {"nn_tanh(x)", .library = math_cl, .operations = 24, .evaluate = hyperbolic_tangent},
+};
+
+static const char *gelu_expression(const nninfer_node *node) {
+    /* (1 + tanh(u)) / 2 is sigmoid(2 u). */
+    return setting(node, 0) ? "nn_gate(x, nn_sigmoid(x * (0.07135481627f * x * x + 1.595769122f)))"
+                            : "nn_gate(x, nn_normal_cdf(x))";
+}
+
+static double gelu(const nninfer_node *node, const double *x) {
+    if (setting(node, 0))
+        return gate(x[0], logistic(sqrt(8 / M_PI) * (x[0] + 0.044715 * pow(x[0], 3))));
+    return gate(x[0], erfc(-x[0] * M_SQRT1_2) / 2);
+}
+
+static const nninfer_layer_type gelu_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "gelu",
+    .help = "x times the normal distribution function of x",
+    .attributes =
+        ATTRIBUTES({"approximate", NNINFER_ATTRIBUTE_CHOICE, "none for the exact function, or tanh",
+                    .choices = (const char *const[]){"none", "tanh", NULL}}),
+    .map = {.choose_expression = gelu_expression,
+            .library = math_cl,
+            .operations = 38,
+            .evaluate = gelu},
+};
+
+static double silu(const nninfer_node *node, const double *x) {
+    return gate(x[0], logistic(setting(node, 0) * x[0]));
+}
+
+static const nninfer_layer_type silu_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "silu",
+    .help = "x * sigmoid(alpha * x), also called swish",
+    .attributes = ATTRIBUTES(NUMBER("alpha", 1, "the steepness of the gate")),
+    .map = {"nn_gate(x, nn_sigmoid(alpha * x))", .library = math_cl, .operations = 24,
+            .evaluate = silu},
+};
+
+static double softplus(const nninfer_node *node, const double *x) {
+    return clamp(x[0], 0, INFINITY) + log1p(exp(-fabs(x[0])));
+}
+
+static const nninfer_layer_type softplus_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "softplus",
+    .help = "log(1 + exp(x))",
+    .map = {"nn_softplus(x)", .library = math_cl, .operations = 50, .evaluate = softplus},
+};
+
+static double mish(const nninfer_node *node, const double *x) {
+    return gate(x[0], tanh(softplus(node, x)));
+}
+
+static const nninfer_layer_type mish_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "mish",
+    .help = "x * tanh(softplus(x))",
+    .map = {"nn_gate(x, nn_tanh_softplus(x))", .library = math_cl, .operations = 27,
+            .evaluate = mish},
+};
+
+static double softsign(const nninfer_node *node, const double *x) {
+    return isinf(x[0]) ? copysign(1, x[0]) : x[0] / (1 + fabs(x[0]));
+}
+
+static const nninfer_layer_type softsign_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "softsign",
+    .help = "x / (1 + |x|)",
+    .map = {"nn_abs(x) > 0x1p25f ? nn_flip((floatv)(1.0f), x) : x / (1.0f + nn_abs(x))",
+            .library = math_cl, .operations = 9, .evaluate = softsign},
+};
+
+static double hard_sigmoid(const nninfer_node *node, const double *x) {
+    return clamp(setting(node, 0) * x[0] + setting(node, 1), 0, 1);
+}
+
+static const nninfer_layer_type hard_sigmoid_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "hard_sigmoid",
+    .help = "alpha * x + beta, kept between 0 and 1",
+    .attributes =
+        ATTRIBUTES(NUMBER("alpha", 1.0 / 6, "the slope"), NUMBER("beta", 0.5, "the value at 0")),
+    .map = {"nn_at_most(nn_at_least(alpha * x + beta, 0.0f), 1.0f)", .library = math_cl,
+            .operations = 3, .evaluate = hard_sigmoid},
+};
+
+static double hard_swish(const nninfer_node *node, const double *x) {
+    return gate(x[0], clamp(x[0] + 3, 0, 6) / 6);
+}
+
+static const nninfer_layer_type hard_swish_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "hard_swish",
+    .help = "x * hard_sigmoid(x)",
+    .map = {"nn_gate(x, nn_at_most(nn_at_least(x + 3.0f, 0.0f) * (1.0f / 6), 1.0f))",
+            .library = math_cl, .operations = 6, .evaluate = hard_swish},
+};
+
+static double thresholded_relu(const nninfer_node *node, const double *x) {
+    return x[0] <= (float)setting(node, 0) ? 0 : x[0];
+}
+
+static const nninfer_layer_type thresholded_relu_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "thresholded_relu",
+    .help = "x above alpha, else 0",
+    .attributes = ATTRIBUTES(NUMBER("alpha", 1, "the threshold")),
+    .map = {"x <= alpha ? (floatv)(0.0f) : x", .evaluate = thresholded_relu, .often_zero = true},
+};
+
+const nninfer_layer_type *const activation_layers[] = {
+    &relu_type,     &leaky_relu_type,   &prelu_type,      &elu_type,
+    &selu_type,     &celu_type,         &sigmoid_type,    &tanh_type,
+    &gelu_type,     &silu_type,         &softplus_type,   &mish_type,
+    &softsign_type, &hard_sigmoid_type, &hard_swish_type, &thresholded_relu_type,
+    NULL,
+};

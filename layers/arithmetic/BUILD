@@ -1,0 +1,10 @@
+load("//tools/bazel:rules.bzl", "nninfer_layer")
+
+nninfer_layer(
+    name = "arithmetic",
+    srcs = glob([
+        "*.c",
+        "*.h",
+    ]),
+    kernels = ["integers.cl"],
+)
