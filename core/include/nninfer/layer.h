@@ -95,7 +95,7 @@ typedef struct nninfer_stage_plan {
     int64_t knobs[NNINFER_MAX_KNOBS]; /* the stage's own choices; macros in its source */
     int64_t parts;                    /* groups that share one tile; 0 means 1 */
     int64_t scratch_floats;           /* of local memory */
-    bool in_place; /* a barrier stands between its last read of input 0 and its first store */
+    bool in_place; /* its output may overwrite input 0 and scratch: see IN_PLACE in the docs */
     /* For a constant input that `pack` lays out: its size on the device. */
     int64_t packed_bytes[NNINFER_MAX_PACKED];
     double operations; /* instructions, over all items; on a CPU a vector operation is one */
@@ -120,9 +120,11 @@ typedef struct nninfer_stage {
     /* Optional. */
     void (*define)(const nninfer_node *node, const nninfer_stage_plan *plan,
                    nninfer_macros *macros);
-    /* Fills all of packed_bytes[input]. The layout may depend on the node and the knobs alone. */
+    /* Fills all of packed_bytes[input]. The layout follows from that size and `layout_knobs`. */
     void (*pack)(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
                  void *packed);
+    unsigned
+        layout_knobs;  /* a bit for each knob that `pack` reads; plans that agree share weights */
     const char *fault; /* the error, if the source calls FAULT() on bad data */
 } nninfer_stage;
 

@@ -1,0 +1,17 @@
+load("//tools/bazel:rules.bzl", "c_library")
+
+c_library(
+    name = "codegen",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    kernels = glob(["*.cl"]),
+    visibility = [
+        "//core/plan:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//core/graph",
+    ],
+    # Plugins call in here, from libraries that may come later on the link line.
+    alwayslink = True,
+)

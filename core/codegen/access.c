@@ -1,0 +1,91 @@
+/* Where generated source finds a value: in an argument, in local memory, or among the weights. */
+#include "core/codegen/writer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { CONSTANT_ALIGNMENT = 128 };
+
+const nn_place *nn_find_place(const nn_region *region, const nninfer_value *value) {
+    const nn_value *storage = nn_storage_of(value);
+    for (size_t i = 0; i < region->place_count; i++)
+        if (region->places[i].value == storage)
+            return &region->places[i];
+    return NULL;
+}
+
+/* `padded` memory starts every row on a vector. A CPU may be reading the caller's own memory,
+ * of any alignment, and loses nothing by assuming none. */
+static const char *alignment(const nn_writer *writer, const nninfer_value *value, int64_t line,
+                             bool padded) {
+    bool aligned = value->type == NNINFER_FLOAT32 &&
+                   (line % writer->target->vector == 0 || (padded && line == value->count));
+    return aligned && (padded || writer->target->cooperative) ? "ALIGNED" : "UNALIGNED";
+}
+
+nn_access nn_access_place(const nn_writer *writer, const nn_place *place, bool on_chip,
+                          int64_t line) {
+    const nninfer_value *value = &place->value->base;
+    nn_access access = {.space = on_chip ? "local" : "global",
+                        .alignment = alignment(writer, value, line, on_chip),
+                        .on_chip = on_chip};
+    if (on_chip)
+        nn_format(access.pointer.text, sizeof access.pointer.text,
+                  "((local %s *)(chip + %" PRId64 ") + (row) * %" PRId64 ")",
+                  nn_cl_type(value->type), place->offset, place->stride);
+    else
+        nn_format(access.pointer.text, sizeof access.pointer.text,
+                  "(value%td + (row) * %" PRId64 ")", place - writer->region->places, value->count);
+    return access;
+}
+
+static size_t reserve_constant(nn_writer *writer, nn_constant constant) {
+    nn_kernel *kernel = writer->kernel;
+    for (size_t i = 0; i < kernel->constant_count && !constant.node; i++)
+        if (kernel->constants[i].value == constant.value && !kernel->constants[i].node)
+            return kernel->constants[i].offset;
+    nn_constant *constants =
+        nn_arena_grow(writer->arena, kernel->constants, kernel->constant_count, sizeof constant);
+    if (!constants) {
+        writer->text.failed = true;
+        return 0;
+    }
+    constant.offset = kernel->weight_bytes;
+    constants[kernel->constant_count++] = constant;
+    kernel->constants = constants;
+    kernel->weight_bytes +=
+        (size_t)nninfer_round_up(nninfer_max((int64_t)constant.bytes, 1), CONSTANT_ALIGNMENT);
+    return constant.offset;
+}
+
+nn_access nn_access_constant(nn_writer *writer, nn_constant constant, int64_t line) {
+    nn_access access = {.space = "global",
+                        .alignment = alignment(writer, constant.value, line, true)};
+    nn_format(access.pointer.text, sizeof access.pointer.text,
+              "((global const %s *)(weights + %zu))", nn_cl_type(constant.value->type),
+              reserve_constant(writer, constant));
+    return access;
+}
+
+nn_access nn_access_value(nn_writer *writer, const nninfer_value *value, int64_t line) {
+    const nninfer_value *storage = &nn_storage_of(value)->base;
+    if (storage->data)
+        return nn_access_constant(
+            writer, (nn_constant){.value = storage, .bytes = nn_value_bytes(storage)}, line);
+    const nn_place *place = nn_find_place(writer->region, value);
+    return nn_access_place(writer, place, place->on_chip, line);
+}
+
+void nn_kernel_pack(const nn_kernel *kernel, void *weights) {
+    for (size_t i = 0; i < kernel->constant_count; i++) {
+        const nn_constant *constant = &kernel->constants[i];
+        char *start = (char *)weights + constant->offset;
+        size_t end = i + 1 < kernel->constant_count ? constant[1].offset : kernel->weight_bytes;
+        if (constant->node)
+            constant->choice->stage->pack(constant->node, &constant->choice->plan, constant->input,
+                                          start);
+        else
+            memcpy(start, constant->value->data, constant->bytes);
+        memset(start + constant->bytes, 0, end - constant->offset - constant->bytes);
+    }
+}

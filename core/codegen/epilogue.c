@@ -1,0 +1,128 @@
+/* A step's store: the stage's value goes through the folded maps, and then to wherever the
+ * results are needed. It always works on vectors; a GPU's compiler drops the unused lanes. */
+#include "core/codegen/writer.h"
+
+static bool all_float(const nninfer_node *map) {
+    bool floats = map->output->type == NNINFER_FLOAT32;
+    for (size_t i = 0; i < map->input_count; i++)
+        floats &= map->inputs[i]->type == NNINFER_FLOAT32;
+    return floats;
+}
+
+static void write_map_function(nn_writer *writer, const nninfer_node *map, size_t step,
+                               size_t result) {
+    nn_text *text = &writer->text;
+    const nninfer_layer_type *type = map->type;
+    const char *suffix = all_float(map) ? "v" : "";
+    nn_text_printf(text, "INLINE %s%s map%zu_%zu(", nn_cl_type(map->output->type), suffix, step,
+                   result);
+    for (size_t i = 0; i < map->input_count; i++)
+        nn_text_printf(text, "%s%s%s %s", i ? ", " : "", nn_cl_type(map->inputs[i]->type), suffix,
+                       nninfer_operands_of(type)[i].name);
+    nn_text_printf(text, ") { // %s\n", type->name);
+    const nninfer_attribute *attributes = nninfer_attributes_of(type);
+    for (size_t i = 0; attributes[i].name; i++)
+        if (attributes[i].kind != NNINFER_ATTRIBUTE_INTS)
+            nn_text_printf(text, "    const %s %s = %s;\n",
+                           attributes[i].kind == NNINFER_ATTRIBUTE_FLOAT ? "float" : "int",
+                           attributes[i].name,
+                           nn_setting_literal(&attributes[i], &map->settings[i]).text);
+    nn_text_printf(text, "    return %s;\n}\n",
+                   type->map.expression ? type->map.expression : type->map.choose_expression(map));
+}
+
+static void write_load(nn_writer *writer, const nninfer_value *input, const nninfer_shape *whole,
+                       int64_t line) {
+    nn_text *text = &writer->text;
+    const char *type = nn_cl_type(input->type);
+    bool repeats = false;
+    bool by_lane = nn_broadcast_run(&input->shape, whole, &repeats) % line != 0;
+    nn_access access = nn_access_value(writer, input, line);
+    int64_t strides[NNINFER_MAX_RANK];
+    nninfer_broadcast_strides(&input->shape, whole, strides);
+
+    nninfer_macros macros = {.text = text};
+    nn_text_append(text, "\n");
+    if (input->count == nninfer_shape_count(whole))
+        nninfer_define(&macros, "AT(i)", "(i)");
+    else
+        nninfer_define_offset(&macros, "AT", whole, strides);
+    if (by_lane) {
+        nninfer_define(&macros, "LANE(n, s)", "(n < lanes ? %s[AT(i + n)] : (%s)0)",
+                       access.pointer.text, type);
+        nn_text_printf(text, "        (%sv)(EACH_LANE(LANE));\n", type);
+    } else if (repeats) {
+        nn_text_printf(text, "        (%sv)(%s[AT(i)]);\n", type, access.pointer.text);
+    } else {
+        nn_text_printf(text, "        LOAD_%s(%s, %s, %s + AT(i), lanes);\n", access.alignment,
+                       access.space, type, access.pointer.text);
+    }
+    nn_end_macros(&macros);
+}
+
+static void write_operand(nn_writer *writer, const nn_step *step, size_t result, size_t operand) {
+    const nninfer_node *map = nn_step_node(step, result);
+    const nninfer_value *input = map->inputs[operand];
+    const char *type = nn_cl_type(input->type);
+    nn_text_printf(&writer->text, "    const %sv x%zu_%zu =", type, result, operand);
+    for (size_t earlier = 0; earlier < result; earlier++)
+        if (nn_step_result(step, earlier) == nn_storage_of(input)) {
+            nn_text_printf(&writer->text, " y%zu;\n", earlier);
+            return;
+        }
+    if (input->data && input->count == 1)
+        nn_text_printf(&writer->text, " (%sv)(%s);\n", type,
+                       nn_literal(input->type, input->data).text);
+    else
+        write_load(writer, input, &map->output->shape, nn_step_line(step));
+}
+
+static void write_map_call(nn_writer *writer, const nninfer_node *map, size_t step, size_t result) {
+    nn_text *text = &writer->text;
+    const char *type = nn_cl_type(map->output->type);
+    bool whole = all_float(map);
+    nn_text_printf(text, "    const %sv y%zu = (%sv)(", type, result, type);
+    for (int lane = 0; lane < (whole ? 1 : writer->target->vector); lane++) {
+        nn_text_printf(text, "%smap%zu_%zu(", lane ? ", " : "", step, result);
+        for (size_t i = 0; i < map->input_count; i++) {
+            nn_text_printf(text, "%sx%zu_%zu", i ? ", " : "", result, i);
+            if (!whole)
+                nn_text_printf(text, ".s%x", (unsigned)lane);
+        }
+        nn_text_append(text, ")");
+    }
+    nn_text_append(text, ");\n");
+}
+
+static void write_stores(nn_writer *writer, const nn_step *step, size_t result) {
+    const nninfer_value *value = &nn_step_result(step, result)->base;
+    const nn_place *place = nn_find_place(writer->region, value);
+    for (int on_chip = 0; place && on_chip <= 1; on_chip++) {
+        if (!(on_chip ? place->on_chip : place->global))
+            continue;
+        nn_access access = nn_access_place(writer, place, on_chip, nn_step_line(step));
+        nn_text_printf(&writer->text, "    STORE_%s(%s, %s, %s + i, y%zu, lanes);\n",
+                       access.alignment, access.space, nn_cl_type(value->type), access.pointer.text,
+                       result);
+    }
+}
+
+void nn_write_epilogue(nn_writer *writer, size_t index) {
+    const nn_step *step = &writer->region->steps[index];
+    size_t first_map = step->head != NULL, count = nn_step_result_count(step);
+    for (size_t result = first_map; result < count; result++)
+        write_map_function(writer, nn_step_node(step, result), index, result);
+
+    nn_text_printf(&writer->text,
+                   "INLINE void store%zu(PARAMETERS, int row, int i, %sv %s, int lanes) {\n", index,
+                   nn_cl_type(nn_step_result(step, 0)->base.type), step->head ? "y0" : "unused");
+    for (size_t result = first_map; result < count; result++) {
+        const nninfer_node *map = nn_step_node(step, result);
+        for (size_t operand = 0; operand < map->input_count; operand++)
+            write_operand(writer, step, result, operand);
+        write_map_call(writer, map, index, result);
+    }
+    for (size_t result = 0; result < count; result++)
+        write_stores(writer, step, result);
+    nn_text_append(&writer->text, "}\n");
+}

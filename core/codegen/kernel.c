@@ -1,0 +1,211 @@
+/* A kernel: the prelude, the libraries, each step's macros and stage, and a function that calls
+ * them in turn. Nothing that a model's author wrote enters it but numbers. */
+#include "core/base/error.h"
+#include "core/codegen/writer.h"
+
+#include "core/codegen/prelude.cl.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static nninfer_status add_library(nn_writer *writer, const char ***seen, size_t *count,
+                                  const char *library) {
+    if (!library)
+        return NNINFER_OK;
+    for (size_t i = 0; i < *count; i++)
+        if ((*seen)[i] == library || !strcmp((*seen)[i], library))
+            return NNINFER_OK;
+    *seen = nn_arena_grow(writer->arena, *seen, *count, sizeof library);
+    if (!*seen)
+        return NNINFER_ERROR_MEMORY;
+    (*seen)[(*count)++] = library;
+    nn_text_printf(&writer->text, "%s\n", library);
+    return NNINFER_OK;
+}
+
+static nninfer_status write_libraries(nn_writer *writer) {
+    const nn_region *region = writer->region;
+    const char **seen = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < region->count; i++) {
+        NN_TRY(add_library(writer, &seen, &count, region->choices[i].stage->library));
+        for (size_t k = 0; k < region->steps[i].map_count; k++)
+            NN_TRY(add_library(writer, &seen, &count, region->steps[i].maps[k]->type->map.library));
+    }
+    return NNINFER_OK;
+}
+
+static void define_input(nn_writer *writer, const nninfer_node *node, const nn_choice *choice,
+                         size_t input) {
+    const nninfer_value *value = node->inputs[input];
+    int64_t packed = input < NNINFER_MAX_PACKED ? choice->plan.packed_bytes[input] : 0;
+    int64_t width = nninfer_width(value);
+    nn_access access =
+        packed
+            ? nn_access_constant(
+                  writer, (nn_constant){value, node, choice, input, .bytes = (size_t)packed}, width)
+            : nn_access_value(writer, value, width);
+    const char *type = nn_cl_type(value->type);
+    nninfer_macros *macros = &writer->macros;
+    char name[64];
+#define NAME(suffix) (nn_format(name, sizeof name, "IN%zu" suffix, input), name)
+    nninfer_define(macros, NAME("(row)"), "%s", access.pointer.text);
+    nninfer_define(macros, NAME("_VECTOR(row, i, lanes)"),
+                   "LOAD_%s(%s, %s, IN%zu(row) + (i), lanes)", access.alignment, access.space, type,
+                   input);
+    nninfer_define(macros, NAME("_TYPE"), "%s", type);
+    nninfer_define(macros, NAME("_SPACE"), "%s", access.space);
+    nninfer_define_int(macros, NAME("_SIZE"), value->count);
+    nninfer_define_int(macros, NAME("_WIDTH"), width);
+    nninfer_define_int(macros, NAME("_ON_CHIP"), access.on_chip);
+#undef NAME
+}
+
+static void define_attributes(nninfer_macros *macros, const nninfer_node *node) {
+    const nninfer_attribute *attributes = nninfer_attributes_of(node->type);
+    for (size_t i = 0; attributes[i].name; i++) {
+        if (attributes[i].kind == NNINFER_ATTRIBUTE_INTS)
+            continue;
+        char name[96];
+        nn_format(name, sizeof name, "ATTR_%s", attributes[i].name);
+        for (char *letter = name; *letter; letter++) /* toupper depends on the locale */
+            if (*letter >= 'a' && *letter <= 'z')
+                *letter = (char)(*letter - 'a' + 'A');
+        nninfer_define(macros, name, "%s",
+                       nn_setting_literal(&attributes[i], &node->settings[i]).text);
+    }
+}
+
+static void define_head(nn_writer *writer, const nninfer_node *node, const nn_choice *choice) {
+    nninfer_macros *macros = &writer->macros;
+    nn_text each = {0};
+    for (size_t i = 0; i < node->input_count; i++) {
+        char name[32];
+        nn_format(name, sizeof name, "HAS_IN%zu", i);
+        nninfer_define_int(macros, name, node->inputs[i] != NULL);
+        if (!node->inputs[i])
+            continue;
+        define_input(writer, node, choice, i);
+        nn_text_printf(&each, " F(%zu)", i);
+    }
+    nninfer_define(macros, "FOR_EACH_INPUT(F)", "%s", nn_text_string(&each));
+    writer->text.failed |= each.failed;
+    nn_text_free(&each);
+    define_attributes(macros, node);
+    for (size_t i = 0; i < NNINFER_MAX_KNOBS && choice->stage->knobs[i]; i++)
+        nninfer_define_int(macros, choice->stage->knobs[i], choice->plan.knobs[i]);
+    if (choice->stage->define)
+        choice->stage->define(node, &choice->plan, macros);
+}
+
+static void write_step(nn_writer *writer, size_t index) {
+    const nn_step *step = &writer->region->steps[index];
+    const nn_choice *choice = &writer->region->choices[index];
+    const nninfer_value *output = &nn_step_result(step, 0)->base;
+    nninfer_macros *macros = &writer->macros;
+    nn_text_printf(&writer->text, "\n#line 1 \"step %zu\"\n", index);
+    nn_write_epilogue(writer, index);
+    nninfer_define(macros, "STAGE", "INLINE void stage%zu(PARAMETERS)", index);
+    nninfer_define(macros, "OWN(name)", "stage%zu_##name", index);
+    nninfer_define_int(macros, "IN_PLACE", choice->plan.in_place);
+    nninfer_define(macros, "STORE_VECTOR(row, i, value, lanes)",
+                   "store%zu(ARGUMENTS, row, i, (%sv)(value), lanes)", index,
+                   nn_cl_type(output->type));
+    nninfer_define(macros, "OUT_TYPE", "%s", nn_cl_type(output->type));
+    nninfer_define_int(macros, "OUT_SIZE", output->count);
+    nninfer_define_int(macros, "OUT_WIDTH", nn_step_line(step));
+    nninfer_define(macros, "SCRATCH", "((local float *)(chip + %" PRId64 "))",
+                   choice->scratch_offset);
+    if (choice->stage->fault) {
+        writer->kernel->faults = true;
+        nninfer_define(macros, "FAULT()", "atomic_max(fault, %zu)",
+                       writer->region->first + index + 1);
+    }
+    if (step->head)
+        define_head(writer, step->head, choice);
+    nn_text_printf(&writer->text, "%s\n", choice->stage->source);
+    nn_end_macros(macros);
+}
+
+/* The buffers, as parameters or as arguments, each with a comma after it. */
+static void write_buffers(nn_text *text, const nn_writer *writer, bool declare) {
+    const nn_region *region = writer->region;
+    for (size_t i = 0; i < region->place_count; i++) {
+        const nn_place *place = &region->places[i];
+        if (place->global && declare)
+            nn_text_printf(text, "global %s%s *restrict ", place->written ? "" : "const ",
+                           nn_cl_type(place->value->base.type));
+        if (place->global)
+            nn_text_printf(text, "value%zu, ", i);
+    }
+    if (writer->kernel->weight_bytes)
+        nn_text_printf(text, "%sweights, ", declare ? "global const uchar *restrict " : "");
+    if (writer->kernel->faults)
+        nn_text_printf(text, "%sfault, ", declare ? "global int *" : "");
+}
+
+static void write_header(nn_text *text, const nn_writer *writer) {
+    const nn_region *region = writer->region;
+    nn_text_printf(text,
+                   "#define COOPERATIVE %d\n#define VECTOR %d\n#define ITEMS %d\n"
+                   "#define TILE_ROWS %" PRId64 "\n#define PARTS %" PRId64 "\n#define BUFFERS ",
+                   writer->target->cooperative, writer->target->vector, region->items,
+                   region->tile_rows, region->parts);
+    write_buffers(text, writer, true);
+    nn_text_append(text, "\n#define PARAMETERS BUFFERS local uchar *chip, int tile_rows, "
+                         "int tile_part\n#define ARGUMENTS ");
+    write_buffers(text, writer, false);
+    nn_text_printf(text, "chip, tile_rows, tile_part\n%s\n", prelude_cl);
+}
+
+static void write_entry(nn_writer *writer, bool poison) {
+    const nn_region *region = writer->region;
+    nn_text *text = &writer->text;
+    int64_t vectors = nninfer_max(1, region->local_bytes / (writer->target->vector * 4));
+    nn_text_printf(text,
+                   "\n#line 1 \"entry\"\n"
+                   "kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n"
+                   "void " NN_KERNEL_NAME "(BUFFERS uint2 slice) {\n"
+                   "    local floatv memory[%" PRId64 "];\n"
+                   "    local uchar *chip = (local uchar *)memory;\n"
+                   "    const uint first_row = (uint)get_group_id(0) / PARTS * TILE_ROWS;\n"
+                   "    const int tile_part = (uint)get_group_id(0) %% PARTS;\n"
+                   "    const int tile_rows = min(slice.y - first_row, (uint)TILE_ROWS);\n",
+                   vectors);
+    for (size_t i = 0; i < region->place_count; i++)
+        if (region->places[i].global)
+            nn_text_printf(text, "    value%zu += ((size_t)first_row%s) * %" PRId64 ";\n", i,
+                           region->places[i].port ? " + slice.x" : "",
+                           region->places[i].value->base.count);
+    if (poison)
+        nn_text_printf(text,
+                       "    for (int i = ITEM; i < %" PRId64 "; i += ITEMS)\n"
+                       "        memory[i] = NAN;\n    SYNC();\n",
+                       vectors);
+    for (size_t i = 0; i < region->count; i++)
+        nn_text_printf(text, "%s    stage%zu(ARGUMENTS);\n", i ? "    SYNC();\n" : "", i);
+    nn_text_append(text, "}\n");
+}
+
+nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
+                                  const nninfer_target *target, bool poison, nn_kernel *kernel) {
+    *kernel = (nn_kernel){0};
+    nn_writer writer = {.arena = arena, .region = region, .target = target, .kernel = kernel};
+    writer.macros.text = &writer.text;
+    writer.text.failed = write_libraries(&writer) != NNINFER_OK;
+    for (size_t i = 0; i < region->count; i++)
+        write_step(&writer, i);
+    write_entry(&writer, poison);
+
+    kernel->buffer_count = (size_t)(kernel->weight_bytes > 0) + kernel->faults;
+    for (size_t i = 0; i < region->place_count; i++)
+        kernel->buffer_count += region->places[i].global;
+
+    nn_text source = {.failed = writer.text.failed};
+    write_header(&source, &writer); /* last, since the steps decide which buffers there are */
+    nn_text_append(&source, nn_text_string(&writer.text));
+    kernel->source = source.failed ? NULL : nn_arena_string(arena, source.data);
+    nn_text_free(&writer.text);
+    nn_text_free(&source);
+    return kernel->source ? NNINFER_OK : NN_OUT_OF_MEMORY();
+}

@@ -1,0 +1,35 @@
+/* Turning a region into OpenCL C. */
+#ifndef NN_CODEGEN_KERNEL_H
+#define NN_CODEGEN_KERNEL_H
+
+#include "core/codegen/region.h"
+
+#define NN_KERNEL_NAME "region"
+
+/* A constant's place in the region's buffer of weights. */
+typedef struct {
+    const nninfer_value *value;
+    const nninfer_node *node; /* with `choice` and `input`, if a stage packs it; else NULL */
+    const nn_choice *choice;
+    size_t input;
+    size_t offset, bytes;
+} nn_constant;
+
+/* The kernel's arguments are: a buffer for each global place, in order; the weights, if there are
+ * any; an int for faults, if it can have them; and a uint2 of the slice's first row and rows. */
+typedef struct {
+    const char *source;
+    nn_constant *constants;
+    size_t constant_count, weight_bytes;
+    size_t buffer_count; /* the arguments before the last */
+    bool faults;         /* a faulting stage writes its step's index in the plan, plus one */
+} nn_kernel;
+
+/* With `poison`, the kernel first fills its local memory with NaN. */
+nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
+                                  const nninfer_target *target, bool poison, nn_kernel *kernel);
+
+/* Fills all `weight_bytes`. */
+void nn_kernel_pack(const nn_kernel *kernel, void *weights);
+
+#endif

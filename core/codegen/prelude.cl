@@ -1,0 +1,76 @@
+// What every kernel starts with. docs/writing-a-layer.md describes the macros that stages use.
+
+#define INLINE static inline __attribute__((always_inline))
+#define PASTE_NOW(a, b) a##b
+#define PASTE(a, b) PASTE_NOW(a, b)
+#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+#define CEIL_DIV(a, b) (((a) + (b)-1) / (b))
+
+typedef PASTE(float, VECTOR) floatv;
+typedef PASTE(int, VECTOR) intv;
+typedef PASTE(uint, VECTOR) uintv;
+typedef PASTE(uchar, VECTOR) ucharv;
+#if !defined(__EMBEDDED_PROFILE__) || defined(cles_khr_int64)
+typedef PASTE(long, VECTOR) longv;
+#endif
+
+#define EACH_LANE4(F) F(0, s0), F(1, s1), F(2, s2), F(3, s3)
+#define EACH_LANE8(F) EACH_LANE4(F), F(4, s4), F(5, s5), F(6, s6), F(7, s7)
+#define EACH_LANE16(F) \
+    EACH_LANE8(F), F(8, s8), F(9, s9), F(10, sa), F(11, sb), F(12, sc), F(13, sd), F(14, se), \
+        F(15, sf)
+#define EACH_LANE(F) PASTE(EACH_LANE, VECTOR)(F)
+
+// The lanes from `column` to the end of a line; a constant where the line is whole vectors.
+#define LANES_LEFT(width, column) ((width) % VECTOR ? (width) - (column) : VECTOR)
+
+// The first n lanes of a vector of T, touching no memory beyond them.
+#define LOAD_SOME4(T, p, n) \
+    (T##4)((n) > 0 ? (p)[0] : (T)0, (n) > 1 ? (p)[1] : (T)0, (n) > 2 ? (p)[2] : (T)0, \
+           (n) > 3 ? (p)[3] : (T)0)
+#define LOAD_SOME8(T, p, n) (T##8)(LOAD_SOME4(T, p, n), LOAD_SOME4(T, (p) + 4, (n)-4))
+#define LOAD_SOME16(T, p, n) (T##16)(LOAD_SOME8(T, p, n), LOAD_SOME8(T, (p) + 8, (n)-8))
+#define STORE_ONE(p, v, wanted) ((wanted) ? (void)(*(p) = (v)) : (void)0)
+#define STORE_SOME4(p, v, n) \
+    (STORE_ONE(p, (v).s0, (n) > 0), STORE_ONE((p) + 1, (v).s1, (n) > 1), \
+     STORE_ONE((p) + 2, (v).s2, (n) > 2), STORE_ONE((p) + 3, (v).s3, (n) > 3))
+#define STORE_SOME8(p, v, n) (STORE_SOME4(p, (v).lo, n), STORE_SOME4((p) + 4, (v).hi, (n)-4))
+#define STORE_SOME16(p, v, n) (STORE_SOME8(p, (v).lo, n), STORE_SOME8((p) + 8, (v).hi, (n)-8))
+
+#define LOAD_UNALIGNED(SPACE, T, p, n) \
+    ((n) >= VECTOR ? PASTE(vload, VECTOR)(0, p) : PASTE(LOAD_SOME, VECTOR)(T, p, n))
+#define STORE_UNALIGNED(SPACE, T, p, v, n) \
+    ((n) >= VECTOR ? PASTE(vstore, VECTOR)(v, 0, p) : PASTE(STORE_SOME, VECTOR)(p, v, n))
+
+// A GPU moves a vector with one instruction only through a pointer of the vector's type.
+#define LOAD_ALIGNED(SPACE, T, p, n) \
+    ((n) >= VECTOR ? *(SPACE const T##v *)(p) : PASTE(LOAD_SOME, VECTOR)(T, p, n))
+#define STORE_ALIGNED(SPACE, T, p, v, n) \
+    ((n) >= VECTOR ? (void)(*(SPACE PASTE(T, VECTOR) *)(p) = (v)) \
+                   : PASTE(STORE_SOME, VECTOR)(p, v, n))
+
+#define IN(n, row) IN##n(row)
+#define LOAD_VECTOR(n, row, i, lanes) IN##n##_VECTOR(row, i, lanes)
+#define STORE(row, i, value) STORE_VECTOR(row, i, (OUT_TYPE)(value), 1)
+#define ROWS (TILE_ROWS == 1 ? 1 : tile_rows)
+#define PART (PARTS == 1 ? 0 : tile_part)
+
+#if ITEMS == 1
+#define ITEM 0
+#define SYNC() (void)0
+#else
+#define ITEM ((int)get_local_id(0))
+#define SYNC() barrier(CLK_LOCAL_MEM_FENCE)
+#endif
+
+// Neighbouring items take neighbouring elements on a GPU; a CPU takes one run of them.
+#if COOPERATIVE
+#define FOR_EACH_ELEMENT(row, i, count) \
+    for (int each = PART * ITEMS + ITEM, row, i; \
+         row = (uint)each / (count), i = (uint)each % (count), row < ROWS; each += PARTS * ITEMS)
+#else
+#define FOR_EACH_ELEMENT(row, i, count) \
+    for (int row = 0; row < ROWS; row++) \
+        for (int i = PART * CEIL_DIV(count, PARTS); \
+             i < (count) && i < (PART + 1) * CEIL_DIV(count, PARTS); i++)
+#endif

@@ -1,0 +1,72 @@
+/* What one kernel computes and where its values live. The planner fills these in. */
+#ifndef NN_CODEGEN_REGION_H
+#define NN_CODEGEN_REGION_H
+
+#include "core/graph/graph.h"
+
+/* One stage with the maps that fold into its store. All its results have the same size. */
+typedef struct {
+    const nninfer_node *head; /* NULL if there are only maps */
+    const nninfer_node **maps;
+    const nn_value **reads; /* the storage of what it takes from outside, constants aside */
+    size_t map_count, read_count;
+    size_t layer;
+    nninfer_strategy strategy;
+} nn_step;
+
+static inline size_t nn_step_result_count(const nn_step *step) {
+    return (step->head != NULL) + step->map_count;
+}
+
+static inline const nninfer_node *nn_step_node(const nn_step *step, size_t index) {
+    return step->head && index == 0 ? step->head : step->maps[index - (step->head != NULL)];
+}
+
+static inline const nn_value *nn_step_result(const nn_step *step, size_t index) {
+    return nn_value_of(nn_step_node(step, index)->output);
+}
+
+/* How a step is implemented. */
+typedef struct {
+    const nninfer_stage *stage;
+    int variant;
+    nninfer_stage_plan plan;
+    int64_t scratch_offset; /* in local memory, in bytes */
+} nn_choice;
+
+/* A value that outlives its step, or comes from outside the region. */
+typedef struct {
+    const nn_value *value;
+    bool global;  /* it is an argument of the kernel */
+    bool written; /* by this region */
+    bool port;    /* its buffer may start before the slice does */
+    bool on_chip;
+    int64_t offset; /* in local memory, in bytes */
+    int64_t stride; /* between its rows there, in elements */
+} nn_place;
+
+typedef struct {
+    const nn_step *steps;
+    nn_choice *choices;
+    nn_place *places;
+    size_t first, count, place_count;
+    int64_t tile_rows, parts, local_bytes;
+    int items;
+    bool alone; /* its one stage may be split into parts */
+    double cost_ns;
+} nn_region;
+
+/* elements.c: the stages that can implement a step, NULL-terminated. */
+const nninfer_stage *const *nn_step_stages(const nn_step *step);
+
+/* elements.c: the length of the lines within which a step's vectors lie. */
+int64_t nn_step_line(const nn_step *step);
+
+/* elements.c: how many elements of `whole` in a row either follow each other in the broadcast
+ * `part`, or are all the same element of it. */
+int64_t nn_broadcast_run(const nninfer_shape *part, const nninfer_shape *whole, bool *repeats);
+
+/* elements.c: asks a stage for its plan. Returns NULL, or why it cannot run so. */
+const char *nn_step_plan(const nn_step *step, const nninfer_tile *tile, nn_choice *choice);
+
+#endif

@@ -1,0 +1,46 @@
+/* What the parts of the generator share while they write one kernel. */
+#ifndef NN_CODEGEN_WRITER_H
+#define NN_CODEGEN_WRITER_H
+
+#include "core/base/text.h"
+#include "core/codegen/kernel.h"
+
+struct nninfer_macros {
+    nn_text *text;
+    nn_text undefines;
+};
+
+typedef struct {
+    nn_arena *arena;
+    const nn_region *region;
+    const nninfer_target *target;
+    nn_kernel *kernel;
+    nn_text text;
+    nninfer_macros macros; /* those of the current step */
+} nn_writer;
+
+/* macros.c */
+void nn_end_macros(nninfer_macros *macros);
+nninfer_short_text nn_literal(nninfer_type type, const void *data);
+nninfer_short_text nn_setting_literal(const nninfer_attribute *attribute,
+                                      const nninfer_setting *setting);
+const char *nn_cl_type(nninfer_type type);
+
+/* access.c: how source reaches a value. */
+typedef struct {
+    nninfer_short_text pointer; /* to the start of the row named `row` */
+    const char *space;
+    const char *alignment; /* "ALIGNED" or "UNALIGNED", for vectors within lines of `line` */
+    bool on_chip;
+} nn_access;
+
+const nn_place *nn_find_place(const nn_region *region, const nninfer_value *value);
+nn_access nn_access_place(const nn_writer *writer, const nn_place *place, bool on_chip,
+                          int64_t line);
+nn_access nn_access_constant(nn_writer *writer, nn_constant constant, int64_t line);
+nn_access nn_access_value(nn_writer *writer, const nninfer_value *value, int64_t line);
+
+/* epilogue.c: writes store_INDEX, which applies a step's maps and stores its results. */
+void nn_write_epilogue(nn_writer *writer, size_t index);
+
+#endif
