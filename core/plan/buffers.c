@@ -1,0 +1,76 @@
+/* What follows from a plan's regions: its cost, its kind, and buffers shared by lifetime. */
+#include "core/base/error.h"
+#include "core/plan/plan.h"
+
+size_t nn_plan_row_bytes(const nn_plan *plan, size_t from, size_t to) {
+    size_t bytes = 0;
+    for (size_t i = from; i < to; i++)
+        bytes += plan->row_bytes[i];
+    return bytes;
+}
+
+static nn_plan_kind kind_of(const nn_plan *plan) {
+    if (plan->region_count == 1 && plan->regions->parts == 1 &&
+        plan->request.strategy != NNINFER_STRATEGY_LAYERED)
+        return NN_FUSED;
+    for (const nn_region *region = plan->regions; region < plan->regions + plan->region_count;
+         region++)
+        for (size_t i = 1; i < region->count; i++)
+            if (region->steps[i].layer != region->steps->layer)
+                return NN_MIXED;
+    return NN_LAYERED;
+}
+
+/* Of the buffers that are free by step `first`: the smallest that is enough, else the largest. */
+static size_t free_buffer(const nn_plan *plan, const size_t *busy_until, size_t first,
+                          size_t bytes) {
+    size_t best = NN_NONE;
+    for (size_t i = plan->request.steps->port_count; i < plan->buffer_count; i++) {
+        if (busy_until[i] >= first)
+            continue;
+        size_t size = plan->row_bytes[i];
+        if (best == NN_NONE ||
+            (plan->row_bytes[best] < bytes ? size > plan->row_bytes[best]
+                                           : size >= bytes && size < plan->row_bytes[best]))
+            best = i;
+    }
+    return best;
+}
+
+static void assign_buffers(nn_plan *plan, const nn_region *region, size_t *busy_until) {
+    for (size_t i = 0; i < region->place_count; i++) {
+        const nn_place *place = &region->places[i];
+        if (!place->global || !place->written || place->port)
+            continue;
+        size_t bytes = nn_value_bytes(&place->value->base);
+        size_t buffer = free_buffer(plan, busy_until, region->first, bytes);
+        if (buffer == NN_NONE)
+            buffer = plan->buffer_count++;
+        if (plan->row_bytes[buffer] < bytes)
+            plan->row_bytes[buffer] = bytes;
+        busy_until[buffer] = plan->request.steps->lifetimes[place->value->id].last_read;
+        plan->buffer_of[place->value->id] = buffer;
+    }
+}
+
+nninfer_status nn_plan_complete(nn_arena *arena, nn_plan *plan) {
+    const nn_steps *steps = plan->request.steps;
+    const nn_limits *limits = &plan->request.limits;
+    size_t *busy_until = NN_NEW(arena, size_t, steps->value_count);
+    plan->buffer_of = NN_NEW(arena, size_t, steps->value_count);
+    plan->row_bytes = NN_NEW(arena, size_t, steps->value_count);
+    if (!busy_until || !plan->buffer_of || !plan->row_bytes)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < steps->port_count; i++) {
+        plan->buffer_of[steps->ports[i]->id] = i;
+        plan->row_bytes[i] = nn_value_bytes(&steps->ports[i]->base);
+    }
+    plan->buffer_count = steps->port_count;
+    plan->cost_ns = limits->first_dispatch_ns - limits->next_dispatch_ns;
+    for (size_t i = 0; i < plan->region_count; i++) {
+        assign_buffers(plan, &plan->regions[i], busy_until);
+        plan->cost_ns += plan->regions[i].cost_ns + limits->next_dispatch_ns;
+    }
+    plan->kind = kind_of(plan);
+    return NNINFER_OK;
+}

@@ -1,0 +1,261 @@
+#include "core/plan/fit.h"
+
+#include "core/base/error.h"
+#include "core/plan/cost.h"
+
+#include <math.h>
+
+/* A step's best stage within a chain, for one geometry and with its input on or off the chip. */
+struct nn_favourite {
+    const nninfer_stage *stage;
+    const char *refusal;
+    int variant;
+};
+
+static const char NO_ROOM[] = "its values do not fit in local memory";
+
+static void add_geometry(nn_fitter *fitter, int64_t tile_rows, int items) {
+    for (size_t i = 0; i < fitter->geometry_count; i++)
+        if (fitter->geometries[i].tile_rows == tile_rows && fitter->geometries[i].items == items)
+            return;
+    fitter->geometries[fitter->geometry_count++] = (nn_geometry){tile_rows, items};
+}
+
+static void list_geometries(nn_fitter *fitter) {
+    const nn_limits *limits = &fitter->request->limits;
+    int64_t rows = fitter->request->rows;
+    if (limits->target.cooperative) {
+        for (int items = 1; items <= limits->max_items; items *= 2)
+            for (int64_t tile = 1; tile <= 256 && tile < 2 * rows; tile *= 2)
+                if (items >= 32 || 2 * items > limits->max_items)
+                    add_geometry(fitter, tile, items);
+        return;
+    }
+    /* Multiples of the usual register tiles, evened out so that every unit gets the same. */
+    static const int64_t tiles[] = {1, 2, 4, 6, 12, 24, 48, 96, 192, 384};
+    for (size_t i = 0; i < sizeof tiles / sizeof *tiles; i++) {
+        int64_t groups =
+            nninfer_round_up(nninfer_ceil_div(rows, tiles[i]), limits->target.compute_units);
+        add_geometry(fitter, nninfer_min(tiles[i], rows), 1);
+        add_geometry(fitter, nninfer_ceil_div(rows, groups), 1);
+    }
+}
+
+nninfer_status nn_fitter_init(nn_fitter *fitter, nn_arena *arena, const nn_request *request) {
+    const nn_steps *steps = request->steps;
+    *fitter = (nn_fitter){.request = request};
+    list_geometries(fitter);
+    fitter->region.choices = NN_NEW(arena, nn_choice, steps->count);
+    fitter->region.places = NN_NEW(arena, nn_place, steps->value_count);
+    fitter->place_of = NN_NEW(arena, size_t, steps->value_count);
+    fitter->last_read = NN_NEW(arena, size_t, steps->value_count);
+    fitter->blocks = NN_NEW(arena, nn_block, steps->value_count + steps->count);
+    fitter->favourites =
+        NN_NEW(arena, struct nn_favourite, 2 * steps->count * fitter->geometry_count);
+    return fitter->region.choices && fitter->region.places && fitter->place_of &&
+                   fitter->last_read && fitter->blocks && fitter->favourites
+               ? NNINFER_OK
+               : NNINFER_ERROR_MEMORY;
+}
+
+static bool refuse(nn_fitter *fitter, const char *refusal) {
+    fitter->refusal = refusal;
+    return false;
+}
+
+bool nn_fit_steps(nn_fitter *fitter, size_t first, size_t count) {
+    const nn_request *request = fitter->request;
+    nn_region *region = &fitter->region;
+    region->steps = &request->steps->steps[first];
+    region->first = first;
+    region->count = count;
+    nninfer_strategy strategy = request->strategy ? request->strategy : region->steps->strategy;
+    region->alone = count == 1 && strategy != NNINFER_STRATEGY_FUSED;
+    nn_find_places(fitter);
+    size_t buffers = 0;
+    for (size_t i = 0; i < region->place_count; i++)
+        buffers += region->places[i].global;
+    return buffers <= request->limits.max_buffers ||
+           refuse(fitter, "it has more inputs and outputs than a kernel can take");
+}
+
+bool nn_next_variant(const nn_step *step, nn_choice *choice) {
+    const nninfer_stage *const *stages = nn_step_stages(step);
+    if (choice->stage && ++choice->variant < choice->stage->variants)
+        return true;
+    while (choice->stage && *stages++ != choice->stage)
+        continue;
+    choice->stage = *stages;
+    choice->variant = 0;
+    return choice->stage != NULL;
+}
+
+static bool next_allowed_variant(const nn_request *request, const nn_step *step,
+                                 nn_choice *choice) {
+    for (const nninfer_stage *const *stage = nn_step_stages(step); *stage; stage++)
+        if (*stage == request->only_stage) {
+            bool first = !choice->stage;
+            *choice = (nn_choice){.stage = *stage, .variant = request->only_variant};
+            return first;
+        }
+    return nn_next_variant(step, choice);
+}
+
+static bool input_on_chip(const nn_fitter *fitter, const nn_step *step) {
+    const nninfer_value *input = nn_step_node(step, 0)->inputs[0];
+    size_t made = fitter->request->steps->lifetimes[nn_storage_of(input)->id].made;
+    return made != NN_NONE && made >= fitter->region.first;
+}
+
+const char *nn_fit_stage(const nn_fitter *fitter, const nn_step *step, nn_geometry geometry,
+                         nn_choice *choice) {
+    nninfer_tile tile = {.target = &fitter->request->limits.target,
+                         .rows = geometry.tile_rows,
+                         .tiles = nninfer_ceil_div(fitter->request->rows, geometry.tile_rows),
+                         .items = geometry.items,
+                         .alone = fitter->region.alone,
+                         .input_on_chip = input_on_chip(fitter, step)};
+    return nn_step_plan(step, &tile, choice);
+}
+
+static void add_stage_work(nn_work *work, const nninfer_stage_plan *plan) {
+    work->operations += plan->operations;
+    work->bytes += plan->bytes;
+    work->waits += plan->waits;
+    work->barriers += plan->barriers + 1;
+    work->registers = (int)nninfer_max(work->registers, plan->registers);
+}
+
+static double weight_bytes(const nn_step *step, const nninfer_stage_plan *plan) {
+    double bytes = 0;
+    for (size_t k = 0; k < nn_step_result_count(step); k++) {
+        const nninfer_node *node = nn_step_node(step, k);
+        for (size_t i = 0; i < node->input_count; i++) {
+            if (node == step->head && i < NNINFER_MAX_PACKED && plan->packed_bytes[i])
+                bytes += (double)plan->packed_bytes[i];
+            else if (node->inputs[i] && node->inputs[i]->data)
+                bytes += (double)nn_value_bytes(node->inputs[i]);
+        }
+    }
+    return bytes;
+}
+
+/* Sets the region's cost. Laying out local memory is the slow part, so it comes last. */
+static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
+    const nn_request *request = fitter->request;
+    nn_region *region = &fitter->region;
+    nn_work work = {.items = geometry.items};
+    for (size_t i = 0; i < region->count; i++) {
+        const char *refusal =
+            nn_fit_stage(fitter, &region->steps[i], geometry, &region->choices[i]);
+        if (refusal)
+            return refuse(fitter, refusal);
+        add_stage_work(&work, &region->choices[i].plan);
+        work.distinct_bytes += weight_bytes(&region->steps[i], &region->choices[i].plan) + 128;
+    }
+    if (work.distinct_bytes > (double)request->limits.max_buffer_bytes)
+        return refuse(fitter, "its weights exceed the device's largest buffer");
+    region->tile_rows = geometry.tile_rows;
+    region->items = geometry.items;
+    region->parts = region->choices[0].plan.parts;
+    work.groups = (int64_t)nn_region_groups(region, (size_t)request->rows);
+    for (const nn_place *place = region->places; place < region->places + region->place_count;
+         place++) {
+        double bytes = (double)nn_value_bytes(&place->value->base);
+        if (place->value->base.count * geometry.tile_rows > NN_MAX_ELEMENTS)
+            return refuse(fitter, "a tile of its rows is too large to index");
+        if (place->global)
+            work.distinct_bytes += bytes * (double)request->rows;
+        if (place->global && place->written)
+            work.bytes += bytes * (double)geometry.tile_rows / (double)region->parts;
+    }
+    if (nn_work_ns(&request->limits, &work) >= cost_to_beat)
+        return false;
+    nn_lay_out(fitter);
+    if (region->local_bytes > request->limits.target.local_bytes)
+        return refuse(fitter, NO_ROOM);
+    work.local_bytes = region->local_bytes;
+    region->cost_ns = nn_work_ns(&request->limits, &work);
+    return region->cost_ns < cost_to_beat;
+}
+
+bool nn_fit_choices(nn_fitter *fitter, nn_geometry geometry) {
+    return fit(fitter, geometry, INFINITY);
+}
+
+/* Judges each variant as if its step were the whole kernel, with its values on the chip. */
+static struct nn_favourite find_favourite(const nn_fitter *fitter, const nn_step *step,
+                                          nn_geometry geometry) {
+    const nn_request *request = fitter->request;
+    const nninfer_target *target = &request->limits.target;
+    const nn_value *result = nn_step_result(step, nn_step_result_count(step) - 1);
+    bool read_later =
+        &request->steps->steps[request->steps->lifetimes[result->id].last_read] > step;
+    int64_t output = read_later ? nn_chip_bytes(target, &result->base, geometry.tile_rows) : 0;
+    int64_t input =
+        input_on_chip(fitter, step)
+            ? nn_chip_bytes(target, nn_step_node(step, 0)->inputs[0], geometry.tile_rows)
+            : 0;
+    struct nn_favourite best = {.refusal = NO_ROOM};
+    double best_ns = INFINITY;
+    for (nn_choice choice = {0}; next_allowed_variant(request, step, &choice);) {
+        if (nn_fit_stage(fitter, step, geometry, &choice))
+            continue;
+        nn_work work = {.items = geometry.items,
+                        .groups = nninfer_ceil_div(request->rows, geometry.tile_rows)};
+        add_stage_work(&work, &choice.plan);
+        work.local_bytes = choice.plan.scratch_floats * (int64_t)sizeof(float) +
+                           (choice.plan.in_place ? nninfer_max(input, output) : input + output);
+        /* One that overflows may still do as a chain's last step, whose output is not kept. */
+        double ns = nn_work_ns(&request->limits, &work) *
+                    (work.local_bytes > target->local_bytes ? 1e6 * (double)work.local_bytes : 1);
+        if (ns < best_ns) {
+            best = (struct nn_favourite){choice.stage, NULL, choice.variant};
+            best_ns = ns;
+        }
+    }
+    if (!best.stage)
+        best.refusal =
+            "one of its layers cannot share a work-group of any size that the device has";
+    return best;
+}
+
+static bool choose_favourites(nn_fitter *fitter, size_t geometry) {
+    nn_region *region = &fitter->region;
+    for (size_t i = 0; i < region->count; i++) {
+        const nn_step *step = &region->steps[i];
+        size_t slot = (region->first + i) * fitter->geometry_count + geometry;
+        struct nn_favourite *favourite =
+            &fitter->favourites[2 * slot + input_on_chip(fitter, step)];
+        if (!favourite->stage && !favourite->refusal)
+            *favourite = find_favourite(fitter, step, fitter->geometries[geometry]);
+        if (favourite->refusal)
+            return refuse(fitter, fitter->refusal ? fitter->refusal : favourite->refusal);
+        region->choices[i].stage = favourite->stage;
+        region->choices[i].variant = favourite->variant;
+    }
+    return true;
+}
+
+void nn_fit_each(nn_fitter *fitter, double cost_to_beat, nn_fit_visitor visit, void *user) {
+    nn_region *region = &fitter->region;
+    fitter->refusal = NULL;
+    for (size_t i = 0; i < fitter->geometry_count; i++) {
+        if (region->count > 1) {
+            if (choose_favourites(fitter, i) && fit(fitter, fitter->geometries[i], cost_to_beat))
+                cost_to_beat = visit(fitter, user);
+            continue;
+        }
+        *region->choices = (nn_choice){0};
+        while (next_allowed_variant(fitter->request, region->steps, region->choices))
+            if (fit(fitter, fitter->geometries[i], cost_to_beat))
+                cost_to_beat = visit(fitter, user);
+    }
+}
+
+nninfer_status nn_region_copy(nn_arena *arena, const nn_region *region, nn_region *copy) {
+    *copy = *region;
+    copy->choices = nn_arena_copy(arena, region->choices, region->count, sizeof(nn_choice));
+    copy->places = nn_arena_copy(arena, region->places, region->place_count, sizeof(nn_place));
+    return copy->choices && copy->places ? NNINFER_OK : NNINFER_ERROR_MEMORY;
+}

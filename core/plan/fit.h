@@ -1,0 +1,62 @@
+/* Fitting a run of steps into one kernel: its stages, its local memory and its cost. */
+#ifndef NN_PLAN_FIT_H
+#define NN_PLAN_FIT_H
+
+#include "core/plan/plan.h"
+
+typedef struct {
+    int64_t tile_rows;
+    int items;
+} nn_geometry;
+
+enum { NN_MAX_GEOMETRIES = 64 };
+
+/* A piece of local memory, and the half-steps in which it is live. */
+typedef struct {
+    int64_t bytes, *offset;
+    size_t from, to;
+} nn_block;
+
+/* Working memory for trying regions, one at a time. */
+typedef struct {
+    const nn_request *request;
+    nn_geometry geometries[NN_MAX_GEOMETRIES];
+    size_t geometry_count;
+    nn_region region;    /* the one being tried */
+    const char *refusal; /* why it does not fit */
+    size_t *place_of;    /* by value id */
+    size_t *last_read;   /* by place */
+    nn_block *blocks;
+    struct nn_favourite *favourites;
+} nn_fitter;
+
+nninfer_status nn_fitter_init(nn_fitter *fitter, nn_arena *arena, const nn_request *request);
+
+/* Starts on a run of steps. False if no geometry could fit it. */
+bool nn_fit_steps(nn_fitter *fitter, size_t first, size_t count);
+
+/* Asks one step's chosen stage for its plan. Returns NULL, or why it cannot run so. */
+const char *nn_fit_stage(const nn_fitter *fitter, const nn_step *step, nn_geometry geometry,
+                         nn_choice *choice);
+
+/* Plans the region with the stages and variants in its `choices`. False if it does not fit. */
+bool nn_fit_choices(nn_fitter *fitter, nn_geometry geometry);
+
+/* Called with the fitter's region for each way that fits. It returns the cost to beat from now on.
+ */
+typedef double (*nn_fit_visitor)(const nn_fitter *fitter, void *user);
+
+/* Tries each geometry: for one step with each variant, for several with each one's best. */
+void nn_fit_each(nn_fitter *fitter, double cost_to_beat, nn_fit_visitor visit, void *user);
+
+/* Steps through every stage and variant of a step. Start from a zeroed choice. */
+bool nn_next_variant(const nn_step *step, nn_choice *choice);
+
+nninfer_status nn_region_copy(nn_arena *arena, const nn_region *region, nn_region *copy);
+
+/* layout.c: finds the region's places, and then their offsets in local memory. */
+void nn_find_places(nn_fitter *fitter);
+void nn_lay_out(nn_fitter *fitter);
+int64_t nn_chip_bytes(const nninfer_target *target, const nninfer_value *value, int64_t tile_rows);
+
+#endif

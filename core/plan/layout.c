@@ -1,0 +1,133 @@
+/* Which values a region keeps in local memory, and where. */
+#include "core/plan/fit.h"
+
+#include <stdlib.h>
+
+static nn_place *add_place(nn_fitter *fitter, const nn_value *value) {
+    nn_region *region = &fitter->region;
+    size_t index = fitter->place_of[value->id];
+    if (index < region->place_count && region->places[index].value == value)
+        return &region->places[index];
+    const nn_lifetime *lifetime = &fitter->request->steps->lifetimes[value->id];
+    bool written = lifetime->made != NN_NONE && lifetime->made >= region->first;
+    bool port = lifetime->port != NN_NONE;
+    fitter->place_of[value->id] = region->place_count;
+    region->places[region->place_count] = (nn_place){
+        .value = value,
+        .global = !written || port || lifetime->last_read >= region->first + region->count,
+        .written = written,
+        .port = port};
+    return &region->places[region->place_count++];
+}
+
+void nn_find_places(nn_fitter *fitter) {
+    nn_region *region = &fitter->region;
+    const nn_lifetime *lifetimes = fitter->request->steps->lifetimes;
+    region->place_count = 0;
+    for (size_t i = 0; i < region->count; i++) {
+        const nn_step *step = &region->steps[i];
+        for (size_t k = 0; k < step->read_count; k++) {
+            nn_place *place = add_place(fitter, step->reads[k]);
+            place->on_chip = place->written;
+            fitter->last_read[place - region->places] = i;
+        }
+        for (size_t k = 0; k < nn_step_result_count(step); k++) {
+            const nn_value *result = nn_step_result(step, k);
+            if (lifetimes[result->id].port != NN_NONE ||
+                lifetimes[result->id].last_read > region->first + i)
+                add_place(fitter, result);
+        }
+    }
+}
+
+/* Rows start on a vector. An odd number of vectors keeps a GPU's rows in different banks; a CPU
+ * needs only to avoid the large powers of two that share a cache set. */
+static int64_t chip_stride(const nninfer_target *target, int64_t count, int64_t tile_rows) {
+    int64_t vectors = nninfer_ceil_div(count, target->vector);
+    if (tile_rows > 1 && vectors % (target->cooperative ? 2 : 32) == 0)
+        vectors += target->cooperative ? 1 : 2;
+    return vectors * target->vector;
+}
+
+static int64_t whole_vectors(const nninfer_target *target, int64_t bytes) {
+    return nninfer_round_up(bytes, target->vector * (int64_t)sizeof(float));
+}
+
+int64_t nn_chip_bytes(const nninfer_target *target, const nninfer_value *value, int64_t tile_rows) {
+    return whole_vectors(target, chip_stride(target, value->count, tile_rows) * tile_rows *
+                                     (int64_t)nninfer_type_size(value->type));
+}
+
+/* Whether a step is done with `value` before it stores anything. */
+static bool finishes_early(const nn_step *step, const nn_choice *choice, const nn_value *value) {
+    size_t reads = 0;
+    for (size_t i = 0; i < step->read_count; i++)
+        reads += step->reads[i] == value;
+    return choice->plan.in_place && reads == 1 && nn_storage_of(step->head->inputs[0]) == value;
+}
+
+/* Step i reads in half-step 2i and stores in 2i + 1. */
+static size_t collect_blocks(nn_fitter *fitter) {
+    nn_region *region = &fitter->region;
+    const nninfer_target *target = &fitter->request->limits.target;
+    size_t count = 0;
+    for (size_t i = 0; i < region->place_count; i++) {
+        nn_place *place = &region->places[i];
+        if (!place->on_chip)
+            continue;
+        const nninfer_value *value = &place->value->base;
+        size_t made = fitter->request->steps->lifetimes[place->value->id].made - region->first;
+        size_t last = fitter->last_read[i];
+        bool early = finishes_early(&region->steps[last], &region->choices[last], place->value);
+        /* Only floats share memory, since a compiler may assume that types do not alias. */
+        bool shares = value->type == NNINFER_FLOAT32;
+        place->stride = chip_stride(target, value->count, region->tile_rows);
+        fitter->blocks[count++] =
+            (nn_block){nn_chip_bytes(target, value, region->tile_rows), &place->offset,
+                       shares ? 2 * made + 1 : 0, shares ? 2 * last + !early : SIZE_MAX};
+    }
+    for (size_t i = 0; i < region->count; i++) {
+        nn_choice *choice = &region->choices[i];
+        choice->scratch_offset = 0;
+        if (choice->plan.scratch_floats)
+            fitter->blocks[count++] = (nn_block){
+                whole_vectors(target, choice->plan.scratch_floats * (int64_t)sizeof(float)),
+                &choice->scratch_offset, 2 * i, 2 * i + !choice->plan.in_place};
+    }
+    return count;
+}
+
+static int larger_first(const void *first, const void *second) {
+    const nn_block *a = first, *b = second;
+    if (a->bytes != b->bytes)
+        return a->bytes > b->bytes ? -1 : 1;
+    return (a->from > b->from) - (a->from < b->from);
+}
+
+static int64_t lowest_gap(const nn_block *placed, size_t count, const nn_block *block) {
+    int64_t offset = 0;
+    for (bool moved = true; moved;) {
+        moved = false;
+        for (const nn_block *other = placed; other < placed + count; other++) {
+            int64_t end = *other->offset + other->bytes;
+            if (other->from <= block->to && block->from <= other->to && offset < end &&
+                *other->offset < offset + block->bytes) {
+                offset = end;
+                moved = true;
+            }
+        }
+    }
+    return offset;
+}
+
+void nn_lay_out(nn_fitter *fitter) {
+    size_t count = collect_blocks(fitter);
+    int64_t top = 0;
+    qsort(fitter->blocks, count, sizeof(nn_block), larger_first);
+    for (size_t i = 0; i < count; i++) {
+        nn_block *block = &fitter->blocks[i];
+        *block->offset = lowest_gap(fitter->blocks, i, block);
+        top = nninfer_max(top, *block->offset + block->bytes);
+    }
+    fitter->region.local_bytes = top;
+}

@@ -1,0 +1,20 @@
+/* A device as the planner sees it: plain data, so that planning needs no OpenCL. */
+#ifndef NN_PLAN_LIMITS_H
+#define NN_PLAN_LIMITS_H
+
+#include "nninfer/layer.h"
+
+typedef struct {
+    nninfer_target target;
+    int max_items;
+    size_t max_buffers; /* arguments of one kernel */
+    int64_t max_buffer_bytes, global_bytes, cache_bytes;
+    double clock_ghz;
+    double first_dispatch_ns, next_dispatch_ns; /* the first includes waiting for the result */
+    double transfer_bytes_per_ns;               /* 0 where host memory is shared */
+} nn_limits;
+
+/* cost.c. `cooperative` picks the shape of the kernels, which need not be the device's own. */
+nn_limits nn_limits_of(const nninfer_device_info *device, bool cooperative);
+
+#endif

@@ -1,0 +1,149 @@
+/* Where to cut: the cheapest sequence of regions, by dynamic programming over the steps. */
+#include "core/plan/plan.h"
+
+#include "core/base/error.h"
+#include "core/plan/fit.h"
+
+#include <math.h>
+
+/* Longer chains save little, and the search must stay linear in the number of layers. */
+enum { MAX_CHAIN = 24 };
+
+/* A slice stays far below a display's watchdog, and keeps progress moving. */
+static const double MAX_SLICE_NS = 250e6;
+static const int64_t MAX_SLICE_BYTES = (int64_t)1 << 30, MAX_SLICE_ROWS = (int64_t)1 << 22;
+
+const char *nn_plan_kind_name(nn_plan_kind kind) {
+    static const char *const names[] = {"fused", "layered", "mixed"};
+    return names[kind];
+}
+
+static bool pinned_together(const nn_request *request, size_t step) {
+    const nn_step *steps = request->steps->steps;
+    if (step == 0 || step == request->steps->count)
+        return false;
+    return request->strategy ? request->strategy == NNINFER_STRATEGY_FUSED
+                             : steps[step - 1].strategy == NNINFER_STRATEGY_FUSED &&
+                                   steps[step].strategy == NNINFER_STRATEGY_FUSED;
+}
+
+static bool kept_apart(const nn_request *request, size_t first, size_t end) {
+    const nn_step *steps = request->steps->steps;
+    bool layered = request->strategy == NNINFER_STRATEGY_LAYERED;
+    for (size_t i = first; i < end && !request->strategy; i++)
+        layered |= steps[i].strategy == NNINFER_STRATEGY_LAYERED;
+    for (size_t i = first; i < end && layered; i++)
+        if (steps[i].layer != steps[first].layer)
+            return true;
+    return false;
+}
+
+static double note_cost(const nn_fitter *fitter, void *cost) {
+    return *(double *)cost = fitter->region.cost_ns;
+}
+
+static double cheapest(nn_fitter *fitter, size_t first, size_t end, double cost_to_beat) {
+    double cost = INFINITY;
+    if (nn_fit_steps(fitter, first, end - first))
+        nn_fit_each(fitter, cost_to_beat, note_cost, &cost);
+    return cost;
+}
+
+/* The best way to run the steps before some step: its cost, and where its last region starts. */
+typedef struct {
+    double cost_ns;
+    size_t start, regions;
+} route;
+
+static void try_region(nn_fitter *fitter, route *routes, size_t first, size_t end) {
+    const nn_request *request = fitter->request;
+    if (pinned_together(request, first) || kept_apart(request, first, end))
+        return;
+    double before = routes[first].cost_ns +
+                    (first ? request->limits.next_dispatch_ns : request->limits.first_dispatch_ns);
+    double cost = before + cheapest(fitter, first, end, routes[end].cost_ns - before);
+    if (cost < routes[end].cost_ns)
+        routes[end] = (route){cost, first, routes[first].regions + 1};
+}
+
+static nninfer_status find_routes(nn_fitter *fitter, route *routes) {
+    const nn_request *request = fitter->request;
+    size_t count = request->steps->count, cut = 0;
+    for (size_t end = 1; end <= count; end++) {
+        routes[end].cost_ns = INFINITY;
+        if (pinned_together(request, end))
+            continue;
+        try_region(fitter, routes, cut, end);
+        if (routes[end].regions == 0)
+            return NN_FAIL(NNINFER_ERROR_PLAN, "steps %zu to %zu of %zu cannot be one dispatch: %s",
+                           cut + 1, end, count, fitter->refusal);
+        for (size_t first = cut; first-- > 0 && end - first <= MAX_CHAIN;)
+            try_region(fitter, routes, first, end);
+        cut = end;
+    }
+    if (count > MAX_CHAIN && count <= 4 * (size_t)MAX_CHAIN)
+        try_region(fitter, routes, 0, count);
+    return NNINFER_OK;
+}
+
+typedef struct {
+    nn_arena *arena;
+    nn_region *region;
+    nninfer_status status;
+} keeper;
+
+static double keep_region(const nn_fitter *fitter, void *user) {
+    keeper *keep = user;
+    keep->status = nn_region_copy(keep->arena, &fitter->region, keep->region);
+    return keep->status ? 0 : fitter->region.cost_ns;
+}
+
+static nninfer_status cut_regions(nn_arena *arena, nn_arena *work, nn_plan *plan) {
+    size_t count = plan->request.steps->count;
+    nn_fitter fitter;
+    NN_TRY(nn_fitter_init(&fitter, work, &plan->request));
+    route *routes = NN_NEW(work, route, count + 1);
+    if (!routes)
+        return NNINFER_ERROR_MEMORY;
+    NN_TRY(find_routes(&fitter, routes));
+    plan->region_count = routes[count].regions;
+    plan->regions = NN_NEW(arena, nn_region, plan->region_count);
+    if (!plan->regions)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t end = count; end > 0; end = routes[end].start) {
+        nn_region best = {0};
+        keeper keep = {work, &best, NNINFER_OK};
+        nn_fit_steps(&fitter, routes[end].start, end - routes[end].start);
+        nn_fit_each(&fitter, INFINITY, keep_region, &keep);
+        NN_TRY(keep.status);
+        NN_TRY(nn_region_copy(arena, &best, &plan->regions[routes[end].regions - 1]));
+    }
+    return nn_plan_complete(arena, plan);
+}
+
+static int64_t affordable_rows(const nn_plan *plan) {
+    const nn_limits *limits = &plan->request.limits;
+    int64_t budget = nninfer_min(MAX_SLICE_BYTES, limits->global_bytes / 4);
+    int64_t rows = budget / (int64_t)nn_plan_row_bytes(plan, 0, plan->buffer_count);
+    for (size_t i = 0; i < plan->buffer_count; i++)
+        rows = nninfer_min(rows, limits->max_buffer_bytes / (int64_t)plan->row_bytes[i]);
+    if (plan->cost_ns > MAX_SLICE_NS)
+        rows =
+            nninfer_min(rows, (int64_t)((double)plan->request.rows * MAX_SLICE_NS / plan->cost_ns));
+    return nninfer_max(rows, 1);
+}
+
+nninfer_status nn_plan_make(nn_arena *arena, const nn_request *request, nn_plan *plan) {
+    int64_t rows = nninfer_min(request->rows, MAX_SLICE_ROWS);
+    for (;;) {
+        nn_arena work = {0};
+        *plan = (nn_plan){.request = *request};
+        plan->request.rows = rows;
+        nninfer_status status = cut_regions(arena, &work, plan);
+        nn_arena_free(&work);
+        if (status != NNINFER_OK || rows <= affordable_rows(plan))
+            return status;
+        /* Equal slices, so that the last is not a sliver. */
+        rows = nninfer_ceil_div(rows, nninfer_ceil_div(rows, affordable_rows(plan)));
+    }
+}

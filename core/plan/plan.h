@@ -1,0 +1,50 @@
+/* The planner: cuts a model's steps into regions, each of which becomes one dispatch. */
+#ifndef NN_PLAN_PLAN_H
+#define NN_PLAN_PLAN_H
+
+#include "core/plan/limits.h"
+#include "core/plan/steps.h"
+
+typedef struct {
+    const nn_steps *steps;
+    nn_limits limits;
+    int64_t rows;
+    nninfer_strategy strategy;
+    /* For tests: the one stage and variant to use, for the layer type that has them. */
+    const nninfer_stage *only_stage;
+    int only_variant;
+} nn_request;
+
+typedef enum { NN_FUSED, NN_LAYERED, NN_MIXED } nn_plan_kind;
+
+typedef struct {
+    nn_request request; /* `rows` is that of one slice */
+    nn_region *regions;
+    size_t region_count;
+    double cost_ns; /* of one slice, dispatches included */
+    nn_plan_kind kind;
+    /* Buffers are numbered: the ports, then those that values between regions share. */
+    size_t *buffer_of; /* by value id */
+    size_t *row_bytes; /* by buffer */
+    size_t buffer_count;
+} nn_plan;
+
+const char *nn_plan_kind_name(nn_plan_kind kind);
+
+/* The cheapest plan. Everything that it points to is in `arena` or in the request's steps. */
+nninfer_status nn_plan_make(nn_arena *arena, const nn_request *request, nn_plan *plan);
+
+/* buffers.c: completes a plan that has its request and regions. */
+nninfer_status nn_plan_complete(nn_arena *arena, nn_plan *plan);
+
+/* buffers.c: the bytes of one row in buffers `from` up to, but not including, `to`. */
+size_t nn_plan_row_bytes(const nn_plan *plan, size_t from, size_t to);
+
+/* cost.c: the time for `rows` rows from host memory to host memory. */
+double nn_plan_call_ns(const nn_plan *plan, int64_t rows);
+
+static inline size_t nn_region_groups(const nn_region *region, size_t rows) {
+    return (size_t)(nninfer_ceil_div((int64_t)rows, region->tile_rows) * region->parts);
+}
+
+#endif

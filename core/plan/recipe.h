@@ -1,0 +1,34 @@
+/* A plan's decisions as JSON, the form in which tuning results are stored. */
+#ifndef NN_PLAN_RECIPE_H
+#define NN_PLAN_RECIPE_H
+
+#include "core/base/text.h"
+#include "core/plan/plan.h"
+
+#include <jansson.h>
+
+/* Appends all that a good plan depends on: layer types, shapes and wiring, but not weights. */
+void nn_recipe_key(const nn_request *request, nn_text *key);
+
+/* NULL if memory runs out. */
+json_t *nn_recipe_of(const nn_plan *plan);
+json_t *nn_recipe_knobs(const nn_choice *choice);
+
+/* Fails with NNINFER_ERROR_PLAN if the recipe does not suit the request. */
+nninfer_status nn_recipe_apply(nn_arena *arena, const nn_request *request, const json_t *recipe,
+                               nn_plan *plan);
+
+/* Beyond this many rows, plans do not differ. */
+static inline int64_t nn_planned_rows(size_t rows) {
+    return rows < 1U << 30 ? (int64_t)rows : 1 << 30;
+}
+
+/* The next power of two. Sizes within a class share tuning results, and plans unless prepared. */
+static inline int64_t nn_rows_class(size_t rows) {
+    int64_t size = 1;
+    while (size < nn_planned_rows(rows))
+        size *= 2;
+    return size;
+}
+
+#endif

@@ -1,0 +1,99 @@
+#include "core/plan/steps.h"
+
+#include "core/base/error.h"
+
+size_t nn_steps_finishing(const nn_steps *steps, const nninfer_node *node) {
+    size_t made = steps->lifetimes[nn_storage_of(node->output)->id].made;
+    return made == NN_NONE ? 0 : made;
+}
+
+/* A map joins the step that makes the last of its inputs, if their elements pair off. */
+static size_t host_of(const nn_steps *steps, const nninfer_graph *graph, const nn_node *map) {
+    size_t host = NN_NONE;
+    for (size_t i = 0; i < map->base.input_count; i++) {
+        size_t made = steps->lifetimes[nn_storage_of(map->base.inputs[i])->id].made;
+        if (made != NN_NONE && (host == NN_NONE || made > host))
+            host = made;
+    }
+    if (host == NN_NONE)
+        return NN_NONE;
+    const nn_step *step = &steps->steps[host];
+    bool apart =
+        map->layer != step->layer && graph->layers[map->layer].strategy == NNINFER_STRATEGY_LAYERED;
+    return apart || nn_step_result(step, 0)->base.count != map->base.output->count ? NN_NONE : host;
+}
+
+static nninfer_status note_reads(nn_arena *arena, nn_steps *steps, size_t index,
+                                 const nninfer_node *node) {
+    nn_step *step = &steps->steps[index];
+    for (size_t i = 0; i < node->input_count; i++) {
+        if (!node->inputs[i])
+            continue;
+        const nn_value *storage = nn_storage_of(node->inputs[i]);
+        nn_lifetime *lifetime = &steps->lifetimes[storage->id];
+        if (storage->base.data || lifetime->made == index)
+            continue;
+        step->reads = nn_arena_grow(arena, step->reads, step->read_count, sizeof(const nn_value *));
+        if (!step->reads)
+            return NNINFER_ERROR_MEMORY;
+        step->reads[step->read_count++] = storage;
+        if (lifetime->last_read < index)
+            lifetime->last_read = index;
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status place_node(nn_arena *arena, const nninfer_graph *graph, nn_steps *steps,
+                                 const nn_node *node) {
+    bool is_map = nn_is_map(node->base.type);
+    size_t index = is_map ? host_of(steps, graph, node) : NN_NONE;
+    if (index == NN_NONE) {
+        index = steps->count++;
+        steps->steps[index] = (nn_step){.head = is_map ? NULL : &node->base,
+                                        .layer = node->layer,
+                                        .strategy = graph->layers[node->layer].strategy};
+    }
+    nn_step *step = &steps->steps[index];
+    if (is_map) {
+        step->maps =
+            nn_arena_grow(arena, step->maps, step->map_count, sizeof(const nninfer_node *));
+        if (!step->maps)
+            return NNINFER_ERROR_MEMORY;
+        step->maps[step->map_count++] = &node->base;
+    }
+    steps->lifetimes[nn_value_of(node->base.output)->id] = (nn_lifetime){index, index, NN_NONE};
+    return note_reads(arena, steps, index, &node->base);
+}
+
+static void add_port(nn_steps *steps, const nn_value *value) {
+    const nn_value *storage = nn_storage_of(&value->base);
+    steps->lifetimes[storage->id].port = steps->port_count;
+    steps->ports[steps->port_count++] = storage;
+}
+
+nninfer_status nn_steps_make(nn_arena *arena, const nninfer_graph *graph,
+                             const nn_value *const *watched, size_t watched_count,
+                             nn_steps *steps) {
+    *steps = (nn_steps){
+        .steps = NN_NEW(arena, nn_step, graph->node_count),
+        .lifetimes = NN_NEW(arena, nn_lifetime, graph->value_count),
+        .value_count = graph->value_count,
+        .ports = NN_NEW(arena, const nn_value *,
+                        graph->input_count + graph->output_count + watched_count),
+        .input_count = graph->input_count,
+    };
+    if (!steps->steps || !steps->lifetimes || !steps->ports)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < graph->value_count; i++)
+        steps->lifetimes[i] = (nn_lifetime){NN_NONE, 0, NN_NONE};
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (!graph->nodes[i]->base.type->view)
+            NN_TRY(place_node(arena, graph, steps, graph->nodes[i]));
+    for (size_t i = 0; i < graph->input_count; i++)
+        add_port(steps, graph->inputs[i].value);
+    for (size_t i = 0; i < graph->output_count; i++)
+        add_port(steps, graph->outputs[i].value);
+    for (size_t i = 0; i < watched_count; i++)
+        add_port(steps, watched[i]);
+    return NNINFER_OK;
+}

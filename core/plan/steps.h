@@ -1,0 +1,31 @@
+/* The graph as a sequence of steps, each a stage with the maps that fold into it. */
+#ifndef NN_PLAN_STEPS_H
+#define NN_PLAN_STEPS_H
+
+#include "core/codegen/region.h"
+
+#define NN_NONE SIZE_MAX
+
+/* When a value is made and last read. */
+typedef struct {
+    size_t made, last_read; /* steps; `made` is NN_NONE for an input */
+    size_t port;            /* among the inputs and then the outputs, or NN_NONE */
+} nn_lifetime;
+
+typedef struct {
+    nn_step *steps;
+    size_t count;
+    nn_lifetime *lifetimes; /* by value id */
+    size_t value_count;
+    const nn_value **ports; /* the storage of the inputs, then of the outputs */
+    size_t input_count, port_count;
+} nn_steps;
+
+/* `watched` values, which must be results of nodes and not outputs yet, become further outputs. */
+nninfer_status nn_steps_make(nn_arena *arena, const nninfer_graph *graph,
+                             const nn_value *const *watched, size_t watched_count, nn_steps *steps);
+
+/* The step after which a node's output exists. */
+size_t nn_steps_finishing(const nn_steps *steps, const nninfer_node *node);
+
+#endif
