@@ -1,0 +1,75 @@
+/* Buffers and transfers. */
+#include "core/base/error.h"
+#include "core/device/device.h"
+
+static nninfer_status create(const nn_context *context, cl_mem_flags flags, size_t bytes,
+                             const void *memory, cl_mem *buffer) {
+    cl_int code = CL_SUCCESS;
+    *buffer = clCreateBuffer(context->handle, flags, bytes, (void *)memory, &code);
+    return nn_cl_check(code, "allocating a buffer");
+}
+
+nninfer_status nn_buffer_create(const nn_context *context, size_t bytes, cl_mem *buffer) {
+    return create(context, CL_MEM_READ_WRITE, bytes, NULL, buffer);
+}
+
+static nninfer_status fill_mapped(cl_command_queue queue, cl_mem buffer, size_t bytes,
+                                  void (*fill)(const void *user, void *memory), const void *user) {
+    cl_int code = CL_SUCCESS;
+    void *memory = clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0,
+                                      bytes, 0, NULL, NULL, &code);
+    NN_TRY(nn_cl_check(code, "mapping the weights"));
+    fill(user, memory);
+    NN_TRY(nn_cl_check(clEnqueueUnmapMemObject(queue, buffer, memory, 0, NULL, NULL),
+                       "sending the weights"));
+    return nn_queue_finish(queue);
+}
+
+nninfer_status nn_buffer_create_filled(const nn_context *context, size_t bytes,
+                                       void (*fill)(const void *user, void *memory),
+                                       const void *user, cl_mem *buffer) {
+    NN_TRY(create(context, CL_MEM_READ_ONLY, bytes, NULL, buffer));
+    nninfer_status status = fill_mapped(context->queue, *buffer, bytes, fill, user);
+    if (status != NNINFER_OK)
+        nn_buffer_release(buffer);
+    return status;
+}
+
+nninfer_status nn_buffer_wrap(const nn_context *context, const void *memory, size_t bytes,
+                              size_t alignment, bool output, cl_mem *buffer) {
+    cl_mem_flags access = output ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
+    if ((uintptr_t)memory % alignment == 0)
+        return create(context, access | CL_MEM_USE_HOST_PTR, bytes, memory, buffer);
+    return output ? create(context, access, bytes, NULL, buffer)
+                  : create(context, access | CL_MEM_COPY_HOST_PTR, bytes, memory, buffer);
+}
+
+nninfer_status nn_buffer_size(cl_mem buffer, size_t *bytes) {
+    return nn_cl_check(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof *bytes, bytes, NULL),
+                       "reading a buffer's size");
+}
+
+void nn_buffer_release(cl_mem *buffer) {
+    if (*buffer)
+        clReleaseMemObject(*buffer);
+    *buffer = NULL;
+}
+
+nninfer_status nn_buffer_write(cl_command_queue queue, cl_mem buffer, size_t bytes,
+                               const void *source) {
+    return nn_cl_check(
+        clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, bytes, source, 0, NULL, NULL),
+        "sending data");
+}
+
+nninfer_status nn_buffer_read(cl_command_queue queue, cl_mem buffer, size_t offset, size_t bytes,
+                              void *target) {
+    return nn_cl_check(
+        clEnqueueReadBuffer(queue, buffer, CL_FALSE, offset, bytes, target, 0, NULL, NULL),
+        "fetching results");
+}
+
+nninfer_status nn_buffer_fill(cl_command_queue queue, cl_mem buffer, size_t bytes, uint8_t value) {
+    return nn_cl_check(clEnqueueFillBuffer(queue, buffer, &value, 1, 0, bytes, 0, NULL, NULL),
+                       "filling a buffer");
+}

@@ -1,0 +1,115 @@
+/* Every OpenCL call of the library is behind this header. Handles may be NULL when released. */
+#ifndef NN_DEVICE_DEVICE_H
+#define NN_DEVICE_DEVICE_H
+
+#include "nninfer/opencl.h"
+
+/* ---- platform.c ---- */
+
+typedef struct {
+    nninfer_device_info info;
+    cl_platform_id platform;
+    cl_device_id id;
+    bool has_host_buffers; /* NVIDIA's extension */
+} nn_device;
+
+/* Found once, and kept for the life of the process. */
+nninfer_status nn_devices(const nn_device **devices, size_t *count);
+
+/* OpenCL does not survive a fork: this fails in a child whose parent had used it. */
+nninfer_status nn_check_fork(void);
+bool nn_forked(void);
+
+/* ---- errors.c ---- */
+
+nninfer_status nn_cl_check(cl_int code, const char *doing);
+
+/* ---- context.c ---- */
+
+/* Not thread-safe, but the OpenCL objects made from it are, other than kernels. */
+typedef struct {
+    const nn_device *device;
+    cl_context handle;
+    cl_command_queue queue; /* for setting up */
+    const char *cache_dir;  /* NULL for none; borrowed */
+    enum { NN_UNTESTED, NN_WORKS, NN_BROKEN } mapping;
+} nn_context;
+
+nninfer_status nn_context_open(const nn_device *device, const char *cache_dir, nn_context *context);
+void nn_context_close(nn_context *context);
+
+nninfer_status nn_queue_create(const nn_context *context, bool profiling, cl_command_queue *queue);
+nninfer_status nn_queue_flush(cl_command_queue queue);
+nninfer_status nn_queue_finish(cl_command_queue queue);
+void nn_queue_drain(cl_command_queue queue); /* finishes, and keeps the error message */
+void nn_queue_release(cl_command_queue queue);
+
+/* Waits for a command of a profiling queue. */
+nninfer_status nn_event_times(cl_event event, uint64_t *start_ns, uint64_t *end_ns);
+void nn_event_release(cl_event *event);
+
+/* ---- buffer.c ---- */
+
+nninfer_status nn_buffer_create(const nn_context *context, size_t bytes, cl_mem *buffer);
+
+/* A read-only buffer that `fill` writes, with no second copy where memory is shared. */
+nninfer_status nn_buffer_create_filled(const nn_context *context, size_t bytes,
+                                       void (*fill)(const void *user, void *memory),
+                                       const void *user, cl_mem *buffer);
+
+/* A buffer for the caller's memory: that memory itself, if it is a multiple of `alignment`. Read
+ * an output back to the same address, which costs nothing if so. */
+nninfer_status nn_buffer_wrap(const nn_context *context, const void *memory, size_t bytes,
+                              size_t alignment, bool output, cl_mem *buffer);
+
+nninfer_status nn_buffer_size(cl_mem buffer, size_t *bytes);
+void nn_buffer_release(cl_mem *buffer);
+
+/* These do not wait. */
+nninfer_status nn_buffer_write(cl_command_queue queue, cl_mem buffer, size_t bytes,
+                               const void *source);
+nninfer_status nn_buffer_read(cl_command_queue queue, cl_mem buffer, size_t offset, size_t bytes,
+                              void *target);
+nninfer_status nn_buffer_fill(cl_command_queue queue, cl_mem buffer, size_t bytes, uint8_t value);
+
+/* ---- host_memory.c ---- */
+
+typedef struct {
+    cl_mem buffer;
+    void *memory;
+    bool mapped; /* else `memory` is ours to free */
+} nn_host_buffer;
+
+/* Page-locked memory, which transfers need in order to overlap with other work. */
+nninfer_status nn_host_buffer_pinned(const nn_context *context, size_t bytes, nn_host_buffer *host);
+
+/* Memory that the host and kernels both use directly, with no command in between. That is more
+ * than OpenCL promises, so use it only if nn_mapping_works, which tests it on first use. */
+nninfer_status nn_host_buffer_mapped(const nn_context *context, size_t bytes, nn_host_buffer *host);
+bool nn_mapping_works(nn_context *context);
+
+void nn_host_buffer_release(const nn_context *context, nn_host_buffer *host);
+
+/* ---- program.c ---- */
+
+typedef struct {
+    size_t group_limit;
+    uint64_t local_bytes, private_bytes;
+} nn_kernel_facts;
+
+/* Sets `*program` to NULL if the cache holds no sound binary for this source. */
+void nn_program_load(const nn_context *context, const char *source, cl_program *program);
+
+/* Compiles, and stores the binary in the cache if it can. */
+nninfer_status nn_program_build(const nn_context *context, const char *source, cl_program *program);
+void nn_program_release(cl_program program);
+
+nninfer_status nn_launcher_create(cl_program program, const char *name, cl_kernel *kernel);
+nninfer_status nn_launcher_facts(const nn_context *context, cl_kernel kernel,
+                                 nn_kernel_facts *facts);
+nninfer_status nn_launcher_set(cl_kernel kernel, size_t index, size_t size, const void *value);
+nninfer_status nn_launch(cl_command_queue queue, cl_kernel kernel, size_t groups, size_t items,
+                         cl_event *event);
+void nn_launcher_release(cl_kernel kernel);
+
+#endif

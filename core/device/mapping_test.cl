@@ -1,0 +1,4 @@
+// Lets the host check that a kernel sees its writes to kept-mapped memory, and it the kernel's.
+kernel __attribute__((reqd_work_group_size(1, 1, 1))) void echo(global uint *words) {
+    words[1] = ~words[0];
+}

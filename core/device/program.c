@@ -1,0 +1,120 @@
+/* Programs, through the cache of binaries, and their kernel objects. */
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/device/cache.h"
+#include "core/device/device.h"
+
+#include <stdlib.h>
+
+/* Some drivers print a count of warnings on standard error. Nothing here may relax the maths. */
+static const char OPTIONS[] = "-cl-std=CL1.2 -w";
+
+static bool locate(const nn_context *context, const char *source, nn_cache_path *path) {
+    nn_text key = {0};
+    nn_text_printf(&key, "%s\n%s", OPTIONS, source);
+    bool located = !key.failed && nn_cache_locate(context->cache_dir, "programs", "bin",
+                                                  &context->device->info, key.data, path);
+    nn_text_free(&key);
+    return located;
+}
+
+void nn_program_load(const nn_context *context, const char *source, cl_program *program) {
+    const cl_device_id *id = &context->device->id;
+    nn_cache_path path;
+    nn_bytes file = {0}, binary = {0};
+    *program = NULL;
+    if (locate(context, source, &path) && nn_cache_fetch(&path, &file, &binary))
+        *program = clCreateProgramWithBinary(context->handle, 1, id, &binary.size, &binary.data,
+                                             NULL, NULL);
+    if (*program && clBuildProgram(*program, 1, id, OPTIONS, NULL, NULL) != CL_SUCCESS) {
+        clReleaseProgram(*program);
+        *program = NULL;
+    }
+    nn_file_unmap(&file);
+}
+
+static void store_binary(const nn_context *context, const char *source, cl_program program) {
+    nn_cache_path path;
+    size_t size = 0;
+    if (!locate(context, source, &path) ||
+        clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) || size == 0)
+        return;
+    unsigned char *binary = malloc(size);
+    if (binary && !clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL))
+        nn_cache_store(&path, (nn_bytes){binary, size});
+    free(binary);
+}
+
+static nninfer_status fail_with_log(const nn_context *context, cl_program program) {
+    cl_device_id id = context->device->id;
+    size_t size = 0;
+    clGetProgramBuildInfo(program, id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(size + 1, 1);
+    if (log)
+        clGetProgramBuildInfo(program, id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    nninfer_fail(NNINFER_ERROR_DEVICE, "%s could not compile a kernel:\n%s",
+                 context->device->info.name, log ? log : "");
+    free(log);
+    return NNINFER_ERROR_DEVICE;
+}
+
+nninfer_status nn_program_build(const nn_context *context, const char *source,
+                                cl_program *program) {
+    cl_int code = CL_SUCCESS;
+    *program = clCreateProgramWithSource(context->handle, 1, &source, NULL, &code);
+    NN_TRY(nn_cl_check(code, "creating a program"));
+    code = clBuildProgram(*program, 1, &context->device->id, OPTIONS, NULL, NULL);
+    if (code == CL_SUCCESS) {
+        store_binary(context, source, *program);
+        return NNINFER_OK;
+    }
+    nninfer_status status = code == CL_BUILD_PROGRAM_FAILURE ? fail_with_log(context, *program)
+                                                             : nn_cl_check(code, "compiling");
+    clReleaseProgram(*program);
+    *program = NULL;
+    return status;
+}
+
+void nn_program_release(cl_program program) {
+    if (program)
+        clReleaseProgram(program);
+}
+
+nninfer_status nn_launcher_create(cl_program program, const char *name, cl_kernel *kernel) {
+    cl_int code = CL_SUCCESS;
+    *kernel = clCreateKernel(program, name, &code);
+    return nn_cl_check(code, "creating a kernel");
+}
+
+static nninfer_status query(const nn_context *context, cl_kernel kernel,
+                            cl_kernel_work_group_info what, size_t size, void *value) {
+    return nn_cl_check(
+        clGetKernelWorkGroupInfo(kernel, context->device->id, what, size, value, NULL),
+        "describing a kernel");
+}
+
+nninfer_status nn_launcher_facts(const nn_context *context, cl_kernel kernel,
+                                 nn_kernel_facts *facts) {
+    NN_TRY(query(context, kernel, CL_KERNEL_WORK_GROUP_SIZE, sizeof(size_t), &facts->group_limit));
+    NN_TRY(query(context, kernel, CL_KERNEL_LOCAL_MEM_SIZE, sizeof(cl_ulong), &facts->local_bytes));
+    return query(context, kernel, CL_KERNEL_PRIVATE_MEM_SIZE, sizeof(cl_ulong),
+                 &facts->private_bytes);
+}
+
+nninfer_status nn_launcher_set(cl_kernel kernel, size_t index, size_t size, const void *value) {
+    return nn_cl_check(clSetKernelArg(kernel, (cl_uint)index, size, value),
+                       "setting a kernel's argument");
+}
+
+nninfer_status nn_launch(cl_command_queue queue, cl_kernel kernel, size_t groups, size_t items,
+                         cl_event *event) {
+    size_t total = groups * items;
+    return nn_cl_check(
+        clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &total, &items, 0, NULL, event),
+        "launching a kernel");
+}
+
+void nn_launcher_release(cl_kernel kernel) {
+    if (kernel)
+        clReleaseKernel(kernel);
+}
