@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:rules.bzl", "c_library")
 
 cc_library(
     name = "headers",
@@ -14,10 +15,13 @@ cc_library(
     deps = [":headers"],
 )
 
-cc_library(
+c_library(
     name = "core",
+    srcs = ["open.c"],
     visibility = ["//visibility:public"],
     deps = [
+        "//core/exec",
         "//core/graph",
+        "//core/report",
     ],
 )

@@ -1,0 +1,70 @@
+/* Choosing the device and plan for a size of call. */
+#include "core/base/error.h"
+#include "core/exec/engine.h"
+
+#include <math.h>
+
+static nninfer_status plan_on(nn_engine *engine, const nn_candidate *candidate, nn_compiled *option,
+                              double *call_ns) {
+    double measured_ns = 0;
+    option->tuned = nn_decision_load(engine, candidate, option->rows, &option->plan, &measured_ns);
+    if (option->tuned) {
+        *call_ns = measured_ns * (double)option->rows / (double)option->plan.request.rows;
+        return NNINFER_OK;
+    }
+    nn_request request = nn_engine_request(engine, candidate, option->rows);
+    nninfer_status status = nn_plan_make(&engine->arena, &request, &option->plan);
+    if (status == NNINFER_ERROR_PLAN)
+        nn_error_context("on %s", candidate->device->info.name);
+    NN_TRY(status);
+    *call_ns = nn_plan_call_ns(&option->plan, option->rows);
+    return NNINFER_OK;
+}
+
+static nninfer_status choose(nn_engine *engine, nn_compiled *best, nn_candidate **chosen) {
+    double best_ns = INFINITY;
+    *chosen = NULL;
+    for (size_t i = 0; i < engine->candidate_count; i++) {
+        nn_compiled option = {.rows = best->rows};
+        double call_ns = INFINITY;
+        nninfer_status status = plan_on(engine, &engine->candidates[i], &option, &call_ns);
+        if (status != NNINFER_OK && status != NNINFER_ERROR_PLAN)
+            return status;
+        if (call_ns < best_ns) {
+            best_ns = call_ns;
+            *best = option;
+            *chosen = &engine->candidates[i];
+        }
+    }
+    return *chosen ? NNINFER_OK : NNINFER_ERROR_PLAN;
+}
+
+static nninfer_status find_or_make(nn_engine *engine, int64_t rows, const nn_listener *listener,
+                                   const nn_compiled **result) {
+    for (*result = engine->plans; *result; *result = (*result)->next)
+        if ((*result)->rows == rows)
+            return NNINFER_OK;
+    nn_compiled *compiled = NN_NEW(&engine->arena, nn_compiled, 1);
+    if (!compiled)
+        return NNINFER_ERROR_MEMORY;
+    compiled->rows = rows;
+    nninfer_status status = NNINFER_ERROR_PLAN;
+    while (status == NNINFER_ERROR_PLAN) { /* each such failure has lowered a limit */
+        nn_candidate *candidate = NULL;
+        NN_TRY(choose(engine, compiled, &candidate));
+        status = nn_compile(engine, candidate, listener, compiled);
+    }
+    NN_TRY(status);
+    compiled->next = engine->plans;
+    *result = engine->plans = compiled;
+    return NNINFER_OK;
+}
+
+nninfer_status nn_engine_plan(nn_engine *engine, int64_t rows, const nn_listener *listener,
+                              const nn_compiled **compiled) {
+    NN_TRY(nn_check_fork());
+    pthread_mutex_lock(&engine->lock);
+    nninfer_status status = find_or_make(engine, rows, listener, compiled);
+    pthread_mutex_unlock(&engine->lock);
+    return status;
+}

@@ -1,0 +1,163 @@
+/* Building a plan's kernels and weights. Regions and plans that need the same ones share them. */
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/exec/engine.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Up to this much data a copy is cheaper than any further OpenCL command. */
+static const size_t MAX_MAPPED_BYTES = 128 << 10;
+/* Staged slices are small enough for copying to overlap computing, and large enough to fill a GPU.
+ */
+static const size_t STAGED_SLICE_BYTES = 16 << 20;
+
+/* A program under its source, or weights under a description of their layout. */
+struct nn_shared {
+    struct nn_shared *next;
+    const char *key;
+    cl_program program;
+    nn_kernel_facts facts;
+    cl_mem weights;
+};
+
+static struct nn_shared *share(nn_engine *engine, nn_candidate *candidate, const char *key) {
+    for (struct nn_shared *shared = candidate->shared; shared; shared = shared->next)
+        if (!strcmp(shared->key, key))
+            return shared;
+    struct nn_shared *shared = NN_NEW(&engine->arena, struct nn_shared, 1);
+    key = nn_arena_string(&engine->arena, key);
+    if (!shared || !key)
+        return NULL;
+    *shared = (struct nn_shared){.next = candidate->shared, .key = key};
+    return candidate->shared = shared;
+}
+
+void nn_candidate_unload(nn_candidate *candidate) {
+    for (struct nn_shared *shared = candidate->shared; shared; shared = shared->next) {
+        nn_program_release(shared->program);
+        nn_buffer_release(&shared->weights);
+    }
+    candidate->shared = NULL;
+}
+
+static nninfer_status build_program(const nn_context *context, const nn_listener *listener,
+                                    nninfer_event event, struct nn_shared *shared) {
+    if (!shared->program)
+        nn_program_load(context, shared->key, &shared->program);
+    if (!shared->program) {
+        NN_TRY(nn_notify(listener, event));
+        NN_TRY(nn_program_build(context, shared->key, &shared->program));
+    }
+    if (shared->facts.group_limit)
+        return NNINFER_OK;
+    cl_kernel kernel = NULL;
+    nn_kernel_facts facts = {0};
+    NN_TRY(nn_launcher_create(shared->program, NN_KERNEL_NAME, &kernel));
+    nninfer_status status = nn_launcher_facts(context, kernel, &facts);
+    nn_launcher_release(kernel);
+    if (status == NNINFER_OK)
+        shared->facts = facts;
+    return status;
+}
+
+static nninfer_status check_limits(const nn_engine *engine, nn_candidate *candidate,
+                                   const nn_region *region, nn_kernel_facts *facts) {
+    nn_limits *limits = &candidate->limits;
+    if (engine->overrides.built_limit && facts->group_limit > (size_t)engine->overrides.built_limit)
+        facts->group_limit = (size_t)engine->overrides.built_limit;
+    int64_t excess = (int64_t)facts->local_bytes - (int64_t)candidate->device->info.local_bytes;
+    if (facts->group_limit >= (size_t)region->items && excess <= 0)
+        return NNINFER_OK;
+    if (facts->group_limit == 0 || excess > region->local_bytes)
+        return NN_FAIL(NNINFER_ERROR_DEVICE, "the device cannot run even the smallest kernel");
+    if (excess > 0)
+        limits->target.local_bytes = region->local_bytes - excess;
+    else
+        limits->max_items = (int)facts->group_limit;
+    return NN_FAIL(NNINFER_ERROR_PLAN, "a built kernel exceeds the device's limits");
+}
+
+static void pack(const void *kernel, void *memory) { nn_kernel_pack(kernel, memory); }
+
+static nninfer_status load_weights(nn_engine *engine, nn_candidate *candidate,
+                                   nn_dispatch *dispatch) {
+    const nn_kernel *kernel = &dispatch->kernel;
+    if (kernel->weight_bytes == 0)
+        return NNINFER_OK;
+    nn_text key = {0};
+    for (const nn_constant *constant = kernel->constants;
+         constant < kernel->constants + kernel->constant_count; constant++) {
+        nn_text_printf(&key, "\n%zu %zu", nn_value_of(constant->value)->id, constant->bytes);
+        if (!constant->node)
+            continue;
+        nn_text_printf(&key, " %zu %s", nn_value_of(constant->node->output)->id,
+                       constant->choice->stage->name);
+        for (size_t i = 0; i < NNINFER_MAX_KNOBS; i++)
+            if (constant->choice->stage->layout_knobs >> i & 1)
+                nn_text_printf(&key, " %" PRId64, constant->choice->plan.knobs[i]);
+    }
+    struct nn_shared *shared = key.failed ? NULL : share(engine, candidate, key.data);
+    nn_text_free(&key);
+    if (!shared)
+        return NN_OUT_OF_MEMORY();
+    if (!shared->weights)
+        NN_TRY(nn_buffer_create_filled(&candidate->context, kernel->weight_bytes, pack, kernel,
+                                       &shared->weights));
+    dispatch->weights = shared->weights;
+    return NNINFER_OK;
+}
+
+static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
+                                     const nn_listener *listener, nn_compiled *compiled,
+                                     size_t index) {
+    const nn_plan *plan = &compiled->plan;
+    const nn_region *region = &plan->regions[index];
+    nn_dispatch *dispatch = &compiled->dispatches[index];
+    NN_TRY(nn_kernel_generate(&engine->arena, region, &plan->request.limits.target,
+                              engine->overrides.guard, &dispatch->kernel));
+    struct nn_shared *shared = share(engine, candidate, dispatch->kernel.source);
+    if (!shared)
+        return NNINFER_ERROR_MEMORY;
+    nninfer_event event = {.kind = NNINFER_EVENT_COMPILE,
+                           .name = engine->model->graph.layers[region->steps->layer].name,
+                           .index = index,
+                           .count = plan->region_count};
+    NN_TRY(build_program(&candidate->context, listener, event, shared));
+    dispatch->program = shared->program;
+    dispatch->facts = shared->facts;
+    compiled->faults |= dispatch->kernel.faults;
+    return check_limits(engine, candidate, region, &dispatch->facts);
+}
+
+static void choose_transfer(const nn_engine *engine, nn_compiled *compiled) {
+    size_t rows = (size_t)compiled->plan.request.rows;
+    size_t row_bytes = nn_plan_row_bytes(&compiled->plan, 0, engine->steps.port_count);
+    bool may_share = !engine->overrides.guard && !engine->overrides.staged;
+    compiled->host_rows = rows;
+    if (may_share && rows * row_bytes <= MAX_MAPPED_BYTES && nn_mapping_works(compiled->context)) {
+        compiled->transfer = NN_MAPPED;
+    } else if (may_share && compiled->context->device->info.shares_host_memory) {
+        compiled->transfer = NN_IN_PLACE;
+    } else {
+        compiled->transfer = NN_STAGED;
+        int64_t slices = nninfer_ceil_div((int64_t)(rows * row_bytes), (int64_t)STAGED_SLICE_BYTES);
+        compiled->host_rows = (size_t)nninfer_ceil_div((int64_t)rows, slices);
+    }
+}
+
+nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_listener *listener,
+                          nn_compiled *compiled) {
+    if (!candidate->context.handle)
+        NN_TRY(nn_context_open(candidate->device, engine->cache_dir, &candidate->context));
+    compiled->context = &candidate->context;
+    compiled->dispatches = NN_NEW(&engine->arena, nn_dispatch, compiled->plan.region_count);
+    if (!compiled->dispatches)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < compiled->plan.region_count; i++)
+        NN_TRY(compile_region(engine, candidate, listener, compiled, i));
+    for (size_t i = 0; i < compiled->plan.region_count; i++)
+        NN_TRY(load_weights(engine, candidate, &compiled->dispatches[i]));
+    choose_transfer(engine, compiled);
+    return NNINFER_OK;
+}

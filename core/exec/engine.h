@@ -1,0 +1,105 @@
+/* An engine holds what sessions on one model share: contexts, programs, device weights and plans.
+ * What it hands out is immutable and lives as long as it does. */
+#ifndef NN_EXEC_ENGINE_H
+#define NN_EXEC_ENGINE_H
+
+#include "core/base/api.h"
+#include "core/codegen/kernel.h"
+#include "core/device/cache.h"
+#include "core/device/device.h"
+#include "core/graph/model.h"
+#include "core/plan/plan.h"
+
+#include <pthread.h>
+
+/* What tests and `verify` may change. Zero leaves each as it is. */
+typedef struct {
+    enum { NN_OWN_SHAPE, NN_CPU_SHAPE, NN_GPU_SHAPE } shape; /* of the kernels */
+    int vector;                                              /* lanes of CPU-shaped kernels */
+    int max_items;                                           /* the device's limit on a group */
+    int built_limit; /* a limit that shows only once a kernel is built */
+    int64_t local_bytes, max_buffer_bytes, max_slice_rows;
+    /* Fills local memory and every buffer with NaN before use, and fails a run that writes
+     * beyond its rows. */
+    bool guard;
+    bool staged; /* copy data even where the device could share it */
+    /* The one stage and variant to use, for the layer type that has them. If it cannot run,
+     * preparing fails with NNINFER_ERROR_PLAN. */
+    const nninfer_stage *only_stage;
+    int only_variant;
+    const nn_value *const *watched; /* further outputs, as for nn_steps_make */
+    size_t watched_count;
+} nn_overrides;
+
+typedef enum {
+    NN_MAPPED,   /* small data is copied to host memory that kernels use directly */
+    NN_IN_PLACE, /* kernels use the caller's memory */
+    NN_STAGED    /* data passes through pinned memory, while other slices compute */
+} nn_transfer;
+
+typedef struct {
+    nn_kernel kernel;
+    cl_program program;
+    cl_mem weights;
+    nn_kernel_facts facts;
+} nn_dispatch;
+
+/* A plan, built for a device. */
+typedef struct nn_compiled {
+    struct nn_compiled *next;
+    int64_t rows; /* that it was asked for */
+    nn_plan plan;
+    nn_context *context;
+    nn_dispatch *dispatches; /* one for each region */
+    nn_transfer transfer;
+    size_t host_rows; /* in one slice of host data */
+    bool tuned, faults;
+} nn_compiled;
+
+typedef struct {
+    const nn_device *device;
+    nn_limits limits;
+    nn_context context; /* opened on first use */
+    struct nn_shared *shared;
+} nn_candidate;
+
+typedef struct {
+    atomic_size_t references;
+    pthread_mutex_t lock; /* of all below that changes: the arena, candidates and plans */
+    nn_arena arena;
+    nninfer_model *model;
+    const char *device, *cache_dir;
+    nninfer_strategy strategy;
+    nn_overrides overrides;
+    nn_steps steps;
+    nn_candidate *candidates; /* none for the reference */
+    size_t candidate_count;
+    nn_compiled *plans;
+} nn_engine;
+
+nninfer_status nn_engine_create(nninfer_model *model, const nninfer_options *options,
+                                const nn_overrides *overrides, nn_engine **engine);
+void nn_engine_release(nn_engine *engine);
+
+nn_request nn_engine_request(const nn_engine *engine, const nn_candidate *candidate, int64_t rows);
+
+/* choose.c: the best plan among the candidates for calls of `rows` rows, built. */
+nninfer_status nn_engine_plan(nn_engine *engine, int64_t rows, const nn_listener *listener,
+                              const nn_compiled **compiled);
+
+/* compile.c: builds `compiled->plan`, with the lock held or the engine not yet shared. If a built
+ * kernel turns out to exceed a limit, it lowers the candidate's limits and fails with
+ * NNINFER_ERROR_PLAN. */
+nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_listener *listener,
+                          nn_compiled *compiled);
+
+/* compile.c: releases a candidate's programs and weights. */
+void nn_candidate_unload(nn_candidate *candidate);
+
+/* decisions.c: stored results of tuning. `time_ns` is what was measured for one slice. */
+bool nn_decision_load(nn_engine *engine, const nn_candidate *candidate, int64_t rows, nn_plan *plan,
+                      double *time_ns);
+nninfer_status nn_decision_store(const nn_engine *engine, const nn_candidate *candidate,
+                                 const nn_compiled *compiled, double time_ns, nn_cache_path *path);
+
+#endif

@@ -1,0 +1,170 @@
+#include "core/exec/lane.h"
+
+#include "core/base/error.h"
+
+static size_t port_count(const nn_lane *lane) {
+    return lane->compiled->plan.request.steps->port_count;
+}
+
+static nninfer_status create_buffers(nn_lane *lane, size_t from, size_t to, size_t rows) {
+    const nn_compiled *compiled = lane->compiled;
+    for (size_t i = from; i < to; i++) {
+        nn_buffer_release(&lane->buffers[i]);
+        NN_TRY(nn_buffer_create(compiled->context,
+                                rows * compiled->plan.row_bytes[i] + lane->guard_bytes,
+                                &lane->buffers[i]));
+    }
+    return NNINFER_OK;
+}
+
+nninfer_status nn_lane_reserve(nn_lane *lane, size_t rows) {
+    if (rows <= lane->capacity)
+        return NNINFER_OK;
+    lane->capacity = 0;
+    lane->bound = NULL;
+    NN_TRY(create_buffers(lane, port_count(lane), lane->compiled->plan.buffer_count, rows));
+    lane->capacity = rows;
+    return NNINFER_OK;
+}
+
+static nninfer_status create_ports(nn_lane *lane) {
+    const nn_compiled *compiled = lane->compiled;
+    for (size_t i = 0; i < port_count(lane) && compiled->transfer != NN_IN_PLACE; i++) {
+        size_t bytes = compiled->host_rows * compiled->plan.row_bytes[i];
+        if (compiled->transfer == NN_STAGED) {
+            NN_TRY(nn_host_buffer_pinned(compiled->context, bytes, &lane->hosts[i]));
+            NN_TRY(create_buffers(lane, i, i + 1, compiled->host_rows));
+        } else {
+            NN_TRY(nn_host_buffer_mapped(compiled->context, bytes, &lane->hosts[i]));
+            lane->buffers[i] = lane->hosts[i].buffer;
+        }
+    }
+    return NNINFER_OK;
+}
+
+nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *compiled,
+                            bool guard) {
+    const nn_plan *plan = &compiled->plan;
+    *lane = (nn_lane){.kernels = NN_NEW(arena, cl_kernel, plan->region_count),
+                      .events = NN_NEW(arena, cl_event, plan->region_count),
+                      .buffers = NN_NEW(arena, cl_mem, plan->buffer_count),
+                      .hosts = NN_NEW(arena, nn_host_buffer, plan->request.steps->port_count),
+                      .guard_bytes = guard ? NN_GUARD_BYTES : 0};
+    if (!lane->kernels || !lane->events || !lane->buffers || !lane->hosts)
+        return NNINFER_ERROR_MEMORY;
+    lane->compiled = compiled;
+    NN_TRY(nn_queue_create(compiled->context, false, &lane->queues[0]));
+    for (size_t i = 0; i < plan->region_count; i++)
+        NN_TRY(
+            nn_launcher_create(compiled->dispatches[i].program, NN_KERNEL_NAME, &lane->kernels[i]));
+    if (compiled->faults)
+        NN_TRY(nn_buffer_create(compiled->context, sizeof lane->fault_step, &lane->fault));
+    lane->fault_step = 1; /* so that the first launch clears it */
+    NN_TRY(create_ports(lane));
+    return nn_lane_reserve(lane, compiled->host_rows);
+}
+
+void nn_lane_abandon(nn_lane *lane) {
+    const nn_compiled *compiled = lane->compiled;
+    for (size_t i = 0; i < 2; i++)
+        if (lane->queues[i])
+            nn_queue_drain(lane->queues[i]);
+    for (size_t i = 0; i < compiled->plan.region_count; i++)
+        nn_event_release(&lane->events[i]);
+    for (size_t i = 0; i < port_count(lane) && compiled->transfer == NN_IN_PLACE; i++)
+        nn_buffer_release(&lane->buffers[i]);
+    lane->rows = 0;
+    lane->fault_step = 1;
+}
+
+void nn_lane_close(nn_lane *lane) {
+    const nn_compiled *compiled = lane->compiled;
+    if (!compiled)
+        return;
+    nn_lane_abandon(lane);
+    for (size_t i = 0; i < compiled->plan.region_count; i++)
+        nn_launcher_release(lane->kernels[i]);
+    for (size_t i = 0; i < compiled->plan.buffer_count; i++)
+        if (i >= port_count(lane) || compiled->transfer != NN_MAPPED)
+            nn_buffer_release(&lane->buffers[i]);
+    for (size_t i = 0; i < port_count(lane); i++)
+        nn_host_buffer_release(compiled->context, &lane->hosts[i]);
+    nn_buffer_release(&lane->fault);
+    nn_queue_release(lane->queues[0]);
+    nn_queue_release(lane->queues[1]);
+    *lane = (nn_lane){0};
+}
+
+nninfer_status nn_lane_queue(nn_lane *lane, bool profiling, cl_command_queue *queue) {
+    if (!lane->queues[profiling])
+        NN_TRY(nn_queue_create(lane->compiled->context, profiling, &lane->queues[profiling]));
+    *queue = lane->queues[profiling];
+    return NNINFER_OK;
+}
+
+static nninfer_status bind_region(nn_lane *lane, size_t index, const cl_mem *ports) {
+    const nn_plan *plan = &lane->compiled->plan;
+    const nn_region *region = &plan->regions[index];
+    const nn_dispatch *dispatch = &lane->compiled->dispatches[index];
+    cl_kernel kernel = lane->kernels[index];
+    size_t argument = 0;
+    for (size_t i = 0; i < region->place_count; i++) {
+        if (!region->places[i].global)
+            continue;
+        size_t buffer = plan->buffer_of[region->places[i].value->id];
+        NN_TRY(nn_launcher_set(kernel, argument++, sizeof(cl_mem),
+                               region->places[i].port ? &ports[buffer] : &lane->buffers[buffer]));
+    }
+    if (dispatch->weights)
+        NN_TRY(nn_launcher_set(kernel, argument++, sizeof(cl_mem), &dispatch->weights));
+    return dispatch->kernel.faults ? nn_launcher_set(kernel, argument, sizeof(cl_mem), &lane->fault)
+                                   : NNINFER_OK;
+}
+
+nninfer_status nn_lane_bind(nn_lane *lane, const cl_mem *ports) {
+    if (ports == lane->bound)
+        return NNINFER_OK;
+    lane->bound = NULL;
+    for (size_t i = 0; i < lane->compiled->plan.region_count; i++)
+        NN_TRY(bind_region(lane, i, ports));
+    if (ports == lane->buffers && lane->compiled->transfer != NN_IN_PLACE)
+        lane->bound = ports;
+    return NNINFER_OK;
+}
+
+static nninfer_status set_slice(nn_lane *lane, cl_uint2 slice) {
+    if (slice.s[0] == lane->slice.s[0] && slice.s[1] == lane->slice.s[1])
+        return NNINFER_OK;
+    lane->slice = (cl_uint2){{0, 0}};
+    for (size_t i = 0; i < lane->compiled->plan.region_count; i++)
+        NN_TRY(nn_launcher_set(lane->kernels[i], lane->compiled->dispatches[i].kernel.buffer_count,
+                               sizeof slice, &slice));
+    lane->slice = slice;
+    return NNINFER_OK;
+}
+
+nninfer_status nn_lane_launch(nn_lane *lane, bool profiling, size_t first_row, size_t rows) {
+    const nn_plan *plan = &lane->compiled->plan;
+    cl_command_queue queue = lane->queues[profiling];
+    NN_TRY(set_slice(lane, (cl_uint2){{(cl_uint)first_row, (cl_uint)rows}}));
+    if (lane->fault && lane->fault_step)
+        NN_TRY(nn_buffer_fill(queue, lane->fault, sizeof lane->fault_step, 0));
+    for (size_t i = 0; i < plan->region_count; i++)
+        NN_TRY(nn_launch(queue, lane->kernels[i], nn_region_groups(&plan->regions[i], rows),
+                         (size_t)plan->regions[i].items, profiling ? &lane->events[i] : NULL));
+    return lane->fault
+               ? nn_buffer_read(queue, lane->fault, 0, sizeof lane->fault_step, &lane->fault_step)
+               : NNINFER_OK;
+}
+
+nninfer_status nn_lane_check_fault(nn_lane *lane, const nninfer_graph *graph) {
+    if (!lane->fault || lane->fault_step == 0)
+        return NNINFER_OK;
+    size_t step = (size_t)lane->fault_step - 1;
+    const nn_region *region = lane->compiled->plan.regions;
+    while (step >= region->first + region->count)
+        region++;
+    return NN_FAIL(NNINFER_ERROR_INPUT, "layer '%s': %s",
+                   graph->layers[region->steps[step - region->first].layer].name,
+                   region->choices[step - region->first].stage->fault);
+}

@@ -1,0 +1,51 @@
+/* A lane runs one slice of a compiled plan at a time, with a queue, kernel objects and buffers of
+ * its own. */
+#ifndef NN_EXEC_LANE_H
+#define NN_EXEC_LANE_H
+
+#include "core/exec/engine.h"
+
+typedef struct {
+    const nn_compiled *compiled;
+    cl_command_queue queues[2]; /* plain, and profiling (made on first use) */
+    cl_kernel *kernels;         /* by region */
+    cl_event *events;           /* by region, while a profiled slice is under way */
+    cl_mem *buffers;            /* by the plan's number; the ports' only if staged or in use */
+    nn_host_buffer *hosts;      /* by port, unless the caller's memory is used in place */
+    const cl_mem *bound; /* the ports that the kernels point to, if they are the lane's own */
+    cl_uint2 slice;      /* the kernels' last argument, as it was last set */
+    cl_mem fault;
+    cl_int fault_step;
+    size_t capacity, guard_bytes; /* rows of scratch; bytes after each buffer */
+    size_t first_row, rows;       /* of the slice under way; no rows if idle */
+} nn_lane;
+
+/* Close it even if this fails. */
+nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *compiled,
+                            bool guard);
+void nn_lane_close(nn_lane *lane);
+
+/* Makes the scratch buffers hold `rows` rows. */
+nninfer_status nn_lane_reserve(nn_lane *lane, size_t rows);
+
+nninfer_status nn_lane_queue(nn_lane *lane, bool profiling, cl_command_queue *queue);
+
+/* Points the kernels at these buffers for the ports. */
+nninfer_status nn_lane_bind(nn_lane *lane, const cl_mem *ports);
+
+/* Enqueues every dispatch, for rows that start at `first_row` of the ports' buffers. */
+nninfer_status nn_lane_launch(nn_lane *lane, bool profiling, size_t first_row, size_t rows);
+
+/* Once the queue has finished: fails if a kernel met bad data. */
+nninfer_status nn_lane_check_fault(nn_lane *lane, const nninfer_graph *graph);
+
+/* Waits for whatever is under way, and forgets it. */
+void nn_lane_abandon(nn_lane *lane);
+
+/* guard.c: see nn_overrides. */
+nninfer_status nn_guard_arm(nn_lane *lane, cl_command_queue queue);
+nninfer_status nn_guard_check(nn_lane *lane, cl_command_queue queue);
+
+enum { NN_GUARD_BYTES = 4096 };
+
+#endif

@@ -1,0 +1,119 @@
+/* Opening sessions, and finding the runner for a call. */
+#include "core/exec/session.h"
+
+#include "core/base/error.h"
+#include "core/plan/recipe.h"
+
+#include <stdlib.h>
+
+/* Takes over a reference to the engine. */
+static nninfer_status create(nn_engine *engine, nninfer_session **result) {
+    nninfer_session *session = calloc(1, sizeof *session);
+    if (!session) {
+        nn_engine_release(engine);
+        return NN_OUT_OF_MEMORY();
+    }
+    session->engine = engine;
+    session->ports = NN_NEW(&session->arena, void *, engine->steps.port_count);
+    session->buffers = NN_NEW(&session->arena, cl_mem, engine->steps.port_count);
+    nninfer_status status = session->ports && session->buffers ? NNINFER_OK : NNINFER_ERROR_MEMORY;
+    if (status == NNINFER_OK && engine->candidate_count == 0)
+        status = nn_oracle_create(&session->arena, engine, &session->oracle);
+    if (status == NNINFER_OK)
+        *result = session;
+    else
+        nninfer_close(session);
+    return status;
+}
+
+nninfer_status nn_session_open(nninfer_model *model, const nninfer_options *given,
+                               const nn_overrides *overrides, nninfer_session **session) {
+    if (session)
+        *session = NULL;
+    if (!model || !session)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the model or the place for the session is NULL");
+    nninfer_options options;
+    nn_engine *engine = NULL;
+    NN_TRY(nn_read_options(&options, sizeof options, given));
+    NN_TRY(nn_engine_create(model, &options, overrides, &engine));
+    NN_TRY(create(engine, session));
+    nninfer_listen(*session, options.listener, options.user);
+    return NNINFER_OK;
+}
+
+nninfer_status nninfer_open_model(nninfer_model *model, const nninfer_options *options,
+                                  nninfer_session **session) {
+    return nn_session_open(model, options, NULL, session);
+}
+
+nninfer_status nninfer_clone(const nninfer_session *session, nninfer_session **clone) {
+    if (!session || !clone)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the session or the place for its clone is NULL");
+    *clone = NULL;
+    atomic_fetch_add(&session->engine->references, 1);
+    return create(session->engine, clone);
+}
+
+void nninfer_close(nninfer_session *session) {
+    if (!session)
+        return;
+    while (session->runners) {
+        nn_runner *next = session->runners->next;
+        nn_runner_free(session->runners);
+        session->runners = next;
+    }
+    nn_engine_release(session->engine);
+    nn_arena_free(&session->arena);
+    free(session);
+}
+
+const nninfer_model *nninfer_session_model(const nninfer_session *session) {
+    return session->engine->model;
+}
+
+void nninfer_listen(nninfer_session *session, nninfer_listener listener, void *user) {
+    session->listener = (nn_listener){listener, user};
+}
+
+static nninfer_status runner_for(nninfer_session *session, int64_t rows, nn_runner **runner) {
+    for (*runner = session->runners; *runner; *runner = (*runner)->next)
+        if ((*runner)->compiled->rows == rows)
+            return NNINFER_OK;
+    const nn_compiled *compiled = NULL;
+    NN_TRY(nn_engine_plan(session->engine, rows, &session->listener, &compiled));
+    NN_TRY(nn_runner_create(session->engine, compiled, runner));
+    (*runner)->next = session->runners;
+    session->runners = *runner;
+    return NNINFER_OK;
+}
+
+static double distance(const nn_runner *runner, size_t rows) {
+    double ratio = (double)runner->compiled->rows / (double)rows;
+    return ratio < 1 ? 1 / ratio : ratio;
+}
+
+nninfer_status nn_session_runner(nninfer_session *session, size_t rows, nn_runner **runner) {
+    if (session->oracle)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "this needs an OpenCL device, not the reference");
+    NN_TRY(nn_check_fork());
+    if (!session->prepared)
+        return runner_for(session, nn_rows_class(rows), runner);
+    *runner = session->runners;
+    for (nn_runner *other = (*runner)->next; other; other = other->next)
+        if (distance(other, rows) < distance(*runner, rows))
+            *runner = other;
+    return NNINFER_OK;
+}
+
+nninfer_status nninfer_prepare(nninfer_session *session, size_t rows) {
+    if (!session || rows == 0)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "preparing needs a session and at least one row");
+    if (session->oracle)
+        return NNINFER_OK;
+    nn_runner *runner = NULL;
+    NN_TRY(nn_check_fork());
+    NN_TRY(runner_for(session, nn_planned_rows(rows), &runner));
+    NN_TRY(nn_runner_warm_up(runner));
+    session->prepared = true;
+    return NNINFER_OK;
+}

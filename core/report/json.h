@@ -1,0 +1,30 @@
+#ifndef NN_REPORT_JSON_H
+#define NN_REPORT_JSON_H
+
+#include "core/base/error.h"
+
+#include <jansson.h>
+
+/* Appends `item`, which it takes over. If memory has run out, `*array` becomes NULL, which makes
+ * whatever is built from it NULL too. */
+static inline void nn_json_append(json_t **array, json_t *item) {
+    if (json_array_append_new(*array, item) != 0) {
+        json_decref(*array);
+        *array = NULL;
+    }
+}
+
+/* Text from outside, such as a file's name, need not be UTF-8. */
+static inline json_t *nn_json_text(const char *text) {
+    json_t *string = json_string(text);
+    return string ? string : json_string("(not UTF-8)");
+}
+
+/* Takes over `report`. */
+static inline nninfer_status nn_json_finish(json_t *report, char **text) {
+    *text = report ? json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) : NULL;
+    json_decref(report);
+    return *text ? NNINFER_OK : NN_OUT_OF_MEMORY();
+}
+
+#endif

@@ -1,0 +1,167 @@
+/* nninfer_verify. Each strategy runs twice: as it really would, which checks the outputs, and with
+ * every step's result stored too and all memory guarded, which finds the layer at fault. */
+#include "core/exec/session.h"
+#include "core/report/compare.h"
+#include "core/report/json.h"
+
+#include <math.h>
+
+/* Odd, and more than a small tile. */
+enum { RANDOM_ROWS = 37 };
+
+typedef struct {
+    nn_arena arena;
+    const nninfer_session *session;
+    nn_overrides watching;
+    size_t rows;
+    nninfer_session *reference;
+    void **expected;
+    bool passed;
+} verifier;
+
+/* What one strategy has shown so far. */
+typedef struct {
+    nninfer_strategy strategy;
+    json_t *checks;
+    const char *device;
+    size_t dispatches;
+    bool passed;
+} trial;
+
+static nninfer_status watch_steps(verifier *verify) {
+    const nn_steps *steps = &verify->session->engine->steps;
+    const nn_value **watched = NN_NEW(&verify->arena, const nn_value *, steps->count);
+    if (!watched)
+        return NNINFER_ERROR_MEMORY;
+    verify->watching = verify->session->engine->overrides;
+    verify->watching.guard = true;
+    verify->watching.watched = watched;
+    for (const nn_step *step = steps->steps; step < steps->steps + steps->count; step++) {
+        const nn_value *result = nn_step_result(step, nn_step_result_count(step) - 1);
+        if (steps->lifetimes[result->id].port == NN_NONE)
+            watched[verify->watching.watched_count++] = result;
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status open_like(const verifier *verify, const char *device,
+                                nninfer_strategy strategy, const nn_overrides *overrides,
+                                nninfer_session **session) {
+    const nn_engine *engine = verify->session->engine;
+    nninfer_options options = {.size = sizeof options,
+                               .device = device,
+                               .strategy = strategy,
+                               .cache_dir = engine->cache_dir ? engine->cache_dir : "",
+                               .listener = verify->session->listener.function,
+                               .user = verify->session->listener.user};
+    NN_TRY(nn_session_open(engine->model, &options, overrides, session));
+    NN_TRY(nninfer_prepare(*session, verify->rows));
+    nninfer_listen(*session, NULL, NULL); /* it hears of compiling, not of these runs */
+    return NNINFER_OK;
+}
+
+static void check_port(const verifier *verify, size_t port, const void *got, trial *result) {
+    const nn_engine *engine = verify->reference->engine;
+    const nninfer_graph *graph = &engine->model->graph;
+    const nninfer_value *value = &engine->steps.ports[port]->base;
+    size_t output = port - graph->input_count;
+    bool is_output = output < graph->output_count;
+    double error = nn_relative_error(value, verify->rows, got, verify->expected[port]);
+    result->passed &= error <= NN_TOLERANCE;
+    nn_json_append(
+        &result->checks,
+        json_pack("{so ss so sb}", "name",
+                  nn_json_text(is_output ? graph->outputs[output].info.name
+                                         : graph->layers[nn_node_of(value->producer)->layer].name),
+                  "kind", is_output ? "output" : "layer", "error",
+                  isfinite(error) ? json_real(error) : json_null(), "passed",
+                  error <= NN_TOLERANCE));
+}
+
+static nninfer_status run_and_check(const verifier *verify, bool watch, trial *result) {
+    const nn_engine *engine = verify->session->engine;
+    nninfer_session *session = NULL;
+    nn_arena arena = {0};
+    void **got = NULL;
+    nninfer_status status = open_like(verify, engine->device, result->strategy,
+                                      watch ? &verify->watching : &engine->overrides, &session);
+    if (status == NNINFER_OK) {
+        got = nn_ports_make(&arena, &session->engine->steps, verify->rows, verify->expected);
+        status = got ? nn_session_run(session, got, verify->rows) : NNINFER_ERROR_MEMORY;
+    }
+    if (status == NNINFER_OK) {
+        result->device = session->runners->compiled->context->device->info.name;
+        result->dispatches = session->runners->compiled->plan.region_count;
+        for (size_t port = watch ? engine->steps.port_count : engine->steps.input_count;
+             port < session->engine->steps.port_count; port++)
+            check_port(verify, port, got[port], result);
+    }
+    nninfer_close(session);
+    nn_arena_free(&arena);
+    return status;
+}
+
+static nninfer_status try_strategy(verifier *verify, nninfer_strategy strategy, json_t **reports) {
+    static const char *const names[] = {"auto", "fused", "layered"};
+    trial result = {.strategy = strategy, .checks = json_array(), .passed = true};
+    nninfer_status status = run_and_check(verify, true, &result);
+    if (status == NNINFER_OK || status == NNINFER_ERROR_PLAN) /* it may fit with fewer outputs */
+        status = run_and_check(verify, false, &result);
+    verify->passed &= result.passed;
+    if (status == NNINFER_OK) {
+        nn_json_append(reports,
+                       json_pack("{ss sb so sI sO}", "strategy", names[strategy], "passed",
+                                 result.passed, "device", nn_json_text(result.device), "dispatches",
+                                 (json_int_t)result.dispatches, "checks", result.checks));
+    } else if (status == NNINFER_ERROR_PLAN && strategy != verify->session->engine->strategy) {
+        nn_json_append(reports, json_pack("{ss sb so}", "strategy", names[strategy], "passed", true,
+                                          "skipped", nn_json_text(nninfer_error())));
+        status = NNINFER_OK;
+    }
+    json_decref(result.checks);
+    return status;
+}
+
+static nninfer_status run_all(verifier *verify, void *const *inputs, json_t **reports) {
+    NN_TRY(watch_steps(verify));
+    NN_TRY(open_like(verify, "reference", NNINFER_STRATEGY_AUTO, &verify->watching,
+                     &verify->reference));
+    verify->expected =
+        nn_ports_make(&verify->arena, &verify->reference->engine->steps, verify->rows, inputs);
+    if (!verify->expected)
+        return NNINFER_ERROR_MEMORY;
+    NN_TRY(nn_session_run(verify->reference, verify->expected, verify->rows));
+    nninfer_strategy forced = verify->session->engine->strategy;
+    for (nninfer_strategy each = NNINFER_STRATEGY_AUTO; each <= NNINFER_STRATEGY_LAYERED; each++)
+        if (!forced || each == forced)
+            NN_TRY(try_strategy(verify, each, reports));
+    return NNINFER_OK;
+}
+
+nninfer_status nninfer_verify(nninfer_session *session, const nninfer_input *inputs,
+                              size_t input_count, size_t rows, bool *passed, char **json) {
+    if (!session || !passed || !json || (input_count && rows == 0))
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                       "verifying needs a session, and rows with any inputs");
+    *passed = false;
+    *json = NULL;
+    if (session->oracle)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                       "verifying needs an OpenCL device, not the reference");
+    if (input_count)
+        NN_TRY(nn_check_inputs(&session->engine->model->graph, inputs, input_count, rows,
+                               session->ports));
+    verifier verify = {.session = session, .rows = rows ? rows : RANDOM_ROWS, .passed = true};
+    json_t *reports = json_array();
+    nninfer_status status = run_all(&verify, input_count ? session->ports : NULL, &reports);
+    if (status == NNINFER_OK)
+        status = nn_json_finish(json_pack("{sb sI sf sO}", "passed", verify.passed, "rows",
+                                          (json_int_t)verify.rows, "tolerance", NN_TOLERANCE,
+                                          "strategies", reports),
+                                json);
+    *passed = status == NNINFER_OK && verify.passed;
+    json_decref(reports);
+    nninfer_close(verify.reference);
+    nn_arena_free(&verify.arena);
+    return status;
+}
