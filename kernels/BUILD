@@ -6,3 +6,13 @@ c_library(
     name = "math",
     kernels = ["math.cl"],
 )
+
+c_library(
+    name = "products",
+    kernels = [
+        "cpu_stream.cl",
+        "cpu_tiles.cl",
+        "gpu_gemm.cl",
+        "gpu_matvec.cl",
+    ],
+)

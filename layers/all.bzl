@@ -4,4 +4,5 @@ ALL_LAYERS = [
     "//layers/activation",
     "//layers/arithmetic",
     "//layers/math",
+    "//layers/dense",
 ]

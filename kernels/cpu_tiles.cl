@@ -1,0 +1,65 @@
+// A matrix product for one item with wide vectors. A block of BLOCK_LINES lines by one panel of
+// units is summed in registers, and a panel stays in cache while all of the tile's lines pass it.
+// Where a block has too few sums to hide the FMA's latency, it keeps SPLIT copies of each.
+
+#define PANEL_VECTORS (PANEL / VECTOR)
+#define LAST_VECTORS CEIL_DIV(UNITS % PANEL, VECTOR)
+
+INLINE void OWN(block)(PARAMETERS, int first_line, int panel, const int vectors) {
+    global const floatv *w = (global const floatv *)IN(1, 0) + panel * DEPTH * PANEL_VECTORS;
+    IN0_SPACE const float *x[BLOCK_LINES];
+    floatv sums[SPLIT][BLOCK_LINES][PANEL_VECTORS];
+    UNROLLED (m, BLOCK_LINES) {
+        const int line = min(first_line + m, ROWS * LINES - 1);
+        x[m] = IN(0, line / LINES) + line % LINES * INPUTS;
+        UNROLLED (s, SPLIT)
+            UNROLLED (v, PANEL_VECTORS)
+                sums[s][m][v] = 0;
+#if HAS_IN2
+        UNROLLED (v, PANEL_VECTORS)
+            if (v < vectors)
+                sums[0][m][v] = ((global const floatv *)IN(2, 0))[panel * PANEL_VECTORS + v];
+#endif
+    }
+
+#define ADD_INPUT(s, k) \
+    UNROLLED (m, BLOCK_LINES) \
+        UNROLLED (v, PANEL_VECTORS) \
+            if (v < vectors) \
+    sums[s][m][v] += x[m][k] * w[(k)*vectors + v]
+#pragma unroll 4
+    for (size_t k = 0; k < INPUTS / SPLIT * SPLIT; k += SPLIT)
+        UNROLLED (s, SPLIT)
+            ADD_INPUT(s, k + s);
+    UNROLLED (s, INPUTS % SPLIT)
+        ADD_INPUT(s, INPUTS / SPLIT * SPLIT + s);
+#undef ADD_INPUT
+
+    UNROLLED (m, BLOCK_LINES) {
+        const int line = first_line + m;
+        UNROLLED (v, PANEL_VECTORS)
+            if (v < vectors && line < ROWS * LINES) {
+                UNROLLED (s, SPLIT - 1)
+                    sums[0][m][v] += sums[s + 1][m][v];
+                const int unit = panel * PANEL + v * VECTOR;
+                STORE_VECTOR(line / LINES, line % LINES * UNITS + unit, sums[0][m][v],
+                             panel < UNITS / PANEL ? VECTOR : UNITS % PANEL - v * VECTOR);
+            }
+    }
+}
+
+STAGE {
+    const int first = PART * PANELS / PARTS, end = (PART + 1) * PANELS / PARTS;
+#pragma unroll 1
+    for (int panel = first; panel < min(end, UNITS / PANEL); panel++)
+#pragma unroll 1
+        for (int line = 0; line < ROWS * LINES; line += BLOCK_LINES)
+            OWN(block)(ARGUMENTS, line, panel, PANEL_VECTORS);
+    if (LAST_VECTORS && end == PANELS)
+#pragma unroll 1
+        for (int line = 0; line < ROWS * LINES; line += BLOCK_LINES)
+            OWN(block)(ARGUMENTS, line, UNITS / PANEL, LAST_VECTORS);
+}
+
+#undef PANEL_VECTORS
+#undef LAST_VECTORS

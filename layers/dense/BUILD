@@ -1,0 +1,10 @@
+load("//tools/bazel:rules.bzl", "nninfer_layer")
+
+nninfer_layer(
+    name = "dense",
+    srcs = glob([
+        "*.c",
+        "*.h",
+    ]),
+    deps = ["//kernels:products"],
+)

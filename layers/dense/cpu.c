@@ -1,0 +1,124 @@
+/* Planning the dense layer for a CPU. */
+#include "layers/dense/stages.h"
+
+#include "kernels/cpu_stream.cl.h"
+#include "kernels/cpu_tiles.cl.h"
+
+#include <math.h>
+
+/* Sums that must be in flight to keep two FMA units of four cycles busy. */
+enum { CHAINS = 8 };
+
+static int64_t parts_for(const nninfer_tile *tile, int64_t pieces) {
+    int64_t units = tile->target->compute_units;
+    return tile->alone && tile->tiles % units && tile->tiles < 4 * units
+               ? nninfer_min(pieces, units)
+               : 1;
+}
+
+static bool input_often_zero(const nninfer_node *node) {
+    const nninfer_node *producer = node->inputs[DENSE_X]->producer;
+    while (producer && producer->type->view)
+        producer = producer->inputs[0]->producer;
+    return producer && producer->type->map.often_zero;
+}
+
+enum { TILES_LINES = DENSE_DEPTH + 1, TILES_SPLIT };
+
+static double block_operations(int64_t inputs, int64_t lines, int64_t vectors, int64_t split) {
+    double sums = (double)(lines * vectors);
+    double step = fmax(fmax(sums, (double)(lines + vectors)), (double)CHAINS / (double)split);
+    return (double)inputs * (step + (double)(lines + vectors) / 16) + 3 * sums + 20;
+}
+
+static const char *plan_tiles(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                              nninfer_stage_plan *plan) {
+    static const int64_t shapes[][2] = {{1, 8}, {2, 4}, {4, 3}, {6, 2}, {4, 2},
+                                        {8, 1}, {4, 4}, {6, 4}, {8, 3}, {12, 2}};
+    const nninfer_target *target = tile->target;
+    if (target->cooperative)
+        return "it is shaped for a CPU";
+    dense_sizes sizes = dense_sizes_of(node);
+    int64_t all_vectors = nninfer_ceil_div(sizes.units, target->vector);
+    int64_t all_lines = tile->rows * sizes.lines;
+    int64_t lines = shapes[variant][0], vectors = nninfer_min(shapes[variant][1], all_vectors);
+    if (lines > all_lines)
+        return "the tile has too few rows";
+    if (lines * vectors + nninfer_min(lines, vectors) + 1 > target->vector_registers)
+        return "it needs more registers than the device has";
+    int64_t split = nninfer_max(1, nninfer_min(CHAINS / (lines * vectors), sizes.inputs / 4));
+    dense_plan_panels(&sizes, vectors * target->vector, sizes.inputs, target->vector, plan);
+    plan->knobs[TILES_LINES] = lines;
+    plan->knobs[TILES_SPLIT] = split;
+
+    int64_t panels = nninfer_ceil_div(all_vectors, vectors), last = all_vectors % vectors;
+    plan->parts = parts_for(tile, panels);
+    double share = (double)nninfer_ceil_div(panels, plan->parts) / (double)panels;
+    int64_t whole_panels = all_vectors / vectors;
+    plan->operations =
+        share * (double)nninfer_ceil_div(all_lines, lines) *
+        ((double)whole_panels * block_operations(sizes.inputs, lines, vectors, split) +
+         (last ? block_operations(sizes.inputs, lines, last, split) : 0));
+    double input_bytes = (double)(all_lines * sizes.inputs) * sizeof(float);
+    /* Every panel rereads the input, which costs once it outgrows a core's own cache. */
+    double rereads = input_bytes > (double)target->local_bytes / 2 ? share * (double)panels / 2 : 0;
+    plan->bytes = share * (double)plan->packed_bytes[DENSE_WEIGHT] +
+                  input_bytes * (rereads + !tile->input_on_chip);
+    return NULL;
+}
+
+const nninfer_stage dense_cpu_tiles = {
+    .name = "tiles",
+    .source = cpu_tiles_cl,
+    .knobs = {"PANEL", "DEPTH", "BLOCK_LINES", "SPLIT"},
+    .layout_knobs = DENSE_LAYOUT_KNOBS,
+    .variants = 10,
+    .plan = plan_tiles,
+    .define = dense_define,
+    .pack = dense_pack,
+};
+
+/* Sums for this many units stay in the first-level cache. */
+enum { STREAM_PANEL = 2048 };
+
+static const char *plan_stream(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                               nninfer_stage_plan *plan) {
+    const nninfer_target *target = tile->target;
+    if (target->cooperative)
+        return "it is shaped for a CPU";
+    dense_sizes sizes = dense_sizes_of(node);
+    int64_t vectors = nninfer_ceil_div(sizes.units, target->vector);
+    plan->parts = parts_for(tile, vectors);
+    int64_t panels = nninfer_round_up(nninfer_ceil_div(sizes.units, STREAM_PANEL), plan->parts);
+    int64_t panel = nninfer_ceil_div(vectors, panels) * target->vector;
+    dense_plan_panels(&sizes, panel, sizes.inputs, target->vector, plan);
+    plan->scratch_floats = panel + sizes.inputs + 1;
+
+    double lines = (double)(tile->rows * sizes.lines), kept = input_often_zero(node) ? 0.55 : 1;
+    double share = kept / (double)plan->parts;
+    plan->operations =
+        lines * (double)sizes.inputs * (4 + share * (1.5 * (double)vectors + 6 * (double)panels));
+    plan->bytes = lines * share * (double)plan->packed_bytes[DENSE_WEIGHT];
+    return NULL;
+}
+
+/* Zero times infinity is NaN, so an input may be skipped only if every weight is finite. */
+static void define_stream(const nninfer_node *node, const nninfer_stage_plan *plan,
+                          nninfer_macros *macros) {
+    const nninfer_value *weight = node->inputs[DENSE_WEIGHT];
+    bool finite = true;
+    for (int64_t i = 0; i < weight->count; i++)
+        finite &= isfinite(((const float *)weight->data)[i]) != 0;
+    dense_define(node, plan, macros);
+    nninfer_define_int(macros, "SKIP_ZEROS", finite);
+}
+
+const nninfer_stage dense_cpu_stream = {
+    .name = "stream",
+    .source = cpu_stream_cl,
+    .knobs = {"PANEL", "DEPTH"},
+    .layout_knobs = DENSE_LAYOUT_KNOBS,
+    .plan = plan_stream,
+    .define = define_stream,
+    .pack = dense_pack,
+};

@@ -1,0 +1,30 @@
+/* The dense layer's implementations. */
+#ifndef NN_LAYERS_DENSE_STAGES_H
+#define NN_LAYERS_DENSE_STAGES_H
+
+#include "layers/dense/dense.h"
+
+extern const nninfer_stage dense_cpu_tiles, dense_cpu_stream, dense_gpu_gemm, dense_gpu_matvec;
+
+/* Every stage reads its weights as panels: PANEL units side by side, for each of DEPTH inputs in
+ * turn, padded with zeros. These are its first two knobs. The last panel is only as wide as it
+ * must be, in multiples of `granule` units. */
+enum { DENSE_PANEL, DENSE_DEPTH };
+enum { DENSE_LAYOUT_KNOBS = 1 << DENSE_PANEL | 1 << DENSE_DEPTH };
+
+void dense_plan_panels(const dense_sizes *sizes, int64_t panel, int64_t depth, int64_t granule,
+                       nninfer_stage_plan *plan);
+void dense_pack(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
+                void *packed);
+
+/* Defines INPUTS, UNITS, LINES and PANELS. */
+void dense_define(const nninfer_node *node, const nninfer_stage_plan *plan, nninfer_macros *macros);
+
+/* Takes the next digit, of `base` values, from a variant's number. */
+static inline int dense_digit(int *variant, int base) {
+    int digit = *variant % base;
+    *variant /= base;
+    return digit;
+}
+
+#endif
