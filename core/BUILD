@@ -23,5 +23,6 @@ c_library(
         "//core/exec",
         "//core/graph",
         "//core/report",
+        "//core/load/onnx",
     ],
 )

@@ -3,6 +3,11 @@
 ALL_LAYERS = [
     "//layers/activation",
     "//layers/arithmetic",
-    "//layers/math",
     "//layers/dense",
+    "//layers/gather",
+    "//layers/math",
+    "//layers/matmul",
+    "//layers/reduce",
+    "//layers/shape",
+    "//layers/strided",
 ]

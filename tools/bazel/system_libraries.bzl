@@ -5,6 +5,7 @@ _MODULES = {
     "check": "check",
     "jansson": "jansson",
     "opencl": "OpenCL",
+    "protobuf_c": "libprotobuf-c",
     "xxhash": "libxxhash",
     "yaml": "yaml-0.1",
 }

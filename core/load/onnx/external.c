@@ -1,0 +1,92 @@
+/* Weights that an ONNX model keeps in a file beside it. */
+#include "core/base/error.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/load/onnx/tensor.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *entry(const NnOnnx__Tensor *tensor, const char *key) {
+    for (size_t i = 0; i < tensor->n_external; i++)
+        if (!strcmp(tensor->external[i]->key, key))
+            return tensor->external[i]->value;
+    return NULL;
+}
+
+static nninfer_status read_size(const NnOnnx__Tensor *tensor, const char *key, size_t *size) {
+    const char *text = entry(tensor, key);
+    double value = (double)*size;
+    if (text &&
+        !(nn_parse_real(text, &value) && value >= 0 && value < 0x1p53 && value == floor(value)))
+        return NN_FAIL(NNINFER_ERROR_MODEL, "its %s, '%s', is not a number of bytes", key, text);
+    *size = (size_t)value;
+    return NNINFER_OK;
+}
+
+/* With the final slash. */
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+static bool climbs(const char *location) {
+    for (const char *dots = strstr(location, ".."); dots; dots = strstr(dots + 1, ".."))
+        if ((dots == location || dots[-1] == '/') && (dots[2] == '/' || !dots[2]))
+            return true;
+    return false;
+}
+
+/* A link may lead beside the model's own target, as in a download cache, and nowhere else. */
+static bool links_outside(const char *path, const char *model_path) {
+    char target[PATH_MAX], folder[PATH_MAX], base[PATH_MAX];
+    if (!realpath(path, target))
+        return false; /* opening it will say why */
+    if (realpath(model_path, base) && !strncmp(target, base, (size_t)folder_length(base)))
+        return false;
+    nn_format(folder, sizeof folder, "%.*s.", folder_length(model_path), model_path);
+    return !realpath(folder, base) || strncmp(target, base, strlen(base)) != 0 ||
+           target[strlen(base)] != '/';
+}
+
+static nninfer_status copy_range(const char *path, size_t offset, size_t size, void **data) {
+    nn_bytes file;
+    NN_TRY(nn_file_map(path, &file));
+    nninfer_status status = NNINFER_OK;
+    if (offset > file.size || size > file.size - offset) {
+        status = NN_FAIL(NNINFER_ERROR_MODEL, "%s is cut short: it has %zu bytes, and needs %zu",
+                         path, file.size, offset + size);
+    } else {
+        *data = malloc(size + 1);
+        if (*data)
+            memcpy(*data, file.data + offset, size);
+        else
+            status = NN_OUT_OF_MEMORY();
+    }
+    nn_file_unmap(&file);
+    return status;
+}
+
+nninfer_status nn_onnx_read_external(const NnOnnx__Tensor *tensor, nn_onnx_origin *origin,
+                                     size_t size, void **data) {
+    const char *location = entry(tensor, "location"), *model_path = origin->path;
+    size_t offset = 0, length = size;
+    char path[PATH_MAX];
+    if (!location || nn_format(path, sizeof path, "%.*s%s", folder_length(model_path), model_path,
+                               location) >= (int)sizeof path)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "it names no usable file for its data");
+    if (location[0] == '/' || climbs(location) || links_outside(path, model_path))
+        return NN_FAIL(NNINFER_ERROR_MODEL, "its file '%s' lies outside the model's folder",
+                       location);
+    NN_TRY(read_size(tensor, "offset", &offset));
+    NN_TRY(read_size(tensor, "length", &length));
+    if (length != size)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "it has %zu bytes, but its shape needs %zu", length,
+                       size);
+    if (!origin->announced || strcmp(origin->announced, location) != 0)
+        NN_TRY(nn_notify(&origin->listener, (nninfer_event){NNINFER_EVENT_LOAD, .name = path}));
+    origin->announced = location;
+    return copy_range(path, offset, size, data);
+}

@@ -1,0 +1,243 @@
+#include "core/load/onnx/source.h"
+
+#include "core/base/error.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *nn_onnx_domain(const char *domain) {
+    return domain && strcmp(domain, "ai.onnx") != 0 ? domain : "";
+}
+
+int64_t nn_onnx_opset(const nn_onnx_source *source, const char *domain) {
+    int64_t version = 0;
+    for (size_t i = 0; i < source->model->n_opsets; i++)
+        if (!strcmp(nn_onnx_domain(source->model->opsets[i]->domain), nn_onnx_domain(domain)))
+            version = nninfer_max(version, source->model->opsets[i]->version);
+    return version;
+}
+
+static nninfer_status parse(nn_onnx_source *source) {
+    static const char pointer[] = "version https://git-lfs";
+    nn_bytes file;
+    NN_TRY(nn_file_map(source->origin.path, &file));
+    bool is_pointer = file.size >= sizeof pointer && !memcmp(file.data, pointer, strlen(pointer));
+    source->model = nn_onnx__model__unpack(NULL, file.size, file.data);
+    nn_file_unmap(&file);
+    if (source->model && source->model->graph && source->model->n_opsets)
+        return NNINFER_OK;
+    nn_onnx_close(source);
+    return NN_FAIL(NNINFER_ERROR_MODEL, "%s: %s", source->origin.path,
+                   is_pointer ? "this is a Git LFS pointer; `git lfs pull` fetches the model"
+                              : "this is not an ONNX model, or it is damaged or cut short");
+}
+
+/* ---- Names ---- */
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const nn_onnx_name *)a)->name, ((const nn_onnx_name *)b)->name);
+}
+
+static nn_onnx_name *find(const nn_onnx_source *source, const char *name) {
+    return bsearch(&(nn_onnx_name){.name = name}, source->names, source->name_count,
+                   sizeof *source->names, compare_names);
+}
+
+/* Old exporters list the weights among the inputs too. */
+static nninfer_status merge_names(nn_onnx_source *source, size_t count) {
+    nn_onnx_name *names = source->names;
+    qsort(names, count, sizeof *names, compare_names);
+    for (size_t i = 0; i < count; i++) {
+        nn_onnx_name next = names[i];
+        nn_onnx_name *last = source->name_count ? &names[source->name_count - 1] : NULL;
+        if (!last || strcmp(last->name, next.name) != 0) {
+            next.id = source->name_count++;
+            names[next.id] = next;
+        } else if ((last->input && next.initializer) || (last->initializer && next.input)) {
+            last->initializer = last->initializer ? last->initializer : next.initializer;
+            last->input = NULL;
+        } else {
+            return NN_FAIL(NNINFER_ERROR_MODEL, "'%s' is defined twice", next.name);
+        }
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status index_names(nn_onnx_source *source, nn_onnx_step *steps) {
+    const NnOnnx__Graph *graph = source->model->graph;
+    size_t capacity = graph->n_initializers + graph->n_inputs, count = 0;
+    for (size_t i = 0; i < graph->n_nodes; i++)
+        capacity += graph->nodes[i]->n_outputs;
+    nn_onnx_name *names = source->names = NN_NEW(&source->arena, nn_onnx_name, capacity);
+    if (!names)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < graph->n_initializers; i++)
+        names[count++] =
+            (nn_onnx_name){graph->initializers[i]->name, .initializer = graph->initializers[i]};
+    for (size_t i = 0; i < graph->n_inputs; i++)
+        names[count++] = (nn_onnx_name){graph->inputs[i]->name, .input = graph->inputs[i]};
+    for (size_t i = 0; i < graph->n_nodes; i++) {
+        NnOnnx__Node *node = steps[i].proto = graph->nodes[i];
+        steps[i].label = node->name;
+        for (size_t k = 0; k < node->n_outputs; k++) {
+            if (!*steps[i].label)
+                steps[i].label = node->outputs[k];
+            if (*node->outputs[k])
+                names[count++] = (nn_onnx_name){node->outputs[k], .producer = &steps[i]};
+        }
+    }
+    return merge_names(source, count);
+}
+
+static nninfer_status resolve(nn_onnx_source *source, char *const *names, size_t count,
+                              nn_onnx_name ***found) {
+    *found = NN_NEW(&source->arena, nn_onnx_name *, count);
+    if (!*found)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        (*found)[i] = *names[i] ? find(source, names[i]) : NULL;
+        if (*names[i] && !(*found)[i])
+            return NN_FAIL(NNINFER_ERROR_MODEL, "nothing defines '%s'%s", names[i],
+                           source->model->graph->n_sparse_initializers
+                               ? ", unless it is a sparse tensor, which is not supported"
+                               : "");
+    }
+    return NNINFER_OK;
+}
+
+/* ---- Ports ---- */
+
+static nninfer_status list_inputs(nn_onnx_source *source) {
+    const NnOnnx__Graph *graph = source->model->graph;
+    source->inputs = NN_NEW(&source->arena, nn_onnx_name *, graph->n_inputs);
+    if (!source->inputs)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < graph->n_inputs; i++) {
+        nn_onnx_name *name = find(source, graph->inputs[i]->name);
+        nninfer_type type = NNINFER_FLOAT32;
+        /* One that no output needs stays, so that commands do not vary, unless it cannot. */
+        if (name->input && (name->readers || nn_onnx_port_type(name->input, &type)))
+            source->inputs[source->input_count++] = name;
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status check_requested(const NnOnnx__Graph *graph, const char *name) {
+    nn_suggestion suggestion = {.wanted = name};
+    for (size_t i = 0; i < graph->n_outputs; i++) {
+        if (!strcmp(graph->outputs[i]->name, name))
+            return NNINFER_OK;
+        nn_suggest(&suggestion, graph->outputs[i]->name);
+    }
+    return NN_FAIL(NNINFER_ERROR_MODEL, "there is no output '%s'; the nearest is '%s'", name,
+                   suggestion.nearest ? suggestion.nearest : "");
+}
+
+static nninfer_status list_outputs(nn_onnx_source *source, const char *const *requested,
+                                   size_t count) {
+    const NnOnnx__Graph *graph = source->model->graph;
+    source->outputs = NN_NEW(&source->arena, nn_onnx_name *, graph->n_outputs);
+    if (!source->outputs)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        NN_TRY(check_requested(graph, requested[i]));
+    for (size_t i = 0; i < graph->n_outputs; i++) {
+        bool wanted = count == 0;
+        for (size_t k = 0; k < count; k++)
+            wanted |= !strcmp(requested[k], graph->outputs[i]->name);
+        nn_onnx_name *name = find(source, graph->outputs[i]->name);
+        if (wanted && !name)
+            return NN_FAIL(NNINFER_ERROR_MODEL, "nothing defines the output '%s'",
+                           graph->outputs[i]->name);
+        if (wanted && name->readers == 0) { /* once, though it be listed twice */
+            name->readers = 1;
+            source->outputs[source->output_count++] = name;
+        }
+    }
+    return NNINFER_OK;
+}
+
+/* ---- The nodes that the outputs need ---- */
+
+static bool casts_to_float(const NnOnnx__Node *node) {
+    bool to_float = false;
+    for (size_t i = 0; i < node->n_attributes; i++)
+        to_float |= !strcmp(node->attributes[i]->name, "to") &&
+                    node->attributes[i]->integer == NN_ONNX_FLOAT32;
+    return to_float && !strcmp(node->op_type, "Cast") && !*nn_onnx_domain(node->domain);
+}
+
+/* Marks the producer of `name` as needed, and adds it to the steps if it was not. */
+static void need(nn_onnx_source *source, const nn_onnx_name *name) {
+    if (name->producer && !name->producer->needed) {
+        name->producer->needed = true;
+        source->steps[source->step_count++] = name->producer;
+    }
+}
+
+static nninfer_status find_needed(nn_onnx_source *source) {
+    for (size_t i = 0; i < source->output_count; i++)
+        need(source, source->outputs[i]);
+    for (size_t i = 0; i < source->step_count; i++) {
+        nn_onnx_step *step = source->steps[i];
+        const NnOnnx__Node *node = step->proto;
+        NN_TRY(resolve(source, node->inputs, node->n_inputs, &step->inputs));
+        NN_TRY(resolve(source, node->outputs, node->n_outputs, &step->outputs));
+        for (size_t k = 0; k < node->n_inputs; k++) {
+            if (!step->inputs[k])
+                continue;
+            step->inputs[k]->readers++;
+            step->inputs[k]->float_casts += casts_to_float(node);
+            need(source, step->inputs[k]);
+        }
+    }
+    return NNINFER_OK;
+}
+
+static bool is_ready(const nn_onnx_step *step) {
+    for (size_t i = 0; i < step->proto->n_inputs; i++)
+        if (step->inputs[i] && step->inputs[i]->producer && !step->inputs[i]->producer->placed)
+            return false;
+    return true;
+}
+
+/* One sweep, unless an exporter left the nodes out of order. */
+static nninfer_status put_in_order(nn_onnx_source *source, nn_onnx_step *steps) {
+    for (size_t placed = 0; placed < source->step_count;) {
+        size_t before = placed;
+        for (size_t i = 0; i < source->model->graph->n_nodes; i++)
+            if (steps[i].needed && !steps[i].placed && is_ready(&steps[i])) {
+                steps[i].placed = true;
+                source->steps[placed++] = &steps[i];
+            }
+        if (placed == before)
+            return NN_FAIL(NNINFER_ERROR_MODEL, "its nodes form a cycle");
+    }
+    return NNINFER_OK;
+}
+
+nninfer_status nn_onnx_open(nn_onnx_source *source, const char *path,
+                            const nninfer_model_options *options) {
+    *source = (nn_onnx_source){.origin = {path, {options->listener, options->user}}};
+    NN_TRY(nn_notify(&source->origin.listener, (nninfer_event){NNINFER_EVENT_LOAD, .name = path}));
+    NN_TRY(parse(source));
+    size_t nodes = source->model->graph->n_nodes;
+    nn_onnx_step *steps = NN_NEW(&source->arena, nn_onnx_step, nodes);
+    source->steps = NN_NEW(&source->arena, nn_onnx_step *, nodes);
+    if (!steps || !source->steps)
+        return NNINFER_ERROR_MEMORY;
+    NN_TRY(index_names(source, steps));
+    NN_TRY(list_outputs(source, options->outputs, options->output_count));
+    NN_TRY(find_needed(source));
+    NN_TRY(put_in_order(source, steps));
+    return list_inputs(source);
+}
+
+void nn_onnx_close(nn_onnx_source *source) {
+    if (source->model)
+        nn_onnx__model__free_unpacked(source->model, NULL);
+    source->model = NULL;
+    nn_arena_free(&source->arena);
+}

@@ -1,0 +1,129 @@
+#include "core/load/onnx/tensor.h"
+
+#include "core/base/error.h"
+
+#include <stdlib.h>
+
+enum { INT32 = 6, INT64, BOOL = 9, DOUBLE = 11 };
+
+/* By their numbers in the ONNX standard. Those with no size cannot be read. */
+static const struct {
+    const char *name;
+    size_t bytes;
+} types[] = {
+    {"undefined"}, {"float32", 4}, {"uint8", 1},  {"int8", 1},    {"uint16", 2},   {"int16", 2},
+    {"int32", 4},  {"int64", 8},   {"string"},    {"bool", 1},    {"float16", 2},  {"float64", 8},
+    {"uint32"},    {"uint64"},     {"complex64"}, {"complex128"}, {"bfloat16", 2},
+};
+
+static bool is_listed(int64_t code) { return (uint64_t)code < sizeof types / sizeof *types; }
+
+const char *nn_onnx_type_name(int64_t code) {
+    return is_listed(code) ? types[code].name : "of a quantised or unknown number";
+}
+
+bool nn_onnx_element_type(int64_t code, nninfer_type *type) {
+    static const int64_t codes[] = {NN_ONNX_FLOAT32, INT64, INT32, BOOL};
+    for (size_t i = 0; i < sizeof codes / sizeof *codes; i++)
+        if (codes[i] == code) {
+            *type = (nninfer_type)i;
+            return true;
+        }
+    return false;
+}
+
+bool nn_onnx_port_type(const NnOnnx__Port *port, nninfer_type *type) {
+    return port->type && port->type->tensor &&
+           nn_onnx_element_type(port->type->tensor->element, type);
+}
+
+bool nn_onnx_readable(int64_t code, bool as_float) {
+    nninfer_type type = NNINFER_FLOAT32;
+    return nn_onnx_element_type(code, &type);
+}
+
+/* A block from malloc. */
+typedef struct {
+    void *data;
+    size_t bytes;
+} block;
+
+/* The field that holds the elements. With `take`, the tensor gives it up. */
+#define FIELD(items, count) \
+    do { \
+        found = (block){(items), (count) * sizeof *(items)}; \
+        if (take) { \
+            (items) = NULL; \
+            (count) = 0; \
+        } \
+    } while (0)
+
+static block find_elements(NnOnnx__Tensor *tensor, bool take) {
+    block found;
+    if (tensor->raw.len)
+        FIELD(tensor->raw.data, tensor->raw.len);
+    else if (tensor->type == NN_ONNX_FLOAT32)
+        FIELD(tensor->floats, tensor->n_floats);
+    else if (tensor->type == INT64)
+        FIELD(tensor->int64s, tensor->n_int64s);
+    else if (tensor->type == DOUBLE)
+        FIELD(tensor->doubles, tensor->n_doubles);
+    else
+        FIELD(tensor->int32s, tensor->n_int32s);
+    return found;
+}
+
+/* Outside `raw`, each element of a narrow type takes an int32. */
+static nninfer_status narrow(const NnOnnx__Tensor *tensor, size_t item_bytes, block *found) {
+    found->bytes = tensor->n_int32s * item_bytes;
+    unsigned char *bytes = found->data = malloc(found->bytes + 1);
+    if (!bytes)
+        return NN_OUT_OF_MEMORY();
+    for (size_t i = 0; i < found->bytes; i++)
+        bytes[i] =
+            (unsigned char)((uint32_t)tensor->int32s[i / item_bytes] >> 8 * (i % item_bytes));
+    return NNINFER_OK;
+}
+
+static const nninfer_value *convert(nninfer_graph *graph, const nninfer_shape *shape,
+                                    const void *data, nninfer_type type) {
+    const nninfer_value *value = nninfer_add_constant(graph, type, shape, data);
+    for (int64_t i = 0; value && type == NNINFER_BOOL && i < value->count; i++)
+        ((uint8_t *)value->data)[i] = ((const uint8_t *)data)[i] != 0;
+    return value;
+}
+
+const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *tensor,
+                                         nn_onnx_origin *origin, bool take) {
+    if (tensor->n_dims > NNINFER_MAX_RANK)
+        return nninfer_graph_fail(graph, "it has more than %d axes", NNINFER_MAX_RANK);
+    nninfer_shape shape = {0};
+    for (; (size_t)shape.rank < tensor->n_dims; shape.rank++)
+        shape.dims[shape.rank] = tensor->dims[shape.rank];
+    int64_t count = nninfer_shape_count(&shape);
+    if (count < 0 || count > NN_MAX_ELEMENTS)
+        return nninfer_graph_fail(graph, "its shape %s is invalid or too large",
+                                  nninfer_shape_text(&shape).text);
+    size_t bytes = (size_t)count * types[tensor->type].bytes;
+    block found = {NULL, bytes};
+    bool owned = true;
+    if (tensor->is_external) {
+        nn_graph_check(graph, nn_onnx_read_external(tensor, origin, bytes, &found.data));
+    } else if (!tensor->raw.len && types[tensor->type].bytes < sizeof(int32_t)) {
+        nn_graph_check(graph, narrow(tensor, types[tensor->type].bytes, &found));
+    } else {
+        found = find_elements(tensor, take);
+        owned = take;
+    }
+    if (found.bytes != bytes)
+        nninfer_graph_fail(graph, "it has %zu bytes, but its shape %s needs %zu", found.bytes,
+                           nninfer_shape_text(&shape).text, bytes);
+
+    nninfer_type type = NNINFER_FLOAT32;
+    (void)nn_onnx_element_type(tensor->type, &type);
+    if (owned && type != NNINFER_BOOL)
+        return nn_graph_adopt(graph, type, &shape, found.data, found.data);
+    const nninfer_value *value = convert(graph, &shape, found.data, type);
+    free(owned ? found.data : NULL);
+    return value;
+}

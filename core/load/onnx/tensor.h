@@ -1,0 +1,35 @@
+/* ONNX element types, and stored tensors as constants. */
+#ifndef NN_LOAD_ONNX_TENSOR_H
+#define NN_LOAD_ONNX_TENSOR_H
+
+#include "core/base/api.h"
+#include "core/graph/graph.h"
+#include "core/load/onnx/schema.pb-c.h"
+
+enum { NN_ONNX_FLOAT32 = 1 };
+
+/* Where a model's tensors come from. */
+typedef struct {
+    const char *path; /* of the model */
+    nn_listener listener;
+    const char *announced; /* the last side file that the listener was told of */
+} nn_onnx_origin;
+
+/* False for a type that graphs do not have. */
+bool nn_onnx_element_type(int64_t code, nninfer_type *type);
+bool nn_onnx_port_type(const NnOnnx__Port *port, nninfer_type *type);
+const char *nn_onnx_type_name(int64_t code);
+
+/* Whether nn_onnx_tensor_read takes the type. With `as_float`, any plain number will do. */
+bool nn_onnx_readable(int64_t code, bool as_float);
+
+/* The tensor as a constant; a type that graphs do not have becomes float32. With `take` the tensor
+ * is left empty, and its memory becomes the constant's where the layout allows. */
+const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *tensor,
+                                         nn_onnx_origin *origin, bool take);
+
+/* external.c: reads `size` bytes from the file beside the model that the tensor names. */
+nninfer_status nn_onnx_read_external(const NnOnnx__Tensor *tensor, nn_onnx_origin *origin,
+                                     size_t size, void **data);
+
+#endif
