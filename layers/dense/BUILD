@@ -6,5 +6,8 @@ nninfer_layer(
         "*.c",
         "*.h",
     ]),
-    deps = ["//kernels:products"],
+    deps = [
+        "//kernels:products",
+        "//layers/shape",
+    ],
 )

@@ -95,6 +95,7 @@ const nninfer_layer_type dense_type = {
     .reference = reference,
     .last_axis_only = true,
     .sample = sample,
+    .onnx = dense_onnx,
 };
 
 const nninfer_layer_type *const dense_layers[] = {&dense_type, NULL};

@@ -9,6 +9,7 @@ enum { DENSE_UNITS, DENSE_WEIGHT_ORDER };
 enum { DENSE_UNITS_BY_INPUTS, DENSE_INPUTS_BY_UNITS };
 
 extern const nninfer_layer_type dense_type;
+extern const nninfer_onnx_operator dense_onnx[];
 
 typedef struct {
     int64_t inputs, units;

@@ -26,7 +26,7 @@ STAGE {
 #if VECTORS
         floatv sums = (floatv)(START);
         for (int v = 0; v < VECTORS; v++) {
-            const floatv x = LOAD_VECTOR(0, row, first + v * VECTOR, VECTOR);
+            const floatv x = PASTE(vload, VECTOR)(v, IN(0, row) + first);
             sums = COMBINE(sums, TERM(x));
         }
 #define JOIN_LANE(index, lane) sum = COMBINE(sum, sums.lane)

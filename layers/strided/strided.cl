@@ -3,8 +3,9 @@ STAGE {
 #if LINE_VECTORS
     FOR_EACH_ELEMENT(row, v, OUT_SIZE / OUT_WIDTH * LINE_VECTORS) {
         const int line = v / LINE_VECTORS * OUT_WIDTH, column = v % LINE_VECTORS * VECTOR;
-        const int lanes = OUT_WIDTH - column;
-        const floatv x = LOAD_VECTOR(0, row, FIRST + OFFSET(line) + column, lanes);
+        const int lanes = LANES_LEFT(OUT_WIDTH, column);
+        IN0_SPACE const float *from = IN(0, row) + FIRST + OFFSET(line) + column;
+        const floatv x = LOAD_UNALIGNED(IN0_SPACE, float, from, lanes);
         STORE_VECTOR(row, line + column, x, lanes);
     }
 #else

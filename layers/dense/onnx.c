@@ -1,0 +1,138 @@
+/* The ONNX operators that multiply matrices: dense where one side is a weight, else matmul. */
+#include "layers/dense/dense.h"
+#include "layers/shape/reshape.h"
+
+#include <string.h>
+
+static bool is_weight(const nninfer_value *value) {
+    return value->data && value->count && value->type == NNINFER_FLOAT32 && value->shape.rank == 2;
+}
+
+static const nninfer_value *add_dense(nninfer_graph *graph, const nninfer_value *x,
+                                      const nninfer_value *weight, int order,
+                                      const nninfer_value *bias) {
+    if (!weight)
+        return NULL;
+    int64_t units = weight->shape.dims[order == DENSE_UNITS_BY_INPUTS ? 0 : 1];
+    return nninfer_add_node(graph, "dense", NNINFER_INPUTS(x, weight, bias),
+                            NNINFER_SETTINGS({"units", (double)units}, {"weight_order", order}));
+}
+
+static const nninfer_value *swap_last_axes(nninfer_graph *graph, const nninfer_value *x) {
+    if (!x || x->shape.rank < 2)
+        return x;
+    int64_t perm[NNINFER_MAX_RANK], rank = x->shape.rank;
+    for (int64_t axis = 0; axis < rank; axis++)
+        perm[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
+    return nninfer_add_node(
+        graph, "transpose", NNINFER_INPUTS(x),
+        NNINFER_SETTINGS({.name = "perm", .list = perm, .length = (size_t)rank}));
+}
+
+static const nninfer_value *add_product(nninfer_graph *graph, const nninfer_value *a,
+                                        const nninfer_value *b) {
+    if (!a || !b)
+        return NULL;
+    if (is_weight(b) && nninfer_width(a) == b->shape.dims[0])
+        return add_dense(graph, a, b, DENSE_INPUTS_BY_UNITS, NULL);
+    if (is_weight(a) && b->shape.rank &&
+        nninfer_width(a) == b->shape.dims[nninfer_max(0, b->shape.rank - 2)]) /* A B = (B' A')' */
+        return swap_last_axes(
+            graph, add_dense(graph, swap_last_axes(graph, b), a, DENSE_UNITS_BY_INPUTS, NULL));
+    return nninfer_add_node(graph, "matmul", NNINFER_INPUTS(a, b), NULL);
+}
+
+static const nninfer_value *map_matmul(nninfer_onnx_node *node) {
+    return add_product(node->graph, node->inputs[0], node->inputs[1]);
+}
+
+static const nninfer_value *scale(nninfer_graph *graph, const nninfer_value *x, float factor) {
+    if (factor == 1)
+        return x;
+    return nninfer_add_node(graph, "mul", NNINFER_INPUTS(x, nninfer_add_scalar(graph, factor)),
+                            NULL);
+}
+
+static const nninfer_value *map_gemm(nninfer_onnx_node *node) {
+    nninfer_graph *graph = node->graph;
+    const nninfer_value *a = node->inputs[0], *b = node->inputs[1];
+    float alpha = nninfer_onnx_float(node, "alpha", 1), beta = nninfer_onnx_float(node, "beta", 1);
+    const nninfer_value *c = beta != 0 ? nninfer_onnx_input(node, 2) : NULL;
+    bool swap_a = nninfer_onnx_int(node, "transA", 0), swap_b = nninfer_onnx_int(node, "transB", 0);
+    if (a->shape.rank != 2 || b->shape.rank != 2 || a->shape.dims[!swap_a] != b->shape.dims[swap_b])
+        return nninfer_graph_fail(graph, "it cannot multiply the shape %s by %s",
+                                  nninfer_shape_text(&a->shape).text,
+                                  nninfer_shape_text(&b->shape).text);
+    a = swap_a ? swap_last_axes(graph, a) : a;
+    c = c ? scale(graph, c, beta) : NULL;
+
+    const nninfer_value *y = NULL;
+    if (is_weight(b)) {
+        bool c_is_bias =
+            c && c->data && alpha == 1 && c->shape.rank == 1 && c->count == b->shape.dims[!swap_b];
+        y = add_dense(graph, a, b, swap_b ? DENSE_UNITS_BY_INPUTS : DENSE_INPUTS_BY_UNITS,
+                      c_is_bias ? c : NULL);
+        c = c_is_bias ? NULL : c;
+    } else {
+        y = add_product(graph, a, swap_b ? swap_last_axes(graph, b) : b);
+    }
+    y = scale(graph, y, alpha);
+    return c ? nninfer_add_node(graph, "add", NNINFER_INPUTS(y, c), NULL) : y;
+}
+
+/* The scores of scikit-learn's linear models, before their post_transform. */
+static const nninfer_value *add_scores(nninfer_onnx_node *node, int64_t units) {
+    nninfer_graph *graph = node->graph;
+    const nninfer_value *x = node->inputs[0];
+    const nninfer_value *weight = nninfer_onnx_constant(node, "coefficients");
+    if (!weight)
+        return nninfer_graph_fail(graph, "it has no coefficients");
+    weight = add_reshape(graph, weight, &(nninfer_shape){2, {units, nninfer_width(x)}});
+    if (x->shape.rank < 2)
+        x = add_reshape(graph, x, &(nninfer_shape){2, {1, -1}});
+    x = nninfer_add_node(graph, "cast", NNINFER_INPUTS(x),
+                         NNINFER_SETTINGS({"to", NNINFER_FLOAT32}));
+    return add_dense(graph, x, weight, DENSE_UNITS_BY_INPUTS,
+                     nninfer_onnx_constant(node, "intercepts"));
+}
+
+static const nninfer_value *post_transform(nninfer_onnx_node *node, const nninfer_value *scores) {
+    const char *name = nninfer_onnx_string(node, "post_transform", "NONE");
+    if (!strcmp(name, "NONE"))
+        return scores;
+    if (strcmp(name, "LOGISTIC") != 0 && strcmp(name, "SOFTMAX") != 0)
+        return nninfer_onnx_unsupported(node, "post_transform = %s", name);
+    return nninfer_add_node(node->graph, strcmp(name, "SOFTMAX") ? "sigmoid" : "softmax",
+                            NNINFER_INPUTS(scores), NULL);
+}
+
+static const nninfer_value *map_linear_regressor(nninfer_onnx_node *node) {
+    return post_transform(node, add_scores(node, nninfer_onnx_int(node, "targets", 1)));
+}
+
+static const nninfer_value *map_linear_classifier(nninfer_onnx_node *node) {
+    nninfer_graph *graph = node->graph;
+    size_t classes = nninfer_onnx_labels(node, "classlabels_strings") +
+                     nninfer_onnx_labels(node, "classlabels_ints");
+    const nninfer_value *intercepts = nninfer_onnx_constant(node, "intercepts");
+    (void)nninfer_onnx_has(node, "multi_class");
+    if (classes < 2 || (intercepts && intercepts->count != (int64_t)classes))
+        return nninfer_onnx_unsupported(node, "other than one score for each class");
+    const nninfer_value *scores = add_scores(node, (int64_t)classes);
+    nninfer_onnx_set_output(node, 1, post_transform(node, scores));
+    const nninfer_value *labels = nninfer_onnx_constant(node, "classlabels_ints");
+    if (!labels) /* strings, so there is no first output */
+        return NULL;
+    const nninfer_value *best = nninfer_add_node(graph, "argmax", NNINFER_INPUTS(scores), NULL);
+    return nninfer_add_node(graph, "gather", NNINFER_INPUTS(labels, best), NULL);
+}
+
+const nninfer_onnx_operator dense_onnx[] = {
+    {"Gemm", map_gemm, .inputs = 2},
+    {"MatMul", map_matmul, .inputs = 2, .since = 1},
+    {"LinearClassifier", map_linear_classifier, .domain = NNINFER_ONNX_ML,
+     .note = "post_transform NONE, LOGISTIC or SOFTMAX; with string classes, the scores alone"},
+    {"LinearRegressor", map_linear_regressor, .domain = NNINFER_ONNX_ML,
+     .note = "post_transform NONE, LOGISTIC or SOFTMAX"},
+    {0},
+};
