@@ -1,0 +1,115 @@
+/* With no arguments, lists the OpenCL devices: kind, compute units and name.
+ * With DEVICE BYTES..., prints that device's dispatch cost in microseconds, its floating-point
+ * operations per microsecond, and the bytes it reads per microsecond from a buffer of each size. */
+#include "tools/bench/ceilings.cl.h"
+#include "tools/bench/plain_cl.h"
+
+#include <stdio.h>
+
+enum { CHAINS = 12, DISPATCHES = 501, TRIES = 7, LONG_ENOUGH_US = 10000 };
+enum { GPU_GROUP = 256, GPU_GROUPS_PER_UNIT = 8, MIN_GPU_GROUPS = 64, CPU_SHARE_BYTES = 256 };
+
+typedef struct {
+    char name[256];
+    bool is_gpu;
+    cl_uint units, width;
+} description;
+
+typedef struct {
+    plain_cl cl;
+    description device;
+    cl_program program;
+    cl_mem out;
+    size_t global, local;
+} probe;
+
+static description describe(cl_device_id id) {
+    description d = {0};
+    cl_device_type type;
+    CL_CHECK(clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof d.name, d.name, NULL));
+    CL_CHECK(clGetDeviceInfo(id, CL_DEVICE_TYPE, sizeof type, &type, NULL));
+    CL_CHECK(clGetDeviceInfo(id, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof d.units, &d.units, NULL));
+    CL_CHECK(
+        clGetDeviceInfo(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, sizeof d.width, &d.width, NULL));
+    d.is_gpu = !(type & CL_DEVICE_TYPE_CPU);
+    return d;
+}
+
+static probe open_probe(size_t index) {
+    probe p = {.cl = plain_cl_open(index)};
+    p.device = describe(p.cl.device);
+    p.local = p.device.is_gpu ? GPU_GROUP : 1;
+    size_t groups = (size_t)p.device.units * (p.device.is_gpu ? GPU_GROUPS_PER_UNIT : 1);
+    p.global = p.local * (p.device.is_gpu && groups < MIN_GPU_GROUPS ? MIN_GPU_GROUPS : groups);
+    char options[128];
+    /* "%.0u" prints nothing for 0, which names the scalar type. */
+    snprintf(options, sizeof options, "-DVECTOR=float%.0u -DCHAINS=%d -DCOOPERATE=%d",
+             p.device.width > 1 ? p.device.width : 0, CHAINS, p.device.is_gpu);
+    p.program = plain_cl_compile(&p.cl, ceilings_cl, options);
+    p.out = plain_cl_buffer(&p.cl, NULL, (p.global + 1) * sizeof(cl_float16));
+    return p;
+}
+
+static double time_kernel(const probe *p, cl_kernel kernel, size_t global, size_t local) {
+    double start = bench_now_us();
+    CL_CHECK(clEnqueueNDRangeKernel(p->cl.queue, kernel, 1, NULL, &global, &local, 0, NULL, NULL));
+    CL_CHECK(clFinish(p->cl.queue));
+    return bench_now_us() - start;
+}
+
+static double dispatch_us(const probe *p) {
+    cl_kernel kernel = plain_cl_kernel(p->program, "idle", &p->out, 1);
+    double samples[DISPATCHES];
+    for (int i = 0; i < DISPATCHES; i++)
+        samples[i] = time_kernel(p, kernel, 1, 1);
+    return bench_median(samples, DISPATCHES);
+}
+
+/* The best rate of a kernel's outer loop, whose count grows until the dispatch is lost in it. */
+static double repeats_per_us(const probe *p, cl_kernel kernel, cl_uint count_argument) {
+    double best = 0;
+    cl_uint repeats = 1;
+    for (int tries = 0; tries < TRIES;) {
+        CL_CHECK(clSetKernelArg(kernel, count_argument, sizeof repeats, &repeats));
+        double us = time_kernel(p, kernel, p->global, p->local);
+        best = repeats / us > best ? repeats / us : best;
+        if (us < LONG_ENOUGH_US && repeats < 1U << 30)
+            repeats *= 2;
+        else
+            tries++;
+    }
+    return best;
+}
+
+static double flops_per_us(const probe *p) {
+    cl_kernel kernel = plain_cl_kernel(p->program, "multiply_add", &p->out, 1);
+    return repeats_per_us(p, kernel, 1) * 2 * CHAINS * p->device.width * (double)p->global;
+}
+
+static double bytes_per_us(const probe *p, size_t wanted) {
+    size_t step = (size_t)CPU_SHARE_BYTES * (p->device.is_gpu ? 1 : p->global);
+    cl_uint bytes = (cl_uint)((wanted + step - 1) / step * step);
+    cl_mem buffers[] = {p->out, plain_cl_buffer(&p->cl, NULL, bytes)};
+    cl_kernel kernel = plain_cl_kernel(p->program, "read_all", buffers, 2);
+    CL_CHECK(clSetKernelArg(kernel, 3, sizeof bytes, &bytes));
+    double rate = repeats_per_us(p, kernel, 2) * bytes;
+    clReleaseKernel(kernel);
+    clReleaseMemObject(buffers[1]);
+    return rate;
+}
+
+int main(int argc, char **argv) {
+    if (argc == 1) {
+        for (size_t i = 0; plain_cl_device(i); i++) {
+            description d = describe(plain_cl_device(i));
+            printf("%s %u %s\n", d.is_gpu ? "gpu" : "cpu", d.units, d.name);
+        }
+        return 0;
+    }
+    probe p = open_probe(bench_parse_size(argv[1]));
+    printf("%g\n", dispatch_us(&p));
+    printf("%g\n", flops_per_us(&p));
+    for (int i = 2; i < argc; i++)
+        printf("%g\n", bytes_per_us(&p, bench_parse_size(argv[i])));
+    return 0;
+}

@@ -1,0 +1,42 @@
+/* What every timed program shares. The driver starts one for each side, as
+ *
+ *     PROGRAM INPUT_PREFIX OUTPUT_PREFIX ROWS host|device ARGUMENT...
+ *
+ * Input N is the raw file INPUT_PREFIX + N. Output N goes to OUTPUT_PREFIX + N. */
+#ifndef BENCH_HARNESS_H
+#define BENCH_HARNESS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    const char *input_prefix, *output_prefix;
+    size_t rows;
+    bool on_device;
+    char **arguments;
+    size_t argument_count;
+} bench_job;
+
+_Noreturn void bench_die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+double bench_now_us(void);
+double bench_median(double *values, size_t count);
+size_t bench_parse_size(const char *text);
+
+/* Aligned to a cache line and filled with NaN, so that an output which nothing wrote is seen. */
+void *bench_allocate(size_t bytes);
+
+/* The whole file, whose size goes to `bytes`. */
+void *bench_read(const char *path, size_t *bytes);
+void bench_write(const char *path, const void *data, size_t bytes);
+
+bench_job bench_parse_job(int argc, char **argv, size_t least_arguments);
+void *bench_read_input(const bench_job *job, size_t index, size_t bytes);
+void bench_write_output(const bench_job *job, size_t index, const void *data, size_t bytes);
+
+/* Says "ready", then answers each line of standard input, a number of seconds, with the median
+ * microseconds of the calls made in that time. `wait` is needed only for data on the device,
+ * where `call` merely enqueues. Returns at the end of the input. */
+void bench_serve(const bench_job *job, void (*call)(void *), void (*wait)(void *), void *state);
+
+#endif

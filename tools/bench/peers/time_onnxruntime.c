@@ -1,0 +1,120 @@
+/* Times ONNX Runtime's C API, with inputs and outputs made once. Arguments: MODEL THREADS. */
+#include "tools/bench/harness.h"
+
+#include <onnxruntime_c_api.h>
+#include <stdint.h>
+
+enum { MAX_PORTS = 16, MAX_RANK = 8 };
+
+static const OrtApi *ort;
+
+typedef struct {
+    OrtSession *session;
+    OrtAllocator *allocator;
+    size_t input_count, output_count;
+    char *input_names[MAX_PORTS], *output_names[MAX_PORTS];
+    OrtValue *inputs[MAX_PORTS], *outputs[MAX_PORTS];
+    int is_tensor[MAX_PORTS];
+} side;
+
+static void check(OrtStatus *status) {
+    if (status)
+        bench_die("%s", ort->GetErrorMessage(status));
+}
+
+/* Tensors that the first run allocated are reused. A ZipMap's sequence cannot be. */
+static void run(void *state) {
+    side *s = state;
+    for (size_t i = 0; i < s->output_count; i++)
+        if (s->outputs[i] && !s->is_tensor[i]) {
+            ort->ReleaseValue(s->outputs[i]);
+            s->outputs[i] = NULL;
+        }
+    check(ort->Run(s->session, NULL, (const char *const *)s->input_names,
+                   (const OrtValue *const *)s->inputs, s->input_count,
+                   (const char *const *)s->output_names, s->output_count, s->outputs));
+}
+
+static OrtSession *open_session(const char *path, int threads) {
+    OrtEnv *environment;
+    OrtSessionOptions *options;
+    OrtSession *session;
+    check(ort->CreateEnv(ORT_LOGGING_LEVEL_ERROR, "bench", &environment));
+    check(ort->CreateSessionOptions(&options));
+    check(ort->SetIntraOpNumThreads(options, threads));
+    check(ort->SetSessionGraphOptimizationLevel(options, ORT_ENABLE_ALL));
+    check(ort->CreateSession(environment, path, options, &session));
+    return session;
+}
+
+static size_t element_bytes(ONNXTensorElementDataType type) {
+    if (type == ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL)
+        return 1;
+    return type == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 ? 8 : 4;
+}
+
+/* An open first axis counts rows; any other open size is 1. */
+static OrtValue *make_input(const side *s, const bench_job *job, size_t index) {
+    OrtTypeInfo *info;
+    const OrtTensorTypeAndShapeInfo *tensor;
+    ONNXTensorElementDataType type;
+    size_t rank;
+    int64_t dims[MAX_RANK];
+    check(ort->SessionGetInputTypeInfo(s->session, index, &info));
+    check(ort->CastTypeInfoToTensorInfo(info, &tensor));
+    check(ort->GetTensorElementType(tensor, &type));
+    check(ort->GetDimensionsCount(tensor, &rank));
+    if (rank > MAX_RANK)
+        bench_die("input %zu has more than %d axes", index, MAX_RANK);
+    check(ort->GetDimensions(tensor, dims, rank));
+    size_t bytes = element_bytes(type);
+    for (size_t axis = 0; axis < rank; axis++) {
+        if (dims[axis] <= 0)
+            dims[axis] = axis == 0 ? (int64_t)job->rows : 1;
+        bytes *= (size_t)dims[axis];
+    }
+    OrtMemoryInfo *memory;
+    OrtValue *value;
+    check(ort->CreateCpuMemoryInfo(OrtArenaAllocator, OrtMemTypeDefault, &memory));
+    check(ort->CreateTensorWithDataAsOrtValue(memory, bench_read_input(job, index, bytes), bytes,
+                                              dims, rank, type, &value));
+    return value;
+}
+
+static void save_output(const side *s, const bench_job *job, size_t index) {
+    OrtValue *value = s->outputs[index];
+    if (!s->is_tensor[index]) { /* the values of the only row's map */
+        check(ort->GetValue(value, 0, s->allocator, &value));
+        check(ort->GetValue(value, 1, s->allocator, &value));
+    }
+    void *data;
+    size_t bytes;
+    check(ort->GetTensorMutableData(value, &data));
+    check(ort->GetTensorSizeInBytes(value, &bytes));
+    bench_write_output(job, index, data, bytes);
+}
+
+int main(int argc, char **argv) {
+    bench_job job = bench_parse_job(argc, argv, 2);
+    ort = OrtGetApiBase()->GetApi(ORT_API_VERSION);
+    static side s;
+    s.session = open_session(job.arguments[0], (int)bench_parse_size(job.arguments[1]));
+    check(ort->GetAllocatorWithDefaultOptions(&s.allocator));
+    check(ort->SessionGetInputCount(s.session, &s.input_count));
+    check(ort->SessionGetOutputCount(s.session, &s.output_count));
+    if (s.input_count > MAX_PORTS || s.output_count > MAX_PORTS)
+        bench_die("the model has more than %d inputs or outputs", MAX_PORTS);
+    for (size_t i = 0; i < s.input_count; i++) {
+        check(ort->SessionGetInputName(s.session, i, s.allocator, &s.input_names[i]));
+        s.inputs[i] = make_input(&s, &job, i);
+    }
+    for (size_t i = 0; i < s.output_count; i++)
+        check(ort->SessionGetOutputName(s.session, i, s.allocator, &s.output_names[i]));
+    run(&s);
+    for (size_t i = 0; i < s.output_count; i++)
+        check(ort->IsTensor(s.outputs[i], &s.is_tensor[i]));
+    bench_serve(&job, run, NULL, &s);
+    for (size_t i = 0; i < s.output_count; i++)
+        save_output(&s, &job, i);
+    return 0;
+}

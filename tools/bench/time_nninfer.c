@@ -1,0 +1,169 @@
+/* Times libnninfer through its public API. Arguments: DEVICE auto|fused|layered TUNE_SECONDS, then
+ * a model file or PARAMETERS ACTIVATION WIDTH... With time to tune, it does only that. The plan
+ * goes to OUTPUT_PREFIX + "plan". */
+#include "nninfer/graph.h"
+#include "nninfer/opencl.h"
+#include "tools/bench/plain_cl.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#pragma weak nninfer_model_load
+#pragma weak nninfer_tune
+
+enum { MAX_PORTS = 16 };
+enum { DEVICE, STRATEGY, TUNE_SECONDS, MODEL, ACTIVATION, WIDTHS };
+
+typedef struct {
+    nninfer_session *session;
+    size_t rows, input_count, output_count;
+    nninfer_input inputs[MAX_PORTS];
+    nninfer_output outputs[MAX_PORTS];
+    cl_command_queue queue;
+    cl_mem device_input, device_output;
+} side;
+
+static void check(nninfer_status status) {
+    if (status != NNINFER_OK)
+        bench_die("%s", nninfer_error());
+}
+
+static void run_floats(void *state) {
+    side *s = state;
+    check(nninfer_run(s->session, s->inputs[0].data, s->outputs[0].data, s->rows));
+}
+
+static void run_tensors(void *state) {
+    side *s = state;
+    check(nninfer_run_tensors(s->session, s->inputs, s->input_count, s->outputs, s->output_count,
+                              s->rows));
+}
+
+static void enqueue(void *state) {
+    side *s = state;
+    check(nninfer_cl_enqueue(s->session, &s->device_input, 1, &s->device_output, 1, s->rows));
+}
+
+static void finish(void *state) { CL_CHECK(clFinish(((side *)state)->queue)); }
+
+static nninfer_strategy parse_strategy(const char *name) {
+    if (strcmp(name, "fused") == 0)
+        return NNINFER_STRATEGY_FUSED;
+    return strcmp(name, "layered") == 0 ? NNINFER_STRATEGY_LAYERED : NNINFER_STRATEGY_AUTO;
+}
+
+/* The file holds each layer's weight, then its bias. */
+static void build_mlp(nninfer_graph *graph, void *user) {
+    const bench_job *job = user;
+    size_t bytes;
+    float *parameters = bench_read(job->arguments[MODEL], &bytes), *next = parameters;
+    int64_t inputs = (int64_t)bench_parse_size(job->arguments[WIDTHS]);
+    const nninfer_value *x =
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){1, {inputs}});
+    for (size_t i = WIDTHS + 1; i < job->argument_count; i++) {
+        int64_t units = (int64_t)bench_parse_size(job->arguments[i]);
+        char name[32];
+        snprintf(name, sizeof name, "fc%zu", i - WIDTHS);
+        nninfer_begin_layer(graph, name, NNINFER_STRATEGY_AUTO);
+        const nninfer_value *weight = nninfer_add_constant(
+            graph, NNINFER_FLOAT32, &(nninfer_shape){2, {units, inputs}}, next);
+        next += units * inputs;
+        const nninfer_value *bias =
+            nninfer_add_constant(graph, NNINFER_FLOAT32, &(nninfer_shape){1, {units}}, next);
+        next += units;
+        x = nninfer_add_node(graph, "dense", NNINFER_INPUTS(x, weight, bias),
+                             NNINFER_SETTINGS({.name = "units", .number = (double)units}));
+        if (i + 1 < job->argument_count)
+            x = nninfer_add_node(graph, job->arguments[ACTIVATION], NNINFER_INPUTS(x), NULL);
+        inputs = units;
+    }
+    nninfer_add_output(graph, "y", x);
+    free(parameters);
+}
+
+static nninfer_session *open_session(bench_job *job) {
+    nninfer_model *model;
+    if (job->argument_count > WIDTHS)
+        check(nninfer_model_build("mlp", build_mlp, job, NULL, &model));
+    else
+        check(nninfer_model_load(job->arguments[MODEL], NULL, &model));
+    nninfer_options options = {.size = sizeof options,
+                               .device = job->arguments[DEVICE],
+                               .strategy = parse_strategy(job->arguments[STRATEGY])};
+    nninfer_session *session;
+    check(nninfer_open_model(model, &options, &session));
+    nninfer_model_release(model);
+    return session;
+}
+
+static size_t port_bytes(const nninfer_port *port, size_t rows) {
+    return rows * port->elements * nninfer_type_size(port->type);
+}
+
+static void make_tensors(side *s, const bench_job *job) {
+    const nninfer_model *model = nninfer_session_model(s->session);
+    s->input_count = nninfer_model_input_count(model);
+    s->output_count = nninfer_model_output_count(model);
+    if (s->input_count > MAX_PORTS || s->output_count > MAX_PORTS)
+        bench_die("the model has more than %d inputs or outputs", MAX_PORTS);
+    for (size_t i = 0; i < s->input_count; i++) {
+        const nninfer_port *port = nninfer_model_input(model, i);
+        size_t bytes = port_bytes(port, s->rows);
+        s->inputs[i] = (nninfer_input){port->type, bench_read_input(job, i, bytes), bytes};
+    }
+    for (size_t i = 0; i < s->output_count; i++) {
+        const nninfer_port *port = nninfer_model_output(model, i);
+        size_t bytes = port_bytes(port, s->rows);
+        s->outputs[i] = (nninfer_output){port->type, bench_allocate(bytes), bytes};
+    }
+}
+
+static void save_plan(side *s, const bench_job *job) {
+    char path[PATH_MAX], *json;
+    snprintf(path, sizeof path, "%splan", job->output_prefix);
+    check(nninfer_explain(s->session, s->rows, false, &json));
+    bench_write(path, json, strlen(json));
+    nninfer_free(json);
+}
+
+static void serve_on_device(side *s, const bench_job *job) {
+    check(nninfer_cl_queue(s->session, s->rows, &s->queue));
+    plain_cl cl = {.queue = s->queue};
+    CL_CHECK(
+        clGetCommandQueueInfo(cl.queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &cl.context, NULL));
+    s->device_input = plain_cl_buffer(&cl, s->inputs[0].data, s->inputs[0].bytes);
+    s->device_output = plain_cl_buffer(&cl, s->outputs[0].data, s->outputs[0].bytes);
+    bench_serve(job, enqueue, finish, s);
+    CL_CHECK(clEnqueueReadBuffer(cl.queue, s->device_output, CL_TRUE, 0, s->outputs[0].bytes,
+                                 s->outputs[0].data, 0, NULL, NULL));
+}
+
+int main(int argc, char **argv) {
+    nninfer_enable_caller_device();
+    bench_job job = bench_parse_job(argc, argv, 4);
+    static side s;
+    s.rows = job.rows;
+    s.session = open_session(&job);
+    double tune_seconds = strtod(job.arguments[TUNE_SECONDS], NULL);
+    if (tune_seconds > 0) {
+        char *json;
+        check(nninfer_tune(s.session, s.rows, tune_seconds, &json));
+        nninfer_free(json);
+        return 0;
+    }
+    check(nninfer_prepare(s.session, s.rows));
+    save_plan(&s, &job);
+    make_tensors(&s, &job);
+    bool simple = s.input_count == 1 && s.inputs[0].type == NNINFER_FLOAT32 &&
+                  s.output_count == 1 && s.outputs[0].type == NNINFER_FLOAT32;
+    if (job.on_device)
+        serve_on_device(&s, &job);
+    else
+        bench_serve(&job, simple ? run_floats : run_tensors, NULL, &s);
+    for (size_t i = 0; i < s.output_count; i++)
+        bench_write_output(&job, i, s.outputs[i].data, s.outputs[i].bytes);
+    nninfer_close(s.session);
+    return 0;
+}
