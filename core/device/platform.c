@@ -147,6 +147,8 @@ nninfer_status nn_devices(const nn_device **devices, size_t *count) {
 }
 
 nninfer_status nninfer_device_count(size_t *count) {
+    if (!count)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the place for the count is NULL");
     const nn_device *devices = NULL;
     return nn_devices(&devices, count);
 }

@@ -115,6 +115,16 @@ static nninfer_status take_buffers(const nn_port *ports, const cl_mem *given, si
     return NNINFER_OK;
 }
 
+static nninfer_status check_buffers_apart(const nninfer_session *session) {
+    const nn_steps *steps = &session->engine->steps;
+    for (size_t output = steps->input_count; output < steps->port_count; output++)
+        for (size_t other = 0; other < output; other++)
+            if (session->buffers[output] == session->buffers[other])
+                return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                               "an output's buffer overlaps another tensor's");
+    return NNINFER_OK;
+}
+
 static nninfer_status enqueue_slices(nninfer_session *session, nn_lane *lane, size_t rows) {
     size_t slice_rows = (size_t)lane->compiled->plan.request.rows;
     NN_TRY(nn_lane_reserve(lane, slice_rows));
@@ -144,5 +154,6 @@ nninfer_status nninfer_cl_enqueue(nninfer_session *session, const cl_mem *inputs
     NN_TRY(take_buffers(graph->inputs, inputs, input_count, rows, session->buffers));
     NN_TRY(
         take_buffers(graph->outputs, outputs, output_count, rows, session->buffers + input_count));
+    NN_TRY(check_buffers_apart(session));
     return enqueue_slices(session, runner->lanes, rows);
 }
