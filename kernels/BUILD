@@ -16,3 +16,8 @@ c_library(
         "gpu_matvec.cl",
     ],
 )
+
+c_library(
+    name = "reduce",
+    kernels = ["reduce.cl"],
+)

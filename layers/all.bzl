@@ -3,10 +3,13 @@
 ALL_LAYERS = [
     "//layers/activation",
     "//layers/arithmetic",
+    "//layers/concat",
     "//layers/dense",
     "//layers/gather",
+    "//layers/logic",
     "//layers/math",
     "//layers/matmul",
+    "//layers/normalize",
     "//layers/reduce",
     "//layers/shape",
     "//layers/strided",

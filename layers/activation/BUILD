@@ -6,5 +6,8 @@ nninfer_layer(
         "*.c",
         "*.h",
     ]),
-    deps = ["//kernels:math"],
+    deps = [
+        "//kernels:math",
+        "//layers/common",
+    ],
 )

@@ -1,6 +1,6 @@
 /* Activations: maps of one float32 input. */
+#include "layers/activation/activation.h"
 #include "kernels/math.cl.h"
-#include "nninfer/layer.h"
 
 #include <math.h>
 
@@ -27,6 +27,8 @@ static const nninfer_layer_type relu_type = {
     .name = "relu",
     .help = "max(x, 0)",
     .map = {"x < 0.0f ? (floatv)(0.0f) : x", .evaluate = relu, .often_zero = true},
+    .rewrite = activation_find_relu,
+    .onnx = NNINFER_ONNX({"Relu", activation_map_relu}),
 };
 
 static double leaky_relu(const nninfer_node *node, const double *x) {
@@ -40,6 +42,7 @@ static const nninfer_layer_type leaky_relu_type = {
     .attributes = ATTRIBUTES(NUMBER("alpha", 0.01, "the slope below 0")),
     .map = {"x < 0.0f ? nn_gate(x, (floatv)(alpha)) : x", .library = math_cl, .operations = 2,
             .evaluate = leaky_relu},
+    .onnx = NNINFER_ONNX({"LeakyRelu"}),
 };
 
 static double prelu(const nninfer_node *node, const double *x) {
@@ -57,6 +60,7 @@ static const nninfer_layer_type prelu_type = {
             {0},
         },
     .map = {"x < 0.0f ? weight * x : x", .operations = 2, .evaluate = prelu},
+    .onnx = NNINFER_ONNX({"PRelu", activation_map_prelu, .inputs = 2}),
 };
 
 static double elu(const nninfer_node *node, const double *x) {
@@ -70,6 +74,7 @@ static const nninfer_layer_type elu_type = {
     .attributes = ATTRIBUTES(NUMBER("alpha", 1, "the scale below 0")),
     .map = {"x < 0.0f ? alpha * nn_expm1_bounded(x) : x", .library = math_cl, .operations = 17,
             .evaluate = elu},
+    .onnx = NNINFER_ONNX({"Elu"}),
 };
 
 static double selu(const nninfer_node *node, const double *x) {
@@ -84,6 +89,7 @@ static const nninfer_layer_type selu_type = {
                              NUMBER("gamma", 1.0507009873554805, "the scale of the result")),
     .map = {"gamma * (x < 0.0f ? alpha * nn_expm1_bounded(x) : x)", .library = math_cl,
             .operations = 18, .evaluate = selu},
+    .onnx = NNINFER_ONNX({"Selu"}),
 };
 
 static nninfer_status infer_celu(const nninfer_node *node, nninfer_type *type,
@@ -111,6 +117,7 @@ static const nninfer_layer_type celu_type = {
             .library = math_cl,
             .operations = 20,
             .evaluate = celu},
+    .onnx = NNINFER_ONNX({"Celu"}),
 };
 
 static double sigmoid(const nninfer_node *node, const double *x) { return logistic(x[0]); }
@@ -120,6 +127,7 @@ static const nninfer_layer_type sigmoid_type = {
     .name = "sigmoid",
     .help = "1 / (1 + exp(-x))",
     .map = {"nn_sigmoid(x)", .library = math_cl, .operations = 22, .evaluate = sigmoid},
+    .onnx = NNINFER_ONNX({"Sigmoid"}),
 };
 
 static double hyperbolic_tangent(const nninfer_node *node, const double *x) { return tanh(x[0]); }
@@ -129,6 +137,7 @@ static const nninfer_layer_type tanh_type = {
     .name = "tanh",
     .help = "The hyperbolic tangent",
     .map = {"nn_tanh(x)", .library = math_cl, .operations = 24, .evaluate = hyperbolic_tangent},
+    .onnx = NNINFER_ONNX({"Tanh"}),
 };
 
 static const char *gelu_expression(const nninfer_node *node) {
@@ -154,6 +163,8 @@ static const nninfer_layer_type gelu_type = {
             .library = math_cl,
             .operations = 38,
             .evaluate = gelu},
+    .rewrite = activation_find_gelu,
+    .onnx = NNINFER_ONNX({"Gelu"}),
 };
 
 static double silu(const nninfer_node *node, const double *x) {
@@ -167,6 +178,8 @@ static const nninfer_layer_type silu_type = {
     .attributes = ATTRIBUTES(NUMBER("alpha", 1, "the steepness of the gate")),
     .map = {"nn_gate(x, nn_sigmoid(alpha * x))", .library = math_cl, .operations = 24,
             .evaluate = silu},
+    .rewrite = activation_find_silu,
+    .onnx = NNINFER_ONNX({"Swish"}),
 };
 
 static double softplus(const nninfer_node *node, const double *x) {
@@ -178,6 +191,7 @@ static const nninfer_layer_type softplus_type = {
     .name = "softplus",
     .help = "log(1 + exp(x))",
     .map = {"nn_softplus(x)", .library = math_cl, .operations = 50, .evaluate = softplus},
+    .onnx = NNINFER_ONNX({"Softplus"}),
 };
 
 static double mish(const nninfer_node *node, const double *x) {
@@ -190,6 +204,7 @@ static const nninfer_layer_type mish_type = {
     .help = "x * tanh(softplus(x))",
     .map = {"nn_gate(x, nn_tanh_softplus(x))", .library = math_cl, .operations = 27,
             .evaluate = mish},
+    .onnx = NNINFER_ONNX({"Mish"}),
 };
 
 static double softsign(const nninfer_node *node, const double *x) {
@@ -202,6 +217,7 @@ static const nninfer_layer_type softsign_type = {
     .help = "x / (1 + |x|)",
     .map = {"nn_abs(x) > 0x1p25f ? nn_flip((floatv)(1.0f), x) : x / (1.0f + nn_abs(x))",
             .library = math_cl, .operations = 9, .evaluate = softsign},
+    .onnx = NNINFER_ONNX({"Softsign"}),
 };
 
 static double hard_sigmoid(const nninfer_node *node, const double *x) {
@@ -216,6 +232,7 @@ static const nninfer_layer_type hard_sigmoid_type = {
         ATTRIBUTES(NUMBER("alpha", 1.0 / 6, "the slope"), NUMBER("beta", 0.5, "the value at 0")),
     .map = {"nn_at_most(nn_at_least(alpha * x + beta, 0.0f), 1.0f)", .library = math_cl,
             .operations = 3, .evaluate = hard_sigmoid},
+    .onnx = NNINFER_ONNX({"HardSigmoid", activation_map_hard_sigmoid}),
 };
 
 static double hard_swish(const nninfer_node *node, const double *x) {
@@ -228,6 +245,7 @@ static const nninfer_layer_type hard_swish_type = {
     .help = "x * hard_sigmoid(x)",
     .map = {"nn_gate(x, nn_at_most(nn_at_least(x + 3.0f, 0.0f) * (1.0f / 6), 1.0f))",
             .library = math_cl, .operations = 6, .evaluate = hard_swish},
+    .onnx = NNINFER_ONNX({"HardSwish"}),
 };
 
 static double thresholded_relu(const nninfer_node *node, const double *x) {
@@ -240,6 +258,7 @@ static const nninfer_layer_type thresholded_relu_type = {
     .help = "x above alpha, else 0",
     .attributes = ATTRIBUTES(NUMBER("alpha", 1, "the threshold")),
     .map = {"x <= alpha ? (floatv)(0.0f) : x", .evaluate = thresholded_relu, .often_zero = true},
+    .onnx = NNINFER_ONNX({"ThresholdedRelu"}),
 };
 
 const nninfer_layer_type *const activation_layers[] = {

@@ -7,4 +7,5 @@ nninfer_layer(
         "*.h",
     ]),
     kernels = ["integers.cl"],
+    deps = ["//layers/common"],
 )

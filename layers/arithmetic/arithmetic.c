@@ -1,7 +1,8 @@
 /* Arithmetic on two broadcast inputs of one type. On integers, overflow wraps and dividing by 0
  * gives 0. */
 #include "layers/arithmetic/integers.cl.h"
-#include "nninfer/layer.h"
+#include "layers/arithmetic/onnx.h"
+#include "layers/common/nodes.h"
 
 #include <math.h>
 
@@ -11,21 +12,9 @@ static const nninfer_operand pair[] = {
     {0},
 };
 
-static nninfer_status infer_power(const nninfer_node *node, nninfer_type *type,
-                                  nninfer_shape *shape) {
-    for (size_t i = 0; i < node->input_count; i++)
-        if (node->inputs[i]->type == NNINFER_BOOL)
-            return nninfer_fail(NNINFER_ERROR_MODEL, "%s takes numbers, not bool",
-                                node->type->name);
-    return NNINFER_OK;
-}
-
 static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
-    for (size_t i = 1; i < node->input_count; i++)
-        if (node->inputs[i]->type != *type)
-            return nninfer_fail(NNINFER_ERROR_MODEL, "%s cannot mix %s and %s", node->type->name,
-                                nninfer_type_name(*type), nninfer_type_name(node->inputs[i]->type));
-    return infer_power(node, type, shape);
+    nninfer_status status = check_same_types(node, 0);
+    return status == NNINFER_OK ? infer_numbers(node, type, shape) : status;
 }
 
 static int64_t wrap(uint64_t value) { return (int64_t)value; }
@@ -50,7 +39,7 @@ static double real_modulo(double a, double b) {
 
 /* Defines NAME_type from four expressions over a and b: C and OpenCL C, on reals and on integers.
  * What follows them goes into the map. */
-#define OPERATOR(NAME, about, real, real_opencl, integer, integer_opencl, ...) \
+#define OPERATOR(NAME, about, operators, real, real_opencl, integer, integer_opencl, ...) \
     static double NAME##_real(const nninfer_node *node, const double *x) { \
         double a = x[0], b = x[1]; \
         return real; \
@@ -73,30 +62,41 @@ static double real_modulo(double a, double b) {
                 .evaluate = NAME##_real, \
                 .evaluate_integers = NAME##_integer, \
                 __VA_ARGS__}, \
+        .onnx = (operators), \
     }
 
-OPERATOR(add, "The sum of two or more inputs", a + b, "a + b", wrap((uint64_t)a + (uint64_t)b),
-         "(long)((ulong)a + (ulong)b)", .associative = true);
-OPERATOR(sub, "a - b", a - b, "a - b", wrap((uint64_t)a - (uint64_t)b),
-         "(long)((ulong)a - (ulong)b)", .operations = 1);
-OPERATOR(mul, "The product of two or more inputs", (a * b), "a * b", wrap((uint64_t)a *(uint64_t)b),
-         "(long)((ulong)a * (ulong)b)", .associative = true);
-OPERATOR(div, "a / b, truncated for integers", a / b, "a / b", quotient(a, b), "nn_quotient(a, b)",
-         .library = integers_cl, .operations = 5);
-OPERATOR(fmod, "The remainder of a / b, with the sign of a", fmod(a, b), "fmod(a, b)",
+OPERATOR(add, "The sum of two or more inputs",
+         NNINFER_ONNX({"Add", .inputs = 2}, {"Sum", arithmetic_map_variadic},
+                      {"Mean", arithmetic_map_mean}),
+         a + b, "a + b", wrap((uint64_t)a + (uint64_t)b), "(long)((ulong)a + (ulong)b)",
+         .associative = true);
+OPERATOR(sub, "a - b",
+         NNINFER_ONNX({"Sub", .inputs = 2},
+                      {"Scaler", arithmetic_map_scaler, .domain = NNINFER_ONNX_ML}),
+         a - b, "a - b", wrap((uint64_t)a - (uint64_t)b), "(long)((ulong)a - (ulong)b)",
+         .operations = 1);
+OPERATOR(mul, "The product of two or more inputs", NNINFER_ONNX({"Mul", .inputs = 2}), (a * b),
+         "a * b", wrap((uint64_t)a *(uint64_t)b), "(long)((ulong)a * (ulong)b)",
+         .associative = true);
+OPERATOR(div, "a / b, truncated for integers", NNINFER_ONNX({"Div", .inputs = 2}), a / b, "a / b",
+         quotient(a, b), "nn_quotient(a, b)", .library = integers_cl, .operations = 5);
+OPERATOR(fmod, "The remainder of a / b, with the sign of a", NULL, fmod(a, b), "fmod(a, b)",
          integer_remainder(a, b), "nn_remainder(a, b)", .library = integers_cl, .operations = 100);
-OPERATOR(mod, "The remainder of a / b, with the sign of b", real_modulo(a, b),
+OPERATOR(mod, "The remainder of a / b, with the sign of b",
+         NNINFER_ONNX({"Mod", arithmetic_map_mod, .inputs = 2}), real_modulo(a, b),
          "fmod(a, b) != 0.0f && (a < 0.0f) != (b < 0.0f) ? fmod(a, b) + b : fmod(a, b)",
          integer_modulo(a, b), "nn_modulo(a, b)", .library = integers_cl, .operations = 100);
-OPERATOR(min, "The least of two or more inputs", a < b || isnan(a) ? a : b,
-         "(a < b) | (a != a) ? a : b", nninfer_min(a, b), "a < b ? a : b", .operations = 3,
-         .associative = true);
-OPERATOR(max, "The greatest of two or more inputs", a > b || isnan(a) ? a : b,
-         "(a > b) | (a != a) ? a : b", nninfer_max(a, b), "a > b ? a : b", .operations = 3,
-         .associative = true);
+OPERATOR(min, "The least of two or more inputs", NNINFER_ONNX({"Min", arithmetic_map_variadic}),
+         a < b || isnan(a) ? a : b, "(a < b) | (a != a) ? a : b", nninfer_min(a, b),
+         "a < b ? a : b", .operations = 3, .associative = true);
+OPERATOR(max, "The greatest of two or more inputs", NNINFER_ONNX({"Max", arithmetic_map_variadic}),
+         a > b || isnan(a) ? a : b, "(a > b) | (a != a) ? a : b", nninfer_max(a, b),
+         "a > b ? a : b", .operations = 3, .associative = true);
 
 static const char *power_expression(const nninfer_node *node) {
     bool real_exponent = node->inputs[1]->type == NNINFER_FLOAT32;
+    if (node->output->type == NNINFER_FLOAT32 && is_number(node->inputs[1], 0.5))
+        return "a == -INFINITY ? -a : sqrt(a + 0.0f)";
     if (node->output->type == NNINFER_FLOAT32)
         return real_exponent ? "pow(a, b)" : "nn_real_to_integer_power(a, b)";
     if (!real_exponent)
@@ -116,17 +116,33 @@ static int64_t power_integer(const nninfer_node *node, const int64_t *x) {
     return wrap(result);
 }
 
+/* A square or a cube costs a hundredth of a general power. */
+static const nninfer_value *multiply_out(nninfer_graph *graph, const nninfer_node *node) {
+    if (!is_a(node, "pow") || !nninfer_shape_equal(&node->inputs[0]->shape, &node->output->shape))
+        return NULL;
+    const nninfer_value *x = node->inputs[0];
+    for (size_t exponent = 1; exponent <= 3 && x->type == NNINFER_FLOAT32; exponent++)
+        if (is_number(node->inputs[1], (double)exponent))
+            return exponent == 1
+                       ? x
+                       : nninfer_add_node(graph, "mul", (const nninfer_value *[]){x, x, x},
+                                          exponent, NULL);
+    return NULL;
+}
+
 static const nninfer_layer_type pow_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "pow",
     .help = "a to the power b, in the type of a",
     .operands = pair,
-    .infer = infer_power,
+    .infer = infer_numbers,
     .map = {.choose_expression = power_expression,
             .library = integers_cl,
             .operations = 120,
             .evaluate = power_real,
             .evaluate_integers = power_integer},
+    .rewrite = multiply_out,
+    .onnx = NNINFER_ONNX({"Pow", .inputs = 2}),
 };
 
 static double clip(const nninfer_node *node, const double *x) {
@@ -153,6 +169,7 @@ static const nninfer_layer_type clip_type = {
     .map = {"(x < low ? (floatv)(low) : x) > high ? (floatv)(high) : x < low ? (floatv)(low) : x",
             .operations = 3, .evaluate = clip},
     .sample = sample_clip,
+    .onnx = NNINFER_ONNX({"Clip", arithmetic_map_clip}),
 };
 
 const nninfer_layer_type *const arithmetic_layers[] = {

@@ -2,9 +2,9 @@ load("//tools/bazel:rules.bzl", "nninfer_layer")
 
 nninfer_layer(
     name = "math",
-    srcs = glob([
-        "*.c",
-        "*.h",
-    ]),
-    deps = ["//kernels:math"],
+    srcs = ["math.c"],
+    deps = [
+        "//kernels:math",
+        "//layers/common",
+    ],
 )

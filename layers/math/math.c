@@ -1,11 +1,11 @@
 /* Mathematical functions of one input. */
 #include "kernels/math.cl.h"
-#include "nninfer/layer.h"
+#include "layers/common/nodes.h"
 
 #include <math.h>
 
 /* Defines NAME_type, a float32 map whose reference is the C expression `reference` over x. */
-#define FUNCTION(NAME, about, reference, opencl, cost) \
+#define FUNCTION(NAME, onnx_name, about, reference, opencl, cost) \
     static double evaluate_##NAME(const nninfer_node *node, const double *inputs) { \
         double x = inputs[0]; \
         return reference; \
@@ -15,32 +15,26 @@
         .name = #NAME, \
         .help = about, \
         .map = {opencl, .library = math_cl, .operations = cost, .evaluate = evaluate_##NAME}, \
+        .onnx = NNINFER_ONNX({onnx_name}), \
     }
 
 /* Halves go to the even neighbour, whatever the host's rounding mode. */
 static double round_to_even(double x) { return isinf(x) ? x : x - remainder(x, 1); }
 
-FUNCTION(exp, "The exponential", exp(x), "nn_exp(x)", 17);
-FUNCTION(log, "The natural logarithm", log(x), "nn_log(x)", 28);
-FUNCTION(sqrt, "The square root", sqrt(x), "sqrt(x)", 8);
-FUNCTION(reciprocal, "1 / x", 1 / x, "1.0f / x", 5);
-FUNCTION(erf, "The error function", erf(x), "nn_erf(x)", 45);
-FUNCTION(sin, "The sine", sin(x), "nn_sin(x)", 18);
-FUNCTION(cos, "The cosine", cos(x), "nn_cos(x)", 20);
-FUNCTION(floor, "Rounds down", floor(x), "floor(x)", 2);
-FUNCTION(ceil, "Rounds up", ceil(x), "ceil(x)", 2);
-FUNCTION(round, "Rounds to the nearest whole number, halves to even", round_to_even(x), "rint(x)",
-         2);
+FUNCTION(exp, "Exp", "The exponential", exp(x), "nn_exp(x)", 17);
+FUNCTION(log, "Log", "The natural logarithm", log(x), "nn_log(x)", 28);
+FUNCTION(sqrt, "Sqrt", "The square root", sqrt(x), "sqrt(x)", 8);
+FUNCTION(reciprocal, "Reciprocal", "1 / x", 1 / x, "1.0f / x", 5);
+FUNCTION(erf, "Erf", "The error function", erf(x), "nn_erf(x)", 45);
+FUNCTION(sin, "Sin", "The sine", sin(x), "nn_sin(x)", 18);
+FUNCTION(cos, "Cos", "The cosine", cos(x), "nn_cos(x)", 20);
+FUNCTION(floor, "Floor", "Rounds down", floor(x), "floor(x)", 2);
+FUNCTION(ceil, "Ceil", "Rounds up", ceil(x), "ceil(x)", 2);
+FUNCTION(round, "Round", "Rounds to the nearest whole number, halves to even", round_to_even(x),
+         "rint(x)", 2);
 
 /* The rest take integers too. Negating goes through unsigned, so the least integer wraps. */
 static bool is_real(const nninfer_node *node) { return node->inputs[0]->type == NNINFER_FLOAT32; }
-
-static nninfer_status infer_number(const nninfer_node *node, nninfer_type *type,
-                                   nninfer_shape *shape) {
-    if (*type == NNINFER_BOOL)
-        return nninfer_fail(NNINFER_ERROR_MODEL, "%s takes numbers, not bool", node->type->name);
-    return NNINFER_OK;
-}
 
 static const char *neg_expression(const nninfer_node *node) {
     return is_real(node) ? "-x" : "(long)-(ulong)x";
@@ -54,10 +48,11 @@ static const nninfer_layer_type neg_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "neg",
     .help = "-x",
-    .infer = infer_number,
+    .infer = infer_numbers,
     .map = {.choose_expression = neg_expression,
             .evaluate = neg_real,
             .evaluate_integers = neg_integer},
+    .onnx = NNINFER_ONNX({"Neg"}),
 };
 
 static const char *abs_expression(const nninfer_node *node) {
@@ -72,11 +67,12 @@ static const nninfer_layer_type abs_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "abs",
     .help = "The absolute value",
-    .infer = infer_number,
+    .infer = infer_numbers,
     .map = {.choose_expression = abs_expression,
             .library = math_cl,
             .evaluate = abs_real,
             .evaluate_integers = abs_integer},
+    .onnx = NNINFER_ONNX({"Abs"}),
 };
 
 static const char *sign_expression(const nninfer_node *node) {
@@ -94,11 +90,12 @@ static const nninfer_layer_type sign_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "sign",
     .help = "-1, 0 or 1",
-    .infer = infer_number,
+    .infer = infer_numbers,
     .map = {.choose_expression = sign_expression,
             .operations = 4,
             .evaluate = sign_real,
             .evaluate_integers = sign_integer},
+    .onnx = NNINFER_ONNX({"Sign"}),
 };
 
 const nninfer_layer_type *const math_layers[] = {

@@ -1,0 +1,39 @@
+/* The ONNX operators that are more than one arithmetic node under another name. */
+#include "layers/arithmetic/onnx.h"
+
+#include "layers/common/nodes.h"
+
+const nninfer_value *arithmetic_map_variadic(nninfer_onnx_node *node) {
+    return node->input_count == 1 ? node->inputs[0] : nninfer_onnx_apply(node);
+}
+
+const nninfer_value *arithmetic_map_mean(nninfer_onnx_node *node) {
+    const nninfer_value *sum = arithmetic_map_variadic(node);
+    return add_binary(node->graph, "div", sum,
+                      nninfer_add_scalar(node->graph, (float)node->input_count));
+}
+
+const nninfer_value *arithmetic_map_mod(nninfer_onnx_node *node) {
+    return nninfer_add_node(node->graph, nninfer_onnx_int(node, "fmod", 0) ? "fmod" : "mod",
+                            node->inputs, node->input_count, NULL);
+}
+
+/* Before opset 11 the bounds are attributes. Where they cross, the upper one wins. */
+const nninfer_value *arithmetic_map_clip(nninfer_onnx_node *node) {
+    bool old = node->opset < 11;
+    const nninfer_value *low =
+        old ? nninfer_onnx_constant(node, "min") : nninfer_onnx_input(node, 1);
+    const nninfer_value *high =
+        old ? nninfer_onnx_constant(node, "max") : nninfer_onnx_input(node, 2);
+    const nninfer_value *x = node->inputs[0];
+    x = low ? add_binary(node->graph, "max", x, low) : x;
+    return high ? add_binary(node->graph, "min", x, high) : x;
+}
+
+const nninfer_value *arithmetic_map_scaler(nninfer_onnx_node *node) {
+    const nninfer_value *offset = nninfer_onnx_constant(node, "offset");
+    const nninfer_value *scale = nninfer_onnx_constant(node, "scale");
+    const nninfer_value *x = add_cast(node->graph, node->inputs[0], NNINFER_FLOAT32);
+    x = offset ? add_binary(node->graph, "sub", x, offset) : x;
+    return scale ? add_binary(node->graph, "mul", x, scale) : x;
+}

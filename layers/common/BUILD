@@ -1,0 +1,8 @@
+load("//tools/bazel:rules.bzl", "c_library")
+
+c_library(
+    name = "common",
+    hdrs = ["nodes.h"],
+    visibility = ["//visibility:public"],
+    deps = ["//core:plugin_api"],
+)

@@ -1,0 +1,147 @@
+/* Joins inputs along an axis. */
+#include "layers/common/nodes.h"
+#include "layers/concat/concat.cl.h"
+
+#include <stdio.h>
+
+/* A kernel's arguments are limited, so a longer list is joined in rounds. */
+enum { MAX_INPUTS = 32 };
+
+static int axis_of(const nninfer_node *node) {
+    int axis = (int)node->settings[0].number;
+    return axis < 0 ? axis + node->inputs[0]->shape.rank : axis;
+}
+
+/* The elements that lie together in the output: those of the axis and all after it. */
+static int64_t span_of(const nninfer_node *node, const nninfer_value *value) {
+    return nninfer_shape_span(&value->shape, axis_of(node), value->shape.rank);
+}
+
+static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
+    int axis = 0;
+    nninfer_status status = nninfer_resolve_axis(shape, (int64_t)node->settings[0].number, &axis);
+    if (status != NNINFER_OK)
+        return status;
+    for (size_t i = 1; i < node->input_count; i++) {
+        const nninfer_shape *next = &node->inputs[i]->shape;
+        nninfer_shape wanted = *shape;
+        wanted.dims[axis] = next->dims[axis];
+        if (!nninfer_shape_equal(next, &wanted) || next->dims[axis] > INT64_MAX - shape->dims[axis])
+            return nninfer_fail(NNINFER_ERROR_MODEL, "concat cannot join %s and %s along axis %d",
+                                nninfer_shape_text(&node->inputs[0]->shape).text,
+                                nninfer_shape_text(next).text, axis);
+        shape->dims[axis] += next->dims[axis];
+    }
+    return check_same_types(node, 0);
+}
+
+static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
+    size_t element = nninfer_type_size(node->output->type);
+    size_t blocks = (size_t)nninfer_shape_span(&node->output->shape, 0, axis_of(node));
+    char *next = output;
+    for (size_t block = 0; block < blocks; block++)
+        for (size_t i = 0; i < node->input_count; i++) {
+            size_t bytes = (size_t)span_of(node, node->inputs[i]) * element;
+            memcpy(next, (const char *)inputs[i] + block * bytes, bytes);
+            next += bytes;
+        }
+    return NNINFER_OK;
+}
+
+static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                        nninfer_stage_plan *result) {
+    int vector = tile->target->vector;
+    int64_t pieces = 0;
+    for (size_t i = 0; i < node->input_count; i++) {
+        int64_t width = nninfer_width(node->inputs[i]);
+        pieces += node->inputs[i]->count / width * (width / vector + width % vector);
+    }
+    nninfer_plan_elements(tile, pieces, 2, 1, result);
+    result->bytes *= (double)node->output->count / (double)pieces;
+    result->waits += tile->input_on_chip ? 0 : (double)node->input_count - 1;
+    return NULL;
+}
+
+static void define_for_input(nninfer_macros *macros, const char *name, size_t input,
+                             int64_t value) {
+    char numbered[32];
+    (void)snprintf(numbered, sizeof numbered, "%s%zu", name, input);
+    nninfer_define_int(macros, numbered, value);
+}
+
+static void define(const nninfer_node *node, const nninfer_stage_plan *chosen,
+                   nninfer_macros *macros) {
+    int64_t start = 0;
+    for (size_t i = 0; i < node->input_count; i++) {
+        int64_t span = span_of(node, node->inputs[i]);
+        define_for_input(macros, "SPAN", i, span);
+        define_for_input(macros, "START", i, start);
+        define_for_input(macros, "COLUMN", i, start % nninfer_width(node->output));
+        start += span;
+    }
+    nninfer_define_int(macros, "OUT_SPAN", start);
+}
+
+/* Leaves the stage from 2 to MAX_INPUTS inputs, none of them empty. */
+static const nninfer_value *simplify(nninfer_graph *graph, const nninfer_node *node) {
+    if (!is_a(node, "concat"))
+        return NULL;
+    bool simple = node->input_count > 1 && node->input_count <= MAX_INPUTS;
+    for (size_t i = 0; i < node->input_count; i++)
+        simple &= node->inputs[i]->count > 0;
+    if (simple)
+        return NULL;
+    const nninfer_value *held[MAX_INPUTS] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < node->input_count; i++) {
+        if (node->inputs[i]->count == 0)
+            continue;
+        if (count == MAX_INPUTS) {
+            held[0] = nninfer_add_node(graph, "concat", held, count, node->settings);
+            count = 1;
+        }
+        held[count++] = node->inputs[i];
+    }
+    return count == 1 ? held[0] : nninfer_add_node(graph, "concat", held, count, node->settings);
+}
+
+static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x) {
+    nninfer_shape shape = x->shape;
+    shape.dims[shape.rank - 1] = 3;
+    const nninfer_value *middle = nninfer_add_random(graph, &shape, 1, -1, 1);
+    return nninfer_add_node(graph, "concat", NNINFER_INPUTS(x, middle, x), NULL);
+}
+
+static int pass_axis(const nninfer_node *node, size_t input, int axis) {
+    return axis == axis_of(node) && node->input_count > 1 ? -1 : axis;
+}
+
+static const nninfer_layer_type concat_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "concat",
+    .help = "Joins its inputs along an axis",
+    .operands =
+        (const nninfer_operand[]){
+            {"x", NNINFER_REPEATED, "inputs of one type, whose other axes agree"},
+            {0},
+        },
+    .attributes =
+        (const nninfer_attribute[]){
+            {"axis", NNINFER_ATTRIBUTE_INT, "counted from the end when negative", .preset = -1,
+             .min = -NNINFER_MAX_RANK, .max = NNINFER_MAX_RANK - 1},
+            {0},
+        },
+    .infer = infer,
+    .stages =
+        (const nninfer_stage *const[]){
+            &(const nninfer_stage){"concat", concat_cl, .plan = plan, .define = define},
+            NULL,
+        },
+    .reference = reference,
+    .rewrite = simplify,
+    .sample = sample,
+    .onnx = NNINFER_ONNX({"Concat"}),
+    .pass_axis = pass_axis,
+};
+
+const nninfer_layer_type *const concat_layers[] = {&concat_type, NULL};

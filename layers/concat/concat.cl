@@ -1,0 +1,43 @@
+// Copies the inputs in turn. A line of input n starts at COLUMNn of an output line, so it goes as
+// a head of single elements, whole vectors, and a tail of single elements.
+
+#define HEAD(n) MIN((VECTOR - COLUMN##n % VECTOR) % VECTOR, IN##n##_WIDTH)
+#define VECTORS(n) ((IN##n##_WIDTH - HEAD(n)) / VECTOR)
+#define SINGLES(n) (IN##n##_WIDTH - VECTORS(n) * VECTOR)
+#define LINES(n) (IN##n##_SIZE / IN##n##_WIDTH)
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define PLACE(n, i) ((i) / SPAN##n * OUT_SPAN + START##n + (i) % SPAN##n)
+
+// Runs `body` for `count` pieces of each line. The compiler must never see a division by 0.
+#define FOR_EACH_PIECE(n, count, body) \
+    if (count) \
+        FOR_EACH_ELEMENT (row, index, LINES(n) * ((count) + !(count))) { \
+            const int line = index / ((count) + !(count)) * IN##n##_WIDTH; \
+            const int piece = index % ((count) + !(count)); \
+            body; \
+        }
+
+#define COPY_VECTOR(n) \
+    const int column = HEAD(n) + piece * VECTOR; \
+    STORE_VECTOR(row, PLACE(n, line) + column, \
+                 PASTE(vload, VECTOR)(0, IN(n, row) + line + column), VECTOR)
+
+#define COPY_SINGLE(n) \
+    const int column = piece < HEAD(n) ? piece : piece + VECTORS(n) * VECTOR; \
+    STORE(row, PLACE(n, line) + column, IN(n, row)[line + column])
+
+#define COPY(n) \
+    FOR_EACH_PIECE(n, VECTORS(n), COPY_VECTOR(n)) FOR_EACH_PIECE(n, SINGLES(n), COPY_SINGLE(n))
+
+STAGE { FOR_EACH_INPUT(COPY) }
+
+#undef HEAD
+#undef VECTORS
+#undef SINGLES
+#undef LINES
+#undef MIN
+#undef PLACE
+#undef FOR_EACH_PIECE
+#undef COPY_VECTOR
+#undef COPY_SINGLE
+#undef COPY

@@ -1,0 +1,15 @@
+load("//tools/bazel:rules.bzl", "nninfer_layer")
+
+nninfer_layer(
+    name = "normalize",
+    srcs = glob([
+        "*.c",
+        "*.h",
+    ]),
+    deps = [
+        "//kernels:math",
+        "//kernels:reduce",
+        "//layers/common",
+        "//layers/shape",
+    ],
+)

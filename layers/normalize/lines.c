@@ -1,0 +1,122 @@
+/* The stage that softmax, log_softmax, layer_norm and rms_norm share. */
+#include "kernels/math.cl.h"
+#include "kernels/reduce.cl.h"
+#include "layers/normalize/normalize.h"
+
+enum { TEAM, FAN, KEEP };
+
+/* The vectors that an item may hold: in registers on a GPU, and on the stack on a CPU. */
+enum { GPU_KEPT_VECTORS = 8, CPU_KEPT_VECTORS = 256 };
+
+static bool is_softmax(const nninfer_node *node) {
+    return node->type == &softmax_type || node->type == &log_softmax_type;
+}
+
+nninfer_status normalize_infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
+    const char *name = node->type->name;
+    if (shape->rank == 0)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "%s needs a vector, not a scalar", name);
+    int64_t width = nninfer_width(node->inputs[NORM_X]);
+    for (size_t i = 0; i < node->input_count; i++) {
+        const nninfer_value *input = node->inputs[i];
+        if (input && input->type != NNINFER_FLOAT32)
+            return nninfer_fail(NNINFER_ERROR_MODEL, "%s takes float32, not %s", name,
+                                nninfer_type_name(input->type));
+        if (input && i != NORM_X && (input->count != width || nninfer_width(input) != width))
+            return nninfer_fail(
+                NNINFER_ERROR_MODEL, "the %s is %s, but %s works on the last axis of %s",
+                node->type->operands[i].name, nninfer_shape_text(&input->shape).text, name,
+                nninfer_shape_text(shape).text);
+    }
+    return NNINFER_OK;
+}
+
+/* Variant v aims to give each member of a team 2^v vectors. */
+static int64_t team_size(int64_t vectors, int items, int variant) {
+    int64_t team = 1;
+    while (team < items && team << variant < vectors)
+        team *= 2;
+    return team;
+}
+
+static void estimate(const nninfer_node *node, const nninfer_tile *tile, double turns, double steps,
+                     nninfer_stage_plan *plan) {
+    const nninfer_target *target = tile->target;
+    double team = (double)plan->knobs[TEAM], fan = (double)plan->knobs[FAN];
+    double reductions = node->type == &rms_norm_type ? 1 : 2;
+    double reads = plan->knobs[KEEP] ? 1 : reductions + 1;
+    double per_vector = (is_softmax(node) ? 17 * (plan->knobs[KEEP] ? 1 : 2) : 4) + 4 + reads;
+    double per_line = 20 + reductions * (8 + (team > 1 ? 2 * (team / fan + fan) : 0));
+    plan->operations = turns * tile->items *
+                       (steps * per_vector * (target->cooperative ? target->vector : 1) + per_line);
+    plan->barriers = team > 1 ? turns * reductions * 2 : 0;
+    plan->registers = plan->knobs[KEEP] && target->cooperative ? (int)steps * target->vector : 0;
+    if (!tile->input_on_chip) {
+        plan->bytes = (double)(tile->rows * node->output->count) / (double)plan->parts * reads *
+                      sizeof(float);
+        plan->waits = turns * reads * (1 + steps / GPU_KEPT_VECTORS);
+    }
+}
+
+static const char *plan_lines(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                              nninfer_stage_plan *plan) {
+    const nninfer_target *target = tile->target;
+    int64_t width = nninfer_width(node->output), vectors = nninfer_ceil_div(width, target->vector);
+    int64_t team = team_size(vectors, tile->items, variant), fan = 1;
+    if (variant > 0 && team == team_size(vectors, tile->items, variant - 1))
+        return "it is the same as the variant before";
+    while (4 * fan * fan <= team)
+        fan *= 2;
+    int64_t steps = nninfer_ceil_div(vectors, team), teams = tile->items / team;
+    int64_t turns = nninfer_ceil_div(tile->rows * (node->output->count / width), teams);
+    int64_t groups_wanted = (int64_t)target->compute_units * (target->cooperative ? 16 : 1);
+    plan->parts =
+        tile->alone ? nninfer_min(turns, nninfer_ceil_div(groups_wanted, tile->tiles)) : 1;
+    plan->knobs[TEAM] = team;
+    plan->knobs[FAN] = fan;
+    plan->knobs[KEEP] = steps <= (target->cooperative ? GPU_KEPT_VECTORS : CPU_KEPT_VECTORS);
+    plan->scratch_floats = team > 1 ? tile->items + teams * fan : 0;
+    estimate(node, tile, (double)nninfer_ceil_div(turns, plan->parts), (double)steps, plan);
+    return NULL;
+}
+
+/* A NaN that the maximum loses comes back through the sum. */
+static void define_softmax(nninfer_macros *macros, bool logarithm) {
+    nninfer_define(macros, "CENTRE_START", "-INFINITY");
+    nninfer_define(macros, "CENTRE_JOIN(a, b)", "((a) > (b) ? (a) : (b))");
+    nninfer_define(macros, "CENTRE_FINISH(a)", "(a)");
+    nninfer_define(macros, "TERM(distance)", "nn_exp(distance)");
+    nninfer_define(macros, "FACTOR(sum)", logarithm ? "nn_log((floatv)(sum))" : "1.0f / sum");
+    nninfer_define(macros, "RESULT(distance, term, factor)",
+                   logarithm ? "(distance - factor)" : "(term * factor)");
+}
+
+static void define_norm(nninfer_macros *macros, bool centred) {
+    if (centred) {
+        nninfer_define(macros, "CENTRE_START", "0.0f");
+        nninfer_define(macros, "CENTRE_JOIN(a, b)", "((a) + (b))");
+        nninfer_define(macros, "CENTRE_FINISH(a)", "(a / OUT_WIDTH)");
+    }
+    nninfer_define(macros, "TERM(distance)", "(distance * distance)");
+    nninfer_define(macros, "FACTOR(sum)", "rsqrt(sum / OUT_WIDTH + ATTR_EPSILON)");
+    nninfer_define(macros, "RESULT(distance, term, factor)", "(distance * factor)");
+}
+
+static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
+                   nninfer_macros *macros) {
+    if (is_softmax(node))
+        define_softmax(macros, node->type == &log_softmax_type);
+    else
+        define_norm(macros, node->type == &layer_norm_type);
+}
+
+const nninfer_stage *const normalize_stages[] = {
+    &(const nninfer_stage){.name = "lines",
+                           .source = reduce_cl,
+                           .library = math_cl,
+                           .knobs = {"TEAM", "FAN", "KEEP"},
+                           .variants = 4,
+                           .plan = plan_lines,
+                           .define = define},
+    NULL,
+};
