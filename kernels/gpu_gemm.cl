@@ -54,6 +54,12 @@ STAGE {
         global const float4 *w = (global const float4 *)IN(1, 0) + panel * (DEPTH * PANEL / 4);
         float4 next_x[X_LOADS + 1], next_w[W_LOADS + 1], sums[ITEM_LINES][ITEM_VECTORS];
         OWN(fetch)(ARGUMENTS, first_line, w, 0, next_x, next_w);
+#if AHEAD
+        float4 coming[4][ITEM_VECTORS];
+        UNROLLED (k, 4)
+            UNROLLED (v, ITEM_VECTORS)
+                coming[k][v] = w[k * (PANEL / 4) + v * ACROSS + column];
+#endif
         UNROLLED (m, ITEM_LINES)
             UNROLLED (v, ITEM_VECTORS)
 #if HAS_IN2
@@ -88,8 +94,15 @@ STAGE {
                 UNROLLED (k, 4)
                     UNROLLED (v, ITEM_VECTORS) {
                         const int at = (quad * 4 + k) * (PANEL / 4) + v * ACROSS + column;
-                        const float4 weights4 =
-                            COPY_W ? buffer[at] : w[chunk * (CHUNK * PANEL / 4) + at];
+#if COPY_W
+                        const float4 weights4 = buffer[at];
+#elif AHEAD
+                        const float4 weights4 = coming[k][v];
+                        if (quad + 1 < CHUNK / 4 || chunk + 1 < CHUNKS)
+                            coming[k][v] = w[chunk * (CHUNK * PANEL / 4) + at + PANEL];
+#else
+                        const float4 weights4 = w[chunk * (CHUNK * PANEL / 4) + at];
+#endif
                         UNROLLED (m, ITEM_LINES)
                             sums[m][v] += x[m][k] * weights4;
                     }

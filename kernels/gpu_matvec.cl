@@ -10,8 +10,18 @@
 #define LINE_START(line) (IN(0, (line) / LINES) + (line) % LINES * INPUTS)
 #define SHARE(sum, sharer) SCRATCH[((sum) / PANEL * SPLIT + (sharer)) * PANEL + (sum) % PANEL]
 
+// An item's weights come in batches, each asked for before the one before it is used.
+#define TURNS CEIL_DIV(INPUTS, SPLIT)
+#define HAS_TURN(turn) ((turn) < INPUTS / SPLIT || ((turn) < TURNS && sharer < INPUTS % SPLIT))
+#define FETCH(w, first) \
+    UNROLLED (i, BATCH) \
+        next[i] = HAS_TURN((first) + i) ? (w)[((first) + i) * ITEMS] : 0
+#define WEIGHTS(block) ((global const float4 *)IN(1, 0) + (block) % PANELS * (DEPTH * ACROSS) + ITEM)
+
 STAGE {
     const uint sharer = (uint)ITEM / ACROSS;
+    float4 next[BATCH];
+    FETCH(WEIGHTS((uint)PART), 0);
 #if COPY_X
     local float *copy = SCRATCH + 4 * BLOCK_LINES * ITEMS;
 #pragma unroll 8
@@ -27,7 +37,6 @@ STAGE {
     for (int round = 0; round < BLOCKS / PARTS; round++) {
         const uint block = round * PARTS + PART, panel = block % PANELS;
         const uint first_line = block / PANELS * BLOCK_LINES;
-        global const float4 *w = (global const float4 *)IN(1, 0) + panel * (DEPTH * ACROSS) + ITEM;
         float4 bias = 0, sums[BLOCK_LINES];
 #if HAS_IN2
         if (sharer == 0)
@@ -35,13 +44,19 @@ STAGE {
 #endif
         UNROLLED (m, BLOCK_LINES)
             sums[m] = 0;
-#pragma unroll 16
-        for (int turn = 0; turn < INPUTS / SPLIT; turn++)
-            UNROLLED (m, BLOCK_LINES)
-                sums[m] += X(m, turn * SPLIT + sharer) * w[turn * ITEMS];
-        if (sharer < INPUTS % SPLIT)
-            UNROLLED (m, BLOCK_LINES)
-                sums[m] += X(m, INPUTS / SPLIT * SPLIT + sharer) * w[INPUTS / SPLIT * ITEMS];
+#pragma unroll 1
+        for (int first = 0; first < TURNS; first += BATCH) {
+            float4 batch[BATCH];
+            UNROLLED (i, BATCH)
+                batch[i] = next[i];
+            if (TURNS > BATCH)
+                FETCH(WEIGHTS(block), first + BATCH);
+            UNROLLED (i, BATCH)
+                UNROLLED (m, BLOCK_LINES)
+                    sums[m] += (HAS_TURN(first + i) ? X(m, (first + i) * SPLIT + sharer) : 0) * batch[i];
+        }
+        if (round + 1 < BLOCKS / PARTS)
+            FETCH(WEIGHTS(block + PARTS), 0);
 
 #if BLOCKS > PARTS
         SYNC(); // the last round's shares have been read
@@ -80,3 +95,7 @@ STAGE {
 #undef LINE_START
 #undef SHARE
 #undef X
+#undef TURNS
+#undef HAS_TURN
+#undef FETCH
+#undef WEIGHTS

@@ -167,6 +167,7 @@ static void write_entry(nn_writer *writer, bool poison) {
                    "kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n"
                    "void " NN_KERNEL_NAME "(BUFFERS uint2 slice) {\n"
                    "    local floatv memory[%" PRId64 "];\n"
+                   "    if (slice.y == 0)\n        return;\n"
                    "    local uchar *chip = (local uchar *)memory;\n"
                    "    const uint first_row = (uint)get_group_id(0) / PARTS * TILE_ROWS;\n"
                    "    const int tile_part = (uint)get_group_id(0) %% PARTS;\n"

@@ -8,6 +8,7 @@
 
 /* Up to this much data a copy is cheaper than any further OpenCL command. */
 static const size_t MAX_MAPPED_BYTES = 128 << 10;
+static const size_t MAX_REREAD_BYTES = 32 << 10;
 /* Staged slices are small enough for copying to overlap computing, and large enough to fill a GPU.
  */
 static const size_t STAGED_SLICE_BYTES = 16 << 20;
@@ -18,6 +19,7 @@ struct nn_shared {
     const char *key;
     cl_program program;
     nn_kernel_facts facts;
+    bool launches;
     cl_mem weights;
 };
 
@@ -45,36 +47,54 @@ static nninfer_status build_program(const nn_context *context, const nn_listener
                                     nninfer_event event, struct nn_shared *shared) {
     if (!shared->program)
         nn_program_load(context, shared->key, &shared->program);
-    if (!shared->program) {
-        NN_TRY(nn_notify(listener, event));
-        NN_TRY(nn_program_build(context, shared->key, &shared->program));
-    }
-    if (shared->facts.group_limit)
+    if (shared->program)
+        return NNINFER_OK;
+    NN_TRY(nn_notify(listener, event));
+    return nn_program_build(context, shared->key, &shared->program);
+}
+
+static nninfer_status launch_empty(const nn_context *context, cl_kernel kernel,
+                                   const nn_region *region, size_t buffer_count) {
+    for (size_t i = 0; i < buffer_count; i++)
+        NN_TRY(nn_launcher_set(kernel, i, sizeof(cl_mem), &(cl_mem){NULL}));
+    NN_TRY(nn_launcher_set(kernel, buffer_count, sizeof(cl_uint2), &(cl_uint2){{0, 0}}));
+    NN_TRY(nn_launch(context->queue, kernel, 1, (size_t)region->items, NULL));
+    return nn_queue_finish(context->queue);
+}
+
+/* A launch with no rows makes drivers that compile late do so now. It is also the true test of a
+ * group's size: NVIDIA's driver reports a limit of 256 for every kernel, and runs larger ones. */
+static nninfer_status try_program(const nn_context *context, const nn_region *region,
+                                  size_t buffer_count, struct nn_shared *shared) {
+    if (shared->launches)
         return NNINFER_OK;
     cl_kernel kernel = NULL;
-    nn_kernel_facts facts = {0};
     NN_TRY(nn_launcher_create(shared->program, NN_KERNEL_NAME, &kernel));
-    nninfer_status status = nn_launcher_facts(context, kernel, &facts);
+    nninfer_status status = nn_launcher_facts(context, kernel, &shared->facts);
+    if (status == NNINFER_OK && shared->facts.local_bytes <= context->device->info.local_bytes) {
+        status = launch_empty(context, kernel, region, buffer_count);
+        shared->launches = status == NNINFER_OK;
+        if (shared->facts.group_limit < (size_t)region->items)
+            status = NNINFER_OK;
+    }
     nn_launcher_release(kernel);
-    if (status == NNINFER_OK)
-        shared->facts = facts;
     return status;
 }
 
 static nninfer_status check_limits(const nn_engine *engine, nn_candidate *candidate,
-                                   const nn_region *region, nn_kernel_facts *facts) {
-    nn_limits *limits = &candidate->limits;
-    if (engine->overrides.built_limit && facts->group_limit > (size_t)engine->overrides.built_limit)
-        facts->group_limit = (size_t)engine->overrides.built_limit;
-    int64_t excess = (int64_t)facts->local_bytes - (int64_t)candidate->device->info.local_bytes;
-    if (facts->group_limit >= (size_t)region->items && excess <= 0)
+                                   const nn_region *region, const struct nn_shared *shared) {
+    int64_t group_limit = shared->launches ? region->items : (int64_t)shared->facts.group_limit;
+    if (engine->overrides.built_limit)
+        group_limit = nninfer_min(group_limit, engine->overrides.built_limit);
+    int64_t excess = (int64_t)shared->facts.local_bytes - (int64_t)candidate->device->info.local_bytes;
+    if (group_limit >= region->items && excess <= 0)
         return NNINFER_OK;
-    if (facts->group_limit == 0 || excess > region->local_bytes)
+    if (group_limit == 0 || excess > region->local_bytes)
         return NN_FAIL(NNINFER_ERROR_DEVICE, "the device cannot run even the smallest kernel");
     if (excess > 0)
-        limits->target.local_bytes = region->local_bytes - excess;
+        candidate->limits.target.local_bytes = region->local_bytes - excess;
     else
-        limits->max_items = (int)facts->group_limit;
+        candidate->limits.max_items = (int)group_limit;
     return NN_FAIL(NNINFER_ERROR_PLAN, "a built kernel exceeds the device's limits");
 }
 
@@ -124,10 +144,22 @@ static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
                            .index = index,
                            .count = plan->region_count};
     NN_TRY(build_program(&candidate->context, listener, event, shared));
+    NN_TRY(try_program(&candidate->context, region, dispatch->kernel.buffer_count, shared));
     dispatch->program = shared->program;
     dispatch->facts = shared->facts;
     compiled->faults |= dispatch->kernel.faults;
-    return check_limits(engine, candidate, region, &dispatch->facts);
+    return check_limits(engine, candidate, region, shared);
+}
+
+/* A GPU does not cache host memory: every part of a tile fetches its inputs over the bus again. */
+static bool rereads_inputs(const nn_plan *plan) {
+    size_t reread = 0;
+    for (const nn_region *region = plan->regions; region < plan->regions + plan->region_count; region++)
+        for (const nn_place *place = region->places; place < region->places + region->place_count; place++)
+            if (place->port && !place->written)
+                reread += (size_t)(region->parts - 1) * nn_value_bytes(&place->value->base);
+    return plan->request.limits.transfer_bytes_per_ns > 0 &&
+           reread * (size_t)plan->request.rows > MAX_REREAD_BYTES;
 }
 
 static void choose_transfer(const nn_engine *engine, nn_compiled *compiled) {
@@ -137,10 +169,12 @@ static void choose_transfer(const nn_engine *engine, nn_compiled *compiled) {
     compiled->host_rows = rows;
     if (may_share && rows * row_bytes <= MAX_MAPPED_BYTES && nn_mapping_works(compiled->context)) {
         compiled->transfer = NN_MAPPED;
+        compiled->stages_inputs = rereads_inputs(&compiled->plan);
     } else if (may_share && compiled->context->device->info.shares_host_memory) {
         compiled->transfer = NN_IN_PLACE;
     } else {
         compiled->transfer = NN_STAGED;
+        compiled->stages_inputs = true;
         int64_t slices = nninfer_ceil_div((int64_t)(rows * row_bytes), (int64_t)STAGED_SLICE_BYTES);
         compiled->host_rows = (size_t)nninfer_ceil_div((int64_t)rows, slices);
     }

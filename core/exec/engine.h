@@ -52,9 +52,14 @@ typedef struct nn_compiled {
     nn_context *context;
     nn_dispatch *dispatches; /* one for each region */
     nn_transfer transfer;
+    bool stages_inputs; /* for NN_STAGED; and for NN_MAPPED if many groups would reread them */
     size_t host_rows; /* in one slice of host data */
     bool tuned, faults;
 } nn_compiled;
+
+static inline nn_transfer nn_port_transfer(const nn_compiled *compiled, size_t port) {
+    return compiled->stages_inputs && port < compiled->plan.request.steps->input_count ? NN_STAGED : compiled->transfer;
+}
 
 typedef struct {
     const nn_device *device;

@@ -31,7 +31,7 @@ static nninfer_status create_ports(nn_lane *lane) {
     const nn_compiled *compiled = lane->compiled;
     for (size_t i = 0; i < port_count(lane) && compiled->transfer != NN_IN_PLACE; i++) {
         size_t bytes = compiled->host_rows * compiled->plan.row_bytes[i];
-        if (compiled->transfer == NN_STAGED) {
+        if (nn_port_transfer(compiled, i) == NN_STAGED) {
             NN_TRY(nn_host_buffer_pinned(compiled->context, bytes, &lane->hosts[i]));
             NN_TRY(create_buffers(lane, i, i + 1, compiled->host_rows));
         } else {
@@ -85,7 +85,7 @@ void nn_lane_close(nn_lane *lane) {
     for (size_t i = 0; i < compiled->plan.region_count; i++)
         nn_launcher_release(lane->kernels[i]);
     for (size_t i = 0; i < compiled->plan.buffer_count; i++)
-        if (i >= port_count(lane) || compiled->transfer != NN_MAPPED)
+        if (i >= port_count(lane) || nn_port_transfer(compiled, i) != NN_MAPPED)
             nn_buffer_release(&lane->buffers[i]);
     for (size_t i = 0; i < port_count(lane); i++)
         nn_host_buffer_release(compiled->context, &lane->hosts[i]);

@@ -3,7 +3,6 @@
 #include "core/base/error.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 nninfer_status nn_runner_create(const nn_engine *engine, const nn_compiled *compiled,
                                 nn_runner **result) {
@@ -80,31 +79,5 @@ nninfer_status nn_runner_run(nn_runner *runner, const nn_call *call) {
     nninfer_status status = run_slices(runner, call);
     for (size_t i = 0; i < runner->lane_count && status != NNINFER_OK; i++)
         nn_lane_abandon(&runner->lanes[i]); /* nothing may touch the caller's memory later */
-    return status;
-}
-
-/* Some drivers finish compiling, or move the weights, at a kernel's first launch. This makes
- * them do it now, on one row of zeros. */
-nninfer_status nn_runner_warm_up(nn_runner *runner) {
-    nn_lane *lane = runner->lanes;
-    const nn_compiled *compiled = runner->compiled;
-    const nn_steps *steps = compiled->plan.request.steps;
-    nninfer_status status = NNINFER_OK;
-    for (size_t i = 0; i < steps->port_count && status == NNINFER_OK; i++) {
-        size_t bytes = compiled->plan.row_bytes[i];
-        if (compiled->transfer == NN_IN_PLACE)
-            status = nn_buffer_create(compiled->context, bytes, &lane->buffers[i]);
-        if (status == NNINFER_OK && compiled->transfer == NN_MAPPED)
-            memset(lane->hosts[i].memory, 0, bytes);
-        else if (status == NNINFER_OK)
-            status = nn_buffer_fill(lane->queues[0], lane->buffers[i], bytes, 0);
-    }
-    if (status == NNINFER_OK)
-        status = nn_lane_bind(lane, lane->buffers);
-    if (status == NNINFER_OK)
-        status = nn_lane_launch(lane, false, 0, 1);
-    if (status == NNINFER_OK)
-        status = nn_queue_finish(lane->queues[0]);
-    nn_lane_abandon(lane);
     return status;
 }

@@ -25,7 +25,6 @@ nninfer_status nn_runner_create(const nn_engine *engine, const nn_compiled *comp
                                 nn_runner **runner);
 void nn_runner_free(nn_runner *runner);
 nninfer_status nn_runner_run(nn_runner *runner, const nn_call *call);
-nninfer_status nn_runner_warm_up(nn_runner *runner);
 
 /* transfer.c: brings the lane's slice to the device, and takes its results back. */
 bool nn_transfer_can_poll(const nn_compiled *compiled);

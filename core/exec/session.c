@@ -113,7 +113,6 @@ nninfer_status nninfer_prepare(nninfer_session *session, size_t rows) {
     nn_runner *runner = NULL;
     NN_TRY(nn_check_fork());
     NN_TRY(runner_for(session, nn_planned_rows(rows), &runner));
-    NN_TRY(nn_runner_warm_up(runner));
     session->prepared = true;
     return NNINFER_OK;
 }

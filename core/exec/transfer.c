@@ -63,7 +63,7 @@ nninfer_status nn_transfer_begin(nn_lane *lane, cl_command_queue queue, const nn
             memcpy(host, slice_start(lane, call, port), bytes);
         else if (poll)
             memset(host, UNWRITTEN_BYTE, bytes);
-        if (compiled->transfer == NN_STAGED && !output)
+        if (compiled->stages_inputs && !output)
             NN_TRY(nn_buffer_write(queue, lane->buffers[port], bytes, host));
     }
     return NNINFER_OK;

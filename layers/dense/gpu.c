@@ -4,7 +4,14 @@
 #include "kernels/gpu_gemm.cl.h"
 #include "kernels/gpu_matvec.cl.h"
 
-enum { GEMM_ITEM_LINES = DENSE_DEPTH + 1, GEMM_ITEM_VECTORS, GEMM_CHUNK, GEMM_COPY_X, GEMM_COPY_W };
+static const char TOO_MANY_REGISTERS[] = "it needs more registers than the device has";
+
+/* An item has at most 255, a group 65,536, and addresses take some. */
+static bool registers_suffice(const nninfer_stage_plan *plan, const nninfer_tile *tile) {
+    return plan->registers + 24 <= nninfer_min(255, 65536 / tile->items);
+}
+
+enum { GEMM_ITEM_LINES = DENSE_DEPTH + 1, GEMM_ITEM_VECTORS, GEMM_CHUNK, GEMM_COPY_X, GEMM_COPY_W, GEMM_AHEAD };
 enum { COLUMN_CHOICES = 8 };
 
 static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile, int variant,
@@ -13,7 +20,8 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
         return "it is shaped for a GPU";
     int64_t across = (int64_t)1 << dense_digit(&variant, COLUMN_CHOICES);
     int64_t item_vectors = 1 + dense_digit(&variant, 2), chunk = 8 << dense_digit(&variant, 3);
-    bool copy_w = dense_digit(&variant, 2);
+    int route = dense_digit(&variant, 3);
+    bool copy_w = route == 1, ahead = route == 2;
     dense_sizes sizes = dense_sizes_of(node);
     int64_t lines = tile->rows * sizes.lines, down = tile->items / across;
     int64_t panel = 4 * across * item_vectors;
@@ -28,9 +36,9 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     int64_t x_loads = copy_x ? nninfer_ceil_div(block_lines * chunk / 4, tile->items) : 0;
     int64_t w_loads = copy_w ? nninfer_ceil_div(panel * chunk / 4, tile->items) : 0;
     plan->registers =
-        (int)(4 * (item_lines * (item_vectors + 1) + item_vectors + x_loads + w_loads));
-    if (plan->registers > 230 || (plan->registers + 24) * tile->items > 65536)
-        return "it needs more registers than the device has";
+        (int)(4 * (item_lines * (item_vectors + 1) + item_vectors * (ahead ? 5 : 1) + x_loads + w_loads));
+    if (!registers_suffice(plan, tile))
+        return TOO_MANY_REGISTERS;
 
     dense_plan_panels(&sizes, panel, chunks * chunk, panel, plan);
     plan->knobs[GEMM_ITEM_LINES] = item_lines;
@@ -38,6 +46,7 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     plan->knobs[GEMM_CHUNK] = chunk;
     plan->knobs[GEMM_COPY_X] = copy_x;
     plan->knobs[GEMM_COPY_W] = copy_w;
+    plan->knobs[GEMM_AHEAD] = ahead;
     plan->parts = tile->alone ? blocks : 1;
     plan->in_place = blocks == 1 && !tile->alone;
     plan->scratch_floats = 2 * (copy_x * block_lines * (chunk + 4) + copy_w * chunk * panel);
@@ -49,7 +58,7 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     plan->operations = tile->items * steps * (step + 3 * sums / (double)chunks);
     plan->bytes =
         steps * (double)(chunk * (panel + !tile->input_on_chip * block_lines)) * sizeof(float);
-    plan->waits = steps * (copy_w ? 0.5 : (double)chunk / 8) + steps / (double)chunks;
+    plan->waits = steps * (copy_w || ahead ? 0.5 : (double)chunk / 8) + steps / (double)chunks;
     plan->barriers = copy_x || copy_w ? steps : 1;
     return NULL;
 }
@@ -57,28 +66,35 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
 const nninfer_stage dense_gpu_gemm = {
     .name = "gemm",
     .source = gpu_gemm_cl,
-    .knobs = {"PANEL", "DEPTH", "ITEM_LINES", "ITEM_VECTORS", "CHUNK", "COPY_X", "COPY_W"},
+    .knobs = {"PANEL", "DEPTH", "ITEM_LINES", "ITEM_VECTORS", "CHUNK", "COPY_X", "COPY_W", "AHEAD"},
     .layout_knobs = DENSE_LAYOUT_KNOBS,
-    .variants = COLUMN_CHOICES * 2 * 3 * 2,
+    .variants = COLUMN_CHOICES * 2 * 3 * 3,
     .plan = plan_gemm,
     .define = dense_define,
     .pack = dense_pack,
 };
 
-enum { MATVEC_BLOCK_LINES = DENSE_DEPTH + 1, MATVEC_HELPERS, MATVEC_COPY_X };
-enum { MATVEC_LOADS = 16 }; /* that an item has in flight */
+enum { MATVEC_BLOCK_LINES = DENSE_DEPTH + 1, MATVEC_HELPERS, MATVEC_COPY_X, MATVEC_BATCH };
+enum { MATVEC_PANEL_CHOICES = 9 };
 
 static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
     if (!tile->target->cooperative)
         return "it is shaped for a GPU";
     dense_sizes sizes = dense_sizes_of(node);
-    int64_t across = (int64_t)1 << variant, panel = 4 * across, split = tile->items / across;
+    int64_t across = (int64_t)1 << dense_digit(&variant, MATVEC_PANEL_CHOICES), panel = 4 * across, split = tile->items / across;
     if (split == 0 || (panel >= 2 * sizes.units && panel > 4))
         return "its panel does not suit the group";
     int64_t lines = tile->rows * sizes.lines;
     int64_t block_lines = nninfer_min(lines, 8), turns = nninfer_ceil_div(sizes.inputs, split);
     int64_t blocks = nninfer_ceil_div(lines, block_lines) * nninfer_ceil_div(sizes.units, panel);
+    int64_t longest = 4 << dense_digit(&variant, 3);
+    int64_t batch = nninfer_ceil_div(turns, nninfer_ceil_div(turns, longest));
+    if (longest > 4 && turns <= longest / 2)
+        return "its batch is longer than the input";
+    plan->registers = (int)(4 * (block_lines + (turns > batch ? 2 : 1) * batch));
+    if (!registers_suffice(plan, tile))
+        return TOO_MANY_REGISTERS;
     int64_t sharers = nninfer_min(split, sizes.inputs), helpers = 1;
     while (sharers > 16 && helpers * helpers < sharers &&
            helpers * block_lines * panel < tile->items)
@@ -92,9 +108,9 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
     plan->knobs[MATVEC_BLOCK_LINES] = block_lines;
     plan->knobs[MATVEC_HELPERS] = helpers;
     plan->knobs[MATVEC_COPY_X] = copy_x;
+    plan->knobs[MATVEC_BATCH] = batch;
     plan->parts = tile->alone ? blocks : 1;
     plan->scratch_floats = sum_floats + copy_x * x_floats;
-    plan->registers = (int)(4 * (block_lines + nninfer_min(turns, MATVEC_LOADS / 2)));
 
     double rounds = tile->alone ? 1 : (double)blocks;
     double adding = (double)nninfer_ceil_div(block_lines * panel * helpers, tile->items) *
@@ -104,7 +120,7 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
     plan->bytes =
         (rounds * (double)(panel * sizes.inputs) + !tile->input_on_chip * (double)x_floats) *
         sizeof(float);
-    plan->waits = rounds * (double)nninfer_ceil_div(turns, MATVEC_LOADS) + copy_x;
+    plan->waits = rounds * (double)nninfer_ceil_div(turns, batch) + copy_x;
     plan->barriers = rounds * (helpers > 1 ? 3 : 2) + copy_x;
     return NULL;
 }
@@ -112,9 +128,9 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
 const nninfer_stage dense_gpu_matvec = {
     .name = "matvec",
     .source = gpu_matvec_cl,
-    .knobs = {"PANEL", "DEPTH", "BLOCK_LINES", "HELPERS", "COPY_X"},
+    .knobs = {"PANEL", "DEPTH", "BLOCK_LINES", "HELPERS", "COPY_X", "BATCH"},
     .layout_knobs = DENSE_LAYOUT_KNOBS,
-    .variants = 9,
+    .variants = MATVEC_PANEL_CHOICES * 3,
     .plan = plan_matvec,
     .define = dense_define,
     .pack = dense_pack,
