@@ -22,7 +22,7 @@ c_library(
     deps = [
         "//core/exec",
         "//core/graph",
+        "//core/load",
         "//core/report",
-        "//core/load/onnx",
     ],
 )

@@ -1,0 +1,49 @@
+/* Loading a model: the file's extension picks its reader. */
+#include "core/base/api.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/load/model_file.h"
+#include "core/load/onnx/load.h"
+#include "core/load/path.h"
+
+#include <limits.h>
+
+/* A reader announces each file that it opens, and names the file in its errors. */
+typedef nninfer_status (*model_reader)(nninfer_graph *graph, const char *path,
+                                       const nninfer_model_options *options);
+
+typedef struct {
+    model_reader read;
+    const char *path;
+    nninfer_model_options options;
+    bool was_read;
+} request;
+
+static model_reader reader_for(const char *path) {
+    if (nn_path_is_yaml(path))
+        return nn_model_file_read;
+    return nn_path_is(path, ".onnx") ? nn_onnx_load : NULL;
+}
+
+static void build(nninfer_graph *graph, void *user) {
+    request *load = user;
+    load->was_read = nn_graph_check(graph, load->read(graph, load->path, &load->options));
+}
+
+nninfer_status nninfer_model_load(const char *path, const nninfer_model_options *options,
+                                  nninfer_model **model) {
+    if (!path || !model)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "nninfer_model_load was given NULL");
+    *model = NULL;
+    request load = {.read = reader_for(path), .path = path};
+    NN_TRY(nn_read_options(&load.options, sizeof load.options, options));
+    if (!load.read)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "%s: a model is a .yaml, .yml or .onnx file", path);
+    char name[NAME_MAX + 1];
+    nn_format(name, sizeof name, "%.*s", (int)(nn_path_extension(path) - nn_path_name(path)),
+              nn_path_name(path));
+    nninfer_status status = nninfer_model_build(name, build, &load, options, model);
+    if (status && load.was_read)
+        nn_error_context("%s", path);
+    return status;
+}

@@ -1,0 +1,218 @@
+/* The top level of the model file: ports, constants and labels. */
+#include "core/load/reader.h"
+
+enum { MAX_LAYERS = 100000, MAX_PORTS = 4096 };
+
+/* ---- Ports ---- */
+
+/* Applies what callers see of the port, where that differs from its value. */
+static nninfer_status describe_port(nn_reader *reader, const nn_yaml *entry, nn_port *port) {
+    const nn_yaml *sizes = nn_optional(entry, "shape"), *axis = nn_optional(entry, "batch_axis");
+    if (sizes) {
+        NN_TRY(nn_read_shape(reader, sizes, &port->info.shape));
+        if (nninfer_shape_count(&port->info.shape) != port->value->base.count)
+            return NN_FAIL_AT(reader, sizes, "the shapes %s and %s of '%s' differ in size",
+                              nninfer_shape_text(&port->info.shape).text,
+                              nninfer_shape_text(&port->value->base.shape).text, port->info.name);
+    }
+    return axis ? nn_read_bool(reader, axis, "batch_axis", &port->info.batch_axis) : NNINFER_OK;
+}
+
+static nninfer_status read_input(nn_reader *reader, const nn_yaml *name, const nn_yaml *entry) {
+    nninfer_graph *graph = reader->graph;
+    const nn_yaml *sizes = entry;
+    if (entry->kind == NN_YAML_MAPPING) {
+        NN_TRY(
+            nn_check_keys(reader, entry, "an input",
+                          (const char *const[]){"shape", "type", "batch_axis", "reshape", NULL}));
+        if (!nn_optional(entry, "shape"))
+            return NN_FAIL_AT(reader, entry, "the input '%s' needs a `shape`", name->text);
+        sizes = nn_optional(entry, nn_optional(entry, "reshape") ? "reshape" : "shape");
+    }
+    const char *text = NULL;
+    nninfer_type type = NNINFER_FLOAT32;
+    nninfer_shape shape = {0};
+    NN_TRY(nn_read_text(reader, name, "an input's name", &text));
+    NN_TRY(nn_read_element_type(reader, entry, &type));
+    NN_TRY(nn_read_shape(reader, sizes, &shape));
+    const nninfer_value *value = nninfer_add_input(graph, text, type, &shape);
+    NN_TRY(graph->status);
+    NN_TRY(describe_port(reader, entry, &graph->inputs[graph->input_count - 1]));
+    reader->previous = graph->input_count == 1 ? value : NULL;
+    return nn_define(reader, name, value);
+}
+
+static nninfer_status read_inputs(nn_reader *reader, const nn_yaml *root) {
+    const nn_yaml *one = nn_optional(root, "input"), *several = nn_optional(root, "inputs");
+    if (one && several)
+        return NN_FAIL_AT(reader, several, "give `input` or `inputs`, not both");
+    if (one)
+        return read_input(reader, &(nn_yaml){.text = "input", .line = one->line}, one);
+    if (!several)
+        return NN_FAIL_AT(reader, root, "the model needs `input`: one sample's width or shape");
+    if (several->kind != NN_YAML_MAPPING || several->count == 0)
+        return nn_mismatch(reader, several, "inputs", "a mapping of names to shapes");
+    if (several->count > MAX_PORTS)
+        return NN_FAIL_AT(reader, several, "a model has at most %d inputs", MAX_PORTS);
+    for (size_t i = 0; i < several->count; i++)
+        NN_TRY(read_input(reader, several->keys[i], several->items[i]));
+    return NNINFER_OK;
+}
+
+static nninfer_status read_output(nn_reader *reader, const nn_yaml *name, const nn_yaml *entry) {
+    nninfer_graph *graph = reader->graph;
+    const nn_yaml *source = entry;
+    if (entry->kind == NN_YAML_MAPPING) {
+        NN_TRY(nn_check_keys(reader, entry, "an output",
+                             (const char *const[]){"from", "shape", "batch_axis", NULL}));
+        source = nn_optional(entry, "from");
+    }
+    nn_yaml reference = *(nn_yaml_is_null(source) ? name : source);
+    reference.plain = false; /* a name, even if it looks like a number */
+    const char *text = NULL;
+    const nninfer_value *value = NULL;
+    NN_TRY(nn_read_text(reader, name, "an output", &text));
+    NN_TRY(nn_read_source(reader, &reference, &value));
+    nninfer_add_output(graph, text, value);
+    NN_TRY(graph->status);
+    return describe_port(reader, entry, &graph->outputs[graph->output_count - 1]);
+}
+
+static nninfer_status read_outputs(nn_reader *reader, const nn_yaml *outputs) {
+    if (!outputs) {
+        nninfer_add_output(reader->graph, reader->previous_name, reader->previous);
+        return reader->graph->status;
+    }
+    bool renamed = outputs->kind == NN_YAML_MAPPING;
+    size_t count = renamed ? outputs->count : nn_item_count(outputs);
+    if (count == 0 || count > MAX_PORTS)
+        return NN_FAIL_AT(reader, outputs, "a model has from 1 to %d outputs", MAX_PORTS);
+    for (size_t i = 0; i < count; i++)
+        NN_TRY(renamed ? read_output(reader, outputs->keys[i], outputs->items[i])
+                       : read_output(reader, nn_item(outputs, i), nn_item(outputs, i)));
+    return NNINFER_OK;
+}
+
+/* ---- The other sections ---- */
+
+static nninfer_status check_version(nn_reader *reader, const nn_yaml *node) {
+    double version = NN_MODEL_FILE_VERSION;
+    if (node && (!nn_yaml_real(node, &version) || !(version >= 1)))
+        return nn_mismatch(reader, node, "version", "a number from 1");
+    if (node && version > NN_MODEL_FILE_VERSION)
+        return NN_FAIL_AT(reader, node,
+                          "the file is of version %s, but nninfer %s reads version %d", node->text,
+                          NNINFER_VERSION, NN_MODEL_FILE_VERSION);
+    return NNINFER_OK;
+}
+
+static nninfer_status read_name(nn_reader *reader, const nn_yaml *node) {
+    const char *name = NULL;
+    if (!node)
+        return NNINFER_OK;
+    NN_TRY(nn_read_text(reader, node, "name", &name));
+    reader->graph->name = nn_graph_string(reader->graph, name);
+    return reader->graph->status;
+}
+
+static nninfer_status read_constants(nn_reader *reader, const nn_yaml *constants) {
+    if (constants && constants->kind != NN_YAML_MAPPING)
+        return nn_mismatch(reader, constants, "constants", "a mapping of names to values");
+    for (size_t i = 0; constants && i < constants->count; i++) {
+        const char *name = NULL;
+        const nninfer_value *value = NULL;
+        NN_TRY(nn_read_text(reader, constants->keys[i], "a constant's name", &name));
+        NN_TRY(nn_read_value(reader, constants->items[i], &value));
+        if (!value->data)
+            return NN_FAIL_AT(reader, constants->items[i], "the constant '%s' is an input", name);
+        NN_TRY(nn_define(reader, constants->keys[i], value));
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status read_layers(nn_reader *reader, const nn_yaml *root) {
+    const nn_yaml *layers = nn_optional(root, "layers");
+    if (layers && layers->kind != NN_YAML_LIST)
+        return nn_mismatch(reader, layers, "layers", "a list, with a dash before each layer");
+    size_t count = nn_item_count(layers);
+    if (count == 0 && !nn_optional(root, "outputs"))
+        return NN_FAIL_AT(reader, layers ? layers : root, "the model has no `layers`");
+    if (count > MAX_LAYERS)
+        return NN_FAIL_AT(reader, root, "a model has at most %d layers", MAX_LAYERS);
+    for (size_t i = 0; i < count; i++)
+        NN_TRY(nn_read_layer(reader, nn_item(layers, i), i + 1));
+    return NNINFER_OK;
+}
+
+bool nn_labels_fit(const nninfer_graph *graph) {
+    for (size_t i = 0; i < graph->output_count; i++) {
+        const nninfer_value *value = &graph->outputs[i].value->base;
+        if (value->type != NNINFER_FLOAT32 || value->count == (int64_t)graph->label_count ||
+            nninfer_width(value) == (int64_t)graph->label_count)
+            return true;
+    }
+    return false;
+}
+
+static nninfer_status read_labels(nn_reader *reader, const nn_yaml *labels) {
+    nninfer_graph *graph = reader->graph;
+    if (!labels)
+        return NNINFER_OK;
+    if (labels->kind != NN_YAML_LIST)
+        return nn_mismatch(reader, labels, "labels", "a list");
+    for (size_t i = 0; i < labels->count; i++) {
+        if (labels->items[i]->kind != NN_YAML_SCALAR)
+            return nn_mismatch(reader, labels->items[i], "a label", "text (try quotes)");
+        nn_graph_add_label(graph, labels->items[i]->text);
+    }
+    NN_TRY(graph->status);
+    if (labels->count && !nn_labels_fit(graph))
+        return NN_FAIL_AT(reader, labels, "there are %zu labels, but the output '%s' is %s",
+                          labels->count, graph->outputs[0].info.name,
+                          nninfer_shape_text(&graph->outputs[0].info.shape).text);
+    return NNINFER_OK;
+}
+
+static nninfer_status read_model(nn_reader *reader, nn_bytes text) {
+    static const char *const keys[] = {"version",   "name",   "input",   "inputs", "weights",
+                                       "constants", "layers", "outputs", "labels", NULL};
+    const nn_yaml *root = NULL;
+    NN_TRY(nn_yaml_parse(text, &reader->arena, &root, &reader->line));
+    NN_TRY(check_version(reader, nn_optional(root, "version")));
+    NN_TRY(nn_check_keys(reader, root, "the model", keys));
+    NN_TRY(read_name(reader, nn_optional(root, "name")));
+    NN_TRY(read_inputs(reader, root));
+    NN_TRY(nn_open_weights(reader, nn_optional(root, "weights")));
+    NN_TRY(read_constants(reader, nn_optional(root, "constants")));
+    NN_TRY(read_layers(reader, root));
+    NN_TRY(read_outputs(reader, nn_optional(root, "outputs")));
+    return read_labels(reader, nn_optional(root, "labels"));
+}
+
+static void add_place(const nn_reader *reader) {
+    if (reader->layer)
+        nn_error_context("layer '%s'", reader->layer);
+    if (reader->line)
+        nn_error_context("%s:%zu", reader->path, reader->line);
+    else
+        nn_error_context("%s", reader->path);
+}
+
+nninfer_status nn_model_file_read(nninfer_graph *graph, const char *path,
+                                  const nninfer_model_options *options) {
+    nn_reader reader = {
+        .graph = graph, .path = path, .listener = {options->listener, options->user}};
+    nn_bytes text;
+    NN_TRY(nn_notify(&reader.listener, (nninfer_event){.kind = NNINFER_EVENT_LOAD, .name = path}));
+    NN_TRY(nn_file_map(path, &text));
+    nninfer_status status = read_model(&reader, text);
+    if (status && status != NNINFER_CANCELLED)
+        add_place(&reader);
+    for (size_t i = 0; i < reader.weights_count; i++)
+        nn_safetensors_close(&reader.weights[i]);
+    nn_names_free(&reader.values);
+    nn_names_free(&reader.tensors);
+    nn_arena_free(&reader.arena);
+    nn_file_unmap(&text);
+    return status;
+}

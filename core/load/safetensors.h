@@ -1,0 +1,36 @@
+/* Safetensors files: the length of a JSON header, the header, and the tensors' bytes. */
+#ifndef NN_LOAD_SAFETENSORS_H
+#define NN_LOAD_SAFETENSORS_H
+
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/graph/graph.h"
+
+/* The one key of a header that is no tensor. */
+#define NN_SAFETENSORS_METADATA "__metadata__"
+
+typedef struct {
+    const char *path;
+    nn_bytes file, data;
+    struct json_t *header;
+} nn_safetensors;
+
+/* Close it even if this fails. `path` must live as long. */
+nninfer_status nn_safetensors_open(const char *path, nn_safetensors *file);
+void nn_safetensors_close(nn_safetensors *file);
+
+bool nn_safetensors_has(const nn_safetensors *file, const char *name);
+void nn_safetensors_suggest(const nn_safetensors *file, nn_suggestion *suggestion);
+
+/* Adds a tensor that the file has as a constant. */
+nninfer_status nn_safetensors_add(const nn_safetensors *file, const char *name,
+                                  nninfer_graph *graph, const nninfer_value **value);
+
+typedef struct {
+    const char *name;
+    const nninfer_value *value;
+} nn_named_value;
+
+nninfer_status nn_safetensors_write(const char *path, const nn_named_value *tensors, size_t count);
+
+#endif

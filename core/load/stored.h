@@ -1,0 +1,15 @@
+/* Constants from arrays in mapped files. */
+#ifndef NN_LOAD_STORED_H
+#define NN_LOAD_STORED_H
+
+#include "core/graph/graph.h"
+#include "nninfer/npy.h"
+
+/* The constant has the nearest type that a graph knows. `data` lies in a file from nn_file_map. */
+nninfer_status nn_stored_add(nninfer_graph *graph, const nninfer_array *array,
+                             const unsigned char *data, const nninfer_value **value);
+
+nninfer_status nn_stored_add_npy(nninfer_graph *graph, const char *path,
+                                 const nninfer_value **value);
+
+#endif
