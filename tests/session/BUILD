@@ -1,0 +1,70 @@
+load("//tests/support:defs.bzl", "nninfer_test")
+load("//tools/bazel:rules.bzl", "c_library")
+
+c_library(
+    name = "fixtures",
+    testonly = True,
+    srcs = ["fixtures.c"],
+    hdrs = [
+        "children.h",
+        "fixtures.h",
+    ],
+    deps = [
+        "//core/exec",
+        "//tests/support",
+        "@nninfer_jansson//:lib",
+    ],
+)
+
+[nninfer_test(
+    name = name + "_test",
+    deps = [":fixtures"],
+) for name in [
+    "arguments",
+    "cache",
+    "concurrency",
+    "interop",
+    "plan",
+    "progress",
+    "verify",
+]]
+
+nninfer_test(
+    name = "strategies_test",
+    size = "large",
+    deps = [":fixtures"],
+)
+
+nninfer_test(
+    name = "steady_state_test",
+    linkopts = ["-Wl,--wrap=" + function for function in [
+        "aligned_alloc",
+        "calloc",
+        "clBuildProgram",
+        "clCreateBuffer",
+        "clCreateCommandQueue",
+        "clCreateKernel",
+        "clEnqueueNDRangeKernel",
+        "clReleaseCommandQueue",
+        "clReleaseEvent",
+        "clReleaseKernel",
+        "clReleaseMemObject",
+        "malloc",
+        "realloc",
+    ]],
+    deps = [":fixtures"],
+)
+
+# Few systems have this locale compiled. Its source is in Debian's package `locales`.
+genrule(
+    name = "german_numbers",
+    testonly = True,
+    outs = ["locales/de_DE.UTF-8/LC_NUMERIC"],
+    cmd = "localedef -i de_DE -f UTF-8 $(@D)",
+)
+
+nninfer_test(
+    name = "locale_test",
+    data = [":german_numbers"],
+    deps = [":fixtures"],
+)
