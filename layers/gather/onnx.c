@@ -1,5 +1,7 @@
 #include "layers/gather/onnx.h"
 
+#include <math.h>
+
 static const nninfer_value *map_array_feature_extractor(nninfer_onnx_node *node) {
     nninfer_graph *graph = node->graph;
     const nninfer_value *x = node->inputs[0];
@@ -7,6 +9,61 @@ static const nninfer_value *map_array_feature_extractor(nninfer_onnx_node *node)
     const nninfer_value *picked = nninfer_add_node(graph, "gather", NNINFER_INPUTS(x, indices),
                                                    NNINFER_SETTINGS({"axis", -1}));
     return x->shape.rank == 1 ? add_reshape(graph, picked, &(nninfer_shape){2, {1, -1}}) : picked;
+}
+
+/* Turns constant tuples of indices into positions among the first axes of `shape`, flattened. */
+static const nninfer_value *flatten_indices(nninfer_onnx_node *node, const nninfer_shape *shape,
+                                            const nninfer_shape *result_shape) {
+    const nninfer_value *tuples = node->inputs[1];
+    int64_t length = nninfer_width(tuples);
+    if (!tuples->data)
+        return nninfer_onnx_unsupported(node, "tuples of indices that depend on the data");
+    void *data = NULL;
+    const nninfer_value *result =
+        nninfer_add_blank(node->graph, NNINFER_INT64, result_shape, &data);
+    for (int64_t i = 0; result && i < tuples->count; i++) {
+        int64_t index = nninfer_get_integer(tuples->type, tuples->data, i);
+        int64_t size = shape->dims[i % length], *flat = (int64_t *)data + i / length;
+        if (index < -size || index >= size)
+            return nninfer_graph_fail(node->graph, "an index is out of range");
+        *flat = *flat * size + (index < 0 ? index + size : index);
+    }
+    return result;
+}
+
+static const nninfer_value *map_gather_nd(nninfer_onnx_node *node) {
+    nninfer_graph *graph = node->graph;
+    const nninfer_value *x = node->inputs[0], *tuples = node->inputs[1];
+    int64_t length = nninfer_width(tuples);
+    if (nninfer_onnx_int(node, "batch_dims", 0))
+        return nninfer_onnx_unsupported(node, "batch_dims");
+    if (tuples->shape.rank == 0 || length < 1 || length > x->shape.rank)
+        return nninfer_graph_fail(graph, "its indices do not suit the shape %s",
+                                  nninfer_shape_text(&x->shape).text);
+    nninfer_shape outer = tuples->shape,
+                  merged = {1, {nninfer_shape_span(&x->shape, 0, (int)length)}};
+    outer.rank--;
+    for (int64_t axis = length; axis < x->shape.rank; axis++)
+        merged.dims[merged.rank++] = x->shape.dims[axis];
+    const nninfer_value *indices =
+        length == 1 ? add_reshape(graph, tuples, &outer) : flatten_indices(node, &x->shape, &outer);
+    return nninfer_add_node(graph, "gather",
+                            NNINFER_INPUTS(add_reshape(graph, x, &merged), indices), NULL);
+}
+
+static const nninfer_value *map_imputer(nninfer_onnx_node *node) {
+    nninfer_graph *graph = node->graph;
+    const nninfer_value *x = node->inputs[0];
+    const nninfer_value *fill = nninfer_onnx_constant(node, "imputed_value_floats");
+    float missing = nninfer_onnx_float(node, "replaced_value_float", 0);
+    if (!fill)
+        return nninfer_onnx_unsupported(node, "integers");
+    /* NaN is the one value that is not equal to itself. */
+    const nninfer_value *other = isnan(missing) ? x : nninfer_add_scalar(graph, missing);
+    const nninfer_value *equal = nninfer_add_node(graph, "equal", NNINFER_INPUTS(x, other), NULL);
+    return nninfer_add_node(
+        graph, "where", NNINFER_INPUTS(equal, isnan(missing) ? x : fill, isnan(missing) ? fill : x),
+        NULL);
 }
 
 /* Compares each element with every category, along a new axis. */
@@ -84,6 +141,9 @@ static const nninfer_value *map_one_hot_encoder(nninfer_onnx_node *node) {
 
 const nninfer_onnx_operator gather_onnx[] = {
     {"Gather", .since = 1, .note = "an index out of range fails the run"},
+    {"GatherND", map_gather_nd, .inputs = 2,
+     .note = "no batch_dims; indices for several axes at once must be constant"},
+    {"Imputer", map_imputer, .domain = NNINFER_ONNX_ML, .note = "float32"},
     {"OneHot", map_one_hot, .inputs = 3},
     {"ArrayFeatureExtractor", map_array_feature_extractor, .inputs = 2, .domain = NNINFER_ONNX_ML},
     {"OneHotEncoder", map_one_hot_encoder, .domain = NNINFER_ONNX_ML,

@@ -104,9 +104,10 @@ static void set_batch_axes(const loader *state, nninfer_graph *graph) {
     }
     for (size_t i = 0; i < graph->output_count; i++) {
         nn_port *port = &graph->outputs[i];
-        set_batch_axis(port, state->by_rows
-                                 ? state->batched_outputs[i]
-                                 : one_row && !port->info.constant && starts_with_one(port));
+        /* A constant of one element, such as a version number, has no rows. */
+        bool leading_one =
+            one_row && starts_with_one(port) && (!port->info.constant || port->info.shape.rank > 1);
+        set_batch_axis(port, state->by_rows ? state->batched_outputs[i] : leading_one);
     }
 }
 

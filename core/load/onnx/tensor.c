@@ -1,6 +1,7 @@
 #include "core/load/onnx/tensor.h"
 
 #include "core/base/error.h"
+#include "nninfer/npy.h"
 
 #include <stdlib.h>
 
@@ -10,10 +11,25 @@ enum { INT32 = 6, INT64, BOOL = 9, DOUBLE = 11 };
 static const struct {
     const char *name;
     size_t bytes;
+    nninfer_number_kind kind;
 } types[] = {
-    {"undefined"}, {"float32", 4}, {"uint8", 1},  {"int8", 1},    {"uint16", 2},   {"int16", 2},
-    {"int32", 4},  {"int64", 8},   {"string"},    {"bool", 1},    {"float16", 2},  {"float64", 8},
-    {"uint32"},    {"uint64"},     {"complex64"}, {"complex128"}, {"bfloat16", 2},
+    {"undefined"},
+    {"float32", 4, NNINFER_NUMBER_FLOAT},
+    {"uint8", 1, NNINFER_NUMBER_UNSIGNED},
+    {"int8", 1, NNINFER_NUMBER_SIGNED},
+    {"uint16", 2, NNINFER_NUMBER_UNSIGNED},
+    {"int16", 2, NNINFER_NUMBER_SIGNED},
+    {"int32", 4, NNINFER_NUMBER_SIGNED},
+    {"int64", 8, NNINFER_NUMBER_SIGNED},
+    {"string"},
+    {"bool", 1, NNINFER_NUMBER_BOOL},
+    {"float16", 2, NNINFER_NUMBER_FLOAT},
+    {"float64", 8, NNINFER_NUMBER_FLOAT},
+    {"uint32"},
+    {"uint64"},
+    {"complex64"},
+    {"complex128"},
+    {"bfloat16", 2, NNINFER_NUMBER_BFLOAT},
 };
 
 static bool is_listed(int64_t code) { return (uint64_t)code < sizeof types / sizeof *types; }
@@ -39,7 +55,7 @@ bool nn_onnx_port_type(const NnOnnx__Port *port, nninfer_type *type) {
 
 bool nn_onnx_readable(int64_t code, bool as_float) {
     nninfer_type type = NNINFER_FLOAT32;
-    return nn_onnx_element_type(code, &type);
+    return nn_onnx_element_type(code, &type) || (as_float && is_listed(code) && types[code].bytes);
 }
 
 /* A block from malloc. */
@@ -85,11 +101,13 @@ static nninfer_status narrow(const NnOnnx__Tensor *tensor, size_t item_bytes, bl
     return NNINFER_OK;
 }
 
-static const nninfer_value *convert(nninfer_graph *graph, const nninfer_shape *shape,
+static const nninfer_value *convert(nninfer_graph *graph, const nninfer_array *array,
                                     const void *data, nninfer_type type) {
-    const nninfer_value *value = nninfer_add_constant(graph, type, shape, data);
-    for (int64_t i = 0; value && type == NNINFER_BOOL && i < value->count; i++)
-        ((uint8_t *)value->data)[i] = ((const uint8_t *)data)[i] != 0;
+    void *result = NULL;
+    const nninfer_value *value = nninfer_add_blank(graph, type, &array->shape, &result);
+    if (value && value->count &&
+        nninfer_array_read(array, data, 0, (size_t)value->count, type, result))
+        return nninfer_graph_fail(graph, "%s", nninfer_error());
     return value;
 }
 
@@ -97,33 +115,34 @@ const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *t
                                          nn_onnx_origin *origin, bool take) {
     if (tensor->n_dims > NNINFER_MAX_RANK)
         return nninfer_graph_fail(graph, "it has more than %d axes", NNINFER_MAX_RANK);
-    nninfer_shape shape = {0};
-    for (; (size_t)shape.rank < tensor->n_dims; shape.rank++)
-        shape.dims[shape.rank] = tensor->dims[shape.rank];
-    int64_t count = nninfer_shape_count(&shape);
+    nninfer_array array = {.kind = types[tensor->type].kind,
+                           .item_bytes = types[tensor->type].bytes};
+    for (; (size_t)array.shape.rank < tensor->n_dims; array.shape.rank++)
+        array.shape.dims[array.shape.rank] = tensor->dims[array.shape.rank];
+    int64_t count = nninfer_shape_count(&array.shape);
     if (count < 0 || count > NN_MAX_ELEMENTS)
         return nninfer_graph_fail(graph, "its shape %s is invalid or too large",
-                                  nninfer_shape_text(&shape).text);
-    size_t bytes = (size_t)count * types[tensor->type].bytes;
+                                  nninfer_shape_text(&array.shape).text);
+    size_t bytes = (size_t)count * array.item_bytes;
     block found = {NULL, bytes};
     bool owned = true;
     if (tensor->is_external) {
         nn_graph_check(graph, nn_onnx_read_external(tensor, origin, bytes, &found.data));
-    } else if (!tensor->raw.len && types[tensor->type].bytes < sizeof(int32_t)) {
-        nn_graph_check(graph, narrow(tensor, types[tensor->type].bytes, &found));
+    } else if (!tensor->raw.len && array.item_bytes < sizeof(int32_t)) {
+        nn_graph_check(graph, narrow(tensor, array.item_bytes, &found));
     } else {
         found = find_elements(tensor, take);
         owned = take;
     }
     if (found.bytes != bytes)
         nninfer_graph_fail(graph, "it has %zu bytes, but its shape %s needs %zu", found.bytes,
-                           nninfer_shape_text(&shape).text, bytes);
+                           nninfer_shape_text(&array.shape).text, bytes);
 
     nninfer_type type = NNINFER_FLOAT32;
     (void)nn_onnx_element_type(tensor->type, &type);
-    if (owned && type != NNINFER_BOOL)
-        return nn_graph_adopt(graph, type, &shape, found.data, found.data);
-    const nninfer_value *value = convert(graph, &shape, found.data, type);
+    if (owned && nninfer_array_is_native(&array, type))
+        return nn_graph_adopt(graph, type, &array.shape, found.data, found.data);
+    const nninfer_value *value = convert(graph, &array, found.data, type);
     free(owned ? found.data : NULL);
     return value;
 }
