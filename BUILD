@@ -6,3 +6,5 @@ nninfer_library(
     layers = ALL_LAYERS,
     visibility = ["//visibility:public"],
 )
+
+exports_files(["docs/onnx.md"])

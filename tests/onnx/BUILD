@@ -1,0 +1,48 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
+load("//tests/support:defs.bzl", "nninfer_test")
+load("//tools/bazel:rules.bzl", "COPTS", "c_library")
+
+cc_binary(
+    name = "run_cases",
+    srcs = ["run_cases.c"],
+    copts = COPTS,
+    deps = ["//:nninfer"],
+)
+
+c_library(
+    name = "writer",
+    testonly = True,
+    srcs = ["writer.c"],
+    hdrs = ["writer.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//:nninfer",
+        "//core/load/onnx:schema",
+        "//tests/support",
+    ],
+)
+
+[
+    nninfer_test(
+        name = name,
+        deps = [":writer"],
+    )
+    for name in [
+        "file_test",
+        "operators_test",
+        "rows_test",
+    ]
+]
+
+nninfer_test(
+    name = "table_test",
+    data = ["//:docs/onnx.md"],
+)
+
+sh_test(
+    name = "cases_test",
+    srcs = ["cases_test.sh"],
+    args = ["$(location :run_cases)"],
+    data = [":run_cases"] + glob(["cases/**"]),
+)

@@ -1,0 +1,256 @@
+#include "tests/onnx/writer.h"
+
+#include "core/load/onnx/schema.pb-c.h"
+#include "nninfer/layer.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST = 256 };
+
+typedef struct {
+    char **items;
+    size_t count;
+} words;
+
+static words split(const char *text, const char *separators) {
+    words result = {test_alloc(MOST, sizeof(char *))};
+    char *rest = NULL;
+    for (char *word = strtok_r(test_format("%s", text), separators, &rest); word;
+         word = strtok_r(NULL, separators, &rest)) {
+        ck_assert(result.count < MOST - 1);
+        result.items[result.count++] = strcmp(word, "_") ? word : "";
+    }
+    return result;
+}
+
+static void *new_message(const ProtobufCMessageDescriptor *descriptor) {
+    void *message = test_alloc(1, descriptor->sizeof_message);
+    protobuf_c_message_init(descriptor, message);
+    return message;
+}
+
+#define NEW(name) new_message(&nn_onnx__##name##__descriptor)
+
+/* Appends to a repeated field, and is the new item. */
+#define APPEND(message, field, item) \
+    ((message)->field = (message)->field ? (message)->field : test_alloc(MOST, sizeof(int64_t)), \
+     (message)->field[(message)->n_##field++] = (item))
+
+#define SET(message, field, value) ((message)->has_##field = true, (message)->field = (value))
+
+static int64_t integer(const char *text) { return strtoll(text, NULL, 10); }
+
+/* The four types of a graph come first, in its order. */
+static size_t type_index(const char *name) {
+    static const char *const names[] = {"f32", "i64", "i32", "bool", "f64"};
+    size_t index = 0;
+    while (index + 1 < COUNT_OF(names) && strcmp(names[index], name) != 0)
+        index++;
+    return index;
+}
+
+static const int type_codes[] = {1, 7, 6, 9, 11};
+
+static void add_input(NnOnnx__Graph *graph, char *name, const char *type) {
+    words parts = split(type, "[],");
+    NnOnnx__Port *port = APPEND(graph, inputs, NEW(port));
+    port->name = name;
+    port->type = NEW(type);
+    NnOnnx__TensorType *tensor = port->type->tensor = NEW(tensor_type);
+    SET(tensor, element, type_codes[type_index(parts.items[0])]);
+    tensor->shape = strchr(type, '[') ? NEW(shape) : NULL;
+    for (size_t i = 1; tensor->shape && i < parts.count; i++) {
+        NnOnnx__Dim *dim = APPEND(tensor->shape, dims, NEW(dim));
+        if (isalpha((unsigned char)*parts.items[i]))
+            dim->name = parts.items[i];
+        else if (*parts.items[i] != '?')
+            SET(dim, size, integer(parts.items[i]));
+    }
+}
+
+static void add_entry(NnOnnx__Tensor *tensor, char *key, char *value) {
+    NnOnnx__Entry *entry = APPEND(tensor, external, NEW(entry));
+    entry->key = key;
+    entry->value = value;
+}
+
+static void add_typed(NnOnnx__Tensor *tensor, size_t type, double value) {
+    if (type == NNINFER_FLOAT32)
+        APPEND(tensor, floats, (float)value);
+    else if (type == NNINFER_INT64)
+        APPEND(tensor, int64s, (int64_t)value);
+    else if (type <= NNINFER_BOOL)
+        APPEND(tensor, int32s, (int32_t)value);
+    else
+        APPEND(tensor, doubles, value);
+}
+
+/* `word` is the name, the type and the values. */
+static void add_weight(NnOnnx__Graph *graph, const char *form, char **word, size_t length) {
+    words parts = split(word[1], "[],");
+    size_t type = type_index(parts.items[0]), count = 1;
+    NnOnnx__Tensor *tensor = APPEND(graph, initializers, NEW(tensor));
+    tensor->name = word[0];
+    SET(tensor, type, type_codes[type]);
+    for (size_t i = 1; i < parts.count; i++)
+        count *= (size_t)APPEND(tensor, dims, integer(parts.items[i]));
+    if (!strcmp(form, "external")) {
+        SET(tensor, is_external, true);
+        add_entry(tensor, "location", word[2]);
+        add_entry(tensor, "offset", word[3]);
+        return;
+    }
+    count = length > 2 ? length - 2 : count;
+    if (strcmp(form, "typed") != 0)
+        SET(tensor, raw,
+            ((ProtobufCBinaryData){count * nninfer_type_size((nninfer_type)type),
+                                   test_alloc(count + 1, sizeof(int64_t))}));
+    for (size_t i = 0; i < count; i++) {
+        double value = length > 2 ? strtod(word[2 + i], NULL) : (double)i + 1;
+        if (tensor->has_raw)
+            nninfer_set_real((nninfer_type)type, tensor->raw.data, (int64_t)i, value);
+        else
+            add_typed(tensor, type, value);
+    }
+}
+
+static void add_attribute(NnOnnx__Node *node, const char *text) {
+    words parts = split(text, "=[],");
+    NnOnnx__Attribute *attribute = APPEND(node, attributes, NEW(attribute));
+    attribute->name = parts.items[0];
+    bool list = strchr(text, '[');
+    bool real = strchr(text, '.') || !strcmp(parts.items[1], "nan");
+    int kind = real ? 1 : isalpha((unsigned char)*parts.items[1]) ? 3 : 2;
+    SET(attribute, kind, kind + (list ? 5 : 0));
+    for (size_t i = 1; i < parts.count; i++) {
+        ProtobufCBinaryData bytes = {strlen(parts.items[i]), (uint8_t *)parts.items[i]};
+        if (kind == 1)
+            APPEND(attribute, reals, SET(attribute, real, strtof(parts.items[i], NULL)));
+        else if (kind == 2)
+            APPEND(attribute, integers, SET(attribute, integer, integer(parts.items[i])));
+        else
+            APPEND(attribute, texts, SET(attribute, text, bytes));
+    }
+}
+
+static void add_node(NnOnnx__Graph *graph, words word) {
+    NnOnnx__Node *node = APPEND(graph, nodes, NEW(node));
+    words outputs = split(word.items[0], ","), op = split(word.items[2], ".");
+    node->outputs = outputs.items;
+    node->n_outputs = outputs.count;
+    node->name = test_format("at_%s", outputs.items[0]);
+    node->op_type = op.items[op.count - 1];
+    if (op.count > 1)
+        node->domain = strcmp(op.items[0], "ml") ? op.items[0] : NNINFER_ONNX_ML;
+    for (size_t i = 3; i < word.count; i++) {
+        if (strchr(word.items[i], '=')) {
+            add_attribute(node, word.items[i]);
+        } else {
+            words inputs = split(word.items[i], ",");
+            node->inputs = inputs.items;
+            node->n_inputs = inputs.count;
+        }
+    }
+}
+
+static void add_statement(NnOnnx__Model *model, words word) {
+    const char *first = word.items[0];
+    if (!strcmp(first, "opset")) {
+        model->opsets[0]->version = integer(word.items[1]);
+    } else if (!strcmp(first, "in")) {
+        add_input(model->graph, word.items[1], word.items[2]);
+    } else if (!strcmp(first, "out")) {
+        for (size_t i = 1; i < word.count; i++)
+            APPEND(model->graph, outputs, NEW(port))->name = word.items[i];
+    } else if (!strcmp(word.items[1], "=")) {
+        add_node(model->graph, word);
+    } else {
+        bool has_form = !strcmp(first, "typed") || !strcmp(first, "external");
+        add_weight(model->graph, has_form ? first : "", word.items + has_form,
+                   word.count - has_form);
+    }
+}
+
+const char *write_onnx_as(const char *name, const char *text) {
+    char *domains[] = {"", NNINFER_ONNX_ML, "acme"};
+    NnOnnx__Model *model = NEW(model);
+    model->graph = NEW(graph);
+    for (size_t i = 0; i < COUNT_OF(domains); i++) {
+        NnOnnx__Opset *opset = APPEND(model, opsets, NEW(opset));
+        opset->domain = domains[i];
+        SET(opset, version, i ? 1 : 17);
+    }
+    words statements = split(text, ";");
+    for (size_t i = 0; i < statements.count; i++)
+        add_statement(model, split(statements.items[i], " "));
+    uint8_t *bytes = test_alloc(nn_onnx__model__get_packed_size(model), 1);
+    return test_write(name, bytes, nn_onnx__model__pack(model, bytes));
+}
+
+const char *write_onnx(const char *text) { return write_onnx_as("model.onnx", text); }
+
+nninfer_model *load_onnx(const char *text, const nninfer_model_options *options) {
+    nninfer_model *model = NULL;
+    ck_assert_msg(nninfer_model_load(write_onnx(text), options, &model) == NNINFER_OK, "%s: %s",
+                  text, nninfer_error());
+    return model;
+}
+
+/* ---- Running ---- */
+
+static nninfer_output allocate(const nninfer_port *port, size_t rows) {
+    size_t bytes = rows * port->elements * nninfer_type_size(port->type);
+    return (nninfer_output){port->type, test_alloc(bytes, 1), bytes};
+}
+
+static nninfer_status run(nninfer_model *model, const char *device, size_t rows, const char *text,
+                          nninfer_output *outputs) {
+    words ports = split(text, "|");
+    nninfer_input *inputs = test_alloc(ports.count, sizeof *inputs);
+    ck_assert_uint_eq(ports.count, nninfer_model_input_count(model));
+    for (size_t i = 0; i < ports.count; i++) {
+        words values = split(ports.items[i], " ");
+        nninfer_output memory = allocate(nninfer_model_input(model, i), rows);
+        ck_assert_uint_eq(values.count, rows * nninfer_model_input(model, i)->elements);
+        for (size_t k = 0; k < values.count; k++)
+            nninfer_set_real(memory.type, memory.data, (int64_t)k, strtod(values.items[k], NULL));
+        inputs[i] = (nninfer_input){memory.type, memory.data, memory.bytes};
+    }
+    for (size_t i = 0; i < nninfer_model_output_count(model); i++)
+        outputs[i] = allocate(nninfer_model_output(model, i), rows);
+    nninfer_session *session = NULL;
+    ASSERT_OK(
+        nninfer_open_model(model, &(nninfer_options){sizeof(nninfer_options), device}, &session));
+    nninfer_status status = nninfer_run_tensors(session, inputs, ports.count, outputs,
+                                                nninfer_model_output_count(model), rows);
+    nninfer_close(session);
+    return status;
+}
+
+nninfer_status try_run(nninfer_model *model, const char *device, size_t rows, const char *inputs) {
+    return run(model, device, rows, inputs, test_alloc(MOST, sizeof(nninfer_output)));
+}
+
+void assert_results(nninfer_model *model, const char *device, size_t rows, const char *inputs,
+                    const char *expected) {
+    nninfer_output *outputs = test_alloc(MOST, sizeof *outputs);
+    ASSERT_OK(run(model, device, rows, inputs, outputs));
+    words ports = split(expected, "|");
+    ck_assert_uint_eq(ports.count, nninfer_model_output_count(model));
+    for (size_t i = 0; i < ports.count; i++) {
+        const nninfer_port *port = nninfer_model_output(model, i);
+        words values = split(ports.items[i], " ");
+        ck_assert_msg(values.count == rows * port->elements, "'%s' has %zu elements, not {%s}",
+                      port->name, rows * port->elements, ports.items[i]);
+        for (size_t k = 0; k < values.count; k++) {
+            double got = nninfer_get_real(port->type, outputs[i].data, (int64_t)k);
+            double wanted = strtod(values.items[k], NULL);
+            bool right = isfinite(wanted) ? fabs(got - wanted) <= 1e-5 * (1 + fabs(wanted))
+                                          : got == wanted || (isnan(got) && isnan(wanted));
+            ck_assert_msg(right, "on %s, element %zu of '%s' is %.9g in place of {%s}",
+                          device ? device : "OpenCL", k, port->name, got, ports.items[i]);
+        }
+    }
+}
