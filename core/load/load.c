@@ -1,9 +1,9 @@
 /* Loading a model: the file's extension picks its reader. */
+#include "core/load/onnx/load.h"
 #include "core/base/api.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/load/model_file.h"
-#include "core/load/onnx/load.h"
 #include "core/load/path.h"
 
 #include <limits.h>

@@ -140,6 +140,10 @@ NNINFER_API nninfer_status nninfer_model_load(const char *path,
                                               const nninfer_model_options *options,
                                               nninfer_model **model);
 
+/* Writes a model as the .yaml file `path`, which gives the same results when loaded. Its weights,
+ * if it has any, go beside it under the same name with the extension .safetensors. */
+NNINFER_API nninfer_status nninfer_model_save(const nninfer_model *model, const char *path);
+
 /* Drops the caller's reference; sessions keep their own. NULL is allowed. */
 NNINFER_API void nninfer_model_release(nninfer_model *model);
 
