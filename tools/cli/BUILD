@@ -1,0 +1,29 @@
+load("//tools/bazel:rules.bzl", "c_library")
+
+c_library(
+    name = "digits",
+    srcs = ["digits.c"],
+    hdrs = ["digits.h"],
+    visibility = ["//tests:__subpackages__"],
+)
+
+# The program's main, to be linked with a library made by nninfer_library.
+c_library(
+    name = "cli",
+    srcs = glob(
+        [
+            "*.c",
+            "*.h",
+        ],
+        exclude = ["digits.*"],
+    ),
+    # libcsv has no pkg-config file.
+    linkopts = ["-lcsv"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":digits",
+        "//core:plugin_api",
+        "@nninfer_jansson//:lib",
+        "@nninfer_opencl//:lib",
+    ],
+)

@@ -1,0 +1,178 @@
+/* nninfer bench: the time of whole calls, from host memory to host memory or on the device. */
+#include "nninfer/opencl.h"
+#include "tools/cli/commands.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const double WARM_UP_SECONDS = 0.1, DEFAULT_SECONDS = 1;
+
+enum { FEWEST_RUNS = 10, MOST_RUNS = 100000 };
+
+typedef struct {
+    cli_job *job;
+    size_t rows, input_count, output_count;
+    nninfer_input *inputs;
+    nninfer_output *outputs;
+    cl_command_queue queue; /* with --on-device */
+    cl_mem *buffers;        /* the inputs', then the outputs' */
+    double *times;
+    size_t runs;
+} benchmark;
+
+/* Integers may be indices, so they are 0. */
+static void fill(const nninfer_port *port, void *data, size_t rows) {
+    static unsigned short seed[3] = {1, 2, 3};
+    memset(data, 0, rows * row_bytes(port));
+    for (size_t i = 0; port->type == NNINFER_FLOAT32 && i < rows * port->elements; i++)
+        ((float *)data)[i] = (float)(2 * erand48(seed) - 1);
+}
+
+static nninfer_status make_tensors(benchmark *bench) {
+    for (size_t i = 0; i < bench->input_count; i++) {
+        const nninfer_port *port = nninfer_model_input(bench->job->model, i);
+        void *data = allocate_rows(port, bench->rows);
+        if (!data)
+            return OUT_OF_MEMORY();
+        fill(port, data, bench->rows);
+        bench->inputs[i] = (nninfer_input){port->type, data, bench->rows * row_bytes(port)};
+    }
+    for (size_t i = 0; i < bench->output_count; i++) {
+        const nninfer_port *port = nninfer_model_output(bench->job->model, i);
+        bench->outputs[i] = (nninfer_output){port->type, allocate_rows(port, bench->rows),
+                                             bench->rows * row_bytes(port)};
+        if (!bench->outputs[i].data)
+            return OUT_OF_MEMORY();
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status check_opencl(cl_int error, const char *action) {
+    return error ? FAIL(NNINFER_ERROR_DEVICE, "cannot %s: OpenCL error %d", action, error)
+                 : NNINFER_OK;
+}
+
+static nninfer_status make_buffers(benchmark *bench) {
+    cl_context context = NULL;
+    TRY(nninfer_cl_queue(bench->job->session, bench->rows, &bench->queue));
+    cl_int error =
+        clGetCommandQueueInfo(bench->queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
+    for (size_t i = 0; i < bench->input_count && !error; i++)
+        bench->buffers[i] =
+            clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bench->inputs[i].bytes,
+                           (void *)bench->inputs[i].data, &error);
+    for (size_t i = 0; i < bench->output_count && !error; i++)
+        bench->buffers[bench->input_count + i] =
+            clCreateBuffer(context, CL_MEM_READ_WRITE, bench->outputs[i].bytes, NULL, &error);
+    return check_opencl(error, "hold the batch on the device");
+}
+
+static nninfer_status call(const benchmark *bench) {
+    nninfer_session *session = bench->job->session;
+    if (!bench->queue)
+        return nninfer_run_tensors(session, bench->inputs, bench->input_count, bench->outputs,
+                                   bench->output_count, bench->rows);
+    TRY(nninfer_cl_enqueue(session, bench->buffers, bench->input_count,
+                           bench->buffers + bench->input_count, bench->output_count, bench->rows));
+    return check_opencl(clFinish(bench->queue), "finish the run");
+}
+
+static int by_time(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static nninfer_status measure(benchmark *bench) {
+    size_t asked = bench->job->options->runs, most = asked ? asked : MOST_RUNS;
+    bench->times = calloc(most, sizeof *bench->times);
+    if (!bench->times)
+        return OUT_OF_MEMORY();
+    TRY(call(bench)); /* a driver may finish its build at the first launch */
+    for (double began = seconds_now(); seconds_now() - began < WARM_UP_SECONDS;)
+        TRY(call(bench));
+    double total = 0;
+    while (bench->runs < most && (asked || bench->runs < FEWEST_RUNS || total < DEFAULT_SECONDS)) {
+        double began = seconds_now();
+        TRY(call(bench));
+        total += bench->times[bench->runs++] = seconds_now() - began;
+    }
+    qsort(bench->times, bench->runs, sizeof *bench->times, by_time);
+    return NNINFER_OK;
+}
+
+/* By nearest rank, in microseconds. */
+static double percentile(const benchmark *bench, size_t percent) {
+    size_t rank = (bench->runs * percent + 99) / 100;
+    return bench->times[rank ? rank - 1 : 0] * 1e6;
+}
+
+static nninfer_status report(const benchmark *bench, json_t *plan) {
+    const char *model = "", *device = "", *strategy = "";
+    json_int_t dispatches = 0;
+    if (json_unpack(plan, "{s:s, s:s, s:s, s?I}", "model", &model, "device", &device, "strategy",
+                    &strategy, "dispatches", &dispatches))
+        return FAIL(NNINFER_ERROR_DEVICE, "the plan's report lacks its device or strategy");
+    double median = percentile(bench, 50), rate = (double)bench->rows / median * 1e6;
+    progress_make_way(&bench->job->progress);
+    if (bench->job->options->json)
+        return print_json(
+            stdout,
+            json_pack("{s:s, s:s, s:s, s:I, s:I, s:b, s:I, s:f, s:f, s:f, s:f}", "model", model,
+                      "device", device, "strategy", strategy, "dispatches", dispatches, "batch",
+                      (json_int_t)bench->rows, "on_device", bench->queue != NULL, "runs",
+                      (json_int_t)bench->runs, "min_us", percentile(bench, 0), "p50_us", median,
+                      "p99_us", percentile(bench, 99), "rows_per_second", rate),
+            JSON_INDENT(2));
+    say("%s, batch %zu, %s, on %s\n", model, bench->rows, strategy, device);
+    say("p50 %.2f us, p99 %.2f us, min %.2f us; %.0f rows/s (%zu runs, %s)\n", median,
+        percentile(bench, 99), percentile(bench, 0), rate, bench->runs,
+        bench->queue ? "data on the device" : "host to host");
+    return NNINFER_OK;
+}
+
+static nninfer_status run(benchmark *bench) {
+    cli_job *job = bench->job;
+    TRY(make_tensors(bench));
+    TRY(job_open_session(job));
+    TRY(nninfer_prepare(job->session, bench->rows));
+    if (job->options->on_device)
+        TRY(make_buffers(bench));
+    nninfer_listen(job->session, NULL, NULL);
+    TRY(measure(bench));
+    json_t *plan = NULL;
+    TRY(explain_plan(job, bench->rows, &plan));
+    nninfer_status status = report(bench, plan);
+    json_decref(plan);
+    return status;
+}
+
+static void release(benchmark *bench) {
+    for (size_t i = 0; bench->inputs && i < bench->input_count; i++)
+        free((void *)bench->inputs[i].data);
+    for (size_t i = 0; bench->outputs && i < bench->output_count; i++)
+        free(bench->outputs[i].data);
+    for (size_t i = 0; bench->buffers && i < bench->input_count + bench->output_count; i++)
+        if (bench->buffers[i])
+            clReleaseMemObject(bench->buffers[i]);
+    free(bench->inputs);
+    free(bench->outputs);
+    free(bench->buffers);
+    free(bench->times);
+}
+
+nninfer_status command_bench(cli_job *job) {
+    TRY(job_load(job));
+    size_t inputs = nninfer_model_input_count(job->model);
+    size_t outputs = nninfer_model_output_count(job->model);
+    benchmark bench = {.job = job,
+                       .rows = job->options->batch ? job->options->batch : 1,
+                       .input_count = inputs,
+                       .output_count = outputs,
+                       .inputs = calloc(inputs, sizeof *bench.inputs),
+                       .outputs = calloc(outputs, sizeof *bench.outputs),
+                       .buffers = calloc(inputs + outputs, sizeof(cl_mem))};
+    nninfer_status status =
+        bench.inputs && bench.outputs && bench.buffers ? run(&bench) : OUT_OF_MEMORY();
+    release(&bench);
+    return status;
+}

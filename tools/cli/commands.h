@@ -1,0 +1,55 @@
+/* The commands, and what they work on. */
+#ifndef NN_CLI_COMMANDS_H
+#define NN_CLI_COMMANDS_H
+
+#include "tools/cli/input.h"
+#include "tools/cli/progress.h"
+
+/* A command opens what it needs; main closes it all. */
+typedef struct {
+    const cli_options *options;
+    progress_meter progress;
+    input_file *inputs; /* in the order of the model's ports, once it is loaded */
+    size_t input_count;
+    nninfer_model *model;
+    nninfer_session *session;
+} cli_job;
+
+/* job.c. Loading opens the inputs too, and keeps only the outputs that -o names. */
+nninfer_status job_load(cli_job *job);
+nninfer_status job_open_session(cli_job *job);
+void job_close(cli_job *job);
+
+/* The rows that a chunk of the inputs may hold. */
+size_t job_chunk_rows(const cli_job *job);
+
+/* Reads up to `limit` rows of every input; `limit` never grows. `tensors` has one for each. */
+nninfer_status job_read(cli_job *job, size_t limit, nninfer_input *tensors, size_t *rows);
+
+/* "a, b, c", for messages. */
+typedef struct {
+    char text[1024];
+} port_names;
+typedef const nninfer_port *(*port_getter)(const nninfer_model *model, size_t index);
+port_names list_ports(const nninfer_model *model, port_getter port_at);
+
+/* SIZE_MAX if no port has the name. */
+size_t find_port(const nninfer_model *model, port_getter port_at, const char *name);
+
+/* widths.c: "784-128-10" or "784-128-10:tanh". */
+bool is_widths(const char *text);
+nninfer_status build_from_widths(const char *text, const nninfer_model_options *options,
+                                 nninfer_model **model);
+
+/* reports.c: nninfer_explain's report, parsed. */
+nninfer_status explain_plan(cli_job *job, size_t rows, json_t **report);
+
+nninfer_status command_run(cli_job *job);
+nninfer_status command_devices(cli_job *job);
+nninfer_status command_layers(cli_job *job);
+nninfer_status command_explain(cli_job *job);
+nninfer_status command_verify(cli_job *job);
+nninfer_status command_bench(cli_job *job);
+nninfer_status command_tune(cli_job *job);
+
+#endif

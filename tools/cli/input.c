@@ -1,0 +1,221 @@
+/* Raw and .npy inputs, and what all inputs share. */
+#include "tools/cli/input.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+static nninfer_status blame(const input_file *input) {
+    return BAD_INPUT("%s: %s", input->path, nninfer_error());
+}
+
+static nninfer_status read_bytes(input_file *input, void *buffer, size_t size, size_t *count) {
+    size_t ahead = input->offset < input->head_size ? input->head_size - input->offset : 0;
+    *count = ahead < size ? ahead : size;
+    if (*count)
+        memcpy(buffer, input->head + input->offset, *count);
+    *count += fread((char *)buffer + *count, 1, size - *count, input->stream);
+    input->offset += *count;
+    return ferror(input->stream) ? fail_on_file(input->path, "read") : NNINFER_OK;
+}
+
+static nninfer_status read_npy_header(input_file *input) {
+    size_t size = 0;
+    if (nninfer_npy_header_size(input->head, input->head_size, &size))
+        return blame(input);
+    char *header = malloc(size);
+    nninfer_status status = header ? read_bytes(input, header, size, &size) : OUT_OF_MEMORY();
+    if (!status && nninfer_npy_read_header(header, size, &input->array))
+        status = blame(input);
+    free(header);
+    return status;
+}
+
+nninfer_status input_open(input_file *input, const binding *source) {
+    bool standard = !strcmp(source->path, "-");
+    *input = (input_file){.name = source->name,
+                          .path = standard ? "standard input" : source->path,
+                          .stream = standard ? stdin : fopen(source->path, "rb"),
+                          .rows = UNKNOWN_ROWS};
+    struct stat info;
+    if (!input->stream || fstat(fileno(input->stream), &info) != 0)
+        return fail_on_file(input->path, "open");
+    bool whole_file = S_ISREG(info.st_mode) && ftello(input->stream) == 0;
+    input->file_bytes = whole_file ? (size_t)info.st_size : SIZE_MAX;
+    input->head_size = fread(input->head, 1, sizeof input->head, input->stream);
+    if (ferror(input->stream))
+        return fail_on_file(input->path, "read");
+    if (input->head_size == 0)
+        return BAD_INPUT("%s: is empty", input->path);
+    size_t header_size = 0;
+    if (has_extension(input->path, ".npy") ||
+        nninfer_npy_header_size(input->head, input->head_size, &header_size) == NNINFER_OK) {
+        input->format = INPUT_NPY;
+        return read_npy_header(input);
+    }
+    if (has_extension(input->path, ".csv") || has_extension(input->path, ".tsv"))
+        input->format = INPUT_CSV;
+    const char *kind = sniff_binary(input->head, input->head_size);
+    if (kind)
+        return BAD_INPUT("%s: is %s, not %s", input->path, kind,
+                         input->format == INPUT_CSV
+                             ? "CSV text in UTF-8"
+                             : "raw values; save its numbers as .npy or .csv");
+    return NNINFER_OK;
+}
+
+/* ---- Matching a file to its port ---- */
+
+static nninfer_status partial_row(const input_file *input, size_t bytes) {
+    const nninfer_port *port = input->port;
+    return BAD_INPUT("%s: %zu bytes are not a whole number of rows: a row of '%s' is %zu %s "
+                     "values, or %zu bytes",
+                     input->path, bytes, port->name, port->elements, nninfer_type_name(port->type),
+                     row_bytes(port));
+}
+
+static nninfer_status bind_raw(input_file *input) {
+    if (looks_like_text(input->head, input->head_size))
+        return BAD_INPUT("%s: is text, not raw %s values; text must be in a file named .csv",
+                         input->path, nninfer_type_name(input->port->type));
+    input->array = nninfer_array_of(input->port->type, &input->port->shape);
+    if (input->file_bytes == SIZE_MAX)
+        return NNINFER_OK;
+    input->rows = input->file_bytes / row_bytes(input->port);
+    return input->file_bytes % row_bytes(input->port) ? partial_row(input, input->file_bytes)
+                                                      : NNINFER_OK;
+}
+
+/* The axes from `first` on, without those of size 1, which do not affect the order of values. */
+static nninfer_shape squeezed(const nninfer_shape *shape, int first) {
+    nninfer_shape result = {0};
+    for (int axis = first; axis < shape->rank; axis++)
+        if (shape->dims[axis] != 1)
+            result.dims[result.rank++] = shape->dims[axis];
+    return result;
+}
+
+static bool holds_rows(const nninfer_shape *shape, const nninfer_port *port) {
+    nninfer_shape whole = squeezed(shape, 0), each = squeezed(shape, 1);
+    nninfer_shape row = squeezed(&port->shape, 0), row_tail = squeezed(&port->shape, 1);
+    nninfer_shape flat = {1, {(int64_t)port->elements}};
+    if (nninfer_shape_equal(&each, &row) || nninfer_shape_equal(&each, &flat))
+        return true;
+    if (nninfer_shape_equal(shape, &port->shape) || nninfer_shape_equal(shape, &flat) ||
+        (shape->rank < port->shape.rank && nninfer_shape_equal(&whole, &row)))
+        return true;
+    bool joined = !port->batch_axis && shape->rank && shape->rank == port->shape.rank;
+    return joined && nninfer_shape_equal(&each, &row_tail) &&
+           shape->dims[0] % port->shape.dims[0] == 0;
+}
+
+static nninfer_status wrong_length(const input_file *input, bool too_long) {
+    return BAD_INPUT(too_long ? "%s: has more data than its shape %s needs"
+                              : "%s: is cut short: it has less data than its shape %s needs",
+                     input->path, nninfer_shape_text(&input->array.shape).text);
+}
+
+/* Each row of a Fortran-ordered array is spread over the whole file. */
+static nninfer_status map_file(input_file *input) {
+    if (input->file_bytes == SIZE_MAX)
+        return BAD_INPUT("%s: an array in Fortran order cannot be read from a pipe; save "
+                         "numpy.ascontiguousarray(array)",
+                         input->path);
+    void *file = mmap(NULL, input->file_bytes, PROT_READ, MAP_PRIVATE, fileno(input->stream), 0);
+    if (file == MAP_FAILED)
+        return fail_on_file(input->path, "read");
+    input->mapped = file;
+    return NNINFER_OK;
+}
+
+static nninfer_status bind_npy(input_file *input) {
+    const nninfer_port *port = input->port;
+    const nninfer_shape *shape = &input->array.shape;
+    size_t count = (size_t)nninfer_shape_count(shape);
+    if (!holds_rows(shape, port)) {
+        bool transposed = shape->rank == 2 && shape->dims[0] == (int64_t)port->elements;
+        return BAD_INPUT("%s: has the shape %s, but the input '%s' takes rows of %s%s", input->path,
+                         nninfer_shape_text(shape).text, port->name,
+                         nninfer_shape_text(&port->shape).text,
+                         transposed ? "; it looks transposed" : "");
+    }
+    if (count == 0)
+        return BAD_INPUT("%s: has no rows", input->path);
+    input->rows = count / port->elements;
+    input->extra_axis = shape->rank > port->shape.rank;
+    size_t end = input->offset + count * input->array.item_bytes;
+    if (input->file_bytes != SIZE_MAX && input->file_bytes != end)
+        return wrong_length(input, input->file_bytes > end);
+    return input->array.fortran_order ? map_file(input) : NNINFER_OK;
+}
+
+nninfer_status input_bind(input_file *input, const nninfer_port *port, const cli_options *options) {
+    input->port = port;
+    return input->format == INPUT_CSV   ? csv_reader_open(input, options)
+           : input->format == INPUT_NPY ? bind_npy(input)
+                                        : bind_raw(input);
+}
+
+/* ---- Reading ---- */
+
+static nninfer_status convert(const input_file *input, const void *data, size_t first_row,
+                              size_t rows) {
+    const nninfer_port *port = input->port;
+    if (nninfer_array_read(&input->array, data, first_row * port->elements, rows * port->elements,
+                           port->type, input->chunk))
+        return BAD_INPUT("%s: does not suit the input '%s': %s", input->path, port->name,
+                         nninfer_error());
+    return NNINFER_OK;
+}
+
+static nninfer_status read_binary(input_file *input, size_t limit, size_t *rows) {
+    size_t left = input->rows - input->rows_read, bytes = 0;
+    size_t stored_row = input->port->elements * input->array.item_bytes;
+    *rows = left < limit ? left : limit;
+    if (input->mapped)
+        return convert(input, input->mapped + input->offset, input->rows_read, *rows);
+    bool native = nninfer_array_is_native(&input->array, input->port->type);
+    if (!native && !input->stored)
+        input->stored = malloc(limit * stored_row);
+    void *buffer = native ? input->chunk : input->stored;
+    if (!buffer)
+        return OUT_OF_MEMORY();
+    TRY(read_bytes(input, buffer, *rows * stored_row, &bytes));
+    if (input->format == INPUT_NPY && bytes < *rows * stored_row)
+        return wrong_length(input, false);
+    if (input->format == INPUT_NPY && *rows == left && input_byte(input) != EOF)
+        return wrong_length(input, true);
+    if (bytes % stored_row)
+        return partial_row(input, input->offset);
+    *rows = bytes / stored_row;
+    return native ? NNINFER_OK : convert(input, buffer, 0, *rows);
+}
+
+nninfer_status input_read(input_file *input, size_t limit, size_t *rows) {
+    if (!input->chunk)
+        input->chunk = allocate_rows(input->port, limit);
+    if (!input->chunk)
+        return OUT_OF_MEMORY();
+    TRY(input->csv ? csv_reader_read(input, limit, rows) : read_binary(input, limit, rows));
+    input->rows_read += *rows;
+    if (*rows < limit)
+        input->rows = input->rows_read;
+    return NNINFER_OK;
+}
+
+size_t input_expected_rows(const input_file *input) {
+    if (input->rows != UNKNOWN_ROWS || input->file_bytes == SIZE_MAX || input->offset == 0)
+        return input->rows;
+    return (size_t)((double)input->rows_read * (double)input->file_bytes / (double)input->offset);
+}
+
+void input_close(input_file *input) {
+    if (input->stream && input->stream != stdin)
+        fclose(input->stream);
+    if (input->mapped)
+        munmap(input->mapped, input->file_bytes);
+    csv_reader_close(input->csv);
+    free(input->chunk);
+    free(input->stored);
+}

@@ -1,0 +1,58 @@
+/* An input file, read in chunks of rows. */
+#ifndef NN_CLI_INPUT_H
+#define NN_CLI_INPUT_H
+
+#include "nninfer/npy.h"
+#include "tools/cli/options.h"
+
+typedef enum { INPUT_RAW, INPUT_NPY, INPUT_CSV } input_format;
+
+typedef struct {
+    const char *name, *path;
+    input_format format;
+    FILE *stream;
+    size_t file_bytes;       /* SIZE_MAX for a pipe */
+    unsigned char head[512]; /* read ahead, to see what the file is */
+    size_t head_size, offset;
+
+    const nninfer_port *port;
+    size_t rows; /* or UNKNOWN_ROWS */
+    size_t rows_read;
+    bool extra_axis; /* the array has an axis that its port lacks */
+    void *chunk;     /* the rows last read */
+
+    nninfer_array array; /* how raw and .npy values are stored */
+    void *stored;        /* a chunk before it is converted */
+    unsigned char *mapped;
+    struct csv_reader *csv;
+} input_file;
+
+/* Reads a .npy file's header, which the model may need. Close the input even if this fails. */
+nninfer_status input_open(input_file *input, const binding *source);
+nninfer_status input_bind(input_file *input, const nninfer_port *port, const cli_options *options);
+
+/* Fills `chunk`. Fewer than `limit` rows means the end. `limit` never grows. */
+nninfer_status input_read(input_file *input, size_t limit, size_t *rows);
+void input_close(input_file *input);
+
+/* The exact number of rows, a guess from the bytes read so far, or UNKNOWN_ROWS. */
+size_t input_expected_rows(const input_file *input);
+
+/* The next byte, or EOF. */
+static inline int input_byte(input_file *input) {
+    int byte = input->offset < input->head_size ? input->head[input->offset]
+                                                : getc_unlocked(input->stream);
+    input->offset += byte != EOF;
+    return byte;
+}
+
+/* sniff.c: what the file is, as in "a PNG image"; NULL if it may be raw values. */
+const char *sniff_binary(const unsigned char *head, size_t size);
+bool looks_like_text(const unsigned char *head, size_t size);
+
+/* input_csv.c */
+nninfer_status csv_reader_open(input_file *input, const cli_options *options);
+nninfer_status csv_reader_read(input_file *input, size_t limit, size_t *rows);
+void csv_reader_close(struct csv_reader *reader);
+
+#endif

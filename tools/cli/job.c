@@ -1,0 +1,170 @@
+/* Opening a command's inputs, model and session. */
+#include "tools/cli/commands.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Enough that a GPU's transfers and dispatches cost little beside reading the file. */
+enum { CHUNK_BYTES = 16 << 20 };
+
+port_names list_ports(const nninfer_model *model, port_getter port_at) {
+    port_names names = {""};
+    for (size_t i = 0, used = 0; port_at(model, i) && used < sizeof names.text; i++)
+        used += (size_t)snprintf(names.text + used, sizeof names.text - used, "%s%s", i ? ", " : "",
+                                 port_at(model, i)->name);
+    return names;
+}
+
+size_t find_port(const nninfer_model *model, port_getter port_at, const char *name) {
+    for (size_t i = 0; port_at(model, i); i++)
+        if (!strcmp(port_at(model, i)->name, name))
+            return i;
+    return SIZE_MAX;
+}
+
+static nninfer_status open_inputs(cli_job *job) {
+    const cli_options *options = job->options;
+    job->inputs = calloc(options->input_count + 1, sizeof *job->inputs);
+    if (!job->inputs)
+        return OUT_OF_MEMORY();
+    size_t piped = 0;
+    for (size_t i = 0; i < options->input_count; i++)
+        piped += !strcmp(options->inputs[i].path, "-");
+    if (piped > 1)
+        return BAD_USAGE("only one input can be standard input");
+    for (size_t i = 0; i < options->input_count; i++)
+        TRY(input_open(&job->inputs[job->input_count++], &options->inputs[i]));
+    return NNINFER_OK;
+}
+
+/* Returns how many distinct outputs -o names; 0, for all, if one has no name. */
+static size_t name_outputs(const cli_options *options, const char **names) {
+    size_t count = 0;
+    for (size_t i = 0; i < options->output_count; i++) {
+        const char *name = options->outputs[i].name;
+        if (!name)
+            return 0;
+        size_t twin = 0;
+        while (twin < count && strcmp(names[twin], name) != 0)
+            twin++;
+        if (twin == count)
+            names[count++] = name;
+    }
+    return count;
+}
+
+static nninfer_status load_model(cli_job *job, nninfer_shape_hint *hints, const char **outputs) {
+    nninfer_model_options options = {.size = sizeof options,
+                                     .outputs = outputs,
+                                     .output_count = name_outputs(job->options, outputs),
+                                     .shape_hints = hints,
+                                     .listener = progress_listener(&job->progress),
+                                     .user = &job->progress};
+    for (size_t i = 0; i < job->input_count; i++)
+        if (job->inputs[i].format == INPUT_NPY)
+            hints[options.shape_hint_count++] =
+                (nninfer_shape_hint){job->inputs[i].name, job->inputs[i].array.shape};
+    const char *subject = job->options->subject;
+    return is_widths(subject) ? build_from_widths(subject, &options, &job->model)
+                              : nninfer_model_load(subject, &options, &job->model);
+}
+
+static nninfer_status check_input_names(const cli_job *job) {
+    size_t count = nninfer_model_input_count(job->model);
+    port_names names = list_ports(job->model, nninfer_model_input);
+    if (count == 1 && job->input_count > 1)
+        return BAD_USAGE("the model has one input, but %zu were given; outputs go after -o",
+                         job->input_count);
+    for (size_t i = 0; i < job->input_count; i++) {
+        const char *name = job->inputs[i].name;
+        if (!name && count > 1)
+            return BAD_USAGE("give NAME=FILE for each of the model's inputs: %s", names.text);
+        if (name && find_port(job->model, nninfer_model_input, name) == SIZE_MAX)
+            return BAD_USAGE("the model has no input '%s'; it has: %s", name, names.text);
+        for (size_t k = 0; name && k < i; k++)
+            if (!strcmp(name, job->inputs[k].name))
+                return BAD_USAGE("the input '%s' is given twice", name);
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status bind_inputs(cli_job *job) {
+    TRY(check_input_names(job));
+    for (size_t i = 0; i < nninfer_model_input_count(job->model); i++) {
+        const nninfer_port *port = nninfer_model_input(job->model, i);
+        size_t k = i;
+        while (k < job->input_count && job->inputs[k].name &&
+               strcmp(job->inputs[k].name, port->name) != 0)
+            k++;
+        if (k == job->input_count)
+            return BAD_USAGE("the input '%s' is missing: add %s=FILE", port->name, port->name);
+        input_file found = job->inputs[k];
+        job->inputs[k] = job->inputs[i];
+        job->inputs[i] = found;
+        TRY(input_bind(&job->inputs[i], port, job->options));
+        const input_file *first = &job->inputs[0], *input = &job->inputs[i];
+        if (first->rows != input->rows && first->rows != UNKNOWN_ROWS &&
+            input->rows != UNKNOWN_ROWS)
+            return BAD_INPUT("%s has %zu rows, but %s has %zu", first->path, first->rows,
+                             input->path, input->rows);
+    }
+    return NNINFER_OK;
+}
+
+nninfer_status job_load(cli_job *job) {
+    TRY(open_inputs(job));
+    nninfer_shape_hint *hints = calloc(job->input_count + 1, sizeof *hints);
+    const char **outputs = calloc(job->options->output_count + 1, sizeof *outputs);
+    nninfer_status status = hints && outputs ? load_model(job, hints, outputs) : OUT_OF_MEMORY();
+    free(hints);
+    free(outputs);
+    return status || job->input_count == 0 ? status : bind_inputs(job);
+}
+
+nninfer_status job_open_session(cli_job *job) {
+    nninfer_options options = {.size = sizeof options,
+                               .device = job->options->device,
+                               .strategy = job->options->strategy,
+                               .listener = progress_listener(&job->progress),
+                               .user = &job->progress};
+    return nninfer_open_model(job->model, &options, &job->session);
+}
+
+size_t job_chunk_rows(const cli_job *job) {
+    size_t bytes = 0, rows = UNKNOWN_ROWS;
+    for (size_t i = 0; i < job->input_count; i++) {
+        bytes += row_bytes(job->inputs[i].port);
+        rows = job->inputs[i].rows < rows ? job->inputs[i].rows : rows;
+    }
+    for (size_t i = 0; i < nninfer_model_output_count(job->model); i++)
+        bytes += row_bytes(nninfer_model_output(job->model, i));
+    size_t most = bytes && bytes < CHUNK_BYTES ? CHUNK_BYTES / bytes : 1;
+    return rows < most ? rows : most;
+}
+
+nninfer_status job_read(cli_job *job, size_t limit, nninfer_input *tensors, size_t *rows) {
+    *rows = 0;
+    for (size_t i = 0; i < job->input_count; i++) {
+        input_file *input = &job->inputs[i];
+        size_t count = 0;
+        TRY(input_read(input, limit, &count));
+        if (i && count != *rows) {
+            const input_file *shorter = count < *rows ? input : &job->inputs[0];
+            return BAD_INPUT("%s has %zu rows, but %s has more", shorter->path, shorter->rows_read,
+                             shorter == input ? job->inputs[0].path : input->path);
+        }
+        *rows = count;
+        tensors[i] =
+            (nninfer_input){input->port->type, input->chunk, count * row_bytes(input->port)};
+    }
+    return NNINFER_OK;
+}
+
+void job_close(cli_job *job) {
+    progress_close(&job->progress);
+    for (size_t i = 0; i < job->input_count; i++)
+        input_close(&job->inputs[i]);
+    free(job->inputs);
+    nninfer_close(job->session);
+    nninfer_model_release(job->model);
+}

@@ -1,0 +1,47 @@
+/* The command line, parsed and checked. */
+#ifndef NN_CLI_OPTIONS_H
+#define NN_CLI_OPTIONS_H
+
+#include "tools/cli/cli.h"
+
+typedef enum {
+    COMMAND_RUN,
+    COMMAND_DEVICES,
+    COMMAND_LAYERS,
+    COMMAND_EXPLAIN,
+    COMMAND_VERIFY,
+    COMMAND_BENCH,
+    COMMAND_TUNE,
+    COMMAND_CONVERT,
+    COMMAND_HELP,
+    COMMAND_VERSION
+} command_kind;
+
+typedef enum { PROGRESS_AUTO, PROGRESS_BAR, PROGRESS_JSON, PROGRESS_NONE } progress_style;
+typedef enum { HEADER_AUTO, HEADER_YES, HEADER_NO } header_rule;
+
+/* FILE or NAME=FILE. */
+typedef struct {
+    const char *name; /* NULL if none was given */
+    const char *path;
+} binding;
+
+typedef struct {
+    command_kind command;
+    const char *subject; /* the model, or the type for `layers` */
+    binding *inputs, *outputs;
+    size_t input_count, output_count;
+    const char *device, *trace;
+    nninfer_strategy strategy;
+    progress_style progress;
+    header_rule header;
+    size_t top, batch, runs; /* 0 if not given */
+    double seconds;
+    bool json, source, on_device, decimal_comma;
+} cli_options;
+
+/* The options point into `argv`, which this changes. Free them even if it fails. */
+nninfer_status options_parse(int argc, char **argv, cli_options *options);
+void options_free(cli_options *options);
+
+#endif

@@ -1,0 +1,143 @@
+#include "tools/cli/output.h"
+
+#include "nninfer/npy.h"
+#include "tools/cli/digits.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* ---- Text ---- */
+
+static void put_value(FILE *stream, nninfer_type type, const void *data, size_t index, char after) {
+    char text[FLOAT_TEXT_BYTES];
+    size_t length = type == NNINFER_FLOAT32
+                        ? format_float(((const float *)data)[index], text)
+                        : (size_t)snprintf(text, sizeof text, "%" PRId64,
+                                           nninfer_get_integer(type, data, (int64_t)index));
+    for (size_t i = 0; i < length; i++)
+        putc_unlocked(text[i], stream);
+    putc_unlocked(after, stream);
+}
+
+static void put_row(FILE *stream, const nninfer_port *port, const void *data, size_t row,
+                    char between, char after) {
+    for (size_t i = 0; i < port->elements; i++)
+        put_value(stream, port->type, data, row * port->elements + i,
+                  (char)(i + 1 < port->elements ? between : after));
+}
+
+void print_rows(const nninfer_model *model, const nninfer_output *tensors, size_t rows) {
+    size_t count = nninfer_model_output_count(model);
+    for (size_t row = 0; row < rows; row++)
+        for (size_t i = 0; i < count; i++)
+            put_row(stdout, nninfer_model_output(model, i), tensors[i].data, row, ' ',
+                    i + 1 < count ? ' ' : '\n');
+}
+
+/* ---- The best classes ---- */
+
+nninfer_status find_scores(const nninfer_model *model, size_t *port_index) {
+    *port_index = SIZE_MAX;
+    for (size_t i = 0; i < nninfer_model_output_count(model); i++) {
+        const nninfer_port *port = nninfer_model_output(model, i);
+        if (port->type != NNINFER_FLOAT32 || port->constant)
+            continue;
+        if (port->elements == nninfer_model_label_count(model)) {
+            *port_index = i;
+            break;
+        }
+        if (*port_index == SIZE_MAX)
+            *port_index = i;
+    }
+    return *port_index == SIZE_MAX ? BAD_USAGE("--top needs an output of float32 scores")
+                                   : NNINFER_OK;
+}
+
+/* NaN ranks first, so that it is seen. */
+static bool beats(float a, float b) { return a > b || (isnan(a) && !isnan(b)); }
+
+static void rank(const float *scores, size_t count, size_t top, size_t *best) {
+    for (size_t i = 0; i < count; i++) {
+        size_t place = i < top ? i : top;
+        for (; place && beats(scores[i], scores[best[place - 1]]); place--)
+            best[place] = best[place - 1];
+        best[place] = i;
+    }
+}
+
+nninfer_status print_top(const nninfer_model *model, size_t port_index, const float *scores,
+                         size_t rows, size_t top) {
+    size_t count = nninfer_model_output(model, port_index)->elements;
+    top = top < count ? top : count;
+    size_t *best = calloc(top + 1, sizeof *best);
+    if (!best)
+        return OUT_OF_MEMORY();
+    for (size_t row = 0; row < rows; row++, scores += count) {
+        rank(scores, count, top, best);
+        for (size_t i = 0; i < top; i++) {
+            if (count == nninfer_model_label_count(model))
+                put_printable(stdout, nninfer_model_label(model, best[i]), false);
+            else
+                printf("%zu", best[i]);
+            putchar('\t');
+            put_value(stdout, NNINFER_FLOAT32, scores, best[i], i + 1 < top ? '\t' : '\n');
+        }
+    }
+    free(best);
+    return NNINFER_OK;
+}
+
+/* ---- Files ---- */
+
+nninfer_status output_open(output_file *output, const char *path, const nninfer_model *model,
+                           size_t port_index, bool extra_axis) {
+    const nninfer_port *port = nninfer_model_output(model, port_index);
+    *output = (output_file){.format = has_extension(path, ".npy")   ? OUTPUT_NPY
+                                      : has_extension(path, ".csv") ? OUTPUT_CSV
+                                                                    : OUTPUT_RAW,
+                            .port = port,
+                            .port_index = port_index,
+                            .rows_axis = port->batch_axis || extra_axis};
+    return sink_open(&output->sink, path);
+}
+
+static nninfer_status write_npy_header(output_file *output, size_t rows) {
+    const nninfer_port *port = output->port;
+    nninfer_shape shape = {0};
+    if (!port->constant && (output->rows_axis || rows > 1))
+        shape.dims[shape.rank++] = (int64_t)rows;
+    if (shape.rank + port->shape.rank > NNINFER_MAX_RANK)
+        return FAIL(NNINFER_ERROR_FILE, "%s: the array would have more than %d axes; write it raw",
+                    output->sink.path, NNINFER_MAX_RANK);
+    for (int axis = 0; axis < port->shape.rank; axis++)
+        shape.dims[shape.rank++] = port->shape.dims[axis];
+    char header[NNINFER_NPY_HEADER_BYTES];
+    TRY(nninfer_npy_write_header(port->type, &shape, header));
+    fwrite(header, 1, sizeof header, output->sink.stream);
+    output->header_rows = rows;
+    return NNINFER_OK;
+}
+
+nninfer_status output_write(output_file *output, const void *data, size_t rows, size_t total) {
+    if (output->port->constant)
+        total = 1, rows = output->rows == 0;
+    if (output->format == OUTPUT_NPY && output->rows == 0)
+        TRY(write_npy_header(output, total == UNKNOWN_ROWS ? rows : total));
+    if (output->format == OUTPUT_CSV)
+        for (size_t row = 0; row < rows; row++)
+            put_row(output->sink.stream, output->port, data, row, ',', '\n');
+    else
+        fwrite(data, row_bytes(output->port), rows, output->sink.stream);
+    output->rows += rows;
+    return sink_flush(&output->sink);
+}
+
+nninfer_status output_finish(output_file *output) {
+    if (output->format == OUTPUT_NPY && output->header_rows != output->rows) {
+        if (fseek(output->sink.stream, 0, SEEK_SET) != 0)
+            return fail_on_file(output->sink.path, "go back to write the number of rows");
+        TRY(write_npy_header(output, output->rows));
+    }
+    return sink_flush(&output->sink);
+}

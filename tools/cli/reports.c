@@ -1,0 +1,199 @@
+/* nninfer explain, verify and tune: text from the library's reports (docs/reports.md). */
+#include "tools/cli/commands.h"
+
+#include <stdlib.h>
+
+/* An odd number of random rows leaves the last tile partly filled. */
+enum { VERIFY_RANDOM_ROWS = 67, VERIFY_FILE_ROWS = 1024, TUNE_SECONDS = 30 };
+
+static const char *text_at(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static double number_at(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+static bool is_set(const json_t *object, const char *key) {
+    return json_is_true(json_object_get(object, key));
+}
+
+static const char *plural(double count, const char *ending) { return count == 1 ? "" : ending; }
+
+static void print_list(const json_t *list, const char *before, const char *between) {
+    size_t i = 0;
+    const json_t *item = NULL;
+    json_array_foreach (list, i, item)
+        say("%s%s", i ? between : before, json_is_string(item) ? json_string_value(item) : "");
+}
+
+/* Takes the library's text. */
+static nninfer_status parse(char *text, json_t **report) {
+    json_error_t error;
+    *report = json_loads(text, 0, &error);
+    nninfer_free(text);
+    return *report ? NNINFER_OK
+                   : FAIL(NNINFER_ERROR_MEMORY, "cannot read a report: %s", error.text);
+}
+
+/* Takes the report. */
+static nninfer_status present(cli_job *job, json_t *report, void (*print)(const json_t *report)) {
+    progress_make_way(&job->progress);
+    if (job->options->json)
+        return print_json(stdout, report, JSON_INDENT(2));
+    print(report);
+    json_decref(report);
+    return NNINFER_OK;
+}
+
+/* ---- explain ---- */
+
+static void print_stage(const json_t *stage) {
+    say("  %s: %s", text_at(stage, "layer"), text_at(stage, "type"));
+    print_list(json_object_get(stage, "folded"), " + ", " + ");
+    say(", as %s", text_at(stage, "stage"));
+    const char *knob = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(stage, "knobs"), knob, value)
+        say(" %s=%.0f", knob, json_number_value(value));
+    say("\n");
+}
+
+static void print_region(const json_t *region, size_t index) {
+    say("\nDispatch %zu, %s", index + 1, text_at(region, "strategy"));
+    print_list(json_object_get(region, "layers"), ": ", ", ");
+    say("\n  why: %s\n", text_at(region, "why"));
+    size_t i = 0;
+    const json_t *stage = NULL;
+    json_array_foreach (json_object_get(region, "stages"), i, stage)
+        print_stage(stage);
+    say("  launch: global size %.0f, local size %.0f; rows in a tile %.0f, groups for a tile "
+        "%.0f\n",
+        number_at(region, "global_size"), number_at(region, "local_size"),
+        number_at(region, "tile_rows"), number_at(region, "parts"));
+    say("  kernel: local memory %.0f bytes, private memory %.0f bytes, group limit %.0f\n",
+        number_at(region, "local_bytes"), number_at(region, "private_bytes"),
+        number_at(region, "group_limit"));
+    say("  weights: %.0f bytes; estimated time %.1f us\n", number_at(region, "weight_bytes"),
+        number_at(region, "estimated_us"));
+    if (json_object_get(region, "source")) {
+        putchar('\n');
+        put_printable(stdout, text_at(region, "source"), true);
+    }
+}
+
+static void print_plan(const json_t *plan) {
+    double rows = number_at(plan, "batch"), dispatches = number_at(plan, "dispatches");
+    say("%s, %.0f row%s, on %s\n", text_at(plan, "model"), rows, plural(rows, "s"),
+        text_at(plan, "device"));
+    say("Strategy: %s, %.0f dispatch%s%s\nWhy: %s\n", text_at(plan, "strategy"), dispatches,
+        plural(dispatches, "es"), is_set(plan, "tuned") ? " (tuned)" : "", text_at(plan, "why"));
+    if (dispatches > 0)
+        say("Slice: rows %.0f; transfer %s; scratch %.0f bytes; estimated time %.1f us\n",
+            number_at(plan, "slice_rows"), text_at(plan, "transfer"),
+            number_at(plan, "scratch_bytes"), number_at(plan, "estimated_us"));
+    size_t i = 0;
+    const json_t *region = NULL;
+    json_array_foreach (json_object_get(plan, "regions"), i, region)
+        print_region(region, i);
+}
+
+nninfer_status explain_plan(cli_job *job, size_t rows, json_t **report) {
+    char *text = NULL;
+    TRY(nninfer_explain(job->session, rows, job->options->source, &text));
+    return parse(text, report);
+}
+
+nninfer_status command_explain(cli_job *job) {
+    json_t *report = NULL;
+    TRY(job_load(job));
+    TRY(job_open_session(job));
+    TRY(explain_plan(job, job->options->batch ? job->options->batch : 1, &report));
+    return present(job, report, print_plan);
+}
+
+/* ---- verify ---- */
+
+static void print_check(const json_t *check) {
+    say("  %-6s %-24s ", text_at(check, "kind"), text_at(check, "name"));
+    if (json_is_number(json_object_get(check, "error")))
+        say("error %.2e", number_at(check, "error"));
+    else
+        say("NaNs, infinities or integers differ");
+    say("  %s\n", is_set(check, "passed") ? "ok" : "FAILED");
+}
+
+static void print_verdict(const json_t *report) {
+    size_t i = 0, k = 0;
+    const json_t *strategy = NULL, *check = NULL;
+    json_array_foreach (json_object_get(report, "strategies"), i, strategy) {
+        double dispatches = number_at(strategy, "dispatches");
+        if (json_object_get(strategy, "skipped"))
+            say("%s: skipped: %s\n", text_at(strategy, "strategy"), text_at(strategy, "skipped"));
+        else
+            say("%s: %.0f dispatch%s on %s\n", text_at(strategy, "strategy"), dispatches,
+                plural(dispatches, "es"), text_at(strategy, "device"));
+        json_array_foreach (json_object_get(strategy, "checks"), k, check)
+            print_check(check);
+    }
+    double rows = number_at(report, "rows");
+    say("%s: %.0f row%s, with a tolerance of %g in the relative norm\n",
+        is_set(report, "passed") ? "Passed" : "Failed", rows, plural(rows, "s"),
+        number_at(report, "tolerance"));
+}
+
+static nninfer_status verify(cli_job *job, nninfer_input *tensors) {
+    size_t rows = job->options->batch;
+    if (rows == 0)
+        rows = job->input_count ? VERIFY_FILE_ROWS : VERIFY_RANDOM_ROWS;
+    if (job->input_count)
+        TRY(job_read(job, rows, tensors, &rows));
+    TRY(job_open_session(job));
+    bool passed = false;
+    char *text = NULL;
+    json_t *report = NULL;
+    TRY(nninfer_verify(job->session, job->input_count ? tensors : NULL, job->input_count, rows,
+                       &passed, &text));
+    TRY(parse(text, &report));
+    TRY(present(job, report, print_verdict));
+    return passed ? NNINFER_OK : FAIL(NNINFER_ERROR_MODEL, "the device and the reference differ");
+}
+
+nninfer_status command_verify(cli_job *job) {
+    TRY(job_load(job));
+    nninfer_input *tensors = calloc(job->input_count + 1, sizeof *tensors);
+    nninfer_status status = tensors ? verify(job, tensors) : OUT_OF_MEMORY();
+    free(tensors);
+    return status;
+}
+
+/* ---- tune ---- */
+
+#pragma weak nninfer_tune
+
+static void print_tuning(const json_t *report) {
+    double rows = number_at(report, "batch"), dispatches = number_at(report, "dispatches");
+    say("%.0f row%s on %s\n", rows, plural(rows, "s"), text_at(report, "device"));
+    say("Plans tried: %.0f; rejected: %.0f\n", number_at(report, "candidates"),
+        number_at(report, "rejected"));
+    say("Default: %.1f us\nTuned:   %.1f us (%s, %.0f dispatch%s)\n",
+        number_at(report, "default_us"), number_at(report, "tuned_us"), text_at(report, "strategy"),
+        dispatches, plural(dispatches, "es"));
+    if (*text_at(report, "stored"))
+        say("Stored in %s\n", text_at(report, "stored"));
+}
+
+nninfer_status command_tune(cli_job *job) {
+    const cli_options *options = job->options;
+    char *text = NULL;
+    json_t *report = NULL;
+    if (!nninfer_tune)
+        return BAD_USAGE("this build has no tuner");
+    TRY(job_load(job));
+    TRY(job_open_session(job));
+    TRY(nninfer_tune(job->session, options->batch ? options->batch : 1,
+                     options->seconds > 0 ? options->seconds : TUNE_SECONDS, &text));
+    TRY(parse(text, &report));
+    return present(job, report, print_tuning);
+}

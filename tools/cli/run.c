@@ -1,0 +1,119 @@
+/* The main job: chunks of rows go from the inputs, through the model, to the outputs. */
+#include "tools/cli/commands.h"
+#include "tools/cli/output.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    cli_job *job;
+    output_file *files;
+    size_t file_count, scores;
+    nninfer_input *inputs;
+    nninfer_output *outputs;
+    size_t output_count;
+    bool prints;
+} run_state;
+
+static nninfer_status open_files(run_state *run) {
+    const cli_job *job = run->job;
+    bool extra_axis = false;
+    for (size_t i = 0; i < job->input_count; i++)
+        extra_axis |= job->inputs[i].extra_axis;
+    for (size_t i = 0; i < job->options->output_count; i++) {
+        const binding *target = &job->options->outputs[i];
+        if (!target->name && run->output_count > 1)
+            return BAD_USAGE("give -o NAME=FILE, with one of the model's outputs: %s",
+                             list_ports(job->model, nninfer_model_output).text);
+        size_t port = target->name ? find_port(job->model, nninfer_model_output, target->name) : 0;
+        if (port == SIZE_MAX)
+            return BAD_USAGE("the model has no output '%s'", target->name);
+        output_file *file = &run->files[run->file_count++];
+        TRY(output_open(file, target->path, job->model, port, extra_axis));
+        if (file->sink.stream == stdout && run->prints)
+            return BAD_USAGE("two results cannot share standard output");
+        run->prints |= file->sink.stream == stdout;
+    }
+    return NNINFER_OK;
+}
+
+/* Preparing for the first chunk means that a short last one compiles nothing. */
+static nninfer_status prepare(run_state *run, size_t rows) {
+    cli_job *job = run->job;
+    for (size_t i = 0; i < run->output_count; i++) {
+        const nninfer_port *port = nninfer_model_output(job->model, i);
+        run->outputs[i] = (nninfer_output){.type = port->type, .data = allocate_rows(port, rows)};
+        if (!run->outputs[i].data)
+            return OUT_OF_MEMORY();
+    }
+    TRY(job_open_session(job));
+    return nninfer_prepare(job->session, rows);
+}
+
+static nninfer_status deliver(run_state *run, size_t rows, size_t total) {
+    cli_job *job = run->job;
+    if (run->prints)
+        progress_make_way(&job->progress);
+    for (size_t i = 0; i < run->file_count; i++)
+        TRY(output_write(&run->files[i], run->outputs[run->files[i].port_index].data, rows, total));
+    if (job->options->top)
+        TRY(print_top(job->model, run->scores, run->outputs[run->scores].data, rows,
+                      job->options->top));
+    else if (run->file_count == 0)
+        print_rows(job->model, run->outputs, rows);
+    return sink_flush(&(file_sink){.path = "standard output", .stream = stdout});
+}
+
+static nninfer_status run_chunk(run_state *run, size_t rows) {
+    cli_job *job = run->job;
+    const input_file *first = &job->inputs[0];
+    for (size_t i = 0; i < run->output_count; i++)
+        run->outputs[i].bytes = rows * row_bytes(nninfer_model_output(job->model, i));
+    progress_next_chunk(&job->progress, first->rows_read - rows, first->rows,
+                        input_expected_rows(first));
+    TRY(nninfer_run_tensors(job->session, run->inputs, job->input_count, run->outputs,
+                            run->output_count, rows));
+    return deliver(run, rows, first->rows);
+}
+
+static nninfer_status run_all(run_state *run) {
+    cli_job *job = run->job;
+    if (job->options->top)
+        TRY(find_scores(job->model, &run->scores));
+    TRY(open_files(run));
+    size_t limit = job_chunk_rows(job), rows = 0;
+    TRY(job_read(job, limit, run->inputs, &rows));
+    TRY(prepare(run, rows));
+    while (rows) {
+        TRY(run_chunk(run, rows));
+        TRY(job_read(job, limit, run->inputs, &rows));
+    }
+    /* No file is replaced until all are whole. */
+    for (size_t i = 0; i < run->file_count; i++)
+        TRY(output_finish(&run->files[i]));
+    TRY(progress_finish(&job->progress, job->inputs[0].rows_read));
+    for (size_t i = 0; i < run->file_count; i++)
+        TRY(sink_commit(&run->files[i].sink));
+    return NNINFER_OK;
+}
+
+nninfer_status command_run(cli_job *job) {
+    TRY(job_load(job));
+    const cli_options *options = job->options;
+    size_t output_count = nninfer_model_output_count(job->model);
+    run_state run = {.job = job,
+                     .files = calloc(options->output_count + 1, sizeof *run.files),
+                     .inputs = calloc(job->input_count, sizeof *run.inputs),
+                     .outputs = calloc(output_count, sizeof *run.outputs),
+                     .output_count = output_count,
+                     .prints = options->top || options->output_count == 0};
+    nninfer_status status =
+        run.files && run.inputs && run.outputs ? run_all(&run) : OUT_OF_MEMORY();
+    for (size_t i = 0; i < run.file_count; i++)
+        sink_close(&run.files[i].sink);
+    for (size_t i = 0; run.outputs && i < output_count; i++)
+        free(run.outputs[i].data);
+    free(run.files);
+    free(run.inputs);
+    free(run.outputs);
+    return status;
+}

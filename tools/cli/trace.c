@@ -1,0 +1,86 @@
+#include "tools/cli/trace.h"
+
+#include <string.h>
+
+enum { HOST_TRACK = 1, DEVICE_TRACK };
+
+static double microseconds(const trace_file *trace) { return (seconds_now() - trace->began) * 1e6; }
+
+static void put_record(trace_file *trace, json_t *record, const char *before) {
+    fputs(before, trace->sink.stream);
+    trace->out_of_memory |= print_json(trace->sink.stream, record, JSON_COMPACT) != NNINFER_OK;
+}
+
+static json_t *track_name(int track, const char *name) {
+    return json_pack("{s:s, s:s, s:i, s:i, s:{s:o}}", "name", "thread_name", "ph", "M", "pid", 1,
+                     "tid", track, "args", "name", json_text(name));
+}
+
+nninfer_status trace_open(trace_file *trace, const char *path) {
+    trace->began = seconds_now();
+    TRY(sink_open(&trace->sink, path));
+    put_record(trace, track_name(HOST_TRACK, "host"), "{\"traceEvents\":[\n");
+    return NNINFER_OK;
+}
+
+/* Work on the host lasts until the next event. */
+static void close_span(trace_file *trace) {
+    if (!trace->name[0])
+        return;
+    const nninfer_event *event = &trace->event;
+    bool on_device = event->kind == NNINFER_EVENT_LAYER;
+    double duration =
+        on_device ? (double)event->device_ns / 1e3 : microseconds(trace) - trace->span_start;
+    json_t *details = on_device ? json_pack("{s:I, s:b}", "rows_done", (json_int_t)event->rows_done,
+                                            "fused", event->fused)
+                                : json_object();
+    put_record(trace,
+               json_pack("{s:o, s:s, s:s, s:i, s:i, s:f, s:f, s:o}", "name", json_text(trace->name),
+                         "cat", on_device ? "device" : "host", "ph", "X", "pid", 1, "tid",
+                         on_device ? DEVICE_TRACK : HOST_TRACK, "ts", trace->span_start, "dur",
+                         duration, "args", details),
+               ",");
+    trace->name[0] = '\0';
+}
+
+/* Layers that shared a dispatch make one span. */
+static void add_layer(trace_file *trace, const nninfer_event *event) {
+    const nninfer_event *open = &trace->event;
+    size_t used = strlen(trace->name);
+    if (used && open->kind == NNINFER_EVENT_LAYER && open->start_ns == event->start_ns &&
+        open->device_ns == event->device_ns && open->rows_done == event->rows_done) {
+        snprintf(trace->name + used, sizeof trace->name - used, " + %s", event->name);
+        return;
+    }
+    close_span(trace);
+    if (!trace->has_origin)
+        trace->device_origin = event->start_ns;
+    trace->has_origin = true;
+    snprintf(trace->name, sizeof trace->name, "%s", event->name);
+    trace->event = *event;
+    trace->span_start =
+        trace->run_start + (double)(int64_t)(event->start_ns - trace->device_origin) / 1e3;
+}
+
+void trace_add(trace_file *trace, const nninfer_event *event) {
+    if (event->kind == NNINFER_EVENT_LAYER) {
+        add_layer(trace, event);
+        return;
+    }
+    close_span(trace);
+    if (event->kind == NNINFER_EVENT_START) {
+        trace->run_start = microseconds(trace);
+        put_record(trace, track_name(DEVICE_TRACK, event->name), ",");
+    } else if (event->kind != NNINFER_EVENT_DONE) {
+        snprintf(trace->name, sizeof trace->name, "%s %s",
+                 event->kind == NNINFER_EVENT_LOAD ? "load" : "compile", event->name);
+        trace->event = *event;
+        trace->span_start = microseconds(trace);
+    }
+}
+
+nninfer_status trace_commit(trace_file *trace) {
+    close_span(trace);
+    fputs("]}\n", trace->sink.stream);
+    return trace->out_of_memory ? OUT_OF_MEMORY() : sink_commit(&trace->sink);
+}
