@@ -1,0 +1,10 @@
+filegroup(
+    name = "models",
+    srcs = glob([
+        "*.bin",
+        "*.csv",
+        "*.safetensors",
+        "*.yaml",
+    ]),
+    visibility = ["//visibility:public"],
+)
