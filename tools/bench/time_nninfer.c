@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#pragma weak nninfer_model_load
 #pragma weak nninfer_tune
 
 enum { MAX_PORTS = 16 };
