@@ -15,11 +15,11 @@
 #define HAS_TURN(turn) ((turn) < INPUTS / SPLIT || ((turn) < TURNS && sharer < INPUTS % SPLIT))
 #define FETCH(w, first) \
     UNROLLED (i, BATCH) \
-        next[i] = HAS_TURN((first) + i) ? (w)[((first) + i) * ITEMS] : 0
+        next[i] = HAS_TURN((first) + i) ? ((w) + (first) * ITEMS)[i * ITEMS] : 0
 #define WEIGHTS(block) ((global const float4 *)IN(1, 0) + (block) % PANELS * (DEPTH * ACROSS) + ITEM)
 
 STAGE {
-    const uint sharer = (uint)ITEM / ACROSS;
+    const int sharer = (uint)ITEM / ACROSS;
     float4 next[BATCH];
     FETCH(WEIGHTS((uint)PART), 0);
 #if COPY_X

@@ -98,6 +98,24 @@ static void define_head(nn_writer *writer, const nninfer_node *node, const nn_ch
         choice->stage->define(node, &choice->plan, macros);
 }
 
+static bool in_global(const nn_region *region, const nninfer_value *value, bool written) {
+    const nn_place *place = nn_find_place(region, value);
+    return place && (written ? place->global : !place->on_chip && !place->written);
+}
+
+/* Whether the step's store leaves the rows in global memory alone. */
+static bool stores_on_chip(const nn_region *region, const nn_step *step) {
+    for (size_t i = 0; i < nn_step_result_count(step); i++) {
+        const nninfer_node *node = nn_step_node(step, i);
+        if (in_global(region, node->output, true))
+            return false;
+        for (size_t k = 0; k < node->input_count && node != step->head; k++)
+            if (in_global(region, node->inputs[k], false))
+                return false;
+    }
+    return true;
+}
+
 static void write_step(nn_writer *writer, size_t index) {
     const nn_step *step = &writer->region->steps[index];
     const nn_choice *choice = &writer->region->choices[index];
@@ -112,6 +130,7 @@ static void write_step(nn_writer *writer, size_t index) {
                    "store%zu(ARGUMENTS, row, i, (%sv)(value), lanes)", index,
                    nn_cl_type(output->type));
     nninfer_define(macros, "OUT_TYPE", "%s", nn_cl_type(output->type));
+    nninfer_define_int(macros, "OUT_ON_CHIP", stores_on_chip(writer->region, step));
     nninfer_define_int(macros, "OUT_SIZE", output->count);
     nninfer_define_int(macros, "OUT_WIDTH", nn_step_line(step));
     nninfer_define(macros, "SCRATCH", "((local float *)(chip + %" PRId64 "))",
