@@ -123,7 +123,7 @@ START_TEST(the_reference_has_no_queue) {
 END_TEST
 
 void add_tests(Suite *suite) {
-    setenv("OCL_ICD_VENDORS", getenv("NNINFER_CACHE_DIR"), 1); /* a folder with no driver */
+    setenv("OCL_ICD_VENDORS", "/nonexistent", 1);
     unsetenv("OCL_ICD_FILENAMES");
     unsetenv("NNINFER_DEVICE");
     ADD_TEST(suite, no_platform_says_what_to_install);
