@@ -24,5 +24,6 @@ c_library(
         "//core/graph",
         "//core/load",
         "//core/report",
+        "//core/tune",
     ],
 )

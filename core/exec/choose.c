@@ -4,21 +4,16 @@
 
 #include <math.h>
 
-static nninfer_status plan_on(nn_engine *engine, const nn_candidate *candidate, nn_compiled *option,
-                              double *call_ns) {
-    double measured_ns = 0;
-    option->tuned = nn_decision_load(engine, candidate, option->rows, &option->plan, &measured_ns);
-    if (option->tuned) {
-        *call_ns = measured_ns * (double)option->rows / (double)option->plan.request.rows;
+static nninfer_status plan_on(nn_engine *engine, const nn_candidate *candidate,
+                              nn_compiled *option) {
+    option->tuned = nn_decision_load(engine, candidate, option->rows, &option->plan);
+    if (option->tuned)
         return NNINFER_OK;
-    }
     nn_request request = nn_engine_request(engine, candidate, option->rows);
     nninfer_status status = nn_plan_make(&engine->arena, &request, &option->plan);
     if (status == NNINFER_ERROR_PLAN)
         nn_error_context("on %s", candidate->device->info.name);
-    NN_TRY(status);
-    *call_ns = nn_plan_call_ns(&option->plan, option->rows);
-    return NNINFER_OK;
+    return status;
 }
 
 static nninfer_status choose(nn_engine *engine, nn_compiled *best, nn_candidate **chosen) {
@@ -26,10 +21,11 @@ static nninfer_status choose(nn_engine *engine, nn_compiled *best, nn_candidate 
     *chosen = NULL;
     for (size_t i = 0; i < engine->candidate_count; i++) {
         nn_compiled option = {.rows = best->rows};
-        double call_ns = INFINITY;
-        nninfer_status status = plan_on(engine, &engine->candidates[i], &option, &call_ns);
-        if (status != NNINFER_OK && status != NNINFER_ERROR_PLAN)
-            return status;
+        nninfer_status status = plan_on(engine, &engine->candidates[i], &option);
+        if (status == NNINFER_ERROR_PLAN)
+            continue;
+        NN_TRY(status);
+        double call_ns = nn_plan_call_ns(&option.plan, option.rows);
         if (call_ns < best_ns) {
             best_ns = call_ns;
             *best = option;
@@ -55,6 +51,7 @@ static nninfer_status find_or_make(nn_engine *engine, int64_t rows, const nn_lis
         status = nn_compile(engine, candidate, listener, compiled);
     }
     NN_TRY(status);
+    nn_choose_transfer(engine, compiled);
     compiled->next = engine->plans;
     *result = engine->plans = compiled;
     return NNINFER_OK;

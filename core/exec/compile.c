@@ -35,6 +35,23 @@ static struct nn_shared *share(nn_engine *engine, nn_candidate *candidate, const
     return candidate->shared = shared;
 }
 
+nninfer_status nn_candidate_open(const nn_engine *engine, nn_candidate *candidate) {
+    return candidate->context.handle
+               ? NNINFER_OK
+               : nn_context_open(candidate->device, engine->cache_dir, &candidate->context);
+}
+
+void nn_candidate_trim(nn_candidate *candidate, const nn_compiled *const *kept, size_t count) {
+    for (struct nn_shared *shared = candidate->shared; shared; shared = shared->next) {
+        bool used = false;
+        for (size_t i = 0; i < count; i++)
+            for (size_t k = 0; k < kept[i]->plan.region_count; k++)
+                used |= kept[i]->dispatches[k].weights == shared->weights;
+        if (!used)
+            nn_buffer_release(&shared->weights);
+    }
+}
+
 void nn_candidate_unload(nn_candidate *candidate) {
     for (struct nn_shared *shared = candidate->shared; shared; shared = shared->next) {
         nn_program_release(shared->program);
@@ -86,7 +103,8 @@ static nninfer_status check_limits(const nn_engine *engine, nn_candidate *candid
     int64_t group_limit = shared->launches ? region->items : (int64_t)shared->facts.group_limit;
     if (engine->overrides.built_limit)
         group_limit = nninfer_min(group_limit, engine->overrides.built_limit);
-    int64_t excess = (int64_t)shared->facts.local_bytes - (int64_t)candidate->device->info.local_bytes;
+    int64_t excess =
+        (int64_t)shared->facts.local_bytes - (int64_t)candidate->device->info.local_bytes;
     if (group_limit >= region->items && excess <= 0)
         return NNINFER_OK;
     if (group_limit == 0 || excess > region->local_bytes)
@@ -154,19 +172,20 @@ static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
 /* A GPU does not cache host memory: every part of a tile fetches its inputs over the bus again. */
 static bool rereads_inputs(const nn_plan *plan) {
     size_t reread = 0;
-    for (const nn_region *region = plan->regions; region < plan->regions + plan->region_count; region++)
-        for (const nn_place *place = region->places; place < region->places + region->place_count; place++)
+    for (const nn_region *region = plan->regions; region < plan->regions + plan->region_count;
+         region++)
+        for (const nn_place *place = region->places; place < region->places + region->place_count;
+             place++)
             if (place->port && !place->written)
                 reread += (size_t)(region->parts - 1) * nn_value_bytes(&place->value->base);
     return plan->request.limits.transfer_bytes_per_ns > 0 &&
            reread * (size_t)plan->request.rows > MAX_REREAD_BYTES;
 }
 
-static void choose_transfer(const nn_engine *engine, nn_compiled *compiled) {
+void nn_choose_transfer(const nn_engine *engine, nn_compiled *compiled) {
     size_t rows = (size_t)compiled->plan.request.rows;
     size_t row_bytes = nn_plan_row_bytes(&compiled->plan, 0, engine->steps.port_count);
     bool may_share = !engine->overrides.guard && !engine->overrides.staged;
-    compiled->host_rows = rows;
     if (may_share && rows * row_bytes <= MAX_MAPPED_BYTES && nn_mapping_works(compiled->context)) {
         compiled->transfer = NN_MAPPED;
         compiled->stages_inputs = rereads_inputs(&compiled->plan);
@@ -182,9 +201,10 @@ static void choose_transfer(const nn_engine *engine, nn_compiled *compiled) {
 
 nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_listener *listener,
                           nn_compiled *compiled) {
-    if (!candidate->context.handle)
-        NN_TRY(nn_context_open(candidate->device, engine->cache_dir, &candidate->context));
+    NN_TRY(nn_candidate_open(engine, candidate));
     compiled->context = &candidate->context;
+    compiled->transfer = NN_IN_PLACE;
+    compiled->host_rows = (size_t)compiled->plan.request.rows;
     compiled->dispatches = NN_NEW(&engine->arena, nn_dispatch, compiled->plan.region_count);
     if (!compiled->dispatches)
         return NNINFER_ERROR_MEMORY;
@@ -192,6 +212,5 @@ nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_l
         NN_TRY(compile_region(engine, candidate, listener, compiled, i));
     for (size_t i = 0; i < compiled->plan.region_count; i++)
         NN_TRY(load_weights(engine, candidate, &compiled->dispatches[i]));
-    choose_transfer(engine, compiled);
     return NNINFER_OK;
 }

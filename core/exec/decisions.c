@@ -16,27 +16,28 @@ static bool locate(const nn_engine *engine, const nn_candidate *candidate,
     return located;
 }
 
-bool nn_decision_load(nn_engine *engine, const nn_candidate *candidate, int64_t rows, nn_plan *plan,
-                      double *time_ns) {
+bool nn_decision_load(nn_engine *engine, const nn_candidate *candidate, int64_t rows,
+                      nn_plan *plan) {
     nn_request request = nn_engine_request(engine, candidate, rows);
     nn_cache_path path;
     if (!engine->cache_dir || !locate(engine, candidate, &request, &path))
         return false;
     json_t *recipe = json_load_file(path.text, 0, NULL);
-    *time_ns = json_number_value(json_object_get(recipe, "time_ns"));
-    bool loaded = *time_ns > 0 && !nn_recipe_apply(&engine->arena, &request, recipe, plan);
+    double time_ns = json_number_value(json_object_get(recipe, "time_ns"));
+    bool loaded = time_ns > 0 && !nn_recipe_apply(&engine->arena, &request, recipe, plan);
     json_decref(recipe);
+    plan->cost_ns = time_ns;
     return loaded;
 }
 
 nninfer_status nn_decision_store(const nn_engine *engine, const nn_candidate *candidate,
-                                 const nn_compiled *compiled, double time_ns, nn_cache_path *path) {
-    nn_request request = nn_engine_request(engine, candidate, compiled->rows);
+                                 int64_t rows, const nn_plan *plan, double time_ns,
+                                 nn_cache_path *path) {
+    nn_request request = nn_engine_request(engine, candidate, rows);
     if (!locate(engine, candidate, &request, path))
-        return NN_FAIL(NNINFER_ERROR_FILE, "there is no cache folder for the result; "
-                                           "set NNINFER_CACHE_DIR");
+        return NN_FAIL(NNINFER_ERROR_FILE, "cannot name a file in the cache folder");
     NN_TRY(nn_file_make_parents(path->text));
-    json_t *recipe = nn_recipe_of(&compiled->plan);
+    json_t *recipe = nn_recipe_of(plan);
     char *text = NULL;
     if (!json_object_set_new(recipe, "time_ns", json_integer((json_int_t)time_ns + 1)))
         text = json_dumps(recipe, JSON_INDENT(1));

@@ -110,6 +110,13 @@ void nn_engine_release(nn_engine *engine) {
     free(engine);
 }
 
+nninfer_options nn_engine_options(const nn_engine *engine) {
+    return (nninfer_options){.size = sizeof(nninfer_options),
+                             .device = engine->device,
+                             .strategy = engine->strategy,
+                             .cache_dir = engine->cache_dir ? engine->cache_dir : ""};
+}
+
 nn_request nn_engine_request(const nn_engine *engine, const nn_candidate *candidate, int64_t rows) {
     const nn_overrides *overrides = &engine->overrides;
     return (nn_request){

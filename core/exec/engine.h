@@ -53,12 +53,14 @@ typedef struct nn_compiled {
     nn_dispatch *dispatches; /* one for each region */
     nn_transfer transfer;
     bool stages_inputs; /* for NN_STAGED; and for NN_MAPPED if many groups would reread them */
-    size_t host_rows; /* in one slice of host data */
+    size_t host_rows;   /* in one slice of host data */
     bool tuned, faults;
 } nn_compiled;
 
 static inline nn_transfer nn_port_transfer(const nn_compiled *compiled, size_t port) {
-    return compiled->stages_inputs && port < compiled->plan.request.steps->input_count ? NN_STAGED : compiled->transfer;
+    return compiled->stages_inputs && port < compiled->plan.request.steps->input_count
+               ? NN_STAGED
+               : compiled->transfer;
 }
 
 typedef struct {
@@ -86,6 +88,9 @@ nninfer_status nn_engine_create(nninfer_model *model, const nninfer_options *opt
                                 const nn_overrides *overrides, nn_engine **engine);
 void nn_engine_release(nn_engine *engine);
 
+/* Options that make another engine like this one. */
+nninfer_options nn_engine_options(const nn_engine *engine);
+
 nn_request nn_engine_request(const nn_engine *engine, const nn_candidate *candidate, int64_t rows);
 
 /* choose.c: the best plan among the candidates for calls of `rows` rows, built. */
@@ -98,13 +103,21 @@ nninfer_status nn_engine_plan(nn_engine *engine, int64_t rows, const nn_listener
 nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_listener *listener,
                           nn_compiled *compiled);
 
-/* compile.c: releases a candidate's programs and weights. */
+/* compile.c: decides how host data reaches a built plan. Without this it gets no host memory. */
+void nn_choose_transfer(const nn_engine *engine, nn_compiled *compiled);
+
+/* compile.c: opens a candidate's context if need be; releases the weights that none of `kept`
+ * uses; releases all its programs and weights. */
+nninfer_status nn_candidate_open(const nn_engine *engine, nn_candidate *candidate);
+void nn_candidate_trim(nn_candidate *candidate, const nn_compiled *const *kept, size_t count);
 void nn_candidate_unload(nn_candidate *candidate);
 
-/* decisions.c: stored results of tuning. `time_ns` is what was measured for one slice. */
-bool nn_decision_load(nn_engine *engine, const nn_candidate *candidate, int64_t rows, nn_plan *plan,
-                      double *time_ns);
+/* decisions.c: results of tuning, for calls of `rows` rows. `time_ns` is what one slice took, and
+ * becomes the loaded plan's cost. */
+bool nn_decision_load(nn_engine *engine, const nn_candidate *candidate, int64_t rows,
+                      nn_plan *plan);
 nninfer_status nn_decision_store(const nn_engine *engine, const nn_candidate *candidate,
-                                 const nn_compiled *compiled, double time_ns, nn_cache_path *path);
+                                 int64_t rows, const nn_plan *plan, double time_ns,
+                                 nn_cache_path *path);
 
 #endif

@@ -2,8 +2,6 @@
 #include "core/base/error.h"
 #include "core/exec/lane.h"
 
-enum { POISON = 0xFF }; /* a NaN, when four make a float */
-
 static size_t bytes_of(const nn_lane *lane, size_t buffer, size_t rows) {
     return rows * lane->compiled->plan.row_bytes[buffer];
 }
@@ -11,7 +9,7 @@ static size_t bytes_of(const nn_lane *lane, size_t buffer, size_t rows) {
 nninfer_status nn_guard_arm(nn_lane *lane, cl_command_queue queue) {
     for (size_t i = 0; i < lane->compiled->plan.buffer_count; i++)
         NN_TRY(nn_buffer_fill(queue, lane->buffers[i],
-                              bytes_of(lane, i, lane->rows) + NN_GUARD_BYTES, POISON));
+                              bytes_of(lane, i, lane->rows) + NN_GUARD_BYTES, NN_POISON));
     return NNINFER_OK;
 }
 
@@ -22,7 +20,7 @@ nninfer_status nn_guard_check(nn_lane *lane, cl_command_queue queue) {
                               guard));
         NN_TRY(nn_queue_finish(queue));
         for (size_t k = 0; k < sizeof guard; k++)
-            if (guard[k] != POISON)
+            if (guard[k] != NN_POISON)
                 return NN_FAIL(NNINFER_ERROR_DEVICE,
                                "a kernel wrote %zu bytes beyond the end of buffer %zu", k, i);
     }

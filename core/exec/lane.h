@@ -46,6 +46,6 @@ void nn_lane_abandon(nn_lane *lane);
 nninfer_status nn_guard_arm(nn_lane *lane, cl_command_queue queue);
 nninfer_status nn_guard_check(nn_lane *lane, cl_command_queue queue);
 
-enum { NN_GUARD_BYTES = 4096 };
+enum { NN_GUARD_BYTES = 4096, NN_POISON = 0xFF /* a NaN, when four make a float */ };
 
 #endif

@@ -9,10 +9,12 @@
 static const double CPU_OPERATIONS_PER_CYCLE = 2, CPU_GROUP_CYCLES = 150;
 static const double CPU_CACHE_BYTES_PER_CYCLE = 24, CPU_MEMORY_BYTES_PER_CYCLE = 6;
 
-static const double GPU_LANES = 128, GPU_SINGLE_ITEM_CYCLES = 2;
-static const double GPU_CACHE_BYTES_PER_CYCLE = 40, GPU_MEMORY_BYTES_PER_CYCLE = 11;
-static const double GPU_WAIT_CYCLES = 350, GPU_BARRIER_CYCLES = 50, GPU_GROUP_CYCLES = 600;
-enum { GPU_REGISTERS = 65536, GPU_ITEMS = 2048, GPU_GROUPS = 32, GPU_LOCAL_MEMORIES = 4 };
+static const double GPU_LANES = 128, GPU_SINGLE_ITEM_CYCLES = 1.7;
+static const double GPU_CACHE_BYTES_PER_CYCLE = 67, GPU_MEMORY_BYTES_PER_CYCLE = 14;
+static const double GPU_WAIT_CYCLES = 300, GPU_BARRIER_CYCLES = 75, GPU_GROUP_CYCLES = 1000;
+/* What a unit holds at once. It has several times the local memory that one group may use. */
+enum { GPU_REGISTERS = 65536, GPU_ITEMS = 2048, GPU_GROUPS = 32 };
+static const double GPU_LOCAL_MEMORIES = 4.6;
 
 /* Drivers keep a little local memory for themselves. */
 enum { RESERVED_LOCAL_BYTES = 128 };
@@ -38,7 +40,8 @@ nn_limits nn_limits_of(const nninfer_device_info *device, bool cooperative) {
                              : cpu                  ? 30000
                                                     : 10000,
         .next_dispatch_ns = device->runs_on_caller ? 1000
-                            : cpu                  ? 15000 : 4500,
+                            : cpu                  ? 15000
+                                                   : 4500,
         .transfer_bytes_per_ns = device->shares_host_memory ? 0 : 10,
     };
 }
@@ -62,7 +65,7 @@ static double gpu_cycles(const nn_limits *limits, const nn_work *work) {
     int64_t queued = nninfer_ceil_div(work->groups, units);
     int64_t room = nninfer_min(GPU_GROUPS, GPU_ITEMS / work->items);
     room = nninfer_min(room, GPU_REGISTERS / ((int64_t)work->items * (work->registers + 32)));
-    room = nninfer_min(room, GPU_LOCAL_MEMORIES * limits->target.local_bytes /
+    room = nninfer_min(room, (int64_t)(GPU_LOCAL_MEMORIES * (double)limits->target.local_bytes) /
                                  nninfer_max(work->local_bytes, 1));
     int64_t waves = nninfer_ceil_div(queued, nninfer_max(room, 1));
 

@@ -38,6 +38,11 @@ static bool kept_apart(const nn_request *request, size_t first, size_t end) {
     return false;
 }
 
+bool nn_may_be_region(const nn_request *request, size_t first, size_t end) {
+    return !pinned_together(request, first) && !pinned_together(request, end) &&
+           !kept_apart(request, first, end);
+}
+
 static double note_cost(const nn_fitter *fitter, void *cost) {
     return *(double *)cost = fitter->region.cost_ns;
 }
@@ -57,7 +62,7 @@ typedef struct {
 
 static void try_region(nn_fitter *fitter, route *routes, size_t first, size_t end) {
     const nn_request *request = fitter->request;
-    if (pinned_together(request, first) || kept_apart(request, first, end))
+    if (!nn_may_be_region(request, first, end))
         return;
     double before = routes[first].cost_ns +
                     (first ? request->limits.next_dispatch_ns : request->limits.first_dispatch_ns);

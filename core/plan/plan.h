@@ -34,6 +34,9 @@ const char *nn_plan_kind_name(nn_plan_kind kind);
 /* The cheapest plan. Everything that it points to is in `arena` or in the request's steps. */
 nninfer_status nn_plan_make(nn_arena *arena, const nn_request *request, nn_plan *plan);
 
+/* Whether the strategy and the layers' pins let steps `first` up to `end` be a region. */
+bool nn_may_be_region(const nn_request *request, size_t first, size_t end);
+
 /* buffers.c: completes a plan that has its request and regions. */
 nninfer_status nn_plan_complete(nn_arena *arena, nn_plan *plan);
 

@@ -90,6 +90,7 @@ static bool apply_region(nn_fitter *fitter, size_t first, const json_t *recipe) 
         items > (request->limits.target.cooperative ? request->limits.max_items : 1) ||
         (items & (items - 1)) || !nn_fit_steps(fitter, first, count))
         return false;
+    fitter->region.alone &= parts > 1;
     nn_geometry geometry = {tile_rows, (int)items};
     for (size_t i = 0; i < count; i++) {
         const nn_step *step = &fitter->region.steps[i];

@@ -48,12 +48,11 @@ static nninfer_status open_like(const verifier *verify, const char *device,
                                 nninfer_strategy strategy, const nn_overrides *overrides,
                                 nninfer_session **session) {
     const nn_engine *engine = verify->session->engine;
-    nninfer_options options = {.size = sizeof options,
-                               .device = device,
-                               .strategy = strategy,
-                               .cache_dir = engine->cache_dir ? engine->cache_dir : "",
-                               .listener = verify->session->listener.function,
-                               .user = verify->session->listener.user};
+    nninfer_options options = nn_engine_options(engine);
+    options.device = device;
+    options.strategy = strategy;
+    options.listener = verify->session->listener.function;
+    options.user = verify->session->listener.user;
     NN_TRY(nn_session_open(engine->model, &options, overrides, session));
     NN_TRY(nninfer_prepare(*session, verify->rows));
     nninfer_listen(*session, NULL, NULL); /* it hears of compiling, not of these runs */

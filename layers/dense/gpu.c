@@ -4,6 +4,8 @@
 #include "kernels/gpu_gemm.cl.h"
 #include "kernels/gpu_matvec.cl.h"
 
+#include <math.h>
+
 static const char TOO_MANY_REGISTERS[] = "it needs more registers than the device has";
 
 /* An item has at most 255, a group 65,536, and addresses take some. */
@@ -11,8 +13,44 @@ static bool registers_suffice(const nninfer_stage_plan *plan, const nninfer_tile
     return plan->registers + 24 <= nninfer_min(255, 65536 / tile->items);
 }
 
-enum { GEMM_ITEM_LINES = DENSE_DEPTH + 1, GEMM_ITEM_VECTORS, GEMM_CHUNK, GEMM_COPY_X, GEMM_COPY_W, GEMM_AHEAD };
+enum {
+    GEMM_ITEM_LINES = DENSE_DEPTH + 1,
+    GEMM_ITEM_VECTORS,
+    GEMM_CHUNK,
+    GEMM_COPY_X,
+    GEMM_COPY_W,
+    GEMM_AHEAD
+};
 enum { COLUMN_CHOICES = 8 };
+
+/* The factors here and in cost_matvec are instruction slots, fitted to timings of many shapes. */
+static void cost_gemm(const dense_sizes *sizes, const nninfer_tile *tile, double blocks,
+                      double x_loads, double w_loads, nninfer_stage_plan *plan) {
+    const int64_t *knobs = plan->knobs;
+    double chunk = (double)knobs[GEMM_CHUNK], chunks = (double)knobs[DENSE_DEPTH] / chunk;
+    double lines = (double)knobs[GEMM_ITEM_LINES], vectors = (double)knobs[GEMM_ITEM_VECTORS];
+    double sums = 4 * lines * vectors;
+    /* Few weights that many groups read stay in the cache beside local memory. */
+    bool cached = plan->packed_bytes[DENSE_WEIGHT] < tile->target->local_bytes / 2 &&
+                  tile->tiles > 8 * (int64_t)tile->target->compute_units;
+    double arithmetic = chunk * sums;
+    double loads = chunk * (lines / 4 + vectors * (knobs[GEMM_COPY_W] ? 5.6
+                                                   : cached           ? 7
+                                                                      : 21)) +
+                   x_loads * (sizes->inputs % 4 ? 146 : 36) + w_loads * 36;
+    plan->operations =
+        tile->items * blocks *
+        (chunks * (fmax(arithmetic, loads) + fmin(arithmetic, loads) / 2 + 33) + 18 * sums);
+    plan->bytes =
+        blocks * chunks * sizeof(float) *
+        (chunk * (double)knobs[DENSE_PANEL] + !tile->input_on_chip * x_loads * 4 * tile->items);
+    double waits = knobs[GEMM_COPY_W] ? 0.2
+                                      : chunk * (cached              ? 0.02
+                                                 : knobs[GEMM_AHEAD] ? 0.1
+                                                                     : 0.22);
+    plan->waits = blocks * (1 + chunks * waits);
+    plan->barriers = x_loads + w_loads > 0 ? blocks * chunks : 1;
+}
 
 static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile, int variant,
                              nninfer_stage_plan *plan) {
@@ -27,16 +65,18 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     int64_t panel = 4 * across * item_vectors;
     if (down == 0 || down > lines || (panel >= 2 * sizes.units && panel > 4))
         return "its block does not suit the tile";
-    if (chunk >= 2 * sizes.inputs && chunk > 8)
-        return "its chunk is longer than the input";
-    int64_t item_lines = nninfer_min(nninfer_ceil_div(lines, down), sizes.lines == 1 ? 16 : 8);
+    bool copy_x = !tile->input_on_chip || sizes.lines > 1;
+    if (chunk > 8 && (chunk >= 2 * sizes.inputs || !(copy_x || copy_w || ahead)))
+        return "a longer chunk would gain nothing";
+    int64_t item_lines =
+        nninfer_min(nninfer_ceil_div(lines, down), sizes.lines == 1 ? 16 / item_vectors : 8);
     int64_t block_lines = item_lines * down, chunks = nninfer_ceil_div(sizes.inputs, chunk);
     int64_t blocks = nninfer_ceil_div(lines, block_lines) * nninfer_ceil_div(sizes.units, panel);
-    bool copy_x = !tile->input_on_chip || sizes.lines > 1;
     int64_t x_loads = copy_x ? nninfer_ceil_div(block_lines * chunk / 4, tile->items) : 0;
     int64_t w_loads = copy_w ? nninfer_ceil_div(panel * chunk / 4, tile->items) : 0;
-    plan->registers =
-        (int)(4 * (item_lines * (item_vectors + 1) + item_vectors * (ahead ? 5 : 1) + x_loads + w_loads));
+    plan->registers = (int)(4 * (item_lines * (item_vectors + 1) + item_vectors * (ahead ? 5 : 1) +
+                                 x_loads + w_loads) +
+                            chunk * item_vectors / 4);
     if (!registers_suffice(plan, tile))
         return TOO_MANY_REGISTERS;
 
@@ -51,15 +91,8 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     plan->in_place = blocks == 1 && !tile->alone;
     plan->scratch_floats = 2 * (copy_x * block_lines * (chunk + 4) + copy_w * chunk * panel);
 
-    double steps = (double)(chunks * (tile->alone ? 1 : blocks));
-    double sums = (double)(4 * item_lines * item_vectors);
-    double reads = (double)item_lines / 4 + (double)item_vectors * (copy_w ? 1 : 2);
-    double step = (double)chunk * (sums + 3 * reads) + 12 * (double)(x_loads + w_loads) + 8;
-    plan->operations = tile->items * steps * (step + 3 * sums / (double)chunks);
-    plan->bytes =
-        steps * (double)(chunk * (panel + !tile->input_on_chip * block_lines)) * sizeof(float);
-    plan->waits = steps * (copy_w || ahead ? 0.5 : (double)chunk / 8) + steps / (double)chunks;
-    plan->barriers = copy_x || copy_w ? steps : 1;
+    cost_gemm(&sizes, tile, (double)(tile->alone ? 1 : blocks), (double)x_loads, (double)w_loads,
+              plan);
     return NULL;
 }
 
@@ -77,12 +110,28 @@ const nninfer_stage dense_gpu_gemm = {
 enum { MATVEC_BLOCK_LINES = DENSE_DEPTH + 1, MATVEC_HELPERS, MATVEC_COPY_X, MATVEC_BATCH };
 enum { MATVEC_PANEL_CHOICES = 9 };
 
+static void cost_matvec(const dense_sizes *sizes, const nninfer_tile *tile, double blocks,
+                        double batches, double sharers, nninfer_stage_plan *plan) {
+    const int64_t *knobs = plan->knobs;
+    double lines = (double)knobs[MATVEC_BLOCK_LINES], helpers = (double)knobs[MATVEC_HELPERS];
+    double batch = (double)knobs[MATVEC_BATCH], copies = (double)knobs[MATVEC_COPY_X];
+    double sums = lines * (double)knobs[DENSE_PANEL] / tile->items;
+    double additions = ceil(sums * helpers) * sharers / helpers + ceil(sums) * helpers;
+    plan->operations =
+        tile->items * blocks * (batches * batch * (11.4 * lines + 5.5) + 9 * additions + 15);
+    plan->bytes = (double)sizes->inputs * sizeof(float) *
+                  (blocks * (double)knobs[DENSE_PANEL] + !tile->input_on_chip * lines);
+    plan->waits = blocks * batches * 1.2 + copies;
+    plan->barriers = blocks * (helpers > 1 ? 3 : 2) + copies;
+}
+
 static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
     if (!tile->target->cooperative)
         return "it is shaped for a GPU";
     dense_sizes sizes = dense_sizes_of(node);
-    int64_t across = (int64_t)1 << dense_digit(&variant, MATVEC_PANEL_CHOICES), panel = 4 * across, split = tile->items / across;
+    int64_t across = (int64_t)1 << dense_digit(&variant, MATVEC_PANEL_CHOICES), panel = 4 * across,
+            split = tile->items / across;
     if (split == 0 || (panel >= 2 * sizes.units && panel > 4))
         return "its panel does not suit the group";
     int64_t lines = tile->rows * sizes.lines;
@@ -112,16 +161,8 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
     plan->parts = tile->alone ? blocks : 1;
     plan->scratch_floats = sum_floats + copy_x * x_floats;
 
-    double rounds = tile->alone ? 1 : (double)blocks;
-    double adding = (double)nninfer_ceil_div(block_lines * panel * helpers, tile->items) *
-                    (4 * (double)sharers / (double)helpers + 2 * (double)helpers);
-    plan->operations = rounds * tile->items *
-                       ((double)(turns * (8 * block_lines + 4) + 4 * block_lines) + adding + 20);
-    plan->bytes =
-        (rounds * (double)(panel * sizes.inputs) + !tile->input_on_chip * (double)x_floats) *
-        sizeof(float);
-    plan->waits = rounds * (double)nninfer_ceil_div(turns, batch) + copy_x;
-    plan->barriers = rounds * (helpers > 1 ? 3 : 2) + copy_x;
+    cost_matvec(&sizes, tile, (double)(tile->alone ? 1 : blocks),
+                (double)nninfer_ceil_div(turns, batch), (double)sharers, plan);
     return NULL;
 }
 

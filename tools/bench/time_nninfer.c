@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#pragma weak nninfer_tune
-
 enum { MAX_PORTS = 16 };
 enum { DEVICE, STRATEGY, TUNE_SECONDS, MODEL, ACTIVATION, WIDTHS };
 

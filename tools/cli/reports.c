@@ -170,8 +170,6 @@ nninfer_status command_verify(cli_job *job) {
 
 /* ---- tune ---- */
 
-#pragma weak nninfer_tune
-
 static void print_tuning(const json_t *report) {
     double rows = number_at(report, "batch"), dispatches = number_at(report, "dispatches");
     say("%.0f row%s on %s\n", rows, plural(rows, "s"), text_at(report, "device"));
@@ -188,8 +186,6 @@ nninfer_status command_tune(cli_job *job) {
     const cli_options *options = job->options;
     char *text = NULL;
     json_t *report = NULL;
-    if (!nninfer_tune)
-        return BAD_USAGE("this build has no tuner");
     TRY(job_load(job));
     TRY(job_open_session(job));
     TRY(nninfer_tune(job->session, options->batch ? options->batch : 1,

@@ -78,7 +78,7 @@ NNINFER_API int64_t nninfer_shape_count(const nninfer_shape *shape);
 typedef enum nninfer_event_kind {
     NNINFER_EVENT_LOAD,    /* about to read the file `name` */
     NNINFER_EVENT_COMPILE, /* about to build kernel `index` of `count`, which starts at `name` */
-    NNINFER_EVENT_TUNE,    /* candidate `index` of `count` was tried */
+    NNINFER_EVENT_TUNE,    /* candidate `index` was tried; the best takes `device_ns` */
     NNINFER_EVENT_START,   /* a run of `rows` rows through `count` layers begins on device `name` */
     NNINFER_EVENT_LAYER,   /* layer `name`, `index` of `count`, has finished `rows_done` rows */
     NNINFER_EVENT_DONE     /* the run is complete */

@@ -1,0 +1,241 @@
+/* nninfer_tune: starts from the planner's choice under each strategy, and climbs from the fastest
+ * through plans that differ in one decision, in the order of their estimates. */
+#include "core/base/clock.h"
+#include "core/plan/recipe.h"
+#include "core/report/compare.h"
+#include "core/report/json.h"
+#include "core/tune/neighbours.h"
+#include "core/tune/trial.h"
+
+#include <math.h>
+
+/* A plan must win by more than timing's noise: once to lead, and again to replace the default. */
+static const double MARGIN = 0.98;
+static const double RACE_NS = 60e6, FINAL_RACE_NS = 400e6;
+/* A device that the planner thinks this much slower than another is not searched. */
+static const double FAR_BEHIND = 3;
+
+typedef struct {
+    nn_engine *engine; /* of its own, so that the session keeps none of the losers */
+    const nn_listener *listener;
+    nn_arena arena;
+    void **sample;
+    int64_t rows;
+    size_t tried, rejected;
+    /* The winner over all devices, and the device that would run without tuning. */
+    double best_ns, default_ns, default_estimate_ns;
+    const char *device;
+    nn_plan_kind kind;
+    size_t dispatches;
+    nn_cache_path stored;
+} tuner;
+
+/* The search on one device. */
+typedef struct {
+    nn_bench bench;
+    nn_history history;
+    nn_trial slots[3];
+    nn_trial *standard, *best;
+    uint64_t deadline;
+} climb;
+
+static nninfer_status race(climb *search, nn_trial *trial) {
+    NN_TRY(nn_trials_race(&search->bench, search->best, trial, RACE_NS));
+    if (trial->time_ns < MARGIN * search->best->time_ns) /* a win may be luck */
+        NN_TRY(nn_trials_race(&search->bench, search->best, trial, 2 * RACE_NS));
+    if (trial->time_ns < MARGIN * search->best->time_ns)
+        search->best = trial;
+    return NNINFER_OK;
+}
+
+static nninfer_status challenge(tuner *tune, climb *search, const nn_plan *plan) {
+    bool is_new = false;
+    NN_TRY(nn_history_add(&search->history, plan, &is_new));
+    if (!is_new)
+        return NNINFER_OK;
+    nn_trial *trial = &search->slots[search->best == &search->slots[1] ? 2 : 1];
+    nninfer_status status = nn_trial_open(&search->bench, plan, trial);
+    if (status == NNINFER_OK)
+        status = race(search, trial);
+    for (nn_trial *slot = &search->slots[1]; slot < search->slots + 3; slot++)
+        if (slot != search->best)
+            nn_trial_close(slot);
+    const nn_compiled *kept[] = {&search->standard->compiled, &search->best->compiled};
+    nn_candidate_trim(search->bench.candidate, kept, 2);
+    if (status != NNINFER_OK && status != NNINFER_ERROR_PLAN)
+        return status;
+    tune->rejected += status == NNINFER_ERROR_PLAN;
+    tune->tried++;
+    return nn_notify(tune->listener,
+                     (nninfer_event){.kind = NNINFER_EVENT_TUNE,
+                                     .name = search->bench.candidate->device->info.name,
+                                     .index = tune->tried - 1,
+                                     .device_ns = (uint64_t)search->best->time_ns});
+}
+
+static nninfer_status try_strategies(tuner *tune, climb *search) {
+    const nn_request *request = &search->standard->compiled.plan.request;
+    for (nninfer_strategy strategy = NNINFER_STRATEGY_FUSED;
+         strategy <= NNINFER_STRATEGY_LAYERED && !request->strategy &&
+         nn_now_ns() < search->deadline;
+         strategy++) {
+        nn_request forced = *request;
+        nn_plan plan;
+        forced.strategy = strategy;
+        nninfer_status status = nn_plan_make(&search->history.arena, &forced, &plan);
+        if (status == NNINFER_ERROR_MEMORY)
+            return status;
+        bool allowed = status == NNINFER_OK && plan.request.rows == request->rows;
+        for (size_t i = 0; allowed && i < plan.region_count; i++)
+            allowed = nn_may_be_region(request, plan.regions[i].first,
+                                       plan.regions[i].first + plan.regions[i].count);
+        plan.request.strategy = NNINFER_STRATEGY_AUTO;
+        if (allowed)
+            NN_TRY(challenge(tune, search, &plan));
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status search_from(tuner *tune, climb *search, const nn_plan *standard) {
+    bool found = false;
+    search->best = search->standard = search->slots;
+    NN_TRY(nn_bench_open(&search->bench));
+    NN_TRY(nn_history_add(&search->history, standard, &found));
+    if (nn_trial_open(&search->bench, standard, search->standard) != NNINFER_OK) {
+        nn_error_context("the default plan fails on %s",
+                         search->bench.candidate->device->info.name);
+        return NNINFER_ERROR_DEVICE;
+    }
+    tune->tried++;
+    NN_TRY(try_strategies(tune, search));
+    for (size_t turn = 0, idle = 0;
+         nn_now_ns() < search->deadline && idle < nn_neighbour_turns(&search->best->compiled.plan);
+         turn++) {
+        nn_plan plan;
+        NN_TRY(
+            nn_next_neighbour(&search->history, &search->best->compiled.plan, turn, &plan, &found));
+        idle = found ? 0 : idle + 1;
+        if (found)
+            NN_TRY(challenge(tune, search, &plan));
+    }
+    NN_TRY(nn_trials_race(&search->bench, search->standard, search->best, FINAL_RACE_NS));
+    if (search->best->time_ns >= MARGIN * search->standard->time_ns)
+        search->best = search->standard;
+    return NNINFER_OK;
+}
+
+/* What a call costs that takes `slice_ns` on the device for each slice. */
+static double call_ns(const nn_plan *plan, double slice_ns, int64_t rows) {
+    nn_plan measured = *plan;
+    measured.cost_ns = slice_ns;
+    return nn_plan_call_ns(&measured, rows);
+}
+
+static nninfer_status conclude(tuner *tune, const climb *search) {
+    const nn_plan *best = &search->best->compiled.plan,
+                  *standard = &search->standard->compiled.plan;
+    nn_cache_path path;
+    NN_TRY(nn_decision_store(tune->engine, search->bench.candidate, tune->rows, best,
+                             search->best->time_ns, &path));
+    if (nn_plan_call_ns(standard, tune->rows) <= tune->default_estimate_ns)
+        tune->default_ns = call_ns(standard, search->standard->time_ns, tune->rows);
+    double best_ns = call_ns(best, search->best->time_ns, tune->rows);
+    if (best_ns < tune->best_ns) {
+        tune->best_ns = best_ns;
+        tune->device = search->bench.candidate->device->info.name;
+        tune->kind = best->kind;
+        tune->dispatches = best->region_count;
+        tune->stored = path;
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status tune_device(tuner *tune, nn_candidate *candidate, const nn_plan *standard,
+                                  double budget_ns) {
+    static const nn_listener silent;
+    climb search = {.bench = {.engine = tune->engine,
+                              .candidate = candidate,
+                              .listener = &silent,
+                              .sample = tune->sample,
+                              .row_count = (size_t)standard->request.rows},
+                    .deadline = nn_now_ns() + (uint64_t)budget_ns};
+    nninfer_status status = search_from(tune, &search, standard);
+    if (status == NNINFER_OK)
+        status = conclude(tune, &search);
+    for (size_t i = 0; i < 3; i++)
+        nn_trial_close(&search.slots[i]);
+    nn_bench_close(&search.bench);
+    nn_candidate_unload(candidate);
+    nn_arena_free(&search.history.arena);
+    return status;
+}
+
+static nninfer_status tune_devices(tuner *tune, double seconds) {
+    nn_engine *engine = tune->engine;
+    nn_plan *plans = NN_NEW(&tune->arena, nn_plan, engine->candidate_count);
+    double *estimates = NN_NEW(&tune->arena, double, engine->candidate_count);
+    if (!plans || !estimates)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < engine->candidate_count; i++) {
+        nn_request request = nn_engine_request(engine, &engine->candidates[i], tune->rows);
+        nninfer_status status = nn_plan_make(&tune->arena, &request, &plans[i]);
+        if (status == NNINFER_ERROR_MEMORY)
+            return status;
+        estimates[i] = status == NNINFER_OK ? nn_plan_call_ns(&plans[i], tune->rows) : INFINITY;
+        tune->default_estimate_ns = fmin(tune->default_estimate_ns, estimates[i]);
+    }
+    if (isinf(tune->default_estimate_ns))
+        return NNINFER_ERROR_PLAN;
+    double contenders = 0;
+    for (size_t i = 0; i < engine->candidate_count; i++)
+        contenders += estimates[i] < FAR_BEHIND * tune->default_estimate_ns;
+    for (size_t i = 0; i < engine->candidate_count; i++)
+        if (estimates[i] < FAR_BEHIND * tune->default_estimate_ns)
+            NN_TRY(
+                tune_device(tune, &engine->candidates[i], &plans[i], seconds * 1e9 / contenders));
+    return NNINFER_OK;
+}
+
+static nninfer_status make_sample(tuner *tune) {
+    nninfer_options options = {.size = sizeof options, .device = "reference"};
+    nninfer_session *reference = NULL;
+    tune->sample = nn_ports_make(&tune->arena, &tune->engine->steps, NN_SAMPLE_ROWS, NULL);
+    if (!tune->sample)
+        return NNINFER_ERROR_MEMORY;
+    NN_TRY(nninfer_open_model(tune->engine->model, &options, &reference));
+    nninfer_status status = nn_session_run(reference, tune->sample, NN_SAMPLE_ROWS);
+    nninfer_close(reference);
+    return status;
+}
+
+nninfer_status nninfer_tune(nninfer_session *session, size_t rows, double seconds, char **json) {
+    if (!session || !json || rows == 0 || !(seconds >= 0 && seconds < 1e9))
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "tuning needs a session, rows, and a time limit");
+    *json = NULL;
+    const nn_engine *engine = session->engine;
+    if (session->oracle || !engine->cache_dir)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "tuning needs %s",
+                       session->oracle ? "an OpenCL device, not the reference"
+                                       : "a cache folder for its result: set NNINFER_CACHE_DIR");
+    nninfer_options options = nn_engine_options(engine);
+    tuner tune = {.listener = &session->listener,
+                  .rows = nn_planned_rows(rows),
+                  .best_ns = INFINITY,
+                  .default_estimate_ns = INFINITY};
+    NN_TRY(nn_engine_create(engine->model, &options, &engine->overrides, &tune.engine));
+    nninfer_status status = make_sample(&tune);
+    if (status == NNINFER_OK)
+        status = tune_devices(&tune, seconds);
+    if (status == NNINFER_OK)
+        status = nn_json_finish(
+            json_pack("{sI so ss sI sf sf sI sI so}", "batch", (json_int_t)rows, "device",
+                      nn_json_text(tune.device), "strategy", nn_plan_kind_name(tune.kind),
+                      "dispatches", (json_int_t)tune.dispatches, "default_us",
+                      tune.default_ns / 1000, "tuned_us", tune.best_ns / 1000, "candidates",
+                      (json_int_t)tune.tried, "rejected", (json_int_t)tune.rejected, "stored",
+                      nn_json_text(tune.stored.text)),
+            json);
+    nn_engine_release(tune.engine);
+    nn_arena_free(&tune.arena);
+    return status;
+}
