@@ -64,10 +64,12 @@ typedef PASTE(long, VECTOR) longv;
 #endif
 
 // Neighbouring items take neighbouring elements on a GPU; a CPU takes one run of them.
+// The test is on `each`: PoCL 3.1 miscompiles `row < ROWS` before a barrier when `count` is 1.
 #if COOPERATIVE
 #define FOR_EACH_ELEMENT(row, i, count) \
     for (int each = PART * ITEMS + ITEM, row, i; \
-         row = (uint)each / (count), i = (uint)each % (count), row < ROWS; each += PARTS * ITEMS)
+         row = (uint)each / (count), i = (uint)each % (count), each < ROWS * (count); \
+         each += PARTS * ITEMS)
 #else
 #define FOR_EACH_ELEMENT(row, i, count) \
     for (int row = 0; row < ROWS; row++) \
