@@ -18,6 +18,7 @@ c_library(
     visibility = ["//tests:__subpackages__"],
     deps = [
         "//:nninfer",
+        "//core/exec",
         "//core/load/onnx:schema",
         "//tests/support",
     ],

@@ -50,6 +50,12 @@ static const struct {
     {"in x f32[n,2]; a = ml.Normalizer x norm=L1; b = ml.Normalizer x norm=L2;"
      "c = ml.Normalizer x norm=MAX; d = LpNormalization x; out a b c d",
      2, "3 -4 0 0", "0.428571 -0.571429 0 0 | 0.6 -0.8 0 0 | 0.75 -1 0 0 | 0.6 -0.8 0 0"},
+    /* Long ones, of x times 1 to 198: over neighbours that start off a vector, and over strides. */
+    {"opset 18; in x f32[n,1,1,1]; w f32[2,3,33]; p = Mul x,w; k i64[2] 2 3; a = ReduceSum p,k;"
+     "m i64[2] 1 3; b = ReduceMax p,m; c = ReduceLogSumExp p,k; out a b c",
+     3, "1 -1 nan",
+     "4950 14751 -4950 -14751 nan nan | 132 165 198 -1 -34 -67 nan nan nan |"
+     "99.458675 198.458675 -0.541325 -99.541325 nan nan"},
     /* Products. */
     {"in x f32[1,2,2]; v f32[2]; w f32[1,2] 1 -1; a = MatMul x,x; b = MatMul x,v; c = MatMul v,x;"
      "d = MatMul w,x; i = Cast x to=6; e = MatMul i,i; out a b c d e",
@@ -63,10 +69,12 @@ static const struct {
      2, "1 0 0 2", "1.5 4.5 | 7 9 | 0.731059 0.268941 0.119203 0.880797"},
 };
 
+static const char *const devices[] = {"reference", NULL, GPU_SHAPED};
+
 START_TEST(operators_give_the_specified_values) {
     nninfer_model *model = load_onnx(cases[_i].model, NULL);
-    assert_results(model, "reference", cases[_i].rows, cases[_i].inputs, cases[_i].expected);
-    assert_results(model, NULL, cases[_i].rows, cases[_i].inputs, cases[_i].expected);
+    for (size_t i = 0; i < COUNT_OF(devices); i++)
+        assert_results(model, devices[i], cases[_i].rows, cases[_i].inputs, cases[_i].expected);
     nninfer_model_release(model);
 }
 END_TEST
@@ -75,7 +83,6 @@ START_TEST(an_index_out_of_range_fails_the_run) {
     const char *models[] = {"t f32[3]; y = Gather t,i",
                             "y = ml.OneHotEncoder i cats_int64s=[1,2] zeros=0"};
     nninfer_model *model = load_onnx(test_format("in i i64[n]; %s; out y", models[_i]), NULL);
-    const char *devices[] = {"reference", NULL};
     for (size_t i = 0; i < COUNT_OF(devices); i++) {
         ASSERT_FAILS(try_run(model, devices[i], 2, "1 3"), NNINFER_ERROR_INPUT, "out of range");
         ASSERT_FAILS(try_run(model, devices[i], 2, "-4 1"), NNINFER_ERROR_INPUT, "out of range");

@@ -1,5 +1,6 @@
 #include "tests/onnx/writer.h"
 
+#include "core/exec/session.h"
 #include "core/load/onnx/schema.pb-c.h"
 #include "nninfer/layer.h"
 
@@ -221,8 +222,10 @@ static nninfer_status run(nninfer_model *model, const char *device, size_t rows,
     for (size_t i = 0; i < nninfer_model_output_count(model); i++)
         outputs[i] = allocate(nninfer_model_output(model, i), rows);
     nninfer_session *session = NULL;
-    ASSERT_OK(
-        nninfer_open_model(model, &(nninfer_options){sizeof(nninfer_options), device}, &session));
+    bool as_gpu = device && !strcmp(device, GPU_SHAPED);
+    nninfer_options options = {sizeof options, as_gpu ? NULL : device};
+    ASSERT_OK(nn_session_open(model, &options,
+                              as_gpu ? &(nn_overrides){.shape = NN_GPU_SHAPE} : NULL, &session));
     nninfer_status status = nninfer_run_tensors(session, inputs, ports.count, outputs,
                                                 nninfer_model_output_count(model), rows);
     nninfer_close(session);

@@ -22,6 +22,9 @@ const char *write_onnx(const char *text);
 /* `options` may be NULL. */
 nninfer_model *load_onnx(const char *text, const nninfer_model_options *options);
 
+/* In place of a device: the default one, with kernels shaped for a GPU. */
+#define GPU_SHAPED "GPU-shaped kernels"
+
 /* Runs rows on a device, and compares. Each list is numbers, with | between the ports. */
 void assert_results(nninfer_model *model, const char *device, size_t rows, const char *inputs,
                     const char *expected);
