@@ -51,7 +51,7 @@ static nninfer_status read_inputs(nn_reader *reader, const nn_yaml *root) {
     if (!several)
         return NN_FAIL_AT(reader, root, "the model needs `input`: one sample's width or shape");
     if (several->kind != NN_YAML_MAPPING || several->count == 0)
-        return nn_mismatch(reader, several, "inputs", "a mapping of names to shapes");
+        return NN_MISMATCH(reader, several, "inputs", "a mapping of names to shapes");
     if (several->count > MAX_PORTS)
         return NN_FAIL_AT(reader, several, "a model has at most %d inputs", MAX_PORTS);
     for (size_t i = 0; i < several->count; i++)
@@ -98,7 +98,7 @@ static nninfer_status read_outputs(nn_reader *reader, const nn_yaml *outputs) {
 static nninfer_status check_version(nn_reader *reader, const nn_yaml *node) {
     double version = NN_MODEL_FILE_VERSION;
     if (node && (!nn_yaml_real(node, &version) || !(version >= 1)))
-        return nn_mismatch(reader, node, "version", "a number from 1");
+        return NN_MISMATCH(reader, node, "version", "a number from 1");
     if (node && version > NN_MODEL_FILE_VERSION)
         return NN_FAIL_AT(reader, node,
                           "the file is of version %s, but nninfer %s reads version %d", node->text,
@@ -117,7 +117,7 @@ static nninfer_status read_name(nn_reader *reader, const nn_yaml *node) {
 
 static nninfer_status read_constants(nn_reader *reader, const nn_yaml *constants) {
     if (constants && constants->kind != NN_YAML_MAPPING)
-        return nn_mismatch(reader, constants, "constants", "a mapping of names to values");
+        return NN_MISMATCH(reader, constants, "constants", "a mapping of names to values");
     for (size_t i = 0; constants && i < constants->count; i++) {
         const char *name = NULL;
         const nninfer_value *value = NULL;
@@ -133,7 +133,7 @@ static nninfer_status read_constants(nn_reader *reader, const nn_yaml *constants
 static nninfer_status read_layers(nn_reader *reader, const nn_yaml *root) {
     const nn_yaml *layers = nn_optional(root, "layers");
     if (layers && layers->kind != NN_YAML_LIST)
-        return nn_mismatch(reader, layers, "layers", "a list, with a dash before each layer");
+        return NN_MISMATCH(reader, layers, "layers", "a list, with a dash before each layer");
     size_t count = nn_item_count(layers);
     if (count == 0 && !nn_optional(root, "outputs"))
         return NN_FAIL_AT(reader, layers ? layers : root, "the model has no `layers`");
@@ -159,10 +159,10 @@ static nninfer_status read_labels(nn_reader *reader, const nn_yaml *labels) {
     if (!labels)
         return NNINFER_OK;
     if (labels->kind != NN_YAML_LIST)
-        return nn_mismatch(reader, labels, "labels", "a list");
+        return NN_MISMATCH(reader, labels, "labels", "a list");
     for (size_t i = 0; i < labels->count; i++) {
         if (labels->items[i]->kind != NN_YAML_SCALAR)
-            return nn_mismatch(reader, labels->items[i], "a label", "text (try quotes)");
+            return NN_MISMATCH(reader, labels->items[i], "a label", "text (try quotes)");
         nn_graph_add_label(graph, labels->items[i]->text);
     }
     NN_TRY(graph->status);

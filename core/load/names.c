@@ -13,6 +13,7 @@ nninfer_status nn_names_put(nn_names *names, const char *name, const void *item)
 }
 
 const void *nn_names_get(const nn_names *names, const char *name) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it was a pointer */
     return (const void *)(intptr_t)json_integer_value(json_object_get(names->table, name));
 }
 

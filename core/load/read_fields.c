@@ -16,14 +16,16 @@ const nn_yaml *nn_item(const nn_yaml *node, size_t index) {
     return node->kind == NN_YAML_LIST ? node->items[index] : node;
 }
 
-nninfer_status nn_mismatch(nn_reader *reader, const nn_yaml *node, const char *what,
-                           const char *wanted) {
+void nn_report_mismatch(nn_reader *reader, const nn_yaml *node, const char *what,
+                        const char *wanted) {
+    reader->line = node->line;
     if (node->text[0])
-        return NN_FAIL_AT(reader, node, "%s must be %s, not '%.80s'", what, wanted, node->text);
-    return NN_FAIL_AT(reader, node, "%s must be %s, not %s", what, wanted,
-                      node->kind == NN_YAML_LIST      ? "a list"
-                      : node->kind == NN_YAML_MAPPING ? "a mapping"
-                                                      : "empty");
+        nninfer_fail(NNINFER_ERROR_MODEL, "%s must be %s, not '%.80s'", what, wanted, node->text);
+    else
+        nninfer_fail(NNINFER_ERROR_MODEL, "%s must be %s, not %s", what, wanted,
+                     node->kind == NN_YAML_LIST      ? "a list"
+                     : node->kind == NN_YAML_MAPPING ? "a mapping"
+                                                     : "empty");
 }
 
 static int index_of(const char *const *names, const char *name) {
@@ -43,7 +45,7 @@ static const char *nearest_of(const char *const *names, const char *name) {
 nninfer_status nn_check_keys(nn_reader *reader, const nn_yaml *mapping, const char *what,
                              const char *const *keys) {
     if (mapping->kind != NN_YAML_MAPPING)
-        return nn_mismatch(reader, mapping, what, "a mapping of keys to values");
+        return NN_MISMATCH(reader, mapping, what, "a mapping of keys to values");
     for (size_t i = 0; i < mapping->count; i++) {
         const nn_yaml *key = mapping->keys[i];
         if (index_of(keys, key->text) < 0)
@@ -57,12 +59,12 @@ nninfer_status nn_read_text(nn_reader *reader, const nn_yaml *node, const char *
                             const char **text) {
     *text = node->text;
     reader->line = node->line;
-    return node->text[0] ? NNINFER_OK : nn_mismatch(reader, node, what, "a name");
+    return node->text[0] ? NNINFER_OK : NN_MISMATCH(reader, node, what, "a name");
 }
 
 nninfer_status nn_read_bool(nn_reader *reader, const nn_yaml *node, const char *what, bool *value) {
     return nn_yaml_bool(node, value) ? NNINFER_OK
-                                     : nn_mismatch(reader, node, what, "true or false");
+                                     : NN_MISMATCH(reader, node, what, "true or false");
 }
 
 nninfer_status nn_read_choice(nn_reader *reader, const nn_yaml *node, const char *what,
@@ -88,7 +90,7 @@ nninfer_status nn_read_shape(nn_reader *reader, const nn_yaml *node, nninfer_sha
     for (int axis = 0; axis < shape->rank; axis++) {
         const nn_yaml *size = nn_item(node, (size_t)axis);
         if (!nn_yaml_integer(size, &shape->dims[axis]) || shape->dims[axis] < 0)
-            return nn_mismatch(reader, size, "a size in one sample's shape",
+            return NN_MISMATCH(reader, size, "a size in one sample's shape",
                                "a positive whole number");
     }
     reader->line = node->line;

@@ -17,7 +17,7 @@ typedef struct {
 static nninfer_status read_type(nn_reader *reader, const char *what, draft *node) {
     const nn_yaml *name = node->entry;
     if (name->kind == NN_YAML_LIST)
-        return nn_mismatch(reader, name, what, "a mapping or a type's name");
+        return NN_MISMATCH(reader, name, what, "a mapping or a type's name");
     if (name->kind == NN_YAML_MAPPING)
         name = nn_yaml_get(name, "type");
     if (!name) {
@@ -62,7 +62,7 @@ static nninfer_status read_integers(nn_reader *reader, const nn_yaml *node,
     setting->length = nn_item_count(node);
     for (size_t i = 0; i < setting->length; i++)
         if (!nn_yaml_integer(nn_item(node, i), &list[i]))
-            return nn_mismatch(reader, nn_item(node, i), setting->name, "whole numbers");
+            return NN_MISMATCH(reader, nn_item(node, i), setting->name, "whole numbers");
     return NNINFER_OK;
 }
 
@@ -85,7 +85,7 @@ static nninfer_status read_setting(nn_reader *reader, const nn_yaml *node,
         break;
     default:
         if (!nn_yaml_real(node, &setting->number))
-            return nn_mismatch(reader, node, attribute->name, "a number");
+            return NN_MISMATCH(reader, node, attribute->name, "a number");
     }
     reader->line = node->line;
     return nn_setting_check(attribute, setting);
@@ -183,7 +183,7 @@ static nninfer_status read_inputs(nn_reader *reader, draft *node, const nn_yaml 
         }
     }
     bool open_ended = node->type->map.associative || (operands[count - 1].flags & NNINFER_REPEATED);
-    if (taken < sources && !open_ended)
+    if (from && taken < sources && !open_ended)
         return NN_FAIL_AT(reader, from, "`from` lists %zu values, but %s takes %zu here", sources,
                           node->type->name, taken);
     for (node->input_count = count; taken < sources; taken++)

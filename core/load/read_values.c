@@ -102,7 +102,7 @@ static nninfer_status read_element(nn_reader *reader, const nn_yaml *node, inlin
     bool truth = false;
     if (array->type == NNINFER_FLOAT32) {
         if (!nn_yaml_real(node, &real) || (isinf((float)real) && !isinf(real)))
-            return nn_mismatch(reader, node, "an element", "a number that float32 can hold");
+            return NN_MISMATCH(reader, node, "an element", "a number that float32 can hold");
         nninfer_set_real(array->type, array->data, index, real);
         return NNINFER_OK;
     }
@@ -113,7 +113,7 @@ static nninfer_status read_element(nn_reader *reader, const nn_yaml *node, inlin
     }
     nninfer_set_integer(array->type, array->data, index, integer);
     if (!valid || nninfer_get_integer(array->type, array->data, index) != integer)
-        return nn_mismatch(reader, node, "an element", nninfer_type_name(array->type));
+        return NN_MISMATCH(reader, node, "an element", nninfer_type_name(array->type));
     return NNINFER_OK;
 }
 
@@ -122,7 +122,7 @@ static nninfer_status read_elements(nn_reader *reader, const nn_yaml *node, int 
     if (axis == array->shape.rank)
         return read_element(reader, node, array);
     if (node->kind != NN_YAML_LIST)
-        return nn_mismatch(reader, node, "this item", "a list, like the first");
+        return NN_MISMATCH(reader, node, "this item", "a list, like the first");
     if ((int64_t)node->count != array->shape.dims[axis])
         return NN_FAIL_AT(reader, node, "this list has %zu items, but the first has %" PRId64,
                           node->count, array->shape.dims[axis]);
@@ -171,7 +171,7 @@ nninfer_status nn_read_value(nn_reader *reader, const nn_yaml *node, const nninf
     if (node->kind == NN_YAML_LIST || (node->plain && nn_yaml_real(node, &number)))
         return read_inline(reader, node, NNINFER_FLOAT32, NULL, value);
     if (nn_yaml_is_null(node))
-        return nn_mismatch(reader, node, "a value", "a name, a .npy path, a number or a list");
+        return NN_MISMATCH(reader, node, "a value", "a name, a .npy path, a number or a list");
     return read_named(reader, node, value);
 }
 

@@ -38,8 +38,9 @@ size_t nn_item_count(const nn_yaml *node);
 const nn_yaml *nn_item(const nn_yaml *node, size_t index);
 
 /* Fails with "WHAT must be WANTED, not ...". */
-nninfer_status nn_mismatch(nn_reader *reader, const nn_yaml *node, const char *what,
-                           const char *wanted);
+#define NN_MISMATCH(...) (nn_report_mismatch(__VA_ARGS__), NNINFER_ERROR_MODEL)
+void nn_report_mismatch(nn_reader *reader, const nn_yaml *node, const char *what,
+                        const char *wanted);
 
 nninfer_status nn_check_keys(nn_reader *reader, const nn_yaml *mapping, const char *what,
                              const char *const *keys);

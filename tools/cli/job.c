@@ -82,7 +82,7 @@ static nninfer_status check_input_names(const cli_job *job) {
         if (name && find_port(job->model, nninfer_model_input, name) == SIZE_MAX)
             return BAD_USAGE("the model has no input '%s'; it has: %s", name, names.text);
         for (size_t k = 0; name && k < i; k++)
-            if (!strcmp(name, job->inputs[k].name))
+            if (job->inputs[k].name && !strcmp(name, job->inputs[k].name))
                 return BAD_USAGE("the input '%s' is given twice", name);
     }
     return NNINFER_OK;
