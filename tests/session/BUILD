@@ -61,6 +61,7 @@ genrule(
     testonly = True,
     outs = ["locales/de_DE.UTF-8/LC_NUMERIC"],
     cmd = "localedef -i de_DE -f UTF-8 $(@D)",
+    visibility = ["//tests:__subpackages__"],
 )
 
 nninfer_test(

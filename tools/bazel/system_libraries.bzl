@@ -8,6 +8,7 @@ _MODULES = {
     "protobuf_c": "libprotobuf-c",
     "xxhash": "libxxhash",
     "yaml": "yaml-0.1",
+    "zlib": "zlib",
 }
 
 _BUILD = """load("@rules_cc//cc:defs.bzl", "cc_library")

@@ -1,0 +1,31 @@
+load("//tests/support:defs.bzl", "nninfer_test")
+load("//tools/bazel:rules.bzl", "c_library")
+
+c_library(
+    name = "program",
+    testonly = True,
+    srcs = ["program.c"],
+    hdrs = ["program.h"],
+    data = [
+        "//models",
+        "//tools:nninfer",
+    ],
+    deps = [
+        "//tests/load:fixtures",
+        "@nninfer_jansson//:lib",
+    ],
+)
+
+[nninfer_test(
+    name = name + "_test",
+    deps = [":program"],
+) for name in [
+    "commands",
+    "inputs",
+    "run",
+]]
+
+nninfer_test(
+    name = "digits_test",
+    deps = ["//tools/cli:digits"],
+)

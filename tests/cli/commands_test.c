@@ -1,0 +1,125 @@
+/* The commands other than the run, and bad usage. */
+#include "tests/cli/program.h"
+
+static const char *const misuses[][2] = {
+    {"", "usage: nninfer MODEL INPUT"},
+    {"explian m.yaml", "'explian' is neither a command nor a model file"},
+    {"m.yaml", "give an INPUT"},
+    {"m.yaml x --colour", "unknown option --colour"},
+    {"m.yaml x -o", "-o needs a value"},
+    {"m.yaml x --top 0", "--top takes a whole number"},
+    {"m.yaml x --strategy fast", "--strategy takes auto, fused or layered, not 'fast'"},
+    {"m.yaml x --precision f16", "f32 only"},
+    {"m.yaml x --device 0,1", "one device at a time"},
+    {"m.yaml x --runs 3", "--runs does not apply"},
+    {"explain", "explain needs a MODEL"},
+    {"explain 4--2", "widths are positive numbers"},
+    {"explain 4-2 --json=yes", "--json takes no value"},
+    {"devices extra", "devices does not take 'extra'"},
+    {"layers nothing", "unknown layer type 'nothing'"},
+    {"convert 4-2", "convert needs one -o"},
+};
+
+START_TEST(bad_usage) {
+    assert_refused(test_format("nninfer %s", misuses[_i][0]), 2, misuses[_i][1]);
+}
+END_TEST
+
+START_TEST(help_and_version) {
+    ck_assert_str_eq(output_of("nninfer --version"), "nninfer " NNINFER_VERSION "\n");
+    const char *help = output_of("nninfer bench --help");
+    ASSERT_CONTAINS(help, "--on-device");
+}
+END_TEST
+
+START_TEST(devices) {
+    json_t *list = json_of("nninfer devices --json");
+    int index = -1;
+    const char *name = "", *text = output_of("nninfer devices");
+    ck_assert(!json_unpack(list, "[{s:i, s:s}]", "index", &index, "name", &name) && index == 0);
+    ASSERT_CONTAINS(text, test_format("0  %s", name));
+    json_decref(list);
+    assert_refused(
+        "mkdir no-drivers; OCL_ICD_FILENAMES= OCL_ICD_VENDORS=$PWD/no-drivers nninfer devices", 3,
+        "pocl");
+}
+END_TEST
+
+START_TEST(layers) {
+    const char *all = output_of("nninfer layers"), *one = output_of("nninfer layers leaky_relu");
+    ASSERT_CONTAINS(all, "[units, weight_order]");
+    ASSERT_CONTAINS(one, "default 0.01");
+    json_t *list = json_of("nninfer layers --json"),
+           *dense = json_of("nninfer layers dense --json");
+    const char *name = "";
+    int required = 0;
+    ck_assert(!json_unpack(dense, "{s:[{s:s, s:b}]}", "attributes", "name", &name, "required",
+                           &required));
+    ck_assert(!strcmp(name, "units") && required && json_array_size(list) > 11);
+    json_decref(list);
+    json_decref(dense);
+}
+END_TEST
+
+START_TEST(explain) {
+    const char *text = output_of("nninfer explain 16-32-4:tanh --source");
+    ASSERT_CONTAINS(text, "fused, 1 dispatch\n");
+    ASSERT_CONTAINS(text, "fc1: dense + tanh");
+    ASSERT_CONTAINS(text, "#define TILE_ROWS 1\n");
+    json_t *plan = json_of("nninfer explain 16-32-4 --strategy layered --batch 3 --json");
+    int dispatches = 0, batch = 0;
+    ck_assert(!json_unpack(plan, "{s:i, s:i}", "dispatches", &dispatches, "batch", &batch));
+    ck_assert(dispatches == 2 && batch == 3);
+    json_decref(plan);
+}
+END_TEST
+
+START_TEST(verify) {
+    const char *text = output_of("nninfer verify $MODELS/xor.yaml $MODELS/xor.csv");
+    ASSERT_CONTAINS(text, "layered: 2 dispatches");
+    ASSERT_CONTAINS(text, "Passed: 4 rows");
+}
+END_TEST
+
+START_TEST(bench) {
+    json_t *result = json_of(
+        test_format("nninfer bench 16-32-4 --batch 3 --runs 7 --json %s", _i ? "--on-device" : ""));
+    double p50 = 0, p99 = 0;
+    int runs = 0, batch = 0, on_device = 0;
+    const char *strategy = "", *device = "";
+    ck_assert(!json_unpack(result, "{s:f, s:f, s:i, s:i, s:s, s:s, s:b}", "p50_us", &p50, "p99_us",
+                           &p99, "runs", &runs, "batch", &batch, "strategy", &strategy, "device",
+                           &device, "on_device", &on_device));
+    ck_assert(p50 > 0 && p99 >= p50 && runs == 7 && batch == 3 && on_device == _i && device[0]);
+    ck_assert_str_eq(strategy, "fused");
+    json_decref(result);
+}
+END_TEST
+
+START_TEST(tune) {
+    const char *text = output_of("nninfer tune 8-8-2 --seconds 0.5");
+    ASSERT_CONTAINS(text, "Stored in /");
+    text = output_of("nninfer explain 8-8-2");
+    ASSERT_CONTAINS(text, "(tuned)");
+}
+END_TEST
+
+START_TEST(convert) {
+    const char *before = output_of("nninfer $MODELS/mlp.yaml $MODELS/input.bin --top 3");
+    ck_assert_str_eq(output_of("nninfer convert $MODELS/mlp.yaml -o copy.yaml && "
+                               "nninfer copy.yaml $MODELS/input.bin --top 3"),
+                     before);
+}
+END_TEST
+
+void add_tests(Suite *suite) {
+    ADD_LOOP_TEST(suite, bad_usage, COUNT_OF(misuses));
+    ADD_TEST(suite, help_and_version);
+    ADD_TEST(suite, devices);
+    ADD_TEST(suite, layers);
+    ADD_TEST(suite, explain);
+    ADD_TEST(suite, verify);
+    ADD_LOOP_TEST(suite, bench, 2);
+    ADD_TEST(suite, tune);
+    ADD_TEST(suite, convert);
+}

@@ -1,0 +1,26 @@
+load("//tests/support:defs.bzl", "nninfer_test")
+load("//tools/bazel:rules.bzl", "c_library")
+
+c_library(
+    name = "fixtures",
+    testonly = True,
+    srcs = ["fixtures.c"],
+    hdrs = ["fixtures.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["//tests/support"],
+)
+
+[nninfer_test(
+    name = name + "_test",
+    deps = [":fixtures"],
+) for name in [
+    "bad_model",
+    "model_file",
+    "weights",
+]]
+
+nninfer_test(
+    name = "save_test",
+    data = ["//tests/session:german_numbers"],
+    deps = [":fixtures"],
+)
