@@ -109,6 +109,10 @@ STAGE {
             if (busy)
                 STORE_VECTOR(row, start + COLUMN, y, LANES);
         }
+#if TEAM > 1
+        // Without this, PoCL 3.1 sends every item down the branches that the first one took.
+        SYNC();
+#endif
     }
 }
 
