@@ -148,6 +148,16 @@ static void separate_outputs(nninfer_graph *graph) {
     }
 }
 
+/* A layer that was folded into another ends with it, and passes on its choice of strategy. */
+static void follow_heirs(nninfer_graph *graph, nn_layer *layer) {
+    while (layer->last && layer->last->dead) {
+        nn_node *heir = layer->last->heir;
+        if (heir && graph->layers[heir->layer].strategy == NNINFER_STRATEGY_AUTO)
+            graph->layers[heir->layer].strategy = layer->strategy;
+        layer->last = heir ? heir : graph->nodes[0]; /* with no heir it is free, and done at once */
+    }
+}
+
 nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs, size_t count) {
     if (graph->input_count == 0 || graph->output_count == 0)
         nninfer_graph_fail(graph, "a model needs at least one input and one output");
@@ -164,10 +174,7 @@ nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs,
         continue;
     separate_outputs(graph);
     NN_TRY(graph->status);
-    for (size_t i = 0; i < graph->layer_count; i++) {
-        nn_layer *layer = &graph->layers[i];
-        while (layer->last && layer->last->dead) /* with no heir it is free, and done at once */
-            layer->last = layer->last->heir ? layer->last->heir : graph->nodes[0];
-    }
+    for (size_t i = 0; i < graph->layer_count; i++)
+        follow_heirs(graph, &graph->layers[i]);
     return NNINFER_OK;
 }
