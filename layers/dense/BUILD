@@ -8,6 +8,7 @@ nninfer_layer(
     ]),
     deps = [
         "//kernels:products",
+        "//layers/common",
         "//layers/shape",
     ],
 )

@@ -94,6 +94,7 @@ const nninfer_layer_type dense_type = {
                                              &dense_gpu_matvec, NULL},
     .reference = reference,
     .last_axis_only = true,
+    .rewrite = dense_fold,
     .sample = sample,
     .onnx = dense_onnx,
 };

@@ -11,6 +11,9 @@ enum { DENSE_UNITS_BY_INPUTS, DENSE_INPUTS_BY_UNITS };
 extern const nninfer_layer_type dense_type;
 extern const nninfer_onnx_operator dense_onnx[];
 
+/* fold.c */
+const nninfer_value *dense_fold(nninfer_graph *graph, const nninfer_node *node);
+
 typedef struct {
     int64_t inputs, units;
     int64_t lines; /* products in one row: the input's size over its last axis */
