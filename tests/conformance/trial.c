@@ -1,0 +1,130 @@
+/* Planning and running one trial, and judging its results. */
+#include "tests/conformance/trial.h"
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/report/compare.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* Of an element's own size plus the mean size, since a sum may cancel. */
+static const double TOLERANCE = 1e-5;
+
+/* Odd, and enough for a second tile that is not full. */
+static size_t rows_of(const trial *test) {
+    return (size_t)nninfer_min((int64_t)test->planned_rows + 2, 67);
+}
+
+static nninfer_status open_device(const trial *test, nninfer_model *model,
+                                  nninfer_session **session) {
+    nninfer_options options = {.size = sizeof options,
+                               .cache_dir = "",
+                               .strategy = test->position == TRIAL_ALONE ? NNINFER_STRATEGY_LAYERED
+                                                                         : NNINFER_STRATEGY_FUSED};
+    NN_TRY(nn_session_open(model, &options, &test->overrides, session));
+    return (*session)->oracle
+               ? NN_FAIL(NNINFER_ERROR_ARGUMENT, "conformance needs an OpenCL device")
+               : NNINFER_OK;
+}
+
+nninfer_status trial_plan(const trial *test, nninfer_model *model, bool *uses_stage) {
+    nninfer_session *session = NULL;
+    nn_plan plan = {0};
+    nninfer_status status = open_device(test, model, &session);
+    if (status == NNINFER_OK) {
+        nn_request request = nn_engine_request(session->engine, session->engine->candidates,
+                                               (int64_t)test->planned_rows);
+        status = nn_plan_make(&session->arena, &request, &plan);
+    }
+    *uses_stage = false;
+    for (size_t i = 0; status == NNINFER_OK && i < plan.region_count; i++)
+        for (size_t k = 0; k < plan.regions[i].count; k++)
+            *uses_stage |= plan.regions[i].choices[k].stage == test->overrides.only_stage;
+    nninfer_close(session);
+    return status;
+}
+
+static double mean_size(const float *values, int64_t count) {
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        sum += isfinite(values[i]) ? fabsf(values[i]) : 0;
+    return sum / (double)count;
+}
+
+static bool near(double got, double expected, double typical) {
+    if (!isfinite(expected))
+        return isnan(expected) ? isnan(got) : got == expected;
+    return fabs(got - expected) <= TOLERANCE * (fabs(expected) + typical) + 1e-30;
+}
+
+static nninfer_status compare(const nninfer_port *port, size_t rows, const void *got,
+                              const void *expected) {
+    int64_t width = (int64_t)port->elements, count = width * (int64_t)rows;
+    bool real = port->type == NNINFER_FLOAT32;
+    double typical = real ? mean_size(expected, count) : 0;
+    size_t size = nninfer_type_size(port->type);
+    for (int64_t i = 0; i < count; i++) {
+        double a = nninfer_get_real(port->type, got, i),
+               b = nninfer_get_real(port->type, expected, i);
+        if (real ? !near(a, b, typical)
+                 : memcmp((const char *)got + i * size, (const char *)expected + i * size, size) !=
+                       0)
+            return NN_FAIL(NNINFER_ERROR_DEVICE,
+                           "%s gives %.9g, not %.9g, for element %" PRId64 " of row %" PRId64,
+                           port->name, a, b, i % width, i / width);
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status run_both(const trial *test, nninfer_session *device,
+                               nninfer_session *reference) {
+    const nn_steps *steps = &device->engine->steps;
+    size_t rows = rows_of(test);
+    void **got = nn_ports_make(&device->arena, steps, rows, NULL);
+    void **expected = got ? nn_ports_make(&device->arena, steps, rows, got) : NULL;
+    if (!expected)
+        return NNINFER_ERROR_MEMORY;
+    /* The NaN in row 1 must reach what the reference says, and no other row. */
+    int64_t width = nninfer_shape_count(&test->shape);
+    ((float *)got[0])[width + width / 2] = NAN;
+    NN_TRY(nninfer_prepare(device, test->planned_rows));
+    NN_TRY(nn_session_run(device, got, rows));
+    NN_TRY(nn_session_run(reference, expected, rows));
+    for (size_t i = 0; i < test->type_count; i++)
+        NN_TRY(compare(nninfer_model_output(device->engine->model, i), rows, got[i + 1],
+                       expected[i + 1]));
+    return NNINFER_OK;
+}
+
+nninfer_status trial_run(const trial *test, nninfer_model *model) {
+    nninfer_session *device = NULL, *reference = NULL;
+    nninfer_options options = {.size = sizeof options, .device = "reference"};
+    nninfer_status status = open_device(test, model, &device);
+    if (status == NNINFER_OK)
+        status = nninfer_open_model(model, &options, &reference);
+    if (status == NNINFER_OK)
+        status = run_both(test, device, reference);
+    nninfer_close(device);
+    nninfer_close(reference);
+    return status;
+}
+
+nninfer_status trial_describe(const trial *test, nninfer_status status) {
+    static const char *const positions[] = {"alone", "first in a chain", "within a chain"};
+    if (status == NNINFER_OK)
+        return status;
+    const nn_overrides *overrides = &test->overrides;
+    char cause[1024];
+    nn_format(cause, sizeof cause, "%s", nninfer_error());
+    return nninfer_fail(status,
+                        "%s on %s, stage %s, variant %d, %s, planned for %zu rows on a %s with "
+                        "vector width %d and group limit %d (0 is the device's): %s",
+                        test->type_count == 1 ? test->types[0]->name : "maps",
+                        nninfer_shape_text(&test->shape).text,
+                        overrides->only_stage ? overrides->only_stage->name : "any",
+                        overrides->only_variant, positions[test->position], test->planned_rows,
+                        overrides->shape == NN_GPU_SHAPE ? "GPU" : "CPU", overrides->vector,
+                        overrides->max_items, cause);
+}

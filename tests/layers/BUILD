@@ -1,0 +1,13 @@
+load("//tests/support:defs.bzl", "nninfer_test")
+
+nninfer_test(name = "functions_test")
+
+nninfer_test(
+    name = "operators_test",
+    deps = ["//tests/onnx:writer"],
+)
+
+nninfer_test(
+    name = "rewrites_test",
+    deps = ["//tests/onnx:writer"],
+)
