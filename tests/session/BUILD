@@ -26,6 +26,7 @@ c_library(
     "interop",
     "plan",
     "progress",
+    "tune",
     "verify",
 ]]
 
