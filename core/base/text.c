@@ -91,7 +91,9 @@ void nn_text_free(nn_text *text) {
 
 void nninfer_free(char *text) { free(text); }
 
-/* Levenshtein distance over the first characters, which is plenty for a hint. */
+static int lower(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
+
+/* Levenshtein distance, ignoring case, over the first characters, which is plenty for a hint. */
 static size_t edit_distance(const char *a, const char *b) {
     enum { LONGEST = 64 };
     size_t a_length = strnlen(a, LONGEST), b_length = strnlen(b, LONGEST);
@@ -101,7 +103,7 @@ static size_t edit_distance(const char *a, const char *b) {
     for (size_t i = 0; i < a_length; i++) {
         size_t diagonal = costs[0]++;
         for (size_t j = 0; j < b_length; j++) {
-            size_t replace = diagonal + (a[i] != b[j]);
+            size_t replace = diagonal + (lower(a[i]) != lower(b[j]));
             size_t skip = 1 + (costs[j] < costs[j + 1] ? costs[j] : costs[j + 1]);
             diagonal = costs[j + 1];
             costs[j + 1] = replace < skip ? replace : skip;
