@@ -19,6 +19,17 @@ typedef struct {
 
 static nninfer_status read_node(reader *self, int depth, const nn_yaml **result);
 
+/* Causes that cannot be seen in an editor. */
+static const char *hint_for(const reader *self) {
+    const yaml_char_t *next = self->parser.buffer.pointer;
+    if (next && *next == '\t')
+        return "; YAML is indented with spaces, not tabs";
+    for (size_t i = 1; i < self->text.size; i++)
+        if (self->text.data[i - 1] == 0xC2 && self->text.data[i] == 0xA0)
+            return "; the file holds a no-break space, which YAML does not take for a space";
+    return "";
+}
+
 static nninfer_status syntax_error(reader *self) {
     const yaml_parser_t *parser = &self->parser;
     if (parser->error == YAML_MEMORY_ERROR)
@@ -31,9 +42,7 @@ static nninfer_status syntax_error(reader *self) {
                        parser->problem);
     }
     self->line = parser->problem_mark.line + 1;
-    const char *hint = parser->buffer.pointer && *parser->buffer.pointer == '\t'
-                           ? "; YAML is indented with spaces, not tabs"
-                           : "";
+    const char *hint = hint_for(self);
     if (!parser->context)
         return NN_FAIL(NNINFER_ERROR_MODEL, "invalid YAML: %s%s", parser->problem, hint);
     return NN_FAIL(NNINFER_ERROR_MODEL, "invalid YAML: %s (%s, from line %zu)%s", parser->problem,

@@ -40,6 +40,7 @@ static const char *const bad_csv[][2] = {
     {"N/A,N/A,N/A\n4,5,6\n", "x.csv:1: column 1 holds 'N/A'"},
     {"5%,6%,7%\n4,5,6\n", "x.csv:1: column 1 holds '5%'"},
     {"1,2,3\r\ntotal,x,y\r\n", "x.csv:2: column 1 holds 'total'"},
+    {"1.5kg,2.5kg,3kg\n4,5,6\n", "x.csv:1: column 1 holds '1.5kg'"},
     {"1,2,1e39\n", "column 3 holds '1e39'"},
     {"1.234;2,5;3\n", "both points and commas"},
     {"\"1,234\",2,3\n", "x.csv:1: a comma before three digits"},

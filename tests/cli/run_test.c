@@ -30,6 +30,7 @@ START_TEST(several_inputs_and_outputs) {
         output_of(PORTS "a=a.csv b=b.csv -o /net/sum=s.csv -o best=i.raw "
                         "-o fixed=f.csv -o best=i.csv && cat s.csv f.csv i.csv && wc -c <i.raw"),
         "11,13,12\n26,25,24\n7,8\n1\n0\n16\n");
+    ck_assert_str_eq(output_of(PORTS "a=a.csv b=b.csv --only best"), "1\n0\n");
     ck_assert_str_eq(output_of(PORTS "a=a.csv b=b.csv --top 2"),
                      "y?[2J\t13\tz\t12\nx\t26\ty?[2J\t25\n");
 }

@@ -25,6 +25,10 @@ static const struct {
     {"input: 2\nlayers:\n\t- relu", "indented with spaces, not tabs"},
     {"input: 2\nname: caf\xE9 x\n", ":2: this is not UTF-8"},
     {"input: [2\nlayers: []", ":2: invalid YAML"},
+    {"version:\xC2\xA0"
+     "1\ninput: 2",
+     "no-break space"},
+    {LAYER("{type: DENSE}"), "the nearest is 'dense'"},
     {"input: !include x", "the tag !include is not supported"},
     {"input: &a [*a]", "the alias *a"},
     {"name: \"a\\0b\"", "zero byte"},

@@ -15,7 +15,7 @@ typedef struct {
     nninfer_session *session;
 } cli_job;
 
-/* job.c. Loading opens the inputs too, and keeps only the outputs that -o names. */
+/* job.c. Loading opens the inputs too, and keeps only the outputs that are asked for. */
 nninfer_status job_load(cli_job *job);
 nninfer_status job_open_session(cli_job *job);
 void job_close(cli_job *job);

@@ -173,6 +173,9 @@ static bool is_like_number(const char *field) {
     float value = 0;
     if (parse_number(field, NNINFER_FLOAT32, &value, 0) || is_word(field, gaps))
         return true;
+    char *end = NULL;
+    if (strtod(field, &end) != 0 && memchr(field, '.', (size_t)(end - field)))
+        return true; /* with a unit, as in 1.5kg */
     for (const char *at = field; *at; at++)
         if (isalpha((unsigned char)*at) && tolower((unsigned char)*at) != 'e')
             return false;

@@ -37,18 +37,23 @@ static nninfer_status open_inputs(cli_job *job) {
     return NNINFER_OK;
 }
 
-/* Returns how many distinct outputs -o names; 0, for all, if one has no name. */
+static void add_once(const char **names, size_t *count, const char *name) {
+    for (size_t i = 0; i < *count; i++)
+        if (!strcmp(names[i], name))
+            return;
+    names[(*count)++] = name;
+}
+
+/* Returns how many outputs to keep; 0 means all. */
 static size_t name_outputs(const cli_options *options, const char **names) {
     size_t count = 0;
+    for (size_t i = 0; i < options->only_count; i++)
+        add_once(names, &count, options->only[i]);
     for (size_t i = 0; i < options->output_count; i++) {
-        const char *name = options->outputs[i].name;
-        if (!name)
+        if (options->outputs[i].name)
+            add_once(names, &count, options->outputs[i].name);
+        else if (options->only_count == 0)
             return 0;
-        size_t twin = 0;
-        while (twin < count && strcmp(names[twin], name) != 0)
-            twin++;
-        if (twin == count)
-            names[count++] = name;
     }
     return count;
 }
@@ -114,7 +119,8 @@ static nninfer_status bind_inputs(cli_job *job) {
 nninfer_status job_load(cli_job *job) {
     TRY(open_inputs(job));
     nninfer_shape_hint *hints = calloc(job->input_count + 1, sizeof *hints);
-    const char **outputs = calloc(job->options->output_count + 1, sizeof *outputs);
+    const char **outputs =
+        calloc(job->options->output_count + job->options->only_count + 1, sizeof *outputs);
     nninfer_status status = hints && outputs ? load_model(job, hints, outputs) : OUT_OF_MEMORY();
     free(hints);
     free(outputs);

@@ -24,6 +24,7 @@ static const char option_help[] =
     "Options:\n"
     "  -o, --output [NAME=]FILE  write an output as .npy, .csv or raw; may be repeated.\n"
     "                            Without it, each row is printed on a line\n"
+    "  --only NAME               keep this output, and drop the others; may be repeated\n"
     "  --top K                   print each row's K best classes and their scores\n"
     "  --device D                auto, cpu, gpu, an index from `devices`, or reference\n"
     "  --strategy S              auto, fused (one dispatch) or layered\n"

@@ -23,6 +23,7 @@ enum {
 
 typedef enum {
     OUTPUT,
+    ONLY,
     TOP,
     DEVICE,
     STRATEGY,
@@ -48,6 +49,7 @@ static const struct {
     unsigned commands;
 } flags[FLAG_COUNT] = {
     [OUTPUT] = {"output", true, RUN | CONVERT},
+    [ONLY] = {"only", true, RUN | REPORTS | CONVERT},
     [TOP] = {"top", true, RUN},
     [DEVICE] = {"device", true, RUN | REPORTS},
     [STRATEGY] = {"strategy", true, RUN | REPORTS},
@@ -129,6 +131,9 @@ static nninfer_status apply(cli_options *options, flag which, char *value) {
     switch (which) {
     case OUTPUT:
         options->outputs[options->output_count++] = parse_binding(value);
+        break;
+    case ONLY:
+        options->only[options->only_count++] = value;
         break;
     case TOP:
         return parse_count(which, value, &options->top);
@@ -249,9 +254,10 @@ static nninfer_status parse(int argc, char **argv, cli_options *options, char **
 nninfer_status options_parse(int argc, char **argv, cli_options *options) {
     size_t room = (size_t)argc + 1;
     *options = (cli_options){.inputs = calloc(room, sizeof(binding)),
-                             .outputs = calloc(room, sizeof(binding))};
+                             .outputs = calloc(room, sizeof(binding)),
+                             .only = calloc(room, sizeof(const char *))};
     char **words = calloc(room, sizeof *words);
-    nninfer_status status = words && options->inputs && options->outputs
+    nninfer_status status = words && options->inputs && options->outputs && options->only
                                 ? parse(argc, argv, options, words)
                                 : OUT_OF_MEMORY();
     free(words);
@@ -261,4 +267,5 @@ nninfer_status options_parse(int argc, char **argv, cli_options *options) {
 void options_free(cli_options *options) {
     free(options->inputs);
     free(options->outputs);
+    free(options->only);
 }

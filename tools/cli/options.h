@@ -30,7 +30,8 @@ typedef struct {
     command_kind command;
     const char *subject; /* the model, or the type for `layers` */
     binding *inputs, *outputs;
-    size_t input_count, output_count;
+    const char **only; /* the outputs to keep */
+    size_t input_count, output_count, only_count;
     const char *device, *trace;
     nninfer_strategy strategy;
     progress_style progress;

@@ -120,8 +120,10 @@ static nninfer_status write_npy_header(output_file *output, size_t rows) {
 }
 
 nninfer_status output_write(output_file *output, const void *data, size_t rows, size_t total) {
-    if (output->port->constant)
-        total = 1, rows = output->rows == 0;
+    if (output->port->constant) {
+        total = 1;
+        rows = output->rows ? 0 : 1;
+    }
     if (output->format == OUTPUT_NPY && output->rows == 0)
         TRY(write_npy_header(output, total == UNKNOWN_ROWS ? rows : total));
     if (output->format == OUTPUT_CSV)
