@@ -12,8 +12,7 @@ static void write_model(const char *input) {
 
 static const char *const good_csv[] = {
     "1.5,-2,3\n4,0.25,6",
-    "\xEF\xBB\xBF"
-    "1.5,-2,3\r\n4,0.25,6\r\n",
+    "\uFEFF1.5,-2,3\r\n4,0.25,6\r\n",
     "a,b,c\r1.5,-2,3\r4,0.25,6\r",
     "Export 2024\n\n\"x, left\",\"y\nup\",z\n1.5, -2, 3\n\n,,\n4 ,.25,6e0,\n\n",
     "sep=;\na;b;c\n1,500;-2;3\n4;0,25;6\n",

@@ -54,8 +54,8 @@ static const size_t MANY_ROWS = 3000001;
 static void write_many_rows(void) {
     float *rows = test_alloc(2 * MANY_ROWS, sizeof *rows);
     for (size_t i = 0; i < MANY_ROWS; i++) {
-        rows[2 * i] = i % 3 == 0;
-        rows[2 * i + 1] = i % 7 == 0;
+        rows[2 * i] = (float)(i % 3 == 0);
+        rows[2 * i + 1] = (float)(i % 7 == 0);
     }
     test_write("many.bin", rows, 2 * MANY_ROWS * sizeof *rows);
 }
