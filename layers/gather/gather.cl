@@ -1,7 +1,7 @@
 // Output element i is input element AROUND(i) + STRIDE * index, where the index is element
 // INDEX_AT(i) of the indices, and counts from the end of an axis of LIMIT when negative.
 STAGE {
-    FOR_EACH_ELEMENT(row, i, OUT_SIZE) {
+    FOR_EACH_ELEMENT (row, i, OUT_SIZE) {
         IN1_TYPE index = IN(1, row)[INDEX_AT(i)];
         if (index < 0)
             index += LIMIT;

@@ -1,6 +1,6 @@
 // One item sums each output element, from the starts A_AT(i) and B_AT(i) of its two vectors.
 STAGE {
-    FOR_EACH_ELEMENT(row, i, OUT_SIZE) {
+    FOR_EACH_ELEMENT (row, i, OUT_SIZE) {
         IN0_SPACE const IN0_TYPE *a = IN(0, row) + A_AT(i);
         IN1_SPACE const IN1_TYPE *b = IN(1, row) + B_AT(i);
         OUT_TYPE sum = 0;

@@ -1,6 +1,6 @@
 // The position of the term that BEATS the others. As in NumPy, NaN beats every number.
 STAGE {
-    FOR_EACH_ELEMENT(row, i, OUT_SIZE) {
+    FOR_EACH_ELEMENT (row, i, OUT_SIZE) {
         IN0_SPACE const IN0_TYPE *terms = IN(0, row) + FIRST_AT(i);
         int winner = ATTR_LAST ? TERMS - 1 : 0;
         IN0_TYPE best = terms[TERM_AT(winner)];

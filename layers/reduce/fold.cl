@@ -20,7 +20,7 @@ STAGE {
         SYNC();
     }
 #else
-    FOR_EACH_ELEMENT(row, i, OUT_SIZE) {
+    FOR_EACH_ELEMENT (row, i, OUT_SIZE) {
         const int first = FIRST_AT(i);
         OUT_TYPE sum = START;
 #if VECTORS

@@ -37,6 +37,14 @@ c_library(
 ]
 
 nninfer_test(
+    name = "spelling_test",
+    deps = [
+        ":writer",
+        "//core/graph",
+    ],
+)
+
+nninfer_test(
     name = "table_test",
     data = ["//:docs/onnx.md"],
 )

@@ -204,9 +204,10 @@ static bool compare(trial *state, size_t index) {
     if (!same_shape(&wanted->array.shape, port, row_axis, state->rows))
         return fail(state, "the output '%s' has another shape than its file", port->name);
     void *expected = malloc(wanted->count * ours.item_bytes + 1);
-    bool right = expected ? check(state, nninfer_array_read(&wanted->array, wanted->elements, 0,
-                                                            wanted->count, port->type, expected))
-                          : fail(state, "out of memory");
+    if (!expected)
+        return fail(state, "out of memory");
+    bool right = check(state, nninfer_array_read(&wanted->array, wanted->elements, 0, wanted->count,
+                                                 port->type, expected));
     if (right && port->type == NNINFER_FLOAT32)
         right = compare_floats(state, port->name, got, expected, wanted->count);
     else if (right && memcmp(got, expected, wanted->count * ours.item_bytes) != 0)
