@@ -74,9 +74,8 @@ static double gpu_cycles(const nn_limits *limits, const nn_work *work) {
                    work->waits * GPU_WAIT_CYCLES + work->barriers * GPU_BARRIER_CYCLES +
                    GPU_GROUP_CYCLES;
     double cycles =
-        overlap((double)(queued - waves) * busy + (double)waves * busy / 2, (double)waves * alone);
-    return overlap(fmax(cycles, (double)queued * busy),
-                   work->distinct_bytes / GPU_MEMORY_BYTES_PER_CYCLE / (double)units);
+        overlap((double)queued * busy, (double)waves * alone) - (double)waves * busy / 4;
+    return overlap(cycles, work->distinct_bytes / GPU_MEMORY_BYTES_PER_CYCLE / (double)units);
 }
 
 double nn_work_ns(const nn_limits *limits, const nn_work *work) {

@@ -66,10 +66,12 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     if (down == 0 || down > lines || (panel >= 2 * sizes.units && panel > 4))
         return "its block does not suit the tile";
     bool copy_x = !tile->input_on_chip || sizes.lines > 1;
+    if (ahead && down > 4)
+        return "too many items would each fetch the same weights";
     if (chunk > 8 && (chunk >= 2 * sizes.inputs || !(copy_x || copy_w || ahead)))
         return "a longer chunk would gain nothing";
     int64_t item_lines =
-        nninfer_min(nninfer_ceil_div(lines, down), sizes.lines == 1 ? 16 / item_vectors : 8);
+        nninfer_min(nninfer_ceil_div(lines, down), down == 1 ? 16 / item_vectors : 8);
     int64_t block_lines = item_lines * down, chunks = nninfer_ceil_div(sizes.inputs, chunk);
     int64_t blocks = nninfer_ceil_div(lines, block_lines) * nninfer_ceil_div(sizes.units, panel);
     int64_t x_loads = copy_x ? nninfer_ceil_div(block_lines * chunk / 4, tile->items) : 0;
