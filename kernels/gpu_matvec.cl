@@ -13,25 +13,44 @@
 // An item's weights come in batches, each asked for before the one before it is used.
 #define TURNS CEIL_DIV(INPUTS, SPLIT)
 #define HAS_TURN(turn) ((turn) < INPUTS / SPLIT || ((turn) < TURNS && sharer < INPUTS % SPLIT))
+#define WANTS(turn) (HAS_TURN(turn) && (!SKIP_ZEROS || X(0, (turn)*SPLIT + sharer) != 0))
 #define FETCH(w, first) \
     UNROLLED (i, BATCH) \
-        next[i] = HAS_TURN((first) + i) ? ((w) + (first) * ITEMS)[i * ITEMS] : 0
+        next[i] = WANTS((first) + i) ? ((w) + (first)*ITEMS)[i * ITEMS] : 0
 #define WEIGHTS(block) ((global const float4 *)IN(1, 0) + (block) % PANELS * (DEPTH * ACROSS) + ITEM)
 
-STAGE {
-    const int sharer = (uint)ITEM / ACROSS;
-    float4 next[BATCH];
-    FETCH(WEIGHTS((uint)PART), 0);
+#define COPY (SCRATCH + 4 * BLOCK_LINES * ITEMS)
 #if COPY_X
-    local float *copy = SCRATCH + 4 * BLOCK_LINES * ITEMS;
-#pragma unroll 8
-    for (uint i = ITEM; i < BLOCK_LINES * INPUTS; i += ITEMS)
-        copy[i] = LINE_START(min(i / INPUTS, (uint)ROWS * LINES - 1))[i % INPUTS];
-    SYNC();
-#define X(m, k) copy[(m)*INPUTS + (k)]
+#define X(m, k) COPY[(m)*INPUTS + (k)]
 #else
 #define X(m, k) LINE_START(min(first_line + (m), (uint)ROWS * LINES - 1))[k]
 #endif
+
+// The input may be across a bus, so an item asks for many elements before it waits for any.
+INLINE void OWN(copy_x)(PARAMETERS) {
+    for (int start = 0; start < BLOCK_LINES * INPUTS; start += 16 * ITEMS) {
+        float x[16];
+        UNROLLED (i, 16) {
+            const uint at = start + i * ITEMS + ITEM;
+            if (i * ITEMS < BLOCK_LINES * INPUTS && at < BLOCK_LINES * INPUTS)
+                x[i] = LINE_START(min(at / INPUTS, (uint)ROWS * LINES - 1))[at % INPUTS];
+        }
+        UNROLLED (i, 16)
+            if (i * ITEMS < BLOCK_LINES * INPUTS && start + i * ITEMS + ITEM < BLOCK_LINES * INPUTS)
+                COPY[start + i * ITEMS + ITEM] = x[i];
+    }
+    SYNC();
+}
+
+STAGE {
+    const int sharer = (uint)ITEM / ACROSS;
+    const uint first_line = 0; // zeros are skipped only where there is one line
+    float4 next[BATCH];
+    if (COPY_X && SKIP_ZEROS)
+        OWN(copy_x)(ARGUMENTS);
+    FETCH(WEIGHTS((uint)PART), 0);
+    if (COPY_X && !SKIP_ZEROS)
+        OWN(copy_x)(ARGUMENTS);
 
 #pragma unroll 1
     for (int round = 0; round < BLOCKS / PARTS; round++) {
@@ -97,5 +116,7 @@ STAGE {
 #undef X
 #undef TURNS
 #undef HAS_TURN
+#undef WANTS
+#undef COPY
 #undef FETCH
 #undef WEIGHTS

@@ -158,6 +158,8 @@ static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
     region->tile_rows = geometry.tile_rows;
     region->items = geometry.items;
     region->parts = region->choices[0].plan.parts;
+    for (size_t i = 0; i < region->count; i++)
+        work.distinct_bytes -= region->choices[i].plan.skipped_bytes;
     work.groups = (int64_t)nn_region_groups(region, (size_t)request->rows);
     for (const nn_place *place = region->places; place < region->places + region->place_count;
          place++) {

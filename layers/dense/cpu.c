@@ -16,13 +16,6 @@ static int64_t parts_for(const nninfer_tile *tile, int64_t pieces) {
                : 1;
 }
 
-static bool input_often_zero(const nninfer_node *node) {
-    const nninfer_node *producer = node->inputs[DENSE_X]->producer;
-    while (producer && producer->type->view)
-        producer = producer->inputs[0]->producer;
-    return producer && producer->type->map.often_zero;
-}
-
 enum { TILES_LINES = DENSE_DEPTH + 1, TILES_SPLIT };
 
 static double block_operations(int64_t inputs, int64_t lines, int64_t vectors, int64_t split) {
@@ -94,23 +87,19 @@ static const char *plan_stream(const nninfer_node *node, const nninfer_tile *til
     dense_plan_panels(&sizes, panel, sizes.inputs, target->vector, plan);
     plan->scratch_floats = panel + sizes.inputs + 1;
 
-    double lines = (double)(tile->rows * sizes.lines), kept = input_often_zero(node) ? 0.55 : 1;
+    double lines = (double)(tile->rows * sizes.lines), kept = dense_input_often_zero(node) ? DENSE_KEPT : 1;
     double share = kept / (double)plan->parts;
     plan->operations =
         lines * (double)sizes.inputs * (4 + share * (1.5 * (double)vectors + 6 * (double)panels));
+    plan->skipped_bytes = (1 - kept) * (double)plan->packed_bytes[DENSE_WEIGHT] / lines;
     plan->bytes = lines * share * (double)plan->packed_bytes[DENSE_WEIGHT];
     return NULL;
 }
 
-/* Zero times infinity is NaN, so an input may be skipped only if every weight is finite. */
 static void define_stream(const nninfer_node *node, const nninfer_stage_plan *plan,
                           nninfer_macros *macros) {
-    const nninfer_value *weight = node->inputs[DENSE_WEIGHT];
-    bool finite = true;
-    for (int64_t i = 0; i < weight->count; i++)
-        finite &= isfinite(((const float *)weight->data)[i]) != 0;
     dense_define(node, plan, macros);
-    nninfer_define_int(macros, "SKIP_ZEROS", finite);
+    nninfer_define_int(macros, "SKIP_ZEROS", dense_may_skip_zeros(node));
 }
 
 const nninfer_stage dense_cpu_stream = {

@@ -109,7 +109,7 @@ const nninfer_stage dense_gpu_gemm = {
     .pack = dense_pack,
 };
 
-enum { MATVEC_BLOCK_LINES = DENSE_DEPTH + 1, MATVEC_HELPERS, MATVEC_COPY_X, MATVEC_BATCH };
+enum { MATVEC_BLOCK_LINES = DENSE_DEPTH + 1, MATVEC_HELPERS, MATVEC_COPY_X, MATVEC_BATCH, MATVEC_SKIP };
 enum { MATVEC_PANEL_CHOICES = 9 };
 
 static void cost_matvec(const dense_sizes *sizes, const nninfer_tile *tile, double blocks,
@@ -124,6 +124,12 @@ static void cost_matvec(const dense_sizes *sizes, const nninfer_tile *tile, doub
     plan->bytes = (double)sizes->inputs * sizeof(float) *
                   (blocks * (double)knobs[DENSE_PANEL] + !tile->input_on_chip * lines);
     plan->waits = blocks * batches * 1.2 + copies;
+    if (knobs[MATVEC_SKIP]) {
+        plan->operations *= 1.2;
+        plan->waits += 1;
+        plan->skipped_bytes = (1 - DENSE_KEPT) * (double)plan->packed_bytes[DENSE_WEIGHT];
+        plan->bytes *= DENSE_KEPT;
+    }
     plan->barriers = blocks * (helpers > 1 ? 3 : 2) + copies;
 }
 
@@ -141,6 +147,9 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
     int64_t blocks = nninfer_ceil_div(lines, block_lines) * nninfer_ceil_div(sizes.units, panel);
     int64_t longest = 4 << dense_digit(&variant, 3);
     int64_t batch = nninfer_ceil_div(turns, nninfer_ceil_div(turns, longest));
+    bool skip = dense_digit(&variant, 2);
+    if (skip && (lines > 1 || panel < 16 || !dense_input_often_zero(node)))
+        return "there are no whole runs of weights to skip";
     if (longest > 4 && turns <= longest / 2)
         return "its batch is longer than the input";
     plan->registers = (int)(4 * (block_lines + (turns > batch ? 2 : 1) * batch));
@@ -160,6 +169,7 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
     plan->knobs[MATVEC_HELPERS] = helpers;
     plan->knobs[MATVEC_COPY_X] = copy_x;
     plan->knobs[MATVEC_BATCH] = batch;
+    plan->knobs[MATVEC_SKIP] = skip;
     plan->parts = tile->alone ? blocks : 1;
     plan->scratch_floats = sum_floats + copy_x * x_floats;
 
@@ -168,13 +178,18 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
     return NULL;
 }
 
+static void define_matvec(const nninfer_node *node, const nninfer_stage_plan *plan, nninfer_macros *macros) {
+    dense_define(node, plan, macros);
+    nninfer_define_int(macros, "SKIP_ZEROS", plan->knobs[MATVEC_SKIP] && dense_may_skip_zeros(node));
+}
+
 const nninfer_stage dense_gpu_matvec = {
     .name = "matvec",
     .source = gpu_matvec_cl,
-    .knobs = {"PANEL", "DEPTH", "BLOCK_LINES", "HELPERS", "COPY_X", "BATCH"},
+    .knobs = {"PANEL", "DEPTH", "BLOCK_LINES", "HELPERS", "COPY_X", "BATCH", "SKIP"},
     .layout_knobs = DENSE_LAYOUT_KNOBS,
-    .variants = MATVEC_PANEL_CHOICES * 3,
+    .variants = MATVEC_PANEL_CHOICES * 3 * 2,
     .plan = plan_matvec,
-    .define = dense_define,
+    .define = define_matvec,
     .pack = dense_pack,
 };

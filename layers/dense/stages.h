@@ -20,6 +20,12 @@ void dense_pack(const nninfer_node *node, const nninfer_stage_plan *plan, size_t
 /* Defines INPUTS, UNITS, LINES and PANELS. */
 void dense_define(const nninfer_node *node, const nninfer_stage_plan *plan, nninfer_macros *macros);
 
+/* An input that is zero adds nothing, so its weights need not be read. That pays after a layer
+ * such as ReLU, and is exact unless a weight is infinite or NaN. */
+#define DENSE_KEPT 0.55 /* the share of inputs that is then expected to count */
+bool dense_input_often_zero(const nninfer_node *node);
+bool dense_may_skip_zeros(const nninfer_node *node);
+
 /* Takes the next digit, of `base` values, from a variant's number. */
 static inline int dense_digit(int *variant, int base) {
     int digit = *variant % base;

@@ -102,6 +102,7 @@ typedef struct nninfer_stage_plan {
     double bytes;      /* read from global memory */
     double waits;      /* reads of global memory that an item must wait for, one after another */
     double barriers;
+    double skipped_bytes; /* of its weights, that no group is expected to read */
     int registers; /* floats that one item keeps live, if many */
 } nninfer_stage_plan;
 
