@@ -7,15 +7,20 @@
 #define BLOCK_LINES (DOWN * ITEM_LINES)
 #define BLOCKS (CEIL_DIV(TILE_ROWS * LINES, BLOCK_LINES) * PANELS)
 #define CHUNKS (DEPTH / CHUNK)
-#define X_STRIDE (CHUNK / 4 + 1) // an odd number of vectors keeps lines in different banks
+// Where it can, local memory holds x by input and not by line: an item then reads four of its lines
+// as one vector, which needs fewer registers and runs a tenth faster.
+#define BY_INPUT (COPY_X ? ITEM_LINES % 4 == 0 : IN0_TRANSPOSED)
+#define ITEM_LINE(m) (BY_INPUT ? ((m) / 4 * DOWN + line) * 4 + (m) % 4 : (m)*DOWN + line)
+// In vectors, and odd, which keeps neighbours in different banks.
+#define X_STRIDE (BY_INPUT ? BLOCK_LINES / 4 + 1 : CHUNK / 4 + 1)
 #define X_VECTORS (COPY_X * BLOCK_LINES * CHUNK / 4)
 #define W_VECTORS (COPY_W * CHUNK * PANEL / 4)
 #define X_LOADS CEIL_DIV(X_VECTORS, ITEMS)
 #define W_LOADS CEIL_DIV(W_VECTORS, ITEMS)
-#define BUFFER_VECTORS (W_VECTORS + COPY_X * BLOCK_LINES * X_STRIDE)
+#define BUFFER_VECTORS (W_VECTORS + COPY_X * (BY_INPUT ? CHUNK : BLOCK_LINES) * X_STRIDE)
 #define IN_RANGE(i, count) ((count) % ITEMS == 0 || (i)*ITEMS + ITEM < (count))
-#define X_LINE(i) ((int)((uint)ITEM / (CHUNK / 4)) + (i) * ITEMS / (CHUNK / 4))
-#define X_QUAD(i) ((int)((uint)ITEM % (CHUNK / 4)) + (i) * ITEMS % (CHUNK / 4))
+#define X_LINE(i) ((int)((uint)ITEM / (CHUNK / 4)) + (i)*ITEMS / (CHUNK / 4))
+#define X_QUAD(i) ((int)((uint)ITEM % (CHUNK / 4)) + (i)*ITEMS % (CHUNK / 4))
 #define INPUTS_LEFT(k) (INPUTS % CHUNK ? INPUTS - (k) : 4)
 
 // Addresses are a base for the item plus a constant, which a GPU adds for free.
@@ -25,7 +30,8 @@ INLINE void OWN(fetch)(PARAMETERS, int first_line, global const float4 *w, int c
         if (IN_RANGE(i, X_VECTORS)) {
             const uint line = min(first_line + X_LINE(i), ROWS * LINES - 1);
             const int k = chunk * CHUNK + X_QUAD(i) * 4;
-            next_x[i] = LOAD_VECTOR(0, line / LINES, (int)(line % LINES) * INPUTS + k, INPUTS_LEFT(k));
+            next_x[i] =
+                LOAD_VECTOR(0, line / LINES, (int)(line % LINES) * INPUTS + k, INPUTS_LEFT(k));
         }
     UNROLLED (i, W_LOADS)
         if (IN_RANGE(i, W_VECTORS))
@@ -34,11 +40,51 @@ INLINE void OWN(fetch)(PARAMETERS, int first_line, global const float4 *w, int c
 
 INLINE void OWN(share)(local float4 *buffer, const float4 *next_x, const float4 *next_w) {
     UNROLLED (i, X_LOADS)
-        if (IN_RANGE(i, X_VECTORS))
+        if (IN_RANGE(i, X_VECTORS)) {
+#if BY_INPUT
+            local float *x =
+                (local float *)(buffer + W_VECTORS + X_QUAD(i) * 4 * X_STRIDE) + X_LINE(i);
+            x[0] = next_x[i].s0, x[4 * X_STRIDE] = next_x[i].s1;
+            x[8 * X_STRIDE] = next_x[i].s2, x[12 * X_STRIDE] = next_x[i].s3;
+#else
             buffer[W_VECTORS + X_LINE(i) * X_STRIDE + X_QUAD(i)] = next_x[i];
+#endif
+        }
     UNROLLED (i, W_LOADS)
         if (IN_RANGE(i, W_VECTORS))
             (buffer + ITEM)[i * ITEMS] = next_w[i];
+}
+
+// Reads inputs `4 * quad` to `4 * quad + 3` of a chunk, for each of the item's lines.
+INLINE void OWN(read_x)(PARAMETERS, local const float4 *buffer, int first_line, int line, int chunk,
+                        int quad, float x[ITEM_LINES][4]) {
+    const int first = chunk * CHUNK + quad * 4;
+#if BY_INPUT
+    UNROLLED (k, 4)
+        UNROLLED (m, ITEM_LINES / 4) {
+#if COPY_X
+            const float4 four = (buffer + line)[W_VECTORS + (quad * 4 + k) * X_STRIDE + m * DOWN];
+#else
+            const float4 four =
+                INPUTS_LEFT(first) <= k
+                    ? 0
+                    : ((local const float4 *)(IN0_COLUMN(first + k) + first_line) + line)[m * DOWN];
+#endif
+            x[4 * m][k] = four.s0, x[4 * m + 1][k] = four.s1;
+            x[4 * m + 2][k] = four.s2, x[4 * m + 3][k] = four.s3;
+        }
+#else
+    UNROLLED (m, ITEM_LINES) {
+#if COPY_X
+        const float4 four = (buffer + line * X_STRIDE)[W_VECTORS + m * DOWN * X_STRIDE + quad];
+#else
+        const int row = first_line + ITEM_LINE(m);
+        const float4 four = LOAD_VECTOR(0, TILE_ROWS % BLOCK_LINES ? min(row, TILE_ROWS - 1) : row,
+                                        first, INPUTS_LEFT(first));
+#endif
+        x[m][0] = four.s0, x[m][1] = four.s1, x[m][2] = four.s2, x[m][3] = four.s3;
+    }
+#endif
 }
 
 STAGE {
@@ -48,8 +94,8 @@ STAGE {
     const int line = DOWN > 1 ? (uint)ITEM / (2 * ACROSS) * 2 + (ITEM & 1) : 0;
     int turn = 0;
 #pragma unroll 1
-    for (int round = 0; round < BLOCKS / PARTS; round++) {
-        const uint block = round * PARTS + PART;
+    for (int done = 0; done < BLOCKS; done += PARTS) {
+        const uint block = done + PART;
         const int panel = block % PANELS, first_line = block / PANELS * BLOCK_LINES;
         global const float4 *w = (global const float4 *)IN(1, 0) + panel * (DEPTH * PANEL / 4);
         float4 next_x[X_LOADS + 1], next_w[W_LOADS + 1], sums[ITEM_LINES][ITEM_VECTORS];
@@ -60,14 +106,9 @@ STAGE {
             UNROLLED (v, ITEM_VECTORS)
                 coming[k][v] = (w + column)[k * (PANEL / 4) + v * ACROSS];
 #endif
-        UNROLLED (v, ITEM_VECTORS) {
-            float4 bias = 0;
-#if HAS_IN2
-            bias = ((global const float4 *)IN(2, 0) + panel * (PANEL / 4) + column)[v * ACROSS];
-#endif
-            UNROLLED (m, ITEM_LINES)
-                sums[m][v] = bias;
-        }
+        UNROLLED (m, ITEM_LINES)
+            UNROLLED (v, ITEM_VECTORS)
+                sums[m][v] = 0;
 
 #pragma unroll 1
         for (int chunk = 0; chunk < CHUNKS; chunk++, turn ^= 1) {
@@ -85,46 +126,49 @@ STAGE {
 #endif
             UNROLLED (quad, CHUNK / 4) {
                 float x[ITEM_LINES][4];
-                UNROLLED (m, ITEM_LINES) {
-#if COPY_X
-                    const float4 four = (buffer + line * X_STRIDE)[W_VECTORS + m * DOWN * X_STRIDE + quad];
-#else
-                    const int k = chunk * CHUNK + quad * 4, row = first_line + m * DOWN + line;
-                    const float4 four = LOAD_VECTOR(
-                        0, TILE_ROWS % BLOCK_LINES ? min(row, TILE_ROWS - 1) : row, k, INPUTS_LEFT(k));
-#endif
-                    x[m][0] = four.x, x[m][1] = four.y, x[m][2] = four.z, x[m][3] = four.w;
-                }
-                UNROLLED (k, 4)
+                OWN(read_x)(ARGUMENTS, buffer, first_line, line, chunk, quad, x);
+                UNROLLED (k, 4) {
+                    float4 factors[ITEM_VECTORS];
                     UNROLLED (v, ITEM_VECTORS) {
                         const int at = (quad * 4 + k) * (PANEL / 4) + v * ACROSS;
 #if AHEAD
-                        const float4 weights4 = coming[k][v];
+                        factors[v] = coming[k][v];
                         if (quad + 1 < CHUNK / 4 || chunk + 1 < CHUNKS)
                             coming[k][v] = own_w[at + PANEL];
 #else
-                        const float4 weights4 = own_w[at];
+                        factors[v] = own_w[at];
 #endif
-                        UNROLLED (m, ITEM_LINES)
-                            sums[m][v] += x[m][k] * weights4;
                     }
+                    UNROLLED (m, ITEM_LINES)
+                        UNROLLED (v, ITEM_VECTORS)
+                            sums[m][v] += x[m][k] * factors[v];
+                }
             }
         }
 
+#if HAS_IN2
+        global const float4 *bias = (global const float4 *)IN(2, 0) + panel * (PANEL / 4) + column;
+        UNROLLED (m, ITEM_LINES)
+            UNROLLED (v, ITEM_VECTORS)
+                sums[m][v] += bias[v * ACROSS];
+#endif
 #if IN_PLACE
         SYNC();
 #endif
-        UNROLLED (m, ITEM_LINES)
-            UNROLLED (v, ITEM_VECTORS) {
-                const int at = first_line + m * DOWN + line;
+        UNROLLED (v, ITEM_VECTORS)
+            UNROLLED (m, ITEM_LINES) {
+                const int at = first_line + ITEM_LINE(m);
                 const int unit = panel * PANEL + (v * ACROSS + column) * 4;
                 const bool any_row = OUT_ON_CHIP && TILE_ROWS * LINES % BLOCK_LINES == 0;
                 if ((any_row || at < ROWS * LINES) && (UNITS % PANEL == 0 || unit < UNITS))
-                    STORE_VECTOR(at / LINES, at % LINES * UNITS + unit, sums[m][v], LANES_LEFT(UNITS, unit));
+                    STORE_VECTOR(at / LINES, at % LINES * UNITS + unit, sums[m][v],
+                                 LANES_LEFT(UNITS, unit));
             }
     }
 }
 
+#undef BY_INPUT
+#undef ITEM_LINE
 #undef X_LINE
 #undef X_QUAD
 #undef ACROSS

@@ -28,11 +28,12 @@ nn_access nn_access_place(const nn_writer *writer, const nn_place *place, bool o
     const nninfer_value *value = &place->value->base;
     nn_access access = {.space = on_chip ? "local" : "global",
                         .alignment = alignment(writer, value, line, on_chip),
-                        .on_chip = on_chip};
+                        .on_chip = on_chip,
+                        .element_stride = on_chip && place->transposed ? place->stride : 0};
     if (on_chip)
         nn_format(access.pointer.text, sizeof access.pointer.text,
                   "((local %s *)(chip + %" PRId64 ") + (row) * %" PRId64 ")",
-                  nn_cl_type(value->type), place->offset, place->stride);
+                  nn_cl_type(value->type), place->offset, place->transposed ? 1 : place->stride);
     else
         nn_format(access.pointer.text, sizeof access.pointer.text,
                   "(value%td + (row) * %" PRId64 ")", place - writer->region->places, value->count);

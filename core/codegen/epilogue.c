@@ -2,6 +2,8 @@
  * results are needed. It always works on vectors; a GPU's compiler drops the unused lanes. */
 #include "core/codegen/writer.h"
 
+#include <inttypes.h>
+
 static bool all_float(const nninfer_node *map) {
     bool floats = map->output->type == NNINFER_FLOAT32;
     for (size_t i = 0; i < map->input_count; i++)
@@ -101,9 +103,13 @@ static void write_stores(nn_writer *writer, const nn_step *step, size_t result) 
         if (!(on_chip ? place->on_chip : place->global))
             continue;
         nn_access access = nn_access_place(writer, place, on_chip, nn_step_line(step));
-        nn_text_printf(&writer->text, "    STORE_%s(%s, %s, %s + i, y%zu, lanes);\n",
-                       access.alignment, access.space, nn_cl_type(value->type), access.pointer.text,
-                       result);
+        if (access.element_stride)
+            nn_text_printf(&writer->text, "    STORE_STRIDED(%s, i, %" PRId64 ", y%zu, lanes);\n",
+                           access.pointer.text, access.element_stride, result);
+        else
+            nn_text_printf(&writer->text, "    STORE_%s(%s, %s, %s + i, y%zu, lanes);\n",
+                           access.alignment, access.space, nn_cl_type(value->type),
+                           access.pointer.text, result);
     }
 }
 

@@ -58,6 +58,10 @@ static void define_input(nn_writer *writer, const nninfer_node *node, const nn_c
     nninfer_define_int(macros, NAME("_SIZE"), value->count);
     nninfer_define_int(macros, NAME("_WIDTH"), width);
     nninfer_define_int(macros, NAME("_ON_CHIP"), access.on_chip);
+    nninfer_define_int(macros, NAME("_TRANSPOSED"), access.element_stride != 0);
+    if (access.element_stride)
+        nninfer_define(macros, NAME("_COLUMN(i)"), "(IN%zu(0) + (i) * %" PRId64 ")", input,
+                       access.element_stride);
 #undef NAME
 }
 

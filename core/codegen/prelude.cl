@@ -49,6 +49,10 @@ typedef PASTE(long, VECTOR) longv;
     ((n) >= VECTOR ? (void)(*(SPACE PASTE(T, VECTOR) *)(p) = (v)) \
                    : PASTE(STORE_SOME, VECTOR)(p, v, n))
 
+#define STORE_STRIDED(p, i, stride, v, n) \
+    UNROLLED (lane, VECTOR) \
+    STORE_ONE((p) + (i) * (stride) + lane * (stride), ((const float *)&(v))[lane], lane < (n))
+
 #define IN(n, row) IN##n(row)
 #define LOAD_VECTOR(n, row, i, lanes) IN##n##_VECTOR(row, i, lanes)
 #define STORE(row, i, value) STORE_VECTOR(row, i, (OUT_TYPE)(value), 1)

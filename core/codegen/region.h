@@ -41,8 +41,9 @@ typedef struct {
     bool written; /* by this region */
     bool port;    /* its buffer may start before the slice does */
     bool on_chip;
-    int64_t offset; /* in local memory, in bytes */
-    int64_t stride; /* between its rows there, in elements */
+    bool transposed; /* there, its rows are side by side for each element in turn */
+    int64_t offset;  /* in local memory, in bytes */
+    int64_t stride;  /* between its rows there, or its elements if transposed */
 } nn_place;
 
 typedef struct {

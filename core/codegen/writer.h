@@ -32,6 +32,7 @@ typedef struct {
     const char *space;
     const char *alignment; /* "ALIGNED" or "UNALIGNED", for vectors within lines of `line` */
     bool on_chip;
+    int64_t element_stride; /* 0 unless it is transposed */
 } nn_access;
 
 const nn_place *nn_find_place(const nn_region *region, const nninfer_value *value);

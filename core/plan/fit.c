@@ -48,12 +48,13 @@ nninfer_status nn_fitter_init(nn_fitter *fitter, nn_arena *arena, const nn_reque
     fitter->region.choices = NN_NEW(arena, nn_choice, steps->count);
     fitter->region.places = NN_NEW(arena, nn_place, steps->value_count);
     fitter->place_of = NN_NEW(arena, size_t, steps->value_count);
+    fitter->first_read = NN_NEW(arena, size_t, steps->value_count);
     fitter->last_read = NN_NEW(arena, size_t, steps->value_count);
     fitter->blocks = NN_NEW(arena, nn_block, steps->value_count + steps->count);
     fitter->favourites =
         NN_NEW(arena, struct nn_favourite, 2 * steps->count * fitter->geometry_count);
     return fitter->region.choices && fitter->region.places && fitter->place_of &&
-                   fitter->last_read && fitter->blocks && fitter->favourites
+                   fitter->first_read && fitter->last_read && fitter->blocks && fitter->favourites
                ? NNINFER_OK
                : NNINFER_ERROR_MEMORY;
 }

@@ -22,10 +22,10 @@ typedef struct {
     const nn_request *request;
     nn_geometry geometries[NN_MAX_GEOMETRIES];
     size_t geometry_count;
-    nn_region region;    /* the one being tried */
-    const char *refusal; /* why it does not fit */
-    size_t *place_of;    /* by value id */
-    size_t *last_read;   /* by place */
+    nn_region region;               /* the one being tried */
+    const char *refusal;            /* why it does not fit */
+    size_t *place_of;               /* by value id */
+    size_t *first_read, *last_read; /* by place */
     nn_block *blocks;
     struct nn_favourite *favourites;
 } nn_fitter;

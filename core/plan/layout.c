@@ -28,6 +28,8 @@ void nn_find_places(nn_fitter *fitter) {
         const nn_step *step = &region->steps[i];
         for (size_t k = 0; k < step->read_count; k++) {
             nn_place *place = add_place(fitter, step->reads[k]);
+            if (!place->on_chip)
+                fitter->first_read[place - region->places] = i;
             place->on_chip = place->written;
             fitter->last_read[place - region->places] = i;
         }
@@ -58,12 +60,12 @@ int64_t nn_chip_bytes(const nninfer_target *target, const nninfer_value *value, 
                                      (int64_t)nninfer_type_size(value->type));
 }
 
-/* Whether a step is done with `value` before it stores anything. */
-static bool finishes_early(const nn_step *step, const nn_choice *choice, const nn_value *value) {
+/* Whether a step reads `value` as its stage's input 0, and in no other way. */
+static bool reads_once(const nn_step *step, const nn_value *value) {
     size_t reads = 0;
     for (size_t i = 0; i < step->read_count; i++)
         reads += step->reads[i] == value;
-    return choice->plan.in_place && reads == 1 && nn_storage_of(step->head->inputs[0]) == value;
+    return reads == 1 && step->head && nn_storage_of(step->head->inputs[0]) == value;
 }
 
 /* Step i reads in half-step 2i and stores in 2i + 1. */
@@ -78,13 +80,19 @@ static size_t collect_blocks(nn_fitter *fitter) {
         const nninfer_value *value = &place->value->base;
         size_t made = fitter->request->steps->lifetimes[place->value->id].made - region->first;
         size_t last = fitter->last_read[i];
-        bool early = finishes_early(&region->steps[last], &region->choices[last], place->value);
+        const nninfer_stage_plan *reader = &region->choices[last].plan;
+        bool once = reads_once(&region->steps[last], place->value);
+        bool early = once && reader->in_place;
         /* Only floats share memory, since a compiler may assume that types do not alias. */
-        bool shares = value->type == NNINFER_FLOAT32;
-        place->stride = chip_stride(target, value->count, region->tile_rows);
-        fitter->blocks[count++] =
-            (nn_block){nn_chip_bytes(target, value, region->tile_rows), &place->offset,
-                       shares ? 2 * made + 1 : 0, shares ? 2 * last + !early : SIZE_MAX};
+        bool floats = value->type == NNINFER_FLOAT32;
+        place->transposed =
+            floats && once && reader->prefers_transposed && fitter->first_read[i] == last;
+        int64_t runs = place->transposed ? value->count : region->tile_rows;
+        place->stride =
+            chip_stride(target, place->transposed ? region->tile_rows : value->count, runs);
+        fitter->blocks[count++] = (nn_block){
+            whole_vectors(target, runs * place->stride * (int64_t)nninfer_type_size(value->type)),
+            &place->offset, floats ? 2 * made + 1 : 0, floats ? 2 * last + !early : SIZE_MAX};
     }
     for (size_t i = 0; i < region->count; i++) {
         nn_choice *choice = &region->choices[i];

@@ -33,7 +33,7 @@ static void cost_gemm(const dense_sizes *sizes, const nninfer_tile *tile, double
     /* Few weights that many groups read stay in the cache beside local memory. */
     bool cached = plan->packed_bytes[DENSE_WEIGHT] < tile->target->local_bytes / 2 &&
                   tile->tiles > 8 * (int64_t)tile->target->compute_units;
-    double arithmetic = chunk * sums;
+    double arithmetic = chunk * sums * (knobs[GEMM_ITEM_LINES] % 4 ? 1 : 0.92);
     double loads = chunk * (lines / 4 + vectors * (knobs[GEMM_COPY_W] ? 5.6
                                                    : cached           ? 7
                                                                       : 21)) +
@@ -91,7 +91,10 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     plan->knobs[GEMM_AHEAD] = ahead;
     plan->parts = tile->alone ? blocks : 1;
     plan->in_place = blocks == 1 && !tile->alone;
-    plan->scratch_floats = 2 * (copy_x * block_lines * (chunk + 4) + copy_w * chunk * panel);
+    bool by_input = item_lines % 4 == 0;
+    plan->prefers_transposed = by_input && !copy_x && lines % block_lines == 0;
+    int64_t x_floats = by_input ? chunk * (block_lines + 4) : block_lines * (chunk + 4);
+    plan->scratch_floats = 2 * (copy_x * x_floats + copy_w * chunk * panel);
 
     cost_gemm(&sizes, tile, (double)(tile->alone ? 1 : blocks), (double)x_loads, (double)w_loads,
               plan);
@@ -109,7 +112,13 @@ const nninfer_stage dense_gpu_gemm = {
     .pack = dense_pack,
 };
 
-enum { MATVEC_BLOCK_LINES = DENSE_DEPTH + 1, MATVEC_HELPERS, MATVEC_COPY_X, MATVEC_BATCH, MATVEC_SKIP };
+enum {
+    MATVEC_BLOCK_LINES = DENSE_DEPTH + 1,
+    MATVEC_HELPERS,
+    MATVEC_COPY_X,
+    MATVEC_BATCH,
+    MATVEC_SKIP
+};
 enum { MATVEC_PANEL_CHOICES = 9 };
 
 static void cost_matvec(const dense_sizes *sizes, const nninfer_tile *tile, double blocks,
@@ -148,7 +157,7 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
     int64_t longest = 4 << dense_digit(&variant, 3);
     int64_t batch = nninfer_ceil_div(turns, nninfer_ceil_div(turns, longest));
     bool skip = dense_digit(&variant, 2);
-    if (skip && (lines > 1 || panel < 16 || !dense_input_often_zero(node)))
+    if (skip && (!tile->alone || lines > 1 || panel < 16 || !dense_input_often_zero(node)))
         return "there are no whole runs of weights to skip";
     if (longest > 4 && turns <= longest / 2)
         return "its batch is longer than the input";
@@ -178,9 +187,11 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
     return NULL;
 }
 
-static void define_matvec(const nninfer_node *node, const nninfer_stage_plan *plan, nninfer_macros *macros) {
+static void define_matvec(const nninfer_node *node, const nninfer_stage_plan *plan,
+                          nninfer_macros *macros) {
     dense_define(node, plan, macros);
-    nninfer_define_int(macros, "SKIP_ZEROS", plan->knobs[MATVEC_SKIP] && dense_may_skip_zeros(node));
+    nninfer_define_int(macros, "SKIP_ZEROS",
+                       plan->knobs[MATVEC_SKIP] && dense_may_skip_zeros(node));
 }
 
 const nninfer_stage dense_gpu_matvec = {

@@ -96,6 +96,8 @@ typedef struct nninfer_stage_plan {
     int64_t parts;                    /* groups that share one tile; 0 means 1 */
     int64_t scratch_floats;           /* of local memory */
     bool in_place; /* its output may overwrite input 0 and scratch: see IN_PLACE in the docs */
+    bool prefers_transposed; /* input 0, if on the chip, by element and then row: see IN0_TRANSPOSED
+                              */
     /* For a constant input that `pack` lays out: its size on the device. */
     int64_t packed_bytes[NNINFER_MAX_PACKED];
     double operations; /* instructions, over all items; on a CPU a vector operation is one */
@@ -103,7 +105,7 @@ typedef struct nninfer_stage_plan {
     double waits;      /* reads of global memory that an item must wait for, one after another */
     double barriers;
     double skipped_bytes; /* of its weights, that no group is expected to read */
-    int registers; /* floats that one item keeps live, if many */
+    int registers;        /* floats that one item keeps live, if many */
 } nninfer_stage_plan;
 
 /* Collects the macros that a stage's source needs. */
