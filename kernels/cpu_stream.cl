@@ -4,7 +4,7 @@
 
 #define STREAMS 8
 
-INLINE void OWN(add_inputs)(local floatv *restrict sums, int vectors, global const floatv *w,
+INLINE void OWN(add_inputs)(local floatv *sums, int vectors, global const floatv *w,
                             IN0_SPACE const float *x, local const float *inputs, const int count) {
     global const floatv *runs[STREAMS];
     float factors[STREAMS];

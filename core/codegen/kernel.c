@@ -150,34 +150,40 @@ static void write_step(nn_writer *writer, size_t index) {
     nn_end_macros(macros);
 }
 
-/* The buffers, as parameters or as arguments, each with a comma after it. */
-static void write_buffers(nn_text *text, const nn_writer *writer, bool declare) {
+/* The buffers, each with a comma after it: as parameters with this qualifier, or else as arguments.
+ */
+static void write_buffers(nn_text *text, const nn_writer *writer, const char *qualifier) {
     const nn_region *region = writer->region;
     for (size_t i = 0; i < region->place_count; i++) {
         const nn_place *place = &region->places[i];
-        if (place->global && declare)
-            nn_text_printf(text, "global %s%s *restrict ", place->written ? "" : "const ",
-                           nn_cl_type(place->value->base.type));
+        if (place->global && qualifier)
+            nn_text_printf(text, "global %s%s *%s", place->written ? "" : "const ",
+                           nn_cl_type(place->value->base.type), qualifier);
         if (place->global)
             nn_text_printf(text, "value%zu, ", i);
     }
+    if (writer->kernel->weight_bytes && qualifier)
+        nn_text_printf(text, "global const uchar *%s", qualifier);
     if (writer->kernel->weight_bytes)
-        nn_text_printf(text, "%sweights, ", declare ? "global const uchar *restrict " : "");
+        nn_text_append(text, "weights, ");
     if (writer->kernel->faults)
-        nn_text_printf(text, "%sfault, ", declare ? "global int *" : "");
+        nn_text_printf(text, "%sfault, ", qualifier ? "global int *" : "");
 }
 
 static void write_header(nn_text *text, const nn_writer *writer) {
     const nn_region *region = writer->region;
+    if (region->max_registers)
+        nn_text_printf(text, "// Planned for at most %d registers.\n", region->max_registers);
     nn_text_printf(text,
                    "#define COOPERATIVE %d\n#define VECTOR %d\n#define ITEMS %d\n"
                    "#define TILE_ROWS %" PRId64 "\n#define PARTS %" PRId64 "\n#define BUFFERS ",
                    writer->target->cooperative, writer->target->vector, region->items,
                    region->tile_rows, region->parts);
-    write_buffers(text, writer, true);
-    nn_text_append(text, "\n#define PARAMETERS BUFFERS local uchar *chip, int tile_rows, "
-                         "int tile_part\n#define ARGUMENTS ");
-    write_buffers(text, writer, false);
+    write_buffers(text, writer, "restrict ");
+    nn_text_append(text, "\n#define PARAMETERS ");
+    write_buffers(text, writer, ""); /* Oclgrind cannot run an inlined `restrict` */
+    nn_text_append(text, "local uchar *chip, int tile_rows, int tile_part\n#define ARGUMENTS ");
+    write_buffers(text, writer, NULL);
     nn_text_printf(text, "chip, tile_rows, tile_part\n%s\n", prelude_cl);
 }
 

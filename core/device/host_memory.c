@@ -83,11 +83,12 @@ static bool echoes(const nn_context *context, cl_kernel kernel, const nn_host_bu
 }
 
 static bool test_mapping(const nn_context *context) {
+    const nn_source source = {.text = mapping_test_cl};
     cl_program program = NULL;
     cl_kernel kernel = NULL;
     nn_host_buffer host = {0};
-    nn_program_load(context, mapping_test_cl, &program);
-    bool works = (program || !nn_program_build(context, mapping_test_cl, &program)) &&
+    nn_program_load(context, source, &program);
+    bool works = (program || !nn_program_build(context, source, &program)) &&
                  !nn_launcher_create(program, "echo", &kernel) &&
                  !nn_host_buffer_mapped(context, 2 * sizeof(uint32_t), &host) &&
                  echoes(context, kernel, &host);

@@ -61,13 +61,15 @@ void nn_candidate_unload(nn_candidate *candidate) {
 }
 
 static nninfer_status build_program(const nn_context *context, const nn_listener *listener,
-                                    nninfer_event event, struct nn_shared *shared) {
+                                    nninfer_event event, const nn_region *region,
+                                    struct nn_shared *shared) {
+    nn_source source = {shared->key, region->max_registers};
     if (!shared->program)
-        nn_program_load(context, shared->key, &shared->program);
+        nn_program_load(context, source, &shared->program);
     if (shared->program)
         return NNINFER_OK;
     NN_TRY(nn_notify(listener, event));
-    return nn_program_build(context, shared->key, &shared->program);
+    return nn_program_build(context, source, &shared->program);
 }
 
 static nninfer_status launch_empty(const nn_context *context, cl_kernel kernel,
@@ -161,7 +163,7 @@ static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
                            .name = engine->model->graph.layers[region->steps->layer].name,
                            .index = index,
                            .count = plan->region_count};
-    NN_TRY(build_program(&candidate->context, listener, event, shared));
+    NN_TRY(build_program(&candidate->context, listener, event, region, shared));
     NN_TRY(try_program(&candidate->context, region, dispatch->kernel.buffer_count, shared));
     dispatch->program = shared->program;
     dispatch->facts = shared->facts;

@@ -10,10 +10,11 @@ static const double CPU_OPERATIONS_PER_CYCLE = 2, CPU_GROUP_CYCLES = 150;
 static const double CPU_CACHE_BYTES_PER_CYCLE = 24, CPU_MEMORY_BYTES_PER_CYCLE = 6;
 
 static const double GPU_LANES = 128, GPU_SINGLE_ITEM_CYCLES = 1.7;
-static const double GPU_CACHE_BYTES_PER_CYCLE = 67, GPU_MEMORY_BYTES_PER_CYCLE = 14;
+static const double GPU_CACHE_BYTES_PER_CYCLE = 67, GPU_MEMORY_BYTES_PER_CYCLE = 12;
 static const double GPU_WAIT_CYCLES = 300, GPU_BARRIER_CYCLES = 75, GPU_GROUP_CYCLES = 1000;
 /* What a unit holds at once. It has several times the local memory that one group may use. */
 enum { GPU_REGISTERS = 65536, GPU_ITEMS = 2048, GPU_GROUPS = 32 };
+enum { GPU_SPARE_REGISTERS = 24 }; /* for an item's addresses and counters */
 static const double GPU_LOCAL_MEMORIES = 4.6;
 
 /* Drivers keep a little local memory for themselves. */
@@ -59,12 +60,20 @@ static double cpu_cycles(const nn_limits *limits, const nn_work *work) {
     return overlap(cycles, work->distinct_bytes / CPU_MEMORY_BYTES_PER_CYCLE / (double)units);
 }
 
+/* A compiler that takes a few registers more than this halves the groups that fit on a unit. */
+int nn_work_registers(const nn_limits *limits, const nn_work *work) {
+    int needed = work->registers + GPU_SPARE_REGISTERS;
+    return limits->target.cooperative && work->items <= 512 && needed > 64 && needed <= 128 ? 128
+                                                                                            : 0;
+}
+
 /* Groups that share a unit hide each other's waits. */
 static double gpu_cycles(const nn_limits *limits, const nn_work *work) {
     int64_t units = limits->target.compute_units;
     int64_t queued = nninfer_ceil_div(work->groups, units);
     int64_t room = nninfer_min(GPU_GROUPS, GPU_ITEMS / work->items);
-    room = nninfer_min(room, GPU_REGISTERS / ((int64_t)work->items * (work->registers + 32)));
+    room = nninfer_min(room, GPU_REGISTERS /
+                                 ((int64_t)work->items * (work->registers + GPU_SPARE_REGISTERS)));
     room = nninfer_min(room, (int64_t)(GPU_LOCAL_MEMORIES * (double)limits->target.local_bytes) /
                                  nninfer_max(work->local_bytes, 1));
     int64_t waves = nninfer_ceil_div(queued, nninfer_max(room, 1));
@@ -75,7 +84,10 @@ static double gpu_cycles(const nn_limits *limits, const nn_work *work) {
                    GPU_GROUP_CYCLES;
     double cycles =
         overlap((double)queued * busy, (double)waves * alone) - (double)waves * busy / 4;
-    return overlap(cycles, work->distinct_bytes / GPU_MEMORY_BYTES_PER_CYCLE / (double)units);
+    /* A wave's groups all store at its end, with no arithmetic left to hide that. */
+    double bandwidth = GPU_MEMORY_BYTES_PER_CYCLE * (double)units;
+    return overlap(cycles, (work->distinct_bytes - work->written_bytes) / bandwidth) +
+           work->written_bytes / bandwidth;
 }
 
 double nn_work_ns(const nn_limits *limits, const nn_work *work) {

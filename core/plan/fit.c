@@ -169,8 +169,10 @@ static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
             return refuse(fitter, "a tile of its rows is too large to index");
         if (place->global)
             work.distinct_bytes += bytes * (double)request->rows;
-        if (place->global && place->written)
+        if (place->global && place->written) {
             work.bytes += bytes * (double)geometry.tile_rows / (double)region->parts;
+            work.written_bytes += bytes * (double)request->rows;
+        }
     }
     if (nn_work_ns(&request->limits, &work) >= cost_to_beat)
         return false;
@@ -178,6 +180,7 @@ static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
     if (region->local_bytes > request->limits.target.local_bytes)
         return refuse(fitter, NO_ROOM);
     work.local_bytes = region->local_bytes;
+    region->max_registers = nn_work_registers(&request->limits, &work);
     region->cost_ns = nn_work_ns(&request->limits, &work);
     return region->cost_ns < cost_to_beat;
 }

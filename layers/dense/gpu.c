@@ -35,17 +35,18 @@ static void cost_gemm(const dense_sizes *sizes, const nninfer_tile *tile, double
                   tile->tiles > 8 * (int64_t)tile->target->compute_units;
     double arithmetic = chunk * sums * (knobs[GEMM_ITEM_LINES] % 4 ? 1 : 0.92);
     double loads = chunk * (lines / 4 + vectors * (knobs[GEMM_COPY_W] ? 5.6
-                                                   : cached           ? 7
+                                                   : cached           ? 5.6
                                                                       : 21)) +
-                   x_loads * (sizes->inputs % 4 ? 146 : 36) + w_loads * 36;
-    plan->operations =
-        tile->items * blocks *
-        (chunks * (fmax(arithmetic, loads) + fmin(arithmetic, loads) / 2 + 33) + 18 * sums);
+                   x_loads * (sizes->inputs % 4 ? 130 : 20) + w_loads * 20;
+    plan->operations = tile->items * blocks *
+                       (chunks * (fmax(arithmetic, loads) + fmin(arithmetic, loads) / 2 +
+                                  (x_loads + w_loads > 0 ? 33 : 8)) +
+                        18 * sums);
     plan->bytes =
         blocks * chunks * sizeof(float) *
         (chunk * (double)knobs[DENSE_PANEL] + !tile->input_on_chip * x_loads * 4 * tile->items);
     double waits = knobs[GEMM_COPY_W] ? 0.2
-                                      : chunk * (cached              ? 0.02
+                                      : chunk * (cached              ? 0.01
                                                  : knobs[GEMM_AHEAD] ? 0.1
                                                                      : 0.22);
     plan->waits = blocks * (1 + chunks * waits);
@@ -76,9 +77,9 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     int64_t blocks = nninfer_ceil_div(lines, block_lines) * nninfer_ceil_div(sizes.units, panel);
     int64_t x_loads = copy_x ? nninfer_ceil_div(block_lines * chunk / 4, tile->items) : 0;
     int64_t w_loads = copy_w ? nninfer_ceil_div(panel * chunk / 4, tile->items) : 0;
-    plan->registers = (int)(4 * (item_lines * (item_vectors + 1) + item_vectors * (ahead ? 5 : 1) +
-                                 x_loads + w_loads) +
-                            chunk * item_vectors / 4);
+    bool by_input = item_lines % 4 == 0;
+    int64_t operands = (by_input ? item_lines / 4 : item_lines) + item_vectors * (ahead ? 5 : 1);
+    plan->registers = (int)(4 * (item_lines * item_vectors + operands + x_loads + w_loads));
     if (!registers_suffice(plan, tile))
         return TOO_MANY_REGISTERS;
 
@@ -91,7 +92,6 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     plan->knobs[GEMM_AHEAD] = ahead;
     plan->parts = tile->alone ? blocks : 1;
     plan->in_place = blocks == 1 && !tile->alone;
-    bool by_input = item_lines % 4 == 0;
     plan->prefers_transposed = by_input && !copy_x && lines % block_lines == 0;
     int64_t x_floats = by_input ? chunk * (block_lines + 4) : block_lines * (chunk + 4);
     plan->scratch_floats = 2 * (copy_x * x_floats + copy_w * chunk * panel);
