@@ -10,6 +10,7 @@ c_library(
 c_library(
     name = "products",
     kernels = [
+        "cpu_sparse.cl",
         "cpu_stream.cl",
         "cpu_tiles.cl",
         "gpu_gemm.cl",

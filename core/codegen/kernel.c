@@ -172,8 +172,6 @@ static void write_buffers(nn_text *text, const nn_writer *writer, const char *qu
 
 static void write_header(nn_text *text, const nn_writer *writer) {
     const nn_region *region = writer->region;
-    if (region->max_registers)
-        nn_text_printf(text, "// Planned for at most %d registers.\n", region->max_registers);
     nn_text_printf(text,
                    "#define COOPERATIVE %d\n#define VECTOR %d\n#define ITEMS %d\n"
                    "#define TILE_ROWS %" PRId64 "\n#define PARTS %" PRId64 "\n#define BUFFERS ",

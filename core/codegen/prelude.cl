@@ -53,6 +53,13 @@ typedef PASTE(long, VECTOR) longv;
     UNROLLED (lane, VECTOR) \
     STORE_ONE((p) + (i) * (stride) + lane * (stride), ((const float *)&(v))[lane], lane < (n))
 
+// OpenCL's own prefetch does nothing on CPU drivers.
+#if !COOPERATIVE && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(p) __builtin_prefetch((const void *)(size_t)(p), 0, 2)
+#else
+#define PREFETCH(p) (void)0
+#endif
+
 #define IN(n, row) IN##n(row)
 #define LOAD_VECTOR(n, row, i, lanes) IN##n##_VECTOR(row, i, lanes)
 #define STORE(row, i, value) STORE_VECTOR(row, i, (OUT_TYPE)(value), 1)

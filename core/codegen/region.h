@@ -53,8 +53,7 @@ typedef struct {
     size_t first, count, place_count;
     int64_t tile_rows, parts, local_bytes;
     int items;
-    int max_registers; /* of an item, if the plan counts on it; else 0 */
-    bool alone;        /* its one stage may be split into parts */
+    bool alone; /* its one stage may be split into parts */
     double cost_ns;
 } nn_region;
 

@@ -1,6 +1,12 @@
 /* Buffers and transfers. */
+#define _DEFAULT_SOURCE /* NOLINT: for madvise */
 #include "core/base/error.h"
 #include "core/device/device.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 static nninfer_status create(const nn_context *context, cl_mem_flags flags, size_t bytes,
                              const void *memory, cl_mem *buffer) {
@@ -25,9 +31,36 @@ static nninfer_status fill_mapped(cl_command_queue queue, cl_mem buffer, size_t 
     return nn_queue_finish(queue);
 }
 
+static void CL_CALLBACK free_memory(cl_mem buffer, void *memory) { free(memory); }
+
+/* Weights in huge pages spread evenly over a CPU's cache sets, and stream without TLB misses. */
+static nninfer_status create_in_huge_pages(const nn_context *context, size_t bytes,
+                                           void (*fill)(const void *user, void *memory),
+                                           const void *user, cl_mem *buffer) {
+    size_t whole = (size_t)nninfer_round_up((int64_t)bytes, HUGE_PAGE_BYTES);
+    void *memory = aligned_alloc(HUGE_PAGE_BYTES, whole);
+    if (!memory)
+        return NN_OUT_OF_MEMORY();
+#ifdef MADV_HUGEPAGE
+    (void)madvise(memory, whole, MADV_HUGEPAGE);
+#endif
+    fill(user, memory);
+    nninfer_status status = nn_buffer_wrap(context, memory, bytes, 1, false, buffer);
+    if (status == NNINFER_OK)
+        status = nn_cl_check(clSetMemObjectDestructorCallback(*buffer, free_memory, memory),
+                             "handing over the weights");
+    if (status != NNINFER_OK) {
+        nn_buffer_release(buffer);
+        free(memory);
+    }
+    return status;
+}
+
 nninfer_status nn_buffer_create_filled(const nn_context *context, size_t bytes,
                                        void (*fill)(const void *user, void *memory),
                                        const void *user, cl_mem *buffer) {
+    if (context->device->info.kind == NNINFER_DEVICE_CPU && bytes >= HUGE_PAGE_BYTES / 8)
+        return create_in_huge_pages(context, bytes, fill, user, buffer);
     NN_TRY(create(context, CL_MEM_READ_ONLY, bytes, NULL, buffer));
     nninfer_status status = fill_mapped(context->queue, *buffer, bytes, fill, user);
     if (status != NNINFER_OK)

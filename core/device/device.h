@@ -10,7 +10,7 @@ typedef struct {
     nninfer_device_info info;
     cl_platform_id platform;
     cl_device_id id;
-    bool has_host_buffers, has_register_limit; /* NVIDIA's extensions */
+    bool has_host_buffers; /* NVIDIA's extension */
 } nn_device;
 
 /* Found once, and kept for the life of the process. */
@@ -97,16 +97,11 @@ typedef struct {
     uint64_t local_bytes, private_bytes;
 } nn_kernel_facts;
 
-typedef struct {
-    const char *text;
-    int max_registers; /* for an item, where the compiler can be told; 0 for no limit */
-} nn_source;
-
 /* Sets `*program` to NULL if the cache holds no sound binary for this source. */
-void nn_program_load(const nn_context *context, nn_source source, cl_program *program);
+void nn_program_load(const nn_context *context, const char *source, cl_program *program);
 
 /* Compiles, and stores the binary in the cache if it can. */
-nninfer_status nn_program_build(const nn_context *context, nn_source source, cl_program *program);
+nninfer_status nn_program_build(const nn_context *context, const char *source, cl_program *program);
 void nn_program_release(cl_program program);
 
 nninfer_status nn_launcher_create(cl_program program, const char *name, cl_kernel *kernel);

@@ -82,16 +82,27 @@ static bool echoes(const nn_context *context, cl_kernel kernel, const nn_host_bu
     return true;
 }
 
+/* The caller's memory will be aligned for its type alone, and a driver may then make a copy. */
+static bool echoes_unaligned(const nn_context *context, cl_kernel kernel) {
+    _Alignas(16) uint32_t words[3] = {0};
+    nn_host_buffer host = {.memory = words + 1};
+    bool works = !nn_buffer_wrap(context, host.memory, 2 * sizeof *words, 1, true, &host.buffer) &&
+                 echoes(context, kernel, &host);
+    nn_buffer_release(&host.buffer);
+    return works;
+}
+
 static bool test_mapping(const nn_context *context) {
-    const nn_source source = {.text = mapping_test_cl};
     cl_program program = NULL;
     cl_kernel kernel = NULL;
     nn_host_buffer host = {0};
-    nn_program_load(context, source, &program);
-    bool works = (program || !nn_program_build(context, source, &program)) &&
-                 !nn_launcher_create(program, "echo", &kernel) &&
-                 !nn_host_buffer_mapped(context, 2 * sizeof(uint32_t), &host) &&
-                 echoes(context, kernel, &host);
+    nn_program_load(context, mapping_test_cl, &program);
+    bool works =
+        (program || !nn_program_build(context, mapping_test_cl, &program)) &&
+        !nn_launcher_create(program, "echo", &kernel) &&
+        !nn_host_buffer_mapped(context, 2 * sizeof(uint32_t), &host) &&
+        echoes(context, kernel, &host) &&
+        (context->device->info.kind != NNINFER_DEVICE_CPU || echoes_unaligned(context, kernel));
     nn_launcher_release(kernel);
     nn_program_release(program);
     nn_host_buffer_release(context, &host);

@@ -5,28 +5,20 @@
 #include "core/device/device.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Some drivers print a count of warnings on standard error. Nothing here may relax the maths. */
-static nninfer_short_text options_for(const nn_context *context, nn_source source) {
-    nninfer_short_text options = {"-cl-std=CL1.2 -w"};
-    size_t length = strlen(options.text);
-    if (source.max_registers && context->device->has_register_limit)
-        nn_format(options.text + length, sizeof options.text - length, " -cl-nv-maxrregcount=%d",
-                  source.max_registers);
-    return options;
-}
+static const char OPTIONS[] = "-cl-std=CL1.2 -w";
 
-static bool locate(const nn_context *context, nn_source source, nn_cache_path *path) {
+static bool locate(const nn_context *context, const char *source, nn_cache_path *path) {
     nn_text key = {0};
-    nn_text_printf(&key, "%s\n%s", options_for(context, source).text, source.text);
+    nn_text_printf(&key, "%s\n%s", OPTIONS, source);
     bool located = !key.failed && nn_cache_locate(context->cache_dir, "programs", "bin",
                                                   &context->device->info, key.data, path);
     nn_text_free(&key);
     return located;
 }
 
-void nn_program_load(const nn_context *context, nn_source source, cl_program *program) {
+void nn_program_load(const nn_context *context, const char *source, cl_program *program) {
     const cl_device_id *id = &context->device->id;
     nn_cache_path path;
     nn_bytes file = {0}, binary = {0};
@@ -34,15 +26,14 @@ void nn_program_load(const nn_context *context, nn_source source, cl_program *pr
     if (locate(context, source, &path) && nn_cache_fetch(&path, &file, &binary))
         *program = clCreateProgramWithBinary(context->handle, 1, id, &binary.size, &binary.data,
                                              NULL, NULL);
-    if (*program && clBuildProgram(*program, 1, id, options_for(context, source).text, NULL,
-                                   NULL) != CL_SUCCESS) {
+    if (*program && clBuildProgram(*program, 1, id, OPTIONS, NULL, NULL) != CL_SUCCESS) {
         clReleaseProgram(*program);
         *program = NULL;
     }
     nn_file_unmap(&file);
 }
 
-static void store_binary(const nn_context *context, nn_source source, cl_program program) {
+static void store_binary(const nn_context *context, const char *source, cl_program program) {
     nn_cache_path path;
     size_t size = 0;
     if (!locate(context, source, &path) ||
@@ -67,12 +58,12 @@ static nninfer_status fail_with_log(const nn_context *context, cl_program progra
     return NNINFER_ERROR_DEVICE;
 }
 
-nninfer_status nn_program_build(const nn_context *context, nn_source source, cl_program *program) {
+nninfer_status nn_program_build(const nn_context *context, const char *source,
+                                cl_program *program) {
     cl_int code = CL_SUCCESS;
-    *program = clCreateProgramWithSource(context->handle, 1, &source.text, NULL, &code);
+    *program = clCreateProgramWithSource(context->handle, 1, &source, NULL, &code);
     NN_TRY(nn_cl_check(code, "creating a program"));
-    code = clBuildProgram(*program, 1, &context->device->id, options_for(context, source).text,
-                          NULL, NULL);
+    code = clBuildProgram(*program, 1, &context->device->id, OPTIONS, NULL, NULL);
     if (code == CL_SUCCESS) {
         store_binary(context, source, *program);
         return NNINFER_OK;

@@ -61,15 +61,13 @@ void nn_candidate_unload(nn_candidate *candidate) {
 }
 
 static nninfer_status build_program(const nn_context *context, const nn_listener *listener,
-                                    nninfer_event event, const nn_region *region,
-                                    struct nn_shared *shared) {
-    nn_source source = {shared->key, region->max_registers};
+                                    nninfer_event event, struct nn_shared *shared) {
     if (!shared->program)
-        nn_program_load(context, source, &shared->program);
+        nn_program_load(context, shared->key, &shared->program);
     if (shared->program)
         return NNINFER_OK;
     NN_TRY(nn_notify(listener, event));
-    return nn_program_build(context, source, &shared->program);
+    return nn_program_build(context, shared->key, &shared->program);
 }
 
 static nninfer_status launch_empty(const nn_context *context, cl_kernel kernel,
@@ -163,7 +161,7 @@ static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
                            .name = engine->model->graph.layers[region->steps->layer].name,
                            .index = index,
                            .count = plan->region_count};
-    NN_TRY(build_program(&candidate->context, listener, event, region, shared));
+    NN_TRY(build_program(&candidate->context, listener, event, shared));
     NN_TRY(try_program(&candidate->context, region, dispatch->kernel.buffer_count, shared));
     dispatch->program = shared->program;
     dispatch->facts = shared->facts;
@@ -193,9 +191,11 @@ void nn_choose_transfer(const nn_engine *engine, nn_compiled *compiled) {
         compiled->stages_inputs = rereads_inputs(&compiled->plan);
     } else if (may_share && compiled->context->device->info.shares_host_memory) {
         compiled->transfer = NN_IN_PLACE;
+        compiled->fetches = compiled->plan.request.limits.target.cooperative ||
+                            !nn_mapping_works(compiled->context);
     } else {
         compiled->transfer = NN_STAGED;
-        compiled->stages_inputs = true;
+        compiled->stages_inputs = compiled->fetches = true;
         int64_t slices = nninfer_ceil_div((int64_t)(rows * row_bytes), (int64_t)STAGED_SLICE_BYTES);
         compiled->host_rows = (size_t)nninfer_ceil_div((int64_t)rows, slices);
     }

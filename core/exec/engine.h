@@ -52,6 +52,7 @@ typedef struct nn_compiled {
     nn_context *context;
     nn_dispatch *dispatches; /* one for each region */
     nn_transfer transfer;
+    bool fetches;       /* outputs need a command to bring them to the host */
     bool stages_inputs; /* for NN_STAGED; and for NN_MAPPED if many groups would reread them */
     size_t host_rows;   /* in one slice of host data */
     bool tuned, faults;

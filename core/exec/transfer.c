@@ -71,7 +71,7 @@ nninfer_status nn_transfer_begin(nn_lane *lane, cl_command_queue queue, const nn
 
 nninfer_status nn_transfer_request(nn_lane *lane, cl_command_queue queue, const nn_call *call) {
     nn_transfer transfer = lane->compiled->transfer;
-    if (transfer == NN_MAPPED)
+    if (!lane->compiled->fetches)
         return NNINFER_OK;
     for (size_t port = steps_of(lane)->input_count; port < steps_of(lane)->port_count; port++)
         NN_TRY(nn_buffer_read(queue, lane->buffers[port], 0, slice_bytes(lane, port),

@@ -60,13 +60,6 @@ static double cpu_cycles(const nn_limits *limits, const nn_work *work) {
     return overlap(cycles, work->distinct_bytes / CPU_MEMORY_BYTES_PER_CYCLE / (double)units);
 }
 
-/* A compiler that takes a few registers more than this halves the groups that fit on a unit. */
-int nn_work_registers(const nn_limits *limits, const nn_work *work) {
-    int needed = work->registers + GPU_SPARE_REGISTERS;
-    return limits->target.cooperative && work->items <= 512 && needed > 64 && needed <= 128 ? 128
-                                                                                            : 0;
-}
-
 /* Groups that share a unit hide each other's waits. */
 static double gpu_cycles(const nn_limits *limits, const nn_work *work) {
     int64_t units = limits->target.compute_units;

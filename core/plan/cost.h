@@ -13,9 +13,6 @@ typedef struct {
     int items, registers;
 } nn_work;
 
-/* The most registers that the estimate lets an item have, or 0 if it does not depend on that. */
-int nn_work_registers(const nn_limits *limits, const nn_work *work);
-
 /* The time on the device, without the dispatch's own cost. */
 double nn_work_ns(const nn_limits *limits, const nn_work *work);
 

@@ -180,7 +180,6 @@ static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
     if (region->local_bytes > request->limits.target.local_bytes)
         return refuse(fitter, NO_ROOM);
     work.local_bytes = region->local_bytes;
-    region->max_registers = nn_work_registers(&request->limits, &work);
     region->cost_ns = nn_work_ns(&request->limits, &work);
     return region->cost_ns < cost_to_beat;
 }

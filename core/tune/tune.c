@@ -23,7 +23,7 @@ typedef struct {
     int64_t rows;
     size_t tried, rejected;
     /* The winner over all devices, and the device that would run without tuning. */
-    double best_ns, default_ns, default_estimate_ns;
+    double best_call_ns, best_ns, default_ns, default_estimate_ns;
     const char *device;
     nn_plan_kind kind;
     size_t dispatches;
@@ -124,24 +124,20 @@ static nninfer_status search_from(tuner *tune, climb *search, const nn_plan *sta
     return NNINFER_OK;
 }
 
-/* What a call costs that takes `slice_ns` on the device for each slice. */
-static double call_ns(const nn_plan *plan, double slice_ns, int64_t rows) {
-    nn_plan measured = *plan;
-    measured.cost_ns = slice_ns;
-    return nn_plan_call_ns(&measured, rows);
-}
-
 static nninfer_status conclude(tuner *tune, const climb *search) {
     const nn_plan *best = &search->best->compiled.plan,
                   *standard = &search->standard->compiled.plan;
     nn_cache_path path;
     NN_TRY(nn_decision_store(tune->engine, search->bench.candidate, tune->rows, best,
                              search->best->time_ns, &path));
+    double slices = (double)tune->rows / (double)best->request.rows;
     if (nn_plan_call_ns(standard, tune->rows) <= tune->default_estimate_ns)
-        tune->default_ns = call_ns(standard, search->standard->time_ns, tune->rows);
-    double best_ns = call_ns(best, search->best->time_ns, tune->rows);
-    if (best_ns < tune->best_ns) {
-        tune->best_ns = best_ns;
+        tune->default_ns = search->standard->time_ns * slices;
+    nn_plan measured = *best;
+    measured.cost_ns = search->best->time_ns;
+    if (nn_plan_call_ns(&measured, tune->rows) < tune->best_call_ns) {
+        tune->best_call_ns = nn_plan_call_ns(&measured, tune->rows);
+        tune->best_ns = measured.cost_ns * slices;
         tune->device = search->bench.candidate->device->info.name;
         tune->kind = best->kind;
         tune->dispatches = best->region_count;
@@ -220,7 +216,7 @@ nninfer_status nninfer_tune(nninfer_session *session, size_t rows, double second
     nninfer_options options = nn_engine_options(engine);
     tuner tune = {.listener = &session->listener,
                   .rows = nn_planned_rows(rows),
-                  .best_ns = INFINITY,
+                  .best_call_ns = INFINITY,
                   .default_estimate_ns = INFINITY};
     NN_TRY(nn_engine_create(engine->model, &options, &engine->overrides, &tune.engine));
     nninfer_status status = make_sample(&tune);

@@ -1,6 +1,7 @@
 /* Planning the dense layer for a CPU. */
 #include "layers/dense/stages.h"
 
+#include "kernels/cpu_sparse.cl.h"
 #include "kernels/cpu_stream.cl.h"
 #include "kernels/cpu_tiles.cl.h"
 
@@ -14,6 +15,13 @@ static int64_t parts_for(const nninfer_tile *tile, int64_t pieces) {
     return tile->alone && tile->tiles % units && tile->tiles < 4 * units
                ? nninfer_min(pieces, units)
                : 1;
+}
+
+/* Every panel rereads the input, which costs once that outgrows a core's own cache. */
+static double input_traffic(const dense_sizes *sizes, const nninfer_tile *tile, double panels) {
+    double bytes = (double)(tile->rows * sizes->lines * sizes->inputs) * sizeof(float);
+    return bytes *
+           (bytes > (double)tile->target->local_bytes / 2 ? panels / 2 : !tile->input_on_chip);
 }
 
 enum { TILES_LINES = DENSE_DEPTH + 1, TILES_SPLIT };
@@ -52,11 +60,8 @@ static const char *plan_tiles(const nninfer_node *node, const nninfer_tile *tile
         share * (double)nninfer_ceil_div(all_lines, lines) *
         ((double)whole_panels * block_operations(sizes.inputs, lines, vectors, split) +
          (last ? block_operations(sizes.inputs, lines, last, split) : 0));
-    double input_bytes = (double)(all_lines * sizes.inputs) * sizeof(float);
-    /* Every panel rereads the input, which costs once it outgrows a core's own cache. */
-    double rereads = input_bytes > (double)target->local_bytes / 2 ? share * (double)panels / 2 : 0;
     plan->bytes = share * (double)plan->packed_bytes[DENSE_WEIGHT] +
-                  input_bytes * (rereads + !tile->input_on_chip);
+                  input_traffic(&sizes, tile, share * (double)panels);
     return NULL;
 }
 
@@ -87,7 +92,8 @@ static const char *plan_stream(const nninfer_node *node, const nninfer_tile *til
     dense_plan_panels(&sizes, panel, sizes.inputs, target->vector, plan);
     plan->scratch_floats = panel + sizes.inputs + 1;
 
-    double lines = (double)(tile->rows * sizes.lines), kept = dense_input_often_zero(node) ? DENSE_KEPT : 1;
+    double lines = (double)(tile->rows * sizes.lines),
+           kept = dense_input_often_zero(node) ? DENSE_KEPT : 1;
     double share = kept / (double)plan->parts;
     plan->operations =
         lines * (double)sizes.inputs * (4 + share * (1.5 * (double)vectors + 6 * (double)panels));
@@ -96,8 +102,8 @@ static const char *plan_stream(const nninfer_node *node, const nninfer_tile *til
     return NULL;
 }
 
-static void define_stream(const nninfer_node *node, const nninfer_stage_plan *plan,
-                          nninfer_macros *macros) {
+static void define_skipping(const nninfer_node *node, const nninfer_stage_plan *plan,
+                            nninfer_macros *macros) {
     dense_define(node, plan, macros);
     nninfer_define_int(macros, "SKIP_ZEROS", dense_may_skip_zeros(node));
 }
@@ -108,6 +114,52 @@ const nninfer_stage dense_cpu_stream = {
     .knobs = {"PANEL", "DEPTH"},
     .layout_knobs = DENSE_LAYOUT_KNOBS,
     .plan = plan_stream,
-    .define = define_stream,
+    .define = define_skipping,
+    .pack = dense_pack,
+};
+
+enum { SPARSE_CHUNK = DENSE_DEPTH + 1 };
+/* A chunk of a panel takes half of a first-level cache. */
+enum { SPARSE_CHUNK_BYTES = 16 << 10, SPARSE_MAX_CHUNK = 64 };
+
+static const char *plan_sparse(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                               nninfer_stage_plan *plan) {
+    const nninfer_target *target = tile->target;
+    if (target->cooperative)
+        return "it is shaped for a CPU";
+    dense_sizes sizes = dense_sizes_of(node);
+    int64_t all_vectors = nninfer_ceil_div(sizes.units, target->vector);
+    int64_t vectors = nninfer_min(CHAINS + 4 * variant, all_vectors),
+            panel = vectors * target->vector;
+    int64_t chunk = panel * SPARSE_MAX_CHUNK * (int64_t)sizeof(float) > 3 * SPARSE_CHUNK_BYTES / 2
+                        ? SPARSE_MAX_CHUNK / 2
+                        : SPARSE_MAX_CHUNK;
+    int64_t lines = tile->rows * sizes.lines, chunks = nninfer_ceil_div(sizes.inputs, chunk);
+    int64_t panels = nninfer_ceil_div(all_vectors, vectors),
+            last = all_vectors - (panels - 1) * vectors;
+    dense_plan_panels(&sizes, panel, sizes.inputs, target->vector, plan);
+    plan->knobs[SPARSE_CHUNK] = chunk;
+    plan->parts = parts_for(tile, panels);
+    plan->scratch_floats = lines * ((chunks > 1 ? panel : 0) + chunks * 2);
+
+    double kept = dense_input_often_zero(node) ? DENSE_KEPT : 1;
+    double share = (double)nninfer_ceil_div(panels, plan->parts) / (double)panels;
+    double per_input = (double)((panels - 1) * (vectors + 1) + nninfer_max(last + 1, CHAINS));
+    double per_chunk = share * (double)(2 * all_vectors + 20 * panels) + 30;
+    plan->operations = (double)lines * (share * kept * (double)sizes.inputs * per_input +
+                                        (double)chunks * per_chunk);
+    plan->bytes = share * (double)plan->packed_bytes[DENSE_WEIGHT] * (lines > 1 ? 1 : kept) +
+                  input_traffic(&sizes, tile, share * (double)panels);
+    return NULL;
+}
+
+const nninfer_stage dense_cpu_sparse = {
+    .name = "sparse",
+    .source = cpu_sparse_cl,
+    .knobs = {"PANEL", "DEPTH", "CHUNK"},
+    .layout_knobs = DENSE_LAYOUT_KNOBS,
+    .variants = 2,
+    .plan = plan_sparse,
+    .define = define_skipping,
     .pack = dense_pack,
 };

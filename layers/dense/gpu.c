@@ -79,7 +79,8 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     int64_t w_loads = copy_w ? nninfer_ceil_div(panel * chunk / 4, tile->items) : 0;
     bool by_input = item_lines % 4 == 0;
     int64_t operands = (by_input ? item_lines / 4 : item_lines) + item_vectors * (ahead ? 5 : 1);
-    plan->registers = (int)(4 * (item_lines * item_vectors + operands + x_loads + w_loads));
+    /* In a long chunk the compiler reads further ahead, and keeps more. */
+    plan->registers = (int)(4 * (item_lines * item_vectors + operands + x_loads + w_loads) + chunk);
     if (!registers_suffice(plan, tile))
         return TOO_MANY_REGISTERS;
 

@@ -4,7 +4,8 @@
 
 #include "layers/dense/dense.h"
 
-extern const nninfer_stage dense_cpu_tiles, dense_cpu_stream, dense_gpu_gemm, dense_gpu_matvec;
+extern const nninfer_stage dense_cpu_tiles, dense_cpu_stream, dense_cpu_sparse, dense_gpu_gemm,
+    dense_gpu_matvec;
 
 /* Every stage reads its weights as panels: PANEL units side by side, for each of DEPTH inputs in
  * turn, padded with zeros. These are its first two knobs. The last panel is only as wide as it

@@ -1,0 +1,103 @@
+// A matrix product for one item, whose input is often zero. Each line keeps a bit for each input
+// that counts, and adds the weights of those alone. Such lines cannot share a weight in registers,
+// so they share a chunk of a panel in the first-level cache instead.
+
+#define PANEL_VECTORS (PANEL / VECTOR)
+#define LAST_VECTORS CEIL_DIV(UNITS % PANEL, VECTOR)
+#define CHUNKS CEIL_DIV(INPUTS, CHUNK)
+#define ALL_LINES (TILE_ROWS * LINES)
+#define LINE_START(line) (IN(0, (line) / LINES) + (line) % LINES * INPUTS)
+#define SUMS(line) ((local floatv *)SCRATCH + (line)*PANEL_VECTORS)
+#define BITS(chunk, line) \
+    ((local float2 *)SUMS(CHUNKS > 1 ? ALL_LINES : 0))[(chunk)*ALL_LINES + (line)]
+#define LANE_INDEX(n, s) n
+
+INLINE uint OWN(nonzero_bits)(PARAMETERS, int line, int first) {
+    const uintv lanes = (uintv)(EACH_LANE(LANE_INDEX));
+    uintv bits = 0;
+    UNROLLED (v, 32 / VECTOR) {
+        const int k = first + v * VECTOR, left = INPUTS % CHUNK ? INPUTS - k : VECTOR;
+        const floatv x = LOAD_VECTOR(0, line / LINES, line % LINES * INPUTS + k, left);
+        const intv counts = SKIP_ZEROS ? x != 0 : PASTE(as_int, VECTOR)(lanes) < left;
+        bits |= PASTE(as_uint, VECTOR)(counts) & (uintv)(1U << v * VECTOR) << lanes;
+    }
+#if VECTOR == 16
+    const uint4 four = bits.lo.lo | bits.lo.hi | bits.hi.lo | bits.hi.hi;
+#elif VECTOR == 8
+    const uint4 four = bits.lo | bits.hi;
+#else
+    const uint4 four = bits;
+#endif
+    const uint4 two = four | four.s2301;
+    return (two | two.s1032).s0;
+}
+
+INLINE void OWN(add_panel)(PARAMETERS, int panel, const int vectors) {
+    global const floatv *w = (global const floatv *)IN(1, 0) + panel * DEPTH * PANEL_VECTORS;
+#pragma unroll 1
+    for (int chunk = 0; chunk < CHUNKS; chunk++, w += CHUNK * vectors)
+#pragma unroll 1
+        for (int line = 0; line < ROWS * LINES; line++) {
+            IN0_SPACE const float *x = LINE_START(line) + chunk * CHUNK;
+#if ALL_LINES >= 32 && CHUNKS > 1
+            // Each line asks for its share of the next chunk's weights, and for a later line's x.
+            UNROLLED (i, CEIL_DIV(CHUNK * PANEL / 16, ALL_LINES))
+                PREFETCH((global const float *)(w + CHUNK * vectors) +
+                         (line * CEIL_DIV(CHUNK * PANEL / 16, ALL_LINES) + i) * 16);
+            UNROLLED (i, IN0_ON_CHIP ? 0 : CHUNK / 16)
+                PREFETCH(x + 4 * INPUTS + 16 * i);
+#endif
+            floatv sums[PANEL_VECTORS];
+            UNROLLED (v, PANEL_VECTORS)
+                sums[v] = 0;
+            if (chunk > 0)
+                UNROLLED (v, vectors)
+                    sums[v] = SUMS(line)[v];
+#if HAS_IN2
+            else
+                UNROLLED (v, vectors)
+                    sums[v] = ((global const floatv *)IN(2, 0))[panel * PANEL_VECTORS + v];
+#endif
+#pragma unroll 1
+            for (ulong bits = as_ulong(BITS(chunk, line)); bits; bits &= bits - 1) {
+                const size_t k = popcount(~bits & (bits - 1));
+                UNROLLED (v, vectors)
+                    sums[v] += x[k] * (w + k * vectors)[v];
+            }
+            if (chunk + 1 < CHUNKS)
+                UNROLLED (v, vectors)
+                    SUMS(line)[v] = sums[v];
+            else
+                UNROLLED (v, vectors)
+                    STORE_VECTOR(line / LINES, line % LINES * UNITS + panel * PANEL + v * VECTOR,
+                                 sums[v],
+                                 panel < UNITS / PANEL ? VECTOR : UNITS % PANEL - v * VECTOR);
+        }
+}
+
+STAGE {
+#pragma unroll 1
+    for (int line = 0; line < ROWS * LINES; line++)
+#pragma unroll 1
+        for (int chunk = 0; chunk < CHUNKS; chunk++) {
+            const ulong low = OWN(nonzero_bits)(ARGUMENTS, line, chunk * CHUNK);
+            const ulong high =
+                CHUNK > 32 ? OWN(nonzero_bits)(ARGUMENTS, line, chunk * CHUNK + 32) : 0;
+            BITS(chunk, line) = as_float2(high << 32 | low);
+        }
+    const int first = PART * PANELS / PARTS, end = (PART + 1) * PANELS / PARTS;
+#pragma unroll 1
+    for (int panel = first; panel < min(end, UNITS / PANEL); panel++)
+        OWN(add_panel)(ARGUMENTS, panel, PANEL_VECTORS);
+    if (LAST_VECTORS && end == PANELS)
+        OWN(add_panel)(ARGUMENTS, UNITS / PANEL, LAST_VECTORS);
+}
+
+#undef PANEL_VECTORS
+#undef LAST_VECTORS
+#undef CHUNKS
+#undef ALL_LINES
+#undef LINE_START
+#undef SUMS
+#undef BITS
+#undef LANE_INDEX
