@@ -144,9 +144,11 @@ static const nninfer_stage *const stages[] = {
 
 static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x, const char *type) {
     void *data = NULL;
-    const nninfer_value *indices = nninfer_add_blank(graph, NNINFER_INT64, &x->shape, &data);
-    for (int64_t i = 0; indices && i < x->count; i++)
-        ((int64_t *)data)[i] = i * 7 % (2 * x->count) - x->count;
+    nninfer_shape shape = x->shape;
+    shape.dims[x->shape.rank - 1] = x->shape.rank > 1 ? nninfer_min(nninfer_width(x), 5) : x->count;
+    const nninfer_value *indices = nninfer_add_blank(graph, NNINFER_INT64, &shape, &data);
+    for (int64_t i = 0; indices && i < indices->count; i++)
+        ((int64_t *)data)[i] = i * 7 % (2 * x->shape.dims[0]) - x->shape.dims[0];
     return nninfer_add_node(graph, type, NNINFER_INPUTS(x, indices), NULL);
 }
 

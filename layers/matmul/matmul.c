@@ -102,7 +102,7 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
 
 static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x) {
     const nninfer_value *b =
-        nninfer_add_random(graph, &(nninfer_shape){3, {2, x->count, 3}}, 1, -1, 1);
+        nninfer_add_random(graph, &(nninfer_shape){3, {2, nninfer_width(x), 3}}, 1, -1, 1);
     return nninfer_add_node(graph, "matmul", NNINFER_INPUTS(x, b), NULL);
 }
 

@@ -203,7 +203,7 @@ static const nninfer_value *sample_transpose(nninfer_graph *graph, const nninfer
 }
 
 static const nninfer_value *sample_slice(nninfer_graph *graph, const nninfer_value *x) {
-    int64_t start = nninfer_width(x) / 3;
+    int64_t start = x->shape.dims[0] / 3;
     return nninfer_add_node(graph, "slice", NNINFER_INPUTS(x),
                             NNINFER_SETTINGS({.name = "starts", .list = &start, .length = 1}));
 }
