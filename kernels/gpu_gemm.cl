@@ -154,6 +154,8 @@ STAGE {
 #endif
 #if IN_PLACE
         SYNC();
+#else
+        REJOIN();
 #endif
         UNROLLED (v, ITEM_VECTORS)
             UNROLLED (m, ITEM_LINES) {
@@ -164,6 +166,7 @@ STAGE {
                     STORE_VECTOR(at / LINES, at % LINES * UNITS + unit, sums[m][v],
                                  LANES_LEFT(UNITS, unit));
             }
+        REJOIN();
     }
 }
 

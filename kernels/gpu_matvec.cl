@@ -103,6 +103,7 @@ STAGE {
             if (line < ROWS * LINES && unit < UNITS)
                 STORE(line / LINES, line % LINES * UNITS + unit, total);
         }
+        REJOIN();
     }
 }
 

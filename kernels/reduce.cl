@@ -110,8 +110,7 @@ STAGE {
                 STORE_VECTOR(row, start + COLUMN, y, LANES);
         }
 #if TEAM > 1
-        // Without this, PoCL 3.1 sends every item down the branches that the first one took.
-        SYNC();
+        REJOIN();
 #endif
     }
 }

@@ -74,6 +74,14 @@ typedef PASTE(long, VECTOR) longv;
 #define SYNC() barrier(CLK_LOCAL_MEM_FENCE)
 #endif
 
+// PoCL 3.1 can send every item down the branches that the first one took, between a barrier in a
+// loop and the loop's end. Other drivers need no barrier there.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define REJOIN() SYNC()
+#else
+#define REJOIN() (void)0
+#endif
+
 // Neighbouring items take neighbouring elements on a GPU; a CPU takes one run of them.
 // The test is on `each`: PoCL 3.1 miscompiles `row < ROWS` before a barrier when `count` is 1.
 #if COOPERATIVE

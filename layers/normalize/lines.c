@@ -49,7 +49,7 @@ static void estimate(const nninfer_node *node, const nninfer_tile *tile, double 
     double per_line = 20 + reductions * (8 + (team > 1 ? 2 * (team / fan + fan) : 0));
     plan->operations = turns * tile->items *
                        (steps * per_vector * (target->cooperative ? target->vector : 1) + per_line);
-    plan->barriers = team > 1 ? turns * (2 * reductions + 1) : 0;
+    plan->barriers = team > 1 ? turns * reductions * 2 : 0;
     plan->registers = plan->knobs[KEEP] && target->cooperative ? (int)steps * target->vector : 0;
     if (!tile->input_on_chip) {
         plan->bytes = (double)(tile->rows * node->output->count) / (double)plan->parts * reads *

@@ -2,6 +2,7 @@
 #include "tests/conformance/trial.h"
 
 #include "core/base/error.h"
+#include "core/base/random.h"
 #include "core/base/text.h"
 #include "core/report/compare.h"
 
@@ -86,8 +87,11 @@ static nninfer_status run_both(const trial *test, nninfer_session *device,
     void **expected = got ? nn_ports_make(&device->arena, steps, rows, got) : NULL;
     if (!expected)
         return NNINFER_ERROR_MEMORY;
-    /* The NaN in row 1 must reach what the reference says, and no other row. */
     int64_t width = nninfer_shape_count(&test->shape);
+    uint64_t seed = 0x5EED5EED; /* unlike the small seeds of the samples' constants */
+    for (int64_t i = 0; i < width * (int64_t)rows; i++)
+        ((float *)got[0])[i] = 2 * nn_random(&seed) - 1;
+    /* The NaN in row 1 must reach what the reference says, and no other row. */
     ((float *)got[0])[width + width / 2] = NAN;
     NN_TRY(nninfer_prepare(device, test->planned_rows));
     NN_TRY(nn_session_run(device, got, rows));

@@ -170,8 +170,8 @@ typedef struct nninfer_layer_type {
      * value to stand for the node's output, or NULL to leave it. */
     const nninfer_value *(*rewrite)(nninfer_graph *graph, const nninfer_node *node);
 
-    /* For the conformance tests: applies the type to `x`, a float32 vector of any width. Default:
-     * `x` as the first operand, and constants of its shape for the others. */
+    /* For the conformance tests: applies the type to `x`, float32 of rank 1 or 2. Default: `x`
+     * as the first operand, and constants of its shape for the others. */
     const nninfer_value *(*sample)(nninfer_graph *graph, const nninfer_value *x);
 
     const nninfer_onnx_operator *onnx; /* the ONNX operators that it claims */
