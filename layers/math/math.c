@@ -13,8 +13,8 @@
     static const nninfer_layer_type NAME##_type = { \
         .size = sizeof(nninfer_layer_type), \
         .name = #NAME, \
-        .help = about, \
-        .map = {opencl, .library = math_cl, .operations = cost, .evaluate = evaluate_##NAME}, \
+        .help = (about), \
+        .map = {opencl, .library = math_cl, .operations = (cost), .evaluate = evaluate_##NAME}, \
         .onnx = NNINFER_ONNX({onnx_name}), \
     }
 
