@@ -10,6 +10,15 @@
 #define SUMS(line) ((local floatv *)SCRATCH + (line)*PANEL_VECTORS)
 #define BITS(chunk, line) \
     ((local float2 *)SUMS(CHUNKS > 1 ? ALL_LINES : 0))[(chunk)*ALL_LINES + (line)]
+// The bound is a macro because PoCL unrolls before it inlines.
+#define FOR_EACH_VECTOR(v) \
+    UNROLLED (v, PANEL_VECTORS) \
+        if (v < vectors)
+#if HAS_IN2
+#define BIAS(vector) ((global const floatv *)IN(2, 0))[vector]
+#else
+#define BIAS(vector) 0
+#endif
 #define LANE_INDEX(n, s) n
 
 INLINE uint OWN(nonzero_bits)(PARAMETERS, int line, int first) {
@@ -48,30 +57,22 @@ INLINE void OWN(add_panel)(PARAMETERS, int panel, const int vectors) {
                 PREFETCH(x + 4 * INPUTS + 16 * i);
 #endif
             floatv sums[PANEL_VECTORS];
-            UNROLLED (v, PANEL_VECTORS)
-                sums[v] = 0;
-            if (chunk > 0)
-                UNROLLED (v, vectors)
-                    sums[v] = SUMS(line)[v];
-#if HAS_IN2
-            else
-                UNROLLED (v, vectors)
-                    sums[v] = ((global const floatv *)IN(2, 0))[panel * PANEL_VECTORS + v];
-#endif
+            FOR_EACH_VECTOR (v)
+                sums[v] = chunk > 0 ? SUMS(line)[v] : BIAS(panel * PANEL_VECTORS + v);
 #pragma unroll 1
             for (ulong bits = as_ulong(BITS(chunk, line)); bits; bits &= bits - 1) {
                 const size_t k = popcount(~bits & (bits - 1));
-                UNROLLED (v, vectors)
+                FOR_EACH_VECTOR (v)
                     sums[v] += x[k] * (w + k * vectors)[v];
             }
-            if (chunk + 1 < CHUNKS)
-                UNROLLED (v, vectors)
+            if (chunk + 1 < CHUNKS) {
+                FOR_EACH_VECTOR (v)
                     SUMS(line)[v] = sums[v];
-            else
-                UNROLLED (v, vectors)
-                    STORE_VECTOR(line / LINES, line % LINES * UNITS + panel * PANEL + v * VECTOR,
-                                 sums[v],
-                                 panel < UNITS / PANEL ? VECTOR : UNITS % PANEL - v * VECTOR);
+                continue;
+            }
+            FOR_EACH_VECTOR (v)
+                STORE_VECTOR(line / LINES, line % LINES * UNITS + panel * PANEL + v * VECTOR,
+                             sums[v], panel < UNITS / PANEL ? VECTOR : UNITS % PANEL - v * VECTOR);
         }
 }
 
@@ -100,4 +101,6 @@ STAGE {
 #undef LINE_START
 #undef SUMS
 #undef BITS
+#undef FOR_EACH_VECTOR
+#undef BIAS
 #undef LANE_INDEX

@@ -42,7 +42,7 @@ nn_limits nn_limits_of(const nninfer_device_info *device, bool cooperative) {
                                                     : 10000,
         .next_dispatch_ns = device->runs_on_caller ? 1000
                             : cpu                  ? 15000
-                                                   : 4500,
+                                                   : 5500,
         .transfer_bytes_per_ns = device->shares_host_memory ? 0 : 10,
     };
 }
