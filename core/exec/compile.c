@@ -88,7 +88,9 @@ static nninfer_status try_program(const nn_context *context, const nn_region *re
     cl_kernel kernel = NULL;
     NN_TRY(nn_launcher_create(shared->program, NN_KERNEL_NAME, &kernel));
     nninfer_status status = nn_launcher_facts(context, kernel, &shared->facts);
-    if (status == NNINFER_OK && shared->facts.local_bytes <= context->device->info.local_bytes) {
+    bool returns_early = region->items == 1 || !context->device->is_pocl; /* see write_entry */
+    if (status == NNINFER_OK && returns_early &&
+        shared->facts.local_bytes <= context->device->info.local_bytes) {
         status = launch_empty(context, kernel, region, buffer_count);
         shared->launches = status == NNINFER_OK;
         if (shared->facts.group_limit < (size_t)region->items)
