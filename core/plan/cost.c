@@ -55,6 +55,7 @@ static double cpu_cycles(const nn_limits *limits, const nn_work *work) {
     double group = overlap(work->operations / CPU_OPERATIONS_PER_CYCLE,
                            work->bytes / CPU_CACHE_BYTES_PER_CYCLE);
     double cycles = (double)nninfer_ceil_div(work->groups, units) * (group + CPU_GROUP_CYCLES);
+    cycles += work->written_bytes / CPU_MEMORY_BYTES_PER_CYCLE / (double)units;
     if (work->distinct_bytes < (double)limits->cache_bytes / 2)
         return cycles;
     return overlap(cycles, work->distinct_bytes / CPU_MEMORY_BYTES_PER_CYCLE / (double)units);

@@ -26,9 +26,14 @@ static double input_traffic(const dense_sizes *sizes, const nninfer_tile *tile, 
 
 enum { TILES_LINES = DENSE_DEPTH + 1, TILES_SPLIT };
 
-static double block_operations(int64_t inputs, int64_t lines, int64_t vectors, int64_t split) {
+enum { FIRST_CACHE_BYTES = 32 << 10 };
+
+static double block_operations(const nninfer_tile *tile, int64_t inputs, int64_t lines,
+                               int64_t vectors, int64_t split) {
     double sums = (double)(lines * vectors);
     double step = fmax(fmax(sums, (double)(lines + vectors)), (double)CHAINS / (double)split);
+    if (tile->rows > 1 && inputs * vectors * tile->target->vector * 4 > FIRST_CACHE_BYTES)
+        step = fmax(step, 3.5 * (double)vectors); /* each block fetches the panel again */
     return (double)inputs * (step + (double)(lines + vectors) / 16) + 3 * sums + 20;
 }
 
@@ -58,8 +63,8 @@ static const char *plan_tiles(const nninfer_node *node, const nninfer_tile *tile
     int64_t whole_panels = all_vectors / vectors;
     plan->operations =
         share * (double)nninfer_ceil_div(all_lines, lines) *
-        ((double)whole_panels * block_operations(sizes.inputs, lines, vectors, split) +
-         (last ? block_operations(sizes.inputs, lines, last, split) : 0));
+        ((double)whole_panels * block_operations(tile, sizes.inputs, lines, vectors, split) +
+         (last ? block_operations(tile, sizes.inputs, lines, last, split) : 0));
     plan->bytes = share * (double)plan->packed_bytes[DENSE_WEIGHT] +
                   input_traffic(&sizes, tile, share * (double)panels);
     return NULL;
@@ -119,8 +124,7 @@ const nninfer_stage dense_cpu_stream = {
 };
 
 enum { SPARSE_CHUNK = DENSE_DEPTH + 1 };
-/* A chunk of a panel takes half of a first-level cache. */
-enum { SPARSE_CHUNK_BYTES = 16 << 10, SPARSE_MAX_CHUNK = 64 };
+enum { SPARSE_MAX_CHUNK = 64 }; /* a bit for each in a ulong */
 
 static const char *plan_sparse(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
@@ -131,7 +135,7 @@ static const char *plan_sparse(const nninfer_node *node, const nninfer_tile *til
     int64_t all_vectors = nninfer_ceil_div(sizes.units, target->vector);
     int64_t vectors = nninfer_min(CHAINS + 4 * variant, all_vectors),
             panel = vectors * target->vector;
-    int64_t chunk = panel * SPARSE_MAX_CHUNK * (int64_t)sizeof(float) > 3 * SPARSE_CHUNK_BYTES / 2
+    int64_t chunk = panel * SPARSE_MAX_CHUNK * (int64_t)sizeof(float) > FIRST_CACHE_BYTES * 3 / 4
                         ? SPARSE_MAX_CHUNK / 2
                         : SPARSE_MAX_CHUNK;
     int64_t lines = tile->rows * sizes.lines, chunks = nninfer_ceil_div(sizes.inputs, chunk);

@@ -136,8 +136,8 @@ END_TEST
 
 /* Where a function is ill-conditioned, rounding its argument once costs more than its own error. */
 static double allowed_epsilons(const char *type, double x) {
-    if (!strcmp(type, "gelu") && x < 0)
-        return 4 + x * x / 2;
+    if (!strcmp(type, "gelu")) /* it also divides, which OpenCL lets be 2.5 ulp out */
+        return 6 + (x < 0 ? x * x / 2 : 0);
     if (!strcmp(type, "hard_sigmoid") && x > -3.001)
         return 4 + 3 / fabs(x + 3);
     return 4;
