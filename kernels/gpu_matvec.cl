@@ -54,7 +54,6 @@ STAGE {
 
 #pragma unroll 1
     for (int round = 0; round < BLOCKS / PARTS; round++) {
-        REJOIN();
         const uint block = round * PARTS + PART, panel = block % PANELS;
         const uint first_line = block / PANELS * BLOCK_LINES;
         float4 bias = 0, sums[BLOCK_LINES];
@@ -75,7 +74,6 @@ STAGE {
                 UNROLLED (m, BLOCK_LINES)
                     sums[m] += (HAS_TURN(first + i) ? X(m, (first + i) * SPLIT + sharer) : 0) * batch[i];
         }
-        REJOIN();
         if (round + 1 < BLOCKS / PARTS)
             FETCH(WEIGHTS(block + PARTS), 0);
 

@@ -185,11 +185,6 @@ static void write_header(nn_text *text, const nn_writer *writer) {
     nn_text_printf(text, "chip, tile_rows, tile_part\n%s\n", prelude_cl);
 }
 
-/* For the launch with no rows. PoCL miscompiles barriers that follow a return, so it gets neither
- * that return nor that launch for a group of several items. */
-#define RETURN "    if (slice.y == 0)\n        return;\n"
-#define GROUP_RETURN "#ifndef POCL_DEVICE_ADDRESS_BITS\n" RETURN "#endif\n"
-
 static void write_entry(nn_writer *writer, bool poison) {
     const nn_region *region = writer->region;
     nn_text *text = &writer->text;
@@ -199,12 +194,11 @@ static void write_entry(nn_writer *writer, bool poison) {
                    "kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n"
                    "void " NN_KERNEL_NAME "(BUFFERS uint2 slice) {\n"
                    "    local floatv memory[%" PRId64 "];\n"
-                   "%s"
                    "    local uchar *chip = (local uchar *)memory;\n"
                    "    const uint first_row = (uint)get_group_id(0) / PARTS * TILE_ROWS;\n"
                    "    const int tile_part = (uint)get_group_id(0) %% PARTS;\n"
                    "    const int tile_rows = min(slice.y - first_row, (uint)TILE_ROWS);\n",
-                   vectors, region->items > 1 ? GROUP_RETURN : RETURN);
+                   vectors);
     for (size_t i = 0; i < region->place_count; i++)
         if (region->places[i].global)
             nn_text_printf(text, "    value%zu += ((size_t)first_row%s) * %" PRId64 ";\n", i,

@@ -11,7 +11,6 @@ typedef struct {
     cl_platform_id platform;
     cl_device_id id;
     bool has_host_buffers; /* NVIDIA's extension */
-    bool is_pocl;
 } nn_device;
 
 /* Found once, and kept for the life of the process. */

@@ -91,7 +91,6 @@ static nninfer_status describe(nn_device *device) {
     info->runs_on_caller =
         starts_with(platform, "Portable Computing Language") &&
         (starts_with(info->name, "basic-") || starts_with(info->name, "cpu-minimal-"));
-    device->is_pocl = starts_with(platform, "Portable Computing Language");
     device->has_host_buffers = strstr(extensions, "cl_nv_create_buffer") != NULL;
     return describe_limits(device->id, info);
 }

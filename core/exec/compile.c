@@ -70,36 +70,6 @@ static nninfer_status build_program(const nn_context *context, const nn_listener
     return nn_program_build(context, shared->key, &shared->program);
 }
 
-static nninfer_status launch_empty(const nn_context *context, cl_kernel kernel,
-                                   const nn_region *region, size_t buffer_count) {
-    for (size_t i = 0; i < buffer_count; i++)
-        NN_TRY(nn_launcher_set(kernel, i, sizeof(cl_mem), &(cl_mem){NULL}));
-    NN_TRY(nn_launcher_set(kernel, buffer_count, sizeof(cl_uint2), &(cl_uint2){{0, 0}}));
-    NN_TRY(nn_launch(context->queue, kernel, 1, (size_t)region->items, NULL));
-    return nn_queue_finish(context->queue);
-}
-
-/* A launch with no rows makes drivers that compile late do so now. It is also the true test of a
- * group's size: NVIDIA's driver reports a limit of 256 for every kernel, and runs larger ones. */
-static nninfer_status try_program(const nn_context *context, const nn_region *region,
-                                  size_t buffer_count, struct nn_shared *shared) {
-    if (shared->launches)
-        return NNINFER_OK;
-    cl_kernel kernel = NULL;
-    NN_TRY(nn_launcher_create(shared->program, NN_KERNEL_NAME, &kernel));
-    nninfer_status status = nn_launcher_facts(context, kernel, &shared->facts);
-    bool returns_early = region->items == 1 || !context->device->is_pocl; /* see write_entry */
-    if (status == NNINFER_OK && returns_early &&
-        shared->facts.local_bytes <= context->device->info.local_bytes) {
-        status = launch_empty(context, kernel, region, buffer_count);
-        shared->launches = status == NNINFER_OK;
-        if (shared->facts.group_limit < (size_t)region->items)
-            status = NNINFER_OK;
-    }
-    nn_launcher_release(kernel);
-    return status;
-}
-
 static nninfer_status check_limits(const nn_engine *engine, nn_candidate *candidate,
                                    const nn_region *region, const struct nn_shared *shared) {
     int64_t group_limit = shared->launches ? region->items : (int64_t)shared->facts.group_limit;
@@ -164,8 +134,11 @@ static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
                            .index = index,
                            .count = plan->region_count};
     NN_TRY(build_program(&candidate->context, listener, event, shared));
-    NN_TRY(try_program(&candidate->context, region, dispatch->kernel.buffer_count, shared));
+    NN_TRY(load_weights(engine, candidate, dispatch));
     dispatch->program = shared->program;
+    if (!shared->launches)
+        NN_TRY(nn_first_launch(&candidate->context, region, dispatch, &shared->facts,
+                               &shared->launches));
     dispatch->facts = shared->facts;
     compiled->faults |= dispatch->kernel.faults;
     return check_limits(engine, candidate, region, shared);
@@ -214,7 +187,5 @@ nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_l
         return NNINFER_ERROR_MEMORY;
     for (size_t i = 0; i < compiled->plan.region_count; i++)
         NN_TRY(compile_region(engine, candidate, listener, compiled, i));
-    for (size_t i = 0; i < compiled->plan.region_count; i++)
-        NN_TRY(load_weights(engine, candidate, &compiled->dispatches[i]));
     return NNINFER_OK;
 }

@@ -104,6 +104,11 @@ nninfer_status nn_engine_plan(nn_engine *engine, int64_t rows, const nn_listener
 nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_listener *listener,
                           nn_compiled *compiled);
 
+/* first_launch.c: describes a built kernel and runs one group of it. That it does not launch is an
+ * error unless the facts give the reason: too much local memory, or too large a group. */
+nninfer_status nn_first_launch(const nn_context *context, const nn_region *region,
+                               const nn_dispatch *dispatch, nn_kernel_facts *facts, bool *launches);
+
 /* compile.c: decides how host data reaches a built plan. Without this it gets no host memory. */
 void nn_choose_transfer(const nn_engine *engine, nn_compiled *compiled);
 

@@ -19,8 +19,6 @@ static const double GPU_LOCAL_MEMORIES = 4.6;
 
 /* Drivers keep a little local memory for themselves. */
 enum { RESERVED_LOCAL_BYTES = 128 };
-/* OpenCL guarantees 1,024 bytes of arguments; three are the kernel's own. */
-enum { MAX_BUFFERS = 1024 / 8 - 3 };
 
 nn_limits nn_limits_of(const nninfer_device_info *device, bool cooperative) {
     int vector = cooperative || device->vector_width < 8 ? 4 : device->vector_width < 16 ? 8 : 16;
@@ -32,7 +30,7 @@ nn_limits nn_limits_of(const nninfer_device_info *device, bool cooperative) {
                    .compute_units = (int)nninfer_max((int64_t)device->compute_units, 1),
                    .local_bytes = (int64_t)device->local_bytes - RESERVED_LOCAL_BYTES},
         .max_items = (int)nninfer_min((int64_t)device->max_group_size, 1024),
-        .max_buffers = MAX_BUFFERS,
+        .max_buffers = NN_MAX_ARGUMENTS - 3, /* weights, faults and the slice take one each */
         .max_buffer_bytes = (int64_t)device->max_buffer_bytes,
         .global_bytes = (int64_t)device->global_bytes,
         .cache_bytes = (int64_t)device->cache_bytes,

@@ -4,6 +4,9 @@
 
 #include "nninfer/layer.h"
 
+/* OpenCL guarantees 1,024 bytes of arguments. */
+enum { NN_MAX_ARGUMENTS = 1024 / 8 };
+
 typedef struct {
     nninfer_target target;
     int max_items;
