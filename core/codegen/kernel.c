@@ -170,8 +170,13 @@ static void write_buffers(nn_text *text, const nn_writer *writer, const char *qu
         nn_text_printf(text, "%sfault, ", qualifier ? "global int *" : "");
 }
 
+/* A CPU's driver allocates local memory for each dispatch; this much is safe on any stack. */
+enum { MAX_PRIVATE_BYTES = 16 << 10 };
+
 static void write_header(nn_text *text, const nn_writer *writer) {
     const nn_region *region = writer->region;
+    if (!writer->target->cooperative && region->local_bytes <= MAX_PRIVATE_BYTES)
+        nn_text_append(text, "#define local private // one item shares with nobody\n");
     nn_text_printf(text,
                    "#define COOPERATIVE %d\n#define VECTOR %d\n#define ITEMS %d\n"
                    "#define TILE_ROWS %" PRId64 "\n#define PARTS %" PRId64 "\n#define BUFFERS ",

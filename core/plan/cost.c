@@ -53,6 +53,8 @@ static double cpu_cycles(const nn_limits *limits, const nn_work *work) {
     double group = overlap(work->operations / CPU_OPERATIONS_PER_CYCLE,
                            work->bytes / CPU_CACHE_BYTES_PER_CYCLE);
     double cycles = (double)nninfer_ceil_div(work->groups, units) * (group + CPU_GROUP_CYCLES);
+    if (units > 1) /* threads start at different times, and one ends a group after the other */
+        cycles += fmin(group / 4, limits->first_dispatch_ns * limits->clock_ghz * 2);
     cycles += work->written_bytes / CPU_MEMORY_BYTES_PER_CYCLE / (double)units;
     if (work->distinct_bytes < (double)limits->cache_bytes / 2)
         return cycles;

@@ -31,7 +31,7 @@ enum { FIRST_CACHE_BYTES = 32 << 10 };
 static double block_operations(const nninfer_tile *tile, int64_t inputs, int64_t lines,
                                int64_t vectors, int64_t split) {
     double sums = (double)(lines * vectors);
-    double step = fmax(fmax(sums, (double)(lines + vectors)), (double)CHAINS / (double)split);
+    double step = fmax(fmax(sums, (double)(lines + vectors)), 1.2 * CHAINS / (double)split);
     if (tile->rows > 1 && inputs * vectors * tile->target->vector * 4 > FIRST_CACHE_BYTES)
         step = fmax(step, 3.5 * (double)vectors); /* each block fetches the panel again */
     return (double)inputs * (step + (double)(lines + vectors) / 16) + 3 * sums + 20;
