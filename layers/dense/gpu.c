@@ -34,9 +34,7 @@ static void cost_gemm(const dense_sizes *sizes, const nninfer_tile *tile, double
     bool cached = plan->packed_bytes[DENSE_WEIGHT] < tile->target->local_bytes / 2 &&
                   tile->tiles > 8 * (int64_t)tile->target->compute_units;
     double arithmetic = chunk * sums * (knobs[GEMM_ITEM_LINES] % 4 ? 1 : 0.92);
-    double loads = chunk * (lines / 4 + vectors * (knobs[GEMM_COPY_W] ? 5.6
-                                                   : cached           ? 5.6
-                                                                      : 21)) +
+    double loads = chunk * (lines / 4 + vectors * (knobs[GEMM_COPY_W] || cached ? 5.6 : 21)) +
                    x_loads * (sizes->inputs % 4 ? 130 : 20) + w_loads * 20;
     plan->operations = tile->items * blocks *
                        (chunks * (fmax(arithmetic, loads) + fmin(arithmetic, loads) / 2 +
@@ -45,10 +43,8 @@ static void cost_gemm(const dense_sizes *sizes, const nninfer_tile *tile, double
     plan->bytes =
         blocks * chunks * sizeof(float) *
         (chunk * (double)knobs[DENSE_PANEL] + !tile->input_on_chip * x_loads * 4 * tile->items);
-    double waits = knobs[GEMM_COPY_W] ? 0.2
-                                      : chunk * (cached              ? 0.01
-                                                 : knobs[GEMM_AHEAD] ? 0.1
-                                                                     : 0.22);
+    double uncached_waits = knobs[GEMM_AHEAD] ? 0.1 : 0.22; /* for each input */
+    double waits = knobs[GEMM_COPY_W] ? 0.2 : chunk * (cached ? 0.01 : uncached_waits);
     plan->waits = blocks * (1 + chunks * waits);
     plan->barriers = x_loads + w_loads > 0 ? blocks * chunks : 1;
 }

@@ -31,6 +31,14 @@ c_library(
 ]]
 
 nninfer_test(
+    name = "products_test",
+    deps = [
+        ":fixtures",
+        "//layers/dense",
+    ],
+)
+
+nninfer_test(
     name = "strategies_test",
     size = "large",
     deps = [":fixtures"],
