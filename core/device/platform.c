@@ -4,7 +4,6 @@
 #include "core/device/device.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
@@ -28,8 +27,6 @@ nninfer_status nn_check_fork(void) {
                    "this process was forked after its parent had used OpenCL, which does not "
                    "survive a fork; open sessions only after forking, or start workers with exec");
 }
-
-void nninfer_enable_caller_device(void) { setenv("POCL_DEVICES", "pthread basic", 0); }
 
 static nninfer_status query(cl_device_id id, cl_device_info what, size_t size, void *value) {
     return nn_cl_check(clGetDeviceInfo(id, what, size, value, NULL), "describing a device");

@@ -282,7 +282,7 @@ int main(int argc, char **argv) {
                     stderr);
         return 2;
     }
-    nninfer_enable_caller_device();
+    nninfer_set_up_pocl();
     tally count = {.prefixes = argv + 2};
     visit(argv[1], argv[1], &count);
     if (count.left_out)

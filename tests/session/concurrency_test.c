@@ -92,7 +92,7 @@ START_TEST(a_forked_child_gets_an_error_and_the_parent_carries_on) {
 END_TEST
 
 void add_tests(Suite *suite) {
-    nninfer_enable_caller_device();
+    nninfer_set_up_pocl();
     ADD_LOOP_TEST(suite, eight_clones_equal_the_serial_run_bit_for_bit, 2);
     ADD_TEST(suite, a_clone_shares_kernels_and_outlives_its_original);
     ADD_TEST(suite, a_forked_child_gets_an_error_and_the_parent_carries_on);

@@ -120,7 +120,7 @@ START_TEST(compiling_is_reported_and_may_be_cancelled) {
 END_TEST
 
 void add_tests(Suite *suite) {
-    nninfer_enable_caller_device();
+    nninfer_set_up_pocl();
     ADD_LOOP_TEST(suite, each_layer_reports_each_slice_once_in_order, COUNT_OF(SETUPS));
     ADD_LOOP_TEST(suite, a_run_may_be_cancelled_at_any_event_and_then_repeated, COUNT_OF(SETUPS));
     ADD_TEST(suite, a_removed_listener_hears_nothing);

@@ -109,7 +109,7 @@ START_TEST(live_objects_are_flat_and_closing_releases_them) {
 END_TEST
 
 void add_tests(Suite *suite) {
-    nninfer_enable_caller_device();
+    nninfer_set_up_pocl();
     ADD_LOOP_TEST(suite, a_prepared_session_neither_compiles_nor_allocates, COUNT_OF(SETUPS));
     ADD_LOOP_TEST(suite, live_objects_are_flat_and_closing_releases_them, COUNT_OF(SETUPS));
 }

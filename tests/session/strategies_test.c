@@ -132,7 +132,7 @@ START_TEST(small_work_runs_on_the_caller_and_large_work_on_threads) {
 END_TEST
 
 void add_tests(Suite *suite) {
-    nninfer_enable_caller_device();
+    nninfer_set_up_pocl();
     ADD_LOOP_TEST(suite, every_strategy_is_right_on_both_devices, 6);
     ADD_LOOP_TEST(suite, gpu_shaped_kernels_are_right_on_a_branching_graph, 3);
     ADD_LOOP_TEST(suite, a_group_limit_that_shows_after_building_is_kept, 4);

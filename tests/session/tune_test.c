@@ -138,7 +138,7 @@ START_TEST(tuning_needs_a_device_a_cache_and_a_time_limit) {
 END_TEST
 
 void add_tests(Suite *suite) {
-    nninfer_enable_caller_device();
+    nninfer_set_up_pocl();
     ADD_TEST(suite, a_wrong_candidate_is_tried_and_rejected);
     ADD_TEST(suite, a_cancelled_search_stores_nothing);
     ADD_TEST(suite, a_stored_plan_serves_only_its_model_and_size);

@@ -109,8 +109,10 @@ def main() -> int:
         return 0
     # Ending by an exception lets the workers be killed, which may be stopped at the time.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Every side sees the devices that nninfer_enable_caller_device shows, and none a tuned plan.
+    # Every side gets PoCL as nninfer_set_up_pocl sets it up, and none a tuned plan.
     os.environ.setdefault("POCL_DEVICES", "pthread basic")
+    if len(os.sched_getaffinity(0)) == os.cpu_count():
+        os.environ.setdefault("POCL_AFFINITY", "1")
     os.environ["NNINFER_CACHE_DIR"] = str(CACHE / "kernels")
     with tempfile.TemporaryDirectory(prefix="nninfer-bench-") as scratch:
         machine = Machine(options.bin.resolve(), options.device, Path(scratch))

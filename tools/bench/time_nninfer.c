@@ -138,7 +138,7 @@ static void serve_on_device(side *s, const bench_job *job) {
 }
 
 int main(int argc, char **argv) {
-    nninfer_enable_caller_device();
+    nninfer_set_up_pocl();
     bench_job job = bench_parse_job(argc, argv, 4);
     static side s;
     s.rows = job.rows;

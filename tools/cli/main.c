@@ -92,7 +92,7 @@ static int exit_status(nninfer_status status) {
 }
 
 int main(int argc, char **argv) {
-    nninfer_enable_caller_device();
+    nninfer_set_up_pocl();
     sink_catch_signals();
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     cli_options options;

@@ -180,10 +180,11 @@ NNINFER_API nninfer_status nninfer_device_count(size_t *count);
 /* Valid for the life of the process. NULL past the end. */
 NNINFER_API const nninfer_device_info *nninfer_device(size_t index);
 
-/* Makes PoCL offer its calling-thread device too, which starts small work many times sooner than
- * its threaded one. This sets POCL_DEVICES if it is unset, so call it before any other thread
- * starts and before the process first uses OpenCL. */
-NNINFER_API void nninfer_enable_caller_device(void);
+/* Makes PoCL faster, by setting two variables of the environment unless they are set. POCL_DEVICES
+ * adds its calling-thread device, which starts small work many times sooner than its threaded one.
+ * POCL_AFFINITY keeps its threads from sharing a core, if the process may use every core. Call this
+ * before any other thread starts, and before the process first uses OpenCL. */
+NNINFER_API void nninfer_set_up_pocl(void);
 
 /* ---- Sessions ---- */
 
