@@ -16,8 +16,9 @@
 #define WANTS(turn) (HAS_TURN(turn) && (!SKIP_ZEROS || X(0, (turn)*SPLIT + sharer) != 0))
 #define FETCH(w, first) \
     UNROLLED (i, BATCH) \
-        next[i] = WANTS((first) + i) ? ((w) + (first)*ITEMS)[i * ITEMS] : 0
-#define WEIGHTS(block) ((global const float4 *)IN(1, 0) + (block) % PANELS * (DEPTH * ACROSS) + ITEM)
+    next[i] = WANTS((first) + i) ? ((w) + (first)*ITEMS)[i * ITEMS] : 0
+#define WEIGHTS(block) \
+    ((global const float4 *)IN(1, 0) + (block) % PANELS * (DEPTH * ACROSS) + ITEM)
 
 #define COPY (SCRATCH + 4 * BLOCK_LINES * ITEMS)
 #if COPY_X
@@ -72,7 +73,8 @@ STAGE {
                 FETCH(WEIGHTS(block), first + BATCH);
             UNROLLED (i, BATCH)
                 UNROLLED (m, BLOCK_LINES)
-                    sums[m] += (HAS_TURN(first + i) ? X(m, (first + i) * SPLIT + sharer) : 0) * batch[i];
+                    sums[m] +=
+                        (HAS_TURN(first + i) ? X(m, (first + i) * SPLIT + sharer) : 0) * batch[i];
         }
         if (round + 1 < BLOCKS / PARTS)
             FETCH(WEIGHTS(block + PARTS), 0);

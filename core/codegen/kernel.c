@@ -193,7 +193,8 @@ static void write_header(nn_text *text, const nn_writer *writer) {
 static void write_entry(nn_writer *writer, bool poison) {
     const nn_region *region = writer->region;
     nn_text *text = &writer->text;
-    int64_t vectors = nninfer_max(1, region->local_bytes / (writer->target->vector * 4));
+    int64_t vectors =
+        nninfer_max(1, region->local_bytes / (writer->target->vector * (int64_t)sizeof(float)));
     nn_text_printf(text,
                    "\n#line 1 \"entry\"\n"
                    "kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n"

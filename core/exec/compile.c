@@ -107,7 +107,7 @@ static nninfer_status load_weights(nn_engine *engine, nn_candidate *candidate,
             if (constant->choice->stage->layout_knobs >> i & 1)
                 nn_text_printf(&key, " %" PRId64, constant->choice->plan.knobs[i]);
     }
-    struct nn_shared *shared = key.failed ? NULL : share(engine, candidate, key.data);
+    struct nn_shared *shared = key.failed ? NULL : share(engine, candidate, nn_text_string(&key));
     nn_text_free(&key);
     if (!shared)
         return NN_OUT_OF_MEMORY();

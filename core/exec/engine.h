@@ -86,7 +86,7 @@ typedef struct {
 } nn_engine;
 
 nninfer_status nn_engine_create(nninfer_model *model, const nninfer_options *options,
-                                const nn_overrides *overrides, nn_engine **engine);
+                                const nn_overrides *overrides, nn_engine **result);
 void nn_engine_release(nn_engine *engine);
 
 /* Options that make another engine like this one. */

@@ -7,7 +7,7 @@
 typedef struct nn_oracle nn_oracle;
 
 /* It lives in `arena`. */
-nninfer_status nn_oracle_create(nn_arena *arena, const nn_engine *engine, nn_oracle **oracle);
+nninfer_status nn_oracle_create(nn_arena *arena, const nn_engine *engine, nn_oracle **result);
 nninfer_status nn_oracle_run(nn_oracle *oracle, const nn_call *call);
 
 #endif

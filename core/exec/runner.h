@@ -22,7 +22,7 @@ typedef struct nn_runner {
 } nn_runner;
 
 nninfer_status nn_runner_create(const nn_engine *engine, const nn_compiled *compiled,
-                                nn_runner **runner);
+                                nn_runner **result);
 void nn_runner_free(nn_runner *runner);
 nninfer_status nn_runner_run(nn_runner *runner, const nn_call *call);
 

@@ -15,7 +15,7 @@ struct nninfer_session {
 };
 
 /* nninfer_open_model, with overrides for tests. Either pointer to const may be NULL. */
-nninfer_status nn_session_open(nninfer_model *model, const nninfer_options *options,
+nninfer_status nn_session_open(nninfer_model *model, const nninfer_options *given,
                                const nn_overrides *overrides, nninfer_session **session);
 
 /* The runner for a call of `rows` rows, made if the session has none that will do. */

@@ -150,11 +150,12 @@ static void separate_outputs(nninfer_graph *graph) {
 
 /* A layer that was folded into another ends with it, and passes on its choice of strategy. */
 static void follow_heirs(nninfer_graph *graph, nn_layer *layer) {
+    nn_node *first = graph->nodes ? graph->nodes[0] : NULL;
     while (layer->last && layer->last->dead) {
         nn_node *heir = layer->last->heir;
         if (heir && graph->layers[heir->layer].strategy == NNINFER_STRATEGY_AUTO)
             graph->layers[heir->layer].strategy = layer->strategy;
-        layer->last = heir ? heir : graph->nodes[0]; /* with no heir it is free, and done at once */
+        layer->last = heir ? heir : first; /* with no heir it is free, and done at once */
     }
 }
 

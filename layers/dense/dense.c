@@ -26,10 +26,13 @@ static nninfer_status check_weight(const nninfer_node *node, int64_t inputs, int
 }
 
 static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
-    for (size_t i = 0; i < node->input_count; i++)
-        if (node->inputs[i] && node->inputs[i]->type != NNINFER_FLOAT32)
-            return nninfer_fail(NNINFER_ERROR_MODEL, "dense takes float32, not %s",
-                                nninfer_type_name(node->inputs[i]->type));
+    const nninfer_value *bias = node->inputs[DENSE_BIAS];
+    if (*type != NNINFER_FLOAT32)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "dense takes float32, not %s",
+                            nninfer_type_name(*type));
+    if (node->inputs[DENSE_WEIGHT]->type != NNINFER_FLOAT32 ||
+        (bias && bias->type != NNINFER_FLOAT32))
+        return nninfer_fail(NNINFER_ERROR_MODEL, "dense takes float32 weights, not integers");
     if (shape->rank == 0 || node->inputs[DENSE_X]->count == 0)
         return nninfer_fail(NNINFER_ERROR_MODEL, "dense needs a vector, not the shape %s",
                             nninfer_shape_text(shape).text);
@@ -37,7 +40,6 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
     nninfer_status status = check_weight(node, sizes.inputs, sizes.units);
     if (status != NNINFER_OK)
         return status;
-    const nninfer_value *bias = node->inputs[DENSE_BIAS];
     if (bias && (bias->count != sizes.units || nninfer_width(bias) != sizes.units))
         return nninfer_fail(NNINFER_ERROR_MODEL,
                             "the bias is %s, but the layer has %" PRId64 " units",

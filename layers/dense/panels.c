@@ -27,7 +27,7 @@ void dense_pack(const nninfer_node *node, const nninfer_stage_plan *plan, size_t
     dense_sizes sizes = dense_sizes_of(node);
     memset(packed, 0, (size_t)plan->packed_bytes[input]);
     if (input == DENSE_BIAS) {
-        memcpy(packed, sizes.bias, (size_t)sizes.units * sizeof(float));
+        memcpy(packed, node->inputs[input]->data, (size_t)sizes.units * sizeof(float));
         return;
     }
     int64_t panel = plan->knobs[DENSE_PANEL], depth = plan->knobs[DENSE_DEPTH];
