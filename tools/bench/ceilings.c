@@ -50,9 +50,12 @@ static probe open_probe(size_t index) {
     return p;
 }
 
-static double time_kernel(const probe *p, cl_kernel kernel, size_t global, size_t local) {
+static double time_kernel(const probe *p, cl_kernel kernel, size_t global, size_t local,
+                          cl_uint launches) {
     double start = bench_now_us();
-    CL_CHECK(clEnqueueNDRangeKernel(p->cl.queue, kernel, 1, NULL, &global, &local, 0, NULL, NULL));
+    for (cl_uint i = 0; i < launches; i++)
+        CL_CHECK(
+            clEnqueueNDRangeKernel(p->cl.queue, kernel, 1, NULL, &global, &local, 0, NULL, NULL));
     CL_CHECK(clFinish(p->cl.queue));
     return bench_now_us() - start;
 }
@@ -61,17 +64,18 @@ static double dispatch_us(const probe *p) {
     cl_kernel kernel = plain_cl_kernel(p->program, "idle", &p->out, 1);
     double samples[DISPATCHES];
     for (int i = 0; i < DISPATCHES; i++)
-        samples[i] = time_kernel(p, kernel, 1, 1);
+        samples[i] = time_kernel(p, kernel, 1, 1, 1);
     return bench_median(samples, DISPATCHES);
 }
 
-/* The best rate of a kernel's outer loop, whose count grows until the dispatch is lost in it. */
-static double repeats_per_us(const probe *p, cl_kernel kernel, cl_uint count_argument) {
+/* The best rate of a kernel's outer loop, or else of its launches. The count grows until the wait
+ * is lost in it. */
+static double repeats_per_us(const probe *p, cl_kernel kernel, cl_uint count_argument, bool loops) {
     double best = 0;
     cl_uint repeats = 1;
     for (int tries = 0; tries < TRIES;) {
         CL_CHECK(clSetKernelArg(kernel, count_argument, sizeof repeats, &repeats));
-        double us = time_kernel(p, kernel, p->global, p->local);
+        double us = time_kernel(p, kernel, p->global, p->local, loops ? 1 : repeats);
         best = repeats / us > best ? repeats / us : best;
         if (us < LONG_ENOUGH_US && repeats < 1U << 30)
             repeats *= 2;
@@ -83,7 +87,7 @@ static double repeats_per_us(const probe *p, cl_kernel kernel, cl_uint count_arg
 
 static double flops_per_us(const probe *p) {
     cl_kernel kernel = plain_cl_kernel(p->program, "multiply_add", &p->out, 1);
-    return repeats_per_us(p, kernel, 1) * 2 * CHAINS * p->device.width * (double)p->global;
+    return repeats_per_us(p, kernel, 1, true) * 2 * CHAINS * p->device.width * (double)p->global;
 }
 
 static double bytes_per_us(const probe *p, size_t wanted) {
@@ -92,7 +96,7 @@ static double bytes_per_us(const probe *p, size_t wanted) {
     cl_mem buffers[] = {p->out, plain_cl_buffer(&p->cl, NULL, bytes)};
     cl_kernel kernel = plain_cl_kernel(p->program, "read_all", buffers, 2);
     CL_CHECK(clSetKernelArg(kernel, 3, sizeof bytes, &bytes));
-    double rate = repeats_per_us(p, kernel, 2) * bytes;
+    double rate = repeats_per_us(p, kernel, 2, !p->device.is_gpu) * bytes;
     clReleaseKernel(kernel);
     clReleaseMemObject(buffers[1]);
     return rate;

@@ -22,19 +22,15 @@ kernel void multiply_add(global VECTOR *out, uint steps) {
 }
 
 #if COOPERATE
-/* Neighbours read neighbours. Each pass shifts the share of a group, because a GPU's first-level
- * cache would not keep it from one call to the next. */
+/* Neighbours read neighbours. A launch makes one pass: within a launch, groups that drift apart
+ * would find each other's reads in the cache. */
 kernel void read_all(global float4 *out, global const float4 *data, uint passes, uint bytes) {
-    uint items = get_global_size(0), count = bytes / sizeof *data, first = get_global_id(0);
     float4 sum = 0;
-    for (uint pass = 0; pass < passes; pass++) {
 #pragma unroll 4
-        for (uint i = first; i < count; i += items)
-            sum += data[i];
-        first += 37 * get_local_size(0);
-        first -= first >= items ? items : 0;
-    }
-    out[1 + get_global_id(0)] = sum;
+    for (uint i = get_global_id(0); i < bytes / sizeof *data; i += get_global_size(0))
+        sum += data[i];
+    if (sum.x == -1.0f) /* a store for every item would rival the reads */
+        out[1 + get_global_id(0)] = sum.yzwx + sum;
 }
 #else
 /* Each core reads a share of its own, as four streams. */
