@@ -23,32 +23,37 @@ nninfer_status trace_open(trace_file *trace, const char *path) {
     return NNINFER_OK;
 }
 
-/* Work on the host lasts until the next event. */
 static void close_span(trace_file *trace) {
     if (!trace->name[0])
         return;
     const nninfer_event *event = &trace->event;
-    bool on_device = event->kind == NNINFER_EVENT_LAYER;
-    double duration =
-        on_device ? (double)event->device_ns / 1e3 : microseconds(trace) - trace->span_start;
-    json_t *details = on_device ? json_pack("{s:I, s:b}", "rows_done", (json_int_t)event->rows_done,
-                                            "fused", event->fused)
-                                : json_object();
     put_record(trace,
-               json_pack("{s:o, s:s, s:s, s:i, s:i, s:f, s:f, s:o}", "name", json_text(trace->name),
-                         "cat", on_device ? "device" : "host", "ph", "X", "pid", 1, "tid",
-                         on_device ? DEVICE_TRACK : HOST_TRACK, "ts", trace->span_start, "dur",
-                         duration, "args", details),
+               json_pack("{s:o, s:s, s:s, s:i, s:i, s:f, s:f, s:{s:I, s:b}}", "name",
+                         json_text(trace->name), "cat", "device", "ph", "X", "pid", 1, "tid",
+                         DEVICE_TRACK, "ts", trace->span_start, "dur",
+                         (double)event->device_ns / 1e3, "args", "rows_done",
+                         (json_int_t)event->rows_done, "fused", event->fused),
                ",");
     trace->name[0] = '\0';
+}
+
+/* An event tells when work on the host begins, but not when it ends. */
+static void add_mark(trace_file *trace, const nninfer_event *event) {
+    char name[sizeof trace->name];
+    snprintf(name, sizeof name, "%s %s", event->kind == NNINFER_EVENT_LOAD ? "load" : "compile",
+             event->name);
+    put_record(trace,
+               json_pack("{s:o, s:s, s:s, s:i, s:i, s:f}", "name", json_text(name), "cat", "host",
+                         "ph", "i", "pid", 1, "tid", HOST_TRACK, "ts", microseconds(trace)),
+               ",");
 }
 
 /* Layers that shared a dispatch make one span. */
 static void add_layer(trace_file *trace, const nninfer_event *event) {
     const nninfer_event *open = &trace->event;
     size_t used = strlen(trace->name);
-    if (used && open->kind == NNINFER_EVENT_LAYER && open->start_ns == event->start_ns &&
-        open->device_ns == event->device_ns && open->rows_done == event->rows_done) {
+    if (used && open->start_ns == event->start_ns && open->device_ns == event->device_ns &&
+        open->rows_done == event->rows_done) {
         snprintf(trace->name + used, sizeof trace->name - used, " + %s", event->name);
         return;
     }
@@ -72,10 +77,7 @@ void trace_add(trace_file *trace, const nninfer_event *event) {
         trace->run_start = microseconds(trace);
         put_record(trace, track_name(DEVICE_TRACK, event->name), ",");
     } else if (event->kind != NNINFER_EVENT_DONE) {
-        snprintf(trace->name, sizeof trace->name, "%s %s",
-                 event->kind == NNINFER_EVENT_LOAD ? "load" : "compile", event->name);
-        trace->event = *event;
-        trace->span_start = microseconds(trace);
+        add_mark(trace, event);
     }
 }
 
