@@ -17,6 +17,8 @@ enum { GPU_REGISTERS = 65536, GPU_ITEMS = 2048, GPU_GROUPS = 32 };
 enum { GPU_SPARE_REGISTERS = 24 }; /* for an item's addresses and counters */
 static const double GPU_LOCAL_MEMORIES = 4.6;
 
+/* Some CPU drivers report one core's cache, not the shared one behind it. */
+enum { MIN_LAST_CACHE_BYTES = 8 << 20 };
 /* Drivers keep a little local memory for themselves. */
 enum { RESERVED_LOCAL_BYTES = 128 };
 
@@ -33,7 +35,7 @@ nn_limits nn_limits_of(const nninfer_device_info *device, bool cooperative) {
         .max_buffers = NN_MAX_ARGUMENTS - 3, /* weights, faults and the slice take one each */
         .max_buffer_bytes = (int64_t)device->max_buffer_bytes,
         .global_bytes = (int64_t)device->global_bytes,
-        .cache_bytes = (int64_t)device->cache_bytes,
+        .cache_bytes = nninfer_max((int64_t)device->cache_bytes, MIN_LAST_CACHE_BYTES),
         .clock_ghz = device->clock_mhz >= 100 ? (double)device->clock_mhz / 1000 : 1,
         .first_dispatch_ns = device->runs_on_caller ? 1500
                              : cpu                  ? 30000

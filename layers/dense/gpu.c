@@ -129,7 +129,8 @@ static void cost_matvec(const dense_sizes *sizes, const nninfer_tile *tile, doub
         tile->items * blocks * (batches * batch * (11.4 * lines + 5.5) + 9 * additions + 15);
     plan->bytes = (double)sizes->inputs * sizeof(float) *
                   (blocks * (double)knobs[DENSE_PANEL] + !tile->input_on_chip * lines);
-    plan->waits = blocks * batches * 1.2 + copies;
+    /* In a large group, some items compute while others wait. */
+    plan->waits = blocks * batches * 1.2 * fmin(1, 256.0 / tile->items) + copies;
     if (knobs[MATVEC_SKIP]) {
         plan->operations *= 1.2;
         plan->waits += 1;
