@@ -9,6 +9,7 @@ COPTS = [
     "-std=c11",
     "-D_XOPEN_SOURCE=700",
     "-fvisibility=hidden",
+    "-fno-semantic-interposition",
     "-Wall",
     "-Wextra",
     "-Wpedantic",
