@@ -7,6 +7,13 @@ c_library(
     visibility = ["//tests:__subpackages__"],
 )
 
+c_library(
+    name = "syntax",
+    srcs = ["syntax.c"],
+    hdrs = ["syntax.h"],
+    visibility = ["//tools:__subpackages__"],
+)
+
 # The program's main, to be linked with a library made by nninfer_library.
 c_library(
     name = "cli",
@@ -15,13 +22,17 @@ c_library(
             "*.c",
             "*.h",
         ],
-        exclude = ["digits.*"],
+        exclude = [
+            "digits.*",
+            "syntax.*",
+        ],
     ),
     # libcsv has no pkg-config file.
     linkopts = ["-lcsv"],
     visibility = ["//visibility:public"],
     deps = [
         ":digits",
+        ":syntax",
         "//core:plugin_api",
         "@nninfer_jansson//:lib",
         "@nninfer_opencl//:lib",

@@ -1,48 +1,8 @@
 /* The nninfer program. docs/command-line.md describes it. */
 #include "tools/cli/commands.h"
 
-static const char usage[] =
-    "Neural-network inference on any OpenCL device.\n"
-    "\n"
-    "Usage:\n"
-    "  nninfer MODEL INPUT... [options]     run the model\n"
-    "  nninfer devices                      list the devices and their limits\n"
-    "  nninfer layers [TYPE]                list the layer types, or describe one\n"
-    "  nninfer explain MODEL [--source]     show the plan, and why it was chosen\n"
-    "  nninfer verify MODEL [INPUT...]      compare the device with the C reference\n"
-    "  nninfer bench MODEL [--runs N] [--on-device]\n"
-    "                                       time whole calls\n"
-    "  nninfer tune MODEL [--seconds S]     find and remember the fastest plan\n"
-    "  nninfer convert MODEL -o OUT.yaml    write a model as YAML and safetensors\n"
-    "\n"
-    "MODEL is a .yaml or .onnx file, or widths such as 784-128-10 or 784-128-10:tanh for a\n"
-    "network with random weights. INPUT is FILE, or NAME=FILE for each of several inputs: .npy,\n"
-    ".csv, or else raw little-endian values. - is standard input.\n"
-    "\n";
-
-static const char option_help[] =
-    "Options:\n"
-    "  -o, --output [NAME=]FILE  write an output as .npy, .csv or raw; may be repeated.\n"
-    "                            Without it, each row is printed on a line\n"
-    "  --only NAME               keep this output, and drop the others; may be repeated\n"
-    "  --top K                   print each row's K best classes and their scores\n"
-    "  --device D                auto, cpu, gpu, an index from `devices`, or reference\n"
-    "  --strategy S              auto, fused (one dispatch) or layered\n"
-    "  --precision P             f32\n"
-    "  --progress P              auto, bar, json or none; on standard error\n"
-    "  --trace FILE              write a timeline that Perfetto opens\n"
-    "  --header H                whether a CSV input starts with a header: auto, yes or no\n"
-    "  --decimal-comma           a comma within a CSV number is its decimal mark\n"
-    "  --batch N                 rows in a call, for explain, verify, bench and tune\n"
-    "  --json                    print a list or report as JSON\n"
-    "  -h, --help, -V, --version\n"
-    "\n"
-    "Environment: NNINFER_DEVICE (the default for --device), NNINFER_CACHE_DIR.\n"
-    "Exit status: 0 done; 1 a bad model, input or output, or a failed verify; 2 bad usage;\n"
-    "3 no device, or the device failed; 130 interrupted.\n";
-
 static nninfer_status command_help(cli_job *job) {
-    printf("%s%s", usage, option_help);
+    print_help(stdout);
     return NNINFER_OK;
 }
 

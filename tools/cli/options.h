@@ -3,19 +3,7 @@
 #define NN_CLI_OPTIONS_H
 
 #include "tools/cli/cli.h"
-
-typedef enum {
-    COMMAND_RUN,
-    COMMAND_DEVICES,
-    COMMAND_LAYERS,
-    COMMAND_EXPLAIN,
-    COMMAND_VERIFY,
-    COMMAND_BENCH,
-    COMMAND_TUNE,
-    COMMAND_CONVERT,
-    COMMAND_HELP,
-    COMMAND_VERSION
-} command_kind;
+#include "tools/cli/syntax.h"
 
 typedef enum { PROGRESS_AUTO, PROGRESS_BAR, PROGRESS_JSON, PROGRESS_NONE } progress_style;
 typedef enum { HEADER_AUTO, HEADER_YES, HEADER_NO } header_rule;

@@ -1,0 +1,125 @@
+#include "tools/cli/syntax.h"
+
+#include <string.h>
+
+const char program_summary[] = "Neural-network inference on any OpenCL device";
+
+const command_syntax command_table[COMMAND_COUNT] = {
+    [COMMAND_RUN] = {"run", "MODEL INPUT...", "run the model"},
+    [COMMAND_DEVICES] = {"devices", "", "list the devices and their limits"},
+    [COMMAND_LAYERS] = {"layers", "[TYPE]", "list the layer types, or describe one"},
+    [COMMAND_EXPLAIN] = {"explain", "MODEL", "show the plan, and why it was chosen"},
+    [COMMAND_VERIFY] = {"verify", "MODEL [INPUT...]", "compare the device with the C reference"},
+    [COMMAND_BENCH] = {"bench", "MODEL", "time whole calls"},
+    [COMMAND_TUNE] = {"tune", "MODEL", "find and remember the fastest plan"},
+    [COMMAND_CONVERT] = {"convert", "MODEL -o OUT.yaml", "write a model as YAML and safetensors"},
+    [COMMAND_HELP] = {"help"},
+    [COMMAND_VERSION] = {"version"},
+};
+
+enum {
+    RUN = 1 << COMMAND_RUN,
+    LISTS = 1 << COMMAND_DEVICES | 1 << COMMAND_LAYERS,
+    EXPLAIN = 1 << COMMAND_EXPLAIN,
+    VERIFY = 1 << COMMAND_VERIFY,
+    BENCH = 1 << COMMAND_BENCH,
+    TUNE = 1 << COMMAND_TUNE,
+    CONVERT = 1 << COMMAND_CONVERT,
+    REPORTS = EXPLAIN | VERIFY | BENCH | TUNE,
+    ALL = RUN | LISTS | REPORTS | CONVERT
+};
+
+const flag_syntax flag_table[FLAG_COUNT] = {
+    [FLAG_OUTPUT] = {"output", "[NAME=]FILE", RUN | CONVERT,
+                     "write an output as .npy, .csv or raw; may be repeated. Without it, each row "
+                     "is printed on a line",
+                     .letter = 'o'},
+    [FLAG_ONLY] = {"only", "NAME", RUN | REPORTS | CONVERT,
+                   "keep this output, and drop the others; may be repeated"},
+    [FLAG_TOP] = {"top", "K", RUN, "print each row's K best classes and their scores"},
+    [FLAG_DEVICE] = {"device", "D", RUN | REPORTS,
+                     "auto, cpu, gpu, an index from the list of devices, or reference",
+                     .words = {"auto", "cpu", "gpu", "reference"}},
+    [FLAG_STRATEGY] = {"strategy", "S", RUN | REPORTS, "auto, fused (one dispatch) or layered",
+                       .words = {"auto", "fused", "layered"}},
+    [FLAG_PRECISION] = {"precision", "P", RUN | REPORTS, "f32", .words = {"f32", "tf32", "f16"}},
+    [FLAG_PROGRESS] = {"progress", "P", RUN | REPORTS | CONVERT,
+                       "auto, bar, json or none; on standard error",
+                       .words = {"auto", "bar", "json", "none"}},
+    [FLAG_TRACE] = {"trace", "FILE", RUN, "write a timeline that Perfetto opens"},
+    [FLAG_HEADER] = {"header", "H", RUN | VERIFY,
+                     "whether a CSV input starts with a header: auto, yes or no",
+                     .words = {"auto", "yes", "no"}},
+    [FLAG_DECIMAL_COMMA] = {"decimal-comma", NULL, RUN | VERIFY,
+                            "a comma within a CSV number is its decimal mark"},
+    [FLAG_JSON] = {"json", NULL, LISTS | REPORTS, "print a list or report as JSON"},
+    [FLAG_BATCH] = {"batch", "N", REPORTS, "rows in a call, for explain, verify, bench and tune"},
+    [FLAG_SOURCE] = {"source", NULL, EXPLAIN, "make explain print each kernel's source"},
+    [FLAG_RUNS] = {"runs", "N", BENCH, "the calls that bench times"},
+    [FLAG_ON_DEVICE] = {"on-device", NULL, BENCH, "make bench keep the data on the device"},
+    [FLAG_SECONDS] = {"seconds", "S", TUNE, "how long tune searches"},
+    [FLAG_HELP] = {"help", NULL, ALL, "list the commands and options", .letter = 'h'},
+    [FLAG_VERSION] = {"version", NULL, ALL, "print the version", .letter = 'V'},
+};
+
+const definition operand_table[] = {
+    {"MODEL", "a .yaml or .onnx file, or widths such as 784-128-10 or 784-128-10:tanh for a "
+              "network with random weights"},
+    {"INPUT", "FILE, or NAME=FILE for each of several inputs: .npy, .csv, or else raw "
+              "little-endian values. - is standard input"},
+    {0},
+};
+
+const definition environment_table[] = {
+    {"NNINFER_DEVICE", "the default for --device"},
+    {"NNINFER_CACHE_DIR", "where built kernels and tuning results are kept"},
+    {0},
+};
+
+const definition exit_status_table[] = {
+    {"0", "done"},          {"1", "a bad model, input or output, or a failed verify"},
+    {"2", "bad usage"},     {"3", "no device, or the device failed"},
+    {"130", "interrupted"}, {0},
+};
+
+enum { LINE_WIDTH = 96, TERM_BYTES = 64 };
+
+/* The meaning starts at the column `indent`, and wraps there. */
+static void print_entry(FILE *stream, int indent, const char *term, const char *meaning) {
+    int column = fprintf(stream, "  %-*s", indent - 3, term);
+    while (*meaning) {
+        int length = (int)strcspn(meaning, " ");
+        if (column + 1 + length > LINE_WIDTH)
+            column = fprintf(stream, "\n%*s", indent - 1, "") - 1;
+        column += fprintf(stream, " %.*s", length, meaning);
+        meaning += length + (meaning[length] == ' ');
+    }
+    fputc('\n', stream);
+}
+
+static void print_definitions(FILE *stream, const char *title, int indent, const definition *list) {
+    fprintf(stream, "\n%s:\n", title);
+    for (; list->term; list++)
+        print_entry(stream, indent, list->term, list->meaning);
+}
+
+void print_help(FILE *stream) {
+    char term[TERM_BYTES];
+    fprintf(stream, "%s.\n\nUsage:\n", program_summary);
+    for (command_kind i = 0; i < COMMAND_HELP; i++) {
+        const command_syntax *command = &command_table[i];
+        snprintf(term, sizeof term, "nninfer %s%s%s", i ? command->name : "", i ? " " : "",
+                 command->operands);
+        print_entry(stream, 38, term, command->help);
+    }
+    print_definitions(stream, "Operands", 9, operand_table);
+    fputs("\nOptions:\n", stream);
+    for (const flag_syntax *each = flag_table; each < flag_table + FLAG_COUNT; each++) {
+        const char letter[] = {'-', each->letter, ',', ' ', '\0'};
+        snprintf(term, sizeof term, "%s--%s %s", each->letter ? letter : "", each->name,
+                 each->value ? each->value : "");
+        print_entry(stream, 28, term, each->help);
+    }
+    print_definitions(stream, "Environment", 21, environment_table);
+    print_definitions(stream, "Exit status", 7, exit_status_table);
+}
