@@ -33,6 +33,7 @@ typedef struct {
     cl_command_queue queue; /* for setting up */
     const char *cache_dir;  /* NULL for none; borrowed */
     enum { NN_UNTESTED, NN_WORKS, NN_BROKEN } mapping;
+    size_t shared_alignment; /* see nn_shares_address; 0 for none */
 } nn_context;
 
 nninfer_status nn_context_open(const nn_device *device, const char *cache_dir, nn_context *context);
@@ -87,6 +88,11 @@ nninfer_status nn_host_buffer_pinned(const nn_context *context, size_t bytes, nn
  * than OpenCL promises, so use it only if nn_mapping_works, which tests it on first use. */
 nninfer_status nn_host_buffer_mapped(const nn_context *context, size_t bytes, nn_host_buffer *host);
 bool nn_mapping_works(nn_context *context);
+
+/* Whether kernels write straight to the caller's memory if it is wrapped at this address. A driver
+ * may work on a copy: Intel's does, unless the address is a multiple of 128. False until
+ * nn_mapping_works has been asked. */
+bool nn_shares_address(const nn_context *context, const void *address);
 
 void nn_host_buffer_release(const nn_context *context, nn_host_buffer *host);
 

@@ -82,31 +82,41 @@ static bool echoes(const nn_context *context, cl_kernel kernel, const nn_host_bu
     return true;
 }
 
-/* The caller's memory will be aligned for its type alone, and a driver may then make a copy. */
-static bool echoes_unaligned(const nn_context *context, cl_kernel kernel) {
-    _Alignas(16) uint32_t words[3] = {0};
-    nn_host_buffer host = {.memory = words + 1};
-    bool works = !nn_buffer_wrap(context, host.memory, 2 * sizeof *words, 1, true, &host.buffer) &&
-                 echoes(context, kernel, &host);
-    nn_buffer_release(&host.buffer);
-    return works;
+/* The least alignment at which the driver makes no copy of wrapped memory, or 0. */
+static size_t find_shared_alignment(const nn_context *context, cl_kernel kernel, char *page) {
+    for (size_t alignment = sizeof(uint32_t); alignment < PAGE_BYTES; alignment *= 2) {
+        uint32_t *words = (uint32_t *)(void *)(page + alignment);
+        nn_host_buffer host = {.memory = words};
+        bool works = !nn_buffer_wrap(context, words, 3 * sizeof *words, 1, true, &host.buffer) &&
+                     echoes(context, kernel, &host) && words[2] == (uint32_t)(uintptr_t)words;
+        nn_buffer_release(&host.buffer);
+        if (works)
+            return alignment;
+    }
+    return 0;
 }
 
-static bool test_mapping(const nn_context *context) {
+static bool test_mapping(nn_context *context) {
     cl_program program = NULL;
     cl_kernel kernel = NULL;
     nn_host_buffer host = {0};
     nn_program_load(context, mapping_test_cl, &program);
-    bool works =
-        (program || !nn_program_build(context, mapping_test_cl, &program)) &&
-        !nn_launcher_create(program, "echo", &kernel) &&
-        !nn_host_buffer_mapped(context, 2 * sizeof(uint32_t), &host) &&
-        echoes(context, kernel, &host) &&
-        (context->device->info.kind != NNINFER_DEVICE_CPU || echoes_unaligned(context, kernel));
+    bool works = (program || !nn_program_build(context, mapping_test_cl, &program)) &&
+                 !nn_launcher_create(program, "echo", &kernel) &&
+                 !nn_host_buffer_mapped(context, PAGE_BYTES, &host) &&
+                 echoes(context, kernel, &host);
+    if (works && context->device->info.kind == NNINFER_DEVICE_CPU) {
+        nn_buffer_release(&host.buffer); /* two buffers may not wrap the same memory */
+        context->shared_alignment = find_shared_alignment(context, kernel, host.memory);
+    }
     nn_launcher_release(kernel);
     nn_program_release(program);
     nn_host_buffer_release(context, &host);
     return works;
+}
+
+bool nn_shares_address(const nn_context *context, const void *address) {
+    return context->shared_alignment && (uintptr_t)address % context->shared_alignment == 0;
 }
 
 bool nn_mapping_works(nn_context *context) {

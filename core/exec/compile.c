@@ -6,13 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Up to this much data a copy is cheaper than any further OpenCL command. */
-static const size_t MAX_MAPPED_BYTES = 128 << 10;
-static const size_t MAX_REREAD_BYTES = 32 << 10;
-/* Staged slices are small enough for copying to overlap computing, and large enough to fill a GPU.
- */
-static const size_t STAGED_SLICE_BYTES = 16 << 20;
-
 /* A program under its source, or weights under a description of their layout. */
 struct nn_shared {
     struct nn_shared *next;
@@ -144,43 +137,10 @@ static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
     return check_limits(engine, candidate, region, shared);
 }
 
-/* A GPU does not cache host memory: every part of a tile fetches its inputs over the bus again. */
-static bool rereads_inputs(const nn_plan *plan) {
-    size_t reread = 0;
-    for (const nn_region *region = plan->regions; region < plan->regions + plan->region_count;
-         region++)
-        for (const nn_place *place = region->places; place < region->places + region->place_count;
-             place++)
-            if (place->port && !place->written)
-                reread += (size_t)(region->parts - 1) * nn_value_bytes(&place->value->base);
-    return plan->request.limits.transfer_bytes_per_ns > 0 &&
-           reread * (size_t)plan->request.rows > MAX_REREAD_BYTES;
-}
-
-void nn_choose_transfer(const nn_engine *engine, nn_compiled *compiled) {
-    size_t rows = (size_t)compiled->plan.request.rows;
-    size_t row_bytes = nn_plan_row_bytes(&compiled->plan, 0, engine->steps.port_count);
-    bool may_share = !engine->overrides.guard && !engine->overrides.staged;
-    if (may_share && rows * row_bytes <= MAX_MAPPED_BYTES && nn_mapping_works(compiled->context)) {
-        compiled->transfer = NN_MAPPED;
-        compiled->stages_inputs = rereads_inputs(&compiled->plan);
-    } else if (may_share && compiled->context->device->info.shares_host_memory) {
-        compiled->transfer = NN_IN_PLACE;
-        compiled->fetches = compiled->plan.request.limits.target.cooperative ||
-                            !nn_mapping_works(compiled->context);
-    } else {
-        compiled->transfer = NN_STAGED;
-        compiled->stages_inputs = compiled->fetches = true;
-        int64_t slices = nninfer_ceil_div((int64_t)(rows * row_bytes), (int64_t)STAGED_SLICE_BYTES);
-        compiled->host_rows = (size_t)nninfer_ceil_div((int64_t)rows, slices);
-    }
-}
-
 nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_listener *listener,
                           nn_compiled *compiled) {
     NN_TRY(nn_candidate_open(engine, candidate));
     compiled->context = &candidate->context;
-    compiled->transfer = NN_IN_PLACE;
     compiled->host_rows = (size_t)compiled->plan.request.rows;
     compiled->dispatches = NN_NEW(&engine->arena, nn_dispatch, compiled->plan.region_count);
     if (!compiled->dispatches)

@@ -32,8 +32,8 @@ typedef struct {
 } nn_overrides;
 
 typedef enum {
-    NN_MAPPED,   /* small data is copied to host memory that kernels use directly */
     NN_IN_PLACE, /* kernels use the caller's memory */
+    NN_MAPPED,   /* small data is copied to host memory that kernels use directly */
     NN_STAGED    /* data passes through pinned memory, while other slices compute */
 } nn_transfer;
 
@@ -50,18 +50,15 @@ typedef struct nn_compiled {
     int64_t rows; /* that it was asked for */
     nn_plan plan;
     nn_context *context;
-    nn_dispatch *dispatches; /* one for each region */
-    nn_transfer transfer;
-    bool fetches;       /* outputs need a command to bring them to the host */
-    bool stages_inputs; /* for NN_STAGED; and for NN_MAPPED if many groups would reread them */
-    size_t host_rows;   /* in one slice of host data */
+    nn_dispatch *dispatches;                     /* one for each region */
+    nn_transfer input_transfer, output_transfer; /* both in place, or neither */
+    size_t host_rows;                            /* in one slice of host data */
     bool tuned, faults;
 } nn_compiled;
 
 static inline nn_transfer nn_port_transfer(const nn_compiled *compiled, size_t port) {
-    return compiled->stages_inputs && port < compiled->plan.request.steps->input_count
-               ? NN_STAGED
-               : compiled->transfer;
+    return port < compiled->plan.request.steps->input_count ? compiled->input_transfer
+                                                            : compiled->output_transfer;
 }
 
 typedef struct {
@@ -109,7 +106,7 @@ nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_l
 nninfer_status nn_first_launch(const nn_context *context, const nn_region *region,
                                const nn_dispatch *dispatch, nn_kernel_facts *facts, bool *launches);
 
-/* compile.c: decides how host data reaches a built plan. Without this it gets no host memory. */
+/* transfer.c: decides how host data reaches a built plan. Without this it gets no host memory. */
 void nn_choose_transfer(const nn_engine *engine, nn_compiled *compiled);
 
 /* compile.c: opens a candidate's context if need be; releases the weights that none of `kept`

@@ -29,7 +29,7 @@ nninfer_status nn_lane_reserve(nn_lane *lane, size_t rows) {
 
 static nninfer_status create_ports(nn_lane *lane) {
     const nn_compiled *compiled = lane->compiled;
-    for (size_t i = 0; i < port_count(lane) && compiled->transfer != NN_IN_PLACE; i++) {
+    for (size_t i = 0; i < port_count(lane) && compiled->output_transfer != NN_IN_PLACE; i++) {
         size_t bytes = compiled->host_rows * compiled->plan.row_bytes[i];
         if (nn_port_transfer(compiled, i) == NN_STAGED) {
             NN_TRY(nn_host_buffer_pinned(compiled->context, bytes, &lane->hosts[i]));
@@ -71,7 +71,7 @@ void nn_lane_abandon(nn_lane *lane) {
             nn_queue_drain(lane->queues[i]);
     for (size_t i = 0; i < compiled->plan.region_count; i++)
         nn_event_release(&lane->events[i]);
-    for (size_t i = 0; i < port_count(lane) && compiled->transfer == NN_IN_PLACE; i++)
+    for (size_t i = 0; i < port_count(lane) && compiled->output_transfer == NN_IN_PLACE; i++)
         nn_buffer_release(&lane->buffers[i]);
     lane->rows = 0;
     lane->fault_step = 1;
@@ -127,7 +127,7 @@ nninfer_status nn_lane_bind(nn_lane *lane, const cl_mem *ports) {
     lane->bound = NULL;
     for (size_t i = 0; i < lane->compiled->plan.region_count; i++)
         NN_TRY(bind_region(lane, i, ports));
-    if (ports == lane->buffers && lane->compiled->transfer != NN_IN_PLACE)
+    if (ports == lane->buffers && lane->compiled->output_transfer != NN_IN_PLACE)
         lane->bound = ports;
     return NNINFER_OK;
 }

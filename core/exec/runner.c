@@ -10,7 +10,7 @@ nninfer_status nn_runner_create(const nn_engine *engine, const nn_compiled *comp
     if (!runner)
         return NN_OUT_OF_MEMORY();
     runner->compiled = compiled;
-    runner->lane_count = compiled->transfer == NN_STAGED ? 2 : 1;
+    runner->lane_count = compiled->output_transfer == NN_STAGED ? 2 : 1;
     runner->polls = nn_transfer_can_poll(compiled);
     nninfer_status status = NNINFER_OK;
     for (size_t i = 0; i < runner->lane_count && status == NNINFER_OK; i++)

@@ -5,6 +5,12 @@
 
 #include <string.h>
 
+/* Up to this much data a copy is cheaper than any further OpenCL command. */
+static const size_t MAX_MAPPED_BYTES = 128 << 10;
+static const size_t MAX_REREAD_BYTES = 32 << 10;
+/* Small enough for copying to overlap computing, and large enough to fill a GPU. */
+static const size_t STAGED_SLICE_BYTES = 16 << 20;
+
 /* A GPU's results show in mapped memory microseconds before its driver says so. So the outputs are
  * filled with one NaN, and are complete once none of it is left. Should a result be that very NaN,
  * or the work be slow, the time runs out and the driver is asked after all. */
@@ -21,11 +27,42 @@ static char *slice_start(const nn_lane *lane, const nn_call *call, size_t port) 
     return (char *)call->ports[port] + lane->first_row * lane->compiled->plan.row_bytes[port];
 }
 
+/* A GPU does not cache host memory: every part of a tile fetches its inputs over the bus again. */
+static bool rereads_inputs(const nn_plan *plan) {
+    size_t reread = 0;
+    for (const nn_region *region = plan->regions; region < plan->regions + plan->region_count;
+         region++)
+        for (const nn_place *place = region->places; place < region->places + region->place_count;
+             place++)
+            if (place->port && !place->written)
+                reread += (size_t)(region->parts - 1) * nn_value_bytes(&place->value->base);
+    return plan->request.limits.transfer_bytes_per_ns > 0 &&
+           reread * (size_t)plan->request.rows > MAX_REREAD_BYTES;
+}
+
+void nn_choose_transfer(const nn_engine *engine, nn_compiled *compiled) {
+    const nn_plan *plan = &compiled->plan;
+    size_t bytes =
+        (size_t)plan->request.rows * nn_plan_row_bytes(plan, 0, plan->request.steps->port_count);
+    bool may_share = !engine->overrides.guard && !engine->overrides.staged;
+    if (may_share && bytes <= MAX_MAPPED_BYTES && nn_mapping_works(compiled->context)) {
+        compiled->input_transfer = rereads_inputs(plan) ? NN_STAGED : NN_MAPPED;
+        compiled->output_transfer = NN_MAPPED;
+    } else if (may_share && compiled->context->device->info.shares_host_memory) {
+        compiled->input_transfer = compiled->output_transfer = NN_IN_PLACE;
+        (void)nn_mapping_works(compiled->context); /* for nn_shares_address */
+    } else {
+        compiled->input_transfer = compiled->output_transfer = NN_STAGED;
+        int64_t slices = nninfer_ceil_div((int64_t)bytes, (int64_t)STAGED_SLICE_BYTES);
+        compiled->host_rows = (size_t)nninfer_ceil_div(plan->request.rows, slices);
+    }
+}
+
 bool nn_transfer_can_poll(const nn_compiled *compiled) {
     const nn_plan *plan = &compiled->plan;
     const nn_steps *steps = plan->request.steps;
     bool can =
-        compiled->transfer == NN_MAPPED && compiled->context->device->has_host_buffers &&
+        compiled->output_transfer == NN_MAPPED && compiled->context->device->has_host_buffers &&
         !compiled->faults && plan->cost_ns < MAX_POLL_NS &&
         compiled->host_rows * nn_plan_row_bytes(plan, steps->input_count, steps->port_count) <=
             MAX_POLLED_BYTES;
@@ -47,36 +84,50 @@ static bool poll_outputs(const nn_lane *lane) {
     return true;
 }
 
+/* What the kernels need of a port's address. */
+static size_t alignment_of(const nn_lane *lane) {
+    const nninfer_target *target = &lane->compiled->plan.request.limits.target;
+    return target->cooperative ? (size_t)target->vector * sizeof(float) : 1;
+}
+
 nninfer_status nn_transfer_begin(nn_lane *lane, cl_command_queue queue, const nn_call *call,
                                  bool poll) {
-    const nn_compiled *compiled = lane->compiled;
-    const nninfer_target *target = &compiled->plan.request.limits.target;
-    size_t alignment = target->cooperative ? (size_t)target->vector * sizeof(float) : 1;
     for (size_t port = 0; port < steps_of(lane)->port_count; port++) {
+        nn_transfer transfer = nn_port_transfer(lane->compiled, port);
         bool output = port >= steps_of(lane)->input_count;
         size_t bytes = slice_bytes(lane, port);
         void *host = lane->hosts[port].memory;
-        if (compiled->transfer == NN_IN_PLACE)
-            NN_TRY(nn_buffer_wrap(compiled->context, slice_start(lane, call, port), bytes,
-                                  alignment, output, &lane->buffers[port]));
+        if (transfer == NN_IN_PLACE)
+            NN_TRY(nn_buffer_wrap(lane->compiled->context, slice_start(lane, call, port), bytes,
+                                  alignment_of(lane), output, &lane->buffers[port]));
         else if (!output)
             memcpy(host, slice_start(lane, call, port), bytes);
         else if (poll)
             memset(host, UNWRITTEN_BYTE, bytes);
-        if (compiled->stages_inputs && !output)
+        if (transfer == NN_STAGED && !output)
             NN_TRY(nn_buffer_write(queue, lane->buffers[port], bytes, host));
     }
     return NNINFER_OK;
 }
 
+/* Where a command must bring an output; NULL if the kernels write it there themselves. */
+static void *read_target(const nn_lane *lane, const nn_call *call, size_t port) {
+    if (lane->compiled->output_transfer == NN_STAGED)
+        return lane->hosts[port].memory;
+    char *start = slice_start(lane, call, port);
+    bool shared = (uintptr_t)start % alignment_of(lane) == 0 &&
+                  nn_shares_address(lane->compiled->context, start);
+    return shared ? NULL : start;
+}
+
 nninfer_status nn_transfer_request(nn_lane *lane, cl_command_queue queue, const nn_call *call) {
-    nn_transfer transfer = lane->compiled->transfer;
-    if (!lane->compiled->fetches)
+    if (lane->compiled->output_transfer == NN_MAPPED)
         return NNINFER_OK;
-    for (size_t port = steps_of(lane)->input_count; port < steps_of(lane)->port_count; port++)
-        NN_TRY(nn_buffer_read(queue, lane->buffers[port], 0, slice_bytes(lane, port),
-                              transfer == NN_STAGED ? lane->hosts[port].memory
-                                                    : slice_start(lane, call, port)));
+    for (size_t port = steps_of(lane)->input_count; port < steps_of(lane)->port_count; port++) {
+        void *target = read_target(lane, call, port);
+        if (target)
+            NN_TRY(nn_buffer_read(queue, lane->buffers[port], 0, slice_bytes(lane, port), target));
+    }
     return nn_queue_flush(queue);
 }
 
@@ -87,7 +138,7 @@ nninfer_status nn_transfer_end(nn_lane *lane, cl_command_queue queue, const nn_c
     if (!poll || !poll_outputs(lane))
         NN_TRY(nn_queue_finish(queue));
     for (size_t port = 0; port < steps_of(lane)->port_count; port++) {
-        if (lane->compiled->transfer == NN_IN_PLACE)
+        if (lane->compiled->output_transfer == NN_IN_PLACE)
             nn_buffer_release(&lane->buffers[port]);
         else if (port >= steps_of(lane)->input_count)
             memcpy(slice_start(lane, call, port), lane->hosts[port].memory,

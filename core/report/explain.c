@@ -92,7 +92,7 @@ static json_t *describe_region(const nninfer_graph *graph, const nn_compiled *co
 
 static json_t *describe_plan(const nninfer_graph *graph, const nn_compiled *compiled, size_t rows,
                              bool with_source) {
-    static const char *const transfers[] = {"mapped", "in place", "staged"};
+    static const char *const transfers[] = {"in place", "mapped", "staged"};
     const nn_plan *plan = &compiled->plan;
     const nninfer_device_info *device = &compiled->context->device->info;
     json_t *regions = json_array();
@@ -104,7 +104,7 @@ static json_t *describe_plan(const nninfer_graph *graph, const nn_compiled *comp
                      (json_int_t)device->index, "batch", (json_int_t)rows, "strategy",
                      nn_plan_kind_name(plan->kind), "why", reason_for(compiled), "dispatches",
                      (json_int_t)plan->region_count, "slice_rows", (json_int_t)plan->request.rows,
-                     "transfer", transfers[compiled->transfer], "estimated_us",
+                     "transfer", transfers[compiled->output_transfer], "estimated_us",
                      plan->cost_ns / 1000, "tuned", compiled->tuned, "scratch_bytes",
                      (json_int_t)scratch * plan->request.rows, "regions", regions);
 }

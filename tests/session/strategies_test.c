@@ -89,7 +89,8 @@ START_TEST(each_transfer_touches_exactly_the_callers_rows) {
     nninfer_session *session =
         open_session(model, pocl_device(false), NNINFER_STRATEGY_FUSED, &TRANSFERS[_i].overrides);
     ASSERT_OK(nninfer_prepare(session, TRANSFERS[_i].rows));
-    ck_assert_int_eq(compiled_for(session, TRANSFERS[_i].rows)->transfer, TRANSFERS[_i].transfer);
+    ck_assert_int_eq(compiled_for(session, TRANSFERS[_i].rows)->output_transfer,
+                     TRANSFERS[_i].transfer);
     batch data = make_batch(model, TRANSFERS[_i].rows * 3 + 7);
     float *input = (float *)test_alloc(data.rows * 16 + 1, sizeof(float)) + 1;
     memcpy(input, data.input, data.rows * 16 * sizeof(float));
