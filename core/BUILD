@@ -20,6 +20,7 @@ c_library(
     srcs = ["open.c"],
     visibility = ["//visibility:public"],
     deps = [
+        "//core/conformance",
         "//core/exec",
         "//core/graph",
         "//core/load",

@@ -7,6 +7,7 @@ c_library(
     visibility = [
         "//core:__pkg__",
         "//core/report:__pkg__",
+        "//core/conformance:__pkg__",
         "//core/tune:__pkg__",
         "//tests:__subpackages__",
     ],

@@ -6,6 +6,7 @@ c_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//core:__pkg__",
+        "//core/conformance:__pkg__",
         "//core/tune:__pkg__",
         "//tests:__subpackages__",
     ],

@@ -19,7 +19,6 @@ nninfer_test(
     data = ["model.yaml"],
     library = ":nninfer_custom",
     deps = [
-        "//tests/conformance",
         "@nninfer_jansson//:lib",
     ],
 )

@@ -1,4 +1,4 @@
-#include "tests/conformance/conformance.h"
+#include "nninfer/conformance.h"
 #include "tests/support/support.h"
 
 #include <jansson.h>
@@ -25,7 +25,7 @@ START_TEST(snake_adds_no_dispatch_to_two_dense_layers) {
 END_TEST
 
 START_TEST(the_layers_match_their_references) {
-    ASSERT_OK(conformance_check(custom_layers, &(conformance_options){0}));
+    ASSERT_OK(nninfer_check_layers(custom_layers, NULL));
 }
 END_TEST
 

@@ -1,5 +1,5 @@
 /* The harness finds the mistakes that it is there to find. */
-#include "tests/conformance/conformance.h"
+#include "nninfer/conformance.h"
 #include "tests/support/support.h"
 
 #define FOR_ALL(statement) "STAGE { FOR_EACH_ELEMENT(row, i, OUT_SIZE) " statement "; }"
@@ -37,7 +37,7 @@ static nninfer_status check(nninfer_layer_type type) {
     type.size = sizeof type;
     type.name = "faulty";
     const nninfer_layer_type *types[] = {&type, NULL};
-    return conformance_check(types, &(conformance_options){.layer_types = types});
+    return nninfer_check_layers(types, NULL);
 }
 
 static nninfer_status check_stage(nninfer_stage stage) {

@@ -2,13 +2,13 @@
  *
  * NNINFER_CONFORMANCE_ROUNDS=N tries more combinations, NNINFER_CONFORMANCE_SMALL=1 suits a
  * simulator, and CK_RUN_CASE takes the name of a type with stages, or "maps". */
-#include "tests/conformance/conformance.h"
+#include "core/conformance/conformance.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>
 
 static const nninfer_layer_type *types[1024];
-static conformance_options options;
+static nninfer_check_options options;
 
 START_TEST(maps_match_their_references) {
     ck_assert_ptr_null(nninfer_layer_type_at(COUNT_OF(types) - 1));
@@ -23,7 +23,7 @@ END_TEST
 
 void add_tests(Suite *suite) {
     const char *rounds = getenv("NNINFER_CONFORMANCE_ROUNDS");
-    options.rounds = rounds ? (int)strtol(rounds, NULL, 10) : 1;
+    options.rounds = rounds ? strtoul(rounds, NULL, 10) : 1;
     options.small = getenv("NNINFER_CONFORMANCE_SMALL") != NULL;
     tcase_add_test(test_case(suite, "maps"), maps_match_their_references);
     for (int i = 0; i + 1 < (int)COUNT_OF(types) && nninfer_layer_type_at(i); i++) {

@@ -1,8 +1,8 @@
 /* A trial's model. The layers around the one under test are the harness's own, so that it works
  * with any library and no rewrite removes them. */
 #include "core/base/error.h"
-#include "tests/conformance/relay.cl.h"
-#include "tests/conformance/trial.h"
+#include "core/conformance/relay.cl.h"
+#include "core/conformance/trial.h"
 
 #include <string.h>
 
@@ -76,12 +76,22 @@ static void build(nninfer_graph *graph, void *user) {
     }
 }
 
+static bool is_linked(const nninfer_layer_type *type) {
+    size_t index = 0;
+    while (nninfer_layer_type_at(index) && nninfer_layer_type_at(index) != type)
+        index++;
+    return nninfer_layer_type_at(index) != NULL;
+}
+
 nninfer_status trial_build(const trial *test, nninfer_model **model) {
     const nninfer_layer_type *types[MAX_UNLINKED + 3] = {&relay_type, &scale_type};
-    for (size_t i = 0; test->unlinked && test->unlinked[i]; i++) {
-        if (i == MAX_UNLINKED)
+    size_t unlinked = 0;
+    for (const nninfer_layer_type *const *type = test->all; *type; type++) {
+        if (is_linked(*type))
+            continue;
+        if (unlinked == MAX_UNLINKED)
             return NN_FAIL(NNINFER_ERROR_ARGUMENT, "there are too many layer types");
-        types[i + 2] = test->unlinked[i];
+        types[2 + unlinked++] = *type;
     }
     nninfer_model_options options = {.size = sizeof options, .layer_types = types};
     return nninfer_model_build("conformance", build, (void *)test, &options, model);

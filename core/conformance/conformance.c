@@ -1,9 +1,10 @@
 /* Which trials to run. A kernel takes a second to build, so not every combination can be tried:
  * each condition cycles with a period of its own, and further rounds meet new combinations. */
-#include "tests/conformance/conformance.h"
+#include "core/conformance/conformance.h"
 
+#include "core/base/api.h"
 #include "core/base/error.h"
-#include "tests/conformance/trial.h"
+#include "core/conformance/trial.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define CYCLE(array, index) ((array)[(index) % COUNT(array)])
@@ -15,9 +16,10 @@ static const size_t PLANNED_ROWS[] = {37, 1, 515, 5};
 static const trial_position POSITIONS[] = {TRIAL_ALONE,    TRIAL_IN_CHAIN, TRIAL_ALONE,
                                            TRIAL_IN_CHAIN, TRIAL_FIRST,    TRIAL_IN_CHAIN};
 
-static trial trial_at(size_t index, bool gpu, const conformance_options *options) {
+static trial trial_at(size_t index, bool gpu, const nninfer_layer_type *const *all,
+                      const nninfer_check_options *options) {
     int64_t width = CYCLE(WIDTHS, index);
-    trial test = {.unlinked = options->layer_types,
+    trial test = {.all = all,
                   .planned_rows = CYCLE(PLANNED_ROWS, index + index / COUNT(PLANNED_ROWS)),
                   .position = CYCLE(POSITIONS, index),
                   .overrides = {.shape = gpu ? NN_GPU_SHAPE : NN_CPU_SHAPE, .guard = true}};
@@ -33,8 +35,8 @@ static trial trial_at(size_t index, bool gpu, const conformance_options *options
     return test;
 }
 
-static size_t rounds_of(const conformance_options *options) {
-    return options->rounds > 1 ? (size_t)options->rounds : 1;
+static size_t rounds_of(const nninfer_check_options *options) {
+    return options->rounds > 1 ? options->rounds : 1;
 }
 
 static nninfer_status build_and_run(const trial *test) {
@@ -47,10 +49,11 @@ static nninfer_status build_and_run(const trial *test) {
 }
 
 /* A map's expression never sees the width, so each meets one in a round. */
-static nninfer_status check_maps_once(const nninfer_layer_type *const *types, size_t round,
-                                      bool gpu, const conformance_options *options) {
+static nninfer_status check_maps_once(const nninfer_layer_type *const *all, size_t round, bool gpu,
+                                      const nninfer_check_options *options) {
+    const nninfer_layer_type *const *types = all;
     for (size_t index = 2 * round + gpu; *types; index += 2) {
-        trial test = trial_at(index, gpu, options);
+        trial test = trial_at(index, gpu, all, options);
         test.position = TRIAL_IN_CHAIN;
         test.planned_rows = 37;
         test.shape.dims[test.shape.rank - 1] = 1 + (CYCLE(WIDTHS, index) - 1) % 100;
@@ -63,20 +66,21 @@ static nninfer_status check_maps_once(const nninfer_layer_type *const *types, si
     return NNINFER_OK;
 }
 
-nninfer_status conformance_check_maps(const nninfer_layer_type *const *types,
-                                      const conformance_options *options) {
+nninfer_status conformance_check_maps(const nninfer_layer_type *const *all,
+                                      const nninfer_check_options *options) {
     for (size_t round = 0; round < rounds_of(options); round++) {
-        NN_TRY(check_maps_once(types, round, false, options));
-        NN_TRY(check_maps_once(types, round, true, options));
+        NN_TRY(check_maps_once(all, round, false, options));
+        NN_TRY(check_maps_once(all, round, true, options));
     }
     return NNINFER_OK;
 }
 
 /* Whatever the width and the limit on a group, some stage of the type must take it. */
 static nninfer_status check_support(const nninfer_layer_type *type,
-                                    const conformance_options *options) {
+                                    const nninfer_layer_type *const *all,
+                                    const nninfer_check_options *options) {
     for (size_t i = 0; i < 2 * COUNT(WIDTHS) * COUNT(GROUP_LIMITS); i++) {
-        trial test = trial_at(i / 2, i % 2, options);
+        trial test = trial_at(i / 2, i % 2, all, options);
         test.position = TRIAL_ALONE;
         test.types[test.type_count++] = type;
         nninfer_model *model = NULL;
@@ -122,18 +126,18 @@ static bool has_stage(const nninfer_layer_type *type, const nninfer_stage *stage
 
 static nninfer_status check_stage(const nninfer_layer_type *type, const nninfer_stage *stage,
                                   const nninfer_layer_type *const *all,
-                                  const conformance_options *options) {
+                                  const nninfer_check_options *options) {
     size_t sharers = 0, place = 0, runs = 0;
-    for (; *all; all++) {
-        place = *all == type ? sharers : place;
-        sharers += has_stage(*all, stage);
+    for (const nninfer_layer_type *const *other = all; *other; other++) {
+        place = *other == type ? sharers : place;
+        sharers += has_stage(*other, stage);
     }
     size_t cases = rounds_of(options) * COUNT(WIDTHS) * (stage->variants > 1 ? 2 : 1);
     size_t share = (size_t)nninfer_ceil_div((int64_t)cases, nninfer_max((int64_t)sharers, 1));
     /* A share in which the stage never runs is followed by others. */
     for (size_t i = 0; i < share || (runs == 0 && i < 4 * COUNT(WIDTHS)); i++)
         for (int gpu = 0; gpu <= 1; gpu++) {
-            trial test = trial_at(place * share + i, gpu, options);
+            trial test = trial_at(place * share + i, gpu, all, options);
             test.types[test.type_count++] = type;
             test.overrides.only_stage = stage;
             NN_TRY(run_a_variant(&test, place * share + i, &runs));
@@ -145,18 +149,22 @@ static nninfer_status check_stage(const nninfer_layer_type *type, const nninfer_
 
 nninfer_status conformance_check_stages(const nninfer_layer_type *type,
                                         const nninfer_layer_type *const *all,
-                                        const conformance_options *options) {
+                                        const nninfer_check_options *options) {
     if (type->stages)
-        NN_TRY(check_support(type, options));
+        NN_TRY(check_support(type, all, options));
     for (const nninfer_stage *const *stage = type->stages; stage && *stage; stage++)
         NN_TRY(check_stage(type, *stage, all, options));
     return NNINFER_OK;
 }
 
-nninfer_status conformance_check(const nninfer_layer_type *const *types,
-                                 const conformance_options *options) {
-    NN_TRY(conformance_check_maps(types, options));
+nninfer_status nninfer_check_layers(const nninfer_layer_type *const *types,
+                                    const nninfer_check_options *given) {
+    if (!types || !*types)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "there are no layer types to check");
+    nninfer_check_options options;
+    NN_TRY(nn_read_options(&options, sizeof options, given));
+    NN_TRY(conformance_check_maps(types, &options));
     for (const nninfer_layer_type *const *type = types; *type; type++)
-        NN_TRY(conformance_check_stages(*type, types, options));
+        NN_TRY(conformance_check_stages(*type, types, &options));
     return NNINFER_OK;
 }

@@ -1,6 +1,6 @@
 /* One case of the conformance harness: a model, and the conditions under which it runs. */
-#ifndef NN_TESTS_CONFORMANCE_TRIAL_H
-#define NN_TESTS_CONFORMANCE_TRIAL_H
+#ifndef NN_CONFORMANCE_TRIAL_H
+#define NN_CONFORMANCE_TRIAL_H
 
 #include "core/exec/session.h"
 
@@ -15,7 +15,7 @@ typedef enum {
 typedef struct {
     const nninfer_layer_type *types[TRIAL_MAX_TYPES]; /* each reads the input and makes an output */
     size_t type_count;
-    const nninfer_layer_type *const *unlinked;
+    const nninfer_layer_type *const *all; /* that the model may use; NULL-terminated */
     nninfer_shape shape;
     size_t planned_rows;
     trial_position position;

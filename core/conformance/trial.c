@@ -1,5 +1,5 @@
 /* Planning and running one trial, and judging its results. */
-#include "tests/conformance/trial.h"
+#include "core/conformance/trial.h"
 
 #include "core/base/error.h"
 #include "core/base/random.h"

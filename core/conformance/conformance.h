@@ -1,0 +1,17 @@
+/* The two halves of nninfer_check_layers. `all` ends with NULL. */
+#ifndef NN_CONFORMANCE_H
+#define NN_CONFORMANCE_H
+
+#include "nninfer/conformance.h"
+
+/* Checks the maps and views among `all`. They share kernels. */
+nninfer_status conformance_check_maps(const nninfer_layer_type *const *all,
+                                      const nninfer_check_options *options);
+
+/* Checks a type's stages: each alone and in a chain, with a spread of its variants. Types among
+ * `all` that share a stage divide its cases among them. */
+nninfer_status conformance_check_stages(const nninfer_layer_type *type,
+                                        const nninfer_layer_type *const *all,
+                                        const nninfer_check_options *options);
+
+#endif
