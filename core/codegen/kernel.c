@@ -140,9 +140,8 @@ static void write_step(nn_writer *writer, size_t index) {
     nninfer_define(macros, "SCRATCH", "((local float *)(chip + %" PRId64 "))",
                    choice->scratch_offset);
     if (choice->stage->fault) {
-        writer->kernel->faults = true;
-        nninfer_define(macros, "FAULT()", "atomic_max(fault, %zu)",
-                       writer->region->first + index + 1);
+        writer->kernel->faults = macros->uses_call = true;
+        nninfer_define(macros, "FAULT()", "atomic_max(fault, call.s0 + %zu)", index + 1);
     }
     if (step->head)
         define_head(writer, step->head, choice);
@@ -185,9 +184,11 @@ static void write_header(nn_text *text, const nn_writer *writer) {
     write_buffers(text, writer, "restrict ");
     nn_text_append(text, "\n#define PARAMETERS ");
     write_buffers(text, writer, ""); /* Oclgrind cannot run an inlined `restrict` */
-    nn_text_append(text, "local uchar *chip, int tile_rows, int tile_part\n#define ARGUMENTS ");
+    bool call = writer->kernel->takes_call;
+    nn_text_printf(text, "local uchar *chip, int tile_rows, int tile_part%s\n#define ARGUMENTS ",
+                   call ? ", int4 call" : "");
     write_buffers(text, writer, NULL);
-    nn_text_printf(text, "chip, tile_rows, tile_part\n%s\n", prelude_cl);
+    nn_text_printf(text, "chip, tile_rows, tile_part%s\n%s\n", call ? ", call" : "", prelude_cl);
 }
 
 static void write_entry(nn_writer *writer, bool poison) {
@@ -198,13 +199,13 @@ static void write_entry(nn_writer *writer, bool poison) {
     nn_text_printf(text,
                    "\n#line 1 \"entry\"\n"
                    "kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n"
-                   "void " NN_KERNEL_NAME "(BUFFERS uint2 slice) {\n"
+                   "void " NN_KERNEL_NAME "(BUFFERS uint2 slice%s) {\n"
                    "    local floatv memory[%" PRId64 "];\n"
                    "    local uchar *chip = (local uchar *)memory;\n"
                    "    const uint first_row = (uint)get_group_id(0) / PARTS * TILE_ROWS;\n"
                    "    const int tile_part = (uint)get_group_id(0) %% PARTS;\n"
                    "    const int tile_rows = min(slice.y - first_row, (uint)TILE_ROWS);\n",
-                   vectors);
+                   writer->kernel->takes_call ? ", int4 call" : "", vectors);
     for (size_t i = 0; i < region->place_count; i++)
         if (region->places[i].global)
             nn_text_printf(text, "    value%zu += ((size_t)first_row%s) * %" PRId64 ";\n", i,
@@ -228,6 +229,7 @@ nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
     writer.text.failed = write_libraries(&writer) != NNINFER_OK;
     for (size_t i = 0; i < region->count; i++)
         write_step(&writer, i);
+    kernel->takes_call = writer.macros.uses_call;
     write_entry(&writer, poison);
 
     kernel->buffer_count = (size_t)(kernel->weight_bytes > 0) + kernel->faults;

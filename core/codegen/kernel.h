@@ -16,13 +16,15 @@ typedef struct {
 } nn_constant;
 
 /* The kernel's arguments are: a buffer for each global place, in order; the weights, if there are
- * any; an int for faults, if it can have them; and a uint2 of the slice's first row and rows. */
+ * any; an int for faults, if it can have them; a uint2 of the slice's first row and rows; and,
+ * if it takes it, the int4 `call`: the region's first step, then the padding of each length. */
 typedef struct {
     const char *source;
     nn_constant *constants;
     size_t constant_count, weight_bytes;
-    size_t buffer_count; /* the arguments before the last */
+    size_t buffer_count; /* the arguments before the slice */
     bool faults;         /* a faulting stage writes its step's index in the plan, plus one */
+    bool takes_call;
 } nn_kernel;
 
 /* With `poison`, the kernel first fills its local memory with NaN. */

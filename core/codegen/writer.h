@@ -8,6 +8,7 @@
 struct nninfer_macros {
     nn_text *text;
     nn_text undefines;
+    bool uses_call; /* one of them reads the kernel's argument `call` */
 };
 
 typedef struct {

@@ -2,6 +2,10 @@
 
 #include "core/base/error.h"
 
+#include <string.h>
+
+static const nn_padding UNSET_PADDING = {{-1}};
+
 static size_t port_count(const nn_lane *lane) {
     return lane->compiled->plan.request.steps->port_count;
 }
@@ -42,6 +46,21 @@ static nninfer_status create_ports(nn_lane *lane) {
     return NNINFER_OK;
 }
 
+nninfer_status nn_lane_pad(nn_lane *lane, nn_padding padding) {
+    if (!memcmp(&padding, &lane->padding, sizeof padding))
+        return NNINFER_OK;
+    const nn_plan *plan = &lane->compiled->plan;
+    lane->padding = UNSET_PADDING;
+    for (size_t i = 0; i < plan->region_count; i++) {
+        const nn_kernel *kernel = &lane->compiled->dispatches[i].kernel;
+        cl_int4 call = {{(cl_int)plan->regions[i].first, padding.of[0], padding.of[1]}};
+        if (kernel->takes_call)
+            NN_TRY(nn_launcher_set(lane->kernels[i], kernel->buffer_count + 1, sizeof call, &call));
+    }
+    lane->padding = padding;
+    return NNINFER_OK;
+}
+
 nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *compiled,
                             bool guard) {
     const nn_plan *plan = &compiled->plan;
@@ -57,6 +76,8 @@ nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *c
     for (size_t i = 0; i < plan->region_count; i++)
         NN_TRY(
             nn_launcher_create(compiled->dispatches[i].program, NN_KERNEL_NAME, &lane->kernels[i]));
+    lane->padding = UNSET_PADDING;
+    NN_TRY(nn_lane_pad(lane, (nn_padding){0}));
     if (compiled->faults)
         NN_TRY(nn_buffer_create(compiled->context, sizeof lane->fault_step, &lane->fault));
     lane->fault_step = 1; /* so that the first launch clears it */

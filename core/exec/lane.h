@@ -13,7 +13,8 @@ typedef struct {
     cl_mem *buffers;            /* by the plan's number; the ports' only if staged or in use */
     nn_host_buffer *hosts;      /* by port, unless the caller's memory is used in place */
     const cl_mem *bound; /* the ports that the kernels point to, if they are the lane's own */
-    cl_uint2 slice;      /* the kernels' last argument, as it was last set */
+    cl_uint2 slice;      /* the kernels' argument, as it was last set */
+    nn_padding padding;  /* likewise */
     cl_mem fault;
     cl_int fault_step;
     size_t capacity, guard_bytes; /* rows of scratch; bytes after each buffer */
@@ -29,6 +30,9 @@ void nn_lane_close(nn_lane *lane);
 nninfer_status nn_lane_reserve(nn_lane *lane, size_t rows);
 
 nninfer_status nn_lane_queue(nn_lane *lane, bool profiling, cl_command_queue *queue);
+
+/* Tells the kernels how much padding the slices to come have. At first there is none. */
+nninfer_status nn_lane_pad(nn_lane *lane, nn_padding padding);
 
 /* Points the kernels at these buffers for the ports. */
 nninfer_status nn_lane_bind(nn_lane *lane, const cl_mem *ports);

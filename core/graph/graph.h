@@ -8,11 +8,21 @@
 /* Kernels index a value with an int. */
 #define NN_MAX_ELEMENTS ((int64_t)1 << 30)
 
+/* How many different lengths a kernel may learn at run time. */
+enum { NN_MAX_LENGTHS = 2 };
+
+/* For each of them, the positions that a call leaves unused at the end of its axes. */
+typedef struct {
+    int32_t of[NN_MAX_LENGTHS];
+} nn_padding;
+
 typedef struct nn_value {
     nninfer_value base;
     size_t id;                    /* its place in the graph's `values` */
     void *owned;                  /* a constant's memory, freed with its last use */
     struct nn_value *replacement; /* set by a rewrite */
+    /* For each axis, which length's padding it ends in, counted from 1; 0 if it has none. */
+    unsigned char padded_by[NNINFER_MAX_RANK];
 } nn_value;
 
 typedef struct nn_node {

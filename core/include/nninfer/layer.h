@@ -140,6 +140,14 @@ NNINFER_API void nninfer_define_int(nninfer_macros *macros, const char *name, in
 NNINFER_API void nninfer_define_offset(nninfer_macros *macros, const char *name,
                                        const nninfer_shape *shape, const int64_t *strides);
 
+/* For a type with `bounds_axis`. The first defines `name` as the size of an axis without its
+ * padding, and returns whether that is known only at run time. The second defines `name(i)`:
+ * whether element i of the value is no padding. */
+NNINFER_API bool nninfer_define_size(nninfer_macros *macros, const char *name,
+                                     const nninfer_value *value, int axis);
+NNINFER_API void nninfer_define_inside(nninfer_macros *macros, const char *name,
+                                       const nninfer_value *value);
+
 /* Plans a stage that loops with FOR_EACH_ELEMENT over `elements` in each row, and for each of them
  * runs `operations` instructions and reads `reads` numbers. */
 NNINFER_API void nninfer_plan_elements(const nninfer_tile *tile, int64_t elements,
@@ -181,6 +189,11 @@ typedef struct nninfer_layer_type {
      * position along the other, and all in the same way. With neither field, no axis does. */
     bool last_axis_only; /* every axis of input 0 but the last passes to the same axis */
     int (*pass_axis)(const nninfer_node *node, size_t input, int axis); /* -1 if it does not */
+
+    /* For stages, so that one kernel serves many lengths of an axis that does not pass. Such an
+     * axis ends in padding of any contents. True if the stage, by nninfer_define_size, still
+     * gives at the start of each axis of its output what it would give without the padding. */
+    bool (*bounds_axis)(const nninfer_node *node, size_t input, int axis);
 } nninfer_layer_type;
 
 /* The types that are linked in. NULL past the end. */

@@ -105,12 +105,15 @@ typedef struct nninfer_model nninfer_model;
 
 struct nninfer_layer_type; /* see layer.h */
 
+/* A size that the model leaves to each call, such as a sequence's length: see nninfer_reshape. */
+#define NNINFER_OPEN (-1)
+
 /* An input or output of a model. A row is one sample; rows never affect each other. */
 typedef struct nninfer_port {
     const char *name;
     nninfer_type type;
-    nninfer_shape shape; /* of one row */
-    size_t elements;     /* in one row */
+    nninfer_shape shape; /* of one row; a model's may hold NNINFER_OPEN */
+    size_t elements;     /* in one row; 0 while a size is open */
     bool batch_axis;     /* the model's author sees a leading axis that counts rows */
     bool constant;       /* an output that is the same for every row */
 } nninfer_port;
@@ -228,6 +231,19 @@ NNINFER_API const nninfer_model *nninfer_session_model(const nninfer_session *se
 
 /* Replaces the listener. With NULL, runs are not profiled and report nothing. */
 NNINFER_API void nninfer_listen(nninfer_session *session, nninfer_listener listener, void *user);
+
+/* Gives the shape of one row of each input, in the order of the model's ports, for the calls to
+ * come. A model with open sizes needs this before its first run; any other takes only its own
+ * shapes. Kernels and device weights are shared among lengths, so only a length unlike all before
+ * it compiles. If this fails, the session keeps the shapes that it had. */
+NNINFER_API nninfer_status nninfer_reshape(nninfer_session *session, const nninfer_shape *shapes,
+                                           size_t count);
+
+/* The model's ports with the sizes that nninfer_reshape settled. They live as long as the model.
+ * An index past the end gives NULL. */
+NNINFER_API const nninfer_port *nninfer_session_input(const nninfer_session *session, size_t index);
+NNINFER_API const nninfer_port *nninfer_session_output(const nninfer_session *session,
+                                                       size_t index);
 
 /* Plans, compiles and allocates for calls of about `rows` rows, and may be repeated for other
  * sizes. From then on a run of any size uses the nearest prepared plan, and neither compiles nor
