@@ -7,4 +7,21 @@ nninfer_library(
     visibility = ["//visibility:public"],
 )
 
+alias(
+    name = "install",
+    actual = "//tools/package:install",
+)
+
+alias(
+    name = "deb",
+    actual = "//tools/package:deb",
+    tags = ["manual"],
+)
+
+filegroup(
+    name = "manual",
+    srcs = glob(["docs/*"]),
+    visibility = ["//tools/package:__pkg__"],
+)
+
 exports_files(["docs/onnx.md"])

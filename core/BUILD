@@ -8,6 +8,12 @@ cc_library(
     visibility = ["//core:__subpackages__"],
 )
 
+filegroup(
+    name = "header_files",
+    srcs = glob(["include/nninfer/*.h"]),
+    visibility = ["//tools/package:__pkg__"],
+)
+
 # All that a layer may include. Its functions come with the library that registers the layer.
 cc_library(
     name = "plugin_api",
@@ -18,6 +24,7 @@ cc_library(
 c_library(
     name = "core",
     srcs = ["open.c"],
+    linkopts = ["-lm"],
     visibility = ["//visibility:public"],
     deps = [
         "//core/conformance",

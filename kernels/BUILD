@@ -7,6 +7,20 @@ c_library(
     kernels = ["math.cl"],
 )
 
+# The same as <nninfer/math.cl.h>, the name under which it is installed.
+genrule(
+    name = "public_math",
+    srcs = ["math.cl.h"],
+    outs = ["include/nninfer/math.cl.h"],
+    cmd = "cp $< $@",
+)
+
+c_library(
+    name = "for_plugins",
+    hdrs = [":public_math"],
+    includes = ["include"],
+)
+
 c_library(
     name = "products",
     kernels = [

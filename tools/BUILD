@@ -1,10 +1,7 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//:defs.bzl", "ALL_LAYERS", "nninfer_program")
 
-cc_binary(
+nninfer_program(
     name = "nninfer",
+    layers = ALL_LAYERS,
     visibility = ["//visibility:public"],
-    deps = [
-        "//tools/cli",
-        "//:nninfer",
-    ],
 )

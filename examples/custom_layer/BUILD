@@ -1,24 +1,48 @@
-load("//layers:all.bzl", "ALL_LAYERS")
-load("//tests/support:defs.bzl", "nninfer_test")
-load("//tools/bazel:rules.bzl", "nninfer_layer", "nninfer_library")
+load("@nninfer//:defs.bzl", "nninfer_layer", "nninfer_library", "nninfer_program")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
+
+package(default_visibility = ["//visibility:public"])
 
 nninfer_layer(
     name = "custom",
     srcs = ["custom.c"],
     kernels = ["maxout.cl"],
-    deps = ["//kernels:math"],
 )
+
+# Only what the models here need. ALL_LAYERS + [":custom"] would give everything.
+LAYERS = [
+    "@nninfer//layers/dense",
+    "@nninfer//layers/shape",
+    ":custom",
+]
 
 nninfer_library(
-    name = "nninfer_custom",
-    layers = ALL_LAYERS + [":custom"],
+    name = "small_nninfer",
+    layers = LAYERS,
 )
 
-nninfer_test(
-    name = "custom_test",
-    data = ["model.yaml"],
-    library = ":nninfer_custom",
+nninfer_program(
+    name = "nninfer",
+    layers = LAYERS,
+)
+
+cc_test(
+    name = "check",
+    srcs = ["check.c"],
+    deps = [":small_nninfer"],
+)
+
+# The stock library, which this program tells of the layers when it loads a model.
+cc_binary(
+    name = "app",
+    srcs = ["app.c"],
     deps = [
-        "@nninfer_jansson//:lib",
+        ":custom",
+        "@nninfer",
     ],
+)
+
+filegroup(
+    name = "files",
+    srcs = glob(["*"]),
 )

@@ -1,9 +1,9 @@
 /* Two layer types from outside the library: an activation, and a stage of its own. */
-#include "examples/custom_layer/maxout.cl.h"
-#include "kernels/math.cl.h"
-#include "nninfer/layer.h"
+#include "maxout.cl.h"
 
 #include <math.h>
+#include <nninfer/layer.h>
+#include <nninfer/math.cl.h>
 
 static double snake(const nninfer_node *node, const double *x) {
     double frequency = node->settings[0].number;
@@ -61,6 +61,7 @@ static const nninfer_layer_type maxout_type = {
     .infer = infer_maxout,
     .stages = (const nninfer_stage *const[]){&maxout_stage, NULL},
     .reference = maxout,
+    .onnx = NNINFER_ONNX({"Maxout", .domain = "com.example"}),
     .last_axis_only = true,
 };
 

@@ -1,8 +1,9 @@
 """Macros for nninfer's C code, its layer plugins, and libraries made from a choice of them."""
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
-def _here(label):
+def here(label):
+    """A label of this repository, in a form that is right in any other."""
     return str(Label(label))
 
 COPTS = [
@@ -22,13 +23,13 @@ COPTS = [
     "-Wno-unused-parameter",
     "-Wno-missing-field-initializers",
 ] + select({
-    _here("//tools/bazel:warnings_are_errors"): ["-Werror"],
+    here("//tools/bazel:warnings_are_errors"): ["-Werror"],
     "//conditions:default": [],
 })
 
-def c_library(name, kernels = [], hdrs = [], **kwargs):
+def c_library(name, kernels = [], hdrs = [], copts = [], **kwargs):
     """A C library. Each file dir/NAME.cl in `kernels` is the string NAME_cl in "dir/NAME.cl.h"."""
-    embed = _here("//tools/bazel:embed.sh")
+    embed = here("//tools/bazel:embed.sh")
     for kernel in kernels:
         native.genrule(
             name = "embed_" + kernel,
@@ -40,23 +41,36 @@ def c_library(name, kernels = [], hdrs = [], **kwargs):
     cc_library(
         name = name,
         hdrs = hdrs + [kernel + ".h" for kernel in kernels],
-        copts = COPTS,
+        copts = COPTS + copts,
         linkstatic = True,
         **kwargs
     )
 
-def nninfer_layer(name, deps = [], visibility = ["//visibility:public"], **kwargs):
-    """A family of layer types. Its sources define `NAME_layers`, a NULL-terminated array."""
+def _generated_folder():
+    repository = native.repository_name().lstrip("@")
+    parts = ["$(GENDIR)", repository and "external/" + repository, native.package_name()]
+    return "/".join([part for part in parts if part])
+
+def _family_of(layer):
+    """The array that the target `layer` defines."""
+    return str(layer).replace(":", "/").split("/")[-1].replace("-", "_") + "_layers"
+
+def nninfer_layer(name, deps = [], copts = [], visibility = ["//visibility:public"], **kwargs):
+    """A family of layer types. Its sources define `NAME_layers`, a NULL-terminated array.
+
+    Each file K.cl in `kernels` is the string K_cl in "K.cl.h". Other arguments are cc_library's.
+    """
     c_library(
         name = name,
-        deps = deps + [_here("//core:plugin_api")],
+        copts = ["-iquote", _generated_folder()] + copts,
+        deps = deps + [here("//core:plugin_api"), here("//kernels:for_plugins")],
         visibility = visibility,
         **kwargs
     )
 
 def nninfer_library(name, layers, **kwargs):
     """libnninfer with exactly these nninfer_layer targets registered."""
-    families = [layer.replace(":", "/").split("/")[-1] + "_layers" for layer in layers]
+    families = [_family_of(layer) for layer in layers]
     lines = ['#include "nninfer/layer.h"']
     lines += ["extern const nninfer_layer_type *const %s[];" % family for family in families]
     lines.append("const nninfer_layer_type *const *const nn_linked_families[] = {%s};" %
@@ -69,8 +83,13 @@ def nninfer_library(name, layers, **kwargs):
     c_library(
         name = name,
         srcs = [name + "_registry.c"],
-        deps = layers + [_here("//core")],
+        deps = layers + [here("//core")],
         # Only core refers to the table, and core comes later on the link line.
         alwayslink = True,
         **kwargs
     )
+
+def nninfer_program(name, layers, **kwargs):
+    """The nninfer program with exactly these nninfer_layer targets registered."""
+    nninfer_library(name = name + "_library", layers = layers)
+    cc_binary(name = name, deps = [here("//tools/cli"), name + "_library"], **kwargs)

@@ -1,9 +1,8 @@
-#include "nninfer/conformance.h"
+/* A library of chosen layers, one family of them from outside. */
+#include "nninfer/layer.h"
 #include "tests/support/support.h"
 
 #include <jansson.h>
-
-extern const nninfer_layer_type *const custom_layers[];
 
 START_TEST(snake_adds_no_dispatch_to_two_dense_layers) {
     nninfer_options options = {.size = sizeof options, .strategy = NNINFER_STRATEGY_LAYERED};
@@ -24,12 +23,13 @@ START_TEST(snake_adds_no_dispatch_to_two_dense_layers) {
 }
 END_TEST
 
-START_TEST(the_layers_match_their_references) {
-    ASSERT_OK(nninfer_check_layers(custom_layers, NULL));
+START_TEST(a_layer_that_was_not_chosen_is_named) {
+    nninfer_model *model = NULL;
+    ASSERT_FAILS(nninfer_model_load("models/xor.yaml", NULL, &model), NNINFER_ERROR_MODEL, "relu");
 }
 END_TEST
 
 void add_tests(Suite *suite) {
     ADD_TEST(suite, snake_adds_no_dispatch_to_two_dense_layers);
-    ADD_TEST(suite, the_layers_match_their_references);
+    ADD_TEST(suite, a_layer_that_was_not_chosen_is_named);
 }

@@ -1,4 +1,0 @@
-"""Forwards to the native rules."""
-
-def sh_test(**kwargs):
-    native.sh_test(**kwargs)
