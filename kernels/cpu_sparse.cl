@@ -42,17 +42,17 @@ INLINE uint OWN(nonzero_bits)(PARAMETERS, int line, int first) {
 }
 
 INLINE void OWN(add_panel)(PARAMETERS, int panel, const int vectors) {
-    global const floatv *w = (global const floatv *)IN(1, 0) + panel * DEPTH * PANEL_VECTORS;
+    global const weightv *w = (global const weightv *)IN(1, 0) + panel * DEPTH * PANEL_VECTORS;
 #pragma unroll 1
     for (int chunk = 0; chunk < CHUNKS; chunk++, w += CHUNK * vectors)
 #pragma unroll 1
         for (int line = 0; line < ROWS * LINES; line++) {
-            IN0_SPACE const float *x = LINE_START(line) + chunk * CHUNK;
+            IN0_SPACE const IN0_TYPE *x = LINE_START(line) + chunk * CHUNK;
 #if ALL_LINES >= 32 && CHUNKS > 1
             // Each line asks for its share of the next chunk's weights, and for a later line's x.
-            UNROLLED (i, CEIL_DIV(CHUNK * PANEL / 16, ALL_LINES))
+            UNROLLED (i, CEIL_DIV(CHUNK * PANEL / (16 << HALF), ALL_LINES))
                 PREFETCH((global const float *)(w + CHUNK * vectors) +
-                         (line * CEIL_DIV(CHUNK * PANEL / 16, ALL_LINES) + i) * 16);
+                         (line * CEIL_DIV(CHUNK * PANEL / (16 << HALF), ALL_LINES) + i) * 16);
             UNROLLED (i, IN0_ON_CHIP ? 0 : CHUNK / 16)
                 PREFETCH(x + 4 * INPUTS + 16 * i);
 #endif
@@ -63,7 +63,7 @@ INLINE void OWN(add_panel)(PARAMETERS, int panel, const int vectors) {
             for (ulong bits = as_ulong(BITS(chunk, line)); bits; bits &= bits - 1) {
                 const size_t k = popcount(~bits & (bits - 1));
                 FOR_EACH_VECTOR (v)
-                    sums[v] += x[k] * (w + k * vectors)[v];
+                    sums[v] += REAL(0, x[k]) * WEIGHTS((w + k * vectors)[v]);
             }
             if (chunk + 1 < CHUNKS) {
                 FOR_EACH_VECTOR (v)

@@ -4,21 +4,22 @@
 
 #define STREAMS 8
 
-INLINE void OWN(add_inputs)(local floatv *sums, int vectors, global const floatv *w,
-                            IN0_SPACE const float *x, local const float *inputs, const int count) {
-    global const floatv *runs[STREAMS];
+INLINE void OWN(add_inputs)(local floatv *sums, int vectors, global const weightv *w,
+                            IN0_SPACE const IN0_TYPE *x, local const float *inputs,
+                            const int count) {
+    global const weightv *runs[STREAMS];
     float factors[STREAMS];
     UNROLLED (s, STREAMS)
         if (s < count) {
             const int input = as_int(inputs[s]);
             runs[s] = w + input * vectors;
-            factors[s] = x[input];
+            factors[s] = REAL(0, x[input]);
         }
     for (int v = 0; v < vectors; v++) {
         floatv sum = sums[v];
         UNROLLED (s, STREAMS)
             if (s < count)
-                sum += factors[s] * runs[s][v];
+                sum += factors[s] * WEIGHTS(runs[s][v]);
         sums[v] = sum;
     }
 }
@@ -27,16 +28,16 @@ STAGE {
     local floatv *sums = (local floatv *)SCRATCH;
     local float *inputs = SCRATCH + PANEL; // the indices of those that count, as bits
     for (int line = 0; line < ROWS * LINES; line++) {
-        IN0_SPACE const float *x = IN(0, line / LINES) + line % LINES * INPUTS;
+        IN0_SPACE const IN0_TYPE *x = IN(0, line / LINES) + line % LINES * INPUTS;
         int count = 0;
         for (int k = 0; k < INPUTS; k++) {
             inputs[count] = as_float(k);
-            count += !SKIP_ZEROS || x[k] != 0;
+            count += !SKIP_ZEROS || REAL(0, x[k]) != 0;
         }
         for (int panel = PART * PANELS / PARTS; panel < (PART + 1) * PANELS / PARTS; panel++) {
             const int first = panel * (PANEL / VECTOR);
             const int vectors = min(PANEL / VECTOR, CEIL_DIV(UNITS, VECTOR) - first);
-            global const floatv *w = (global const floatv *)IN(1, 0) + first * DEPTH;
+            global const weightv *w = (global const weightv *)IN(1, 0) + first * DEPTH;
             for (int v = 0; v < vectors; v++)
 #if HAS_IN2
                 sums[v] = ((global const floatv *)IN(2, 0))[first + v];

@@ -6,8 +6,8 @@
 #define LAST_VECTORS CEIL_DIV(UNITS % PANEL, VECTOR)
 
 INLINE void OWN(block)(PARAMETERS, int first_line, int panel, const int vectors) {
-    global const floatv *w = (global const floatv *)IN(1, 0) + panel * DEPTH * PANEL_VECTORS;
-    IN0_SPACE const float *x[BLOCK_LINES];
+    global const weightv *w = (global const weightv *)IN(1, 0) + panel * DEPTH * PANEL_VECTORS;
+    IN0_SPACE const IN0_TYPE *x[BLOCK_LINES];
     floatv sums[SPLIT][BLOCK_LINES][PANEL_VECTORS];
     UNROLLED (m, BLOCK_LINES) {
         const int line = min(first_line + m, ROWS * LINES - 1);
@@ -26,7 +26,7 @@ INLINE void OWN(block)(PARAMETERS, int first_line, int panel, const int vectors)
     UNROLLED (m, BLOCK_LINES) \
         UNROLLED (v, PANEL_VECTORS) \
             if (v < vectors) \
-    sums[s][m][v] += x[m][k] * w[(k)*vectors + v]
+    sums[s][m][v] += REAL(0, x[m][k]) * WEIGHTS(w[(k)*vectors + v])
 #pragma unroll 4
     for (size_t k = 0; k < INPUTS / SPLIT * SPLIT; k += SPLIT)
         UNROLLED (s, SPLIT)

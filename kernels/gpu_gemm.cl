@@ -24,8 +24,8 @@
 #define INPUTS_LEFT(k) (INPUTS % CHUNK ? INPUTS - (k) : 4)
 
 // Addresses are a base for the item plus a constant, which a GPU adds for free.
-INLINE void OWN(fetch)(PARAMETERS, int first_line, global const float4 *w, int chunk,
-                       float4 *next_x, float4 *next_w) {
+INLINE void OWN(fetch)(PARAMETERS, int first_line, global const weightv *w, int chunk,
+                       float4 *next_x, weightv *next_w) {
     UNROLLED (i, X_LOADS)
         if (IN_RANGE(i, X_VECTORS)) {
             const uint line = min(first_line + X_LINE(i), ROWS * LINES - 1);
@@ -38,7 +38,7 @@ INLINE void OWN(fetch)(PARAMETERS, int first_line, global const float4 *w, int c
             next_w[i] = (w + ITEM + chunk * W_VECTORS)[i * ITEMS];
 }
 
-INLINE void OWN(share)(local float4 *buffer, const float4 *next_x, const float4 *next_w) {
+INLINE void OWN(share)(local float4 *buffer, const float4 *next_x, const weightv *next_w) {
     UNROLLED (i, X_LOADS)
         if (IN_RANGE(i, X_VECTORS)) {
 #if BY_INPUT
@@ -52,7 +52,7 @@ INLINE void OWN(share)(local float4 *buffer, const float4 *next_x, const float4 
         }
     UNROLLED (i, W_LOADS)
         if (IN_RANGE(i, W_VECTORS))
-            (buffer + ITEM)[i * ITEMS] = next_w[i];
+            (buffer + ITEM)[i * ITEMS] = WEIGHTS(next_w[i]);
 }
 
 // Reads inputs `4 * quad` to `4 * quad + 3` of a chunk, for each of the item's lines.
@@ -97,11 +97,12 @@ STAGE {
     for (int done = 0; done < BLOCKS; done += PARTS) {
         const uint block = done + PART;
         const int panel = block % PANELS, first_line = block / PANELS * BLOCK_LINES;
-        global const float4 *w = (global const float4 *)IN(1, 0) + panel * (DEPTH * PANEL / 4);
-        float4 next_x[X_LOADS + 1], next_w[W_LOADS + 1], sums[ITEM_LINES][ITEM_VECTORS];
+        global const weightv *w = (global const weightv *)IN(1, 0) + panel * (DEPTH * PANEL / 4);
+        float4 next_x[X_LOADS + 1], sums[ITEM_LINES][ITEM_VECTORS];
+        weightv next_w[W_LOADS + 1];
         OWN(fetch)(ARGUMENTS, first_line, w, 0, next_x, next_w);
 #if AHEAD
-        float4 coming[4][ITEM_VECTORS];
+        weightv coming[4][ITEM_VECTORS];
         UNROLLED (k, 4)
             UNROLLED (v, ITEM_VECTORS)
                 coming[k][v] = (w + column)[k * (PANEL / 4) + v * ACROSS];
@@ -122,7 +123,7 @@ STAGE {
 #if COPY_W
             local const float4 *own_w = buffer + column;
 #else
-            global const float4 *own_w = w + column + chunk * (CHUNK * PANEL / 4);
+            global const weightv *own_w = w + column + chunk * (CHUNK * PANEL / 4);
 #endif
             UNROLLED (quad, CHUNK / 4) {
                 float x[ITEM_LINES][4];
@@ -132,11 +133,13 @@ STAGE {
                     UNROLLED (v, ITEM_VECTORS) {
                         const int at = (quad * 4 + k) * (PANEL / 4) + v * ACROSS;
 #if AHEAD
-                        factors[v] = coming[k][v];
+                        factors[v] = WEIGHTS(coming[k][v]);
                         if (quad + 1 < CHUNK / 4 || chunk + 1 < CHUNKS)
                             coming[k][v] = own_w[at + PANEL];
-#else
+#elif COPY_W
                         factors[v] = own_w[at];
+#else
+                        factors[v] = WEIGHTS(own_w[at]);
 #endif
                     }
                     UNROLLED (m, ITEM_LINES)

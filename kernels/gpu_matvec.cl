@@ -16,15 +16,15 @@
 #define WANTS(turn) (HAS_TURN(turn) && (!SKIP_ZEROS || X(0, (turn)*SPLIT + sharer) != 0))
 #define FETCH(w, first) \
     UNROLLED (i, BATCH) \
-    next[i] = WANTS((first) + i) ? ((w) + (first)*ITEMS)[i * ITEMS] : 0
-#define WEIGHTS(block) \
-    ((global const float4 *)IN(1, 0) + (block) % PANELS * (DEPTH * ACROSS) + ITEM)
+    next[i] = WANTS((first) + i) ? ((w) + (first)*ITEMS)[i * ITEMS] : (weightv)0
+#define OWN_WEIGHTS(block) \
+    ((global const weightv *)IN(1, 0) + (block) % PANELS * (DEPTH * ACROSS) + ITEM)
 
 #define COPY (SCRATCH + 4 * BLOCK_LINES * ITEMS)
 #if COPY_X
 #define X(m, k) COPY[(m)*INPUTS + (k)]
 #else
-#define X(m, k) LINE_START(min(first_line + (m), (uint)ROWS * LINES - 1))[k]
+#define X(m, k) REAL(0, LINE_START(min(first_line + (m), (uint)ROWS * LINES - 1))[k])
 #endif
 
 // The input may be across a bus, so an item asks for many elements before it waits for any.
@@ -34,7 +34,7 @@ INLINE void OWN(copy_x)(PARAMETERS) {
         UNROLLED (i, 16) {
             const uint at = start + i * ITEMS + ITEM;
             if (i * ITEMS < BLOCK_LINES * INPUTS && at < BLOCK_LINES * INPUTS)
-                x[i] = LINE_START(min(at / INPUTS, (uint)ROWS * LINES - 1))[at % INPUTS];
+                x[i] = REAL(0, LINE_START(min(at / INPUTS, (uint)ROWS * LINES - 1))[at % INPUTS]);
         }
         UNROLLED (i, 16)
             if (i * ITEMS < BLOCK_LINES * INPUTS && start + i * ITEMS + ITEM < BLOCK_LINES * INPUTS)
@@ -46,10 +46,10 @@ INLINE void OWN(copy_x)(PARAMETERS) {
 STAGE {
     const int sharer = (uint)ITEM / ACROSS;
     const uint first_line = 0; // zeros are skipped only where there is one line
-    float4 next[BATCH];
+    weightv next[BATCH];
     if (COPY_X && SKIP_ZEROS)
         OWN(copy_x)(ARGUMENTS);
-    FETCH(WEIGHTS((uint)PART), 0);
+    FETCH(OWN_WEIGHTS((uint)PART), 0);
     if (COPY_X && !SKIP_ZEROS)
         OWN(copy_x)(ARGUMENTS);
 
@@ -68,16 +68,16 @@ STAGE {
         for (int first = 0; first < TURNS; first += BATCH) {
             float4 batch[BATCH];
             UNROLLED (i, BATCH)
-                batch[i] = next[i];
+                batch[i] = WEIGHTS(next[i]);
             if (TURNS > BATCH)
-                FETCH(WEIGHTS(block), first + BATCH);
+                FETCH(OWN_WEIGHTS(block), first + BATCH);
             UNROLLED (i, BATCH)
                 UNROLLED (m, BLOCK_LINES)
                     sums[m] +=
                         (HAS_TURN(first + i) ? X(m, (first + i) * SPLIT + sharer) : 0) * batch[i];
         }
         if (round + 1 < BLOCKS / PARTS)
-            FETCH(WEIGHTS(block + PARTS), 0);
+            FETCH(OWN_WEIGHTS(block + PARTS), 0);
 
 #if BLOCKS > PARTS
         SYNC(); // the last round's shares have been read
@@ -122,4 +122,4 @@ STAGE {
 #undef WANTS
 #undef COPY
 #undef FETCH
-#undef WEIGHTS
+#undef OWN_WEIGHTS

@@ -18,22 +18,32 @@ const nn_place *nn_find_place(const nn_region *region, const nninfer_value *valu
  * of any alignment, and loses nothing by assuming none. */
 static const char *alignment(const nn_writer *writer, const nninfer_value *value, int64_t line,
                              bool padded) {
-    bool aligned = value->type == NNINFER_FLOAT32 &&
+    bool aligned = nn_is_real(value->type) &&
                    (line % writer->target->vector == 0 || (padded && line == value->count));
     return aligned && (padded || writer->target->cooperative) ? "ALIGNED" : "UNALIGNED";
+}
+
+static nn_access access_to(nninfer_type stored, const char *space, const char *alignment) {
+    bool half = stored == NNINFER_FLOAT16;
+    return (nn_access){.space = space,
+                       .type = nn_cl_stored_type(stored),
+                       .widen = half ? "widen" : "",
+                       .widen_one = half ? "widen_one" : "",
+                       .narrow = half ? "narrow" : "",
+                       .alignment = alignment};
 }
 
 nn_access nn_access_place(const nn_writer *writer, const nn_place *place, bool on_chip,
                           int64_t line) {
     const nninfer_value *value = &place->value->base;
-    nn_access access = {.space = on_chip ? "local" : "global",
-                        .alignment = alignment(writer, value, line, on_chip),
-                        .on_chip = on_chip,
-                        .element_stride = on_chip && place->transposed ? place->stride : 0};
+    nn_access access = access_to(nn_stored_type(place), on_chip ? "local" : "global",
+                                 alignment(writer, value, line, on_chip));
+    access.on_chip = on_chip;
+    access.element_stride = on_chip && place->transposed ? place->stride : 0;
     if (on_chip)
         nn_format(access.pointer.text, sizeof access.pointer.text,
-                  "((local %s *)(chip + %" PRId64 ") + (row) * %" PRId64 ")",
-                  nn_cl_type(value->type), place->offset, place->transposed ? 1 : place->stride);
+                  "((local %s *)(chip + %" PRId64 ") + (row) * %" PRId64 ")", access.type,
+                  place->offset, place->transposed ? 1 : place->stride);
     else
         nn_format(access.pointer.text, sizeof access.pointer.text,
                   "(value%td + (row) * %" PRId64 ")", place - writer->region->places, value->count);
@@ -60,10 +70,10 @@ static size_t reserve_constant(nn_writer *writer, nn_constant constant) {
 }
 
 nn_access nn_access_constant(nn_writer *writer, nn_constant constant, int64_t line) {
-    nn_access access = {.space = "global",
-                        .alignment = alignment(writer, constant.value, line, true)};
+    nn_access access =
+        access_to(constant.value->type, "global", alignment(writer, constant.value, line, true));
     nn_format(access.pointer.text, sizeof access.pointer.text,
-              "((global const %s *)(weights + %zu))", nn_cl_type(constant.value->type),
+              "((global const %s *)(weights + %zu))", access.type,
               reserve_constant(writer, constant));
     return access;
 }

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 
 static bool all_float(const nninfer_node *map) {
-    bool floats = map->output->type == NNINFER_FLOAT32;
+    bool floats = nn_is_real(map->output->type);
     for (size_t i = 0; i < map->input_count; i++)
-        floats &= map->inputs[i]->type == NNINFER_FLOAT32;
+        floats &= nn_is_real(map->inputs[i]->type);
     return floats;
 }
 
@@ -50,14 +50,15 @@ static void write_load(nn_writer *writer, const nninfer_value *input, const nnin
     else
         nninfer_define_offset(&macros, "AT", whole, strides);
     if (by_lane) {
-        nninfer_define(&macros, "LANE(n, s)", "(n < lanes ? %s[AT(i + n)] : (%s)0)",
-                       access.pointer.text, type);
+        nninfer_define(&macros, "LANE(n, s)", "(n < lanes ? %s(%s[AT(i + n)]) : (%s)0)",
+                       access.widen_one, access.pointer.text, type);
         nn_text_printf(text, "        (%sv)(EACH_LANE(LANE));\n", type);
     } else if (repeats) {
-        nn_text_printf(text, "        (%sv)(%s[AT(i)]);\n", type, access.pointer.text);
+        nn_text_printf(text, "        (%sv)(%s(%s[AT(i)]));\n", type, access.widen_one,
+                       access.pointer.text);
     } else {
-        nn_text_printf(text, "        LOAD_%s(%s, %s, %s + AT(i), lanes);\n", access.alignment,
-                       access.space, type, access.pointer.text);
+        nn_text_printf(text, "        %s(LOAD_%s(%s, %s, %s + AT(i), lanes));\n", access.widen,
+                       access.alignment, access.space, access.type, access.pointer.text);
     }
     nn_end_macros(&macros);
 }
@@ -107,9 +108,9 @@ static void write_stores(nn_writer *writer, const nn_step *step, size_t result) 
             nn_text_printf(&writer->text, "    STORE_STRIDED(%s, i, %" PRId64 ", y%zu, lanes);\n",
                            access.pointer.text, access.element_stride, result);
         else
-            nn_text_printf(&writer->text, "    STORE_%s(%s, %s, %s + i, y%zu, lanes);\n",
-                           access.alignment, access.space, nn_cl_type(value->type),
-                           access.pointer.text, result);
+            nn_text_printf(&writer->text, "    STORE_%s(%s, %s, %s + i, %s(y%zu), lanes);\n",
+                           access.alignment, access.space, access.type, access.pointer.text,
+                           access.narrow, result);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/codegen/writer.h"
 
+#include "core/codegen/halves.cl.h"
 #include "core/codegen/prelude.cl.h"
 
 #include <inttypes.h>
@@ -45,15 +46,15 @@ static void define_input(nn_writer *writer, const nninfer_node *node, const nn_c
             ? nn_access_constant(
                   writer, (nn_constant){value, node, choice, input, .bytes = (size_t)packed}, width)
             : nn_access_value(writer, value, width);
-    const char *type = nn_cl_type(value->type);
     nninfer_macros *macros = &writer->macros;
     char name[64];
 #define NAME(suffix) (nn_format(name, sizeof name, "IN%zu" suffix, input), name)
     nninfer_define(macros, NAME("(row)"), "%s", access.pointer.text);
     nninfer_define(macros, NAME("_VECTOR(row, i, lanes)"),
-                   "LOAD_%s(%s, %s, IN%zu(row) + (i), lanes)", access.alignment, access.space, type,
-                   input);
-    nninfer_define(macros, NAME("_TYPE"), "%s", type);
+                   "%s(LOAD_%s(%s, %s, IN%zu(row) + (i), lanes))", access.widen, access.alignment,
+                   access.space, access.type, input);
+    nninfer_define(macros, NAME("_REAL(element)"), "%s(element)", access.widen_one);
+    nninfer_define(macros, NAME("_TYPE"), "%s", access.type);
     nninfer_define(macros, NAME("_SPACE"), "%s", access.space);
     nninfer_define_int(macros, NAME("_SIZE"), value->count);
     nninfer_define_int(macros, NAME("_WIDTH"), width);
@@ -157,7 +158,7 @@ static void write_buffers(nn_text *text, const nn_writer *writer, const char *qu
         const nn_place *place = &region->places[i];
         if (place->global && qualifier)
             nn_text_printf(text, "global %s%s *%s", place->written ? "" : "const ",
-                           nn_cl_type(place->value->base.type), qualifier);
+                           nn_cl_stored_type(nn_stored_type(place)), qualifier);
         if (place->global)
             nn_text_printf(text, "value%zu, ", i);
     }
@@ -178,9 +179,11 @@ static void write_header(nn_text *text, const nn_writer *writer) {
         nn_text_append(text, "#define local private // one item shares with nobody\n");
     nn_text_printf(text,
                    "#define COOPERATIVE %d\n#define VECTOR %d\n#define ITEMS %d\n"
-                   "#define TILE_ROWS %" PRId64 "\n#define PARTS %" PRId64 "\n#define BUFFERS ",
+                   "#define HALF_PRECISION %d\n#define TILE_ROWS %" PRId64
+                   "\n#define PARTS %" PRId64 "\n#define BUFFERS ",
                    writer->target->cooperative, writer->target->vector, region->items,
-                   region->tile_rows, region->parts);
+                   writer->target->precision == NNINFER_PRECISION_F16, region->tile_rows,
+                   region->parts);
     write_buffers(text, writer, "restrict ");
     nn_text_append(text, "\n#define PARAMETERS ");
     write_buffers(text, writer, ""); /* Oclgrind cannot run an inlined `restrict` */
@@ -189,6 +192,8 @@ static void write_header(nn_text *text, const nn_writer *writer) {
                    call ? ", int4 call" : "");
     write_buffers(text, writer, NULL);
     nn_text_printf(text, "chip, tile_rows, tile_part%s\n%s\n", call ? ", call" : "", prelude_cl);
+    const char *matrix_unit = writer->target->matrix_unit;
+    nn_text_printf(text, "%s\n%s\n", matrix_unit ? matrix_unit : "", halves_cl);
 }
 
 static void write_entry(nn_writer *writer, bool poison) {

@@ -76,8 +76,12 @@ void nn_end_macros(nninfer_macros *macros) {
 }
 
 const char *nn_cl_type(nninfer_type type) {
-    static const char *const names[] = {"float", "long", "int", "uchar"};
+    static const char *const names[] = {"float", "long", "int", "uchar", "float"};
     return names[type];
+}
+
+const char *nn_cl_stored_type(nninfer_type type) {
+    return type == NNINFER_FLOAT16 ? "ushort" : nn_cl_type(type);
 }
 
 nninfer_short_text nn_literal(nninfer_type type, const void *data) {

@@ -9,6 +9,7 @@
 typedef PASTE(float, VECTOR) floatv;
 typedef PASTE(int, VECTOR) intv;
 typedef PASTE(uint, VECTOR) uintv;
+typedef PASTE(ushort, VECTOR) ushortv;
 typedef PASTE(uchar, VECTOR) ucharv;
 #if !defined(__EMBEDDED_PROFILE__) || defined(cles_khr_int64)
 typedef PASTE(long, VECTOR) longv;
@@ -62,6 +63,7 @@ typedef PASTE(long, VECTOR) longv;
 
 #define IN(n, row) IN##n(row)
 #define LOAD_VECTOR(n, row, i, lanes) IN##n##_VECTOR(row, i, lanes)
+#define REAL(n, element) IN##n##_REAL(element)
 #define STORE(row, i, value) STORE_VECTOR(row, i, (OUT_TYPE)(value), 1)
 #define ROWS (TILE_ROWS == 1 ? 1 : tile_rows)
 #define PART (PARTS == 1 ? 0 : tile_part)

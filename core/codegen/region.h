@@ -41,10 +41,19 @@ typedef struct {
     bool written; /* by this region */
     bool port;    /* its buffer may start before the slice does */
     bool on_chip;
+    bool half;       /* it is stored as half, wherever it is */
     bool transposed; /* there, its rows are side by side for each element in turn */
     int64_t offset;  /* in local memory, in bytes */
     int64_t stride;  /* between its rows there, or its elements if transposed */
 } nn_place;
+
+static inline nninfer_type nn_stored_type(const nn_place *place) {
+    return place->half ? NNINFER_FLOAT16 : place->value->base.type;
+}
+
+static inline size_t nn_place_bytes(const nn_place *place) {
+    return (size_t)place->value->base.count * nninfer_type_size(nn_stored_type(place));
+}
 
 typedef struct {
     const nn_step *steps;

@@ -25,12 +25,15 @@ void nn_end_macros(nninfer_macros *macros);
 nninfer_short_text nn_literal(nninfer_type type, const void *data);
 nninfer_short_text nn_setting_literal(const nninfer_attribute *attribute,
                                       const nninfer_setting *setting);
-const char *nn_cl_type(nninfer_type type);
+const char *nn_cl_type(nninfer_type type);        /* to compute with */
+const char *nn_cl_stored_type(nninfer_type type); /* to point to */
 
 /* access.c: how source reaches a value. */
 typedef struct {
     nninfer_short_text pointer; /* to the start of the row named `row` */
-    const char *space;
+    const char *space, *type;
+    /* Functions from stored vectors and elements to those computed with, and back; or "". */
+    const char *widen, *widen_one, *narrow;
     const char *alignment; /* "ALIGNED" or "UNALIGNED", for vectors within lines of `line` */
     bool on_chip;
     int64_t element_stride; /* 0 unless it is transposed */

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static nn_limits limits_with(const nn_overrides *overrides, const nninfer_device_info *device) {
+static nn_limits limits_with(const nn_engine *engine, const nninfer_device_info *device) {
+    const nn_overrides *overrides = &engine->overrides;
     nninfer_device_info info = *device;
     if (overrides->vector)
         info.vector_width = (size_t)overrides->vector;
@@ -16,8 +17,10 @@ static nn_limits limits_with(const nn_overrides *overrides, const nninfer_device
         info.local_bytes = (uint64_t)overrides->local_bytes;
     if (overrides->max_buffer_bytes)
         info.max_buffer_bytes = (uint64_t)overrides->max_buffer_bytes;
-    return nn_limits_of(&info, overrides->shape ? overrides->shape == NN_GPU_SHAPE
-                                                : info.kind != NNINFER_DEVICE_CPU);
+    nn_limits limits = nn_limits_of(&info, overrides->shape ? overrides->shape == NN_GPU_SHAPE
+                                                            : info.kind != NNINFER_DEVICE_CPU);
+    limits.target.precision = engine->precision;
+    return limits;
 }
 
 static bool is_index(const char *text) { return text[0] && !text[strspn(text, "0123456789")]; }
@@ -61,14 +64,19 @@ static nninfer_status find_candidates(nn_engine *engine) {
     for (size_t i = 0; i < count; i++)
         if (selects(choice, &devices[i].info))
             engine->candidates[engine->candidate_count++] = (nn_candidate){
-                .device = &devices[i], .limits = limits_with(&engine->overrides, &devices[i].info)};
+                .device = &devices[i], .limits = limits_with(engine, &devices[i].info)};
     return engine->candidate_count ? NNINFER_OK : no_such_device(choice, devices, count);
 }
 
 static nninfer_status set_up(nn_engine *engine, const nninfer_options *options) {
     if ((unsigned)options->strategy > NNINFER_STRATEGY_LAYERED)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%d is not a strategy", (int)options->strategy);
+    if ((unsigned)options->precision > NNINFER_PRECISION_F16)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%d is not a precision", (int)options->precision);
     engine->strategy = options->strategy;
+    engine->precision = options->precision;
+    if (engine->precision == NNINFER_PRECISION_F16)
+        NN_TRY(nn_graph_check_halved_weights(&engine->model->graph));
     const char *device = options->device ? options->device : getenv("NNINFER_DEVICE");
     engine->device = nn_arena_string(&engine->arena, device && *device ? device : "auto");
     if (!engine->device)
@@ -114,6 +122,7 @@ nninfer_options nn_engine_options(const nn_engine *engine) {
     return (nninfer_options){.size = sizeof(nninfer_options),
                              .device = engine->device,
                              .strategy = engine->strategy,
+                             .precision = engine->precision,
                              .cache_dir = engine->cache_dir ? engine->cache_dir : ""};
 }
 

@@ -75,6 +75,7 @@ typedef struct {
     nninfer_model *model;
     const char *device, *cache_dir;
     nninfer_strategy strategy;
+    nninfer_precision precision;
     nn_overrides overrides;
     nn_steps steps;
     nn_candidate *candidates; /* none for the reference */

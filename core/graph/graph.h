@@ -5,6 +5,8 @@
 #include "core/base/arena.h"
 #include "core/graph/registry.h"
 
+#include <stdatomic.h>
+
 /* Kernels index a value with an int. */
 #define NN_MAX_ELEMENTS ((int64_t)1 << 30)
 
@@ -23,6 +25,7 @@ typedef struct nn_value {
     struct nn_value *replacement; /* set by a rewrite */
     /* For each axis, which length's padding it ends in, counted from 1; 0 if it has none. */
     unsigned char padded_by[NNINFER_MAX_RANK];
+    atomic_int finite;            /* 1, -1, or 0 until nninfer_is_finite has looked */
 } nn_value;
 
 typedef struct nn_node {
@@ -56,6 +59,7 @@ struct nninfer_graph {
     const char **labels;
     size_t value_count, node_count, layer_count, input_count, output_count, label_count;
     size_t current_layer;
+    bool half_tensors;
 };
 
 static inline nn_value *nn_value_of(const nninfer_value *value) { return (nn_value *)value; }
@@ -63,6 +67,11 @@ static inline nn_node *nn_node_of(const nninfer_node *node) { return (nn_node *)
 
 static inline size_t nn_value_bytes(const nninfer_value *value) {
     return (size_t)value->count * nninfer_type_size(value->type);
+}
+
+/* Half is only a way to store: whatever reads it computes with floats. */
+static inline bool nn_is_real(nninfer_type type) {
+    return type == NNINFER_FLOAT32 || type == NNINFER_FLOAT16;
 }
 
 /* The value whose memory this one shares: itself, unless it is a view. */
@@ -105,6 +114,12 @@ void nn_graph_append(nninfer_graph *graph, nn_node *node);
 /* finish.c: keeps the named outputs (all, if `count` is 0), drops what they do not need, applies
  * the plugins' rewrites, and gives every output memory of its own. */
 nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs, size_t count);
+
+/* halves.c: makes a finished graph's float32 ports float16. */
+nninfer_status nn_graph_halve_ports(nninfer_graph *graph);
+
+/* halves.c: fails if half cannot hold a weight that f16 would store so. */
+nninfer_status nn_graph_check_halved_weights(const nninfer_graph *graph);
 
 /* reference.c: one row of one node, in plain C. */
 nninfer_status nn_node_evaluate(const nninfer_node *node, const void *const *inputs, void *output);

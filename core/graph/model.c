@@ -22,6 +22,8 @@ nninfer_status nninfer_model_build(const char *name,
         build(&model->graph, user);
         status = nn_graph_finish(&model->graph, options.outputs, options.output_count);
     }
+    if (status == NNINFER_OK && options.half_tensors)
+        status = nn_graph_halve_ports(&model->graph);
     if (status == NNINFER_OK)
         *result = model;
     else

@@ -1,6 +1,8 @@
 /* One row of one node in plain C: for constants at load, and as the oracle for kernels. */
+#include "core/base/error.h"
 #include "core/graph/graph.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void evaluate_map(const nninfer_node *node, const void *const *inputs, void *output) {
@@ -10,7 +12,7 @@ static void evaluate_map(const nninfer_node *node, const void *const *inputs, vo
     bool integers = true;
     for (size_t i = 0; i < node->input_count; i++) {
         nninfer_broadcast_strides(&node->inputs[i]->shape, &result->shape, strides[i]);
-        integers &= node->inputs[i]->type != NNINFER_FLOAT32;
+        integers &= !nn_is_real(node->inputs[i]->type);
     }
     for (int64_t element = 0; element < result->count; element++) {
         double reals[NN_MAX_MAP_OPERANDS] = {0};
@@ -33,7 +35,26 @@ static void evaluate_map(const nninfer_node *node, const void *const *inputs, vo
     }
 }
 
+static nninfer_status evaluate_widened(const nninfer_node *node, const void *const *inputs,
+                                       void *output) {
+    int64_t count = node->inputs[0]->count;
+    const void **widened =
+        malloc(node->input_count * sizeof *widened + (size_t)count * sizeof(float));
+    if (!widened)
+        return NN_OUT_OF_MEMORY();
+    float *x = (float *)(widened + node->input_count);
+    for (int64_t i = 0; i < count; i++)
+        x[i] = (float)nninfer_get_real(NNINFER_FLOAT16, inputs[0], i);
+    for (size_t i = 0; i < node->input_count; i++)
+        widened[i] = i ? inputs[i] : x;
+    nninfer_status status = node->type->reference(node, widened, output);
+    free(widened);
+    return status;
+}
+
 nninfer_status nn_node_evaluate(const nninfer_node *node, const void *const *inputs, void *output) {
+    if (node->type->stages && node->inputs[0]->type == NNINFER_FLOAT16)
+        return evaluate_widened(node, inputs, output);
     if (node->type->stages)
         return node->type->reference(node, inputs, output);
     if (node->type->view)

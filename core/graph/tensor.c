@@ -1,5 +1,6 @@
 /* Element types and shapes. */
 #include "core/base/error.h"
+#include "core/base/half.h"
 #include "core/base/text.h"
 
 #include <inttypes.h>
@@ -7,13 +8,13 @@
 #include <string.h>
 
 size_t nninfer_type_size(nninfer_type type) {
-    static const size_t sizes[] = {4, 8, 4, 1};
-    return (size_t)type <= NNINFER_BOOL ? sizes[type] : 0;
+    static const size_t sizes[] = {4, 8, 4, 1, 2};
+    return (size_t)type <= NNINFER_FLOAT16 ? sizes[type] : 0;
 }
 
 const char *nninfer_type_name(nninfer_type type) {
-    static const char *const names[] = {"float32", "int64", "int32", "bool"};
-    return (size_t)type <= NNINFER_BOOL ? names[type] : "unknown";
+    static const char *const names[] = {"float32", "int64", "int32", "bool", "float16"};
+    return (size_t)type <= NNINFER_FLOAT16 ? names[type] : "unknown";
 }
 
 int64_t nninfer_shape_count(const nninfer_shape *shape) {
@@ -106,6 +107,8 @@ static int64_t saturate(double value, int64_t low, int64_t high) {
 double nninfer_get_real(nninfer_type type, const void *data, int64_t index) {
     if (type == NNINFER_FLOAT32)
         return ((const float *)data)[index];
+    if (type == NNINFER_FLOAT16)
+        return nn_float_from_half(((const uint16_t *)data)[index]);
     return (double)nninfer_get_integer(type, data, index);
 }
 
@@ -118,7 +121,10 @@ int64_t nninfer_get_integer(nninfer_type type, const void *data, int64_t index) 
     case NNINFER_BOOL:
         return ((const uint8_t *)data)[index] != 0;
     default:
-        return saturate(((const float *)data)[index], INT64_MIN, INT64_MAX);
+        return saturate(type == NNINFER_FLOAT16
+                            ? nn_float_from_half(((const uint16_t *)data)[index])
+                            : ((const float *)data)[index],
+                        INT64_MIN, INT64_MAX);
     }
 }
 
@@ -132,6 +138,9 @@ void nninfer_set_real(nninfer_type type, void *data, int64_t index, double value
         break;
     case NNINFER_BOOL:
         ((uint8_t *)data)[index] = value != 0;
+        break;
+    case NNINFER_FLOAT16:
+        ((uint16_t *)data)[index] = nn_half_from_float((float)value);
         break;
     default:
         ((float *)data)[index] = (float)value;
@@ -148,6 +157,9 @@ void nninfer_set_integer(nninfer_type type, void *data, int64_t index, int64_t v
         break;
     case NNINFER_BOOL:
         ((uint8_t *)data)[index] = value != 0;
+        break;
+    case NNINFER_FLOAT16:
+        ((uint16_t *)data)[index] = nn_half_from_float((float)value);
         break;
     default:
         ((float *)data)[index] = (float)value;

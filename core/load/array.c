@@ -1,5 +1,6 @@
 /* From numbers as files store them to the types that models use. */
 #include "core/base/error.h"
+#include "core/base/half.h"
 #include "nninfer/npy.h"
 
 #include <math.h>
@@ -10,9 +11,10 @@
 #endif
 
 nninfer_array nninfer_array_of(nninfer_type type, const nninfer_shape *shape) {
-    return (nninfer_array){.kind = type == NNINFER_FLOAT32 ? NNINFER_NUMBER_FLOAT
-                                   : type == NNINFER_BOOL  ? NNINFER_NUMBER_BOOL
-                                                           : NNINFER_NUMBER_SIGNED,
+    return (nninfer_array){.kind = type == NNINFER_FLOAT32 || type == NNINFER_FLOAT16
+                                       ? NNINFER_NUMBER_FLOAT
+                                   : type == NNINFER_BOOL ? NNINFER_NUMBER_BOOL
+                                                          : NNINFER_NUMBER_SIGNED,
                            .item_bytes = nninfer_type_size(type),
                            .shape = *shape};
 }
@@ -35,20 +37,7 @@ static uint64_t load_bits(const nninfer_array *array, const unsigned char *item)
     return bits;
 }
 
-static float float_from_bits(uint64_t bits) {
-    uint32_t word = (uint32_t)bits;
-    float value = 0;
-    memcpy(&value, &word, sizeof value);
-    return value;
-}
-
-static float float_from_half(uint64_t bits) {
-    uint64_t magnitude = bits & 0x7FFF;
-    float value = magnitude < 0x400    ? (float)magnitude * 0x1p-24F
-                  : magnitude < 0x7C00 ? float_from_bits((magnitude << 13) + (112U << 23))
-                                       : float_from_bits(magnitude << 13 | 0x7F800000);
-    return bits & 0x8000 ? -value : value;
-}
+static float float_from_bits(uint64_t bits) { return (nn_float_bits){.bits = (uint32_t)bits}.real; }
 
 static int64_t extend_sign(uint64_t bits, size_t bytes) {
     uint64_t sign = bytes ? (uint64_t)1 << (8 * bytes - 1) : 0;
@@ -70,7 +59,7 @@ static double real_from_bits(const nninfer_array *array, uint64_t bits) {
         memcpy(&value, &bits, sizeof value);
         return array->item_bytes == 8   ? value
                : array->item_bytes == 4 ? float_from_bits(bits)
-                                        : float_from_half(bits);
+                                        : nn_float_from_half((uint16_t)bits);
     }
 }
 

@@ -42,7 +42,7 @@ static void assign_buffers(nn_plan *plan, const nn_region *region, size_t *busy_
         const nn_place *place = &region->places[i];
         if (!place->global || !place->written || place->port)
             continue;
-        size_t bytes = nn_value_bytes(&place->value->base);
+        size_t bytes = nn_place_bytes(place);
         size_t buffer = free_buffer(plan, busy_until, region->first, bytes);
         if (buffer == NN_NONE)
             buffer = plan->buffer_count++;

@@ -115,7 +115,9 @@ const char *nn_fit_stage(const nn_fitter *fitter, const nn_step *step, nn_geomet
                          .tiles = nninfer_ceil_div(fitter->request->rows, geometry.tile_rows),
                          .items = geometry.items,
                          .alone = fitter->region.alone,
-                         .input_on_chip = input_on_chip(fitter, step)};
+                         .input_on_chip = input_on_chip(fitter, step),
+                         .input_half =
+                             nn_stored_half(fitter->request, nn_step_node(step, 0)->inputs[0])};
     return nn_step_plan(step, &tile, choice);
 }
 
@@ -164,7 +166,7 @@ static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
     work.groups = (int64_t)nn_region_groups(region, (size_t)request->rows);
     for (const nn_place *place = region->places; place < region->places + region->place_count;
          place++) {
-        double bytes = (double)nn_value_bytes(&place->value->base);
+        double bytes = (double)nn_place_bytes(place);
         if (place->value->base.count * geometry.tile_rows > NN_MAX_ELEMENTS)
             return refuse(fitter, "a tile of its rows is too large to index");
         if (place->global)
@@ -196,10 +198,10 @@ static struct nn_favourite find_favourite(const nn_fitter *fitter, const nn_step
     const nn_value *result = nn_step_result(step, nn_step_result_count(step) - 1);
     bool read_later =
         &request->steps->steps[request->steps->lifetimes[result->id].last_read] > step;
-    int64_t output = read_later ? nn_chip_bytes(target, &result->base, geometry.tile_rows) : 0;
+    int64_t output = read_later ? nn_chip_bytes(request, &result->base, geometry.tile_rows) : 0;
     int64_t input =
         input_on_chip(fitter, step)
-            ? nn_chip_bytes(target, nn_step_node(step, 0)->inputs[0], geometry.tile_rows)
+            ? nn_chip_bytes(request, nn_step_node(step, 0)->inputs[0], geometry.tile_rows)
             : 0;
     struct nn_favourite best = {.refusal = NO_ROOM};
     double best_ns = INFINITY;

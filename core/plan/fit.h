@@ -57,6 +57,7 @@ nninfer_status nn_region_copy(nn_arena *arena, const nn_region *region, nn_regio
 /* layout.c: finds the region's places, and then their offsets in local memory. */
 void nn_find_places(nn_fitter *fitter);
 void nn_lay_out(nn_fitter *fitter);
-int64_t nn_chip_bytes(const nninfer_target *target, const nninfer_value *value, int64_t tile_rows);
+bool nn_stored_half(const nn_request *request, const nninfer_value *value);
+int64_t nn_chip_bytes(const nn_request *request, const nninfer_value *value, int64_t tile_rows);
 
 #endif

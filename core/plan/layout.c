@@ -3,6 +3,18 @@
 
 #include <stdlib.h>
 
+/* Tensor cores would round it to half anyway, given enough lines to be used at all. */
+bool nn_stored_half(const nn_request *request, const nninfer_value *value) {
+    enum { MIN_LINES = 8 };
+    const nninfer_target *target = &request->limits.target;
+    const nn_value *storage = nn_storage_of(value);
+    const nn_lifetime *lifetime = &request->steps->lifetimes[storage->id];
+    return storage->base.type == NNINFER_FLOAT16 ||
+           (target->matrix_unit && target->precision == NNINFER_PRECISION_F16 &&
+            lifetime->made != NN_NONE && lifetime->port == NN_NONE && !lifetime->needs_float &&
+            request->rows * value->count >= MIN_LINES * nninfer_width(&storage->base));
+}
+
 static nn_place *add_place(nn_fitter *fitter, const nn_value *value) {
     nn_region *region = &fitter->region;
     size_t index = fitter->place_of[value->id];
@@ -16,7 +28,8 @@ static nn_place *add_place(nn_fitter *fitter, const nn_value *value) {
         .value = value,
         .global = !written || port || lifetime->last_read >= region->first + region->count,
         .written = written,
-        .port = port};
+        .port = port,
+        .half = nn_stored_half(fitter->request, &value->base)};
     return &region->places[region->place_count++];
 }
 
@@ -44,20 +57,24 @@ void nn_find_places(nn_fitter *fitter) {
 
 /* Rows start on a vector. An odd number of vectors keeps a GPU's rows in different banks; a CPU
  * needs only to avoid the large powers of two that share a cache set. */
-static int64_t chip_stride(const nninfer_target *target, int64_t count, int64_t tile_rows) {
-    int64_t vectors = nninfer_ceil_div(count, target->vector);
+static int64_t chip_stride(const nninfer_target *target, int64_t count, int64_t tile_rows,
+                           bool half) {
+    int64_t lanes = target->vector << half, vectors = nninfer_ceil_div(count, lanes);
     if (tile_rows > 1 && vectors % (target->cooperative ? 2 : 32) == 0)
         vectors += target->cooperative ? 1 : 2;
-    return vectors * target->vector;
+    return vectors * lanes;
 }
 
 static int64_t whole_vectors(const nninfer_target *target, int64_t bytes) {
     return nninfer_round_up(bytes, target->vector * (int64_t)sizeof(float));
 }
 
-int64_t nn_chip_bytes(const nninfer_target *target, const nninfer_value *value, int64_t tile_rows) {
-    return whole_vectors(target, chip_stride(target, value->count, tile_rows) * tile_rows *
-                                     (int64_t)nninfer_type_size(value->type));
+int64_t nn_chip_bytes(const nn_request *request, const nninfer_value *value, int64_t tile_rows) {
+    const nninfer_target *target = &request->limits.target;
+    bool half = nn_stored_half(request, value);
+    return whole_vectors(target,
+                         chip_stride(target, value->count, tile_rows, half) * tile_rows *
+                             (int64_t)nninfer_type_size(half ? NNINFER_FLOAT16 : value->type));
 }
 
 /* Whether a step reads `value` as its stage's input 0, and in no other way. */
@@ -83,15 +100,17 @@ static size_t collect_blocks(nn_fitter *fitter) {
         const nninfer_stage_plan *reader = &region->choices[last].plan;
         bool once = reads_once(&region->steps[last], place->value);
         bool early = once && reader->in_place;
-        /* Only floats share memory, since a compiler may assume that types do not alias. */
+        /* Only floats share memory, since a compiler may assume that types do not alias.
+         * Those stored as half are parted from the others by a barrier. */
         bool floats = value->type == NNINFER_FLOAT32;
-        place->transposed =
-            floats && once && reader->prefers_transposed && fitter->first_read[i] == last;
+        place->transposed = floats && !place->half && once && reader->prefers_transposed &&
+                            fitter->first_read[i] == last;
         int64_t runs = place->transposed ? value->count : region->tile_rows;
-        place->stride =
-            chip_stride(target, place->transposed ? region->tile_rows : value->count, runs);
+        place->stride = chip_stride(target, place->transposed ? region->tile_rows : value->count,
+                                    runs, place->half);
         fitter->blocks[count++] = (nn_block){
-            whole_vectors(target, runs * place->stride * (int64_t)nninfer_type_size(value->type)),
+            whole_vectors(target,
+                          runs * place->stride * (int64_t)nninfer_type_size(nn_stored_type(place))),
             &place->offset, floats ? 2 * made + 1 : 0, floats ? 2 * last + !early : SIZE_MAX};
     }
     for (size_t i = 0; i < region->count; i++) {

@@ -37,6 +37,7 @@ static nninfer_status note_reads(nn_arena *arena, nn_steps *steps, size_t index,
         if (!step->reads)
             return NNINFER_ERROR_MEMORY;
         step->reads[step->read_count++] = storage;
+        lifetime->needs_float |= i > 0 || !node->type->takes_half;
         if (lifetime->last_read < index)
             lifetime->last_read = index;
     }
@@ -61,7 +62,8 @@ static nninfer_status place_node(nn_arena *arena, const nninfer_graph *graph, nn
             return NNINFER_ERROR_MEMORY;
         step->maps[step->map_count++] = &node->base;
     }
-    steps->lifetimes[nn_value_of(node->base.output)->id] = (nn_lifetime){index, index, NN_NONE};
+    steps->lifetimes[nn_value_of(node->base.output)->id] =
+        (nn_lifetime){.made = index, .last_read = index, .port = NN_NONE};
     return note_reads(arena, steps, index, &node->base);
 }
 
@@ -85,7 +87,7 @@ nninfer_status nn_steps_make(nn_arena *arena, const nninfer_graph *graph,
     if (!steps->steps || !steps->lifetimes || !steps->ports)
         return NNINFER_ERROR_MEMORY;
     for (size_t i = 0; i < graph->value_count; i++)
-        steps->lifetimes[i] = (nn_lifetime){NN_NONE, 0, NN_NONE};
+        steps->lifetimes[i] = (nn_lifetime){.made = NN_NONE, .port = NN_NONE};
     for (size_t i = 0; i < graph->node_count; i++)
         if (!graph->nodes[i]->base.type->view)
             NN_TRY(place_node(arena, graph, steps, graph->nodes[i]));

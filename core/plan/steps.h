@@ -10,6 +10,7 @@
 typedef struct {
     size_t made, last_read; /* steps; `made` is NN_NONE for an input */
     size_t port;            /* among the inputs and then the outputs, or NN_NONE */
+    bool needs_float;       /* something reads it other than a stage that takes half */
 } nn_lifetime;
 
 typedef struct {

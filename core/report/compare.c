@@ -9,7 +9,7 @@ static void fill_random(const nninfer_value *value, size_t rows, uint64_t seed, 
     for (int64_t i = 0; i < value->count * (int64_t)rows; i++) {
         double random = nn_random(&seed);
         nninfer_set_real(value->type, data, i,
-                         value->type == NNINFER_FLOAT32 ? 2 * random - 1 : random > 0.5);
+                         nn_is_real(value->type) ? 2 * random - 1 : random > 0.5);
     }
 }
 
@@ -33,7 +33,7 @@ double nn_relative_error(const nninfer_value *value, size_t rows, const void *go
     for (int64_t i = 0; i < value->count * (int64_t)rows; i++) {
         double a = nninfer_get_real(value->type, got, i);
         double b = nninfer_get_real(value->type, expected, i);
-        if (value->type != NNINFER_FLOAT32) {
+        if (!nn_is_real(value->type)) {
             if (nninfer_get_integer(value->type, got, i) !=
                 nninfer_get_integer(value->type, expected, i))
                 return INFINITY;

@@ -24,7 +24,7 @@ static double input_traffic(const dense_sizes *sizes, const nninfer_tile *tile, 
            (bytes > (double)tile->target->local_bytes / 2 ? panels / 2 : !tile->input_on_chip);
 }
 
-enum { TILES_LINES = DENSE_DEPTH + 1, TILES_SPLIT };
+enum { TILES_LINES = DENSE_KNOBS, TILES_SPLIT };
 
 enum { FIRST_CACHE_BYTES = 32 << 10 };
 
@@ -53,7 +53,7 @@ static const char *plan_tiles(const nninfer_node *node, const nninfer_tile *tile
     if (lines * vectors + nninfer_min(lines, vectors) + 1 > target->vector_registers)
         return "it needs more registers than the device has";
     int64_t split = nninfer_max(1, nninfer_min(CHAINS / (lines * vectors), sizes.inputs / 4));
-    dense_plan_panels(&sizes, vectors * target->vector, sizes.inputs, target->vector, plan);
+    dense_plan_panels(&sizes, tile, vectors * target->vector, sizes.inputs, target->vector, plan);
     plan->knobs[TILES_LINES] = lines;
     plan->knobs[TILES_SPLIT] = split;
 
@@ -73,7 +73,7 @@ static const char *plan_tiles(const nninfer_node *node, const nninfer_tile *tile
 const nninfer_stage dense_cpu_tiles = {
     .name = "tiles",
     .source = cpu_tiles_cl,
-    .knobs = {"PANEL", "DEPTH", "BLOCK_LINES", "SPLIT"},
+    .knobs = {"PANEL", "DEPTH", "HALF", "BLOCK_LINES", "SPLIT"},
     .layout_knobs = DENSE_LAYOUT_KNOBS,
     .variants = 10,
     .plan = plan_tiles,
@@ -94,7 +94,7 @@ static const char *plan_stream(const nninfer_node *node, const nninfer_tile *til
     plan->parts = parts_for(tile, vectors);
     int64_t panels = nninfer_round_up(nninfer_ceil_div(sizes.units, STREAM_PANEL), plan->parts);
     int64_t panel = nninfer_ceil_div(vectors, panels) * target->vector;
-    dense_plan_panels(&sizes, panel, sizes.inputs, target->vector, plan);
+    dense_plan_panels(&sizes, tile, panel, sizes.inputs, target->vector, plan);
     plan->scratch_floats = panel + sizes.inputs + 1;
 
     double lines = (double)(tile->rows * sizes.lines),
@@ -110,20 +110,20 @@ static const char *plan_stream(const nninfer_node *node, const nninfer_tile *til
 static void define_skipping(const nninfer_node *node, const nninfer_stage_plan *plan,
                             nninfer_macros *macros) {
     dense_define(node, plan, macros);
-    nninfer_define_int(macros, "SKIP_ZEROS", dense_may_skip_zeros(node));
+    nninfer_define_int(macros, "SKIP_ZEROS", nninfer_is_finite(node->inputs[DENSE_WEIGHT]));
 }
 
 const nninfer_stage dense_cpu_stream = {
     .name = "stream",
     .source = cpu_stream_cl,
-    .knobs = {"PANEL", "DEPTH"},
+    .knobs = {"PANEL", "DEPTH", "HALF"},
     .layout_knobs = DENSE_LAYOUT_KNOBS,
     .plan = plan_stream,
     .define = define_skipping,
     .pack = dense_pack,
 };
 
-enum { SPARSE_CHUNK = DENSE_DEPTH + 1 };
+enum { SPARSE_CHUNK = DENSE_KNOBS };
 enum { SPARSE_MAX_CHUNK = 64 }; /* a bit for each in a ulong */
 
 static const char *plan_sparse(const nninfer_node *node, const nninfer_tile *tile, int variant,
@@ -141,7 +141,7 @@ static const char *plan_sparse(const nninfer_node *node, const nninfer_tile *til
     int64_t lines = tile->rows * sizes.lines, chunks = nninfer_ceil_div(sizes.inputs, chunk);
     int64_t panels = nninfer_ceil_div(all_vectors, vectors),
             last = all_vectors - (panels - 1) * vectors;
-    dense_plan_panels(&sizes, panel, sizes.inputs, target->vector, plan);
+    dense_plan_panels(&sizes, tile, panel, sizes.inputs, target->vector, plan);
     plan->knobs[SPARSE_CHUNK] = chunk;
     plan->parts = parts_for(tile, panels);
     plan->scratch_floats = lines * ((chunks > 1 ? panel : 0) + chunks * 2);
@@ -160,7 +160,7 @@ static const char *plan_sparse(const nninfer_node *node, const nninfer_tile *til
 const nninfer_stage dense_cpu_sparse = {
     .name = "sparse",
     .source = cpu_sparse_cl,
-    .knobs = {"PANEL", "DEPTH", "CHUNK"},
+    .knobs = {"PANEL", "DEPTH", "HALF", "CHUNK"},
     .layout_knobs = DENSE_LAYOUT_KNOBS,
     .variants = 2,
     .plan = plan_sparse,

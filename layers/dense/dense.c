@@ -78,7 +78,8 @@ const nninfer_layer_type dense_type = {
     .operands =
         (const nninfer_operand[]){
             {"x", 0, "the input"},
-            {"weight", NNINFER_WEIGHT, "[units, inputs], unless weight_order says otherwise"},
+            {"weight", NNINFER_WEIGHT | NNINFER_HALVED,
+             "[units, inputs], unless weight_order says otherwise"},
             {"bias", NNINFER_WEIGHT | NNINFER_OPTIONAL, "[units]"},
             {0},
         },
@@ -96,6 +97,7 @@ const nninfer_layer_type dense_type = {
                                              &dense_gpu_gemm, &dense_gpu_matvec, NULL},
     .reference = reference,
     .last_axis_only = true,
+    .takes_half = true,
     .rewrite = dense_fold,
     .sample = sample,
     .onnx = dense_onnx,

@@ -14,7 +14,7 @@ static bool registers_suffice(const nninfer_stage_plan *plan, const nninfer_tile
 }
 
 enum {
-    GEMM_ITEM_LINES = DENSE_DEPTH + 1,
+    GEMM_ITEM_LINES = DENSE_KNOBS,
     GEMM_ITEM_VECTORS,
     GEMM_CHUNK,
     GEMM_COPY_X,
@@ -80,7 +80,7 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     if (!registers_suffice(plan, tile))
         return TOO_MANY_REGISTERS;
 
-    dense_plan_panels(&sizes, panel, chunks * chunk, panel, plan);
+    dense_plan_panels(&sizes, tile, panel, chunks * chunk, panel, plan);
     plan->knobs[GEMM_ITEM_LINES] = item_lines;
     plan->knobs[GEMM_ITEM_VECTORS] = item_vectors;
     plan->knobs[GEMM_CHUNK] = chunk;
@@ -101,7 +101,8 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
 const nninfer_stage dense_gpu_gemm = {
     .name = "gemm",
     .source = gpu_gemm_cl,
-    .knobs = {"PANEL", "DEPTH", "ITEM_LINES", "ITEM_VECTORS", "CHUNK", "COPY_X", "COPY_W", "AHEAD"},
+    .knobs = {"PANEL", "DEPTH", "HALF", "ITEM_LINES", "ITEM_VECTORS", "CHUNK", "COPY_X", "COPY_W",
+              "AHEAD"},
     .layout_knobs = DENSE_LAYOUT_KNOBS,
     .variants = COLUMN_CHOICES * 2 * 3 * 3,
     .plan = plan_gemm,
@@ -109,13 +110,7 @@ const nninfer_stage dense_gpu_gemm = {
     .pack = dense_pack,
 };
 
-enum {
-    MATVEC_BLOCK_LINES = DENSE_DEPTH + 1,
-    MATVEC_HELPERS,
-    MATVEC_COPY_X,
-    MATVEC_BATCH,
-    MATVEC_SKIP
-};
+enum { MATVEC_BLOCK_LINES = DENSE_KNOBS, MATVEC_HELPERS, MATVEC_COPY_X, MATVEC_BATCH, MATVEC_SKIP };
 enum { MATVEC_PANEL_CHOICES = 9 };
 
 static void cost_matvec(const dense_sizes *sizes, const nninfer_tile *tile, double blocks,
@@ -127,8 +122,9 @@ static void cost_matvec(const dense_sizes *sizes, const nninfer_tile *tile, doub
     double additions = ceil(sums * helpers) * sharers / helpers + ceil(sums) * helpers;
     plan->operations =
         tile->items * blocks * (batches * batch * (11.4 * lines + 5.5) + 9 * additions + 15);
-    plan->bytes = (double)sizes->inputs * sizeof(float) *
-                  (blocks * (double)knobs[DENSE_PANEL] + !tile->input_on_chip * lines);
+    plan->bytes =
+        (double)sizes->inputs * sizeof(float) *
+        (blocks * (double)(knobs[DENSE_PANEL] >> knobs[DENSE_HALF]) + !tile->input_on_chip * lines);
     /* In a large group, some items compute while others wait. */
     plan->waits = blocks * batches * 1.2 * fmin(1, 256.0 / tile->items) + copies;
     if (knobs[MATVEC_SKIP]) {
@@ -171,7 +167,7 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
         !tile->input_on_chip && lines == block_lines && across > 1 &&
         (sum_floats + x_floats) * (int64_t)sizeof(float) < tile->target->local_bytes * 3 / 4;
 
-    dense_plan_panels(&sizes, panel, sizes.inputs, panel, plan);
+    dense_plan_panels(&sizes, tile, panel, sizes.inputs, panel, plan);
     plan->knobs[MATVEC_BLOCK_LINES] = block_lines;
     plan->knobs[MATVEC_HELPERS] = helpers;
     plan->knobs[MATVEC_COPY_X] = copy_x;
@@ -189,13 +185,13 @@ static void define_matvec(const nninfer_node *node, const nninfer_stage_plan *pl
                           nninfer_macros *macros) {
     dense_define(node, plan, macros);
     nninfer_define_int(macros, "SKIP_ZEROS",
-                       plan->knobs[MATVEC_SKIP] && dense_may_skip_zeros(node));
+                       plan->knobs[MATVEC_SKIP] && nninfer_is_finite(node->inputs[DENSE_WEIGHT]));
 }
 
 const nninfer_stage dense_gpu_matvec = {
     .name = "matvec",
     .source = gpu_matvec_cl,
-    .knobs = {"PANEL", "DEPTH", "BLOCK_LINES", "HELPERS", "COPY_X", "BATCH", "SKIP"},
+    .knobs = {"PANEL", "DEPTH", "HALF", "BLOCK_LINES", "HELPERS", "COPY_X", "BATCH", "SKIP"},
     .layout_knobs = DENSE_LAYOUT_KNOBS,
     .variants = MATVEC_PANEL_CHOICES * 3 * 2,
     .plan = plan_matvec,

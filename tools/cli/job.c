@@ -131,6 +131,7 @@ nninfer_status job_open_session(cli_job *job) {
     nninfer_options options = {.size = sizeof options,
                                .device = job->options->device,
                                .strategy = job->options->strategy,
+                               .precision = job->options->precision,
                                .listener = progress_listener(&job->progress),
                                .user = &job->progress};
     return nninfer_open_model(job->model, &options, &job->session);

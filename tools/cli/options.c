@@ -101,8 +101,8 @@ static nninfer_status apply(cli_options *options, flag which, char *value) {
         break;
     case FLAG_PRECISION:
         status = parse_choice(which, value, &choice);
-        return choice > 0 ? BAD_USAGE("--precision %s: this version computes in f32 only", value)
-                          : status;
+        options->precision = (nninfer_precision)choice;
+        break;
     case FLAG_PROGRESS:
         status = parse_choice(which, value, &choice);
         options->progress = (progress_style)choice;

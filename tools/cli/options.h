@@ -22,6 +22,7 @@ typedef struct {
     size_t input_count, output_count, only_count;
     const char *device, *trace;
     nninfer_strategy strategy;
+    nninfer_precision precision;
     progress_style progress;
     header_rule header;
     size_t top, batch, runs; /* 0 if not given */

@@ -42,7 +42,7 @@ const flag_syntax flag_table[FLAG_COUNT] = {
                      .words = {"auto", "cpu", "gpu", "reference"}},
     [FLAG_STRATEGY] = {"strategy", "S", RUN | REPORTS, "auto, fused (one dispatch) or layered",
                        .words = {"auto", "fused", "layered"}},
-    [FLAG_PRECISION] = {"precision", "P", RUN | REPORTS, "f32", .words = {"f32", "tf32", "f16"}},
+    [FLAG_PRECISION] = {"precision", "P", RUN | REPORTS, "f32, or the faster and less exact tf32 or f16", .words = {"f32", "tf32", "f16"}},
     [FLAG_PROGRESS] = {"progress", "P", RUN | REPORTS | CONVERT,
                        "auto, bar, json or none; on standard error",
                        .words = {"auto", "bar", "json", "none"}},

@@ -21,7 +21,8 @@ extern "C" {
 enum {
     NNINFER_WEIGHT = 1,   /* a constant, which a model file finds as LAYER.NAME in its weights */
     NNINFER_OPTIONAL = 2, /* may be left out */
-    NNINFER_REPEATED = 4  /* the last operand, given once or more */
+    NNINFER_REPEATED = 4, /* the last operand, given once or more */
+    NNINFER_HALVED = 8    /* a weight that stages pack as half under f16; core checks its range */
 };
 
 typedef struct nninfer_operand {
@@ -75,6 +76,9 @@ typedef struct nninfer_target {
     int vector_registers; /* that one item can keep busy */
     int compute_units;
     int64_t local_bytes;
+    nninfer_precision precision;
+    /* The OpenCL C that reaches tensor cores, which kernels then start with; else NULL. */
+    const char *matrix_unit;
 } nninfer_target;
 
 /* The work-group that core offers a stage. */
@@ -85,9 +89,10 @@ typedef struct nninfer_tile {
     int items;          /* in a group: a power of two */
     bool alone;         /* the stage has the dispatch to itself, and may split a tile into parts */
     bool input_on_chip; /* input 0 is in local memory */
+    bool input_half;    /* input 0 is stored as half: see `takes_half` */
 } nninfer_tile;
 
-#define NNINFER_MAX_KNOBS 8
+#define NNINFER_MAX_KNOBS 16
 #define NNINFER_MAX_PACKED 4
 
 /* A stage's answer to that offer. Core zeroes it first. Costs are for one group. */
@@ -194,6 +199,10 @@ typedef struct nninfer_layer_type {
      * axis ends in padding of any contents. True if the stage, by nninfer_define_size, still
      * gives at the start of each axis of its output what it would give without the padding. */
     bool (*bounds_axis)(const nninfer_node *node, size_t input, int axis);
+
+    /* Every stage reads input 0 through LOAD_VECTOR or REAL, so core may store it as half. The
+     * reference is given floats all the same. */
+    bool takes_half;
 } nninfer_layer_type;
 
 /* The types that are linked in. NULL past the end. */
@@ -240,6 +249,12 @@ NNINFER_API double nninfer_get_real(nninfer_type type, const void *data, int64_t
 NNINFER_API int64_t nninfer_get_integer(nninfer_type type, const void *data, int64_t index);
 NNINFER_API void nninfer_set_real(nninfer_type type, void *data, int64_t index, double value);
 NNINFER_API void nninfer_set_integer(nninfer_type type, void *data, int64_t index, int64_t value);
+
+/* The bits of the nearest half for each value, ties to even. */
+NNINFER_API void nninfer_to_halves(const float *values, size_t count, uint16_t *halves);
+
+/* Whether a float32 constant has no infinity or NaN. Only the first call reads it. */
+NNINFER_API bool nninfer_is_finite(const nninfer_value *constant);
 
 static inline int64_t nninfer_ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 static inline int64_t nninfer_round_up(int64_t a, int64_t b) { return nninfer_ceil_div(a, b) * b; }

@@ -56,7 +56,8 @@ typedef enum nninfer_type {
     NNINFER_FLOAT32 = 0,
     NNINFER_INT64,
     NNINFER_INT32,
-    NNINFER_BOOL /* one byte, 0 or 1 */
+    NNINFER_BOOL,   /* one byte, 0 or 1 */
+    NNINFER_FLOAT16 /* only for the ports of a model that was loaded with `half_tensors` */
 } nninfer_type;
 
 #define NNINFER_MAX_RANK 8
@@ -134,6 +135,7 @@ typedef struct nninfer_model_options {
     size_t shape_hint_count;
     /* Layer types beyond those linked in, NULL-terminated. They must outlive the model. */
     const struct nninfer_layer_type *const *layer_types;
+    bool half_tensors; /* makes every float32 input and output float16, on host and device */
     nninfer_listener listener;
     void *user;
 } nninfer_model_options;
@@ -201,11 +203,19 @@ typedef enum nninfer_strategy {
     NNINFER_STRATEGY_LAYERED /* a dispatch for each layer */
 } nninfer_strategy;
 
+/* Sums are float32 at every precision, and inputs and outputs keep the model's types. */
+typedef enum nninfer_precision {
+    NNINFER_PRECISION_F32 = 0,
+    NNINFER_PRECISION_TF32, /* tensor cores multiply with 11 significant bits; else as F32 */
+    NNINFER_PRECISION_F16   /* weights are stored as half, and tensor cores multiply halves */
+} nninfer_precision;
+
 typedef struct nninfer_options {
     size_t size; /* sizeof(nninfer_options) */
     /* "auto", "cpu", "gpu", an index or "reference". Default: NNINFER_DEVICE, else "auto". */
     const char *device;
     nninfer_strategy strategy;
+    nninfer_precision precision;
     /* Built kernels and tuning results. Default: NNINFER_CACHE_DIR, else the XDG cache folder.
      * An empty string keeps nothing on disk. */
     const char *cache_dir;
