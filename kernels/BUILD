@@ -29,6 +29,7 @@ c_library(
         "cpu_tiles.cl",
         "gpu_gemm.cl",
         "gpu_matvec.cl",
+        "gpu_tensor.cl",
     ],
 )
 

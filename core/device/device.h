@@ -11,6 +11,7 @@ typedef struct {
     cl_platform_id platform;
     cl_device_id id;
     bool has_host_buffers; /* NVIDIA's extension */
+    bool may_take_ptx;     /* worth a probe */
 } nn_device;
 
 /* Found once, and kept for the life of the process. */
@@ -95,6 +96,14 @@ bool nn_mapping_works(nn_context *context);
 bool nn_shares_address(const nn_context *context, const void *address);
 
 void nn_host_buffer_release(const nn_context *context, nn_host_buffer *host);
+
+/* ---- matrix_unit.c ---- */
+
+/* The source that reaches NVIDIA's tensor cores. */
+const char *nn_nvidia_matrix_unit(void);
+
+/* Whether such a source builds for the device, and multiplies right. */
+bool nn_matrix_unit_works(const nn_context *context, const char *unit, bool half);
 
 /* ---- program.c ---- */
 

@@ -89,6 +89,7 @@ static nninfer_status describe(nn_device *device) {
         starts_with(platform, "Portable Computing Language") &&
         (starts_with(info->name, "basic-") || starts_with(info->name, "cpu-minimal-"));
     device->has_host_buffers = strstr(extensions, "cl_nv_create_buffer") != NULL;
+    device->may_take_ptx = strstr(extensions, "cl_nv_compiler_options") != NULL;
     return describe_limits(device->id, info);
 }
 

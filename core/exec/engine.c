@@ -68,6 +68,22 @@ static nninfer_status find_candidates(nn_engine *engine) {
     return engine->candidate_count ? NNINFER_OK : no_such_device(choice, devices, count);
 }
 
+static nninfer_status find_matrix_units(nn_engine *engine) {
+    bool half = engine->precision == NNINFER_PRECISION_F16;
+    for (size_t i = 0; i < engine->candidate_count; i++) {
+        nn_candidate *candidate = &engine->candidates[i];
+        const char *unit = engine->overrides.matrix_unit;
+        if (!candidate->limits.target.cooperative || !(unit || candidate->device->may_take_ptx))
+            continue;
+        NN_TRY(nn_candidate_open(engine, candidate));
+        if (!unit)
+            unit = nn_nvidia_matrix_unit();
+        if (nn_matrix_unit_works(&candidate->context, unit, half))
+            candidate->limits.target.matrix_unit = unit;
+    }
+    return NNINFER_OK;
+}
+
 static nninfer_status set_up(nn_engine *engine, const nninfer_options *options) {
     if ((unsigned)options->strategy > NNINFER_STRATEGY_LAYERED)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%d is not a strategy", (int)options->strategy);
@@ -84,7 +100,8 @@ static nninfer_status set_up(nn_engine *engine, const nninfer_options *options) 
     NN_TRY(nn_cache_dir(&engine->arena, options->cache_dir, &engine->cache_dir));
     NN_TRY(nn_steps_make(&engine->arena, &engine->model->graph, engine->overrides.watched,
                          engine->overrides.watched_count, &engine->steps));
-    return find_candidates(engine);
+    NN_TRY(find_candidates(engine));
+    return engine->precision == NNINFER_PRECISION_F32 ? NNINFER_OK : find_matrix_units(engine);
 }
 
 nninfer_status nn_engine_create(nninfer_model *model, const nninfer_options *options,

@@ -22,7 +22,8 @@ typedef struct {
     /* Fills local memory and every buffer with NaN before use, and fails a run that writes
      * beyond its rows. */
     bool guard;
-    bool staged; /* copy data even where the device could share it */
+    bool staged;             /* copy data even where the device could share it */
+    const char *matrix_unit; /* in place of the device's own */
     /* The one stage and variant to use, for the layer type that has them. If it cannot run,
      * preparing fails with NNINFER_ERROR_PLAN. */
     const nninfer_stage *only_stage;

@@ -17,6 +17,11 @@ typedef struct {
     double transfer_bytes_per_ns;               /* 0 where host memory is shared */
 } nn_limits;
 
+static inline const char *nn_precision_name(nninfer_precision precision) {
+    static const char *const names[] = {"f32", "tf32", "f16"};
+    return names[precision];
+}
+
 /* cost.c. `cooperative` picks the shape of the kernels, which need not be the device's own. */
 nn_limits nn_limits_of(const nninfer_device_info *device, bool cooperative);
 

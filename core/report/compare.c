@@ -27,17 +27,12 @@ void **nn_ports_make(nn_arena *arena, const nn_steps *steps, size_t rows, void *
     return ports;
 }
 
-double nn_relative_error(const nninfer_value *value, size_t rows, const void *got,
-                         const void *expected) {
+static double relative_error(nninfer_type type, int64_t count, const void *got,
+                             const void *expected) {
     double difference = 0, norm = 0;
-    for (int64_t i = 0; i < value->count * (int64_t)rows; i++) {
-        double a = nninfer_get_real(value->type, got, i);
-        double b = nninfer_get_real(value->type, expected, i);
-        if (!nn_is_real(value->type)) {
-            if (nninfer_get_integer(value->type, got, i) !=
-                nninfer_get_integer(value->type, expected, i))
-                return INFINITY;
-        } else if (isfinite(a) && isfinite(b)) {
+    for (int64_t i = 0; i < count; i++) {
+        double a = nninfer_get_real(type, got, i), b = nninfer_get_real(type, expected, i);
+        if (isfinite(a) && isfinite(b)) {
             difference += (a - b) * (a - b);
             norm += b * b;
         } else if (a != b && !(isnan(a) && isnan(b))) {
@@ -46,4 +41,20 @@ double nn_relative_error(const nninfer_value *value, size_t rows, const void *go
     }
     /* A device may flush the smallest numbers to zero. */
     return sqrt(difference) / fmax(sqrt(norm), 1e-30);
+}
+
+nn_verdict nn_compare(const nninfer_value *value, size_t rows, const void *got,
+                      const void *expected, nninfer_precision precision) {
+    int64_t count = value->count * (int64_t)rows, differing = 0;
+    if (nn_is_real(value->type)) {
+        double error = relative_error(value->type, count, got, expected);
+        bool half = value->type == NNINFER_FLOAT16;
+        return (nn_verdict){error, error <= nn_tolerance(half ? NNINFER_PRECISION_F16 : precision)};
+    }
+    for (int64_t i = 0; i < count; i++)
+        differing += nninfer_get_integer(value->type, got, i) !=
+                     nninfer_get_integer(value->type, expected, i);
+    /* With fewer bits, a near tie between two classes may fall the other way. */
+    int64_t allowed = precision == NNINFER_PRECISION_F32 ? 0 : nninfer_ceil_div(count, 100);
+    return (nn_verdict){(double)differing / (double)count, differing <= allowed};
 }

@@ -4,16 +4,23 @@
 
 #include "core/plan/steps.h"
 
-/* Far above float32's rounding in a deep network, and far below any real mistake. */
-#define NN_TOLERANCE 1e-4
+/* Far above the rounding of a deep network at that precision, and far below any real mistake. */
+static inline double nn_tolerance(nninfer_precision precision) {
+    return precision == NNINFER_PRECISION_F32 ? 1e-4 : 1e-2;
+}
 
 /* An array with a pointer for each port: zeroed outputs, and for inputs `shared`'s memory or, if
  * that is NULL, seeded random rows. NULL if memory runs out. */
 void **nn_ports_make(nn_arena *arena, const nn_steps *steps, size_t rows, void *const *shared);
 
-/* The norm of the difference over that of `expected`. Infinite where NaNs, infinities or integers
- * differ. */
-double nn_relative_error(const nninfer_value *value, size_t rows, const void *got,
-                         const void *expected);
+typedef struct {
+    /* The norm of the difference over that of `expected`, and infinite where NaNs or infinities
+     * differ. For integers, the share that differ. */
+    double error;
+    bool passed;
+} nn_verdict;
+
+nn_verdict nn_compare(const nninfer_value *value, size_t rows, const void *got,
+                      const void *expected, nninfer_precision precision);
 
 #endif

@@ -95,18 +95,20 @@ static json_t *describe_plan(const nninfer_graph *graph, const nn_compiled *comp
     static const char *const transfers[] = {"in place", "mapped", "staged"};
     const nn_plan *plan = &compiled->plan;
     const nninfer_device_info *device = &compiled->context->device->info;
+    const nninfer_target *target = &plan->request.limits.target;
     json_t *regions = json_array();
     for (size_t i = 0; i < plan->region_count; i++)
         nn_json_append(&regions, describe_region(graph, compiled, i, with_source));
     size_t scratch = nn_plan_row_bytes(plan, plan->request.steps->port_count, plan->buffer_count);
-    return json_pack("{so so sI sI ss so sI sI ss sf sb sI so}", "model", nn_json_text(graph->name),
-                     "device", nn_json_text(device->name), "device_index",
-                     (json_int_t)device->index, "batch", (json_int_t)rows, "strategy",
-                     nn_plan_kind_name(plan->kind), "why", reason_for(compiled), "dispatches",
-                     (json_int_t)plan->region_count, "slice_rows", (json_int_t)plan->request.rows,
-                     "transfer", transfers[compiled->output_transfer], "estimated_us",
-                     plan->cost_ns / 1000, "tuned", compiled->tuned, "scratch_bytes",
-                     (json_int_t)scratch * plan->request.rows, "regions", regions);
+    return json_pack(
+        "{so so sI sI ss sb ss so sI sI ss sf sb sI so}", "model", nn_json_text(graph->name),
+        "device", nn_json_text(device->name), "device_index", (json_int_t)device->index, "batch",
+        (json_int_t)rows, "precision", nn_precision_name(target->precision), "tensor_cores",
+        target->matrix_unit != NULL, "strategy", nn_plan_kind_name(plan->kind), "why",
+        reason_for(compiled), "dispatches", (json_int_t)plan->region_count, "slice_rows",
+        (json_int_t)plan->request.rows, "transfer", transfers[compiled->output_transfer],
+        "estimated_us", plan->cost_ns / 1000, "tuned", compiled->tuned, "scratch_bytes",
+        (json_int_t)scratch * plan->request.rows, "regions", regions);
 }
 
 nninfer_status nninfer_explain(nninfer_session *session, size_t rows, bool with_source,

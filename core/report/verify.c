@@ -65,16 +65,17 @@ static void check_port(const verifier *verify, size_t port, const void *got, tri
     const nninfer_value *value = &engine->steps.ports[port]->base;
     size_t output = port - graph->input_count;
     bool is_output = output < graph->output_count;
-    double error = nn_relative_error(value, verify->rows, got, verify->expected[port]);
-    result->passed &= error <= NN_TOLERANCE;
+    nn_verdict verdict =
+        nn_compare(value, verify->rows, got, verify->expected[port], engine->precision);
+    result->passed &= verdict.passed;
     nn_json_append(
         &result->checks,
         json_pack("{so ss so sb}", "name",
                   nn_json_text(is_output ? graph->outputs[output].info.name
                                          : graph->layers[nn_node_of(value->producer)->layer].name),
                   "kind", is_output ? "output" : "layer", "error",
-                  isfinite(error) ? json_real(error) : json_null(), "passed",
-                  error <= NN_TOLERANCE));
+                  isfinite(verdict.error) ? json_real(verdict.error) : json_null(), "passed",
+                  verdict.passed));
 }
 
 static nninfer_status run_and_check(const verifier *verify, bool watch, trial *result) {
@@ -151,12 +152,14 @@ nninfer_status nninfer_verify(nninfer_session *session, const nninfer_input *inp
         NN_TRY(nn_check_inputs(&session->engine->model->graph, inputs, input_count, rows,
                                session->ports));
     verifier verify = {.session = session, .rows = rows ? rows : RANDOM_ROWS, .passed = true};
+    nninfer_precision precision = session->engine->precision;
     json_t *reports = json_array();
     nninfer_status status = run_all(&verify, input_count ? session->ports : NULL, &reports);
     if (status == NNINFER_OK)
-        status = nn_json_finish(json_pack("{sb sI sf sO}", "passed", verify.passed, "rows",
-                                          (json_int_t)verify.rows, "tolerance", NN_TOLERANCE,
-                                          "strategies", reports),
+        status = nn_json_finish(json_pack("{sb sI ss sf sO}", "passed", verify.passed, "rows",
+                                          (json_int_t)verify.rows, "precision",
+                                          nn_precision_name(precision), "tolerance",
+                                          nn_tolerance(precision), "strategies", reports),
                                 json);
     *passed = status == NNINFER_OK && verify.passed;
     json_decref(reports);

@@ -62,12 +62,12 @@ static nninfer_status check_output(const nn_bench *bench, cl_command_queue queue
     for (size_t row = 0; row < bench->row_count; row += NN_SAMPLE_ROWS) {
         size_t rows =
             bench->row_count - row < NN_SAMPLE_ROWS ? bench->row_count - row : NN_SAMPLE_ROWS;
-        double error =
-            nn_relative_error(&bench->engine->steps.ports[port]->base, rows,
-                              (char *)bench->rows[port] + row * bytes, bench->sample[port]);
-        if (error > NN_TOLERANCE)
+        nn_verdict verdict = nn_compare(&bench->engine->steps.ports[port]->base, rows,
+                                        (char *)bench->rows[port] + row * bytes,
+                                        bench->sample[port], bench->engine->precision);
+        if (!verdict.passed)
             return NN_FAIL(NNINFER_ERROR_PLAN, "its result differs from the reference's by %g",
-                           error);
+                           verdict.error);
     }
     return NNINFER_OK;
 }

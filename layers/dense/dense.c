@@ -93,8 +93,9 @@ const nninfer_layer_type dense_type = {
             {0},
         },
     .infer = infer,
-    .stages = (const nninfer_stage *const[]){&dense_cpu_tiles, &dense_cpu_stream, &dense_cpu_sparse,
-                                             &dense_gpu_gemm, &dense_gpu_matvec, NULL},
+    .stages =
+        (const nninfer_stage *const[]){&dense_cpu_tiles, &dense_cpu_stream, &dense_cpu_sparse,
+                                       &dense_gpu_gemm, &dense_gpu_matvec, &dense_gpu_tensor, NULL},
     .reference = reference,
     .last_axis_only = true,
     .takes_half = true,

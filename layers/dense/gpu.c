@@ -8,11 +8,6 @@
 
 static const char TOO_MANY_REGISTERS[] = "it needs more registers than the device has";
 
-/* An item has at most 255, a group 65,536, and addresses take some. */
-static bool registers_suffice(const nninfer_stage_plan *plan, const nninfer_tile *tile) {
-    return plan->registers + 24 <= nninfer_min(255, 65536 / tile->items);
-}
-
 enum {
     GEMM_ITEM_LINES = DENSE_KNOBS,
     GEMM_ITEM_VECTORS,
@@ -77,7 +72,7 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     int64_t operands = (by_input ? item_lines / 4 : item_lines) + item_vectors * (ahead ? 5 : 1);
     /* In a long chunk the compiler reads further ahead, and keeps more. */
     plan->registers = (int)(4 * (item_lines * item_vectors + operands + x_loads + w_loads) + chunk);
-    if (!registers_suffice(plan, tile))
+    if (!dense_registers_suffice(plan, tile))
         return TOO_MANY_REGISTERS;
 
     dense_plan_panels(&sizes, tile, panel, chunks * chunk, panel, plan);
@@ -156,7 +151,7 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
     if (longest > 4 && turns <= longest / 2)
         return "its batch is longer than the input";
     plan->registers = (int)(4 * (block_lines + (turns > batch ? 2 : 1) * batch));
-    if (!registers_suffice(plan, tile))
+    if (!dense_registers_suffice(plan, tile))
         return TOO_MANY_REGISTERS;
     int64_t sharers = nninfer_min(split, sizes.inputs), helpers = 1;
     while (sharers > 16 && helpers * helpers < sharers &&

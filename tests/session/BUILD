@@ -38,6 +38,21 @@ nninfer_test(
     ],
 )
 
+c_library(
+    name = "plain_matrix",
+    testonly = True,
+    kernels = ["plain_matrix.cl"],
+)
+
+nninfer_test(
+    name = "precision_test",
+    deps = [
+        ":fixtures",
+        ":plain_matrix",
+        "//layers/dense",
+    ],
+)
+
 nninfer_test(
     name = "strategies_test",
     size = "large",

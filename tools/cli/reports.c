@@ -2,6 +2,7 @@
 #include "tools/cli/commands.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* An odd number of random rows leaves the last tile partly filled. */
 enum { VERIFY_RANDOM_ROWS = 67, VERIFY_FILE_ROWS = 1024, TUNE_SECONDS = 30 };
@@ -89,6 +90,11 @@ static void print_plan(const json_t *plan) {
         text_at(plan, "device"));
     say("Strategy: %s, %.0f dispatch%s%s\nWhy: %s\n", text_at(plan, "strategy"), dispatches,
         plural(dispatches, "es"), is_set(plan, "tuned") ? " (tuned)" : "", text_at(plan, "why"));
+    if (dispatches > 0 && strcmp(text_at(plan, "precision"), "f32") != 0)
+        say("Precision: %s; %s\n", text_at(plan, "precision"),
+            is_set(plan, "tensor_cores")
+                ? "stages named tensor run on tensor cores"
+                : "no tensor cores can be reached, so products are in float32");
     if (dispatches > 0)
         say("Slice: rows %.0f; transfer %s; scratch %.0f bytes; estimated time %.1f us\n",
             number_at(plan, "slice_rows"), text_at(plan, "transfer"),
@@ -120,7 +126,7 @@ static void print_check(const json_t *check) {
     if (json_is_number(json_object_get(check, "error")))
         say("error %.2e", number_at(check, "error"));
     else
-        say("NaNs, infinities or integers differ");
+        say("NaNs or infinities differ");
     say("  %s\n", is_set(check, "passed") ? "ok" : "FAILED");
 }
 

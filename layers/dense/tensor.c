@@ -1,0 +1,165 @@
+/* Planning and packing the dense layer for tensor cores. */
+#include "layers/dense/stages.h"
+
+#include "kernels/gpu_tensor.cl.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    TENSOR_WARP_LINES = DENSE_KNOBS,
+    TENSOR_STRIPS,
+    TENSOR_ACROSS,
+    TENSOR_CHUNK,
+    TENSOR_AHEAD,
+    TENSOR_ROUTE,
+    TENSOR_X_BUFFERS
+};
+enum { READY, COPIED, CONVERTED }; /* how the lines reach local memory */
+enum { WARP = 32, STRIP_UNITS = 32, STEP_BYTES = 32, MAX_AHEAD = 4, ACROSS_CHOICES = 5 };
+
+static int64_t step_inputs(bool half) { return half ? 16 : 8; }
+
+static int route_for(const dense_sizes *sizes, const nninfer_tile *tile, int64_t block_lines) {
+    bool half = tile->target->precision == NNINFER_PRECISION_F16;
+    if (tile->input_half != half)
+        return CONVERTED;
+    if (!tile->input_on_chip)
+        return sizes->inputs % (step_inputs(half) / 2) ? CONVERTED : COPIED;
+    return sizes->lines == 1 && sizes->inputs % step_inputs(half) == 0 &&
+                   tile->rows % block_lines == 0
+               ? READY
+               : CONVERTED;
+}
+
+/* The factors are instruction slots, of which a cycle has 128. */
+static void cost_tensor(const dense_sizes *sizes, const nninfer_tile *tile, double blocks,
+                        nninfer_stage_plan *plan) {
+    const int64_t *knobs = plan->knobs;
+    double steps = (double)knobs[DENSE_DEPTH] / (double)step_inputs(knobs[DENSE_HALF]);
+    double chunks = ceil(steps / (double)knobs[TENSOR_CHUNK]), warps = (double)tile->items / WARP;
+    double lines = (double)knobs[TENSOR_WARP_LINES], strips = (double)knobs[TENSOR_STRIPS];
+    double across = (double)knobs[TENSOR_ACROSS];
+    double moves = lines / 16 / across * (double)knobs[TENSOR_ROUTE];
+    double products = 190 * strips * lines / 4, loads = 512 * (lines / 16 + 2 * strips + moves);
+    plan->operations = warps * blocks *
+                       (steps * (fmax(products, loads) + fmin(products, loads) / 4) + chunks * 400 +
+                        4 * STRIP_UNITS * strips * lines);
+    /* Few weights that many groups read stay in the cache beside local memory. */
+    bool cached = plan->packed_bytes[DENSE_WEIGHT] < tile->target->local_bytes / 2 &&
+                  tile->tiles > 4 * (int64_t)tile->target->compute_units;
+    double x_bytes = warps / across * lines * (double)sizes->inputs * (tile->input_half ? 2 : 4);
+    plan->bytes = 2 * blocks *
+                  (!cached * steps * across * strips * STRIP_UNITS * STEP_BYTES +
+                   !tile->input_on_chip * x_bytes);
+    double x_waits = tile->input_on_chip ? 0 : 1 + chunks / (double)knobs[TENSOR_X_BUFFERS];
+    plan->waits = blocks * fmax(x_waits, cached ? 0.2 : steps / (double)knobs[TENSOR_AHEAD]);
+    plan->barriers = blocks * (knobs[TENSOR_ROUTE] == READY ? 1 : chunks);
+}
+
+static const char *plan_tensor(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                               nninfer_stage_plan *plan) {
+    if (!tile->target->matrix_unit)
+        return "it needs tensor cores, and a precision of tf32 or f16";
+    dense_sizes sizes = dense_sizes_of(node);
+    bool half = tile->target->precision == NNINFER_PRECISION_F16;
+    int64_t across = (int64_t)1 << dense_digit(&variant, ACROSS_CHOICES);
+    int64_t strips = (int64_t)1 << dense_digit(&variant, 3);
+    int64_t lines = tile->rows * sizes.lines, down = tile->items / WARP / across;
+    int64_t block_units = across * strips * STRIP_UNITS;
+    if (down == 0 || (down > 1 && 16 * down > lines) ||
+        (block_units >= 2 * sizes.units && block_units > STRIP_UNITS))
+        return "its block does not suit the tile";
+    int64_t warp_lines =
+        nninfer_min(nninfer_round_up(nninfer_ceil_div(lines, down), 16), 128 / strips);
+    int64_t block_lines = down * warp_lines;
+    int64_t steps = nninfer_ceil_div(sizes.inputs, step_inputs(half));
+    int64_t chunk = 2 << dense_digit(&variant, 2), ahead = 1 << dense_digit(&variant, 3);
+    int64_t chunks = nninfer_ceil_div(steps, chunk), more_buffers = dense_digit(&variant, 3);
+    int route = route_for(&sizes, tile, block_lines);
+    int64_t buffers = route == READY ? 0 : chunks == 1 ? 1 : 2 + more_buffers;
+    if (ahead > nninfer_min(chunk, steps) || (chunk > 2 && steps <= 2) ||
+        (more_buffers && (route != COPIED || buffers > chunks || chunks == 1)))
+        return "it would gain nothing by reading so far ahead";
+    int64_t fetched =
+        route == CONVERTED
+            ? nninfer_round_up(block_lines * chunk * step_inputs(half) / tile->items, 4)
+            : 0;
+    plan->registers = (int)(strips * warp_lines + warp_lines / 4 + 8 * strips * ahead + fetched);
+    if (!dense_registers_suffice(plan, tile))
+        return "it needs more registers than the device has";
+
+    dense_plan_panels(&sizes, tile, STRIP_UNITS, steps * step_inputs(half), STRIP_UNITS, plan);
+    plan->packed_bytes[DENSE_WEIGHT] += (int64_t)MAX_AHEAD * STRIP_UNITS * STEP_BYTES;
+    plan->knobs[TENSOR_WARP_LINES] = warp_lines;
+    plan->knobs[TENSOR_STRIPS] = strips;
+    plan->knobs[TENSOR_ACROSS] = across;
+    plan->knobs[TENSOR_CHUNK] = chunk;
+    plan->knobs[TENSOR_AHEAD] = ahead;
+    plan->knobs[TENSOR_ROUTE] = route;
+    plan->knobs[TENSOR_X_BUFFERS] = buffers;
+    int64_t blocks =
+        nninfer_ceil_div(lines, block_lines) * nninfer_ceil_div(sizes.units, block_units);
+    plan->parts = tile->alone ? blocks : 1;
+    plan->in_place = blocks == 1 && !tile->alone;
+    plan->scratch_floats = buffers * block_lines * (2 * chunk + 1) * 4;
+    cost_tensor(&sizes, tile, (double)(tile->alone ? 1 : blocks), plan);
+    return NULL;
+}
+
+/* Tensor cores would cut the last 13 bits off, which would make every product a little small. */
+static float rounded_to_tf32(float value) {
+    uint32_t bits = 0;
+    float rounded = 0;
+    memcpy(&bits, &value, sizeof bits);
+    bits = (bits + 0x1000) & ~0x1FFFU;
+    memcpy(&rounded, &bits, sizeof bits);
+    return isnan(value) ? NAN : isinf(rounded) ? value : rounded;
+}
+
+/* One step of one unit goes to four lanes, as nvidia_matrix.cl says. Of every four units, two are
+ * in each half of the strip, as its units g and g + 8. */
+static void pack_step(const dense_sizes *sizes, bool half, int64_t unit, int64_t first,
+                      uint32_t *step) {
+    float values[16] = {0};
+    uint16_t halves[16];
+    for (int64_t i = 0; i < nninfer_min(step_inputs(half), sizes->inputs - first); i++) {
+        float weight = dense_weight(sizes, unit, first + i);
+        values[i] = half ? weight : rounded_to_tf32(weight);
+    }
+    if (half)
+        nninfer_to_halves(values, 16, halves);
+    const char *words = half ? (const char *)halves : (const char *)values;
+    uint32_t *lanes = step + unit / 2 % 2 * 4 * WARP + unit % STRIP_UNITS / 4 * 16 + unit % 2;
+    for (size_t word = 0; word < 8; word++)
+        memcpy(lanes + word % 4 * 4 + word / 4 * 2, words + 4 * word, 4);
+}
+
+static void pack_tensor(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
+                        void *packed) {
+    if (input != DENSE_WEIGHT) {
+        dense_pack(node, plan, input, packed);
+        return;
+    }
+    dense_sizes sizes = dense_sizes_of(node);
+    bool half = plan->knobs[DENSE_HALF];
+    int64_t steps = plan->knobs[DENSE_DEPTH] / step_inputs(half);
+    memset(packed, 0, (size_t)plan->packed_bytes[input]);
+    uint32_t *step = packed;
+    for (int64_t first = 0; first < sizes.units; first += STRIP_UNITS)
+        for (int64_t i = 0; i < steps; i++, step += STRIP_UNITS * STEP_BYTES / 4)
+            for (int64_t unit = first; unit < nninfer_min(first + STRIP_UNITS, sizes.units); unit++)
+                pack_step(&sizes, half, unit, i * step_inputs(half), step);
+}
+
+const nninfer_stage dense_gpu_tensor = {
+    .name = "tensor",
+    .source = gpu_tensor_cl,
+    .knobs = {"PANEL", "DEPTH", "HALF", "WARP_LINES", "STRIPS", "ACROSS", "CHUNK", "AHEAD", "ROUTE",
+              "X_BUFFERS"},
+    .layout_knobs = DENSE_LAYOUT_KNOBS,
+    .variants = ACROSS_CHOICES * 3 * 2 * 3 * 3,
+    .plan = plan_tensor,
+    .define = dense_define,
+    .pack = pack_tensor,
+};

@@ -1,0 +1,244 @@
+/* Half weights, half tensors and tensor cores. A device without tensor cores gets plain_matrix.cl.
+ */
+#include "core/base/half.h"
+#include "layers/dense/stages.h"
+#include "tests/session/fixtures.h"
+
+#include "tests/session/plain_matrix.cl.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define F16 NNINFER_PRECISION_F16
+#define TF32 NNINFER_PRECISION_TF32
+
+typedef struct {
+    const int64_t *widths;
+    int64_t lines; /* 0 for a plain vector */
+    bool half_tensors;
+} chain;
+
+static void add_chain(nninfer_graph *graph, void *user) {
+    const chain *spec = user;
+    nninfer_shape shape = {1, {spec->widths[0]}};
+    if (spec->lines)
+        shape = (nninfer_shape){2, {spec->lines, spec->widths[0]}};
+    const nninfer_value *x = nninfer_add_input(graph, "x", NNINFER_FLOAT32, &shape);
+    for (size_t i = 1; spec->widths[i]; i++)
+        x = add_dense(graph, test_format("fc%zu", i), NNINFER_STRATEGY_AUTO, x, spec->widths[i],
+                      spec->widths[i + 1] ? "relu" : NULL);
+    nninfer_add_output(graph, "y", x);
+}
+
+static nninfer_status open_built(void (*build)(nninfer_graph *, void *), const void *user,
+                                 bool half_tensors, nninfer_options options,
+                                 const nn_overrides *overrides, nninfer_session **session) {
+    nninfer_model_options loading = {.size = sizeof loading, .half_tensors = half_tensors};
+    nninfer_model *model = NULL;
+    ASSERT_OK(nninfer_model_build("test", build, (void *)user, &loading, &model));
+    options.size = sizeof options;
+    nninfer_status status = nn_session_open(model, &options, overrides, session);
+    nninfer_model_release(model);
+    return status;
+}
+
+/* The error of output 0 on seeded rows. A NaN in the last but one must stay in that row. */
+static double error_of(nninfer_session *session, size_t rows) {
+    nninfer_model *model = session->engine->model;
+    const nninfer_port *in = nninfer_model_input(model, 0), *out = nninfer_model_output(model, 0);
+    size_t inputs = rows * in->elements, outputs = rows * out->elements;
+    float *x = test_random(inputs, rows), *y[2];
+    x[inputs - in->elements - 1] = NAN;
+    void *stored = test_alloc(inputs, sizeof(float));
+    for (size_t i = 0; i < inputs; i++)
+        nninfer_set_real(in->type, stored, (int64_t)i, x[i]);
+    nninfer_session *sides[] = {session, open_session(model, "reference", 0, NULL)};
+    for (size_t side = 0; side < 2; side++) {
+        void *result = test_alloc(outputs, sizeof(float));
+        ASSERT_OK(nninfer_run_tensors(sides[side], &(nninfer_input){in->type, stored, SIZE_MAX}, 1,
+                                      &(nninfer_output){out->type, result, SIZE_MAX}, 1, rows));
+        y[side] = test_alloc(outputs, sizeof(float));
+        for (size_t i = 0; i < outputs; i++)
+            y[side][i] = (float)nninfer_get_real(out->type, result, (int64_t)i);
+    }
+    ck_assert_float_nan(y[0][outputs - out->elements - 1]);
+    for (size_t i = 0; i < outputs; i++)
+        if (isnan(y[0][i]) && isnan(y[1][i]))
+            y[0][i] = y[1][i] = 0;
+    return test_relative_error(y[0], y[1], outputs);
+}
+
+static void assert_rounded_only(nninfer_session *session, size_t rows) {
+    double error = error_of(session, rows);
+    ck_assert_msg(error > 1e-5 && error < 2e-3, "the error is %g", error);
+}
+
+START_TEST(halves_convert_exactly_and_round_to_even) {
+    for (uint32_t bits = 0; bits <= 0xFFFF; bits++) {
+        float value = nn_float_from_half((uint16_t)bits);
+        if ((bits & 0x7FFF) > 0x7C00 ? !isnan(nn_float_from_half(nn_half_from_float(value)))
+                                     : nn_half_from_float(value) != bits)
+            ck_abort_msg("%#x does not come back", bits);
+    }
+    const float values[] = {1,        -2.5F,    65519,      65520,      1e30F,       0x1p-24F,
+                            0x1p-25F, 0x3p-25F, 0x1.002p0F, 0x1.006p0F, 0x1.0021p0F, 0x1.fffp-15F};
+    const uint16_t expected[] = {0x3C00, 0xC100, 0x7BFF, 0x7C00, 0x7C00, 1,
+                                 0,      2,      0x3C00, 0x3C02, 0x3C01, 0x400};
+    uint16_t halves[COUNT_OF(values)];
+    nninfer_to_halves(values, COUNT_OF(values), halves);
+    ck_assert_mem_eq(halves, expected, sizeof halves);
+}
+END_TEST
+
+static const struct {
+    const nninfer_stage *stage;
+    int variant;
+    size_t rows;
+} portable[] = {
+    {&dense_cpu_tiles, 4, 13},
+    {&dense_cpu_stream, 0, 2},
+    {&dense_cpu_sparse, 0, 13},
+    {&dense_gpu_gemm, 1, 37},
+    {&dense_gpu_gemm, 1 + 8 * 2 * 3, 37},
+    {&dense_gpu_matvec, 2, 2},
+};
+
+START_TEST(every_portable_product_takes_half_weights_and_tensors) {
+    const nninfer_stage *stage = portable[_i].stage;
+    const nn_overrides overrides = {.shape = stage == &dense_gpu_gemm || stage == &dense_gpu_matvec
+                                                 ? NN_GPU_SHAPE
+                                                 : NN_CPU_SHAPE,
+                                    .guard = true,
+                                    .only_stage = stage,
+                                    .only_variant = portable[_i].variant};
+    nninfer_session *session = NULL;
+    ASSERT_OK(open_built(add_chain, &(chain){WIDTHS(131, 77)}, true,
+                         (nninfer_options){.precision = F16}, &overrides, &session));
+    assert_rounded_only(session, portable[_i].rows);
+    size_t bytes = compiled_for(session, portable[_i].rows)->dispatches->kernel.weight_bytes;
+    ck_assert_uint_lt(bytes, sizeof(float) * 131 * 77 * 3 / 4);
+    nninfer_close(session);
+}
+END_TEST
+
+/* Its input goes to a stage that cannot take half, and its output is read again. */
+static void add_softmax_first(nninfer_graph *graph, void *user) {
+    const nninfer_value *x =
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){1, {21}});
+    const nninfer_value *y = nninfer_add_node(graph, "softmax", &x, 1, NULL);
+    y = nninfer_add_node(graph, "add", NNINFER_INPUTS(x, y), NULL);
+    nninfer_add_output(graph, "y", nninfer_add_node(graph, "log_softmax", &y, 1, NULL));
+}
+
+START_TEST(any_layer_takes_half_tensors) {
+    nninfer_session *session = NULL;
+    ASSERT_OK(open_built(add_softmax_first, NULL, true, (nninfer_options){0}, NULL, &session));
+    ck_assert_int_eq(nninfer_model_input(session->engine->model, 0)->type, NNINFER_FLOAT16);
+    ck_assert_double_lt(error_of(session, 5), 2e-4);
+    float x[21] = {0}, y[21];
+    ASSERT_FAILS(nninfer_run(session, x, y, 1), NNINFER_ERROR_INPUT, "float16, not float32");
+    nninfer_close(session);
+}
+END_TEST
+
+/* Between them: each route of the lines, ragged edges on all sides, and several blocks. */
+static const struct {
+    chain spec;
+    nninfer_precision precision;
+    nninfer_strategy strategy;
+    size_t planned_rows;
+} on_tensor_cores[] = {
+    {{WIDTHS(32, 64, 37, 9), 0, true}, F16, NNINFER_STRATEGY_FUSED, 4096},
+    {{WIDTHS(203, 168, 70), 0, false}, F16, NNINFER_STRATEGY_LAYERED, 64},
+    {{WIDTHS(100, 40, 5), 0, false}, TF32, NNINFER_STRATEGY_FUSED, 4096},
+    {{WIDTHS(40, 99), 7, true}, TF32, NNINFER_STRATEGY_LAYERED, 64},
+};
+
+START_TEST(tensor_cores_multiply_any_widths) {
+    const char *device = getenv("NNINFER_DEVICE");
+    const nn_overrides overrides = {.shape = NN_GPU_SHAPE,
+                                    .max_items = 64,
+                                    .guard = true,
+                                    .matrix_unit =
+                                        device && !strcmp(device, "gpu") ? NULL : plain_matrix_cl,
+                                    .only_stage = &dense_gpu_tensor};
+    nninfer_session *session = NULL;
+    ASSERT_OK(open_built(add_chain, &on_tensor_cores[_i].spec,
+                         on_tensor_cores[_i].spec.half_tensors,
+                         (nninfer_options){.precision = on_tensor_cores[_i].precision,
+                                           .strategy = on_tensor_cores[_i].strategy},
+                         &overrides, &session));
+    ASSERT_OK(nninfer_prepare(session, on_tensor_cores[_i].planned_rows));
+    assert_rounded_only(session, 83);
+    nninfer_close(session);
+}
+END_TEST
+
+START_TEST(a_unit_that_multiplies_wrong_is_not_used) {
+    char *wrong = test_format("%s", plain_matrix_cl), *report = NULL;
+    strstr(wrong, "s048c26ae")[1] = '4';
+    const nn_overrides overrides = {.shape = NN_GPU_SHAPE, .matrix_unit = wrong};
+    nninfer_session *session = NULL;
+    ASSERT_OK(open_built(add_chain, &(chain){WIDTHS(16, 4)}, false,
+                         (nninfer_options){.precision = TF32}, &overrides, &session));
+    ASSERT_OK(nninfer_explain(session, 64, false, &report));
+    const json_t *used = json_object_get(parse_report(report), "tensor_cores");
+    ck_assert(json_is_false(used));
+    assert_matches_reference(session, 64);
+    nninfer_close(session);
+}
+END_TEST
+
+static void add_scaled(nninfer_graph *graph, void *scale) {
+    float range = *(const float *)scale;
+    const nninfer_value *x =
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){1, {9}});
+    nninfer_begin_layer(graph, "fc", NNINFER_STRATEGY_AUTO);
+    const nninfer_value *weight =
+        nninfer_add_random(graph, &(nninfer_shape){2, {5, 9}}, 1, -range, range);
+    nninfer_add_output(graph, "y",
+                       nninfer_add_node(graph, "dense", NNINFER_INPUTS(x, weight),
+                                        NNINFER_SETTINGS({.name = "units", .number = 5})));
+}
+
+START_TEST(a_weight_that_half_cannot_hold_is_an_error) {
+    const nninfer_options half = {.precision = F16};
+    nninfer_session *session = NULL;
+    ASSERT_FAILS(open_built(add_scaled, &(float){1e5F}, false, half, NULL, &session),
+                 NNINFER_ERROR_MODEL, "layer 'fc': its weight has the value");
+    ASSERT_FAILS(open_built(add_scaled, &(float){1e-7F}, false, half, NULL, &session),
+                 NNINFER_ERROR_MODEL, "too small for f16");
+    ASSERT_OK(open_built(add_scaled, &(float){1e5F}, false, (nninfer_options){.precision = TF32},
+                         NULL, &session));
+    nninfer_close(session);
+}
+END_TEST
+
+START_TEST(verify_reports_what_half_costs) {
+    nninfer_session *session = NULL;
+    char *text = NULL;
+    bool passed = false;
+    ASSERT_OK(open_built(add_scaled, &(float){6e4F}, false,
+                         (nninfer_options){.precision = F16, .strategy = NNINFER_STRATEGY_FUSED},
+                         NULL, &session));
+    ASSERT_OK(nninfer_verify(session, NULL, 0, 3, &passed, &text));
+    const char *precision = NULL;
+    double error = 0;
+    ck_assert_int_eq(json_unpack(parse_report(text), "{ss s[{s[{sf}]}]}", "precision", &precision,
+                                 "strategies", "checks", "error", &error),
+                     0);
+    ck_assert_str_eq(precision, "f16");
+    ck_assert_msg(passed && error > 2e-5 && error < 1e-3, "the error is %g", error);
+    nninfer_close(session);
+}
+END_TEST
+
+void add_tests(Suite *suite) {
+    ADD_TEST(suite, halves_convert_exactly_and_round_to_even);
+    ADD_LOOP_TEST(suite, every_portable_product_takes_half_weights_and_tensors, COUNT_OF(portable));
+    ADD_TEST(suite, any_layer_takes_half_tensors);
+    ADD_LOOP_TEST(suite, tensor_cores_multiply_any_widths, COUNT_OF(on_tensor_cores));
+    ADD_TEST(suite, a_unit_that_multiplies_wrong_is_not_used);
+    ADD_TEST(suite, a_weight_that_half_cannot_hold_is_an_error);
+    ADD_TEST(suite, verify_reports_what_half_costs);
+}
