@@ -17,10 +17,10 @@ INLINE matrix_weights matrix_read_weights(global const uint4 *by_lane) {
 INLINE void matrix_read_lines(local const uint4 *first, int stride, matrix_lines *two) {
     local const uint4 *own = first + ((ITEM & 7) + (ITEM >> 1 & 8)) * stride + (ITEM >> 3 & 1);
     uint a, b, c, d;
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
-                 : "l"(own)
-                 : "memory");
+    __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+                     : "l"(own)
+                     : "memory");
     two[0] = (uint2)(a, b);
     two[1] = (uint2)(c, d);
 }
@@ -33,28 +33,28 @@ INLINE void matrix_read_lines(local const uint4 *first, int stride, matrix_lines
 
 INLINE float4 matrix_multiply_add(matrix_weights w, matrix_lines x, float4 sums) {
     float a, b, c, d;
-    asm volatile(MMA " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%10, %11, %12, %13};"
-                 : "=f"(a), "=f"(b), "=f"(c), "=f"(d)
-                 : "r"(w.s0), "r"(w.s1), "r"(w.s2), "r"(w.s3), "r"(x.s0), "r"(x.s1), "f"(sums.s0),
-                   "f"(sums.s1), "f"(sums.s2), "f"(sums.s3));
+    __asm__ volatile(MMA " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%10, %11, %12, %13};"
+                     : "=f"(a), "=f"(b), "=f"(c), "=f"(d)
+                     : "r"(w.s0), "r"(w.s1), "r"(w.s2), "r"(w.s3), "r"(x.s0), "r"(x.s1),
+                       "f"(sums.s0), "f"(sums.s1), "f"(sums.s2), "f"(sums.s3));
     return (float4)(a, b, c, d);
 }
 
 // A copy that passes no register, and gives zeros unless it is `wanted`. Copies go in batches.
 INLINE void copy_begin(local uint4 *to, global const uint4 *from, bool wanted) {
-    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
-                 :
-                 : "l"(to), "l"(from), "r"(wanted ? 16 : 0)
-                 : "memory");
+    __asm__ volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
+                     :
+                     : "l"(to), "l"(from), "r"(wanted ? 16 : 0)
+                     : "memory");
 }
-#define COPY_END_BATCH() asm volatile("cp.async.commit_group;" : : : "memory")
+#define COPY_END_BATCH() __asm__ volatile("cp.async.commit_group;" : : : "memory")
 #define COPY_AWAIT_ALL_BUT(batches) \
-    asm volatile("cp.async.wait_group %0;" : : "n"(batches) : "memory")
+    __asm__ volatile("cp.async.wait_group %0;" : : "n"(batches) : "memory")
 
 // Two at a time, which vstore_half does not do.
 INLINE uint narrow_two(float low, float high) {
     uint bits;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+    __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
     return bits;
 }
 #define NARROW(v) as_ushort4((uint2)(narrow_two((v).s0, (v).s1), narrow_two((v).s2, (v).s3)))
