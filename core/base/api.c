@@ -1,6 +1,7 @@
 #include "core/base/api.h"
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 
 #include <string.h>
 
@@ -27,4 +28,15 @@ nninfer_status nn_notify(const nn_listener *listener, nninfer_event event) {
     if (!listener->function || listener->function(&event, listener->user))
         return NNINFER_OK;
     return NN_FAIL(NNINFER_CANCELLED, "cancelled");
+}
+
+void nn_log(const nn_logger *logger, nninfer_log_level level, const char *format, ...) {
+    if (!logger->function)
+        return;
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    nn_vformat(message, sizeof message, format, arguments);
+    va_end(arguments);
+    logger->function(level, message, logger->user);
 }

@@ -16,4 +16,12 @@ typedef struct {
 /* NNINFER_CANCELLED if the listener says stop. */
 nninfer_status nn_notify(const nn_listener *listener, nninfer_event event);
 
+typedef struct {
+    nninfer_logger function;
+    void *user;
+} nn_logger;
+
+void nn_log(const nn_logger *logger, nninfer_log_level level, const char *format, ...)
+    NNINFER_PRINTF(3, 4);
+
 #endif

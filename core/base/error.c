@@ -4,14 +4,12 @@
 
 #include <string.h>
 
-enum { MESSAGE_BYTES = 8192 };
-
-static _Thread_local char message[MESSAGE_BYTES];
+static _Thread_local char message[NN_MESSAGE_BYTES];
 
 const char *nninfer_error(void) { return message; }
 
 void nn_set_error(const char *format, va_list arguments) {
-    char next[MESSAGE_BYTES] = ""; /* the arguments may point into the current message */
+    char next[NN_MESSAGE_BYTES] = ""; /* the arguments may point into the current message */
     nn_vformat(next, sizeof next, format, arguments);
     memcpy(message, next, strlen(next) + 1);
 }
@@ -25,7 +23,7 @@ nninfer_status nninfer_fail(nninfer_status status, const char *format, ...) {
 }
 
 void nn_error_context(const char *format, ...) {
-    char context[MESSAGE_BYTES / 2] = "";
+    char context[NN_MESSAGE_BYTES / 2] = "";
     va_list arguments;
     va_start(arguments, format);
     nn_vformat(context, sizeof context, format, arguments);

@@ -13,6 +13,8 @@
             return try_status; \
     } while (0)
 
+enum { NN_MESSAGE_BYTES = 8192 };
+
 void nn_set_error(const char *format, va_list arguments) NNINFER_PRINTF(1, 0);
 
 /* Puts "CONTEXT: " before the message. */

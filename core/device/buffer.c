@@ -77,9 +77,46 @@ nninfer_status nn_buffer_wrap(const nn_context *context, const void *memory, siz
                   : create(context, access | CL_MEM_COPY_HOST_PTR, bytes, memory, buffer);
 }
 
-nninfer_status nn_buffer_size(cl_mem buffer, size_t *bytes) {
-    return nn_cl_check(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof *bytes, bytes, NULL),
-                       "reading a buffer's size");
+static nninfer_status query(cl_mem buffer, cl_mem_info what, size_t size, void *value) {
+    return nn_cl_check(clGetMemObjectInfo(buffer, what, size, value, NULL), "describing a buffer");
+}
+
+static nninfer_status locate(cl_mem buffer, cl_mem_flags flags, nn_extent *extent) {
+    *extent = (nn_extent){0};
+    NN_TRY(query(buffer, CL_MEM_SIZE, sizeof extent->bytes, &extent->bytes));
+    NN_TRY(query(buffer, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &extent->root));
+    if (extent->root) {
+        NN_TRY(query(buffer, CL_MEM_OFFSET, sizeof extent->start, &extent->start));
+        NN_TRY(query(extent->root, CL_MEM_FLAGS, sizeof flags, &flags));
+    } else {
+        extent->root = buffer;
+    }
+    if (flags & CL_MEM_USE_HOST_PTR) {
+        void *host = NULL;
+        NN_TRY(query(extent->root, CL_MEM_HOST_PTR, sizeof host, &host));
+        extent->start += (uintptr_t)host;
+        extent->root = NULL;
+    }
+    return NNINFER_OK;
+}
+
+nninfer_status nn_buffer_inspect(const nn_context *context, cl_mem buffer, bool output,
+                                 nn_extent *extent) {
+    cl_context owner = NULL;
+    cl_mem_object_type type = 0;
+    cl_mem_flags flags = 0;
+    NN_TRY(query(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &owner));
+    NN_TRY(query(buffer, CL_MEM_TYPE, sizeof type, &type));
+    NN_TRY(query(buffer, CL_MEM_FLAGS, sizeof flags, &flags));
+    if (owner != context->handle)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "it is not in the context of the session's queue");
+    if (type != CL_MEM_OBJECT_BUFFER)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "it is an image");
+    /* A later dispatch may read an output, so that must allow both. */
+    if (flags & (CL_MEM_WRITE_ONLY | (output ? CL_MEM_READ_ONLY : 0)))
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "it must be made CL_MEM_READ_WRITE%s",
+                       output ? "" : " or CL_MEM_READ_ONLY");
+    return locate(buffer, flags, extent);
 }
 
 void nn_buffer_release(cl_mem *buffer) {

@@ -40,11 +40,11 @@ static XXH64_hash_t checksum(const nn_cache_path *path, nn_bytes contents) {
     return XXH3_64bits_withSeed(contents.data, contents.size, XXH3_64bits(name, strlen(name)));
 }
 
-void nn_cache_store(const nn_cache_path *path, nn_bytes contents) {
+nninfer_status nn_cache_store(const nn_cache_path *path, nn_bytes contents) {
     XXH64_hash_t sum = checksum(path, contents);
     const nn_bytes pieces[] = {{(const unsigned char *)&sum, sizeof sum}, contents};
-    if (nn_file_make_parents(path->text) == NNINFER_OK)
-        (void)nn_file_replace(path->text, pieces, 2);
+    nninfer_status status = nn_file_make_parents(path->text);
+    return status == NNINFER_OK ? nn_file_replace(path->text, pieces, 2) : status;
 }
 
 bool nn_cache_fetch(const nn_cache_path *path, nn_bytes *file, nn_bytes *contents) {

@@ -19,8 +19,8 @@ nninfer_status nn_cache_dir(nn_arena *arena, const char *option, const char **di
 bool nn_cache_locate(const char *dir, const char *kind, const char *extension,
                      const nninfer_device_info *device, const char *key, nn_cache_path *path);
 
-/* Stores bytes with a checksum. A cache that cannot be written is no error. */
-void nn_cache_store(const nn_cache_path *path, nn_bytes contents);
+/* Stores bytes with a checksum. */
+nninfer_status nn_cache_store(const nn_cache_path *path, nn_bytes contents);
 
 /* False if the entry is absent or damaged. Unmap `file` when done with `contents`. */
 bool nn_cache_fetch(const nn_cache_path *path, nn_bytes *file, nn_bytes *contents);

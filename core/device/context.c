@@ -2,13 +2,22 @@
 #include "core/base/error.h"
 #include "core/device/device.h"
 
-nninfer_status nn_context_open(const nn_device *device, const char *cache_dir,
-                               nn_context *context) {
+static nninfer_status query(cl_command_queue queue, cl_command_queue_info what, size_t size,
+                            void *value) {
+    return nn_cl_check(clGetCommandQueueInfo(queue, what, size, value, NULL), "describing a queue");
+}
+
+nninfer_status nn_context_open(nn_context *context, cl_command_queue borrowed) {
+    const nn_device *device = context->device;
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)device->platform, 0};
     cl_int code = CL_SUCCESS;
-    *context = (nn_context){.device = device, .cache_dir = cache_dir};
-    context->handle = clCreateContext(properties, 1, &device->id, NULL, NULL, &code);
+    if (borrowed) {
+        NN_TRY(query(borrowed, CL_QUEUE_CONTEXT, sizeof(cl_context), &context->handle));
+        clRetainContext(context->handle);
+    } else {
+        context->handle = clCreateContext(properties, 1, &device->id, NULL, NULL, &code);
+    }
     NN_TRY(nn_cl_check(code, "opening the device"));
     nninfer_status status = nn_queue_create(context, false, &context->queue);
     if (status != NNINFER_OK)
@@ -28,6 +37,40 @@ nninfer_status nn_queue_create(const nn_context *context, bool profiling, cl_com
     *queue = clCreateCommandQueue(context->handle, context->device->id,
                                   profiling ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
     return nn_cl_check(code, "creating a queue");
+}
+
+nninfer_status nn_queue_check(cl_command_queue queue, cl_command_queue like) {
+    cl_command_queue_properties properties = 0;
+    NN_TRY(query(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties));
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                       "the queue runs commands out of order; give the session an in-order queue "
+                       "of the same context, and join the two with events");
+    static const cl_command_queue_info shared[] = {CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE};
+    for (size_t i = 0; i < 2 && like; i++) {
+        void *given = NULL, *wanted = NULL;
+        NN_TRY(query(queue, shared[i], sizeof given, &given));
+        NN_TRY(query(like, shared[i], sizeof wanted, &wanted));
+        if (given != wanted)
+            return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the queue has another %s than the session's",
+                           i ? "device" : "context");
+    }
+    return NNINFER_OK;
+}
+
+cl_command_queue nn_queue_retain(cl_command_queue queue) {
+    if (queue)
+        clRetainCommandQueue(queue);
+    return queue;
+}
+
+nninfer_status nn_queue_await(cl_command_queue queue, cl_uint count, const cl_event *events) {
+    return nn_cl_check(clEnqueueBarrierWithWaitList(queue, count, events, NULL),
+                       "queueing the wait list");
+}
+
+nninfer_status nn_queue_mark(cl_command_queue queue, cl_event *event) {
+    return nn_cl_check(clEnqueueMarkerWithWaitList(queue, 0, NULL, event), "making an event");
 }
 
 nninfer_status nn_queue_flush(cl_command_queue queue) {

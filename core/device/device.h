@@ -2,9 +2,12 @@
 #ifndef NN_DEVICE_DEVICE_H
 #define NN_DEVICE_DEVICE_H
 
+#include "core/base/api.h"
 #include "nninfer/opencl.h"
 
 /* ---- platform.c ---- */
+
+enum { NN_MAX_DEVICES = 64 };
 
 typedef struct {
     nninfer_device_info info;
@@ -16,6 +19,9 @@ typedef struct {
 
 /* Found once, and kept for the life of the process. */
 nninfer_status nn_devices(const nn_device **devices, size_t *count);
+
+/* The device of a caller's queue. A sub-device has its parent's index, and limits of its own. */
+nninfer_status nn_device_of_queue(cl_command_queue queue, nn_device *device);
 
 /* OpenCL does not survive a fork: this fails in a child whose parent had used it. */
 nninfer_status nn_check_fork(void);
@@ -33,14 +39,27 @@ typedef struct {
     cl_context handle;
     cl_command_queue queue; /* for setting up */
     const char *cache_dir;  /* NULL for none; borrowed */
+    nn_logger logger;
     enum { NN_UNTESTED, NN_WORKS, NN_BROKEN } mapping;
     size_t shared_alignment; /* see nn_shares_address; 0 for none */
 } nn_context;
 
-nninfer_status nn_context_open(const nn_device *device, const char *cache_dir, nn_context *context);
+/* Opens a context whose device, cache and logger are set: that of `borrowed`, or a new one. */
+nninfer_status nn_context_open(nn_context *context, cl_command_queue borrowed);
 void nn_context_close(nn_context *context);
 
 nninfer_status nn_queue_create(const nn_context *context, bool profiling, cl_command_queue *queue);
+
+/* A caller's queue must be in order. If `like` is not NULL, it must share its context and device. */
+nninfer_status nn_queue_check(cl_command_queue queue, cl_command_queue like);
+cl_command_queue nn_queue_retain(cl_command_queue queue);
+
+/* Later commands wait for these events. */
+nninfer_status nn_queue_await(cl_command_queue queue, cl_uint count, const cl_event *events);
+
+/* An event for the end of all that is in the queue. */
+nninfer_status nn_queue_mark(cl_command_queue queue, cl_event *event);
+
 nninfer_status nn_queue_flush(cl_command_queue queue);
 nninfer_status nn_queue_finish(cl_command_queue queue);
 void nn_queue_drain(cl_command_queue queue); /* finishes, and keeps the error message */
@@ -49,6 +68,11 @@ void nn_queue_release(cl_command_queue queue);
 /* Waits for a command of a profiling queue. */
 nninfer_status nn_event_times(cl_event event, uint64_t *start_ns, uint64_t *end_ns);
 void nn_event_release(cl_event *event);
+
+/* ---- sleep.c: waits that leave the core free, where a driver's own would spin ---- */
+
+nninfer_status nn_queue_sleep(cl_command_queue queue);
+nninfer_status nn_event_sleep(cl_command_queue queue, cl_event event);
 
 /* ---- buffer.c ---- */
 
@@ -64,7 +88,16 @@ nninfer_status nn_buffer_create_filled(const nn_context *context, size_t bytes,
 nninfer_status nn_buffer_wrap(const nn_context *context, const void *memory, size_t bytes,
                               size_t alignment, bool output, cl_mem *buffer);
 
-nninfer_status nn_buffer_size(cl_mem buffer, size_t *bytes);
+/* Where a caller's buffer lies: within another buffer, or with no `root` in the host's memory. */
+typedef struct {
+    cl_mem root;
+    size_t start, bytes;
+} nn_extent;
+
+/* Fails unless it is a buffer of this context that kernels may read, or write if an output. */
+nninfer_status nn_buffer_inspect(const nn_context *context, cl_mem buffer, bool output,
+                                 nn_extent *extent);
+
 void nn_buffer_release(cl_mem *buffer);
 
 /* These do not wait. */

@@ -121,10 +121,13 @@ bool nn_shares_address(const nn_context *context, const void *address) {
 
 bool nn_mapping_works(nn_context *context) {
     const nn_device *device = context->device;
-    if (context->mapping == NN_UNTESTED)
-        context->mapping =
-            (device->has_host_buffers || device->info.shares_host_memory) && test_mapping(context)
-                ? NN_WORKS
-                : NN_BROKEN;
+    if (context->mapping == NN_UNTESTED &&
+        (device->has_host_buffers || device->info.shares_host_memory)) {
+        context->mapping = test_mapping(context) ? NN_WORKS : NN_BROKEN;
+        if (context->mapping == NN_BROKEN)
+            nn_log(&context->logger, NNINFER_LOG_WARNING,
+                   "%s failed the test of shared memory, so small calls will be slower",
+                   device->info.name);
+    }
     return context->mapping == NN_WORKS;
 }

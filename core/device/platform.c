@@ -6,12 +6,12 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
+enum { MAX_PLATFORMS = 16 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t watching_forks = PTHREAD_ONCE_INIT;
 static nn_arena strings;
-static nn_device found[MAX_DEVICES];
+static nn_device found[NN_MAX_DEVICES];
 static size_t found_count;
 static bool forked;
 
@@ -94,11 +94,11 @@ static nninfer_status describe(nn_device *device) {
 }
 
 static nninfer_status add_platform(cl_platform_id platform) {
-    cl_device_id ids[MAX_DEVICES];
+    cl_device_id ids[NN_MAX_DEVICES];
     cl_uint count = 0;
-    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count) != CL_SUCCESS)
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, NN_MAX_DEVICES, ids, &count) != CL_SUCCESS)
         return NNINFER_OK; /* a driver without its hardware must not hide the others */
-    for (cl_uint i = 0; i < count && i < MAX_DEVICES && found_count < MAX_DEVICES; i++) {
+    for (cl_uint i = 0; i < count && i < NN_MAX_DEVICES && found_count < NN_MAX_DEVICES; i++) {
         found[found_count] =
             (nn_device){.info.index = found_count, .platform = platform, .id = ids[i]};
         NN_TRY(describe(&found[found_count]));
@@ -142,6 +142,25 @@ nninfer_status nn_devices(const nn_device **devices, size_t *count) {
     *count = found_count;
     pthread_mutex_unlock(&lock);
     return status;
+}
+
+nninfer_status nn_device_of_queue(cl_command_queue queue, nn_device *device) {
+    const nn_device *devices = NULL;
+    size_t count = 0;
+    cl_device_id id = NULL;
+    NN_TRY(nn_devices(&devices, &count));
+    NN_TRY(nn_cl_check(clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &id, NULL),
+                       "describing a queue"));
+    for (cl_device_id whole = id; whole;) {
+        for (size_t i = 0; i < count; i++)
+            if (devices[i].id == whole) {
+                *device = devices[i];
+                device->id = id;
+                return describe_limits(id, &device->info);
+            }
+        NN_TRY(query(whole, CL_DEVICE_PARENT_DEVICE, sizeof(cl_device_id), &whole));
+    }
+    return NN_FAIL(NNINFER_ERROR_NO_DEVICE, "the queue's device is none that OpenCL lists");
 }
 
 nninfer_status nninfer_device_count(size_t *count) {

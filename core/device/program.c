@@ -1,4 +1,5 @@
 /* Programs, through the cache of binaries, and their kernel objects. */
+#include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/device/cache.h"
@@ -30,18 +31,38 @@ void nn_program_load(const nn_context *context, const char *source, cl_program *
         clReleaseProgram(*program);
         *program = NULL;
     }
+    if (*program)
+        nn_log(&context->logger, NNINFER_LOG_DEBUG, "loaded a kernel from %s", path.text);
     nn_file_unmap(&file);
+}
+
+/* A caller's context may have several devices. The program has a binary for ours alone. */
+static unsigned char *copy_binary(cl_program program, size_t *size) {
+    size_t sizes[NN_MAX_DEVICES] = {0};
+    unsigned char *binaries[NN_MAX_DEVICES] = {0};
+    if (clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, NULL))
+        return NULL;
+    for (size_t i = 0; i < NN_MAX_DEVICES; i++) {
+        if (sizes[i] == 0)
+            continue;
+        *size = sizes[i];
+        binaries[i] = malloc(*size);
+        if (binaries[i] &&
+            !clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binaries, binaries, NULL))
+            return binaries[i];
+        free(binaries[i]);
+        break;
+    }
+    return NULL;
 }
 
 static void store_binary(const nn_context *context, const char *source, cl_program program) {
     nn_cache_path path;
     size_t size = 0;
-    if (!locate(context, source, &path) ||
-        clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) || size == 0)
-        return;
-    unsigned char *binary = malloc(size);
-    if (binary && !clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL))
-        nn_cache_store(&path, (nn_bytes){binary, size});
+    unsigned char *binary = locate(context, source, &path) ? copy_binary(program, &size) : NULL;
+    if (binary && nn_cache_store(&path, (nn_bytes){binary, size}) != NNINFER_OK)
+        nn_log(&context->logger, NNINFER_LOG_WARNING, "a kernel was not cached: %s",
+               nninfer_error());
     free(binary);
 }
 
@@ -61,11 +82,14 @@ static nninfer_status fail_with_log(const nn_context *context, cl_program progra
 nninfer_status nn_program_build(const nn_context *context, const char *source,
                                 cl_program *program) {
     cl_int code = CL_SUCCESS;
+    uint64_t began = nn_now_ns();
     *program = clCreateProgramWithSource(context->handle, 1, &source, NULL, &code);
     NN_TRY(nn_cl_check(code, "creating a program"));
     code = clBuildProgram(*program, 1, &context->device->id, OPTIONS, NULL, NULL);
     if (code == CL_SUCCESS) {
         store_binary(context, source, *program);
+        nn_log(&context->logger, NNINFER_LOG_DEBUG, "compiled a kernel for %s in %.0f ms",
+               context->device->info.name, (double)(nn_now_ns() - began) / 1e6);
         return NNINFER_OK;
     }
     nninfer_status status = code == CL_BUILD_PROGRAM_FAILURE ? fail_with_log(context, *program)

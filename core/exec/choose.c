@@ -20,7 +20,9 @@ static nninfer_status choose(nn_engine *engine, nn_compiled *best, nn_candidate 
     double best_ns = INFINITY;
     *chosen = NULL;
     for (size_t i = 0; i < engine->candidate_count; i++) {
-        nn_compiled option = {.rows = best->rows};
+        if (best->only && best->only != engine->candidates[i].device)
+            continue;
+        nn_compiled option = {.rows = best->rows, .only = best->only};
         nninfer_status status = plan_on(engine, &engine->candidates[i], &option);
         if (status == NNINFER_ERROR_PLAN)
             continue;
@@ -35,15 +37,16 @@ static nninfer_status choose(nn_engine *engine, nn_compiled *best, nn_candidate 
     return *chosen ? NNINFER_OK : NNINFER_ERROR_PLAN;
 }
 
-static nninfer_status find_or_make(nn_engine *engine, int64_t rows, const nn_listener *listener,
-                                   const nn_compiled **result) {
+static nninfer_status find_or_make(nn_engine *engine, const nn_device *only, int64_t rows,
+                                   const nn_listener *listener, const nn_compiled **result) {
     for (*result = engine->plans; *result; *result = (*result)->next)
-        if ((*result)->rows == rows)
+        if ((*result)->rows == rows && (*result)->only == only)
             return NNINFER_OK;
     nn_compiled *compiled = NN_NEW(&engine->arena, nn_compiled, 1);
     if (!compiled)
         return NNINFER_ERROR_MEMORY;
     compiled->rows = rows;
+    compiled->only = only;
     nninfer_status status = NNINFER_ERROR_PLAN;
     while (status == NNINFER_ERROR_PLAN) { /* each such failure has lowered a limit */
         nn_candidate *candidate = NULL;
@@ -52,16 +55,19 @@ static nninfer_status find_or_make(nn_engine *engine, int64_t rows, const nn_lis
     }
     NN_TRY(status);
     nn_choose_transfer(engine, compiled);
+    nn_log(&engine->logger, NNINFER_LOG_INFO, "calls of %zu rows on %s: %s, dispatches %zu",
+           (size_t)rows, compiled->context->device->info.name,
+           nn_plan_kind_name(compiled->plan.kind), compiled->plan.region_count);
     compiled->next = engine->plans;
     *result = engine->plans = compiled;
     return NNINFER_OK;
 }
 
-nninfer_status nn_engine_plan(nn_engine *engine, int64_t rows, const nn_listener *listener,
-                              const nn_compiled **compiled) {
+nninfer_status nn_engine_plan(nn_engine *engine, const nn_device *only, int64_t rows,
+                              const nn_listener *listener, const nn_compiled **compiled) {
     NN_TRY(nn_check_fork());
     pthread_mutex_lock(&engine->lock);
-    nninfer_status status = find_or_make(engine, rows, listener, compiled);
+    nninfer_status status = find_or_make(engine, only, rows, listener, compiled);
     pthread_mutex_unlock(&engine->lock);
     return status;
 }

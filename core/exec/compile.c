@@ -29,9 +29,11 @@ static struct nn_shared *share(nn_engine *engine, nn_candidate *candidate, const
 }
 
 nninfer_status nn_candidate_open(const nn_engine *engine, nn_candidate *candidate) {
-    return candidate->context.handle
-               ? NNINFER_OK
-               : nn_context_open(candidate->device, engine->cache_dir, &candidate->context);
+    if (candidate->context.handle)
+        return NNINFER_OK;
+    candidate->context = (nn_context){
+        .device = candidate->device, .cache_dir = engine->cache_dir, .logger = engine->logger};
+    return nn_context_open(&candidate->context, engine->queue);
 }
 
 void nn_candidate_trim(nn_candidate *candidate, const nn_compiled *const *kept, size_t count) {

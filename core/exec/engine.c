@@ -1,10 +1,9 @@
 #include "core/exec/engine.h"
 
 #include "core/base/error.h"
-#include "core/base/text.h"
+#include "core/exec/selection.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static nn_limits limits_with(const nn_engine *engine, const nninfer_device_info *device) {
     const nn_overrides *overrides = &engine->overrides;
@@ -23,49 +22,35 @@ static nn_limits limits_with(const nn_engine *engine, const nninfer_device_info 
     return limits;
 }
 
-static bool is_index(const char *text) { return text[0] && !text[strspn(text, "0123456789")]; }
-
-static bool selects(const char *choice, const nninfer_device_info *device) {
-    if (is_index(choice))
-        return strtoull(choice, NULL, 10) == device->index;
-    return !strcmp(choice, "auto") ||
-           (!strcmp(choice, "cpu") && device->kind == NNINFER_DEVICE_CPU) ||
-           (!strcmp(choice, "gpu") && device->kind == NNINFER_DEVICE_GPU);
+static nninfer_status select_by_queue(nn_engine *engine, const nninfer_options *options,
+                                      nn_selection *selection) {
+    if (options->device && *options->device)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "give a device or a queue, not both");
+    nn_device *device = NN_NEW(&engine->arena, nn_device, 1);
+    if (!device)
+        return NNINFER_ERROR_MEMORY;
+    NN_TRY(nn_device_of_queue(options->queue, device));
+    NN_TRY(nn_queue_check(options->queue, NULL));
+    engine->queue = nn_queue_retain(options->queue);
+    engine->device = device->info.name;
+    *selection = (nn_selection){{device}, 1};
+    return NNINFER_OK;
 }
 
-static nninfer_status no_such_device(const char *choice, const nn_device *devices, size_t count) {
-    nn_text list = {0};
-    for (size_t i = 0; i < count; i++)
-        nn_text_printf(&list, "%s%zu: %s", i ? "; " : "", i, devices[i].info.name);
-    nninfer_fail(NNINFER_ERROR_NO_DEVICE, "no OpenCL device matches '%s'. There %s %s%s", choice,
-                 count == 1 ? "is" : "are", nn_text_string(&list),
-                 strcmp(choice, "gpu") ? ""
-                                       : ". A GPU needs its maker's OpenCL driver, and a file in "
-                                         "/etc/OpenCL/vendors that names it (libnvidia-opencl.so.1 "
-                                         "for NVIDIA)");
-    nn_text_free(&list);
-    return NNINFER_ERROR_NO_DEVICE;
-}
-
-static nninfer_status find_candidates(nn_engine *engine) {
-    const char *choice = engine->device;
-    if (!strcmp(choice, "reference"))
-        return NNINFER_OK;
-    if (!is_index(choice) && strcmp(choice, "auto") != 0 && strcmp(choice, "cpu") != 0 &&
-        strcmp(choice, "gpu") != 0)
-        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
-                       "the device '%s' is none of auto, cpu, gpu, reference or one index", choice);
-    const nn_device *devices = NULL;
-    size_t count = 0;
-    NN_TRY(nn_devices(&devices, &count));
-    engine->candidates = NN_NEW(&engine->arena, nn_candidate, count);
+static nninfer_status find_candidates(nn_engine *engine, const nninfer_options *options) {
+    nn_selection selection;
+    NN_TRY(options->queue ? select_by_queue(engine, options, &selection)
+                          : nn_select_devices(engine->device, &selection));
+    engine->candidates = NN_NEW(&engine->arena, nn_candidate, selection.count + 1);
     if (!engine->candidates)
         return NNINFER_ERROR_MEMORY;
-    for (size_t i = 0; i < count; i++)
-        if (selects(choice, &devices[i].info))
-            engine->candidates[engine->candidate_count++] = (nn_candidate){
-                .device = &devices[i], .limits = limits_with(engine, &devices[i].info)};
-    return engine->candidate_count ? NNINFER_OK : no_such_device(choice, devices, count);
+    for (size_t i = 0; i < selection.count; i++)
+        engine->candidates[i] =
+            (nn_candidate){.device = selection.devices[i],
+                           .limits = limits_with(engine, &selection.devices[i]->info)};
+    engine->candidate_count = selection.count;
+    engine->shares_calls = selection.shares_calls;
+    return NNINFER_OK;
 }
 
 static nninfer_status find_matrix_units(nn_engine *engine) {
@@ -89,6 +74,10 @@ static nninfer_status set_up(nn_engine *engine, const nninfer_options *options) 
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%d is not a strategy", (int)options->strategy);
     if ((unsigned)options->precision > NNINFER_PRECISION_F16)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%d is not a precision", (int)options->precision);
+    if ((unsigned)options->waiting > NNINFER_WAIT_LOW_CPU)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%d is not a way to wait", (int)options->waiting);
+    engine->waiting = options->waiting;
+    engine->logger = (nn_logger){options->logger, options->logger_user};
     engine->strategy = options->strategy;
     engine->precision = options->precision;
     if (engine->precision == NNINFER_PRECISION_F16)
@@ -100,7 +89,7 @@ static nninfer_status set_up(nn_engine *engine, const nninfer_options *options) 
     NN_TRY(nn_cache_dir(&engine->arena, options->cache_dir, &engine->cache_dir));
     NN_TRY(nn_steps_make(&engine->arena, &engine->model->graph, engine->overrides.watched,
                          engine->overrides.watched_count, &engine->steps));
-    NN_TRY(find_candidates(engine));
+    NN_TRY(find_candidates(engine, options));
     return engine->precision == NNINFER_PRECISION_F32 ? NNINFER_OK : find_matrix_units(engine);
 }
 
@@ -129,6 +118,8 @@ void nn_engine_release(nn_engine *engine) {
         nn_candidate_unload(&engine->candidates[i]);
         nn_context_close(&engine->candidates[i].context);
     }
+    if (!nn_forked())
+        nn_queue_release(engine->queue);
     nninfer_model_release(engine->model);
     nn_arena_free(&engine->arena);
     pthread_mutex_destroy(&engine->lock);
@@ -137,7 +128,11 @@ void nn_engine_release(nn_engine *engine) {
 
 nninfer_options nn_engine_options(const nn_engine *engine) {
     return (nninfer_options){.size = sizeof(nninfer_options),
-                             .device = engine->device,
+                             .device = engine->queue ? NULL : engine->device,
+                             .queue = engine->queue,
+                             .waiting = engine->waiting,
+                             .logger = engine->logger.function,
+                             .logger_user = engine->logger.user,
                              .strategy = engine->strategy,
                              .precision = engine->precision,
                              .cache_dir = engine->cache_dir ? engine->cache_dir : ""};

@@ -24,6 +24,7 @@ typedef struct {
     bool guard;
     bool staged;             /* copy data even where the device could share it */
     const char *matrix_unit; /* in place of the device's own */
+    bool always_share;       /* a call among the listed devices, even where that is slower */
     /* The one stage and variant to use, for the layer type that has them. If it cannot run,
      * preparing fails with NNINFER_ERROR_PLAN. */
     const nninfer_stage *only_stage;
@@ -48,7 +49,8 @@ typedef struct {
 /* A plan, built for a device. */
 typedef struct nn_compiled {
     struct nn_compiled *next;
-    int64_t rows; /* that it was asked for */
+    int64_t rows;          /* that it was asked for */
+    const nn_device *only; /* likewise, or NULL for the best */
     nn_plan plan;
     nn_context *context;
     nn_dispatch *dispatches;                     /* one for each region */
@@ -77,6 +79,10 @@ typedef struct {
     const char *device, *cache_dir;
     nninfer_strategy strategy;
     nninfer_precision precision;
+    nninfer_waiting waiting;
+    nn_logger logger;
+    cl_command_queue queue; /* the caller's, retained; or NULL */
+    bool shares_calls;      /* among the candidates, where otherwise one of them is chosen */
     nn_overrides overrides;
     nn_steps steps;
     nn_candidate *candidates; /* none for the reference */
@@ -93,9 +99,9 @@ nninfer_options nn_engine_options(const nn_engine *engine);
 
 nn_request nn_engine_request(const nn_engine *engine, const nn_candidate *candidate, int64_t rows);
 
-/* choose.c: the best plan among the candidates for calls of `rows` rows, built. */
-nninfer_status nn_engine_plan(nn_engine *engine, int64_t rows, const nn_listener *listener,
-                              const nn_compiled **compiled);
+/* choose.c: the best plan for calls of `rows` rows, built, on `only` or else on any candidate. */
+nninfer_status nn_engine_plan(nn_engine *engine, const nn_device *only, int64_t rows,
+                              const nn_listener *listener, const nn_compiled **compiled);
 
 /* compile.c: builds `compiled->plan`, with the lock held or the engine not yet shared. If a built
  * kernel turns out to exceed a limit, it lowers the candidate's limits and fails with

@@ -62,7 +62,7 @@ nninfer_status nn_lane_pad(nn_lane *lane, nn_padding padding) {
 }
 
 nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *compiled,
-                            bool guard) {
+                            cl_command_queue queue, bool guard) {
     const nn_plan *plan = &compiled->plan;
     *lane = (nn_lane){.kernels = NN_NEW(arena, cl_kernel, plan->region_count),
                       .events = NN_NEW(arena, cl_event, plan->region_count),
@@ -72,7 +72,8 @@ nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *c
     if (!lane->kernels || !lane->events || !lane->buffers || !lane->hosts)
         return NNINFER_ERROR_MEMORY;
     lane->compiled = compiled;
-    NN_TRY(nn_queue_create(compiled->context, false, &lane->queues[0]));
+    lane->queues[0] = nn_queue_retain(queue);
+    NN_TRY(nn_lane_queue(lane, false, &queue));
     for (size_t i = 0; i < plan->region_count; i++)
         NN_TRY(
             nn_launcher_create(compiled->dispatches[i].program, NN_KERNEL_NAME, &lane->kernels[i]));
@@ -176,6 +177,10 @@ nninfer_status nn_lane_launch(nn_lane *lane, bool profiling, size_t first_row, s
     return lane->fault
                ? nn_buffer_read(queue, lane->fault, 0, sizeof lane->fault_step, &lane->fault_step)
                : NNINFER_OK;
+}
+
+nninfer_status nn_lane_wait(const nn_lane *lane, cl_command_queue queue) {
+    return lane->sleeps ? nn_queue_sleep(queue) : nn_queue_finish(queue);
 }
 
 nninfer_status nn_lane_check_fault(nn_lane *lane, const nninfer_graph *graph) {

@@ -19,11 +19,13 @@ typedef struct {
     cl_int fault_step;
     size_t capacity, guard_bytes; /* rows of scratch; bytes after each buffer */
     size_t first_row, rows;       /* of the slice under way; no rows if idle */
+    bool sleeps;                  /* while it waits */
+    bool enqueued;                /* nninfer_cl_enqueue may have left work in the plain queue */
 } nn_lane;
 
-/* Close it even if this fails. */
+/* Close it even if this fails. With no `queue`, it makes its own. */
 nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *compiled,
-                            bool guard);
+                            cl_command_queue queue, bool guard);
 void nn_lane_close(nn_lane *lane);
 
 /* Makes the scratch buffers hold `rows` rows. */
@@ -39,6 +41,8 @@ nninfer_status nn_lane_bind(nn_lane *lane, const cl_mem *ports);
 
 /* Enqueues every dispatch, for rows that start at `first_row` of the ports' buffers. */
 nninfer_status nn_lane_launch(nn_lane *lane, bool profiling, size_t first_row, size_t rows);
+
+nninfer_status nn_lane_wait(const nn_lane *lane, cl_command_queue queue);
 
 /* Once the queue has finished: fails if a kernel met bad data. */
 nninfer_status nn_lane_check_fault(nn_lane *lane, const nninfer_graph *graph);

@@ -101,6 +101,7 @@ static nninfer_status report(const nn_oracle *oracle, const nn_call *call, size_
 nninfer_status nn_oracle_run(nn_oracle *oracle, const nn_call *call) {
     const nn_steps *steps = oracle->steps;
     for (size_t done = 0; done < call->rows;) {
+        NN_TRY(nn_check_cancelled(call));
         size_t rows =
             call->rows - done < oracle->slice_rows ? call->rows - done : oracle->slice_rows;
         for (size_t i = 0; i < steps->port_count; i++)

@@ -46,6 +46,8 @@ static nninfer_status time_layer(const nn_lane *lane, const nninfer_graph *graph
     event->fused = false;
     for (size_t region = event->dispatch;; region--) { /* back over its own earlier dispatches */
         uint64_t end_ns = 0;
+        if (lane->sleeps)
+            NN_TRY(nn_event_sleep(lane->queues[1], lane->events[region]));
         NN_TRY(nn_event_times(lane->events[region], &event->start_ns, &end_ns));
         event->device_ns += end_ns - event->start_ns;
         event->fused |= is_shared(plan, graph, index, region);
@@ -59,7 +61,8 @@ nninfer_status nn_report_layers(nn_lane *lane, const nn_call *call) {
     nninfer_event event = {.kind = NNINFER_EVENT_LAYER,
                            .count = nn_live_layers(graph),
                            .rows_done = lane->first_row + lane->rows,
-                           .rows = call->rows};
+                           .rows = call->rows,
+                           .device = &lane->compiled->context->device->info};
     for (size_t i = 0; i < graph->layer_count; i++) {
         if (!graph->layers[i].last)
             continue;

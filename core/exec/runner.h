@@ -2,6 +2,7 @@
 #ifndef NN_EXEC_RUNNER_H
 #define NN_EXEC_RUNNER_H
 
+#include "core/base/error.h"
 #include "core/exec/lane.h"
 
 /* One call: a pointer for each port, inputs first. */
@@ -10,7 +11,16 @@ typedef struct {
     void *const *ports;
     size_t rows;
     const nn_listener *listener;
+    atomic_bool *cancelled;
+    size_t first_row, end_row; /* the part of the rows to run */
+    bool ignores_faults;       /* the data is made up, and the results are not used */
 } nn_call;
+
+static inline nninfer_status nn_check_cancelled(const nn_call *call) {
+    return atomic_load_explicit(call->cancelled, memory_order_relaxed)
+               ? NN_FAIL(NNINFER_CANCELLED, "cancelled")
+               : NNINFER_OK;
+}
 
 typedef struct nn_runner {
     struct nn_runner *next;
@@ -18,11 +28,13 @@ typedef struct nn_runner {
     const nn_compiled *compiled;
     nn_lane lanes[2]; /* a second where transfers can overlap with computing */
     size_t lane_count;
-    bool polls; /* see transfer.c */
+    bool polls;           /* see transfer.c */
+    struct nn_team *team; /* the other devices that its calls may be shared with */
 } nn_runner;
 
+/* `queue` is the caller's, or NULL. */
 nninfer_status nn_runner_create(const nn_engine *engine, const nn_compiled *compiled,
-                                nn_runner **result);
+                                cl_command_queue queue, nn_runner **result);
 void nn_runner_free(nn_runner *runner);
 nninfer_status nn_runner_run(nn_runner *runner, const nn_call *call);
 

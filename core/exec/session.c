@@ -1,22 +1,30 @@
 /* Opening sessions, and finding the runner for a call. */
 #include "core/exec/session.h"
 
-#include "core/base/error.h"
+#include "core/exec/team.h"
 #include "core/plan/recipe.h"
 
 #include <stdlib.h>
 
 /* Takes over a reference to the engine. */
-static nninfer_status create(nn_engine *engine, nninfer_session **result) {
+static nninfer_status create(nn_engine *engine, cl_command_queue queue, nninfer_session **result) {
     nninfer_session *session = calloc(1, sizeof *session);
     if (!session) {
         nn_engine_release(engine);
         return NN_OUT_OF_MEMORY();
     }
     session->engine = engine;
-    session->ports = NN_NEW(&session->arena, void *, engine->steps.port_count);
-    session->buffers = NN_NEW(&session->arena, cl_mem, engine->steps.port_count);
-    nninfer_status status = session->ports && session->buffers ? NNINFER_OK : NNINFER_ERROR_MEMORY;
+    session->queue = nn_queue_retain(queue);
+    size_t ports = engine->steps.port_count;
+    session->ports = NN_NEW(&session->arena, void *, ports);
+    session->buffers = NN_NEW(&session->arena, cl_mem, ports);
+    session->extents = NN_NEW(&session->arena, nn_extent, ports);
+    session->bound_inputs = NN_NEW(&session->arena, nninfer_input, ports);
+    session->bound_outputs = NN_NEW(&session->arena, nninfer_output, ports);
+    nninfer_status status = session->ports && session->buffers && session->extents &&
+                                    session->bound_inputs && session->bound_outputs
+                                ? NNINFER_OK
+                                : NNINFER_ERROR_MEMORY;
     if (status == NNINFER_OK && engine->candidate_count == 0)
         status = nn_oracle_create(&session->arena, engine, &session->oracle);
     if (status == NNINFER_OK)
@@ -36,7 +44,7 @@ nninfer_status nn_session_open(nninfer_model *model, const nninfer_options *give
     nn_engine *engine = NULL;
     NN_TRY(nn_read_options(&options, sizeof options, given));
     NN_TRY(nn_engine_create(model, &options, overrides, &engine));
-    NN_TRY(create(engine, session));
+    NN_TRY(create(engine, engine->queue, session));
     nninfer_listen(*session, options.listener, options.user);
     return NNINFER_OK;
 }
@@ -46,22 +54,33 @@ nninfer_status nninfer_open_model(nninfer_model *model, const nninfer_options *o
     return nn_session_open(model, options, NULL, session);
 }
 
-nninfer_status nninfer_clone(const nninfer_session *session, nninfer_session **clone) {
+nninfer_status nn_session_clone(const nninfer_session *session, cl_command_queue queue,
+                                nninfer_session **clone) {
     if (!session || !clone)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the session or the place for its clone is NULL");
     *clone = NULL;
+    if (queue)
+        NN_TRY(nn_check_fork());
     atomic_fetch_add(&session->engine->references, 1);
-    return create(session->engine, clone);
+    return create(session->engine, queue, clone);
+}
+
+nninfer_status nninfer_clone(const nninfer_session *session, nninfer_session **clone) {
+    return nn_session_clone(session, session ? session->queue : NULL, clone);
 }
 
 void nninfer_close(nninfer_session *session) {
     if (!session)
         return;
+    nninfer_cancel(session);
+    nn_worker_free(session->worker);
     while (session->runners) {
         nn_runner *next = session->runners->next;
         nn_runner_free(session->runners);
         session->runners = next;
     }
+    if (!nn_forked())
+        nn_queue_release(session->queue);
     nn_engine_release(session->engine);
     nn_arena_free(&session->arena);
     free(session);
@@ -75,13 +94,28 @@ void nninfer_listen(nninfer_session *session, nninfer_listener listener, void *u
     session->listener = (nn_listener){listener, user};
 }
 
-static nninfer_status runner_for(nninfer_session *session, int64_t rows, nn_runner **runner) {
+nninfer_status nn_check_idle(const nninfer_session *session) {
+    if (session && !session->submitted)
+        return NNINFER_OK;
+    return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%s",
+                   session ? "the session is busy with a submitted run: call nninfer_wait first"
+                           : "the session is NULL");
+}
+
+static nninfer_status make_runner(nninfer_session *session, int64_t rows, nn_runner **runner) {
+    nn_engine *engine = session->engine;
+    if (engine->shares_calls)
+        return nn_team_form(engine, rows, &session->listener, runner);
+    const nn_compiled *compiled = NULL;
+    NN_TRY(nn_engine_plan(engine, NULL, rows, &session->listener, &compiled));
+    return nn_runner_create(engine, compiled, session->queue, runner);
+}
+
+nninfer_status nn_session_exact_runner(nninfer_session *session, int64_t rows, nn_runner **runner) {
     for (*runner = session->runners; *runner; *runner = (*runner)->next)
         if ((*runner)->compiled->rows == rows)
             return NNINFER_OK;
-    const nn_compiled *compiled = NULL;
-    NN_TRY(nn_engine_plan(session->engine, rows, &session->listener, &compiled));
-    NN_TRY(nn_runner_create(session->engine, compiled, runner));
+    NN_TRY(make_runner(session, rows, runner));
     (*runner)->next = session->runners;
     session->runners = *runner;
     return NNINFER_OK;
@@ -97,7 +131,7 @@ nninfer_status nn_session_runner(nninfer_session *session, size_t rows, nn_runne
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "this needs an OpenCL device, not the reference");
     NN_TRY(nn_check_fork());
     if (!session->prepared)
-        return runner_for(session, nn_rows_class(rows), runner);
+        return nn_session_exact_runner(session, nn_rows_class(rows), runner);
     *runner = session->runners;
     for (nn_runner *other = (*runner)->next; other; other = other->next)
         if (distance(other, rows) < distance(*runner, rows))
@@ -108,11 +142,12 @@ nninfer_status nn_session_runner(nninfer_session *session, size_t rows, nn_runne
 nninfer_status nninfer_prepare(nninfer_session *session, size_t rows) {
     if (!session || rows == 0)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "preparing needs a session and at least one row");
+    NN_TRY(nn_check_idle(session));
     if (session->oracle)
         return NNINFER_OK;
     nn_runner *runner = NULL;
     NN_TRY(nn_check_fork());
-    NN_TRY(runner_for(session, nn_planned_rows(rows), &runner));
+    NN_TRY(nn_session_exact_runner(session, nn_planned_rows(rows), &runner));
     session->prepared = true;
     return NNINFER_OK;
 }

@@ -2,6 +2,7 @@
 #define NN_EXEC_SESSION_H
 
 #include "core/exec/oracle.h"
+#include "core/exec/worker.h"
 
 struct nninfer_session {
     nn_engine *engine;
@@ -10,19 +11,52 @@ struct nninfer_session {
     nn_runner *runners;
     nn_oracle *oracle; /* instead, for the reference */
     bool prepared;
-    void **ports;    /* for the call under way */
-    cl_mem *buffers; /* likewise, for data on the device */
+    void **ports;           /* for the call under way */
+    cl_command_queue queue; /* the caller's, retained; or NULL */
+    cl_mem *buffers;        /* by port, for a call on the device */
+    nn_extent *extents;     /* likewise */
+    nninfer_input *bound_inputs;
+    nninfer_output *bound_outputs;
+    nn_worker *worker; /* made by the first nninfer_submit */
+    nn_runner *runner; /* of the call under way; NULL for the reference, or for no rows */
+    bool submitted;    /* and not yet seen to end */
+    atomic_bool cancelled;
 };
 
 /* nninfer_open_model, with overrides for tests. Either pointer to const may be NULL. */
 nninfer_status nn_session_open(nninfer_model *model, const nninfer_options *given,
                                const nn_overrides *overrides, nninfer_session **session);
 
+/* A session on the same engine. `queue` is the caller's, or NULL. */
+nninfer_status nn_session_clone(const nninfer_session *session, cl_command_queue queue,
+                                nninfer_session **clone);
+
+/* Fails if the session is NULL, or busy with a submitted run. */
+nninfer_status nn_check_idle(const nninfer_session *session);
+
+/* The runner that was planned for just this many rows, made if need be. */
+nninfer_status nn_session_exact_runner(nninfer_session *session, int64_t rows, nn_runner **runner);
+
 /* The runner for a call of `rows` rows, made if the session has none that will do. */
 nninfer_status nn_session_runner(nninfer_session *session, size_t rows, nn_runner **runner);
 
 /* Runs with a pointer for each port, watched values included. Nothing is checked. */
 nninfer_status nn_session_run(nninfer_session *session, void *const *ports, size_t rows);
+
+/* Its two halves: the first compiles, and the second, an nn_task, may run on another thread. */
+nninfer_status nn_session_begin(nninfer_session *session, size_t rows, nn_call *call);
+nninfer_status nn_session_execute(void *subject, const nn_call *call);
+
+/* Checks the caller's tensors against the model, and puts their addresses in the session's ports.
+ */
+nninfer_status nn_session_take(nninfer_session *session, const nninfer_input *inputs,
+                               size_t input_count, const nninfer_output *outputs,
+                               size_t output_count, size_t rows);
+
+/* `kind` is "input" or "output". */
+nninfer_status nn_check_count(const char *kind, size_t given, size_t wanted, const void *array);
+nninfer_status nn_check_tensor(const nninfer_port *port, nninfer_type type, const void *data,
+                               size_t bytes, size_t rows);
 
 /* Checks the caller's inputs against the model, and puts their addresses in `ports`. */
 nninfer_status nn_check_inputs(const nninfer_graph *graph, const nninfer_input *inputs,

@@ -136,7 +136,7 @@ nninfer_status nn_transfer_end(nn_lane *lane, cl_command_queue queue, const nn_c
     if (poll)
         NN_TRY(nn_queue_flush(queue));
     if (!poll || !poll_outputs(lane))
-        NN_TRY(nn_queue_finish(queue));
+        NN_TRY(nn_lane_wait(lane, queue));
     for (size_t port = 0; port < steps_of(lane)->port_count; port++) {
         if (lane->compiled->output_transfer == NN_IN_PLACE)
             nn_buffer_release(&lane->buffers[port]);

@@ -2,8 +2,10 @@
 
 #include "core/base/api.h"
 #include "core/base/error.h"
+#include "core/base/text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 nninfer_status nninfer_model_build(const char *name,
                                    void (*build)(nninfer_graph *graph, void *user), void *user,
@@ -58,4 +60,38 @@ const nninfer_port *nninfer_model_output(const nninfer_model *model, size_t inde
 
 const char *nninfer_model_label(const nninfer_model *model, size_t index) {
     return index < model->graph.label_count ? model->graph.labels[index] : NULL;
+}
+
+static nninfer_status find_port(const nninfer_model *model, bool output, const char *name,
+                                size_t *index) {
+    if (!model || !index)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the model or the place for the index is NULL");
+    const nn_port *ports = output ? model->graph.outputs : model->graph.inputs;
+    size_t count = output ? model->graph.output_count : model->graph.input_count;
+    for (size_t i = 0; i < count; i++)
+        if (name ? !strcmp(ports[i].info.name, name) : count == 1) {
+            *index = i;
+            return NNINFER_OK;
+        }
+    const char *kind = output ? "output" : "input";
+    nn_text names = {0};
+    for (size_t i = 0; i < count; i++)
+        nn_text_printf(&names, "%s%s", i ? ", " : "", ports[i].info.name);
+    if (name)
+        nninfer_fail(NNINFER_OK, "the model has no %s '%s'; it has: %s", kind, name,
+                     nn_text_string(&names));
+    else
+        nninfer_fail(NNINFER_OK, "name one of the model's %ss: %s", kind, nn_text_string(&names));
+    nn_text_free(&names);
+    return NNINFER_ERROR_ARGUMENT;
+}
+
+nninfer_status nninfer_model_find_input(const nninfer_model *model, const char *name,
+                                        size_t *index) {
+    return find_port(model, false, name, index);
+}
+
+nninfer_status nninfer_model_find_output(const nninfer_model *model, const char *name,
+                                         size_t *index) {
+    return find_port(model, true, name, index);
 }

@@ -201,10 +201,10 @@ static void add_place(const nn_reader *reader) {
 nninfer_status nn_model_file_read(nninfer_graph *graph, const char *path,
                                   const nninfer_model_options *options) {
     nn_reader reader = {
-        .graph = graph, .path = path, .listener = {options->listener, options->user}};
+        .graph = graph, .path = path, .listener = {options->listener, options->user}, .files = {options->files, options->file_count}};
     nn_bytes text;
     NN_TRY(nn_notify(&reader.listener, (nninfer_event){.kind = NNINFER_EVENT_LOAD, .name = path}));
-    NN_TRY(nn_file_map(path, &text));
+    NN_TRY(nn_files_open(&reader.files, path, &text));
     nninfer_status status = read_model(&reader, text);
     if (status && status != NNINFER_CANCELLED)
         add_place(&reader);

@@ -23,7 +23,7 @@ nninfer_status nn_open_weights(nn_reader *reader, const nn_yaml *paths) {
         const char *name = NULL, *path = NULL;
         NN_TRY(nn_read_text(reader, nn_item(paths, i), "weights", &name));
         NN_TRY(locate(reader, name, &path));
-        NN_TRY(nn_safetensors_open(path, &reader->weights[reader->weights_count++]));
+        NN_TRY(nn_safetensors_open(&reader->files, path, &reader->weights[reader->weights_count++]));
     }
     return NNINFER_OK;
 }
@@ -76,7 +76,7 @@ static nninfer_status read_named(nn_reader *reader, const nn_yaml *node,
     if (nn_path_is(node->text, ".npy")) {
         const char *path = NULL;
         NN_TRY(locate(reader, node->text, &path));
-        NN_TRY(nn_stored_add_npy(reader->graph, path, value));
+        NN_TRY(nn_stored_add_npy(reader->graph, &reader->files, path, value));
         return nn_names_put(&reader->tensors, node->text, *value);
     }
     nn_suggestion suggestion = {.wanted = node->text};

@@ -14,6 +14,7 @@ typedef struct {
     nninfer_graph *graph;
     const char *path;
     nn_listener listener;
+    nn_files files;
     nn_arena arena;
     size_t line;
     const char *layer;

@@ -40,9 +40,9 @@ static const char *what_else(nn_bytes file) {
     return file.size ? "is not a safetensors file, or is cut short" : "is empty";
 }
 
-nninfer_status nn_safetensors_open(const char *path, nn_safetensors *file) {
+nninfer_status nn_safetensors_open(const nn_files *files, const char *path, nn_safetensors *file) {
     *file = (nn_safetensors){.path = path};
-    NN_TRY(nn_file_map(path, &file->file));
+    NN_TRY(nn_files_open(files, path, &file->file));
     uint64_t length = UINT64_MAX;
     if (file->file.size >= LENGTH_BYTES)
         memcpy(&length, file->file.data, LENGTH_BYTES);
@@ -111,7 +111,7 @@ static nninfer_status add(const nn_safetensors *file, json_t *entry, nninfer_gra
                        nninfer_shape_text(&array.shape).text);
     if ((uint64_t)end > file->data.size)
         return NN_FAIL(NNINFER_ERROR_MODEL, "the file is cut short before its end");
-    return nn_stored_add(graph, &array, file->data.data + begin, value);
+    return nn_stored_add(graph, &array, file->data.data + begin, file->file.mapped, value);
 }
 
 nninfer_status nn_safetensors_add(const nn_safetensors *file, const char *name,

@@ -16,7 +16,7 @@ typedef struct {
 } nn_safetensors;
 
 /* Close it even if this fails. `path` must live as long. */
-nninfer_status nn_safetensors_open(const char *path, nn_safetensors *file);
+nninfer_status nn_safetensors_open(const nn_files *files, const char *path, nn_safetensors *file);
 void nn_safetensors_close(nn_safetensors *file);
 
 bool nn_safetensors_has(const nn_safetensors *file, const char *name);

@@ -5,7 +5,6 @@
 #include "core/load/stored.h"
 
 #include "core/base/error.h"
-#include "core/base/file.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -31,7 +30,7 @@ static void release_pages(const unsigned char *data, size_t size) {
 }
 
 nninfer_status nn_stored_add(nninfer_graph *graph, const nninfer_array *array,
-                             const unsigned char *data, const nninfer_value **value) {
+                             const unsigned char *data, bool mapped, const nninfer_value **value) {
     nninfer_type type = nearest_type(array);
     void *elements = NULL;
     *value = nninfer_add_blank(graph, type, &array->shape, &elements);
@@ -42,7 +41,7 @@ nninfer_status nn_stored_add(nninfer_graph *graph, const nninfer_array *array,
         if (nninfer_array_read(array, data, (size_t)first, count, type,
                                (char *)elements + first * nninfer_type_size(type)))
             return NNINFER_ERROR_MODEL;
-        if (count == BLOCK_ELEMENTS || first)
+        if (mapped && (count == BLOCK_ELEMENTS || first))
             release_pages(data + first * array->item_bytes, count * array->item_bytes);
     }
     return NNINFER_OK;
@@ -58,13 +57,13 @@ static nninfer_status add_npy(nninfer_graph *graph, nn_bytes file, const nninfer
     if (file.size - header_size != bytes)
         return NN_FAIL(NNINFER_ERROR_MODEL, "has %zu bytes of data, but its shape %s needs %zu",
                        file.size - header_size, nninfer_shape_text(&array.shape).text, bytes);
-    return nn_stored_add(graph, &array, file.data + header_size, value);
+    return nn_stored_add(graph, &array, file.data + header_size, file.mapped, value);
 }
 
-nninfer_status nn_stored_add_npy(nninfer_graph *graph, const char *path,
+nninfer_status nn_stored_add_npy(nninfer_graph *graph, const nn_files *files, const char *path,
                                  const nninfer_value **value) {
     nn_bytes file;
-    NN_TRY(nn_file_map(path, &file));
+    NN_TRY(nn_files_open(files, path, &file));
     nninfer_status status = add_npy(graph, file, value);
     nn_file_unmap(&file);
     if (status)

@@ -2,14 +2,15 @@
 #ifndef NN_LOAD_STORED_H
 #define NN_LOAD_STORED_H
 
+#include "core/base/file.h"
 #include "core/graph/graph.h"
 #include "nninfer/npy.h"
 
-/* The constant has the nearest type that a graph knows. `data` lies in a file from nn_file_map. */
+/* The constant has the nearest type that a graph knows. `mapped` is as for nn_bytes. */
 nninfer_status nn_stored_add(nninfer_graph *graph, const nninfer_array *array,
-                             const unsigned char *data, const nninfer_value **value);
+                             const unsigned char *data, bool mapped, const nninfer_value **value);
 
-nninfer_status nn_stored_add_npy(nninfer_graph *graph, const char *path,
+nninfer_status nn_stored_add_npy(nninfer_graph *graph, const nn_files *files, const char *path,
                                  const nninfer_value **value);
 
 #endif

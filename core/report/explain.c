@@ -1,5 +1,6 @@
 /* nninfer_explain: the plan, and how it compares with the ones that were not chosen. */
 #include "core/exec/session.h"
+#include "core/exec/team.h"
 #include "core/plan/recipe.h"
 #include "core/report/json.h"
 
@@ -111,11 +112,32 @@ static json_t *describe_plan(const nninfer_graph *graph, const nn_compiled *comp
         (json_int_t)scratch * plan->request.rows, "regions", regions);
 }
 
+static json_t *describe_team(const nninfer_graph *graph, const nn_team *team, size_t rows,
+                             bool with_source) {
+    size_t parts[NN_MAX_DEVICES] = {rows};
+    if (nn_team_shares(team, rows))
+        nn_balance_split(&team->balance, rows, parts);
+    json_t *devices = json_array();
+    for (size_t i = 0; i < team->count; i++) {
+        const nn_member *member = &team->members[i];
+        json_t *entry =
+            json_pack("{so sI sI sf}", "device", nn_json_text(member->device->info.name),
+                      "device_index", (json_int_t)member->device->info.index, "rows",
+                      (json_int_t)parts[i], "alone_us", member->alone_ns * (double)rows / 1000);
+        if (i && parts[i])
+            nn_json_set(&entry, "plan",
+                        describe_plan(graph, member->runner->compiled, parts[i], with_source));
+        nn_json_append(&devices, entry);
+    }
+    return devices;
+}
+
 nninfer_status nninfer_explain(nninfer_session *session, size_t rows, bool with_source,
                                char **json) {
     if (!session || !json || rows == 0)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "explaining needs a session and at least one row");
     *json = NULL;
+    NN_TRY(nn_check_idle(session));
     const nninfer_graph *graph = &session->engine->model->graph;
     if (session->oracle)
         return nn_json_finish(json_pack("{so ss sI ss ss si s[]}", "model",
@@ -125,12 +147,15 @@ nninfer_status nninfer_explain(nninfer_session *session, size_t rows, bool with_
                               json);
     const nn_compiled *compiled = NULL;
     nn_runner *runner = NULL;
-    if (session->prepared) {
+    if (session->prepared)
         NN_TRY(nn_session_runner(session, rows, &runner));
-        compiled = runner->compiled;
-    } else {
-        NN_TRY(
-            nn_engine_plan(session->engine, nn_planned_rows(rows), &session->listener, &compiled));
-    }
-    return nn_json_finish(describe_plan(graph, compiled, rows, with_source), json);
+    else if (session->engine->shares_calls)
+        NN_TRY(nn_session_exact_runner(session, nn_planned_rows(rows), &runner));
+    else
+        NN_TRY(nn_engine_plan(session->engine, NULL, nn_planned_rows(rows), &session->listener,
+                              &compiled));
+    json_t *report = describe_plan(graph, runner ? runner->compiled : compiled, rows, with_source);
+    if (runner && runner->team)
+        nn_json_set(&report, "devices", describe_team(graph, runner->team, rows, with_source));
+    return nn_json_finish(report, json);
 }

@@ -14,6 +14,14 @@ static inline void nn_json_append(json_t **array, json_t *item) {
     }
 }
 
+/* Likewise, for a member of an object. */
+static inline void nn_json_set(json_t **object, const char *key, json_t *item) {
+    if (json_object_set_new(*object, key, item) != 0) {
+        json_decref(*object);
+        *object = NULL;
+    }
+}
+
 /* Text from outside, such as a file's name, need not be UTF-8. */
 static inline json_t *nn_json_text(const char *text) {
     json_t *string = json_string(text);

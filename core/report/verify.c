@@ -1,5 +1,6 @@
 /* nninfer_verify. Each strategy runs twice: as it really would, which checks the outputs, and with
  * every step's result stored too and all memory guarded, which finds the layer at fault. */
+#include "core/base/text.h"
 #include "core/exec/session.h"
 #include "core/report/compare.h"
 #include "core/report/json.h"
@@ -12,6 +13,8 @@ enum { RANDOM_ROWS = 37 };
 typedef struct {
     nn_arena arena;
     const nninfer_session *session;
+    const char *device; /* NULL for the session's own choice */
+    char index[24];     /* which it points to if several devices share calls: each is verified */
     nn_overrides watching;
     size_t rows;
     nninfer_session *reference;
@@ -49,7 +52,10 @@ static nninfer_status open_like(const verifier *verify, const char *device,
                                 nninfer_session **session) {
     const nn_engine *engine = verify->session->engine;
     nninfer_options options = nn_engine_options(engine);
-    options.device = device;
+    if (device) {
+        options.device = device;
+        options.queue = NULL;
+    }
     options.strategy = strategy;
     options.listener = verify->session->listener.function;
     options.user = verify->session->listener.user;
@@ -83,7 +89,7 @@ static nninfer_status run_and_check(const verifier *verify, bool watch, trial *r
     nninfer_session *session = NULL;
     nn_arena arena = {0};
     void **got = NULL;
-    nninfer_status status = open_like(verify, engine->device, result->strategy,
+    nninfer_status status = open_like(verify, verify->device, result->strategy,
                                       watch ? &verify->watching : &engine->overrides, &session);
     if (status == NNINFER_OK) {
         got = nn_ports_make(&arena, &session->engine->steps, verify->rows, verify->expected);
@@ -131,10 +137,16 @@ static nninfer_status run_all(verifier *verify, void *const *inputs, json_t **re
     if (!verify->expected)
         return NNINFER_ERROR_MEMORY;
     NN_TRY(nn_session_run(verify->reference, verify->expected, verify->rows));
-    nninfer_strategy forced = verify->session->engine->strategy;
-    for (nninfer_strategy each = NNINFER_STRATEGY_AUTO; each <= NNINFER_STRATEGY_LAYERED; each++)
-        if (!forced || each == forced)
-            NN_TRY(try_strategy(verify, each, reports));
+    const nn_engine *engine = verify->session->engine;
+    for (size_t i = 0; i < (engine->shares_calls ? engine->candidate_count : 1); i++) {
+        nn_format(verify->index, sizeof verify->index, "%zu",
+                  engine->candidates[i].device->info.index);
+        verify->device = engine->shares_calls ? verify->index : NULL;
+        for (nninfer_strategy each = NNINFER_STRATEGY_AUTO; each <= NNINFER_STRATEGY_LAYERED;
+             each++)
+            if (!engine->strategy || each == engine->strategy)
+                NN_TRY(try_strategy(verify, each, reports));
+    }
     return NNINFER_OK;
 }
 
@@ -145,6 +157,7 @@ nninfer_status nninfer_verify(nninfer_session *session, const nninfer_input *inp
                        "verifying needs a session, and rows with any inputs");
     *passed = false;
     *json = NULL;
+    NN_TRY(nn_check_idle(session));
     if (session->oracle)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT,
                        "verifying needs an OpenCL device, not the reference");

@@ -2,9 +2,9 @@
 
 #include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/base/median.h"
 #include "core/report/compare.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MIN_ROUNDS = 3, MAX_ROUNDS = 512 };
@@ -76,7 +76,7 @@ static nninfer_status build_and_check(nn_bench *bench, nn_trial *trial) {
     const nn_steps *steps = &bench->engine->steps;
     nn_lane *lane = &trial->lane;
     NN_TRY(nn_compile(bench->engine, bench->candidate, bench->listener, &trial->compiled));
-    NN_TRY(nn_lane_open(lane, &bench->arena, &trial->compiled, false));
+    NN_TRY(nn_lane_open(lane, &bench->arena, &trial->compiled, NULL, false));
     NN_TRY(nn_lane_bind(lane, bench->buffers));
     for (size_t port = steps->input_count; port < steps->port_count; port++)
         NN_TRY(nn_buffer_fill(lane->queues[0], bench->buffers[port],
@@ -95,10 +95,6 @@ nninfer_status nn_trial_open(nn_bench *bench, const nn_plan *plan, nn_trial *tri
 
 void nn_trial_close(nn_trial *trial) { nn_lane_close(&trial->lane); }
 
-static int ascending(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 nninfer_status nn_trials_race(const nn_bench *bench, nn_trial *a, nn_trial *b, double budget_ns) {
     nn_trial *trials[] = {a, b};
     double times[2][MAX_ROUNDS];
@@ -113,9 +109,7 @@ nninfer_status nn_trials_race(const nn_bench *bench, nn_trial *a, nn_trial *b, d
             NN_TRY(run_once(bench, trials[i]));
             times[i][rounds] = (double)(nn_now_ns() - start);
         }
-    for (size_t i = 0; i < 2; i++) {
-        qsort(times[i], rounds, sizeof(double), ascending);
-        trials[i]->time_ns = times[i][rounds / 2];
-    }
+    for (size_t i = 0; i < 2; i++)
+        trials[i]->time_ns = nn_median(times[i], rounds);
     return NNINFER_OK;
 }

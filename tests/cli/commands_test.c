@@ -10,7 +10,6 @@ static const char *const misuses[][2] = {
     {"m.yaml x --top 0", "--top takes a whole number"},
     {"m.yaml x --strategy fast", "--strategy takes auto, fused or layered, not 'fast'"},
     {"m.yaml x --precision f8", "f32, tf32 or f16"},
-    {"m.yaml x --device 0,1", "one device at a time"},
     {"m.yaml x --runs 3", "--runs does not apply"},
     {"explain", "explain needs a MODEL"},
     {"explain 4--2", "widths are positive numbers"},

@@ -71,7 +71,7 @@ START_TEST(null_is_refused) {
     ASSERT_FAILS(nninfer_explain(NULL, 1, false, &text), wrong, "session");
     ASSERT_FAILS(nninfer_verify(NULL, NULL, 0, 1, &passed, &text), wrong, "session");
     ASSERT_FAILS(nninfer_cl_queue(session, 1, NULL), wrong, "queue");
-    ASSERT_FAILS(nninfer_cl_enqueue(NULL, NULL, 0, NULL, 0, 1), wrong, "session");
+    ASSERT_FAILS(nninfer_cl_enqueue(NULL, NULL, 0, NULL, 0, 1, 0, NULL, NULL), wrong, "session");
     ck_assert_int_eq(nninfer_device_count(NULL), wrong);
     nninfer_close(NULL);
 }

@@ -32,7 +32,7 @@ START_TEST(queued_runs_are_right_and_mix_with_host_runs) {
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         cl_mem input = upload(queue, runs[i].input, runs[i].rows * INPUTS);
         outputs[i] = upload(queue, runs[i].output, runs[i].output_count);
-        ASSERT_OK(nninfer_cl_enqueue(session, &input, 1, &outputs[i], 1, runs[i].rows));
+        ASSERT_OK(nninfer_cl_enqueue(session, &input, 1, &outputs[i], 1, runs[i].rows, 0, NULL, NULL));
         clReleaseMemObject(input);
     }
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
@@ -53,11 +53,11 @@ START_TEST(wrong_buffers_are_refused) {
     cl_mem x = upload(queue, data.input, 2 * (size_t)INPUTS), none = NULL;
     cl_mem y = upload(queue, data.output, 2 * (size_t)OUTPUTS - 1);
     const nninfer_status wrong = NNINFER_ERROR_ARGUMENT;
-    ASSERT_FAILS(nninfer_cl_enqueue(session, &x, 1, &y, 1, 2), NNINFER_ERROR_INPUT, "'y' has 20");
-    ASSERT_FAILS(nninfer_cl_enqueue(session, &x, 1, &y, 1, 3), NNINFER_ERROR_INPUT, "'x' has 152");
-    ASSERT_FAILS(nninfer_cl_enqueue(session, &none, 1, &y, 1, 1), wrong, "'x' is NULL");
-    ASSERT_FAILS(nninfer_cl_enqueue(session, &x, 1, &y, 0, 1), wrong, "1 output");
-    ASSERT_FAILS(nninfer_cl_enqueue(session, &x, 1, &x, 1, 1), wrong, "overlaps");
+    ASSERT_FAILS(nninfer_cl_enqueue(session, &x, 1, &y, 1, 2, 0, NULL, NULL), NNINFER_ERROR_INPUT, "'y' has 20");
+    ASSERT_FAILS(nninfer_cl_enqueue(session, &x, 1, &y, 1, 3, 0, NULL, NULL), NNINFER_ERROR_INPUT, "'x' has 152");
+    ASSERT_FAILS(nninfer_cl_enqueue(session, &none, 1, &y, 1, 1, 0, NULL, NULL), wrong, "'x' is NULL");
+    ASSERT_FAILS(nninfer_cl_enqueue(session, &x, 1, &y, 0, 1, 0, NULL, NULL), wrong, "1 output");
+    ASSERT_FAILS(nninfer_cl_enqueue(session, &x, 1, &x, 1, 1, 0, NULL, NULL), wrong, "overlaps");
     clReleaseMemObject(x);
     clReleaseMemObject(y);
 }

@@ -40,7 +40,7 @@ static void run_tensors(void *state) {
 
 static void enqueue(void *state) {
     side *s = state;
-    check(nninfer_cl_enqueue(s->session, &s->device_input, 1, &s->device_output, 1, s->rows));
+    check(nninfer_cl_enqueue(s->session, &s->device_input, 1, &s->device_output, 1, s->rows, 0, NULL, NULL));
 }
 
 static void finish(void *state) { CL_CHECK(clFinish(((side *)state)->queue)); }

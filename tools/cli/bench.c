@@ -73,7 +73,7 @@ static nninfer_status call(const benchmark *bench) {
         return nninfer_run_tensors(session, bench->inputs, bench->input_count, bench->outputs,
                                    bench->output_count, bench->rows);
     TRY(nninfer_cl_enqueue(session, bench->buffers, bench->input_count,
-                           bench->buffers + bench->input_count, bench->output_count, bench->rows));
+                           bench->buffers + bench->input_count, bench->output_count, bench->rows, 0, NULL, NULL));
     return check_opencl(clFinish(bench->queue), "finish the run");
 }
 

@@ -91,8 +91,6 @@ static nninfer_status apply(cli_options *options, flag which, char *value) {
     case FLAG_SECONDS:
         return parse_seconds(value, &options->seconds);
     case FLAG_DEVICE:
-        if (strchr(value, ',') || !strcmp(value, "all"))
-            return BAD_USAGE("--device %s: this version runs on one device at a time", value);
         options->device = value;
         break;
     case FLAG_STRATEGY:

@@ -105,6 +105,23 @@ static void print_plan(const json_t *plan) {
         print_region(region, i);
 }
 
+static void print_plans(const json_t *report) {
+    size_t i = 0;
+    const json_t *device = NULL, *devices = json_object_get(report, "devices");
+    json_array_foreach (devices, i, device)
+        say("Device %.0f takes %.0f of %.0f rows; alone it measured %.1f us for all (%s)\n%s",
+            number_at(device, "device_index"), number_at(device, "rows"),
+            number_at(report, "batch"), number_at(device, "alone_us"), text_at(device, "device"),
+            i + 1 == json_array_size(devices) ? "\n" : "");
+    print_plan(report);
+    json_array_foreach (devices, i, device) {
+        if (!json_object_get(device, "plan"))
+            continue;
+        say("\n");
+        print_plan(json_object_get(device, "plan"));
+    }
+}
+
 nninfer_status explain_plan(cli_job *job, size_t rows, json_t **report) {
     char *text = NULL;
     TRY(nninfer_explain(job->session, rows, job->options->source, &text));
@@ -116,7 +133,7 @@ nninfer_status command_explain(cli_job *job) {
     TRY(job_load(job));
     TRY(job_open_session(job));
     TRY(explain_plan(job, job->options->batch ? job->options->batch : 1, &report));
-    return present(job, report, print_plan);
+    return present(job, report, print_plans);
 }
 
 /* ---- verify ---- */

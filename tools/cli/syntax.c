@@ -38,8 +38,9 @@ const flag_syntax flag_table[FLAG_COUNT] = {
                    "keep this output, and drop the others; may be repeated"},
     [FLAG_TOP] = {"top", "K", RUN, "print each row's K best classes and their scores"},
     [FLAG_DEVICE] = {"device", "D", RUN | REPORTS,
-                     "auto, cpu, gpu, an index from the list of devices, or reference",
-                     .words = {"auto", "cpu", "gpu", "reference"}},
+                     "auto, cpu, gpu, reference, an index from the list of devices, or several to "
+                     "share the rows: all, or indices with commas",
+                     .words = {"auto", "cpu", "gpu", "all", "reference"}},
     [FLAG_STRATEGY] = {"strategy", "S", RUN | REPORTS, "auto, fused (one dispatch) or layered",
                        .words = {"auto", "fused", "layered"}},
     [FLAG_PRECISION] = {"precision", "P", RUN | REPORTS, "f32, or the faster and less exact tf32 or f16", .words = {"f32", "tf32", "f16"}},

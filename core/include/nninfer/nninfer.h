@@ -4,7 +4,8 @@
  * and leaves the locale, signals and environment alone unless a function says otherwise.
  *
  * Structs that the caller fills begin with their own size, and zero in any other field means the
- * default. Structs that the library hands out are read through pointers and may grow at the end. */
+ * default. The library copies what it needs of them, unless a field says otherwise. Structs that
+ * the library hands out are read through pointers and may grow at the end. */
 #ifndef NNINFER_NNINFER_H
 #define NNINFER_NNINFER_H
 
@@ -41,7 +42,7 @@ typedef enum nninfer_status {
     NNINFER_ERROR_NO_DEVICE, /* no OpenCL device matches */
     NNINFER_ERROR_DEVICE,    /* the device or its driver failed */
     NNINFER_ERROR_MEMORY,
-    NNINFER_CANCELLED /* the listener asked to stop */
+    NNINFER_CANCELLED /* by the listener or by nninfer_cancel */
 } nninfer_status;
 
 /* Why this thread's last failed call failed. Valid until the thread's next call. */
@@ -85,6 +86,7 @@ typedef enum nninfer_event_kind {
     NNINFER_EVENT_DONE     /* the run is complete */
 } nninfer_event_kind;
 
+/* The library's, and valid, with its name, until the listener returns. */
 typedef struct nninfer_event {
     nninfer_event_kind kind;
     const char *name; /* never NULL */
@@ -94,10 +96,25 @@ typedef struct nninfer_event {
     size_t dispatch;    /* the layer's last dispatch, counted within the slice of rows */
     uint64_t start_ns;  /* when the layer's first dispatch began, on the device's clock */
     uint64_t device_ns; /* the time its dispatches took on the device */
+    const struct nninfer_device_info *device; /* that ran the layer; NULL for the reference */
 } nninfer_event;
 
-/* Called on the thread that called the library. Returning false cancels the call. */
+/* Called on the thread that called the library. Returning false cancels the call. Of the functions
+ * that take the same session, it may call only nninfer_listen and nninfer_cancel. */
 typedef bool (*nninfer_listener)(const nninfer_event *event, void *user);
+
+/* ---- The log ---- */
+
+typedef enum nninfer_log_level {
+    NNINFER_LOG_DEBUG,  /* each kernel that is compiled or loaded */
+    NNINFER_LOG_INFO,   /* each choice of device and plan */
+    NNINFER_LOG_WARNING /* what costs speed, or falls short of what was asked for */
+} nninfer_log_level;
+
+/* Called on the thread that called the library, so from several at once if clones run on several.
+ * `message` has no final newline, and is valid until the logger returns. The logger must not use
+ * the session or its clones. Errors are returned, not logged. */
+typedef void (*nninfer_logger)(nninfer_log_level level, const char *message, void *user);
 
 /* ---- Models ---- */
 
@@ -109,7 +126,7 @@ struct nninfer_layer_type; /* see layer.h */
 /* A size that the model leaves to each call, such as a sequence's length: see nninfer_reshape. */
 #define NNINFER_OPEN (-1)
 
-/* An input or output of a model. A row is one sample; rows never affect each other. */
+/* An input or output, owned by its model. A row is one sample; rows never affect each other. */
 typedef struct nninfer_port {
     const char *name;
     nninfer_type type;
@@ -125,6 +142,13 @@ typedef struct nninfer_shape_hint {
     nninfer_shape shape;
 } nninfer_shape_hint;
 
+/* A file that is already in memory. It stays the caller's, and is not used after the load. */
+typedef struct nninfer_file {
+    const char *name;
+    const void *data;
+    size_t bytes;
+} nninfer_file;
+
 typedef struct nninfer_model_options {
     size_t size; /* sizeof(nninfer_model_options) */
     /* The outputs to keep, in this order; what only the others need is dropped. Default: all. */
@@ -138,9 +162,13 @@ typedef struct nninfer_model_options {
     bool half_tensors; /* makes every float32 input and output float16, on host and device */
     nninfer_listener listener;
     void *user;
+    /* Loads from memory: the path, and every file that the model names, is looked up by name among
+     * these, and nothing is read from disk. */
+    const nninfer_file *files;
+    size_t file_count;
 } nninfer_model_options;
 
-/* Loads a .yaml or .onnx file. `options` may be NULL. */
+/* Loads a .yaml or .onnx file, from disk or from `options->files`. `options` may be NULL. */
 NNINFER_API nninfer_status nninfer_model_load(const char *path,
                                               const nninfer_model_options *options,
                                               nninfer_model **model);
@@ -161,6 +189,12 @@ NNINFER_API const nninfer_port *nninfer_model_input(const nninfer_model *model, 
 NNINFER_API const nninfer_port *nninfer_model_output(const nninfer_model *model, size_t index);
 NNINFER_API const char *nninfer_model_label(const nninfer_model *model, size_t index);
 
+/* The index of the port of that name, or with NULL of the only one. A failure lists the names. */
+NNINFER_API nninfer_status nninfer_model_find_input(const nninfer_model *model, const char *name,
+                                                    size_t *index);
+NNINFER_API nninfer_status nninfer_model_find_output(const nninfer_model *model, const char *name,
+                                                     size_t *index);
+
 /* ---- Devices ---- */
 
 typedef enum nninfer_device_kind {
@@ -169,6 +203,7 @@ typedef enum nninfer_device_kind {
     NNINFER_DEVICE_OTHER
 } nninfer_device_kind;
 
+/* The library's, and immutable. */
 typedef struct nninfer_device_info {
     size_t index;
     const char *name, *platform, *driver, *version;
@@ -210,9 +245,18 @@ typedef enum nninfer_precision {
     NNINFER_PRECISION_F16   /* weights are stored as half, and tensor cores multiply halves */
 } nninfer_precision;
 
+/* How a thread waits for a GPU. */
+typedef enum nninfer_waiting {
+    NNINFER_WAIT_FASTEST = 0, /* as the driver likes, which may keep a core busy */
+    NNINFER_WAIT_LOW_CPU      /* asleep, so a result is seen somewhat later */
+} nninfer_waiting;
+
+struct _cl_command_queue; /* NOLINT: OpenCL's own name; see opencl.h */
+
 typedef struct nninfer_options {
     size_t size; /* sizeof(nninfer_options) */
-    /* "auto", "cpu", "gpu", an index or "reference". Default: NNINFER_DEVICE, else "auto". */
+    /* "auto", "cpu", "gpu", an index or "reference"; or "all" or indices such as "0,2", which
+     * share each call's rows by measured speed. Default: NNINFER_DEVICE, else "auto". */
     const char *device;
     nninfer_strategy strategy;
     nninfer_precision precision;
@@ -221,6 +265,12 @@ typedef struct nninfer_options {
     const char *cache_dir;
     nninfer_listener listener;
     void *user;
+    nninfer_waiting waiting;
+    nninfer_logger logger; /* it serves the session's clones too, so it must outlive them all */
+    void *logger_user;
+    /* The caller's own in-order cl_command_queue. The session retains it, and runs on it, in its
+     * context and on its device. Leave `device` unset. */
+    struct _cl_command_queue *queue;
 } nninfer_options;
 
 /* Loads a model and opens a session on it. `options` may be NULL, here and below. */
@@ -231,10 +281,11 @@ NNINFER_API nninfer_status nninfer_open_model(nninfer_model *model, const nninfe
                                               nninfer_session **session);
 
 /* A session for another thread that shares this one's built kernels and device weights. It starts
- * unprepared and with no listener. */
+ * unprepared, with no listener and nothing bound. Any thread may clone a session that is running.
+ */
 NNINFER_API nninfer_status nninfer_clone(const nninfer_session *session, nninfer_session **clone);
 
-/* NULL is allowed. */
+/* Cancels a submitted run, and waits for what has reached the device. NULL is allowed. */
 NNINFER_API void nninfer_close(nninfer_session *session);
 
 NNINFER_API const nninfer_model *nninfer_session_model(const nninfer_session *session);
@@ -282,6 +333,36 @@ NNINFER_API nninfer_status nninfer_run_tensors(nninfer_session *session,
                                                const nninfer_input *inputs, size_t input_count,
                                                const nninfer_output *outputs, size_t output_count,
                                                size_t rows);
+
+/* ---- Running by name, and in the background ---- */
+
+/* Binds the caller's memory to the port of that name, or with NULL to the model's only such port.
+ * The binding lasts until it is replaced. The memory is used only during a run of what is bound. */
+NNINFER_API nninfer_status nninfer_bind_input(nninfer_session *session, const char *name,
+                                              nninfer_type type, const void *data, size_t bytes);
+NNINFER_API nninfer_status nninfer_bind_output(nninfer_session *session, const char *name,
+                                               nninfer_type type, void *data, size_t bytes);
+
+/* Runs the first `rows` rows of what is bound. Every port must be. */
+NNINFER_API nninfer_status nninfer_run_bound(nninfer_session *session, size_t rows);
+
+/* Starts the same run on a thread of the session's own. It returns at once if the session is
+ * prepared, and otherwise compiles first. Until nninfer_poll or nninfer_wait has seen the run end,
+ * the bound memory is the library's, and the session refuses other work. */
+NNINFER_API nninfer_status nninfer_submit(nninfer_session *session, size_t rows);
+
+/* Gives the listener the submitted run's events, and sleeps for at most `seconds`, which may be 0,
+ * for it to end. If it has, `*done` is true and its status is returned. With no run submitted,
+ * `*done` is true. */
+NNINFER_API nninfer_status nninfer_poll(nninfer_session *session, double seconds, bool *done);
+
+/* The same, for as long as it takes. */
+NNINFER_API nninfer_status nninfer_wait(nninfer_session *session);
+
+/* Asks the run under way, submitted or not, to start no further slice of rows. It then ends with
+ * NNINFER_CANCELLED, or with NNINFER_OK if none was left. Later runs are not affected. Any thread,
+ * or a signal handler, may call this while the session is open. */
+NNINFER_API void nninfer_cancel(nninfer_session *session);
 
 /* ---- Reports: JSON text for nninfer_free, described in docs/reports.md ---- */
 

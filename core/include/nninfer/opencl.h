@@ -1,4 +1,7 @@
-/* Running a session on data that is already in OpenCL buffers. */
+/* Running a session on data that is already in OpenCL buffers, with no copy through the host.
+ *
+ * To run in a context of your own, open the session with `queue` set in nninfer_options. Buffers
+ * and events stay the caller's. Closing a session waits for its queue to empty. */
 #ifndef NNINFER_OPENCL_H
 #define NNINFER_OPENCL_H
 
@@ -13,17 +16,28 @@
 extern "C" {
 #endif
 
-/* The in-order queue on which calls of `rows` rows run. The session owns it. Create buffers in its
- * context; open the session on one device index to get the same context for every size. */
+/* The in-order queue on which calls of `rows` rows run: the caller's, or else one that the session
+ * owns. Create buffers in its context, which may differ with `rows` if the session has a choice of
+ * devices. */
 NNINFER_API nninfer_status nninfer_cl_queue(nninfer_session *session, size_t rows,
                                             cl_command_queue *queue);
 
-/* Enqueues a run on that queue, with one buffer for each of the model's ports, and reports no
- * progress. It returns without waiting, unless the model checks its data (an embedding's
- * indices, say): then it waits, so that it can return the error. */
+/* nninfer_clone shares the caller's queue. This gives the clone another one, which it retains, of
+ * the same context and device. */
+NNINFER_API nninfer_status nninfer_cl_clone(const nninfer_session *session, cl_command_queue queue,
+                                            nninfer_session **clone);
+
+/* Enqueues a run on that queue, with one buffer for each of the model's ports, in their order. An
+ * output may overlap no other buffer. As with OpenCL's own commands, the run starts after the
+ * `wait_count` events of `wait_list`, and unless `event` is NULL it gets an event for the run's
+ * end, which the caller releases.
+ *
+ * It reports no progress, and returns without waiting, unless the model checks its data (an
+ * embedding's indices, say): then it waits, so that it can return the error. */
 NNINFER_API nninfer_status nninfer_cl_enqueue(nninfer_session *session, const cl_mem *inputs,
                                               size_t input_count, const cl_mem *outputs,
-                                              size_t output_count, size_t rows);
+                                              size_t output_count, size_t rows, cl_uint wait_count,
+                                              const cl_event *wait_list, cl_event *event);
 
 #ifdef __cplusplus
 }

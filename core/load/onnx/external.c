@@ -51,9 +51,9 @@ static bool links_outside(const char *path, const char *model_path) {
            target[strlen(base)] != '/';
 }
 
-static nninfer_status copy_range(const char *path, size_t offset, size_t size, void **data) {
+static nninfer_status copy_range(const nn_files *files, const char *path, size_t offset, size_t size, void **data) {
     nn_bytes file;
-    NN_TRY(nn_file_map(path, &file));
+    NN_TRY(nn_files_open(files, path, &file));
     nninfer_status status = NNINFER_OK;
     if (offset > file.size || size > file.size - offset) {
         status = NN_FAIL(NNINFER_ERROR_MODEL, "%s is cut short: it has %zu bytes, and needs %zu",
@@ -77,7 +77,7 @@ nninfer_status nn_onnx_read_external(const NnOnnx__Tensor *tensor, nn_onnx_origi
     if (!location || nn_format(path, sizeof path, "%.*s%s", folder_length(model_path), model_path,
                                location) >= (int)sizeof path)
         return NN_FAIL(NNINFER_ERROR_MODEL, "it names no usable file for its data");
-    if (location[0] == '/' || climbs(location) || links_outside(path, model_path))
+    if (location[0] == '/' || climbs(location) || (!origin->files.count && links_outside(path, model_path)))
         return NN_FAIL(NNINFER_ERROR_MODEL, "its file '%s' lies outside the model's folder",
                        location);
     NN_TRY(read_size(tensor, "offset", &offset));
@@ -88,5 +88,5 @@ nninfer_status nn_onnx_read_external(const NnOnnx__Tensor *tensor, nn_onnx_origi
     if (!origin->announced || strcmp(origin->announced, location) != 0)
         NN_TRY(nn_notify(&origin->listener, (nninfer_event){NNINFER_EVENT_LOAD, .name = path}));
     origin->announced = location;
-    return copy_range(path, offset, size, data);
+    return copy_range(&origin->files, path, offset, size, data);
 }

@@ -22,7 +22,7 @@ int64_t nn_onnx_opset(const nn_onnx_source *source, const char *domain) {
 static nninfer_status parse(nn_onnx_source *source) {
     static const char pointer[] = "version https://git-lfs";
     nn_bytes file;
-    NN_TRY(nn_file_map(source->origin.path, &file));
+    NN_TRY(nn_files_open(&source->origin.files, source->origin.path, &file));
     bool is_pointer = file.size >= sizeof pointer && !memcmp(file.data, pointer, strlen(pointer));
     source->model = nn_onnx__model__unpack(NULL, file.size, file.data);
     nn_file_unmap(&file);
@@ -220,7 +220,7 @@ static nninfer_status put_in_order(nn_onnx_source *source, nn_onnx_step *steps) 
 
 nninfer_status nn_onnx_open(nn_onnx_source *source, const char *path,
                             const nninfer_model_options *options) {
-    *source = (nn_onnx_source){.origin = {path, {options->listener, options->user}}};
+    *source = (nn_onnx_source){.origin = {path, {options->listener, options->user}, {options->files, options->file_count}}};
     NN_TRY(nn_notify(&source->origin.listener, (nninfer_event){NNINFER_EVENT_LOAD, .name = path}));
     NN_TRY(parse(source));
     size_t nodes = source->model->graph->n_nodes;

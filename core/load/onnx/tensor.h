@@ -3,6 +3,7 @@
 #define NN_LOAD_ONNX_TENSOR_H
 
 #include "core/base/api.h"
+#include "core/base/file.h"
 #include "core/graph/graph.h"
 #include "core/load/onnx/schema.pb-c.h"
 
@@ -12,6 +13,7 @@ enum { NN_ONNX_FLOAT32 = 1 };
 typedef struct {
     const char *path; /* of the model */
     nn_listener listener;
+    nn_files files;
     const char *announced; /* the last side file that the listener was told of */
 } nn_onnx_origin;
 

@@ -1,0 +1,92 @@
+/* opencl.h: runs on the caller's buffers. */
+#include "core/exec/session.h"
+
+nninfer_status nninfer_cl_queue(nninfer_session *session, size_t rows, cl_command_queue *queue) {
+    if (!session || !queue || rows == 0)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "a queue needs a session and at least one row");
+    nn_runner *runner = NULL;
+    NN_TRY(nn_check_idle(session));
+    NN_TRY(nn_session_runner(session, rows, &runner));
+    return nn_lane_queue(runner->lanes, false, queue);
+}
+
+nninfer_status nninfer_cl_clone(const nninfer_session *session, cl_command_queue queue,
+                                nninfer_session **clone) {
+    if (clone)
+        *clone = NULL;
+    if (!session || !session->queue || !queue)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                       "this needs a queue, and a session that was opened on one");
+    NN_TRY(nn_check_fork());
+    NN_TRY(nn_queue_check(queue, session->queue));
+    return nn_session_clone(session, queue, clone);
+}
+
+static bool overlap(const nn_extent *a, const nn_extent *b) {
+    return a->root == b->root && a->start < b->start + b->bytes && b->start < a->start + a->bytes;
+}
+
+static const nninfer_port *port_at(const nninfer_graph *graph, size_t index) {
+    return index < graph->input_count ? &graph->inputs[index].info
+                                      : &graph->outputs[index - graph->input_count].info;
+}
+
+static nninfer_status take_buffer(nninfer_session *session, const nn_context *context, size_t index,
+                                  cl_mem buffer, size_t rows) {
+    const nninfer_graph *graph = &session->engine->model->graph;
+    const nninfer_port *port = port_at(graph, index);
+    bool output = index >= graph->input_count;
+    nn_extent *extent = &session->extents[index];
+    if (buffer && nn_buffer_inspect(context, buffer, output, extent) != NNINFER_OK) {
+        nn_error_context("the buffer for '%s'", port->name);
+        return NNINFER_ERROR_ARGUMENT;
+    }
+    NN_TRY(nn_check_tensor(port, port->type, buffer, extent->bytes, rows));
+    for (size_t other = 0; output && other < index; other++)
+        if (overlap(extent, &session->extents[other]))
+            return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the buffer for '%s' overlaps that for '%s'",
+                           port->name, port_at(graph, other)->name);
+    session->buffers[index] = buffer;
+    return NNINFER_OK;
+}
+
+static nninfer_status enqueue_slices(nninfer_session *session, nn_lane *lane, size_t rows) {
+    size_t slice_rows = (size_t)lane->compiled->plan.request.rows;
+    NN_TRY(nn_lane_reserve(lane, slice_rows));
+    NN_TRY(nn_lane_bind(lane, session->buffers));
+    lane->enqueued = true;
+    for (size_t row = 0; row < rows; row += slice_rows) {
+        NN_TRY(nn_lane_launch(lane, false, row, rows - row < slice_rows ? rows - row : slice_rows));
+        if (lane->fault) {
+            NN_TRY(nn_lane_wait(lane, lane->queues[0]));
+            NN_TRY(nn_lane_check_fault(lane, &session->engine->model->graph));
+        }
+    }
+    return NNINFER_OK;
+}
+
+nninfer_status nninfer_cl_enqueue(nninfer_session *session, const cl_mem *inputs,
+                                  size_t input_count, const cl_mem *outputs, size_t output_count,
+                                  size_t rows, cl_uint wait_count, const cl_event *wait_list,
+                                  cl_event *event) {
+    if (event)
+        *event = NULL;
+    NN_TRY(nn_check_idle(session));
+    if (rows > UINT32_MAX || (wait_count && !wait_list))
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                       "a run needs fewer than 2^32 rows, and a list for any events to wait for");
+    const nninfer_graph *graph = &session->engine->model->graph;
+    NN_TRY(nn_check_count("input", input_count, graph->input_count, inputs));
+    NN_TRY(nn_check_count("output", output_count, graph->output_count, outputs));
+    nn_runner *runner = NULL;
+    NN_TRY(nn_session_runner(session, rows ? rows : 1, &runner));
+    for (size_t i = 0; i < input_count + output_count && rows; i++)
+        NN_TRY(take_buffer(session, runner->compiled->context, i,
+                           i < input_count ? inputs[i] : outputs[i - input_count], rows));
+    cl_command_queue queue = runner->lanes->queues[0];
+    if (wait_count)
+        NN_TRY(nn_queue_await(queue, wait_count, wait_list));
+    if (rows)
+        NN_TRY(enqueue_slices(session, runner->lanes, rows));
+    return event ? nn_queue_mark(queue, event) : NNINFER_OK;
+}

@@ -1,0 +1,87 @@
+/* Runs of memory that is bound by name, at once or in the background. */
+#include "core/base/clock.h"
+#include "core/exec/session.h"
+
+nninfer_status nninfer_bind_input(nninfer_session *session, const char *name, nninfer_type type,
+                                  const void *data, size_t bytes) {
+    size_t index = 0;
+    NN_TRY(nn_check_idle(session));
+    const nninfer_model *model = nninfer_session_model(session);
+    NN_TRY(nninfer_model_find_input(model, name, &index));
+    NN_TRY(nn_check_tensor(nninfer_session_input(session, index), type, data, bytes, 0));
+    session->bound_inputs[index] = (nninfer_input){type, data, bytes};
+    return NNINFER_OK;
+}
+
+nninfer_status nninfer_bind_output(nninfer_session *session, const char *name, nninfer_type type,
+                                   void *data, size_t bytes) {
+    size_t index = 0;
+    NN_TRY(nn_check_idle(session));
+    const nninfer_model *model = nninfer_session_model(session);
+    NN_TRY(nninfer_model_find_output(model, name, &index));
+    NN_TRY(nn_check_tensor(nninfer_session_output(session, index), type, data, bytes, 0));
+    session->bound_outputs[index] = (nninfer_output){type, data, bytes};
+    return NNINFER_OK;
+}
+
+static nninfer_status take_bound(nninfer_session *session, size_t rows) {
+    NN_TRY(nn_check_idle(session));
+    const nninfer_graph *graph = &session->engine->model->graph;
+    for (size_t i = 0; i < graph->input_count; i++)
+        if (!session->bound_inputs[i].data)
+            return NN_FAIL(NNINFER_ERROR_ARGUMENT, "nothing is bound to the input '%s'",
+                           graph->inputs[i].info.name);
+    for (size_t i = 0; i < graph->output_count; i++)
+        if (!session->bound_outputs[i].data)
+            return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                           "nothing is bound to the output '%s'; to do without it, list the "
+                           "others in `outputs` when loading the model",
+                           graph->outputs[i].info.name);
+    return nn_session_take(session, session->bound_inputs, graph->input_count,
+                           session->bound_outputs, graph->output_count, rows);
+}
+
+nninfer_status nninfer_run_bound(nninfer_session *session, size_t rows) {
+    NN_TRY(take_bound(session, rows));
+    return nn_session_run(session, session->ports, rows);
+}
+
+nninfer_status nninfer_submit(nninfer_session *session, size_t rows) {
+    nn_call call;
+    NN_TRY(take_bound(session, rows));
+    NN_TRY(nn_session_begin(session, rows, &call));
+    if (!session->worker)
+        NN_TRY(nn_worker_create(&session->worker));
+    NN_TRY(nn_worker_start(session->worker, nn_session_execute, session, &call));
+    session->submitted = true;
+    return NNINFER_OK;
+}
+
+static nninfer_status wait_until(nninfer_session *session, uint64_t deadline_ns, bool *done) {
+    *done = true;
+    if (!session)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the session is NULL");
+    if (!session->submitted)
+        return NNINFER_OK;
+    nninfer_status status = nn_worker_wait(session->worker, &session->listener, deadline_ns, done);
+    session->submitted = !*done;
+    return status;
+}
+
+nninfer_status nninfer_poll(nninfer_session *session, double seconds, bool *done) {
+    if (!done || !(seconds >= 0))
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                       "polling needs a place for `done`, and 0 or more seconds");
+    return wait_until(
+        session, seconds < 1e9 ? nn_now_ns() + (uint64_t)(seconds * 1e9) : NN_NO_DEADLINE, done);
+}
+
+nninfer_status nninfer_wait(nninfer_session *session) {
+    bool done = false;
+    return wait_until(session, NN_NO_DEADLINE, &done);
+}
+
+void nninfer_cancel(nninfer_session *session) {
+    if (session)
+        atomic_store(&session->cancelled, true);
+}
