@@ -6,6 +6,7 @@
 //   FACTOR(sum), RESULT(distance, term, factor)         the output, before weight and bias
 //
 // With KEEP, an item holds its share of the line in private memory, and reads it only once.
+// With PADDED, only the first SIZE elements of a line count.
 
 #define LINES (OUT_SIZE / OUT_WIDTH)
 #define TEAMS (ITEMS / TEAM)
@@ -16,7 +17,8 @@
 #define LANES LANES_LEFT(OUT_WIDTH, COLUMN)
 #define LOAD_STEP LOAD_VECTOR(0, row, start + COLUMN, LANES)
 #define LANE_INDEX(index, lane) index
-#define IN_LINE(v, padding) ((intv)(EACH_LANE(LANE_INDEX)) < LANES ? (v) : (floatv)(padding))
+#define IN_LINE(v, padding) \
+    ((intv)(EACH_LANE(LANE_INDEX)) < (PADDED ? SIZE - COLUMN : LANES) ? (v) : (floatv)(padding))
 #define SUM(a, b) ((a) + (b))
 
 #if STEPS <= 8

@@ -3,6 +3,7 @@
 ALL_LAYERS = [
     "//layers/activation",
     "//layers/arithmetic",
+    "//layers/attention",
     "//layers/concat",
     "//layers/dense",
     "//layers/gather",

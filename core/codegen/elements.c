@@ -11,7 +11,7 @@ void nninfer_plan_elements(const nninfer_tile *tile, int64_t elements, double op
         parts = nninfer_min(nninfer_ceil_div(elements * tile->rows, tile->items),
                             nninfer_ceil_div(16 * (int64_t)target->compute_units, tile->tiles));
     else if (tile->alone)
-        parts = nninfer_min(nninfer_ceil_div(elements, 1024),
+        parts = nninfer_min(nninfer_ceil_div(elements * (1 + (int64_t)operations / 16), 1024),
                             nninfer_ceil_div(target->compute_units, tile->tiles));
     plan->parts = nninfer_max(parts, 1);
     double turns = (double)nninfer_ceil_div(elements * tile->rows, plan->parts * tile->items);

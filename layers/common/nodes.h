@@ -35,6 +35,19 @@ static inline const nninfer_node *made_by(const nninfer_value *value, const char
     return value && is_a(value->producer, type) ? value->producer : NULL;
 }
 
+static inline const nninfer_value *under_views(const nninfer_value *value) {
+    while (value->producer && value->producer->type->view)
+        value = value->producer->inputs[0];
+    return value;
+}
+
+/* The value under any views, provided that nothing else uses it or them. */
+static inline const nninfer_value *sole_source(const nninfer_value *value) {
+    while (value->uses == 1 && value->producer && value->producer->type->view)
+        value = value->producer->inputs[0];
+    return value->uses == 1 ? value : NULL;
+}
+
 /* Whether `value` is a constant of one element, and which. */
 static inline bool is_scalar(const nninfer_value *value, double *number) {
     if (!value->data || value->count != 1)

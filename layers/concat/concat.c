@@ -116,6 +116,11 @@ static int pass_axis(const nninfer_node *node, size_t input, int axis) {
     return axis == axis_of(node) && node->input_count > 1 ? -1 : axis;
 }
 
+/* The last input's padding stays at the end. */
+static bool bounds_axis(const nninfer_node *node, size_t input, int axis) {
+    return input == node->input_count - 1;
+}
+
 static const nninfer_layer_type concat_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "concat",
@@ -142,6 +147,7 @@ static const nninfer_layer_type concat_type = {
     .sample = sample,
     .onnx = NNINFER_ONNX({"Concat"}),
     .pass_axis = pass_axis,
+    .bounds_axis = bounds_axis,
 };
 
 const nninfer_layer_type *const concat_layers[] = {&concat_type, NULL};

@@ -10,5 +10,6 @@ nninfer_layer(
         "//kernels:products",
         "//layers/common",
         "//layers/shape",
+        "//layers/strided",
     ],
 )

@@ -47,7 +47,9 @@ static bool prepend(const nninfer_node *node, int64_t width, affine *maps) {
     const float *data = constant->data;
     int64_t strides[NNINFER_MAX_RANK];
     nninfer_broadcast_strides(&constant->shape, whole, strides);
-    for (int64_t i = width; i < node->output->count; i++)
+    bool same_lines =
+        constant->count == 1 || (constant->count == width && nninfer_width(constant) == width);
+    for (int64_t i = width; i < node->output->count && !same_lines; i++)
         if (data[nninfer_offset(whole, strides, i)] !=
             data[nninfer_offset(whole, strides, i % width)])
             return false;
@@ -72,13 +74,6 @@ static bool in_range(const affine *maps, int64_t width, double max_shift) {
             return false;
     }
     return true;
-}
-
-/* The value under any views, provided that nothing else uses it or them. */
-static const nninfer_value *sole_source(const nninfer_value *value) {
-    while (value->uses == 1 && value->producer && value->producer->type->view)
-        value = value->producer->inputs[0];
-    return value->uses == 1 ? value : NULL;
 }
 
 static const nninfer_value *with_shape(nninfer_graph *graph, const nninfer_value *value,

@@ -1,6 +1,6 @@
 /* The ONNX operators that multiply matrices: dense where one side is a weight, else matmul. */
 #include "layers/dense/dense.h"
-#include "layers/shape/reshape.h"
+#include "layers/strided/strided.h"
 
 #include <string.h>
 
@@ -19,14 +19,7 @@ static const nninfer_value *add_dense(nninfer_graph *graph, const nninfer_value 
 }
 
 static const nninfer_value *swap_last_axes(nninfer_graph *graph, const nninfer_value *x) {
-    if (!x || x->shape.rank < 2)
-        return x;
-    int64_t perm[NNINFER_MAX_RANK], rank = x->shape.rank;
-    for (int64_t axis = 0; axis < rank; axis++)
-        perm[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
-    return nninfer_add_node(
-        graph, "transpose", NNINFER_INPUTS(x),
-        NNINFER_SETTINGS({.name = "perm", .list = perm, .length = (size_t)rank}));
+    return !x || x->shape.rank < 2 ? x : add_swap(graph, x, x->shape.rank - 2);
 }
 
 static const nninfer_value *add_product(nninfer_graph *graph, const nninfer_value *a,

@@ -1,6 +1,8 @@
 /* Picking along an axis by indices: whole slices (gather), or one element each. */
+#include "layers/common/nodes.h"
 #include "layers/gather/gather.cl.h"
 #include "layers/gather/onnx.h"
+#include "layers/strided/strided.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,10 +15,14 @@ typedef struct {
     int64_t limit, stride; /* of the indexed axis */
 } lookup;
 
-static const nninfer_layer_type gather_type;
+static const nninfer_layer_type gather_elements_type, embedding_type;
+
+static int given_axis(const nninfer_node *node) {
+    return node->type == &embedding_type ? 0 : (int)node->settings[0].number;
+}
 
 static int axis_of(const nninfer_node *node) {
-    int axis = (int)node->settings[0].number;
+    int axis = given_axis(node);
     return axis < 0 ? axis + node->inputs[DATA]->shape.rank : axis;
 }
 
@@ -25,7 +31,7 @@ static int output_axis(const nninfer_node *node, size_t input, int axis) {
     int indexed = axis_of(node);
     if (input == DATA && axis == indexed)
         return -1;
-    if (node->type != &gather_type)
+    if (node->type == &gather_elements_type)
         return axis;
     if (input == INDICES)
         return indexed + axis;
@@ -63,7 +69,7 @@ static nninfer_status check_range(const nninfer_node *node, const void *indices,
 static nninfer_status check_inputs(const nninfer_node *node) {
     const nninfer_value *data = node->inputs[DATA], *indices = node->inputs[INDICES];
     int axis = 0;
-    if (nninfer_resolve_axis(&data->shape, (int64_t)node->settings[0].number, &axis))
+    if (nninfer_resolve_axis(&data->shape, given_axis(node), &axis))
         return NNINFER_ERROR_MODEL;
     if (indices->type != NNINFER_INT64 && indices->type != NNINFER_INT32)
         return nninfer_fail(NNINFER_ERROR_MODEL, "indices are int64 or int32, not %s",
@@ -120,14 +126,26 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
 
 static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
                         nninfer_stage_plan *plan) {
-    nninfer_plan_elements(tile, node->output->count, 6.0 + node->output->shape.rank, 2, plan);
+    const nninfer_value *y = node->output;
+    int64_t width = nninfer_width(y), vector = tile->target->vector;
+    bool whole_lines = node->type != &gather_elements_type && y->type == NNINFER_FLOAT32 &&
+                       axis_of(node) < node->inputs[DATA]->shape.rank - 1;
+    int64_t lanes = plan->knobs[0] = whole_lines ? vector : 1;
+    nninfer_plan_elements(tile, y->count / width * nninfer_ceil_div(width, lanes),
+                          6.0 + y->shape.rank, 1 + (double)lanes, plan);
+    /* Of a table, a row needs only what it picks. */
+    if (node->inputs[DATA]->data)
+        plan->skipped_bytes = (double)nninfer_max(0, node->inputs[DATA]->count -
+                                                         y->count * tile->rows * tile->tiles) *
+                              (double)nninfer_type_size(y->type);
     return NULL;
 }
 
 static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
                    nninfer_macros *macros) {
     lookup strides = lookup_of(node);
-    nninfer_define_int(macros, "LIMIT", strides.limit);
+    nninfer_define_size(macros, "LIMIT", node->inputs[DATA], axis_of(node));
+    nninfer_define_inside(macros, "COUNTS", node->inputs[INDICES]);
     nninfer_define_int(macros, "STRIDE", strides.stride);
     nninfer_define_offset(macros, "AROUND", &node->output->shape, strides.data);
     nninfer_define_offset(macros, "INDEX_AT", &node->output->shape, strides.indices);
@@ -136,11 +154,34 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
 static const nninfer_stage *const stages[] = {
     &(const nninfer_stage){.name = "gather",
                            .source = gather_cl,
+                           .knobs = {"LANES"},
                            .plan = plan,
                            .define = define,
                            .fault = "an index is out of range"},
     NULL,
 };
+
+static bool bounds_axis(const nninfer_node *node, size_t input, int axis) {
+    return input == DATA && axis == axis_of(node);
+}
+
+/* One constant index is a slice, which other rewrites can see through. */
+static const nninfer_value *slice_instead(nninfer_graph *graph, const nninfer_node *node) {
+    double index = 0;
+    if (!is_a(node, "gather") || !is_scalar(node->inputs[INDICES], &index))
+        return NULL;
+    int64_t starts[NNINFER_MAX_RANK] = {0}, ends[NNINFER_MAX_RANK];
+    int axis = axis_of(node);
+    for (int i = 0; i < axis; i++)
+        ends[i] = STRIDED_OPEN_END;
+    starts[axis] = (int64_t)index;
+    ends[axis] = index == -1 ? STRIDED_OPEN_END : starts[axis] + 1;
+    const nninfer_value *slice =
+        nninfer_add_node(graph, "slice", node->inputs, 1,
+                         NNINFER_SETTINGS({"starts", .list = starts, .length = (size_t)axis + 1},
+                                          {"ends", .list = ends, .length = (size_t)axis + 1}));
+    return add_reshape(graph, slice, &node->output->shape);
+}
 
 static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x, const char *type) {
     void *data = NULL;
@@ -160,6 +201,12 @@ static const nninfer_value *sample_elements(nninfer_graph *graph, const nninfer_
     return sample(graph, x, "gather_elements");
 }
 
+static const nninfer_value *sample_embedding(nninfer_graph *graph, const nninfer_value *x) {
+    const nninfer_value *table = nninfer_add_random(graph, &(nninfer_shape){2, {2, 11}}, 1, -1, 1);
+    const nninfer_value *positive = add_binary(graph, "greater", x, nninfer_add_scalar(graph, 0));
+    return add_binary(graph, "embedding", table, add_cast(graph, positive, NNINFER_INT32));
+}
+
 static const nninfer_operand operands[] = {
     {"x", 0, "what to pick from"},
     {"indices", 0, "int64 or int32; negative ones count from the end"},
@@ -175,15 +222,17 @@ static const nninfer_attribute attributes[] = {
 static const nninfer_layer_type gather_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "gather",
-    .help = "A slice of the input for each index, as in an embedding table",
+    .help = "A slice of the input for each index",
     .operands = operands,
     .attributes = attributes,
     .infer = infer_slices,
     .stages = stages,
     .reference = reference,
+    .rewrite = slice_instead,
     .sample = sample_slices,
     .onnx = gather_onnx,
     .pass_axis = output_axis,
+    .bounds_axis = bounds_axis,
 };
 
 static const nninfer_layer_type gather_elements_type = {
@@ -198,6 +247,22 @@ static const nninfer_layer_type gather_elements_type = {
     .sample = sample_elements,
     .onnx = NNINFER_ONNX({"GatherElements"}),
     .pass_axis = output_axis,
+    .bounds_axis = bounds_axis,
 };
 
-const nninfer_layer_type *const gather_layers[] = {&gather_type, &gather_elements_type, NULL};
+static const nninfer_layer_type embedding_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "embedding",
+    .help = "A line of a table for each index",
+    .operands = (const nninfer_operand[]){{"weight", NNINFER_WEIGHT, "[entries, features]"},
+                                          {"x", 0, "the indices: int64 or int32"},
+                                          {0}},
+    .infer = infer_slices,
+    .stages = stages,
+    .reference = reference,
+    .sample = sample_embedding,
+    .pass_axis = output_axis,
+};
+
+const nninfer_layer_type *const gather_layers[] = {&gather_type, &gather_elements_type,
+                                                   &embedding_type, NULL};

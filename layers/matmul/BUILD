@@ -7,4 +7,8 @@ nninfer_layer(
         "*.h",
     ]),
     kernels = glob(["*.cl"]),
+    deps = [
+        "//layers/common",
+        "//layers/shape",
+    ],
 )

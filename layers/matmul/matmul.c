@@ -1,6 +1,8 @@
 /* The matrix product of two values, by NumPy's rules. With a constant weight, dense is faster. */
+#include "layers/common/nodes.h"
+#include "layers/matmul/blocks.cl.h"
 #include "layers/matmul/matmul.cl.h"
-#include "nninfer/layer.h"
+#include "layers/shape/reshape.h"
 
 enum { A, B };
 
@@ -98,16 +100,58 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
     nninfer_define_offset(macros, "A_AT", &node->output->shape, a.strides);
     nninfer_define_offset(macros, "B_AT", &node->output->shape, b.strides);
     nninfer_define_int(macros, "B_STEP", b.step);
+    nninfer_define_size(macros, "TERMS", node->inputs[A], summed_axis(node, A));
+}
+
+static const char *plan_blocks(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                               nninfer_stage_plan *plan) {
+    static const int64_t shapes[][2] = {{1, 1}, {1, 4}, {4, 1}, {4, 2}, {6, 2}, {8, 1}, {8, 2}};
+    const nninfer_value *y = node->output;
+    const nninfer_target *target = tile->target;
+    if (y->type != NNINFER_FLOAT32 || node->inputs[B]->shape.rank < 2)
+        return "it is for matrices of float32";
+    int64_t height = node->inputs[A]->shape.rank > 1 ? y->shape.dims[y->shape.rank - 2] : 1;
+    int64_t width = nninfer_width(y), all_vectors = nninfer_ceil_div(width, target->vector);
+    int64_t lines = shapes[variant][0], vectors = shapes[variant][1];
+    if (lines > height || vectors > all_vectors ||
+        lines * vectors + vectors >= target->vector_registers)
+        return "its block is larger than the product, or than the registers";
+    plan->knobs[0] = height;
+    plan->knobs[1] = lines;
+    plan->knobs[2] = vectors;
+    double terms = (double)nninfer_width(node->inputs[A]);
+    int64_t lanes = target->cooperative ? target->vector : 1;
+    int64_t blocks = y->count / width / height * nninfer_ceil_div(height, lines) *
+                     nninfer_ceil_div(all_vectors, vectors);
+    nninfer_plan_elements(tile, blocks, terms * (double)nninfer_max(lines * vectors * lanes, 4),
+                          terms * (double)(lines + vectors) / 2, plan);
+    plan->registers = target->cooperative ? (int)((lines + 1) * vectors * lanes) : 0;
+    return NULL;
+}
+
+static bool bounds_axis(const nninfer_node *node, size_t input, int axis) {
+    return axis == summed_axis(node, input);
 }
 
 static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x) {
-    const nninfer_value *b =
-        nninfer_add_random(graph, &(nninfer_shape){3, {2, nninfer_width(x), 3}}, 1, -1, 1);
-    return nninfer_add_node(graph, "matmul", NNINFER_INPUTS(x, b), NULL);
+    int64_t terms = nninfer_width(x);
+    const nninfer_value *factors = nninfer_add_random(graph, &(nninfer_shape){2, {9, 1}}, 1, -1, 1);
+    const nninfer_value *b = nninfer_add_random(
+        graph, &(nninfer_shape){4, {2, 1, terms, terms % 2 ? 67 : 64}}, 2, -1, 1);
+    x = add_reshape(graph, x, &(nninfer_shape){3, {-1, 1, terms}});
+    return add_binary(graph, "matmul", add_binary(graph, "mul", x, factors), b);
 }
 
-static const nninfer_stage stage = {
-    .name = "matmul", .source = matmul_cl, .plan = plan, .define = define};
+static const nninfer_stage *const stages[] = {
+    &(const nninfer_stage){.name = "matmul", .source = matmul_cl, .plan = plan, .define = define},
+    &(const nninfer_stage){.name = "blocks",
+                           .source = blocks_cl,
+                           .knobs = {"HEIGHT", "LINES", "VECTORS"},
+                           .variants = 7,
+                           .plan = plan_blocks,
+                           .define = define},
+    NULL,
+};
 
 static const nninfer_layer_type matmul_type = {
     .size = sizeof(nninfer_layer_type),
@@ -117,10 +161,11 @@ static const nninfer_layer_type matmul_type = {
                                           {"b", 0, "[..., k, n], or a vector"},
                                           {0}},
     .infer = infer,
-    .stages = (const nninfer_stage *const[]){&stage, NULL},
+    .stages = stages,
     .reference = reference,
     .sample = sample,
     .pass_axis = output_axis,
+    .bounds_axis = bounds_axis,
 };
 
 const nninfer_layer_type *const matmul_layers[] = {&matmul_type, NULL};

@@ -4,7 +4,7 @@ STAGE {
         IN0_SPACE const IN0_TYPE *a = IN(0, row) + A_AT(i);
         IN1_SPACE const IN1_TYPE *b = IN(1, row) + B_AT(i);
         OUT_TYPE sum = 0;
-        for (int k = 0; k < IN0_WIDTH; k++)
+        for (int k = 0; k < TERMS; k++)
             sum += a[k] * b[k * B_STEP];
         STORE(row, i, sum);
     }

@@ -104,6 +104,9 @@ static void define_norm(nninfer_macros *macros, bool centred) {
 
 static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
                    nninfer_macros *macros) {
+    bool padded =
+        nninfer_define_size(macros, "SIZE", node->inputs[NORM_X], node->output->shape.rank - 1);
+    nninfer_define_int(macros, "PADDED", padded);
     if (is_softmax(node))
         define_softmax(macros, node->type == &log_softmax_type);
     else

@@ -20,6 +20,8 @@ static nninfer_status softmax(const nninfer_node *node, const void *const *input
     return NNINFER_OK;
 }
 
+static bool bounds_axis(const nninfer_node *node, size_t input, int axis) { return true; }
+
 const nninfer_layer_type softmax_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "softmax",
@@ -28,6 +30,7 @@ const nninfer_layer_type softmax_type = {
     .stages = normalize_stages,
     .reference = softmax,
     .onnx = NNINFER_ONNX({"Softmax", normalize_map_softmax}),
+    .bounds_axis = bounds_axis,
     .last_axis_only = true,
 };
 
@@ -39,6 +42,7 @@ const nninfer_layer_type log_softmax_type = {
     .stages = normalize_stages,
     .reference = softmax,
     .onnx = NNINFER_ONNX({"LogSoftmax", normalize_map_softmax}),
+    .bounds_axis = bounds_axis,
     .last_axis_only = true,
 };
 

@@ -71,7 +71,7 @@ static const nninfer_attribute attributes[] = {
                                           .stages = stages, \
                                           .reference = reference, \
                                           .onnx = NNINFER_ONNX({operator, reduce_map_arg}), \
-                                          .pass_axis = reduce_pass_axis}
+                                          .bounds_axis = reduce_bounds_axis, .pass_axis = reduce_pass_axis}
 
 ARG_TYPE(argmax, "The position of the largest along an axis, as int64", "ArgMax");
 ARG_TYPE(argmin, "The position of the smallest along an axis, as int64", "ArgMin");

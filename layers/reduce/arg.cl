@@ -2,10 +2,10 @@
 STAGE {
     FOR_EACH_ELEMENT (row, i, OUT_SIZE) {
         IN0_SPACE const IN0_TYPE *terms = IN(0, row) + FIRST_AT(i);
-        int winner = ATTR_LAST ? TERMS - 1 : 0;
+        int winner = ATTR_LAST ? COUNTED - 1 : 0;
         IN0_TYPE best = terms[TERM_AT(winner)];
-        for (int step = 1; step < TERMS; step++) {
-            const int k = ATTR_LAST ? TERMS - 1 - step : step;
+        for (int step = 1; step < COUNTED; step++) {
+            const int k = ATTR_LAST ? COUNTED - 1 - step : step;
             const IN0_TYPE x = terms[TERM_AT(k)];
             const bool wins = x BEATS best || (x != x && best == best);
             winner = wins ? k : winner;

@@ -1,6 +1,8 @@
 /* Which axes a reduction removes, and how it walks its input. */
 #include "layers/reduce/reduce.h"
 
+#include <stdio.h>
+
 static size_t axis_count(const nninfer_node *node) {
     return (size_t)nninfer_max(1, (int64_t)node->settings[REDUCE_AXES].length);
 }
@@ -41,6 +43,10 @@ int reduce_pass_axis(const nninfer_node *node, size_t input, int axis) {
     return is_reduced(node, axis) ? -1 : axis - removed;
 }
 
+bool reduce_bounds_axis(const nninfer_node *node, size_t input, int axis) {
+    return is_reduced(node, axis);
+}
+
 /* Axes that follow each other in memory merge, so that a dense run shows as one stride of 1. */
 static void extend(reduce_walk *walk, int64_t size, int64_t stride) {
     int last = walk->shape.rank - 1;
@@ -65,6 +71,19 @@ reduce_layout reduce_layout_of(const nninfer_node *node) {
 
 void reduce_define_layout(const nninfer_node *node, nninfer_macros *macros) {
     reduce_layout layout = reduce_layout_of(node);
+    char name[16], product[16 * NNINFER_MAX_RANK] = "";
+    bool padded = false;
+    for (int axis = 0, used = 0; axis < node->inputs[0]->shape.rank; axis++) {
+        if (!is_reduced(node, axis))
+            continue;
+        (void)snprintf(name, sizeof name, "SIZE%d", axis);
+        padded |= nninfer_define_size(macros, name, node->inputs[0], axis);
+        used += snprintf(product + used, sizeof product - (size_t)used, " * %s", name);
+    }
+    if (padded)
+        nninfer_define_inside(macros, "INSIDE", node->inputs[0]);
+    nninfer_define(macros, "COUNTS(k)", padded ? "INSIDE(TERM_AT(k))" : "1");
+    nninfer_define(macros, "COUNTED", "(1%s)", product);
     nninfer_define_int(macros, "TERMS", layout.terms);
     nninfer_define_offset(macros, "FIRST_AT", &layout.kept.shape, layout.kept.strides);
     nninfer_define_offset(macros, "TERM_AT", &layout.summed.shape, layout.summed.strides);

@@ -141,7 +141,7 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
         "(b) < (a) || (b) != (b) ? (b) : (a)",
         "(a) == (b) ? (a) + M_LN2_F : fmax(a, b) + log1p(exp(-fabs((a) - (b))))"};
     static const char *const terms[] = {"x", "(x) < 0 ? -(x) : (x)", "(x) * (x)"};
-    static const char *const finishes[] = {"a", "(a) / TERMS", "sqrt(a)"};
+    static const char *const finishes[] = {"a", "(a) / COUNTED", "sqrt(a)"};
     const fold *how = fold_of(node);
     nninfer_type type = node->output->type;
     const char *start[] = {"0", "1", lowest[type], highest[type], lowest[type]};
@@ -180,6 +180,7 @@ static const nninfer_attribute attributes[] = {
                              .stages = stages, \
                              .reference = reference, \
                              .onnx = NNINFER_ONNX(__VA_ARGS__), \
+                             .bounds_axis = reduce_bounds_axis, \
                              .pass_axis = reduce_pass_axis}, \
                             combine, \
                             term, \

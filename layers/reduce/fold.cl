@@ -1,4 +1,5 @@
 // Each output element is FINISH of its terms, COMBINEd from START. The macros also take vectors.
+// Term k COUNTS unless it is padding.
 STAGE {
 #if TEAM > 1
     // TEAM neighbouring items share the terms of one element, and the first joins their sums.
@@ -8,7 +9,7 @@ STAGE {
         float sum = START;
         for (int k = job < jobs ? member : TERMS; k < TERMS; k += TEAM) {
             const float x = IN(0, row)[FIRST_AT(i) + TERM_AT(k)];
-            sum = COMBINE(sum, TERM(x));
+            sum = COUNTS(k) ? COMBINE(sum, TERM(x)) : sum;
         }
         SCRATCH[ITEM] = sum;
         SYNC();
@@ -27,7 +28,9 @@ STAGE {
         floatv sums = (floatv)(START);
         for (int v = 0; v < VECTORS; v++) {
             const floatv x = PASTE(vload, VECTOR)(v, IN(0, row) + first);
-            sums = COMBINE(sums, TERM(x));
+#define LANE_COUNTS(index, lane) -COUNTS(v *VECTOR + index)
+            sums = (intv)(EACH_LANE(LANE_COUNTS)) ? COMBINE(sums, TERM(x)) : sums;
+#undef LANE_COUNTS
         }
 #define JOIN_LANE(index, lane) sum = COMBINE(sum, sums.lane)
         EACH_LANE(JOIN_LANE);
@@ -35,7 +38,7 @@ STAGE {
 #endif
         for (int k = VECTORS * VECTOR; k < TERMS; k++) {
             const OUT_TYPE x = IN(0, row)[first + TERM_AT(k)];
-            sum = COMBINE(sum, TERM(x));
+            sum = COUNTS(k) ? COMBINE(sum, TERM(x)) : sum;
         }
         STORE(row, i, FINISH(sum));
     }

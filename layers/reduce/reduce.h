@@ -20,6 +20,7 @@ typedef struct {
 
 reduce_layout reduce_layout_of(const nninfer_node *node);
 nninfer_status reduce_infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape);
+bool reduce_bounds_axis(const nninfer_node *node, size_t input, int axis);
 int reduce_pass_axis(const nninfer_node *node, size_t input, int axis);
 
 /* Defines TERMS, FIRST_AT(i) and TERM_AT(k). */

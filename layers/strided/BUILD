@@ -2,10 +2,8 @@ load("//tools/bazel:rules.bzl", "nninfer_layer")
 
 nninfer_layer(
     name = "strided",
-    srcs = glob([
-        "*.c",
-        "*.h",
-    ]),
+    srcs = glob(["*.c"]),
+    hdrs = ["strided.h"],
     kernels = glob(["*.cl"]),
     deps = ["//layers/shape"],
 )

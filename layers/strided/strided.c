@@ -1,14 +1,9 @@
 /* Transpose, slice and expand: each copies its input, walking it with strides of its own. */
 #include "layers/strided/strided.h"
 
-#include "layers/strided/strided.cl.h"
-
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
-
-typedef struct {
-    int64_t first;
-    int64_t strides[NNINFER_MAX_RANK]; /* in the input, for each axis of the output */
-} walk;
 
 static const nninfer_layer_type transpose_type, slice_type;
 
@@ -93,6 +88,10 @@ static int sliced_axis(const nninfer_node *node, size_t input, int axis) {
     return whole ? axis : -1;
 }
 
+static bool slices_forwards(const nninfer_node *node, size_t input, int axis) {
+    return item_or(&node->settings[STEPS], axis, 1) > 0;
+}
+
 /* ---- Expand ---- */
 
 static nninfer_status infer_expand(const nninfer_node *node, nninfer_type *type,
@@ -110,16 +109,14 @@ static nninfer_status infer_expand(const nninfer_node *node, nninfer_type *type,
 }
 
 static int expanded_axis(const nninfer_node *node, size_t input, int axis) {
-    const nninfer_shape *from = &node->inputs[0]->shape, *to = &node->output->shape;
-    int moved = axis + to->rank - from->rank;
-    return to->dims[moved] == from->dims[axis] ? moved : -1;
+    return axis + node->output->shape.rank - node->inputs[0]->shape.rank;
 }
 
 /* ---- The copy ---- */
 
-static walk walk_of(const nninfer_node *node) {
+strided_walk strided_walk_of(const nninfer_node *node) {
     const nninfer_shape *from = &node->inputs[0]->shape;
-    walk result = {0};
+    strided_walk result = {.shape = node->output->shape};
     if (node->type == &transpose_type) {
         for (int axis = 0; axis < from->rank; axis++)
             result.strides[axis] = stride_of(from, source_axis(node, axis));
@@ -137,7 +134,7 @@ static walk walk_of(const nninfer_node *node) {
 
 static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
     const nninfer_value *y = node->output;
-    walk path = walk_of(node);
+    strided_walk path = strided_walk_of(node);
     int64_t size = (int64_t)nninfer_type_size(y->type), width = nninfer_width(y);
     int64_t step = y->shape.rank ? path.strides[y->shape.rank - 1] : 0;
     for (int64_t line = 0; line < y->count; line += width) {
@@ -149,45 +146,19 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
     return NNINFER_OK;
 }
 
-static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
-                        nninfer_stage_plan *plan) {
-    const nninfer_value *y = node->output;
-    int64_t width = nninfer_width(y), vector = tile->target->vector;
-    bool by_vectors = !tile->target->cooperative && y->type == NNINFER_FLOAT32 && width > 1 &&
-                      walk_of(node).strides[y->shape.rank - 1] == 1;
-    plan->knobs[0] = by_vectors ? nninfer_ceil_div(width, vector) : 0;
-    nninfer_plan_elements(tile, by_vectors ? y->count / width * plan->knobs[0] : y->count,
-                          2.0 + y->shape.rank, by_vectors ? (double)nninfer_min(vector, width) : 1,
-                          plan);
-    return NULL;
-}
-
-static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
-                   nninfer_macros *macros) {
-    walk path = walk_of(node);
-    nninfer_define_int(macros, "FIRST", path.first);
-    nninfer_define_offset(macros, "OFFSET", &node->output->shape, path.strides);
-}
-
-static const nninfer_stage *const stages[] = {
-    &(const nninfer_stage){.name = "strided_copy",
-                           .source = strided_cl,
-                           .knobs = {"LINE_VECTORS"},
-                           .plan = plan,
-                           .define = define},
-    NULL,
-};
-
-/* A copy that leaves every element where it is becomes a view. */
-static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *node) {
-    const nninfer_shape *shape = &node->output->shape;
-    if (node->type->stages != stages || node->output->count != node->inputs[0]->count)
-        return NULL;
-    walk path = walk_of(node);
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] > 1 && path.strides[axis] != stride_of(shape, axis))
-            return NULL;
-    return add_reshape(graph, node->inputs[0], shape);
+void strided_define_first(const nninfer_node *node, nninfer_macros *macros) {
+    const nninfer_shape *from = &node->inputs[0]->shape;
+    char moves[96 * NNINFER_MAX_RANK] = "", size[16];
+    for (int axis = 0, used = 0; node->type == &slice_type && axis < from->rank; axis++) {
+        int64_t start = item_or(&node->settings[STARTS], axis, 0);
+        (void)snprintf(size, sizeof size, "SIZE%d", axis);
+        if (start < 0 && slices_forwards(node, 0, axis) &&
+            nninfer_define_size(macros, size, node->inputs[0], axis))
+            used += snprintf(moves + used, sizeof moves - (size_t)used,
+                             " + (max(%s - %" PRId64 ", 0) - %" PRId64 ") * %" PRId64, size, -start,
+                             range_of(node, axis).start, stride_of(from, axis));
+    }
+    nninfer_define(macros, "FIRST", "(%" PRId64 "%s)", strided_walk_of(node).first, moves);
 }
 
 /* ---- Descriptors ---- */
@@ -220,9 +191,9 @@ static const nninfer_layer_type transpose_type = {
             {0},
         },
     .infer = infer_transpose,
-    .stages = stages,
+    .stages = strided_stages,
     .reference = reference,
-    .rewrite = rewrite,
+    .rewrite = strided_cancel,
     .sample = sample_transpose,
     .onnx = transpose_onnx,
     .pass_axis = transposed_axis,
@@ -243,11 +214,12 @@ static const nninfer_layer_type slice_type = {
             {0},
         },
     .infer = infer_slice,
-    .stages = stages,
+    .stages = strided_stages,
     .reference = reference,
     .sample = sample_slice,
     .onnx = slice_onnx,
     .pass_axis = sliced_axis,
+    .bounds_axis = slices_forwards,
 };
 
 static const nninfer_layer_type expand_type = {
@@ -261,7 +233,7 @@ static const nninfer_layer_type expand_type = {
             {0},
         },
     .infer = infer_expand,
-    .stages = stages,
+    .stages = strided_stages,
     .reference = reference,
     .sample = sample_expand,
     .onnx = expand_onnx,

@@ -1,4 +1,4 @@
-/* What the files of the strided copies share. */
+/* What the files of the strided copies share, and what rewrites may use of them. */
 #ifndef NN_LAYERS_STRIDED_H
 #define NN_LAYERS_STRIDED_H
 
@@ -7,6 +7,43 @@
 
 /* As an end of a slice, past every axis; negated, before it. */
 #define STRIDED_OPEN_END INT32_MAX
+
+/* Elements of a value, as an array of `shape`: one is at `first` plus its position times `strides`.
+ */
+typedef struct {
+    nninfer_shape shape;
+    int64_t strides[NNINFER_MAX_RANK];
+    int64_t first;
+} strided_walk;
+
+/* The walk that takes every element in its order. */
+strided_walk strided_dense(const nninfer_shape *shape);
+
+/* How a transpose, slice or expand walks its input. */
+strided_walk strided_walk_of(const nninfer_node *node);
+
+/* Turns a walk of `value` into one of the same elements in what a view or a strided copy made it
+ * from, and returns that. NULL if there is none. */
+const nninfer_value *strided_trace(const nninfer_value *value, strided_walk *walk);
+
+/* A rewrite: copies that leave every element where it was become a view. */
+const nninfer_value *strided_cancel(nninfer_graph *graph, const nninfer_node *node);
+
+/* Swaps `axis` and the one after it. */
+static inline const nninfer_value *add_swap(nninfer_graph *graph, const nninfer_value *x,
+                                            int axis) {
+    int64_t perm[NNINFER_MAX_RANK];
+    for (int i = 0; i < x->shape.rank; i++)
+        perm[i] = i + (i == axis) - (i == axis + 1);
+    return nninfer_add_node(
+        graph, "transpose", NNINFER_INPUTS(x),
+        NNINFER_SETTINGS({.name = "perm", .list = perm, .length = (size_t)x->shape.rank}));
+}
+
+extern const nninfer_stage *const strided_stages[];
+
+/* Defines FIRST, where a slice starts: that moves with the length if it counts from the end. */
+void strided_define_first(const nninfer_node *node, nninfer_macros *macros);
 
 extern const nninfer_onnx_operator transpose_onnx[], slice_onnx[], expand_onnx[];
 

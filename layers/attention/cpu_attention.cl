@@ -1,0 +1,139 @@
+// Attention for one item with wide vectors. Each lane is a query, so softmax needs no sum across
+// lanes, and keys and values are read a number at a time from where they lie. Both products sum
+// STRIP vectors for each vector of queries in registers.
+//
+// QUERY(position), KEY(position) and VALUE(position) give the input, row and start of one head.
+
+#define VECTORS (BLOCK / VECTOR)
+#define BLOCKS CEIL_DIV(ALL_QUERIES, BLOCK)
+#define SUMS (CEIL_DIV(VALUE_SIZE, STRIP) * STRIP)
+#define FOR_BLOCK(s, v) \
+    UNROLLED (s, STRIP) \
+        UNROLLED (v, VECTORS)
+#define READ_FROM(input, row, start, i) (IN(input, row) + (start))[i]
+#define READ(part, i) READ_FROM(part, i)
+#define LANE_QUERY(lane) min(first + v * VECTOR + lane, QUERIES - 1)
+#define LANE_INDEX(lane, name) lane
+#define LANE_FEATURE(lane, name) READ(QUERY(LANE_QUERY(lane)), i)
+#define LANE_MASK(lane, name) MASK(LANE_QUERY(lane), key)
+#define LANE_BIAS(lane, name) BIAS(LANE_QUERY(lane), key)
+#define LANE_SUM(lane, name) column[min(i + lane, VALUE_SIZE - 1) * BLOCK]
+
+#define JOB int row, int stack, int head, int first
+#define QUERY_TILE ((local floatv *)SCRATCH)
+#define SUM_TILE (QUERY_TILE + HEAD_SIZE * VECTORS)
+#define SCORE_TILE (SUM_TILE + SUMS * VECTORS)
+
+INLINE void OWN(score)(PARAMETERS, JOB, int start, int count) {
+    for (int k = 0; k < count; k += STRIP) {
+        floatv dots[STRIP][VECTORS];
+        FOR_BLOCK(s, v)
+        dots[s][v] = 0;
+#pragma unroll 4
+        for (size_t i = 0; i < HEAD_SIZE; i++)
+            FOR_BLOCK(s, v)
+        dots[s][v] += QUERY_TILE[i * VECTORS + v] * READ(KEY(start + min(k + s, count - 1)), i);
+        FOR_BLOCK(s, v)
+        SCORE_TILE[(k + s) * VECTORS + v] = dots[s][v];
+    }
+}
+
+// Turns one vector's scores into weights, and rescales what earlier chunks have summed.
+INLINE void OWN(weigh)(PARAMETERS, JOB, int start, int count, int v, floatv *largest,
+                       floatv *total) {
+    floatv top = *largest;
+    for (int k = 0; k < count; k++) {
+        const int key = start + k;
+        floatv score = CAP(SCORE_TILE[k * VECTORS + v] * SCALE);
+        score = (floatv)(EACH_LANE(LANE_MASK)) != 0.0f ? score : (floatv)(ATTR_FILL);
+        score += (floatv)(EACH_LANE(LANE_BIAS));
+        if (ATTR_CAUSAL)
+            score = (intv)(EACH_LANE(LANE_INDEX)) < key - first - v * VECTOR ? (floatv)(-INFINITY)
+                                                                             : score;
+        SCORE_TILE[k * VECTORS + v] = score;
+        top = score > top ? score : top; // a NaN that this loses comes back through the total
+    }
+    const floatv shift = top == -INFINITY ? (floatv)(0.0f) : top;
+    const floatv shrink = nn_exp(*largest - shift);
+    *largest = top;
+    *total *= shrink;
+    for (int k = 0; k < count; k++)
+        *total += SCORE_TILE[k * VECTORS + v] = nn_exp(SCORE_TILE[k * VECTORS + v] - shift);
+    for (int i = 0; i < SUMS; i++)
+        SUM_TILE[i * VECTORS + v] *= shrink;
+}
+
+INLINE void OWN(sum)(PARAMETERS, JOB, int start, int count) {
+#pragma unroll 1
+    for (int i = 0; i < SUMS; i += STRIP) {
+        floatv sums[STRIP][VECTORS];
+        FOR_BLOCK(s, v)
+        sums[s][v] = SUM_TILE[(i + s) * VECTORS + v];
+#pragma unroll 2
+        for (int k = 0; k < count; k++)
+            FOR_BLOCK(s, v)
+        sums[s][v] += SCORE_TILE[k * VECTORS + v] *
+                      READ(VALUE(start + k),
+                           (size_t)i + (SUMS == VALUE_SIZE ? s : min(s, VALUE_SIZE - 1 - i)));
+        FOR_BLOCK(s, v)
+        SUM_TILE[(i + s) * VECTORS + v] = sums[s][v];
+    }
+}
+
+INLINE void OWN(attend)(PARAMETERS, JOB) {
+    floatv largest[VECTORS], total[VECTORS];
+    UNROLLED (v, VECTORS) {
+        largest[v] = -INFINITY;
+        total[v] = 0;
+#pragma unroll 1
+        for (size_t i = 0; i < HEAD_SIZE; i++)
+            QUERY_TILE[i * VECTORS + v] = (floatv)(EACH_LANE(LANE_FEATURE));
+        for (int i = 0; i < SUMS; i++)
+            SUM_TILE[i * VECTORS + v] = 0;
+    }
+    const int keys = first >= QUERIES ? 0 : ATTR_CAUSAL ? min(KEYS, first + BLOCK) : KEYS;
+    for (int start = 0; start < keys; start += CHUNK) {
+        const int count = min(keys - start, CHUNK);
+        OWN(score)(ARGUMENTS, row, stack, head, first, start, count);
+#pragma unroll 1
+        for (int v = 0; v < VECTORS; v++)
+            OWN(weigh)(ARGUMENTS, row, stack, head, first, start, count, v, largest + v, total + v);
+        OWN(sum)(ARGUMENTS, row, stack, head, first, start, count);
+    }
+#pragma unroll 1
+    for (int query = 0; query < min(BLOCK, ALL_QUERIES - first); query++) {
+        const float factor = FACTOR(((const float *)total)[query]);
+        const int at = (stack * ALL_QUERIES + first + query) * OUT_WIDTH + head * VALUE_SIZE;
+        local const float *column = (local const float *)SUM_TILE + query;
+#pragma unroll 1
+        for (int i = 0; i < VALUE_SIZE; i += WHOLE_VECTORS ? VECTOR : 1)
+            STORE_VECTOR(row, at + i, (floatv)(EACH_LANE(LANE_SUM)) * factor,
+                         WHOLE_VECTORS ? VECTOR : 1);
+    }
+}
+
+STAGE {
+    const int jobs = ROWS * STACKS * HEADS * BLOCKS, share = CEIL_DIV(jobs, PARTS);
+#pragma unroll 1
+    for (int job = PART * share; job < min(jobs, (PART + 1) * share); job++)
+        OWN(attend)
+        (ARGUMENTS, job / (STACKS * HEADS * BLOCKS), job / (HEADS * BLOCKS) % STACKS,
+         job / BLOCKS % HEADS, job % BLOCKS * BLOCK);
+}
+
+#undef VECTORS
+#undef BLOCKS
+#undef SUMS
+#undef FOR_BLOCK
+#undef READ_FROM
+#undef READ
+#undef LANE_QUERY
+#undef LANE_INDEX
+#undef LANE_FEATURE
+#undef LANE_MASK
+#undef LANE_BIAS
+#undef LANE_SUM
+#undef JOB
+#undef QUERY_TILE
+#undef SUM_TILE
+#undef SCORE_TILE

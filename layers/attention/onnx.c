@@ -1,0 +1,100 @@
+/* ONNX's Attention operator. */
+#include "layers/attention/attention.h"
+
+#include <math.h>
+
+enum { ONNX_MASK = 3, PAST_KEY, PAST_VALUE, NONPAD_KV_SEQLEN };
+
+/* The key or value as [batch, heads, positions, size], after its past. Sets that output too. */
+static const nninfer_value *present(nninfer_onnx_node *node, size_t part, int64_t heads) {
+    const nninfer_value *x = node->inputs[part];
+    const nninfer_value *past = nninfer_onnx_input(node, PAST_KEY + part - KEY);
+    if (x->shape.rank == 3)
+        x = attention_split_heads(node->graph, x, heads);
+    if (past)
+        x = nninfer_add_node(node->graph, "concat", NNINFER_INPUTS(past, x),
+                             NNINFER_SETTINGS({"axis", 2}));
+    nninfer_onnx_set_output(node, part, x);
+    return x;
+}
+
+/* A mask that is too short hides the keys past its end. */
+static const nninfer_value *whole_mask(nninfer_onnx_node *node, int64_t keys) {
+    const nninfer_value *mask = nninfer_onnx_input(node, ONNX_MASK);
+    if (!mask || !mask->shape.rank || nninfer_width(mask) >= keys)
+        return mask;
+    nninfer_shape shape = mask->shape;
+    shape.dims[shape.rank - 1] = keys - nninfer_width(mask);
+    void *data = NULL;
+    const nninfer_value *rest = nninfer_add_blank(node->graph, mask->type, &shape, &data);
+    for (int64_t i = 0; rest && mask->type == NNINFER_FLOAT32 && i < rest->count; i++)
+        ((float *)data)[i] = -INFINITY;
+    return add_binary(node->graph, "concat", mask, rest);
+}
+
+/* Query i, at position past + i, sees from `left` keys before it to `right` after; -1 means all. */
+static const nninfer_value *window(nninfer_graph *graph, int64_t queries, int64_t keys,
+                                   int64_t past, int64_t left, int64_t right) {
+    void *data = NULL;
+    const nninfer_value *seen =
+        nninfer_add_blank(graph, NNINFER_BOOL, &(nninfer_shape){2, {queries, keys}}, &data);
+    for (int64_t i = 0; seen && i < seen->count; i++) {
+        int64_t ahead = i % keys - (past + i / keys);
+        ((bool *)data)[i] = (left < 0 || -ahead <= left) && (right < 0 || ahead <= right);
+    }
+    return seen;
+}
+
+/* Sets the mask and bias. Returns whether the layer's own `causal` is needed too. */
+static bool add_masks(nninfer_onnx_node *node, const nninfer_value **inputs) {
+    const nninfer_value *past = nninfer_onnx_input(node, PAST_KEY);
+    int64_t queries = inputs[QUERY]->shape.dims[1], keys = inputs[KEY]->shape.dims[1];
+    int64_t left = nninfer_onnx_int(node, "left_window_size", -1);
+    int64_t right = nninfer_onnx_int(node, "right_window_size", -1);
+    bool causal = nninfer_onnx_int(node, "is_causal", 0);
+    const nninfer_value *mask = whole_mask(node, keys);
+    inputs[mask && mask->type == NNINFER_BOOL ? MASK : BIAS] = mask;
+    if (left < 0 && right < 0 && !(causal && past))
+        return causal;
+    const nninfer_value *seen = window(node->graph, queries, keys, past ? past->shape.dims[2] : 0,
+                                       left, causal ? 0 : right);
+    inputs[MASK] = inputs[MASK] ? add_binary(node->graph, "and", inputs[MASK], seen) : seen;
+    return false;
+}
+
+static int64_t heads_of(nninfer_onnx_node *node, size_t part, const char *attribute) {
+    const nninfer_shape *shape = &node->inputs[part]->shape;
+    int64_t given = nninfer_onnx_int(node, attribute, 0);
+    if (shape->rank == 4)
+        return shape->dims[1];
+    return shape->rank == 3 && given > 0 && shape->dims[2] % given == 0 ? given : 0;
+}
+
+const nninfer_value *attention_map(nninfer_onnx_node *node) {
+    nninfer_graph *graph = node->graph;
+    int64_t heads = heads_of(node, QUERY, "q_num_heads");
+    int64_t kv_heads = heads_of(node, KEY, "kv_num_heads");
+    float scale = nninfer_onnx_float(node, "scale", 0);
+    (void)nninfer_onnx_has(node, "qk_matmul_output_mode");
+    (void)nninfer_onnx_has(node, "softmax_precision");
+    if (!heads || !kv_heads || heads_of(node, VALUE, "kv_num_heads") != kv_heads)
+        return nninfer_graph_fail(graph, "its inputs do not divide into heads");
+    if (nninfer_onnx_input(node, NONPAD_KV_SEQLEN))
+        return nninfer_onnx_unsupported(node, "nonpad_kv_seqlen");
+    if (nninfer_onnx_has(node, "scale") && scale == 0)
+        return nninfer_onnx_unsupported(node, "scale = 0");
+
+    bool split = node->inputs[QUERY]->shape.rank == 4;
+    const nninfer_value *inputs[ATTENTION_OPERANDS] = {
+        split ? attention_join_heads(graph, node->inputs[QUERY]) : node->inputs[QUERY],
+        attention_join_heads(graph, present(node, KEY, kv_heads)),
+        attention_join_heads(graph, present(node, VALUE, kv_heads))};
+    if (!inputs[QUERY] || !inputs[KEY] || !inputs[VALUE])
+        return NULL;
+    bool causal = add_masks(node, inputs);
+    const nninfer_value *y = nninfer_add_node(
+        graph, "attention", inputs, ATTENTION_OPERANDS,
+        NNINFER_SETTINGS({"heads", (double)heads}, {"kv_heads", (double)kv_heads}, {"scale", scale},
+                         {"causal", causal}, {"softcap", nninfer_onnx_float(node, "softcap", 0)}));
+    return split ? attention_split_heads(graph, y, heads) : y;
+}

@@ -1,0 +1,158 @@
+/* Planning attention. A job is one block of queries of one head. It meets the keys a chunk at a
+ * time, and rescales its sums whenever a larger score comes, so no score leaves the chip. */
+#include "layers/attention/attention.h"
+
+#include "kernels/math.cl.h"
+#include "layers/attention/cpu_attention.cl.h"
+#include "layers/attention/gpu_attention.cl.h"
+
+#include <inttypes.h>
+
+enum { BLOCK, CHUNK, TEAM };
+
+/* ---- Macros ---- */
+
+static void define_part(nninfer_macros *macros, const char *name, size_t input, int64_t positions,
+                        int64_t column, int64_t sharers, int64_t size) {
+    nninfer_define(macros, name,
+                   "%zu, row, (stack * %" PRId64 " + (position)) * IN%zu_WIDTH + %" PRId64
+                   " + head / %" PRId64 " * %" PRId64,
+                   input, positions, input, column, sharers, size);
+}
+
+/* One element of the mask or bias, as a float. `absent` stands for one that is not given. */
+static void define_broadcast(nninfer_macros *macros, const nninfer_node *node, size_t input,
+                             const char *name, const char *start, const char *absent) {
+    nninfer_shape stack = attention_sizes_of(node).scores;
+    int64_t strides[NNINFER_MAX_RANK];
+    if (!node->inputs[input]) {
+        nninfer_define(macros, name, "%s", absent);
+        return;
+    }
+    nninfer_broadcast_strides(&node->inputs[input]->shape, &stack, strides);
+    stack.rank -= 2;
+    nninfer_define_offset(macros, start, &stack, strides);
+    nninfer_define(macros, name,
+                   "(float)IN(%zu, row)[%s(stack * HEADS + head) + (query) * %" PRId64
+                   " + (key) * %" PRId64 "]",
+                   input, start, strides[stack.rank], strides[stack.rank + 1]);
+}
+
+static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
+                   nninfer_macros *macros) {
+    attention_sizes sizes = attention_sizes_of(node);
+    size_t key = attention_source(node, KEY), value = attention_source(node, VALUE);
+    int positions = node->output->shape.rank - 2;
+    int64_t sharers = sizes.heads / sizes.kv_heads;
+    nninfer_define_int(macros, "STACKS", sizes.stacks);
+    nninfer_define_int(macros, "HEADS", sizes.heads);
+    nninfer_define_int(macros, "HEAD_SIZE", sizes.head_size);
+    nninfer_define_int(macros, "VALUE_SIZE", sizes.value_size);
+    nninfer_define_int(macros, "ALL_QUERIES", sizes.queries);
+    nninfer_define_size(macros, "QUERIES", node->inputs[QUERY], positions);
+    nninfer_define_size(macros, "KEYS", node->inputs[key], positions);
+    nninfer_define(macros, "SCALE", "%.8ef", sizes.scale);
+    nninfer_define(macros, "WHOLE_VECTORS", "(%" PRId64 " %% VECTOR == 0)",
+                   sizes.head_size | sizes.value_size | sizes.columns[QUERY] | sizes.columns[KEY] |
+                       sizes.columns[VALUE]);
+    define_part(macros, "QUERY(position)", QUERY, sizes.queries, sizes.columns[QUERY], 1,
+                sizes.head_size);
+    define_part(macros, "KEY(position)", key, sizes.keys, sizes.columns[KEY], sharers,
+                sizes.head_size);
+    define_part(macros, "VALUE(position)", value, sizes.keys, sizes.columns[VALUE], sharers,
+                sizes.value_size);
+    define_broadcast(macros, node, MASK, "MASK(query, key)", "MASK_START", "1.0f");
+    define_broadcast(macros, node, BIAS, "BIAS(query, key)", "BIAS_START", "0.0f");
+    nninfer_define(macros, "CAP(score)",
+                   node->settings[SOFTCAP].number > 0
+                       ? "(ATTR_SOFTCAP * nn_tanh((score) / ATTR_SOFTCAP))"
+                       : "(score)");
+    nninfer_define(macros, "FACTOR(total)", "((total) == 0.0f ? %s : 1.0f / (total))",
+                   node->settings[EMPTY].number == EMPTY_NAN ? "NAN" : "0.0f");
+}
+
+/* ---- Plans ---- */
+
+/* Sets the parts and the traffic, and returns the jobs that one group does. */
+static double share_jobs(const attention_sizes *sizes, const nninfer_tile *tile, int64_t groups,
+                         nninfer_stage_plan *plan) {
+    int64_t jobs = tile->rows * sizes->stacks * sizes->heads *
+                   nninfer_ceil_div(sizes->queries, plan->knobs[BLOCK]);
+    plan->parts = tile->alone ? nninfer_min(jobs, nninfer_ceil_div(groups, tile->tiles)) : 1;
+    double own = (double)nninfer_ceil_div(jobs, plan->parts);
+    if (!tile->input_on_chip)
+        plan->bytes =
+            own * (double)(sizes->keys * (sizes->head_size + sizes->value_size)) * sizeof(float);
+    return own;
+}
+
+static const char *plan_cpu(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                            nninfer_stage_plan *plan) {
+    const nninfer_target *target = tile->target;
+    if (target->cooperative)
+        return "it is shaped for a CPU";
+    attention_sizes sizes = attention_sizes_of(node);
+    int64_t vectors = variant + 1, team = target->vector_registers / 2 / vectors;
+    int64_t chunk = nninfer_round_up(nninfer_min(sizes.keys, 128), team);
+    int64_t features = sizes.head_size + nninfer_round_up(sizes.value_size, team);
+    plan->knobs[BLOCK] = vectors * target->vector;
+    plan->knobs[CHUNK] = chunk;
+    plan->knobs[TEAM] = team;
+    plan->scratch_floats = (features + chunk) * plan->knobs[BLOCK];
+    double per_key = (double)features * ((double)vectors + 0.3) + 20 * (double)vectors;
+    plan->operations = share_jobs(&sizes, tile, 4 * (int64_t)target->compute_units, plan) *
+                       ((double)sizes.keys * per_key + 2 * (double)(features * plan->knobs[BLOCK]));
+    return NULL;
+}
+
+const nninfer_stage attention_cpu = {
+    .name = "query_lanes",
+    .source = cpu_attention_cl,
+    .library = math_cl,
+    .knobs = {"BLOCK", "CHUNK", "STRIP"},
+    .variants = 2,
+    .plan = plan_cpu,
+    .define = define,
+};
+
+static const char *plan_gpu(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                            nninfer_stage_plan *plan) {
+    /* An item's queries, and its vectors of scores for each. */
+    static const int64_t shapes[][2] = {{1, 1}, {1, 2}, {1, 4}, {2, 1}, {2, 2}, {4, 1}, {4, 2}};
+    if (!tile->target->cooperative)
+        return "it is shaped for a GPU";
+    attention_sizes sizes = attention_sizes_of(node);
+    int64_t queries = shapes[variant][0], keys = 4 * shapes[variant][1];
+    int64_t team = sizes.head_size + sizes.value_size > MAX_HEAD_SIZE / 2 ? 2 : 8;
+    team = nninfer_min(tile->items, variant ? 8 : team); /* the first variant fits any head */
+    int64_t block = tile->items / team * queries, chunk = team * keys;
+    int64_t head = nninfer_round_up(sizes.head_size, 4),
+            value = nninfer_round_up(sizes.value_size, 4);
+    int64_t sums = nninfer_round_up(value, 4 * team) / team;
+    plan->knobs[BLOCK] = block;
+    plan->knobs[CHUNK] = chunk;
+    plan->knobs[TEAM] = team;
+    plan->scratch_floats =
+        (block + chunk) * (head + 4) + chunk * value + block * (chunk + 4 + team);
+    plan->registers = (int)(queries * (keys + sums + 6) + 16);
+
+    double jobs = share_jobs(&sizes, tile, 32 * (int64_t)tile->target->compute_units, plan);
+    double chunks = jobs * (double)nninfer_ceil_div(sizes.keys, chunk);
+    int64_t scoring = head * (queries * keys + queries + keys) + queries * (25 * keys + 2 * team);
+    int64_t summing = chunk * (queries * sums + sums + queries);
+    plan->operations =
+        chunks * (double)(tile->items * (scoring + summing) + 3 * chunk * (head + value));
+    plan->barriers = 4 * chunks + 2 * jobs;
+    plan->waits = tile->input_on_chip ? 0 : 2 * chunks + jobs;
+    return NULL;
+}
+
+const nninfer_stage attention_gpu = {
+    .name = "key_teams",
+    .source = gpu_attention_cl,
+    .library = math_cl,
+    .knobs = {"BLOCK", "CHUNK", "TEAM"},
+    .variants = 7,
+    .plan = plan_gpu,
+    .define = define,
+};

@@ -1,0 +1,75 @@
+/* Following elements back through views and strided copies. */
+#include "layers/strided/strided.h"
+
+strided_walk strided_dense(const nninfer_shape *shape) {
+    strided_walk walk = {*shape};
+    for (int axis = 0; axis < shape->rank; axis++)
+        walk.strides[axis] = nninfer_shape_span(shape, axis + 1, shape->rank);
+    return walk;
+}
+
+/* The same walk with as few axes as may be. */
+static strided_walk merged(const strided_walk *walk) {
+    strided_walk result = {.first = walk->first};
+    for (int axis = 0; axis < walk->shape.rank; axis++) {
+        int64_t size = walk->shape.dims[axis];
+        int last = result.shape.rank - 1;
+        if (size == 1)
+            continue;
+        if (last >= 0 && result.strides[last] == size * walk->strides[axis])
+            size *= result.shape.dims[last];
+        else
+            last = result.shape.rank++;
+        result.shape.dims[last] = size;
+        result.strides[last] = walk->strides[axis];
+    }
+    return result;
+}
+
+/* Each axis of `walk` must run along one axis of the copy's output, and never pass its end. */
+static bool compose(const strided_walk *copy, strided_walk *walk) {
+    strided_walk output = strided_dense(&copy->shape), result = {walk->shape};
+    int64_t reach[NNINFER_MAX_RANK];
+    result.first = copy->first + nninfer_offset(&copy->shape, copy->strides, walk->first);
+    for (int along = 0; along < copy->shape.rank; along++)
+        reach[along] = walk->first / output.strides[along] % copy->shape.dims[along];
+    for (int axis = 0; axis < walk->shape.rank; axis++) {
+        int64_t stride = walk->strides[axis];
+        if (walk->shape.dims[axis] == 1 || stride == 0)
+            continue;
+        int along = 0;
+        while (along < copy->shape.rank && output.strides[along] > stride)
+            along++;
+        if (along == copy->shape.rank || stride % output.strides[along])
+            return false;
+        int64_t step = stride / output.strides[along];
+        reach[along] += step * (walk->shape.dims[axis] - 1);
+        if (reach[along] >= copy->shape.dims[along])
+            return false;
+        result.strides[axis] = step * copy->strides[along];
+    }
+    *walk = result;
+    return true;
+}
+
+const nninfer_value *strided_trace(const nninfer_value *value, strided_walk *walk) {
+    const nninfer_node *node = value->producer;
+    if (!node || node->type->stages != strided_stages)
+        return node && node->type->view ? node->inputs[0] : NULL;
+    strided_walk copy = strided_walk_of(node);
+    copy = merged(&copy);
+    return compose(&copy, walk) ? node->inputs[0] : NULL;
+}
+
+const nninfer_value *strided_cancel(nninfer_graph *graph, const nninfer_node *node) {
+    if (node->type->stages != strided_stages)
+        return NULL;
+    strided_walk walk = strided_walk_of(node);
+    for (const nninfer_value *from = node->inputs[0]; from; from = strided_trace(from, &walk)) {
+        strided_walk plain = merged(&walk);
+        if (from->count == node->output->count &&
+            (plain.shape.rank == 0 || (plain.shape.rank == 1 && plain.strides[0] == 1)))
+            return add_reshape(graph, from, &walk.shape);
+    }
+    return NULL;
+}
