@@ -44,7 +44,8 @@ static void free_if_unused(nn_value *value) {
 static size_t remove_node(nn_node *node, nn_node *heir) {
     size_t orphans = 0;
     node->dead = true;
-    node->heir = heir;
+    const nninfer_node *source = node->base.inputs[0]->producer;
+    node->heir = node->base.type->only_moves && source ? nn_node_of(source) : heir;
     for (size_t i = 0; i < node->base.input_count; i++) {
         nn_value *input = nn_value_of(node->base.inputs[i]);
         if (!input)

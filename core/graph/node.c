@@ -103,6 +103,8 @@ static const nninfer_value *add(nninfer_graph *graph, const nninfer_layer_type *
                         nn_settings_resolve(&graph->arena, type, settings, &node->base.settings)) ||
         !nn_graph_check(graph, infer(&node->base, &output_type, &shape)))
         return NULL;
+    if (type->compose)
+        return type->compose(graph, &node->base);
     if ((fold && all_constant(&node->base)) || nninfer_shape_count(&shape) == 0)
         return evaluate_now(graph, &node->base, output_type, &shape);
 

@@ -38,8 +38,8 @@ size_t nn_attribute_count(const nninfer_layer_type *type) {
 }
 
 static const char *flaw_of(const nninfer_layer_type *type) {
-    if (type->view + nn_is_map(type) + (type->stages != NULL) != 1)
-        return "it must be exactly one of a view, a map or a list of stages";
+    if (type->view + nn_is_map(type) + (type->stages != NULL) + (type->compose != NULL) != 1)
+        return "it must be exactly one of a view, a map, a list of stages or a composition";
     if (nn_operand_count(type) == 0 || (nninfer_operands_of(type)[0].flags & NNINFER_OPTIONAL))
         return "its first operand must be required";
     if (nn_is_map(type) && !type->map.evaluate)

@@ -1,10 +1,9 @@
 /* Batch normalisation with stored statistics, which is a shift, a scale and another shift. */
 #include "layers/normalize/normalize.h"
-
-#include <math.h>
+#include "layers/shape/reshape.h"
 
 /* The first shift stays apart from the second: joined, a large mean over a small spread would
- * cancel in float32. A neighbouring dense layer absorbs all three where that is safe. */
+ * cancel in float32. A neighbouring product absorbs all three where that is safe. */
 const nninfer_value *normalize_spell_batch_norm(nninfer_graph *graph,
                                                 const nninfer_value *const *inputs,
                                                 double epsilon) {
@@ -16,26 +15,37 @@ const nninfer_value *normalize_spell_batch_norm(nninfer_graph *graph,
     return add_binary(graph, "add", add_binary(graph, "mul", centred, scale), inputs[NORM_BIAS]);
 }
 
-static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *node) {
-    return node->type == &batch_norm_type
-               ? normalize_spell_batch_norm(graph, node->inputs, node->settings[0].number)
-               : NULL;
-}
+enum { EPSILON, AXIS };
 
 static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
-    *shape = node->inputs[NORM_X]->shape;
-    for (size_t i = NORM_WEIGHT; i < node->input_count; i++)
-        if (node->inputs[i]->shape.rank != 1)
-            return nninfer_fail(NNINFER_ERROR_MODEL, "the %s of batch_norm is %s, not a vector",
+    int axis = 0;
+    if (*type != NNINFER_FLOAT32)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "batch_norm takes float32, not %s",
+                            nninfer_type_name(*type));
+    nninfer_status status =
+        nninfer_resolve_axis(shape, (int64_t)node->settings[AXIS].number, &axis);
+    for (size_t i = NORM_WEIGHT; i < node->input_count && status == NNINFER_OK; i++) {
+        const nninfer_value *given = node->inputs[i];
+        if (given->shape.rank != 1 || given->count != shape->dims[axis])
+            return nninfer_fail(NNINFER_ERROR_MODEL,
+                                "the %s of batch_norm is %s, not a vector for axis %d of %s; after "
+                                "a layer with its channels first, say `axis: 0`",
                                 node->type->operands[i].name,
-                                nninfer_shape_text(&node->inputs[i]->shape).text);
-    return normalize_infer(node, type, shape);
+                                nninfer_shape_text(&given->shape).text, axis,
+                                nninfer_shape_text(shape).text);
+    }
+    return status;
 }
 
-static double evaluate(const nninfer_node *node, const double *x) {
-    return (x[NORM_X] - x[NORM_MEAN]) / sqrt(x[NORM_VARIANCE] + node->settings[0].number) *
-               x[NORM_WEIGHT] +
-           x[NORM_BIAS];
+static const nninfer_value *compose(nninfer_graph *graph, const nninfer_node *node) {
+    const nninfer_value *inputs[NORM_VARIANCE + 1] = {node->inputs[NORM_X]};
+    int axis = (int)node->settings[AXIS].number;
+    nninfer_shape shape = {axis < 0 ? -axis : inputs[NORM_X]->shape.rank - axis, {-1}};
+    for (int later = 1; later < shape.rank; later++)
+        shape.dims[later] = 1;
+    for (size_t i = NORM_WEIGHT; i <= NORM_VARIANCE; i++)
+        inputs[i] = add_reshape(graph, node->inputs[i], &shape);
+    return normalize_spell_batch_norm(graph, inputs, node->settings[EPSILON].number);
 }
 
 static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x) {
@@ -48,7 +58,7 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x)
 const nninfer_layer_type batch_norm_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "batch_norm",
-    .help = "Normalises each feature of the last axis by its stored mean and variance",
+    .help = "Normalises each feature by its stored mean and variance",
     .operands =
         (const nninfer_operand[]){
             {"x", 0, "the input"},
@@ -58,11 +68,15 @@ const nninfer_layer_type batch_norm_type = {
             {"running_var", NNINFER_WEIGHT, "each feature's variance in training"},
             {0},
         },
-    .attributes = NORMALIZE_EPSILON,
+    .attributes =
+        (const nninfer_attribute[]){
+            NORMALIZE_EPSILON_ROW,
+            {"axis", NNINFER_ATTRIBUTE_INT, "the features' axis", .preset = -1,
+             .min = -NNINFER_MAX_RANK, .max = NNINFER_MAX_RANK - 1},
+            {0},
+        },
     .infer = infer,
-    .map = {"(x - running_mean) * rsqrt(running_var + epsilon) * weight + bias", .operations = 12,
-            .evaluate = evaluate},
-    .rewrite = rewrite,
+    .compose = compose,
     .sample = sample,
     .onnx = NNINFER_ONNX(
         {"BatchNormalization", normalize_map_batch_norm, .inputs = 5, .note = "inference only"}),

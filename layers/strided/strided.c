@@ -194,6 +194,7 @@ static const nninfer_layer_type transpose_type = {
     .stages = strided_stages,
     .reference = reference,
     .rewrite = strided_cancel,
+    .only_moves = true,
     .sample = sample_transpose,
     .onnx = transpose_onnx,
     .pass_axis = transposed_axis,

@@ -9,7 +9,7 @@ static const char *const kinds[] = {"float", "int", "bool", "choice", "ints"};
 static const char *or_empty(const char *text) { return text ? text : ""; }
 
 static const char *form_of(const nninfer_layer_type *type) {
-    return type->view ? "view" : type->stages ? "stage" : "map";
+    return type->view ? "view" : type->stages ? "stage" : type->compose ? "composed" : "map";
 }
 
 static bool has_range(const nninfer_attribute *attribute) {

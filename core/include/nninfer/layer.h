@@ -171,10 +171,12 @@ typedef struct nninfer_layer_type {
      * map, with all shapes broadcast), and the function is optional where that is right. */
     nninfer_status (*infer)(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape);
 
-    /* Exactly one of the three forms. */
+    /* Exactly one of the three forms, or `compose`. */
     bool view;
     nninfer_map map;
     const nninfer_stage *const *stages; /* alternatives, NULL-terminated */
+    /* For a type that is only a name for other nodes: adds them, and returns their output. */
+    const nninfer_value *(*compose)(nninfer_graph *graph, const nninfer_node *node);
 
     /* For stages: one row in plain C, the oracle that they are tested against. */
     nninfer_status (*reference)(const nninfer_node *node, const void *const *inputs, void *output);
@@ -182,6 +184,9 @@ typedef struct nninfer_layer_type {
     /* Optional, and offered every node of every type once the graph is whole. Returns a cheaper
      * value to stand for the node's output, or NULL to leave it. */
     const nninfer_value *(*rewrite)(nninfer_graph *graph, const nninfer_node *node);
+
+    /* It only reorders input 0, so if a rewrite bypasses it, its layer ends with that input. */
+    bool only_moves;
 
     /* For the conformance tests: applies the type to `x`, float32 of rank 1 or 2. Default: `x`
      * as the first operand, and constants of its shape for the others. */
