@@ -24,12 +24,15 @@ c_library(
 c_library(
     name = "products",
     kernels = [
+        "cpu_blocks.cl",
         "cpu_sparse.cl",
         "cpu_stream.cl",
         "cpu_tiles.cl",
         "gpu_gemm.cl",
         "gpu_matvec.cl",
+        "gpu_split.cl",
         "gpu_tensor.cl",
+        "operand.cl",
     ],
 )
 

@@ -24,14 +24,12 @@
 #define INPUTS_LEFT(k) (INPUTS % CHUNK ? INPUTS - (k) : 4)
 
 // Addresses are a base for the item plus a constant, which a GPU adds for free.
-INLINE void OWN(fetch)(PARAMETERS, int first_line, global const weightv *w, int chunk,
+INLINE void OWN(fetch)(PARAMETERS, int first_line, int panel, global const weightv *w, int chunk,
                        float4 *next_x, weightv *next_w) {
     UNROLLED (i, X_LOADS)
         if (IN_RANGE(i, X_VECTORS)) {
             const uint line = min(first_line + X_LINE(i), ROWS * LINES - 1);
-            const int k = chunk * CHUNK + X_QUAD(i) * 4;
-            next_x[i] =
-                LOAD_VECTOR(0, line / LINES, (int)(line % LINES) * INPUTS + k, INPUTS_LEFT(k));
+            next_x[i] = OPERAND_VECTOR(line, chunk * CHUNK + X_QUAD(i) * 4, panel * PANEL);
         }
     UNROLLED (i, W_LOADS)
         if (IN_RANGE(i, W_VECTORS))
@@ -100,7 +98,7 @@ STAGE {
         global const weightv *w = (global const weightv *)IN(1, 0) + panel * (DEPTH * PANEL / 4);
         float4 next_x[X_LOADS + 1], sums[ITEM_LINES][ITEM_VECTORS];
         weightv next_w[W_LOADS + 1];
-        OWN(fetch)(ARGUMENTS, first_line, w, 0, next_x, next_w);
+        OWN(fetch)(ARGUMENTS, first_line, panel, w, 0, next_x, next_w);
 #if AHEAD
         weightv coming[4][ITEM_VECTORS];
         UNROLLED (k, 4)
@@ -117,7 +115,7 @@ STAGE {
 #if COPY_X || COPY_W
             OWN(share)(buffer, next_x, next_w);
             if (chunk + 1 < CHUNKS) // before the barrier, so that the compiler cannot put it off
-                OWN(fetch)(ARGUMENTS, first_line, w, chunk + 1, next_x, next_w);
+                OWN(fetch)(ARGUMENTS, first_line, panel, w, chunk + 1, next_x, next_w);
             SYNC();
 #endif
 #if COPY_W

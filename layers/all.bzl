@@ -13,5 +13,6 @@ ALL_LAYERS = [
     "//layers/normalize",
     "//layers/reduce",
     "//layers/shape",
+    "//layers/spatial",
     "//layers/strided",
 ]

@@ -7,8 +7,8 @@ nninfer_layer(
         "*.h",
     ]),
     deps = [
-        "//kernels:products",
         "//layers/common",
+        "//layers/product",
         "//layers/shape",
         "//layers/strided",
     ],

@@ -11,3 +11,8 @@ nninfer_test(
     name = "rewrites_test",
     deps = ["//tests/onnx:writer"],
 )
+
+nninfer_test(
+    name = "spatial_test",
+    deps = ["//tests/onnx:writer"],
+)

@@ -76,17 +76,6 @@ static const struct {
      "relu", "0 0.25 2"},
 };
 
-/* The types of the nodes, views apart. */
-static const char *nodes_of(const nninfer_model *model) {
-    const char *list = "";
-    for (size_t i = 0; i < model->graph.node_count; i++) {
-        const nninfer_layer_type *type = model->graph.nodes[i]->base.type;
-        if (!type->view)
-            list = test_format("%s%s%s", list, *list ? " " : "", type->name);
-    }
-    return list;
-}
-
 START_TEST(rewrites_keep_the_values) {
     nninfer_model *model = load_onnx(test_format("%s%s", common, cases[_i].model), NULL);
     ck_assert_str_eq(nodes_of(model), cases[_i].nodes);

@@ -248,8 +248,7 @@ static bool is_chosen(const tally *count, const char *name) {
     for (char **prefix = count->prefixes; *prefix; prefix++)
         if (starts_with(name, *prefix))
             return true;
-    return !*count->prefixes && !starts_with(name, "cnn-") && !starts_with(name, "seq-") &&
-           !starts_with(name, "spatial-");
+    return !*count->prefixes && !starts_with(name, "seq-");
 }
 
 /* A case is a folder that holds model.onnx. */
@@ -277,8 +276,8 @@ static void visit(const char *folder, const char *name, tally *count) { // NOLIN
 int main(int argc, char **argv) {
     if (argc < 2 || argv[1][0] == '-') {
         (void)fputs("usage: run_cases FOLDER [PREFIX...]\n"
-                    "Runs the cases whose names start with a prefix; by default, all but cnn-*,\n"
-                    "seq-* and spatial-*. NNINFER_DEVICE chooses the device.\n",
+                    "Runs the cases whose names start with a prefix; by default, all but seq-*.\n"
+                    "NNINFER_DEVICE chooses the device.\n",
                     stderr);
         return 2;
     }

@@ -31,13 +31,7 @@ static const struct {
 
 START_TEST(spellings_leave_the_same_work) {
     nninfer_model *model = load_onnx(test_format(START "%s; out y", spellings[_i].nodes), NULL);
-    const char *work = "";
-    for (size_t i = 0; i < model->graph.node_count; i++) {
-        const nninfer_layer_type *type = model->graph.nodes[i]->base.type;
-        if (!type->view)
-            work = test_format("%s%s%s", work, *work ? " " : "", type->name);
-    }
-    ck_assert_str_eq(work, spellings[_i].work);
+    ck_assert_str_eq(nodes_of(model), spellings[_i].work);
     nninfer_model_release(model);
 }
 END_TEST

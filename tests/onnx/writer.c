@@ -257,3 +257,13 @@ void assert_results(nninfer_model *model, const char *device, size_t rows, const
         }
     }
 }
+
+const char *nodes_of(const nninfer_model *model) {
+    const char *list = "";
+    for (size_t i = 0; i < model->graph.node_count; i++) {
+        const nninfer_layer_type *type = model->graph.nodes[i]->base.type;
+        if (!type->view)
+            list = test_format("%s%s%s", list, *list ? " " : "", type->name);
+    }
+    return list;
+}

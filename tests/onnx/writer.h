@@ -22,6 +22,9 @@ const char *write_onnx(const char *text);
 /* `options` may be NULL. */
 nninfer_model *load_onnx(const char *text, const nninfer_model_options *options);
 
+/* The types of the nodes, views apart, with spaces between. */
+const char *nodes_of(const nninfer_model *model);
+
 /* In place of a device: the default one, with kernels shaped for a GPU. */
 #define GPU_SHAPED "GPU-shaped kernels"
 

@@ -31,10 +31,18 @@ c_library(
 ]]
 
 nninfer_test(
+    name = "convolution_test",
+    deps = [
+        ":fixtures",
+        "//layers/product",
+    ],
+)
+
+nninfer_test(
     name = "products_test",
     deps = [
         ":fixtures",
-        "//layers/dense",
+        "//layers/product",
     ],
 )
 
@@ -49,7 +57,7 @@ nninfer_test(
     deps = [
         ":fixtures",
         ":plain_matrix",
-        "//layers/dense",
+        "//layers/product",
     ],
 )
 

@@ -1,7 +1,7 @@
 /* Half weights, half tensors and tensor cores. A device without tensor cores gets plain_matrix.cl.
  */
 #include "core/base/half.h"
-#include "layers/dense/stages.h"
+#include "layers/product/product.h"
 #include "tests/session/fixtures.h"
 
 #include "tests/session/plain_matrix.cl.h"
@@ -95,22 +95,22 @@ static const struct {
     int variant;
     size_t rows;
 } portable[] = {
-    {&dense_cpu_tiles, 4, 13},
-    {&dense_cpu_stream, 0, 2},
-    {&dense_cpu_sparse, 0, 13},
-    {&dense_gpu_gemm, 1, 37},
-    {&dense_gpu_gemm, 1 + 8 * 2 * 3, 37},
-    {&dense_gpu_matvec, 2, 2},
+    {&product_cpu_tiles, 4, 13},
+    {&product_cpu_stream, 0, 2},
+    {&product_cpu_sparse, 0, 13},
+    {&product_gpu_gemm, 1, 37},
+    {&product_gpu_gemm, 1 + 8 * 2 * 3, 37},
+    {&product_gpu_matvec, 2, 2},
 };
 
 START_TEST(every_portable_product_takes_half_weights_and_tensors) {
     const nninfer_stage *stage = portable[_i].stage;
-    const nn_overrides overrides = {.shape = stage == &dense_gpu_gemm || stage == &dense_gpu_matvec
-                                                 ? NN_GPU_SHAPE
-                                                 : NN_CPU_SHAPE,
-                                    .guard = true,
-                                    .only_stage = stage,
-                                    .only_variant = portable[_i].variant};
+    const nn_overrides overrides = {
+        .shape = stage == &product_gpu_gemm || stage == &product_gpu_matvec ? NN_GPU_SHAPE
+                                                                            : NN_CPU_SHAPE,
+        .guard = true,
+        .only_stage = stage,
+        .only_variant = portable[_i].variant};
     nninfer_session *session = NULL;
     ASSERT_OK(open_built(add_chain, &(chain){WIDTHS(131, 77)}, true,
                          (nninfer_options){.precision = F16}, &overrides, &session));
@@ -161,7 +161,7 @@ START_TEST(tensor_cores_multiply_any_widths) {
                                     .guard = true,
                                     .matrix_unit =
                                         device && !strcmp(device, "gpu") ? NULL : plain_matrix_cl,
-                                    .only_stage = &dense_gpu_tensor};
+                                    .only_stage = &product_gpu_tensor};
     nninfer_session *session = NULL;
     ASSERT_OK(open_built(add_chain, &on_tensor_cores[_i].spec,
                          on_tensor_cores[_i].spec.half_tensors,

@@ -1,5 +1,5 @@
-/* Planning and packing the dense layer for tensor cores. */
-#include "layers/dense/stages.h"
+/* Planning and packing a product for tensor cores. */
+#include "layers/product/product.h"
 
 #include "kernels/gpu_tensor.cl.h"
 
@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    TENSOR_WARP_LINES = DENSE_KNOBS,
+    TENSOR_WARP_LINES = PRODUCT_KNOBS,
     TENSOR_STRIPS,
     TENSOR_ACROSS,
     TENSOR_CHUNK,
@@ -20,7 +20,7 @@ enum { WARP = 32, STRIP_UNITS = 32, STEP_BYTES = 32, MAX_AHEAD = 4, ACROSS_CHOIC
 
 static int64_t step_inputs(bool half) { return half ? 16 : 8; }
 
-static int route_for(const dense_sizes *sizes, const nninfer_tile *tile, int64_t block_lines) {
+static int route_for(const product_sizes *sizes, const nninfer_tile *tile, int64_t block_lines) {
     bool half = tile->target->precision == NNINFER_PRECISION_F16;
     if (tile->input_half != half)
         return CONVERTED;
@@ -33,10 +33,10 @@ static int route_for(const dense_sizes *sizes, const nninfer_tile *tile, int64_t
 }
 
 /* The factors are instruction slots, of which a cycle has 128. */
-static void cost_tensor(const dense_sizes *sizes, const nninfer_tile *tile, double blocks,
+static void cost_tensor(const product_sizes *sizes, const nninfer_tile *tile, double blocks,
                         nninfer_stage_plan *plan) {
     const int64_t *knobs = plan->knobs;
-    double steps = (double)knobs[DENSE_DEPTH] / (double)step_inputs(knobs[DENSE_HALF]);
+    double steps = (double)knobs[PRODUCT_DEPTH] / (double)step_inputs(knobs[PRODUCT_HALF]);
     double chunks = ceil(steps / (double)knobs[TENSOR_CHUNK]), warps = (double)tile->items / WARP;
     double lines = (double)knobs[TENSOR_WARP_LINES], strips = (double)knobs[TENSOR_STRIPS];
     double across = (double)knobs[TENSOR_ACROSS];
@@ -46,7 +46,7 @@ static void cost_tensor(const dense_sizes *sizes, const nninfer_tile *tile, doub
                        (steps * (fmax(products, loads) + fmin(products, loads) / 4) + chunks * 400 +
                         4 * STRIP_UNITS * strips * lines);
     /* Few weights that many groups read stay in the cache beside local memory. */
-    bool cached = plan->packed_bytes[DENSE_WEIGHT] < tile->target->local_bytes / 2 &&
+    bool cached = plan->packed_bytes[PRODUCT_WEIGHT] < tile->target->local_bytes / 2 &&
                   tile->tiles > 4 * (int64_t)tile->target->compute_units;
     double x_bytes = warps / across * lines * (double)sizes->inputs * (tile->input_half ? 2 : 4);
     plan->bytes = 2 * blocks *
@@ -61,10 +61,10 @@ static const char *plan_tensor(const nninfer_node *node, const nninfer_tile *til
                                nninfer_stage_plan *plan) {
     if (!tile->target->matrix_unit)
         return "it needs tensor cores, and a precision of tf32 or f16";
-    dense_sizes sizes = dense_sizes_of(node);
+    product_sizes sizes = product_sizes_of(node);
     bool half = tile->target->precision == NNINFER_PRECISION_F16;
-    int64_t across = (int64_t)1 << dense_digit(&variant, ACROSS_CHOICES);
-    int64_t strips = (int64_t)1 << dense_digit(&variant, 3);
+    int64_t across = (int64_t)1 << product_digit(&variant, ACROSS_CHOICES);
+    int64_t strips = (int64_t)1 << product_digit(&variant, 3);
     int64_t lines = tile->rows * sizes.lines, down = tile->items / WARP / across;
     int64_t block_units = across * strips * STRIP_UNITS;
     if (down == 0 || (down > 1 && 16 * down > lines) ||
@@ -74,8 +74,8 @@ static const char *plan_tensor(const nninfer_node *node, const nninfer_tile *til
         nninfer_min(nninfer_round_up(nninfer_ceil_div(lines, down), 16), 128 / strips);
     int64_t block_lines = down * warp_lines;
     int64_t steps = nninfer_ceil_div(sizes.inputs, step_inputs(half));
-    int64_t chunk = 2 << dense_digit(&variant, 2), ahead = 1 << dense_digit(&variant, 3);
-    int64_t chunks = nninfer_ceil_div(steps, chunk), more_buffers = dense_digit(&variant, 3);
+    int64_t chunk = 2 << product_digit(&variant, 2), ahead = 1 << product_digit(&variant, 3);
+    int64_t chunks = nninfer_ceil_div(steps, chunk), more_buffers = product_digit(&variant, 3);
     int route = route_for(&sizes, tile, block_lines);
     int64_t buffers = route == READY ? 0 : chunks == 1 ? 1 : 2 + more_buffers;
     if (ahead > nninfer_min(chunk, steps) || (chunk > 2 && steps <= 2) ||
@@ -86,11 +86,12 @@ static const char *plan_tensor(const nninfer_node *node, const nninfer_tile *til
             ? nninfer_round_up(block_lines * chunk * step_inputs(half) / tile->items, 4)
             : 0;
     plan->registers = (int)(strips * warp_lines + warp_lines / 4 + 8 * strips * ahead + fetched);
-    if (!dense_registers_suffice(plan, tile))
-        return "it needs more registers than the device has";
+    const char *refusal = product_refuse_registers(plan, tile);
+    if (refusal)
+        return refusal;
 
-    dense_plan_panels(&sizes, tile, STRIP_UNITS, steps * step_inputs(half), STRIP_UNITS, plan);
-    plan->packed_bytes[DENSE_WEIGHT] += (int64_t)MAX_AHEAD * STRIP_UNITS * STEP_BYTES;
+    product_plan_panels(&sizes, tile, STRIP_UNITS, steps * step_inputs(half), STRIP_UNITS, plan);
+    plan->packed_bytes[PRODUCT_WEIGHT] += (int64_t)MAX_AHEAD * STRIP_UNITS * STEP_BYTES;
     plan->knobs[TENSOR_WARP_LINES] = warp_lines;
     plan->knobs[TENSOR_STRIPS] = strips;
     plan->knobs[TENSOR_ACROSS] = across;
@@ -119,12 +120,13 @@ static float rounded_to_tf32(float value) {
 
 /* One step of one unit goes to four lanes, as nvidia_matrix.cl says. Of every four units, two are
  * in each half of the strip, as its units g and g + 8. */
-static void pack_step(const dense_sizes *sizes, bool half, int64_t unit, int64_t first,
+static void pack_step(const product_sizes *sizes, bool half, int64_t unit, int64_t first,
                       uint32_t *step) {
     float values[16] = {0};
     uint16_t halves[16];
     for (int64_t i = 0; i < nninfer_min(step_inputs(half), sizes->inputs - first); i++) {
-        float weight = dense_weight(sizes, unit, first + i);
+        float weight =
+            sizes->weight[unit * sizes->unit_stride + product_input_at(sizes, first + i)];
         values[i] = half ? weight : rounded_to_tf32(weight);
     }
     if (half)
@@ -137,13 +139,13 @@ static void pack_step(const dense_sizes *sizes, bool half, int64_t unit, int64_t
 
 static void pack_tensor(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
                         void *packed) {
-    if (input != DENSE_WEIGHT) {
-        dense_pack(node, plan, input, packed);
+    if (input != PRODUCT_WEIGHT) {
+        product_pack(node, plan, input, packed);
         return;
     }
-    dense_sizes sizes = dense_sizes_of(node);
-    bool half = plan->knobs[DENSE_HALF];
-    int64_t steps = plan->knobs[DENSE_DEPTH] / step_inputs(half);
+    product_sizes sizes = product_sizes_of(node);
+    bool half = plan->knobs[PRODUCT_HALF];
+    int64_t steps = plan->knobs[PRODUCT_DEPTH] / step_inputs(half);
     memset(packed, 0, (size_t)plan->packed_bytes[input]);
     uint32_t *step = packed;
     for (int64_t first = 0; first < sizes.units; first += STRIP_UNITS)
@@ -152,14 +154,14 @@ static void pack_tensor(const nninfer_node *node, const nninfer_stage_plan *plan
                 pack_step(&sizes, half, unit, i * step_inputs(half), step);
 }
 
-const nninfer_stage dense_gpu_tensor = {
+const nninfer_stage product_gpu_tensor = {
     .name = "tensor",
     .source = gpu_tensor_cl,
     .knobs = {"PANEL", "DEPTH", "HALF", "WARP_LINES", "STRIPS", "ACROSS", "CHUNK", "AHEAD", "ROUTE",
               "X_BUFFERS"},
-    .layout_knobs = DENSE_LAYOUT_KNOBS,
+    .layout_knobs = PRODUCT_LAYOUT_KNOBS,
     .variants = ACROSS_CHOICES * 3 * 2 * 3 * 3,
     .plan = plan_tensor,
-    .define = dense_define,
+    .define = product_define,
     .pack = pack_tensor,
 };

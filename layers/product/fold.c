@@ -1,6 +1,6 @@
-/* Folds arithmetic with constants, on either side of a dense layer, into its weight and bias. */
+/* Folds arithmetic with constants, on either side of a product, into its weight and bias. */
 #include "layers/common/nodes.h"
-#include "layers/dense/dense.h"
+#include "layers/product/product.h"
 #include "layers/shape/reshape.h"
 
 #include <math.h>
@@ -83,12 +83,13 @@ static const nninfer_value *with_shape(nninfer_graph *graph, const nninfer_value
 }
 
 /* The weight, scaled for each unit or for each input. It is copied only if it changes. */
-static const nninfer_value *scale_weight(nninfer_graph *graph, const nninfer_node *dense,
+static const nninfer_value *scale_weight(nninfer_graph *graph, const nninfer_node *product,
                                          const affine *maps, bool by_unit) {
-    const nninfer_value *weight = dense->inputs[DENSE_WEIGHT];
-    bool units_first = dense->settings[DENSE_WEIGHT_ORDER].number == DENSE_UNITS_BY_INPUTS;
+    const nninfer_value *weight = product->inputs[PRODUCT_WEIGHT];
+    product_sizes sizes = product_sizes_of(product);
+    bool units_first = sizes.unit_stride == sizes.inputs;
     bool by_row = by_unit == units_first, changes = false;
-    int64_t rows = weight->shape.dims[0], columns = weight->shape.dims[1];
+    int64_t rows = units_first ? sizes.units : sizes.inputs, columns = weight->count / rows;
     for (int64_t i = 0; i < (by_row ? rows : columns); i++)
         changes |= maps[i].scale != 1;
     if (!changes)
@@ -104,39 +105,41 @@ static const nninfer_value *scale_weight(nninfer_graph *graph, const nninfer_nod
 }
 
 /* The layer on `x` with this weight, and with its bias put through `outputs`. */
-static const nninfer_value *rebuild(nninfer_graph *graph, const nninfer_node *dense,
+static const nninfer_value *rebuild(nninfer_graph *graph, const nninfer_node *product,
                                     const nninfer_value *x, const nninfer_value *weight,
                                     const affine *outputs) {
-    dense_sizes sizes = dense_sizes_of(dense);
+    product_sizes sizes = product_sizes_of(product);
     void *data = NULL;
     const nninfer_value *bias =
         nninfer_add_blank(graph, NNINFER_FLOAT32, &(nninfer_shape){1, {sizes.units}}, &data);
     for (int64_t unit = 0; bias && unit < sizes.units; unit++)
         ((float *)data)[unit] = (float)(outputs[unit].scale * (sizes.bias ? sizes.bias[unit] : 0) +
                                         outputs[unit].shift);
-    return nninfer_add_node(graph, dense->type->name, NNINFER_INPUTS(x, weight, bias),
-                            dense->settings);
+    return nninfer_add_node(graph, product->type->name, NNINFER_INPUTS(x, weight, bias),
+                            product->settings);
 }
 
-static const nninfer_value *fold_after(nninfer_graph *graph, const nninfer_node *node) {
+static const nninfer_value *fold_after(nninfer_graph *graph, const nninfer_node *node,
+                                       const product_type *type) {
     const nninfer_value *source = sole_source(node->inputs[variable_of(node)]);
-    const nninfer_node *dense = made_by(source, dense_type.name);
-    int64_t units = dense ? nninfer_width(source) : 0;
-    affine *maps = dense ? identities(graph, units) : NULL;
+    const nninfer_node *product = made_by(source, type->layer.name);
+    int64_t units = product ? nninfer_width(source) : 0;
+    affine *maps = product ? identities(graph, units) : NULL;
     const nninfer_value *folded = NULL;
     if (maps && prepend(node, units, maps) && in_range(maps, units, MAX_SCALE))
-        folded = rebuild(graph, dense, dense->inputs[DENSE_X],
-                         scale_weight(graph, dense, maps, true), maps);
+        folded = rebuild(graph, product, product->inputs[PRODUCT_X],
+                         scale_weight(graph, product, maps, true), maps);
     free(maps);
     return with_shape(graph, folded, &node->output->shape);
 }
 
 /* Sets what the inputs' shifts add to each unit. False if that would cost accuracy. */
-static bool pass_shifts(const dense_sizes *sizes, const affine *inputs, affine *outputs) {
+static bool pass_shifts(const product_sizes *sizes, const affine *inputs, affine *outputs) {
     for (int64_t unit = 0; unit < sizes->units; unit++) {
         double squares = 0;
         for (int64_t input = 0; input < sizes->inputs; input++) {
-            double term = dense_weight(sizes, unit, input) * inputs[input].shift;
+            double term = sizes->weight[unit * sizes->unit_stride + input * sizes->input_stride] *
+                          inputs[input].shift;
             outputs[unit].shift += term;
             squares += term * term;
         }
@@ -153,9 +156,9 @@ static const nninfer_node *affine_source(const nninfer_value *value) {
 }
 
 /* A chain folds whole or not at all: once its scale had gone, its shift could not be judged. */
-static const nninfer_value *fold_before(nninfer_graph *graph, const nninfer_node *dense) {
-    const nninfer_value *input = dense->inputs[DENSE_X], *x = input, *folded = NULL;
-    dense_sizes sizes = dense_sizes_of(dense);
+static const nninfer_value *fold_before(nninfer_graph *graph, const nninfer_node *product) {
+    const nninfer_value *input = product->inputs[PRODUCT_X], *x = input, *folded = NULL;
+    product_sizes sizes = product_sizes_of(product);
     affine *inputs = identities(graph, sizes.inputs), *outputs = identities(graph, sizes.units);
     for (const nninfer_node *node = affine_source(x);
          inputs && node && prepend(node, sizes.inputs, inputs); node = affine_source(x))
@@ -163,15 +166,19 @@ static const nninfer_value *fold_before(nninfer_graph *graph, const nninfer_node
     if (x != input && outputs && in_range(inputs, sizes.inputs, MAX_SHIFT) &&
         pass_shifts(&sizes, inputs, outputs)) {
         x = with_shape(graph, x, &input->shape);
-        folded = rebuild(graph, dense, x, scale_weight(graph, dense, inputs, false), outputs);
+        folded = rebuild(graph, product, x, scale_weight(graph, product, inputs, false), outputs);
     }
     free(inputs);
     free(outputs);
     return folded;
 }
 
-const nninfer_value *dense_fold(nninfer_graph *graph, const nninfer_node *node) {
-    if (node->type == &dense_type)
-        return affine_source(node->inputs[DENSE_X]) ? fold_before(graph, node) : NULL;
-    return variable_of(node) >= 0 ? fold_after(graph, node) : NULL;
+/* Before a product that gathers, a shift would not reach the zeros that it reads as padding. */
+const nninfer_value *product_fold(nninfer_graph *graph, const nninfer_node *node,
+                                  const product_type *type) {
+    if (node->type != &type->layer)
+        return variable_of(node) >= 0 ? fold_after(graph, node, type) : NULL;
+    return !type->sizes(node).gathers && affine_source(node->inputs[PRODUCT_X])
+               ? fold_before(graph, node)
+               : NULL;
 }

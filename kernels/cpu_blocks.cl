@@ -1,0 +1,127 @@
+// A matrix product for one item, in pieces that fit its caches. A job is JOB_LINES lines by
+// JOB_PANELS panels. For each chunk of the inputs it gathers its lines' share into scratch; a
+// panel's chunk then stays in the first-level cache while blocks of those lines pass it.
+
+#define PANEL_VECTORS (PANEL / VECTOR)
+#define LINE_JOBS CEIL_DIV(TILE_ROWS * LINES, JOB_LINES)
+#define JOBS (LINE_JOBS * CEIL_DIV(PANELS, JOB_PANELS))
+#define SUMS(panel, line) ((local floatv *)SCRATCH + ((panel)*JOB_LINES + (line)) * PANEL_VECTORS)
+#define GATHERED(line) ((local float *)SUMS(JOB_PANELS, 0) + (line)*X_STRIDE)
+#define WEIGHTS_AT(panel, k) \
+    ((global const weightv *)IN(1, 0) + ((size_t)(panel)*DEPTH + (k)) * PANEL_VECTORS)
+// The bytes of the next chunk of weights that are asked for with every four inputs.
+#define FETCH_STEP CEIL_DIV(4 * PANEL_VECTORS * (int)sizeof(weightv), JOB_LINES / BLOCK_LINES)
+
+// A run's last vector spills into the next run, or into the gap between lines.
+INLINE void OWN(gather)(PARAMETERS, local float *to, uint line, int first, int end, int unit) {
+    const int row = line / LINES;
+#pragma unroll 1
+    for (uint k = first; k < end;) {
+        const uint segment = k / SEGMENT, start = CHUNK % SEGMENT ? k % SEGMENT : 0;
+        const int count = CHUNK % SEGMENT ? min(SEGMENT - start, end - k) : SEGMENT;
+        const int from = X_AT(line % LINES, segment, unit) + start;
+        if (X_HAS(line % LINES, segment)) {
+            for (int i = 0; i + VECTOR <= count; i += VECTOR)
+                PASTE(vstore, VECTOR)(LOAD_VECTOR(0, row, from + i, VECTOR), 0, to + i);
+            if (SEGMENT % VECTOR && count % VECTOR)
+                PASTE(vstore, VECTOR)
+                (LOAD_VECTOR(0, row, from + count / VECTOR * VECTOR, count % VECTOR),
+                 count / VECTOR, to);
+        } else {
+            for (int i = 0; i < count; i += VECTOR)
+                PASTE(vstore, VECTOR)((floatv)0, 0, to + i);
+        }
+        k += count, to += count;
+    }
+}
+
+INLINE void OWN(block)(local floatv *kept, bool resumes, local const float *x,
+                       global const weightv *w, int count, global const char *next) {
+    floatv sums[BLOCK_LINES][PANEL_VECTORS];
+    UNROLLED (m, BLOCK_LINES)
+        UNROLLED (v, PANEL_VECTORS)
+            sums[m][v] = 0;
+#define ADD_INPUT(k) \
+    UNROLLED (m, BLOCK_LINES) \
+        UNROLLED (v, PANEL_VECTORS) \
+    sums[m][v] += x[m * X_STRIDE + (k)] * WEIGHTS(w[(k)*PANEL_VECTORS + v])
+#pragma unroll 1
+    for (int left = count / 4; left > 0; left--, x += 4, w += 4 * PANEL_VECTORS) {
+        PREFETCH(next);
+        next += FETCH_STEP;
+        UNROLLED (k, 4)
+            ADD_INPUT(k);
+    }
+#if CHUNK % 4 || INPUTS % 4
+#pragma unroll 1
+    for (int left = count % 4; left > 0; left--, x++, w += PANEL_VECTORS)
+        ADD_INPUT(0);
+#endif
+#undef ADD_INPUT
+    if (resumes)
+        UNROLLED (m, BLOCK_LINES)
+            UNROLLED (v, PANEL_VECTORS)
+                sums[m][v] += kept[m * PANEL_VECTORS + v];
+    UNROLLED (m, BLOCK_LINES)
+        UNROLLED (v, PANEL_VECTORS)
+            kept[m * PANEL_VECTORS + v] = sums[m][v];
+}
+
+INLINE void OWN(store)(PARAMETERS, int first_line, int lines, int first_panel, int panels) {
+#pragma unroll 1
+    for (int m = 0; m < lines; m++)
+#pragma unroll 1
+        for (int panel = 0; panel < panels; panel++)
+            UNROLLED (v, PANEL_VECTORS) {
+                const uint line = first_line + m;
+                const int unit = (first_panel + panel) * PANEL + v * VECTOR;
+                floatv sum = SUMS(panel, m)[v];
+#if HAS_IN2
+                sum += *(global const floatv *)(IN(2, 0) + unit);
+#endif
+                if (UNITS % PANEL == 0 || unit < UNITS)
+                    STORE_VECTOR(line / LINES, line % LINES * UNITS + unit, sum,
+                                 LANES_LEFT(UNITS, unit));
+            }
+}
+
+INLINE void OWN(job)(PARAMETERS, int first_line, int first_panel) {
+    const int lines = min(JOB_LINES, ROWS * LINES - first_line);
+    const int panels = min(JOB_PANELS, PANELS - first_panel);
+#pragma unroll 1
+    for (int first = 0; first < INPUTS; first += CHUNK) {
+        const int count = INPUTS % CHUNK ? min(CHUNK, INPUTS - first) : CHUNK;
+#pragma unroll 1
+        for (int m = 0; m < CEIL_DIV(lines, BLOCK_LINES) * BLOCK_LINES; m++)
+            OWN(gather)
+            (ARGUMENTS, GATHERED(m), first_line + min(m, lines - 1), first, first + count,
+             first_panel * PANEL);
+#pragma unroll 1
+        for (int panel = 0; panel < panels; panel++) {
+            global const char *next =
+                (global const char *)(panel + 1 < panels ? WEIGHTS_AT(first_panel + panel + 1, first)
+                                                         : WEIGHTS_AT(first_panel, first + count));
+#pragma unroll 1
+            for (int m = 0; m < lines; m += BLOCK_LINES, next += CHUNK / 4 * FETCH_STEP)
+                OWN(block)
+                (SUMS(panel, m), first > 0, GATHERED(m), WEIGHTS_AT(first_panel + panel, first),
+                 count, next);
+        }
+    }
+    OWN(store)(ARGUMENTS, first_line, lines, first_panel, panels);
+}
+
+STAGE {
+#pragma unroll 1
+    for (int job = PART; job < JOBS; job += PARTS)
+        if (job % LINE_JOBS * JOB_LINES < ROWS * LINES)
+            OWN(job)(ARGUMENTS, job % LINE_JOBS * JOB_LINES, job / LINE_JOBS * JOB_PANELS);
+}
+
+#undef PANEL_VECTORS
+#undef LINE_JOBS
+#undef JOBS
+#undef SUMS
+#undef GATHERED
+#undef WEIGHTS_AT
+#undef FETCH_STEP

@@ -1,0 +1,80 @@
+/* Planning a product for a GPU in which teams of items share each sum. */
+#include "layers/product/product.h"
+
+#include "kernels/gpu_split.cl.h"
+#include "kernels/operand.cl.h"
+
+#include <math.h>
+
+enum { ITEM_LINES = PRODUCT_KNOBS, ITEM_VECTORS, DOWN, ROUND_LINES, AHEAD };
+enum { ACROSS_CHOICES = 4, DOWN_CHOICES = 4, LINE_CHOICES = 4 };
+
+/* The factors are instruction slots, fitted to timings of many shapes. */
+static void cost_split(const product_sizes *sizes, const nninfer_tile *tile, int64_t split,
+                       nninfer_stage_plan *plan) {
+    const int64_t *knobs = plan->knobs;
+    double lines = (double)knobs[ITEM_LINES], vectors = (double)knobs[ITEM_VECTORS];
+    double turns = (double)nninfer_ceil_div(knobs[PRODUCT_DEPTH] / 4, split);
+    double rounds = ceil(lines / (double)knobs[ROUND_LINES]);
+    double arithmetic = 16 * lines * vectors + (sizes->gathers ? 8 * lines + 20 : 8);
+    double loads = 16 * (lines * (sizes->segment % 4 ? 4 : 1) + 4 * vectors);
+    plan->operations =
+        tile->items * (turns * (fmax(arithmetic, loads) + fmin(arithmetic, loads) / 2) +
+                       40 * lines * vectors + 20 * lines);
+    plan->bytes =
+        4 * (double)sizes->inputs *
+        (double)((knobs[PRODUCT_PANEL] >> knobs[PRODUCT_HALF]) + knobs[DOWN] * knobs[ITEM_LINES]);
+    plan->waits = turns * (knobs[AHEAD] ? 0.5 : 1.5) + rounds * (1 + (double)split / 32);
+    plan->barriers = 2 * rounds;
+}
+
+static const char *plan_split(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                              nninfer_stage_plan *plan) {
+    static const int64_t most_lines[LINE_CHOICES] = {2, 4, 6, 8};
+    if (!tile->target->cooperative)
+        return "it is shaped for a GPU";
+    if (!tile->alone)
+        return "it needs a dispatch of its own";
+    int64_t across = (int64_t)1 << product_digit(&variant, ACROSS_CHOICES);
+    int64_t down = (int64_t)1 << product_digit(&variant, DOWN_CHOICES);
+    int64_t item_lines = most_lines[product_digit(&variant, LINE_CHOICES)];
+    int64_t vectors = 1 + product_digit(&variant, 2), ahead = product_digit(&variant, 2);
+    int64_t panel = 4 * across * vectors, split = tile->items / (across * down);
+    product_sizes sizes = product_sizes_of(node);
+    int64_t lines = tile->rows * sizes.lines, quads = nninfer_ceil_div(sizes.inputs, 4);
+    if (split < 2 || split > quads || lines <= down * item_lines / 2 ||
+        (panel >= 2 * sizes.units && panel > 4))
+        return "its block does not suit the tile";
+    int64_t line_blocks = nninfer_ceil_div(lines, down * item_lines);
+    item_lines = nninfer_ceil_div(lines, line_blocks * down);
+    int64_t line_floats = 4 * vectors * (tile->items + 8);
+    int64_t rounds =
+        nninfer_ceil_div(item_lines, nninfer_max(1, tile->target->local_bytes / 4 / line_floats));
+
+    product_plan_panels(&sizes, tile, panel, 4 * quads, panel, plan);
+    plan->knobs[ITEM_LINES] = item_lines;
+    plan->knobs[ITEM_VECTORS] = vectors;
+    plan->knobs[DOWN] = down;
+    plan->knobs[ROUND_LINES] = nninfer_ceil_div(item_lines, rounds);
+    plan->knobs[AHEAD] = ahead;
+    plan->parts = line_blocks * nninfer_ceil_div(sizes.units, panel);
+    plan->scratch_floats = plan->knobs[ROUND_LINES] * line_floats;
+    plan->registers = (int)(4 * (item_lines * vectors + (1 + ahead) * (item_lines + 4 * vectors)) +
+                            item_lines * (sizes.gathers ? 3 : 1));
+    cost_split(&sizes, tile, split, plan);
+    const char *refusal = product_refuse_registers(plan, tile);
+    return refusal ? refusal : product_refuse_groups(&sizes, tile, panel);
+}
+
+const nninfer_stage product_gpu_split = {
+    .name = "split",
+    .source = gpu_split_cl,
+    .library = operand_cl,
+    .knobs = {"PANEL", "DEPTH", "HALF", "ITEM_LINES", "ITEM_VECTORS", "DOWN", "ROUND_LINES",
+              "AHEAD"},
+    .layout_knobs = PRODUCT_LAYOUT_KNOBS,
+    .variants = ACROSS_CHOICES * DOWN_CHOICES * LINE_CHOICES * 2 * 2,
+    .plan = plan_split,
+    .define = product_define,
+    .pack = product_pack,
+};

@@ -1,0 +1,215 @@
+/* Convolution as a product: a line for each position of the window, and in it a segment of channels
+ * for each tap. The lines are never written to global memory. */
+#include "layers/common/nodes.h"
+#include "layers/spatial/direct.cl.h"
+#include "layers/spatial/spatial.h"
+
+#include <inttypes.h>
+
+static product_sizes sizes_of(const nninfer_node *node) {
+    window w = window_of(node);
+    int64_t units = (int64_t)node->settings[CONV_OUT_CHANNELS].number;
+    int64_t groups = (int64_t)node->settings[CONV_GROUPS].number;
+    int64_t segment = w.channels / groups, inputs = window_taps(&w) * segment;
+    const nninfer_value *bias = node->inputs[PRODUCT_BIAS];
+    bool pointwise = inputs == w.channels && groups == 1 && w.height.stride * w.width.stride == 1 &&
+                     window_lines(&w) * inputs == node->inputs[PRODUCT_X]->count;
+    return (product_sizes){.lines = window_lines(&w),
+                           .inputs = inputs,
+                           .units = units,
+                           .segment = segment,
+                           .group_units = units / groups,
+                           .gathers = !pointwise,
+                           .weight = node->inputs[PRODUCT_WEIGHT]->data,
+                           .bias = bias ? bias->data : NULL,
+                           .input_stride = window_taps(&w),
+                           .unit_stride = inputs};
+}
+
+static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
+    nninfer_status status = window_infer(node, shape);
+    if (status != NNINFER_OK)
+        return status;
+    window w = window_of(node);
+    int64_t units = (int64_t)node->settings[CONV_OUT_CHANNELS].number;
+    int64_t groups = (int64_t)node->settings[CONV_GROUPS].number;
+    if (w.channels % groups || units % groups)
+        return nninfer_fail(NNINFER_ERROR_MODEL,
+                            "%" PRId64 " groups do not divide both %" PRId64 " channels in and %" PRId64 " out",
+                            groups, w.channels, units);
+    nninfer_shape wanted = {2 + w.axes, {units, w.channels / groups, w.height.taps}};
+    wanted.dims[wanted.rank - 1] = w.width.taps;
+    const nninfer_shape *given = &node->inputs[PRODUCT_WEIGHT]->shape;
+    if (!nninfer_shape_equal(given, &wanted))
+        return nninfer_fail(NNINFER_ERROR_MODEL,
+                            "the weight is %s, but the input %s, read as %s, needs %s",
+                            nninfer_shape_text(given).text,
+                            nninfer_shape_text(&node->inputs[PRODUCT_X]->shape).text,
+                            window_layouts[w.channels_last], nninfer_shape_text(&wanted).text);
+    shape->dims[window_channel_axis(node)] = units;
+    return product_check_operands(node, units);
+}
+
+static double tap_sum(const product_sizes *sizes, const float *x, window_tap tap, const float *weight) {
+    double sum = 0;
+    for (int64_t i = 0; i < sizes->segment; i++)
+        sum += (tap.inside ? (double)x[tap.first + i * tap.step] : 0) * weight[i * sizes->input_stride];
+    return sum;
+}
+
+static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
+    window w = window_of(node);
+    product_sizes sizes = sizes_of(node);
+    enum { BATCH = 64 }; /* units that share the finding of each tap */
+    for (int64_t line = 0; line < sizes.lines; line++)
+        for (int64_t first = 0; first < sizes.units; first += BATCH) {
+            double sums[BATCH] = {0};
+            int64_t end = nninfer_min(first + BATCH, sizes.units);
+            for (int64_t i = 0; i < window_taps(&w); i++) {
+                window_tap tap = window_tap_at(&w, line, i);
+                for (int64_t unit = first; unit < end; unit++)
+                    sums[unit - first] += tap_sum(
+                        &sizes, (const float *)inputs[PRODUCT_X] + unit / sizes.group_units * sizes.segment * tap.step,
+                        tap, sizes.weight + unit * sizes.unit_stride + i);
+            }
+            for (int64_t unit = first; unit < end; unit++)
+                ((float *)output)[window_output_at(&w, line, unit, sizes.units)] =
+                    (float)(sums[unit - first] + (sizes.bias ? sizes.bias[unit] : 0));
+        }
+    return NNINFER_OK;
+}
+
+/* ---- Stages ---- */
+
+static void define_operand(const nninfer_node *node, nninfer_macros *macros) {
+    window w = window_of(node);
+    window_define(&w, macros);
+    nninfer_define(macros, "X_HAS(line, segment)", "TAP_INSIDE(line, segment)");
+    nninfer_define(macros, "X_AT(line, segment, unit)",
+                   "(TAP_AT(line, segment) + (GROUP_UNITS < UNITS ? (unit) / GROUP_UNITS * SEGMENT : 0))");
+}
+
+static const char *plan_direct(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                               nninfer_stage_plan *plan) {
+    window w = window_of(node);
+    product_sizes sizes = sizes_of(node);
+    int64_t vector = tile->target->vector;
+    product_plan_panels(&sizes, tile, vector, sizes.inputs, vector, plan);
+    window_plan_vectors(&w, sizes.units, 2 * sizes.segment, tile, plan);
+    return NULL;
+}
+
+static const nninfer_stage direct_stage = {
+    .name = "direct",
+    .source = direct_cl,
+    .knobs = {"PANEL", "DEPTH", "HALF"},
+    .layout_knobs = PRODUCT_LAYOUT_KNOBS,
+    .plan = plan_direct,
+    .define = product_define,
+    .pack = product_pack,
+};
+
+static const nninfer_stage *const stages[] = {&product_cpu_blocks, &product_gpu_gemm,
+                                              &product_gpu_split, &direct_stage, NULL};
+
+/* ---- Rewrites ---- */
+
+/* Zeros that a pad adds around the image become the window's own padding. */
+static const nninfer_value *absorb_pad(nninfer_graph *graph, const nninfer_node *node) {
+    const nninfer_node *pad = made_by(node->inputs[PRODUCT_X], pad_type.name);
+    if (!pad || pad->settings[PAD_MODE].number != PAD_CONSTANT || pad->settings[PAD_VALUE].number != 0)
+        return NULL;
+    window w = window_of(node);
+    int64_t padding[2][2] = {{w.height.before, w.width.before}, {w.height.after, w.width.after}};
+    int width_axis = node->output->shape.rank - 1 - w.channels_last;
+    for (int axis = 0; axis < node->output->shape.rank; axis++)
+        for (int end = 0; end <= 1; end++) {
+            int64_t amount = pad_amount(pad, axis, end);
+            if (amount < 0 || (amount && (axis > width_axis || axis <= width_axis - w.axes)))
+                return NULL;
+            padding[end][axis == width_axis] += amount;
+        }
+    int64_t list[] = {padding[0][2 - w.axes], padding[2 - w.axes][1], padding[1][0], padding[1][1]};
+    nninfer_setting settings[CONV_SETTINGS + 1];
+    memcpy(settings, node->settings, sizeof settings);
+    settings[WINDOW_PADDING].list = list;
+    settings[WINDOW_PADDING].length = 2 * (size_t)w.axes;
+    settings[WINDOW_AUTO_PAD].number = AUTO_PAD_NONE;
+    return nninfer_add_node(
+        graph, node->type->name,
+        NNINFER_INPUTS(pad->inputs[0], node->inputs[PRODUCT_WEIGHT], node->inputs[PRODUCT_BIAS]), settings);
+}
+
+/* The whole family's, since each is offered every node. */
+static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *node) {
+    const nninfer_value *better = NULL;
+    if (node->type->stages == stages)
+        better = absorb_pad(graph, node);
+    better = better ? better : spatial_put_channels_last(graph, node);
+    better = better ? better : product_fold(graph, node, &conv1d_type);
+    return better ? better : product_fold(graph, node, &conv2d_type);
+}
+
+/* ---- Descriptors ---- */
+
+static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x, int axes) {
+    nninfer_setting settings[CONV_SETTINGS + 1] = {{0}};
+    int64_t width = nninfer_width(x);
+    x = window_sample(graph, x, axes, settings);
+    if (!x)
+        return NULL;
+    int64_t channels = nninfer_width(x), groups = width == 64 ? 2 : width % 5 ? 1 : channels;
+    int64_t units = groups * (width == 64 ? 16 : groups > 1 ? axes : 19);
+    const int64_t *kernel = settings[WINDOW_KERNEL].list;
+    nninfer_shape shape = {2 + axes, {units, channels / groups, kernel[0], axes == 2 ? kernel[1] : 0}};
+    settings[CONV_OUT_CHANNELS] = (nninfer_setting){"out_channels", .number = (double)units};
+    settings[CONV_GROUPS] = (nninfer_setting){"groups", .number = (double)groups};
+    return nninfer_add_node(
+        graph, axes == 1 ? "conv1d" : "conv2d",
+        NNINFER_INPUTS(x, nninfer_add_random(graph, &shape, 1, -1, 1),
+                       nninfer_add_random(graph, &(nninfer_shape){1, {units}}, 2, -1, 1)),
+        settings);
+}
+
+static const nninfer_value *sample_1d(nninfer_graph *graph, const nninfer_value *x) {
+    return sample(graph, x, 1);
+}
+
+static const nninfer_value *sample_2d(nninfer_graph *graph, const nninfer_value *x) {
+    return sample(graph, x, 2);
+}
+
+static const nninfer_operand operands[] = {
+    {"x", 0, "the input"},
+    {"weight", NNINFER_WEIGHT | NNINFER_HALVED,
+     "[out_channels, channels / groups, kernel_size...] in either layout, as in PyTorch"},
+    {"bias", NNINFER_WEIGHT | NNINFER_OPTIONAL, "[out_channels]"},
+    {0},
+};
+
+static const nninfer_attribute attributes[] = {
+    WINDOW_ATTRIBUTES("1"),
+    {"out_channels", NNINFER_ATTRIBUTE_INT, "the output's channels", .required = true, .min = 1,
+     .max = WINDOW_LIMIT},
+    {"groups", NNINFER_ATTRIBUTE_INT,
+     "runs of channels that are convolved apart; as many as the channels is depthwise", .preset = 1,
+     .min = 1, .max = WINDOW_LIMIT},
+    {0},
+};
+
+#define CONV(...) \
+    { \
+        {.size = sizeof(nninfer_layer_type), .operands = operands, .attributes = attributes, \
+         .infer = infer, .stages = stages, .reference = reference, .pass_axis = window_pass_axis, \
+         .takes_half = true, __VA_ARGS__}, \
+            sizes_of, define_operand \
+    }
+
+const product_type conv1d_type =
+    CONV(.name = "conv1d", .help = "A convolution along one axis", .sample = sample_1d);
+const product_type conv2d_type = CONV(.name = "conv2d", .help = "A convolution over an image",
+                                      .sample = sample_2d, .rewrite = rewrite, .onnx = conv_onnx);
+
+const nninfer_layer_type *const spatial_layers[] = {
+    &conv1d_type.layer, &conv2d_type.layer, &max_pool1d_type, &max_pool2d_type,
+    &avg_pool1d_type,   &avg_pool2d_type,   &pad_type,        NULL};

@@ -1,0 +1,147 @@
+/* Kernels want an image's channels last, where a window's taps are runs of memory. A node with its
+ * channels first is therefore put between two transposes. The second then sinks past the nodes that
+ * do not care, until it cancels the next window's first. */
+#include "layers/common/nodes.h"
+#include "layers/shape/reshape.h"
+#include "layers/spatial/spatial.h"
+
+enum { MAX_INPUTS = 64, MAX_SETTINGS = 16 };
+
+/* The move of axis `channel` to the end. */
+typedef struct {
+    int rank, channel;
+} move;
+
+static int moved_axis(move how, int axis) {
+    return axis == how.channel ? how.rank - 1 : axis - (axis > how.channel);
+}
+
+static const nninfer_value *add_transpose(nninfer_graph *graph, const nninfer_value *x, move how,
+                                          bool back) {
+    int64_t perm[NNINFER_MAX_RANK];
+    for (int axis = 0; axis < how.rank; axis++)
+        perm[back ? axis : moved_axis(how, axis)] = back ? moved_axis(how, axis) : axis;
+    return nninfer_add_node(graph, "transpose", &x, 1,
+                            NNINFER_SETTINGS({"perm", .list = perm, .length = (size_t)how.rank}));
+}
+
+/* Whether `node` is the transpose that makes the move, or that takes it back. */
+static bool is_move(const nninfer_node *node, move how, bool back) {
+    if (!is_a(node, "transpose") || node->output->shape.rank != how.rank)
+        return false;
+    const nninfer_setting *perm = &node->settings[0];
+    for (int axis = 0; axis < how.rank; axis++) {
+        int to = back ? axis : moved_axis(how, axis);
+        if ((perm->length ? perm->list[to] : how.rank - 1 - to) != (back ? moved_axis(how, axis) : axis))
+            return false;
+    }
+    return true;
+}
+
+/* A value of lower rank is taken as it would be broadcast. */
+static const nninfer_value *moved(nninfer_graph *graph, const nninfer_value *x, move how) {
+    if (is_move(x->producer, how, true))
+        return x->producer->inputs[0];
+    if (x->count == 1)
+        return x;
+    nninfer_shape shape = {.rank = how.rank};
+    for (int axis = 0, own = x->shape.rank - how.rank; axis < how.rank; axis++, own++)
+        shape.dims[axis] = own < 0 ? 1 : x->shape.dims[own];
+    return add_transpose(graph, x->shape.rank < how.rank ? add_reshape(graph, x, &shape) : x, how,
+                         false);
+}
+
+static bool is_map(const nninfer_node *node) { return !node->type->stages && !node->type->view; }
+
+static bool is_reduction(const nninfer_node *node) {
+    return is_a(node, "reduce_mean") || is_a(node, "reduce_max") || is_a(node, "reduce_sum");
+}
+
+static bool takes_any_layout(const nninfer_node *node) {
+    return is_map(node) || is_reduction(node) || is_a(node, "concat") || node->type == &pad_type;
+}
+
+/* Other transposes stay where they are, for the rewrites that look for them. */
+static bool follows_window(const nninfer_value *value) {
+    const nninfer_node *node = value->producer;
+    while (node && takes_any_layout(node)) {
+        const nninfer_node *next = NULL;
+        for (size_t i = 0; i < node->input_count && !window_axes(next); i++)
+            if (!next || window_axes(node->inputs[i]->producer) || is_a(next, "transpose"))
+                next = node->inputs[i]->producer ? node->inputs[i]->producer : next;
+        node = next;
+    }
+    return window_axes(node);
+}
+
+/* Finds an input that a transpose brings back from a window's layout. */
+static bool find_move(const nninfer_node *node, move *how) {
+    for (size_t i = 0; i < node->input_count; i++) {
+        const nninfer_value *x = node->inputs[i];
+        if (is_map(node) && !nninfer_shape_equal(&x->shape, &node->output->shape))
+            continue;
+        for (int axes = 1; axes <= 2 && axes < x->shape.rank; axes++) {
+            *how = (move){x->shape.rank, x->shape.rank - 1 - axes};
+            if (is_move(x->producer, *how, true) && follows_window(x->producer->inputs[0]))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Restates the node's settings for moved inputs. `list` has room for two numbers an axis. */
+static void move_settings(const nninfer_node *node, move how, nninfer_setting *settings,
+                          int64_t *list) {
+    if (window_axes(node)) {
+        settings[WINDOW_LAYOUT].number = CHANNELS_LAST;
+    } else if (is_a(node, "concat")) {
+        settings[0].number = moved_axis(how, ((int)settings[0].number + how.rank) % how.rank);
+    } else if (is_reduction(node)) {
+        size_t count = 0;
+        settings[1].number = 1; /* keepdims */
+        for (int axis = 0; axis < how.rank; axis++)
+            if (node->type->pass_axis(node, 0, axis) < 0)
+                list[count++] = moved_axis(how, axis);
+        settings[0] = (nninfer_setting){"axes", .list = list, .length = count};
+    } else if (node->type == &pad_type) {
+        for (int axis = 0; axis < how.rank; axis++)
+            for (int end = 0; end <= 1; end++)
+                list[end * how.rank + moved_axis(how, axis)] = pad_amount(node, axis, end);
+        settings[PAD_PADS] = (nninfer_setting){"pads", .list = list, .length = 2 * (size_t)how.rank};
+    }
+}
+
+static const nninfer_value *rebuild(nninfer_graph *graph, const nninfer_node *node, move how) {
+    const nninfer_value *inputs[MAX_INPUTS];
+    nninfer_setting settings[MAX_SETTINGS + 1] = {{0}};
+    int64_t list[2 * NNINFER_MAX_RANK];
+    for (size_t i = 0; node->settings[i].name; i++) {
+        if (i == MAX_SETTINGS)
+            return NULL;
+        settings[i] = node->settings[i];
+    }
+    if (node->input_count > MAX_INPUTS)
+        return NULL;
+    move_settings(node, how, settings, list);
+    for (size_t i = 0; i < node->input_count; i++)
+        inputs[i] = i && window_axes(node) ? node->inputs[i] : moved(graph, node->inputs[i], how);
+    const nninfer_value *y = add_transpose(
+        graph, nninfer_add_node(graph, node->type->name, inputs, node->input_count, settings), how,
+        true);
+    return y && y->shape.rank != node->output->shape.rank
+               ? add_reshape(graph, y, &node->output->shape)
+               : y;
+}
+
+const nninfer_value *spatial_put_channels_last(nninfer_graph *graph, const nninfer_node *node) {
+    move how;
+    if (window_axes(node)) {
+        how = (move){node->output->shape.rank, window_channel_axis(node)};
+        return how.channel < how.rank - 1 ? rebuild(graph, node, how) : NULL;
+    }
+    if (is_a(node, "transpose"))
+        return find_move(node, &how) && is_move(node, how, false)
+                   ? node->inputs[0]->producer->inputs[0]
+                   : NULL;
+    return takes_any_layout(node) && find_move(node, &how) ? rebuild(graph, node, how) : NULL;
+}

@@ -1,0 +1,165 @@
+/* Padding: more elements at the ends of axes, or fewer. */
+#include "layers/spatial/pad.cl.h"
+#include "layers/spatial/spatial.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* An axis is cropped first, and what is kept is then padded. */
+typedef struct {
+    int64_t before, first, size;
+} padded_axis;
+
+int64_t pad_amount(const nninfer_node *node, int axis, int end) {
+    const nninfer_setting *pads = &node->settings[PAD_PADS];
+    int count = (int)pads->length / 2, index = axis - (node->inputs[0]->shape.rank - count);
+    return index < 0 ? 0 : pads->list[end * count + index];
+}
+
+static padded_axis axis_of(const nninfer_node *node, int axis) {
+    int64_t before = pad_amount(node, axis, 0), after = pad_amount(node, axis, 1);
+    int64_t first = nninfer_max(0, -before);
+    return (padded_axis){nninfer_max(0, before), first,
+                         node->inputs[0]->shape.dims[axis] - first + nninfer_min(0, after)};
+}
+
+static int pass_axis(const nninfer_node *node, size_t input, int axis) {
+    return pad_amount(node, axis, 0) || pad_amount(node, axis, 1) ? -1 : axis;
+}
+
+static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
+    size_t length = node->settings[PAD_PADS].length;
+    double value = node->settings[PAD_VALUE].number;
+    if (length % 2 || length > 2 * (size_t)shape->rank)
+        return nninfer_fail(NNINFER_ERROR_MODEL,
+                            "pads has %zu numbers, but needs two for each of the last axes of %s",
+                            length, nninfer_shape_text(shape).text);
+    if (*type != NNINFER_FLOAT32 &&
+        (value != trunc(value) || fabs(value) > (*type == NNINFER_BOOL ? 1 : 0x1p24)))
+        return nninfer_fail(NNINFER_ERROR_MODEL, "pad cannot fill %s with %g",
+                            nninfer_type_name(*type), value);
+    for (int axis = 0; axis < shape->rank; axis++) {
+        bool copies = node->settings[PAD_MODE].number != PAD_CONSTANT;
+        if (axis_of(node, axis).size < (copies && pass_axis(node, 0, axis) < 0))
+            return nninfer_fail(NNINFER_ERROR_MODEL, "pads leaves nothing of axis %d of %s", axis,
+                                nninfer_shape_text(&node->inputs[0]->shape).text);
+        shape->dims[axis] += pad_amount(node, axis, 0) + pad_amount(node, axis, 1);
+    }
+    return NNINFER_OK;
+}
+
+static int64_t fold(int mode, int64_t at, int64_t size) {
+    if (mode == PAD_EDGE)
+        return nninfer_max(0, nninfer_min(at, size - 1));
+    if (mode == PAD_WRAP)
+        return (at % size + size) % size;
+    if (mode == PAD_CONSTANT)
+        return at;
+    int64_t period = nninfer_max(2 * size - 2, 1), phase = llabs(at) % period;
+    return phase < size ? phase : period - phase;
+}
+
+/* -1 for the constant. */
+static int64_t source_of(const nninfer_node *node, int64_t element) {
+    const nninfer_shape *shape = &node->output->shape;
+    int64_t source = 0, stride = 1;
+    for (int axis = shape->rank - 1; axis >= 0; element /= shape->dims[axis--]) {
+        padded_axis kept = axis_of(node, axis);
+        int64_t at = fold((int)node->settings[PAD_MODE].number,
+                          element % shape->dims[axis] - kept.before, kept.size);
+        if (at < 0 || at >= kept.size)
+            return -1;
+        source += (kept.first + at) * stride;
+        stride *= node->inputs[0]->shape.dims[axis];
+    }
+    return source;
+}
+
+static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
+    int64_t size = (int64_t)nninfer_type_size(node->output->type);
+    for (int64_t i = 0; i < node->output->count; i++) {
+        int64_t source = source_of(node, i);
+        if (source < 0)
+            nninfer_set_real(node->output->type, output, i, node->settings[PAD_VALUE].number);
+        else
+            memcpy((char *)output + i * size, (const char *)inputs[0] + source * size, (size_t)size);
+    }
+    return NNINFER_OK;
+}
+
+static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                        nninfer_stage_plan *plan) {
+    const nninfer_value *y = node->output;
+    bool whole_lines = y->type == NNINFER_FLOAT32 && pass_axis(node, 0, y->shape.rank - 1) >= 0;
+    int64_t width = nninfer_width(y), lanes = whole_lines ? tile->target->vector : 1;
+    plan->knobs[0] = lanes;
+    nninfer_plan_elements(tile, y->count / width * nninfer_ceil_div(width, lanes),
+                          6.0 * y->shape.rank, (double)lanes, plan);
+    return NULL;
+}
+
+static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
+                   nninfer_macros *macros) {
+    const nninfer_shape *from = &node->inputs[0]->shape, *to = &node->output->shape;
+    char text[NNINFER_MAX_RANK * 80] = "";
+    for (int axis = 0; axis < to->rank; axis++) {
+        padded_axis kept = axis_of(node, axis);
+        size_t used = strlen(text);
+        (void)snprintf(text + used, sizeof text - used, " F(%d, %d, %d, %d, %d, %d)",
+                       (int)to->dims[axis], (int)nninfer_shape_span(to, axis + 1, to->rank),
+                       (int)kept.before, (int)kept.first, (int)kept.size,
+                       (int)nninfer_shape_span(from, axis + 1, from->rank));
+    }
+    nninfer_define(macros, "FOR_EACH_AXIS(F)", "%s", text);
+}
+
+static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x) {
+    static const int64_t both_axes[] = {2, -1, 1, 5}, first_axis[] = {4, 0, -1, 0};
+    int64_t width = nninfer_width(x);
+    const int64_t *pads = x->shape.rank == 1 ? both_axes + 2 : width > 9 ? both_axes : first_axis;
+    return nninfer_add_node(
+        graph, "pad", &x, 1,
+        NNINFER_SETTINGS({"pads", .list = pads, .length = 2 * (size_t)x->shape.rank},
+                         {"mode", (double)(width % 11 % 4)}, {"value", 1.5}));
+}
+
+/* Padding that changes nothing disappears. */
+static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *node) {
+    if (node->type != &pad_type)
+        return NULL;
+    for (int axis = 0; axis < node->output->shape.rank; axis++)
+        if (pass_axis(node, 0, axis) < 0)
+            return NULL;
+    return node->inputs[0];
+}
+
+const nninfer_layer_type pad_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "pad",
+    .help = "Adds elements at the ends of the last axes",
+    .attributes =
+        (const nninfer_attribute[]){
+            {"pads", NNINFER_ATTRIBUTE_INTS,
+             "how many at each axis's start, and then at each one's end; negative ones crop",
+             .required = true, .min = -WINDOW_LIMIT, .max = WINDOW_LIMIT},
+            {"mode", NNINFER_ATTRIBUTE_CHOICE, "what they hold",
+             .choices = (const char *const[]){"constant", "reflect", "edge", "wrap", NULL}},
+            {"value", NNINFER_ATTRIBUTE_FLOAT, "the constant"},
+            {0},
+        },
+    .infer = infer,
+    .stages = (const nninfer_stage *const[]){&(const nninfer_stage){.name = "pad",
+                                                                    .source = pad_cl,
+                                                                    .knobs = {"LANES"},
+                                                                    .plan = plan,
+                                                                    .define = define},
+                                             NULL},
+    .reference = reference,
+    .rewrite = rewrite,
+    .sample = sample,
+    .onnx = pad_onnx,
+    .pass_axis = pass_axis,
+};

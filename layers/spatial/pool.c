@@ -1,0 +1,97 @@
+/* The largest or the mean value of each window, for each channel. */
+#include "layers/spatial/pool.cl.h"
+#include "layers/spatial/spatial.h"
+
+#include <math.h>
+
+static bool averages(const nninfer_node *node) {
+    return node->type == &avg_pool1d_type || node->type == &avg_pool2d_type;
+}
+
+static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
+    return window_infer(node, shape);
+}
+
+static float pool_one(const nninfer_node *node, const window *w, const float *x, int64_t line,
+                      int64_t channel) {
+    bool counts_padding = averages(node) && node->settings[POOL_COUNT_INCLUDE_PAD].number != 0;
+    double sum = 0, count = 0;
+    float largest = -INFINITY;
+    for (int64_t i = 0; i < window_taps(w); i++) {
+        window_tap tap = window_tap_at(w, line, i);
+        count += counts_padding ? tap.inside_padding : tap.inside;
+        if (!tap.inside)
+            continue;
+        float value = x[tap.first + channel * tap.step];
+        sum += value;
+        largest = value > largest || isnan(value) ? value : largest;
+    }
+    return averages(node) ? (float)(sum / count) : largest;
+}
+
+static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
+    window w = window_of(node);
+    for (int64_t line = 0; line < window_lines(&w); line++)
+        for (int64_t channel = 0; channel < w.channels; channel++)
+            ((float *)output)[window_output_at(&w, line, channel, w.channels)] =
+                pool_one(node, &w, inputs[0], line, channel);
+    return NNINFER_OK;
+}
+
+static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                        nninfer_stage_plan *plan) {
+    window w = window_of(node);
+    window_plan_vectors(&w, w.channels, 1, tile, plan);
+    return NULL;
+}
+
+static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
+                   nninfer_macros *macros) {
+    window w = window_of(node);
+    window_define(&w, macros);
+    nninfer_define_int(macros, "AVERAGE", averages(node));
+}
+
+static const nninfer_stage *const stages[] = {
+    &(const nninfer_stage){.name = "pool", .source = pool_cl, .plan = plan, .define = define},
+    NULL,
+};
+
+static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x, int axes,
+                                   const char *type) {
+    nninfer_setting settings[WINDOW_SETTINGS + 2] = {[POOL_CEIL_MODE] = {"ceil_mode", 1}};
+    x = window_sample(graph, x, axes, settings);
+    return nninfer_add_node(graph, type, &x, 1, settings);
+}
+
+#define POOL_ATTRIBUTES \
+    WINDOW_ATTRIBUTES("kernel_size"), { \
+        "ceil_mode", NNINFER_ATTRIBUTE_BOOL, "keep a last window that runs past the end" \
+    }
+
+static const nninfer_attribute max_attributes[] = {POOL_ATTRIBUTES, {0}};
+static const nninfer_attribute avg_attributes[] = {
+    POOL_ATTRIBUTES,
+    {"count_include_pad", NNINFER_ATTRIBUTE_BOOL, "count the padding, as zeros", .preset = 1},
+    {0},
+};
+
+#define POOL(id, axes, text, settings, operators) \
+    static const nninfer_value *sample_##id(nninfer_graph *graph, const nninfer_value *x) { \
+        return sample(graph, x, axes, #id); \
+    } \
+    const nninfer_layer_type id##_type = {.size = sizeof(nninfer_layer_type), \
+                                          .name = #id, \
+                                          .help = (text), \
+                                          .attributes = (settings), \
+                                          .infer = infer, \
+                                          .stages = stages, \
+                                          .reference = reference, \
+                                          .sample = sample_##id, \
+                                          .onnx = (operators), .takes_half = true, \
+                                          .pass_axis = window_pass_axis}
+
+POOL(max_pool1d, 1, "The largest value in each window along one axis", max_attributes, NULL);
+POOL(max_pool2d, 2, "The largest value in each window of an image", max_attributes, max_pool_onnx);
+POOL(avg_pool1d, 1, "The mean of each window along one axis", avg_attributes, NULL);
+POOL(avg_pool2d, 2, "The mean of each window of an image", avg_attributes, avg_pool_onnx);

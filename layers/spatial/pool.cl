@@ -1,0 +1,29 @@
+// Pooling with the channels last, a vector of them at a time.
+
+#define LINE_VECTORS CEIL_DIV(OUT_WIDTH, VECTOR)
+
+STAGE {
+    FOR_EACH_ELEMENT (row, index, OUT_SIZE / OUT_WIDTH * LINE_VECTORS) {
+        const uint line = (uint)index / LINE_VECTORS;
+        const int column = (uint)index % LINE_VECTORS * VECTOR;
+        const int lanes = LANES_LEFT(OUT_WIDTH, column);
+        const floatv nothing = AVERAGE ? 0 : -INFINITY;
+        floatv result = nothing;
+        int count = 0;
+#pragma unroll 9
+        for (uint tap = 0; tap < TAPS; tap++) {
+            const bool inside = TAP_INSIDE(line, tap);
+            const floatv x =
+                inside ? LOAD_VECTOR(0, row, TAP_AT(line, tap) + column, lanes) : nothing;
+#if AVERAGE
+            result += x;
+            count += ATTR_COUNT_INCLUDE_PAD ? TAP_INSIDE_PADDING(line, tap) : inside;
+#else
+            result = x > result || x != x ? x : result;
+#endif
+        }
+        STORE_VECTOR(row, line * OUT_WIDTH + column, AVERAGE ? result / (float)count : result, lanes);
+    }
+}
+
+#undef LINE_VECTORS

@@ -1,0 +1,212 @@
+#include "layers/shape/reshape.h"
+#include "layers/spatial/spatial.h"
+
+#include <inttypes.h>
+
+const char *const window_auto_pads[] = {"none", "same_upper", "same_lower", NULL};
+const char *const window_layouts[] = {"channels_first", "channels_last", NULL};
+
+int window_axes(const nninfer_node *node) {
+    const nninfer_layer_type *type = node ? node->type : NULL;
+    if (type == &conv1d_type.layer || type == &max_pool1d_type || type == &avg_pool1d_type)
+        return 1;
+    if (type == &conv2d_type.layer || type == &max_pool2d_type || type == &avg_pool2d_type)
+        return 2;
+    return 0;
+}
+
+static bool channels_last(const nninfer_node *node) {
+    return node->settings[WINDOW_LAYOUT].number == CHANNELS_LAST;
+}
+
+static int image_axis(const nninfer_node *node) {
+    return node->inputs[0]->shape.rank - window_axes(node) - 1;
+}
+
+static int spatial_axis(const nninfer_node *node, int index) {
+    return image_axis(node) + !channels_last(node) + index;
+}
+
+int window_channel_axis(const nninfer_node *node) {
+    return image_axis(node) + (channels_last(node) ? window_axes(node) : 0);
+}
+
+int window_pass_axis(const nninfer_node *node, size_t input, int axis) {
+    return input == 0 && axis < image_axis(node) ? axis : -1;
+}
+
+/* A short list repeats. */
+static int64_t item_or(const nninfer_setting *setting, int index, int64_t preset) {
+    return setting->length ? setting->list[(size_t)index % setting->length] : preset;
+}
+
+static int64_t span_of(const window_axis *axis) { return (axis->taps - 1) * axis->dilation + 1; }
+
+static window_axis axis_of(const nninfer_node *node, int index) {
+    const nninfer_setting *settings = node->settings;
+    bool pools = node->type != &conv1d_type.layer && node->type != &conv2d_type.layer;
+    int64_t taps = item_or(&settings[WINDOW_KERNEL], index, 1);
+    window_axis axis = {.size = node->inputs[0]->shape.dims[spatial_axis(node, index)],
+                        .taps = taps,
+                        .stride = item_or(&settings[WINDOW_STRIDE], index, pools ? taps : 1),
+                        .dilation = item_or(&settings[WINDOW_DILATION], index, 1),
+                        .before = item_or(&settings[WINDOW_PADDING], index, 0),
+                        .after = item_or(&settings[WINDOW_PADDING], window_axes(node) + index, 0)};
+    int automatic = (int)settings[WINDOW_AUTO_PAD].number;
+    if (automatic) {
+        int64_t last_start = (nninfer_ceil_div(axis.size, axis.stride) - 1) * axis.stride;
+        int64_t total = nninfer_max(0, last_start + span_of(&axis) - axis.size);
+        axis.before = (total + (automatic == AUTO_PAD_SAME_LOWER)) / 2;
+        axis.after = total - axis.before;
+    }
+    int64_t room = axis.before + axis.size + axis.after - span_of(&axis);
+    bool rounds_up = pools && settings[POOL_CEIL_MODE].number != 0;
+    axis.outputs = nninfer_max(0, room + (rounds_up ? 2 * axis.stride - 1 : axis.stride)) / axis.stride;
+    if (rounds_up && (axis.outputs - 1) * axis.stride >= axis.before + axis.size)
+        axis.outputs--; /* no window may start in the padding at the end */
+    return axis;
+}
+
+window window_of(const nninfer_node *node) {
+    const nninfer_shape *shape = &node->inputs[0]->shape;
+    int axes = window_axes(node);
+    return (window){.axes = axes,
+                    .channels_last = channels_last(node),
+                    .images = nninfer_shape_span(shape, 0, image_axis(node)),
+                    .channels = shape->dims[window_channel_axis(node)],
+                    .height = axes == 2 ? axis_of(node, 0) : (window_axis){1, 1, 1, 1, 1},
+                    .width = axis_of(node, axes - 1)};
+}
+
+static nninfer_status check_settings(const nninfer_node *node) {
+    size_t axes = (size_t)window_axes(node);
+    for (int i = WINDOW_KERNEL; i <= WINDOW_DILATION; i++) {
+        const nninfer_setting *setting = &node->settings[i];
+        bool both_ends = i == WINDOW_PADDING && setting->length == 2 * axes;
+        if ((setting->length > axes && !both_ends) || (i == WINDOW_KERNEL && !setting->length))
+            return nninfer_fail(NNINFER_ERROR_MODEL, "%s has %zu numbers, but %s has %s",
+                                setting->name, setting->length, node->type->name,
+                                axes == 1 ? "one axis" : "two axes");
+    }
+    if (node->settings[WINDOW_AUTO_PAD].number != 0 && node->settings[WINDOW_PADDING].length)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "give padding or auto_pad, not both");
+    return NNINFER_OK;
+}
+
+nninfer_status window_infer(const nninfer_node *node, nninfer_shape *shape) {
+    const nninfer_value *x = node->inputs[0];
+    int axes = window_axes(node);
+    if (x->type != NNINFER_FLOAT32)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "%s takes float32, not %s", node->type->name,
+                            nninfer_type_name(x->type));
+    if (x->shape.rank <= axes || x->count == 0)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "%s needs channels and %s, not the shape %s",
+                            node->type->name, axes == 1 ? "a length" : "a height and a width",
+                            nninfer_shape_text(&x->shape).text);
+    nninfer_status status = check_settings(node);
+    double padded_count = (double)x->count;
+    for (int i = 0; i < axes && status == NNINFER_OK; i++) {
+        window_axis axis = axis_of(node, i);
+        int64_t padded = axis.before + axis.size + axis.after;
+        shape->dims[spatial_axis(node, i)] = axis.outputs;
+        padded_count *= (double)nninfer_max(padded, span_of(&axis)) / (double)axis.size;
+        if (axis.outputs < 1)
+            return nninfer_fail(NNINFER_ERROR_MODEL,
+                                "the window spans %" PRId64 ", but axis %d of %s has only %" PRId64
+                                " with its padding (the layout is %s)",
+                                span_of(&axis), spatial_axis(node, i),
+                                nninfer_shape_text(&x->shape).text, padded,
+                                window_layouts[channels_last(node)]);
+    }
+    if (padded_count > WINDOW_LIMIT)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "with its padding, %s has more than %d elements",
+                            nninfer_shape_text(&x->shape).text, WINDOW_LIMIT);
+    return status;
+}
+
+/* ---- For references ---- */
+
+static int64_t position(const window_axis *axis, int64_t output, int64_t tap) {
+    return output * axis->stride - axis->before + tap * axis->dilation;
+}
+
+window_tap window_tap_at(const window *w, int64_t line, int64_t tap) {
+    const window_axis *height = &w->height, *width = &w->width;
+    int64_t y = position(height, line / width->outputs % height->outputs, tap / width->taps);
+    int64_t x = position(width, line % width->outputs, tap % width->taps);
+    int64_t image = line / (height->outputs * width->outputs), pixels = height->size * width->size;
+    return (window_tap){
+        .inside = y >= 0 && y < height->size && x >= 0 && x < width->size,
+        .inside_padding = y < height->size + height->after && x < width->size + width->after,
+        .first = image * pixels * w->channels +
+                 (y * width->size + x) * (w->channels_last ? w->channels : 1),
+        .step = w->channels_last ? 1 : pixels};
+}
+
+int64_t window_output_at(const window *w, int64_t line, int64_t channel, int64_t channels) {
+    int64_t pixels = w->height.outputs * w->width.outputs;
+    return w->channels_last ? line * channels + channel
+                            : (line / pixels * channels + channel) * pixels + line % pixels;
+}
+
+/* ---- For stages ---- */
+
+/* A line's share of a position is kept apart from a tap's, so that it leaves a loop over taps. */
+static void define_axis(nninfer_macros *macros, const char *const names[4], const window_axis *axis,
+                        const window_axis *inner) {
+    nninfer_define(macros, names[0], "((int)((line) / %" PRId64 " %% %" PRId64 ") * %" PRId64 " - %" PRId64 ")",
+                   inner->outputs, axis->outputs, axis->stride, axis->before);
+    nninfer_define(macros, names[1], "((int)((tap) / %" PRId64 " %% %" PRId64 ") * %" PRId64 ")",
+                   inner->taps, axis->taps, axis->dilation);
+    bool always = axis->before == 0 && position(axis, axis->outputs - 1, axis->taps - 1) < axis->size;
+    nninfer_define(macros, names[2], "(%d || (uint)(%s + %s) < %" PRId64 ")", always, names[0],
+                   names[1], axis->size);
+    nninfer_define(macros, names[3], "(%s + %s < %" PRId64 ")", names[0], names[1],
+                   axis->size + axis->after);
+}
+
+void window_define(const window *w, nninfer_macros *macros) {
+    static const char *const y[] = {"LINE_Y(line)", "TAP_Y(tap)", "Y_INSIDE(line, tap)",
+                                    "Y_INSIDE_PADDING(line, tap)"};
+    static const char *const x[] = {"LINE_X(line)", "TAP_X(tap)", "X_INSIDE(line, tap)",
+                                    "X_INSIDE_PADDING(line, tap)"};
+    define_axis(macros, y, &w->height, &w->width);
+    define_axis(macros, x, &w->width, &(window_axis){.outputs = 1, .taps = 1});
+    nninfer_define_int(macros, "TAPS", window_taps(w));
+    nninfer_define(macros, "TAP_INSIDE(line, tap)", "(%s & %s)", y[2], x[2]);
+    nninfer_define(macros, "TAP_INSIDE_PADDING(line, tap)", "(%s & %s)", y[3], x[3]);
+    nninfer_define(macros, "PIXEL_AT(y, x)", "(((y) * %" PRId64 " + (x)) * %" PRId64 ")",
+                   w->width.size, w->channels);
+    nninfer_define(macros, "TAP_AT(line, tap)",
+                   "(PIXEL_AT((int)((line) / %" PRId64 ") * %" PRId64 " + LINE_Y(line), LINE_X(line)) + "
+                   "PIXEL_AT(TAP_Y(tap), TAP_X(tap)))",
+                   w->height.outputs * w->width.outputs, w->height.size);
+}
+
+void window_plan_vectors(const window *w, int64_t channels, int64_t reads, const nninfer_tile *tile,
+                         nninfer_stage_plan *plan) {
+    int64_t vector = tile->target->vector, lanes = tile->target->cooperative ? vector : 1;
+    double taps = (double)window_taps(w);
+    nninfer_plan_elements(tile, window_lines(w) * nninfer_ceil_div(channels, vector),
+                          20 + taps * (double)(4 + reads * lanes), taps * (double)reads, plan);
+    plan->bytes *= (double)vector / 2; /* neighbouring windows share the rest in cache */
+}
+
+/* ---- For samples ---- */
+
+const nninfer_value *window_sample(nninfer_graph *graph, const nninfer_value *x, int axes,
+                                   nninfer_setting *settings) {
+    static const int64_t kernel[] = {3, 2}, stride[] = {1, 2}, padding[] = {2, 1, 1, 0};
+    static const int64_t dilation[] = {2, 1};
+    int64_t width = nninfer_width(x), channels = width % 8 ? width % 5 ? width % 3 ? 1 : 3 : 5 : 8;
+    int64_t pixels = x->count / channels, height = pixels % 3 ? pixels % 2 ? 1 : 2 : 3;
+    size_t count = (size_t)axes;
+    settings[WINDOW_KERNEL] = (nninfer_setting){"kernel_size", .list = kernel, .length = count};
+    settings[WINDOW_STRIDE] = (nninfer_setting){"stride", .list = stride, .length = count};
+    settings[WINDOW_PADDING] = (nninfer_setting){"padding", .list = padding, .length = 2 * count};
+    settings[WINDOW_DILATION] =
+        (nninfer_setting){"dilation", .list = dilation, .length = height == 3 && axes == 2 ? 2 : 0};
+    settings[WINDOW_AUTO_PAD] = (nninfer_setting){"auto_pad", .number = AUTO_PAD_NONE};
+    settings[WINDOW_LAYOUT] = (nninfer_setting){"layout", .number = CHANNELS_LAST};
+    return add_reshape(graph, x, &(nninfer_shape){3, {height, pixels / height, channels}});
+}

@@ -1,0 +1,159 @@
+/* Convolution, pooling and padding: their values, which are ONNX Runtime's, what rewrites leave of
+ * their graphs, and their errors. All on the reference; the devices are held to that elsewhere. */
+#include "tests/onnx/writer.h"
+
+static const char common[] =
+    "opset 19; in x f32[1,2,2,3]; w f32[2,2,1,2] 1 -1 2 0.5 -2 1 0 3; b f32[2] 0.5 -1;";
+static const char image[] = "1 -2 3 0.5 5 -6 7 8 -1 2 4 -3";
+
+#define SAME "c = Conv x,w,b pads=[0,1,0,0]; "
+
+static const struct {
+    const char *model, *nodes, *expected;
+} cases[] = {
+    /* Windows. */
+    {"y = Conv x,w,b strides=[2,1] dilations=[1,2] pads=[1,1,0,2]", "transpose conv2d transpose",
+     "0.5 0.5 0.5 0.5 -2.5 9.5 13.5 -11.5 -1 -1 -1 -1 16 -17 -11 11"},
+    {"k f32[4,1,2,2]; y = Conv x,k group=2 auto_pad=SAME_LOWER strides=[2,2]",
+     "transpose conv2d transpose", "4 -5 10 -5 94 70 130 102"},
+    {"s i64[3] 1 2 6; v = Reshape x,s; k f32[2,2,3]; y = Conv v,k auto_pad=SAME_UPPER strides=[2]",
+     "transpose conv1d transpose", "68 49 -6 164 130 -6"},
+    {"y = MaxPool x kernel_shape=[2,2] strides=[2,2] ceil_mode=1", "transpose max_pool2d transpose",
+     "5 3 8 -1"},
+    {"y = AveragePool x kernel_shape=[2,3] strides=[2,2] pads=[1,1,1,0] ceil_mode=1",
+     "transpose avg_pool2d transpose", "-0.5 0.5 2.75 -0.5 7.5 3.5 3 0.5"},
+    {"y = AveragePool x kernel_shape=[1,3] strides=[1,2] pads=[0,1,0,0] ceil_mode=1 "
+     "count_include_pad=1",
+     "transpose avg_pool2d transpose", "-0.3333333 0.5 1.833333 -0.5 5 3.5 2 0.5"},
+    /* Padding. */
+    {"p i64[8] 0 -1 0 2 0 0 0 1; y = Pad x,p mode=reflect", "pad", "-1 8 7 8 -1 8 -3 4 2 4 -3 4"},
+    {"p i64[8] 0 0 1 -1 0 -1 0 2; y = Pad x,p mode=edge", "pad", "-2 3 3 3 -2 3 3 3 5 -6 -6 -6"},
+    {"p i64[2] 2 1; a i64[1] -1; y = Pad x,p,_,a mode=wrap", "pad",
+     "-2 3 1 -2 3 1 5 -6 0.5 5 -6 0.5 8 -1 7 8 -1 7 4 -3 2 4 -3 2"},
+    {"p i64[8] 0 0 0 1 0 0 1 0; t = Pad x,p; y = Conv t,w pads=[0,0,0,1] strides=[2,2]",
+     "transpose conv2d transpose", "2.5 10.5 0 0 22 4 0 0"},
+    {"p i64[8] 0 0 0 1 0 0 0 0; v f32[] 2; t = Pad x,p,v; y = Conv t,w strides=[2,1]",
+     "pad transpose conv2d transpose", "8.5 21 10.5 18 20 4"},
+    /* Transposes between windows cancel, and arithmetic folds in. */
+    {SAME "v f32[2] 1 4; n = BatchNormalization c,b,b,b,v; r = Relu n; d = Conv r,w "
+          "pads=[0,0,0,1]; a = Add d,r; m = GlobalAveragePool a; y = Flatten m",
+     "transpose conv2d relu conv2d add reduce_mean", "10.16664 2.29168"},
+    {SAME "m = GlobalMaxPool c; g = Mul c,m; k f32[3] 1 2 3; a = Add g,k; y = MaxPool a "
+          "kernel_shape=[2,2]",
+     "transpose conv2d reduce_max mul add max_pool2d transpose", "464.25 464.25 442 401"},
+    {SAME "j = Concat c,c axis=1; p i64[8] 0 0 0 1 0 0 0 0; t = Pad j,p mode=edge; k f32[1,4,2,2]; "
+          "y = Conv t,k",
+     "transpose conv2d concat pad conv2d", "1147 1573 771"},
+    {SAME "a i64[1] 2; y = ReduceSum c,a keepdims=0", "transpose conv2d reduce_sum transpose",
+     "4 23.5 29 26.5 34 -23"},
+    {"s i64[4] 1 2 3 2; v = Reshape x,s; t = Transpose v perm=[0,3,1,2]; c = Conv t,w; r = Relu c; "
+     "y = Transpose r perm=[0,2,3,1]",
+     "conv2d relu", "0 2.5 0 0 25 0 0 0"},
+};
+
+START_TEST(models_give_the_right_values_with_the_least_work) {
+    nninfer_model *model = load_onnx(test_format("%s%s; out y", common, cases[_i].model), NULL);
+    ck_assert_str_eq(nodes_of(model), cases[_i].nodes);
+    assert_results(model, "reference", 1, image, cases[_i].expected);
+    nninfer_model_release(model);
+}
+END_TEST
+
+START_TEST(a_converted_model_gives_the_same_values) {
+    nninfer_model *model = load_onnx(test_format("%s%s; out y", common, cases[_i].model), NULL);
+    const char *path = test_path(test_format("converted-%d.yaml", _i));
+    ASSERT_OK(nninfer_model_save(model, path));
+    nninfer_model_release(model);
+    ASSERT_OK(nninfer_model_load(path, NULL, &model));
+    ck_assert_str_eq(nodes_of(model), cases[_i].nodes);
+    assert_results(model, "reference", 1, image, cases[_i].expected);
+    nninfer_model_release(model);
+}
+END_TEST
+
+static nninfer_status load_layers(const char *layers, nninfer_model **model) {
+    return nninfer_model_load(
+        test_write_text("model.yaml", test_format("input: [2, 2, 3]\nlayers: [%s]\n", layers)),
+        NULL, model);
+}
+
+#define ONES "type: conv2d, out_channels: 1, bias: false, weight: [[[[1]], [[1]]]]"
+
+/* Small enough to work out on paper. */
+static const struct {
+    const char *layers, *expected;
+} files[] = {
+    {"{" ONES ", kernel_size: 1, stride: 2, padding: 1}", "0 0 0 0 9 0"},
+    {"{type: conv2d, out_channels: 2, groups: 2, kernel_size: 1, weight: [[[[1]]], [[[2]]]], "
+     "bias: [0, 1]}, {type: batch_norm, axis: 0, weight: [1, 3], bias: [1, 0], "
+     "running_mean: [0, 1], running_var: [1, 4], epsilon: 0}",
+     "2 -1 4 1.5 6 -5 21 24 -3 6 12 -9"},
+    {"{type: conv1d, layout: channels_last, out_channels: 1, kernel_size: 2, bias: false, "
+     "weight: [[[1, 0], [0, 1], [0, 0]]]}",
+     "6 11"},
+    {"{type: max_pool2d, kernel_size: 2}", "5 8"},
+    {"{type: max_pool1d, kernel_size: 2, layout: channels_last}", "1 5 3 7 8 -1"},
+    {"{type: avg_pool1d, kernel_size: 2, padding: [1, 0]}", "0.5 0.5 0.25 -0.5 3.5 3.5 1 0.5"},
+    {"{type: pad, pads: [-2, 1], value: 9}", "3 9 -6 9 -1 9 -3 9"},
+};
+
+START_TEST(model_files_have_pytorchs_defaults) {
+    nninfer_model *model = NULL;
+    ASSERT_OK(load_layers(files[_i].layers, &model));
+    assert_results(model, "reference", 1, image, files[_i].expected);
+    nninfer_model_release(model);
+}
+END_TEST
+
+static const struct {
+    const char *layers, *message;
+} refusals[] = {
+    {"{" ONES ", kernel_size: 2}", "the weight is [1, 2, 1, 1], but the input [2, 2, 3], read as "
+                                   "channels_first, needs [1, 2, 2, 2]"},
+    {"{" ONES ", kernel_size: 1, groups: 2}",
+     "2 groups do not divide both 2 channels in and 1 out"},
+    {"{" ONES ", kernel_size: 1, stride: [1, 1, 1]}", "stride has 3 numbers"},
+    {"{" ONES ", kernel_size: 1, stride: 0}", "stride is 0"},
+    {"{" ONES ", kernel_size: 1, padding: 1, auto_pad: same_upper}", "not both"},
+    {"{" ONES ", kernel_size: 1, padding: 1000000, stride: 1000000}", "with its padding"},
+    {"{type: max_pool2d, kernel_size: 3}",
+     "the window spans 3, but axis 1 of [2, 2, 3] has only 2"},
+    {"flatten, {type: avg_pool1d, kernel_size: 2}", "needs channels and a length"},
+    {"{type: pad, pads: [1]}", "pads has 1 numbers"},
+    {"{type: pad, pads: [-3, 1], mode: edge}", "leaves nothing of axis 2"},
+    {"{type: batch_norm, weight: &two [1, 1], bias: *two, running_mean: *two, running_var: *two}",
+     "say `axis: 0`"},
+};
+
+START_TEST(bad_layers_are_refused) {
+    nninfer_model *model = NULL;
+    ASSERT_FAILS(load_layers(refusals[_i].layers, &model), NNINFER_ERROR_MODEL,
+                 refusals[_i].message);
+}
+END_TEST
+
+static const struct {
+    const char *model, *message;
+} onnx_refusals[] = {
+    {"y = Conv x,x", "not a constant"},
+    {"y = Conv x,w pads=[1,1]", "do not suit"},
+    {"y = Conv x,w auto_pad=FULL", "auto_pad cannot be 'FULL'"},
+    {"s i64[5] 1 1 2 2 3; v = Reshape x,s; y = MaxPool v kernel_shape=[1,1,1]", "rank 5"},
+    {"p i64[2] 1 1; y = Pad x,p", "two pads for each of 4 axes"},
+};
+
+START_TEST(bad_operators_are_refused) {
+    nninfer_model *model = NULL;
+    const char *path = write_onnx(test_format("%s%s; out y", common, onnx_refusals[_i].model));
+    ASSERT_FAILS(nninfer_model_load(path, NULL, &model), NNINFER_ERROR_MODEL,
+                 onnx_refusals[_i].message);
+}
+END_TEST
+
+void add_tests(Suite *suite) {
+    ADD_LOOP_TEST(suite, models_give_the_right_values_with_the_least_work, COUNT_OF(cases));
+    ADD_LOOP_TEST(suite, a_converted_model_gives_the_same_values, COUNT_OF(cases));
+    ADD_LOOP_TEST(suite, model_files_have_pytorchs_defaults, COUNT_OF(files));
+    ADD_LOOP_TEST(suite, bad_layers_are_refused, COUNT_OF(refusals));
+    ADD_LOOP_TEST(suite, bad_operators_are_refused, COUNT_OF(onnx_refusals));
+}

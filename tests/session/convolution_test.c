@@ -1,0 +1,94 @@
+/* Convolution on a device: a residual network, and products larger than the conformance samples. */
+#include "layers/product/product.h"
+#include "tests/session/fixtures.h"
+
+typedef struct {
+    int64_t size, channels, units, groups, stride;
+} conv_spec;
+
+static const nninfer_value *add_conv(nninfer_graph *graph, const nninfer_value *x,
+                                     const conv_spec *spec, bool channels_last, uint64_t seed) {
+    static const int64_t three = 3, one = 1;
+    nninfer_shape shape = {4, {spec->units, spec->channels / spec->groups, 3, 3}};
+    return nninfer_add_node(
+        graph, "conv2d", NNINFER_INPUTS(x, nninfer_add_random(graph, &shape, seed, -0.2F, 0.2F)),
+        NNINFER_SETTINGS({"out_channels", (double)spec->units}, {"groups", (double)spec->groups},
+                         {"kernel_size", .list = &three, .length = 1},
+                         {"stride", .list = &spec->stride, .length = 1},
+                         {"padding", .list = &one, .length = 1}, {"layout", channels_last}));
+}
+
+enum { BLOCKS = 3 };
+
+static void build_residual(nninfer_graph *graph, void *user) {
+    const conv_spec spec = {.channels = 8, .units = 8, .groups = 1, .stride = 1};
+    const nninfer_value *x =
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){3, {8, 5, 6}});
+    nninfer_begin_layer(graph, "stem", NNINFER_STRATEGY_AUTO);
+    x = add_conv(graph, x, &spec, false, 9);
+    for (int i = 0; i < BLOCKS; i++) {
+        nninfer_begin_layer(graph, test_format("block%d", i), NNINFER_STRATEGY_AUTO);
+        x = nninfer_add_node(graph, "add", NNINFER_INPUTS(add_conv(graph, x, &spec, false, i), x),
+                             NULL);
+        x = nninfer_add_node(graph, "relu", &x, 1, NULL);
+    }
+    nninfer_add_output(graph, "y", x);
+}
+
+START_TEST(identical_blocks_share_a_kernel_and_report_apart) {
+    nninfer_model *model = build_model(build_residual, NULL, NULL);
+    nninfer_session *session = open_session(model, NULL, NNINFER_STRATEGY_LAYERED, NULL);
+    assert_matches_reference(session, 1);
+    const nn_compiled *compiled = compiled_for(session, 1);
+    size_t count = compiled->plan.region_count;
+    ck_assert_uint_le(count, BLOCKS + 3); /* the stem, and a transpose at each end */
+    ck_assert_ptr_eq(compiled->dispatches[2].program, compiled->dispatches[3].program);
+    ck_assert_ptr_ne(compiled->dispatches[2].weights, compiled->dispatches[3].weights);
+    /* A layer must not wait for the transpose that sank from it to the model's end. */
+    for (size_t layer = 0; layer < BLOCKS; layer++)
+        ck_assert_uint_eq(
+            nn_steps_finishing(&session->engine->steps, &model->graph.layers[layer].last->base),
+            layer + 1);
+}
+END_TEST
+
+/* Little local memory makes `blocks` take many chunks and jobs. */
+static const struct {
+    conv_spec spec;
+    const nninfer_stage *stage;
+    int variant;
+    const char *macro;
+} products[] = {
+    {{9, 150, 70, 1, 1}, &product_cpu_blocks, 0, "#define SEGMENT 150"},
+    {{9, 32, 64, 2, 2}, &product_cpu_blocks, 1, "#define GROUP_UNITS 32"},
+    {{7, 24, 32, 2, 1}, &product_gpu_gemm, 2 + 8 * 2 * 3, "#define COPY_W 1"},
+    {{7, 44, 32, 1, 1}, &product_gpu_split, 1 + 4 * (1 + 4 * (3 + 4 * 3)), "#define AHEAD 1"},
+};
+
+static void build_one(nninfer_graph *graph, void *user) {
+    const conv_spec *spec = user;
+    nninfer_shape shape = {3, {spec->size, spec->size + 1, spec->channels}};
+    const nninfer_value *x = nninfer_add_input(graph, "x", NNINFER_FLOAT32, &shape);
+    nninfer_add_output(graph, "y", add_conv(graph, x, spec, true, 1));
+}
+
+START_TEST(products_gather_long_and_grouped_lines) {
+    const nn_overrides overrides = {
+        .shape = products[_i].stage == &product_cpu_blocks ? NN_CPU_SHAPE : NN_GPU_SHAPE,
+        .local_bytes = 16 << 10,
+        .guard = true,
+        .only_stage = products[_i].stage,
+        .only_variant = products[_i].variant};
+    nninfer_session *session =
+        open_session(build_model(build_one, (void *)&products[_i].spec, NULL), NULL,
+                     NNINFER_STRATEGY_LAYERED, &overrides);
+    ASSERT_OK(nninfer_prepare(session, 2));
+    ASSERT_CONTAINS(compiled_for(session, 2)->dispatches->kernel.source, products[_i].macro);
+    assert_matches_reference(session, 3);
+}
+END_TEST
+
+void add_tests(Suite *suite) {
+    ADD_TEST(suite, identical_blocks_share_a_kernel_and_report_apart);
+    ADD_LOOP_TEST(suite, products_gather_long_and_grouped_lines, COUNT_OF(products));
+}
