@@ -1,7 +1,8 @@
 /* The least that any OpenCL program does: open DEVICE and run one kernel, whose binary is kept in
- * CACHE_FILE. */
+ * CACHE_FILE. With `stay`, it then says "ready" and waits for its input to end. */
 #include "tools/bench/plain_cl.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -29,8 +30,8 @@ static cl_program load(const plain_cl *cl, const char *path) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 3)
-        bench_die("usage: bare_start DEVICE CACHE_FILE");
+    if (argc != 3 && argc != 4)
+        bench_die("usage: bare_start DEVICE CACHE_FILE [stay]");
     plain_cl cl = plain_cl_open(bench_parse_size(argv[1]));
     bool cached = access(argv[2], R_OK) == 0;
     cl_program program = cached ? load(&cl, argv[2]) : compile_and_save(&cl, argv[2]);
@@ -41,5 +42,7 @@ int main(int argc, char **argv) {
     CL_CHECK(clEnqueueNDRangeKernel(cl.queue, kernel, 1, NULL, &one, &one, 0, NULL, NULL));
     CL_CHECK(
         clEnqueueReadBuffer(cl.queue, buffer, CL_TRUE, 0, sizeof result, &result, 0, NULL, NULL));
+    if (argc == 4 && puts("ready") >= 0 && fflush(stdout) == 0)
+        (void)getchar();
     return result == 1 ? 0 : 1;
 }

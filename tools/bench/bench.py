@@ -11,6 +11,7 @@ from typing import Any
 
 import compare
 import strategies
+import whole_models
 from cases import OnnxFile
 from machine import BenchError, Machine
 from rounds import Schedule
@@ -53,6 +54,9 @@ def parse_arguments() -> argparse.Namespace:
     ).add_argument
     add("models", nargs="+", type=Path)
 
+    add = commands.add_parser("models", parents=timing, help="published networks").add_argument
+    add("--names", nargs="+", choices=whole_models.NAMES, default=whole_models.NAMES)
+
     add = commands.add_parser("shapes", parents=timing, help="auto on random shapes").add_argument
     add("--count", type=positive, default=30)
     add("--seed", type=int, default=1)
@@ -79,6 +83,8 @@ def run_command(options: argparse.Namespace, machine: Machine) -> dict[str, Any]
     if options.command == "startup":
         return compare_startup(machine, options.device, options.rounds)
     print(f"Median microseconds of {options.rounds} interleaved rounds.\n")
+    if options.command == "models":
+        return whole_models.compare_models(machine, options.names, schedule)
     if options.command == "onnx":
         files = [
             OnnxFile(path.resolve(strict=True), machine.new_folder()) for path in options.models

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -36,6 +37,7 @@ class Side:
     arguments: list[str]
     environment: dict[str, str] = field(default_factory=dict)
     times_us: list[float] = field(default_factory=list)
+    peak_mib: float = 0
     error: float | None = None
     failure: str | None = None
     plan: dict[str, Any] = field(default_factory=dict)
@@ -60,7 +62,7 @@ class Side:
         if self.failure:
             return {"failure": self.failure}
         times = {"median_us": self.median_us, "rounds_us": self.times_us}
-        return {**times, "error": self.error, "plan": self.plan}
+        return {**times, "peak_mib": self.peak_mib, "error": self.error, "plan": self.plan}
 
 
 def nninfer_side(
@@ -72,6 +74,12 @@ def nninfer_side(
 
 def fastest(sides: Sequence[Side]) -> Side | None:
     return min((s for s in sides if not s.failure), key=lambda s: s.median_us, default=None)
+
+
+def peak_mib(pid: int) -> float:
+    """The most memory that a running process has had resident; 0 where the system does not say."""
+    found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
 
 
 class Worker:
@@ -134,6 +142,7 @@ class Worker:
 
     def ask_to_end(self) -> None:
         if not self.side.failure:
+            self.side.peak_mib = peak_mib(self.process.pid)
             self._resume()
             self.requests.close()
 

@@ -101,7 +101,7 @@ def cases() -> Iterator[tuple[str, Callable[..., None], tuple[Any, ...]]]:
     for name in sklearn_models.MODELS:
         yield f"sklearn-{name}", export_sklearn, (name,)
     for exporter, *settings in TORCH_EXPORTS:
-        for name in torch_models.MODELS:
+        for name in torch_models.NAMES:
             yield f"torch-{exporter}-{name}", export_torch, (name, *settings)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import image_models
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as fn
@@ -156,11 +157,19 @@ MODELS: dict[str, Callable[[], Network]] = {
     "batch-statistics": lambda: Network(batch_statistics, mlp(nn.ReLU())),
 }
 
+NAMES = [*MODELS, *image_models.MODELS]
+
 
 def build(name: str, rows: int) -> tuple[Network, Data]:
     """The network, ready for inference, and inputs for it."""
-    network = MODELS[name]()
-    data: Data = (2 * torch.randn(rows, WIDTH),)
+    shape: tuple[int, ...] = (WIDTH,)
+    if name in image_models.MODELS:
+        shape, make_parts = image_models.MODELS[name]
+        function, layers = make_parts()
+        network = Network(function, *layers)
+    else:
+        network = MODELS[name]()
+    data: Data = (2 * torch.randn(rows, *shape),)
     if network.function in (dueling, factorisation):
         data += (torch.randint(5, (rows, 3)),)
     with torch.no_grad():
