@@ -55,8 +55,8 @@ static nninfer_status find_or_make(nn_engine *engine, const nn_device *only, int
     }
     NN_TRY(status);
     nn_choose_transfer(engine, compiled);
-    nn_log(&engine->logger, NNINFER_LOG_INFO, "calls of %zu rows on %s: %s, dispatches %zu",
-           (size_t)rows, compiled->context->device->info.name,
+    nn_log(&engine->logger, NNINFER_LOG_INFO, "calls of %zu row%s on %s: %s, dispatches %zu",
+           (size_t)rows, rows == 1 ? "" : "s", compiled->context->device->info.name,
            nn_plan_kind_name(compiled->plan.kind), compiled->plan.region_count);
     compiled->next = engine->plans;
     *result = engine->plans = compiled;

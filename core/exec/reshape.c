@@ -7,6 +7,7 @@ nninfer_status nninfer_reshape(nninfer_session *session, const nninfer_shape *sh
     if (!session || !shapes || count != nninfer_model_input_count(nninfer_session_model(session)))
         return NN_FAIL(NNINFER_ERROR_ARGUMENT,
                        "reshaping needs a session, and a shape for each input");
+    NN_TRY(nn_check_idle(session));
     for (size_t i = 0; i < count; i++) {
         const nninfer_port *port = nninfer_session_input(session, i);
         if (!nninfer_shape_equal(&shapes[i], &port->shape))

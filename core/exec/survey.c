@@ -181,8 +181,8 @@ static nninfer_status recruit(survey *state) {
     team->balance.shared_ns = team->balance.alone_ns / state->gain;
     for (size_t i = 0; i < team->count; i++)
         nn_log(&state->engine->logger, NNINFER_LOG_INFO,
-               "calls of %zu rows: %s takes %.1f us alone, and gets %.0f%% of the rows",
-               (size_t)state->rows, team->members[i].device->info.name,
+               "calls of %zu row%s: %s takes %.1f us alone, and gets %.0f%% of the rows",
+               (size_t)state->rows, state->rows == 1 ? "" : "s", team->members[i].device->info.name,
                team->members[i].alone_ns * (double)state->rows / 1000,
                i < team->balance.count ? 100 * team->balance.shares[i] : 0);
     return NNINFER_OK;

@@ -21,11 +21,14 @@ c_library(
     deps = [":fixtures"],
 ) for name in [
     "arguments",
+    "binding",
     "cache",
     "concurrency",
+    "devices",
     "interop",
     "plan",
     "progress",
+    "submit",
     "tune",
     "verify",
 ]]

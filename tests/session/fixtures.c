@@ -1,6 +1,7 @@
 #include "tests/session/fixtures.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { MAX_KEPT = 256, MAX_PORTS = 4 };
 
@@ -118,6 +119,14 @@ batch make_batch(nninfer_model *model, size_t rows) {
     return data;
 }
 
+void bind_batch(nninfer_session *session, const batch *data) {
+    size_t inputs = data->rows * nninfer_session_input(session, 0)->elements;
+    ASSERT_OK(
+        nninfer_bind_input(session, NULL, NNINFER_FLOAT32, data->input, inputs * sizeof(float)));
+    ASSERT_OK(nninfer_bind_output(session, NULL, NNINFER_FLOAT32, data->output,
+                                  data->output_count * sizeof(float)));
+}
+
 void assert_batch_right(const batch *data) {
     double error = test_relative_error(data->output, data->expected, data->output_count);
     ck_assert_msg(error < 1e-5, "%zu rows are off by %g", data->rows, error);
@@ -153,6 +162,26 @@ const nn_compiled *compiled_for(nninfer_session *session, size_t rows) {
     nn_runner *runner = NULL;
     ASSERT_OK(nn_session_runner(session, rows, &runner));
     return runner->compiled;
+}
+
+static cl_device_id pocl_id(bool on_caller) {
+    const nn_device *devices = NULL;
+    size_t count = 0;
+    ASSERT_OK(nn_devices(&devices, &count));
+    return devices[strtoul(pocl_device(on_caller), NULL, 10)].id;
+}
+
+cl_context own_context(void) {
+    const cl_device_id ids[] = {pocl_id(true), pocl_id(false)};
+    cl_context context = clCreateContext(NULL, 2, ids, NULL, NULL, NULL);
+    ck_assert_ptr_nonnull(context);
+    return context;
+}
+
+cl_command_queue own_queue(cl_context context, cl_command_queue_properties properties) {
+    cl_command_queue queue = clCreateCommandQueue(context, pocl_id(false), properties, NULL);
+    ck_assert_ptr_nonnull(queue);
+    return queue;
 }
 
 json_t *parse_report(char *text) {

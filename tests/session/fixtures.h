@@ -43,12 +43,17 @@ typedef struct {
 } batch;
 
 batch make_batch(nninfer_model *model, size_t rows);
+void bind_batch(nninfer_session *session, const batch *data);
 void assert_batch_right(const batch *data);
 
 /* Runs seeded rows, and compares every output with the reference's. */
 void assert_matches_reference(nninfer_session *session, size_t rows);
 
 const nn_compiled *compiled_for(nninfer_session *session, size_t rows);
+
+/* An application's own context, on both of PoCL's devices, and a queue on the threaded one. */
+cl_context own_context(void);
+cl_command_queue own_queue(cl_context context, cl_command_queue_properties properties);
 
 /* Parses and frees a report. */
 json_t *parse_report(char *text);

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import compare
+import devices
 import strategies
 import whole_models
 from cases import OnnxFile
@@ -67,6 +68,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--network", default="policy", help="a name, or widths such as 784-128-10")
     add("--batches", nargs="+", type=positive, default=[4**power for power in range(8)])
 
+    add = commands.add_parser("devices", parents=timing, help="all devices at once").add_argument
+    add("--rows", nargs="+", default=devices.ROWS, help=rows_help)
+
     commands.add_parser("startup", parents=timing, help="a warm start beside a bare program")
 
     add = commands.add_parser("chart", help="draw the JSON files of sweeps").add_argument
@@ -97,6 +101,8 @@ def run_command(options: argparse.Namespace, machine: Machine) -> dict[str, Any]
         result = strategies.compare_strategies(machine, cases, 0, schedule)
         return result | {"network": "-".join(map(str, cases[0].widths))}
     cases = [machine.parse_case(row) for row in options.rows or []]
+    if options.command == "devices":
+        return devices.compare_devices(machine, cases, schedule)
     if options.command == "shapes":
         cases = cases or strategies.random_cases(machine, options.count, options.seed)
         return strategies.compare_strategies(machine, cases, options.tune, schedule)

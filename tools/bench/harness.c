@@ -113,7 +113,9 @@ void bench_serve(const bench_job *job, void (*call)(void *), void (*wait)(void *
     time_calls(1, call, wait, state);
     puts("ready");
     char line[64];
-    while (fflush(stdout) == 0 && fgets(line, sizeof line, stdin)) {
+    for (bool first = true; fflush(stdout) == 0 && fgets(line, sizeof line, stdin); first = false) {
+        if (first && job->before_first_turn)
+            job->before_first_turn(state);
         double end = bench_now_us() + strtod(line, NULL) * 1e6;
         size_t count = 0;
         do

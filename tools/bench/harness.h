@@ -15,6 +15,7 @@ typedef struct {
     bool on_device;
     char **arguments;
     size_t argument_count;
+    void (*before_first_turn)(void *state); /* may be NULL; every other side is idle by then */
 } bench_job;
 
 _Noreturn void bench_die(const char *format, ...) __attribute__((format(printf, 1, 2)));

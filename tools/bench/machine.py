@@ -55,7 +55,7 @@ class Machine:
         matching = [device for device in found if choice in (device.kind, str(device.index))]
         if not matching:
             raise BenchError(f"no OpenCL device matches '{choice}'; see `nninfer devices`")
-        self.choice = choice
+        self.choice, self.devices = choice, found
         self.device = max(matching, key=lambda device: device.units)
         self.is_gpu = self.device.kind == "gpu"
         # PoCL shows one processor twice: threaded, and on the caller's thread.

@@ -40,7 +40,8 @@ static void run_tensors(void *state) {
 
 static void enqueue(void *state) {
     side *s = state;
-    check(nninfer_cl_enqueue(s->session, &s->device_input, 1, &s->device_output, 1, s->rows, 0, NULL, NULL));
+    check(nninfer_cl_enqueue(s->session, &s->device_input, 1, &s->device_output, 1, s->rows, 0,
+                             NULL, NULL));
 }
 
 static void finish(void *state) { CL_CHECK(clFinish(((side *)state)->queue)); }
@@ -137,6 +138,16 @@ static void serve_on_device(side *s, const bench_job *job) {
                                  s->outputs[0].data, 0, NULL, NULL));
 }
 
+/* Devices that share calls were timed while other sides compiled. A clone times them afresh. */
+static void prepare_again(void *state) {
+    side *s = state;
+    nninfer_session *clone;
+    check(nninfer_clone(s->session, &clone));
+    nninfer_close(s->session);
+    s->session = clone;
+    check(nninfer_prepare(clone, s->rows));
+}
+
 int main(int argc, char **argv) {
     nninfer_set_up_pocl();
     bench_job job = bench_parse_job(argc, argv, 4);
@@ -151,7 +162,8 @@ int main(int argc, char **argv) {
         return 0;
     }
     check(nninfer_prepare(s.session, s.rows));
-    save_plan(&s, &job);
+    if (!strcmp(job.arguments[DEVICE], "all"))
+        job.before_first_turn = prepare_again;
     make_tensors(&s, &job);
     bool simple = s.input_count == 1 && s.inputs[0].type == NNINFER_FLOAT32 &&
                   s.output_count == 1 && s.outputs[0].type == NNINFER_FLOAT32;
@@ -161,6 +173,7 @@ int main(int argc, char **argv) {
         bench_serve(&job, simple ? run_floats : run_tensors, NULL, &s);
     for (size_t i = 0; i < s.output_count; i++)
         bench_write_output(&job, i, s.outputs[i].data, s.outputs[i].bytes);
+    save_plan(&s, &job);
     nninfer_close(s.session);
     return 0;
 }

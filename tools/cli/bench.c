@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static const double WARM_UP_SECONDS = 0.1, DEFAULT_SECONDS = 1;
 
@@ -18,6 +19,7 @@ typedef struct {
     cl_mem *buffers;        /* the inputs', then the outputs' */
     double *times;
     size_t runs;
+    double busy_cores; /* the process's CPU time over the time that passed */
 } benchmark;
 
 /* Integers may be indices, so they are 0. */
@@ -73,7 +75,8 @@ static nninfer_status call(const benchmark *bench) {
         return nninfer_run_tensors(session, bench->inputs, bench->input_count, bench->outputs,
                                    bench->output_count, bench->rows);
     TRY(nninfer_cl_enqueue(session, bench->buffers, bench->input_count,
-                           bench->buffers + bench->input_count, bench->output_count, bench->rows, 0, NULL, NULL));
+                           bench->buffers + bench->input_count, bench->output_count, bench->rows, 0,
+                           NULL, NULL));
     return check_opencl(clFinish(bench->queue), "finish the run");
 }
 
@@ -90,12 +93,15 @@ static nninfer_status measure(benchmark *bench) {
     TRY(call(bench)); /* a driver may finish its build at the first launch */
     for (double began = seconds_now(); seconds_now() - began < WARM_UP_SECONDS;)
         TRY(call(bench));
-    double total = 0;
+    double total = 0, started = seconds_now();
+    clock_t cpu_started = clock();
     while (bench->runs < most && (asked || bench->runs < FEWEST_RUNS || total < DEFAULT_SECONDS)) {
         double began = seconds_now();
         TRY(call(bench));
         total += bench->times[bench->runs++] = seconds_now() - began;
     }
+    bench->busy_cores =
+        (double)(clock() - cpu_started) / CLOCKS_PER_SEC / (seconds_now() - started);
     qsort(bench->times, bench->runs, sizeof *bench->times, by_time);
     return NNINFER_OK;
 }
@@ -115,17 +121,18 @@ static nninfer_status report(const benchmark *bench, json_t *plan) {
     double median = percentile(bench, 50), rate = (double)bench->rows / median * 1e6;
     progress_make_way(&bench->job->progress);
     if (bench->job->options->json)
-        return print_json(
-            stdout,
-            json_pack("{s:s, s:s, s:s, s:I, s:I, s:b, s:I, s:f, s:f, s:f, s:f}", "model", model,
-                      "device", device, "strategy", strategy, "dispatches", dispatches, "batch",
-                      (json_int_t)bench->rows, "on_device", bench->queue != NULL, "runs",
-                      (json_int_t)bench->runs, "min_us", percentile(bench, 0), "p50_us", median,
-                      "p99_us", percentile(bench, 99), "rows_per_second", rate),
-            JSON_INDENT(2));
+        return print_json(stdout,
+                          json_pack("{s:s, s:s, s:s, s:I, s:I, s:b, s:I, s:f, s:f, s:f, s:f, s:f}",
+                                    "model", model, "device", device, "strategy", strategy,
+                                    "dispatches", dispatches, "batch", (json_int_t)bench->rows,
+                                    "on_device", bench->queue != NULL, "runs",
+                                    (json_int_t)bench->runs, "min_us", percentile(bench, 0),
+                                    "p50_us", median, "p99_us", percentile(bench, 99),
+                                    "rows_per_second", rate, "busy_cores", bench->busy_cores),
+                          JSON_INDENT(2));
     say("%s, batch %zu, %s, on %s\n", model, bench->rows, strategy, device);
-    say("p50 %.2f us, p99 %.2f us, min %.2f us; %.0f rows/s (%zu runs, %s)\n", median,
-        percentile(bench, 99), percentile(bench, 0), rate, bench->runs,
+    say("p50 %.2f us, p99 %.2f us, min %.2f us; %.0f rows/s; %.2f cores busy (%zu runs, %s)\n",
+        median, percentile(bench, 99), percentile(bench, 0), rate, bench->busy_cores, bench->runs,
         bench->queue ? "data on the device" : "host to host");
     return NNINFER_OK;
 }

@@ -132,6 +132,7 @@ nninfer_status job_open_session(cli_job *job) {
                                .device = job->options->device,
                                .strategy = job->options->strategy,
                                .precision = job->options->precision,
+                               .waiting = job->options->waiting,
                                .listener = progress_listener(&job->progress),
                                .user = &job->progress};
     return nninfer_open_model(job->model, &options, &job->session);

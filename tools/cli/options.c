@@ -101,6 +101,10 @@ static nninfer_status apply(cli_options *options, flag which, char *value) {
         status = parse_choice(which, value, &choice);
         options->precision = (nninfer_precision)choice;
         break;
+    case FLAG_WAIT:
+        status = parse_choice(which, value, &choice);
+        options->waiting = (nninfer_waiting)choice;
+        break;
     case FLAG_PROGRESS:
         status = parse_choice(which, value, &choice);
         options->progress = (progress_style)choice;

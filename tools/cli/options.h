@@ -23,6 +23,7 @@ typedef struct {
     const char *device, *trace;
     nninfer_strategy strategy;
     nninfer_precision precision;
+    nninfer_waiting waiting;
     progress_style progress;
     header_rule header;
     size_t top, batch, runs; /* 0 if not given */

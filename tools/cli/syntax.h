@@ -27,6 +27,7 @@ typedef enum {
     FLAG_DEVICE,
     FLAG_STRATEGY,
     FLAG_PRECISION,
+    FLAG_WAIT,
     FLAG_PROGRESS,
     FLAG_TRACE,
     FLAG_HEADER,

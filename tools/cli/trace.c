@@ -2,7 +2,11 @@
 
 #include <string.h>
 
-enum { HOST_TRACK = 1, DEVICE_TRACK };
+enum { HOST_TRACK = 1, FIRST_DEVICE_TRACK };
+
+static int device_of(const nninfer_event *event) {
+    return event->device ? (int)(event->device->index % TRACE_DEVICES) : 0;
+}
 
 static double microseconds(const trace_file *trace) { return (seconds_now() - trace->began) * 1e6; }
 
@@ -30,7 +34,7 @@ static void close_span(trace_file *trace) {
     put_record(trace,
                json_pack("{s:o, s:s, s:s, s:i, s:i, s:f, s:f, s:{s:I, s:b}}", "name",
                          json_text(trace->name), "cat", "device", "ph", "X", "pid", 1, "tid",
-                         DEVICE_TRACK, "ts", trace->span_start, "dur",
+                         FIRST_DEVICE_TRACK + device_of(event), "ts", trace->span_start, "dur",
                          (double)event->device_ns / 1e3, "args", "rows_done",
                          (json_int_t)event->rows_done, "fused", event->fused),
                ",");
@@ -58,13 +62,19 @@ static void add_layer(trace_file *trace, const nninfer_event *event) {
         return;
     }
     close_span(trace);
-    if (!trace->has_origin)
-        trace->device_origin = event->start_ns;
-    trace->has_origin = true;
+    int device = device_of(event);
+    if (!trace->tracks[device].has_origin) {
+        trace->tracks[device].origin = event->start_ns;
+        trace->tracks[device].has_origin = true;
+        put_record(trace,
+                   track_name(FIRST_DEVICE_TRACK + device,
+                              event->device ? event->device->name : "reference"),
+                   ",");
+    }
     snprintf(trace->name, sizeof trace->name, "%s", event->name);
     trace->event = *event;
     trace->span_start =
-        trace->run_start + (double)(int64_t)(event->start_ns - trace->device_origin) / 1e3;
+        trace->run_start + (double)(int64_t)(event->start_ns - trace->tracks[device].origin) / 1e3;
 }
 
 void trace_add(trace_file *trace, const nninfer_event *event) {
@@ -75,7 +85,6 @@ void trace_add(trace_file *trace, const nninfer_event *event) {
     close_span(trace);
     if (event->kind == NNINFER_EVENT_START) {
         trace->run_start = microseconds(trace);
-        put_record(trace, track_name(DEVICE_TRACK, event->name), ",");
     } else if (event->kind != NNINFER_EVENT_DONE) {
         add_mark(trace, event);
     }

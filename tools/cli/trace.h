@@ -4,6 +4,8 @@
 
 #include "tools/cli/sink.h"
 
+enum { TRACE_DEVICES = 64 };
+
 typedef struct {
     file_sink sink; /* has no stream unless a trace was asked for */
     double began;
@@ -11,8 +13,11 @@ typedef struct {
     nninfer_event event; /* that opened it */
     double span_start;   /* in microseconds, as are all times in the file */
     double run_start;
-    uint64_t device_origin; /* the device's clock at about run_start */
-    bool has_origin, out_of_memory;
+    struct {
+        uint64_t origin; /* the device's clock at about run_start */
+        bool has_origin;
+    } tracks[TRACE_DEVICES]; /* by the device's index */
+    bool out_of_memory;
 } trace_file;
 
 nninfer_status trace_open(trace_file *trace, const char *path);
