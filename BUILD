@@ -24,4 +24,7 @@ filegroup(
     visibility = ["//tools/package:__pkg__"],
 )
 
-exports_files(["docs/onnx.md"])
+exports_files([
+    "README.md",
+    "docs/onnx.md",
+])

@@ -24,3 +24,9 @@ nninfer_test(
     data = ["//tests/session:german_numbers"],
     deps = [":fixtures"],
 )
+
+nninfer_test(
+    name = "memory_test",
+    data = ["//tests/onnx:model_with_side_file"],
+    deps = [":fixtures"],
+)

@@ -55,3 +55,9 @@ sh_test(
     args = ["$(location :run_cases)"],
     data = [":run_cases"] + glob(["cases/**"]),
 )
+
+filegroup(
+    name = "model_with_side_file",
+    srcs = glob(["cases/torch-dynamo-gated-block/model.onnx*"]),
+    visibility = ["//tests/load:__pkg__"],
+)

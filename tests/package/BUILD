@@ -32,3 +32,5 @@ nninfer_test(
         "//tools/package:list_exports.sh",
     ],
 }.items()]
+
+exports_files(["support.sh"])
