@@ -25,22 +25,19 @@ static const nninfer_value *add_transpose(nninfer_graph *graph, const nninfer_va
                             NNINFER_SETTINGS({"perm", .list = perm, .length = (size_t)how.rank}));
 }
 
-/* Whether `node` is the transpose that makes the move, or that takes it back. */
-static bool is_move(const nninfer_node *node, move how, bool back) {
+/* Whether `node` is the transpose that takes the move back. */
+static bool takes_back(const nninfer_node *node, move how) {
     if (!is_a(node, "transpose") || node->output->shape.rank != how.rank)
         return false;
-    const nninfer_setting *perm = &node->settings[0];
-    for (int axis = 0; axis < how.rank; axis++) {
-        int to = back ? axis : moved_axis(how, axis);
-        if ((perm->length ? perm->list[to] : how.rank - 1 - to) != (back ? moved_axis(how, axis) : axis))
+    for (int axis = 0; axis < how.rank; axis++)
+        if (node->type->pass_axis(node, 0, moved_axis(how, axis)) != axis)
             return false;
-    }
     return true;
 }
 
 /* A value of lower rank is taken as it would be broadcast. */
 static const nninfer_value *moved(nninfer_graph *graph, const nninfer_value *x, move how) {
-    if (is_move(x->producer, how, true))
+    if (takes_back(x->producer, how))
         return x->producer->inputs[0];
     if (x->count == 1)
         return x;
@@ -64,7 +61,7 @@ static bool takes_any_layout(const nninfer_node *node) {
 /* Other transposes stay where they are, for the rewrites that look for them. */
 static bool follows_window(const nninfer_value *value) {
     const nninfer_node *node = value->producer;
-    while (node && takes_any_layout(node)) {
+    while (node && (takes_any_layout(node) || node->type->view)) {
         const nninfer_node *next = NULL;
         for (size_t i = 0; i < node->input_count && !window_axes(next); i++)
             if (!next || window_axes(node->inputs[i]->producer) || is_a(next, "transpose"))
@@ -82,7 +79,7 @@ static bool find_move(const nninfer_node *node, move *how) {
             continue;
         for (int axes = 1; axes <= 2 && axes < x->shape.rank; axes++) {
             *how = (move){x->shape.rank, x->shape.rank - 1 - axes};
-            if (is_move(x->producer, *how, true) && follows_window(x->producer->inputs[0]))
+            if (takes_back(x->producer, *how) && follows_window(x->producer->inputs[0]))
                 return true;
         }
     }
@@ -139,9 +136,5 @@ const nninfer_value *spatial_put_channels_last(nninfer_graph *graph, const nninf
         how = (move){node->output->shape.rank, window_channel_axis(node)};
         return how.channel < how.rank - 1 ? rebuild(graph, node, how) : NULL;
     }
-    if (is_a(node, "transpose"))
-        return find_move(node, &how) && is_move(node, how, false)
-                   ? node->inputs[0]->producer->inputs[0]
-                   : NULL;
     return takes_any_layout(node) && find_move(node, &how) ? rebuild(graph, node, how) : NULL;
 }
