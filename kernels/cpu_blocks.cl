@@ -3,35 +3,44 @@
 // panel's chunk then stays in the first-level cache while blocks of those lines pass it.
 
 #define PANEL_VECTORS (PANEL / VECTOR)
-#define LINE_JOBS CEIL_DIV(TILE_ROWS * LINES, JOB_LINES)
+#define LINE_JOBS CEIL_DIV(TILE_ROWS *LINES, JOB_LINES)
 #define JOBS (LINE_JOBS * CEIL_DIV(PANELS, JOB_PANELS))
 #define SUMS(panel, line) ((local floatv *)SCRATCH + ((panel)*JOB_LINES + (line)) * PANEL_VECTORS)
 #define GATHERED(line) ((local float *)SUMS(JOB_PANELS, 0) + (line)*X_STRIDE)
 #define WEIGHTS_AT(panel, k) \
     ((global const weightv *)IN(1, 0) + ((size_t)(panel)*DEPTH + (k)) * PANEL_VECTORS)
+#define PUT(to, value) PASTE(vstore, VECTOR)(value, 0, to)
 // The bytes of the next chunk of weights that are asked for with every four inputs.
 #define FETCH_STEP CEIL_DIV(4 * PANEL_VECTORS * (int)sizeof(weightv), JOB_LINES / BLOCK_LINES)
 
-// A run's last vector spills into the next run, or into the gap between lines.
-INLINE void OWN(gather)(PARAMETERS, local float *to, uint line, int first, int end, int unit) {
-    const int row = line / LINES;
+// The last vector spills into what is gathered next, or into the gap between lines.
+INLINE void OWN(copy)(PARAMETERS, local float *to, int row, int from, int count) {
+    for (int i = 0; i + VECTOR <= count; i += VECTOR)
+        PUT(to + i, LOAD_VECTOR(0, row, from + i, VECTOR));
+    const int whole = count / VECTOR * VECTOR;
+    if (SEGMENT % VECTOR && whole < count)
+        PUT(to + whole, LOAD_VECTOR(0, row, from + whole, count - whole));
+}
+
+INLINE void OWN(gather)(PARAMETERS, local float *to, uint tile_line, int first, int end, int unit) {
+    const uint row = tile_line / LINES, line = tile_line % LINES;
 #pragma unroll 1
-    for (uint k = first; k < end;) {
+    for (uint k = first, count; k < end; k += count, to += count) {
         const uint segment = k / SEGMENT, start = CHUNK % SEGMENT ? k % SEGMENT : 0;
-        const int count = CHUNK % SEGMENT ? min(SEGMENT - start, end - k) : SEGMENT;
-        const int from = X_AT(line % LINES, segment, unit) + start;
-        if (X_HAS(line % LINES, segment)) {
-            for (int i = 0; i + VECTOR <= count; i += VECTOR)
-                PASTE(vstore, VECTOR)(LOAD_VECTOR(0, row, from + i, VECTOR), 0, to + i);
-            if (SEGMENT % VECTOR && count % VECTOR)
-                PASTE(vstore, VECTOR)
-                (LOAD_VECTOR(0, row, from + count / VECTOR * VECTOR, count % VECTOR),
-                 count / VECTOR, to);
-        } else {
-            for (int i = 0; i < count; i += VECTOR)
-                PASTE(vstore, VECTOR)((floatv)0, 0, to + i);
+        const int from = X_AT(line, segment, unit) + start;
+#if RUN > SEGMENT && CHUNK % RUN == 0
+        if (k % RUN == 0 && X_HAS(line, segment) && X_HAS(line, segment + RUN / SEGMENT - 1)) {
+            count = RUN;
+            OWN(copy)(ARGUMENTS, to, row, from, RUN);
+            continue;
         }
-        k += count, to += count;
+#endif
+        count = CHUNK % SEGMENT ? min(SEGMENT - start, end - k) : SEGMENT;
+        if (X_HAS(line, segment))
+            OWN(copy)(ARGUMENTS, to, row, from, count);
+        else
+            for (int i = 0; i < count; i += VECTOR)
+                PUT(to + i, (floatv)0);
     }
 }
 
@@ -94,18 +103,19 @@ INLINE void OWN(job)(PARAMETERS, int first_line, int first_panel) {
 #pragma unroll 1
         for (int m = 0; m < CEIL_DIV(lines, BLOCK_LINES) * BLOCK_LINES; m++)
             OWN(gather)
-            (ARGUMENTS, GATHERED(m), first_line + min(m, lines - 1), first, first + count,
-             first_panel * PANEL);
+        (ARGUMENTS, GATHERED(m), first_line + min(m, lines - 1), first, first + count,
+         first_panel * PANEL);
 #pragma unroll 1
         for (int panel = 0; panel < panels; panel++) {
             global const char *next =
-                (global const char *)(panel + 1 < panels ? WEIGHTS_AT(first_panel + panel + 1, first)
-                                                         : WEIGHTS_AT(first_panel, first + count));
+                (global const char *)(panel + 1 < panels
+                                          ? WEIGHTS_AT(first_panel + panel + 1, first)
+                                          : WEIGHTS_AT(first_panel, first + count));
 #pragma unroll 1
             for (int m = 0; m < lines; m += BLOCK_LINES, next += CHUNK / 4 * FETCH_STEP)
                 OWN(block)
-                (SUMS(panel, m), first > 0, GATHERED(m), WEIGHTS_AT(first_panel + panel, first),
-                 count, next);
+            (SUMS(panel, m), first > 0, GATHERED(m), WEIGHTS_AT(first_panel + panel, first), count,
+             next);
         }
     }
     OWN(store)(ARGUMENTS, first_line, lines, first_panel, panels);
@@ -124,4 +134,5 @@ STAGE {
 #undef SUMS
 #undef GATHERED
 #undef WEIGHTS_AT
+#undef PUT
 #undef FETCH_STEP

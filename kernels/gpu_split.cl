@@ -6,8 +6,9 @@
 #define TEAM (ACROSS * DOWN)
 #define SPLIT (ITEMS / TEAM)
 #define BLOCK_LINES (DOWN * ITEM_LINES)
-#define QUADS (DEPTH / 4)
+#define QUADS CEIL_DIV(INPUTS, 4)
 // Neighbouring items belong to NEAR teams, so that together they read a run of a line's inputs.
+// The weights of four neighbouring quads of inputs are interleaved, which makes those a run too.
 #define NEAR (SPLIT < 4 ? SPLIT : 4)
 // The gaps keep both the writers and the readers of shares in different banks.
 #define SHARE(sum, team, member) \
@@ -16,11 +17,11 @@
 
 INLINE void OWN(fetch)(PARAMETERS, int first_line, int panel, int column, int quad,
                        float4 x[ITEM_LINES], weightv w[4][ITEM_VECTORS]) {
-    global const weightv *own =
-        (global const weightv *)IN(1, 0) + panel * (DEPTH * PANEL / 4) + column + quad * PANEL;
+    global const weightv *own = (global const weightv *)IN(1, 0) + panel * (DEPTH * PANEL / 4) +
+                                (quad & ~3) * PANEL + (quad & 3) + column * 4;
     UNROLLED (k, 4)
         UNROLLED (v, ITEM_VECTORS)
-            w[k][v] = own[k * (PANEL / 4) + v * ACROSS];
+            w[k][v] = own[k * PANEL + v * ACROSS * 4];
     UNROLLED (m, ITEM_LINES) {
         const uint line = min(first_line + m * DOWN, ROWS * LINES - 1);
         x[m] = OPERAND_VECTOR(line, 4 * quad, panel * PANEL);
@@ -41,7 +42,8 @@ INLINE void OWN(add)(float4 sums[ITEM_LINES][ITEM_VECTORS], const float4 x[ITEM_
 
 // Adds up and stores each item's lines from `first` on, as far as this round has them.
 INLINE void OWN(join)(PARAMETERS, int first_line, int panel, int first) {
-    for (uint i = ITEM; i < min(ROUND_LINES, ITEM_LINES - first) * ITEM_VECTORS * TEAM; i += ITEMS) {
+    for (uint i = ITEM; i < min(ROUND_LINES, ITEM_LINES - first) * ITEM_VECTORS * TEAM;
+         i += ITEMS) {
         const int sum = i / TEAM, member = i % TEAM;
         const uint line = first_line + (first + sum / ITEM_VECTORS) * DOWN + member / ACROSS;
         const int unit = panel * PANEL + (sum % ITEM_VECTORS * ACROSS + member % ACROSS) * 4;

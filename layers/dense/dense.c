@@ -14,6 +14,7 @@ static product_sizes sizes_of(const nninfer_node *node) {
                            .inputs = inputs,
                            .units = units,
                            .segment = inputs,
+                           .run = inputs,
                            .group_units = units,
                            .weight = node->inputs[PRODUCT_WEIGHT]->data,
                            .bias = bias ? bias->data : NULL,

@@ -19,11 +19,12 @@ static int64_t even_piece(int64_t count, int64_t most) {
     return nninfer_ceil_div(count, nninfer_ceil_div(count, nninfer_max(most, 1)));
 }
 
-/* Whole segments if they are short, and else whole vectors. */
+/* Whole runs or segments if they are short, and else whole vectors. */
 static int64_t chunk_of(const product_sizes *sizes, int64_t most) {
-    if (sizes->segment <= most)
-        return sizes->segment * even_piece(sizes->inputs / sizes->segment, most / sizes->segment);
-    return nninfer_round_up(even_piece(sizes->segment, most), CACHE_LINE_FLOATS);
+    int64_t piece = sizes->run <= most ? sizes->run : sizes->segment;
+    if (piece <= most)
+        return piece * even_piece(sizes->inputs / piece, most / piece);
+    return nninfer_round_up(even_piece(piece, most), CACHE_LINE_FLOATS);
 }
 
 /* How many pieces, from `pieces` up, make the dispatch's groups a multiple of the compute units. */
@@ -68,7 +69,7 @@ static void cost_job(const product_sizes *sizes, const nninfer_tile *tile,
     double sums = block_lines * vectors, loads = block_lines + vectors;
     double chunks = ceil(inputs / (double)knobs[CHUNK]);
     double block = inputs * (fmax(fmax(sums, loads), 9.6) + loads / 16) + chunks * (2 * sums + 30);
-    double gather = 4 * inputs / vector + 8 * inputs / (double)sizes->segment + 20 * chunks;
+    double gather = 4 * inputs / vector + 20 * inputs / (double)sizes->run + 20 * chunks;
     plan->operations = lines * (panels * (block / block_lines + 4 * vectors) + gather);
     plan->bytes = 4 * inputs * (panels * vectors * vector / (knobs[PRODUCT_HALF] ? 2 : 1) + lines);
 }

@@ -77,6 +77,7 @@ void product_define(const nninfer_node *node, const nninfer_stage_plan *plan,
     nninfer_define_int(macros, "INPUTS", sizes.inputs);
     nninfer_define_int(macros, "UNITS", sizes.units);
     nninfer_define_int(macros, "SEGMENT", sizes.segment);
+    nninfer_define_int(macros, "RUN", sizes.run);
     nninfer_define_int(macros, "GROUP_UNITS", sizes.group_units);
     nninfer_define_int(macros, "GATHERS", sizes.gathers);
     nninfer_define_int(macros, "LINES", sizes.lines);

@@ -11,6 +11,7 @@ enum { PRODUCT_X, PRODUCT_WEIGHT, PRODUCT_BIAS };
 typedef struct {
     int64_t lines, inputs, units;
     int64_t segment;
+    int64_t run; /* the inputs of segments that follow each other in memory, where all are there */
     int64_t group_units; /* neighbouring units that have the same inputs */
     bool gathers;        /* false if the lines simply follow each other in the input */
     const float *weight, *bias;

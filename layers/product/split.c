@@ -5,9 +5,11 @@
 #include "kernels/operand.cl.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { ITEM_LINES = PRODUCT_KNOBS, ITEM_VECTORS, DOWN, ROUND_LINES, AHEAD };
 enum { ACROSS_CHOICES = 4, DOWN_CHOICES = 4, LINE_CHOICES = 4 };
+enum { MAX_PANEL = 8 << (ACROSS_CHOICES - 1), INTERLEAVED_INPUTS = 16 };
 
 /* The factors are instruction slots, fitted to timings of many shapes. */
 static void cost_split(const product_sizes *sizes, const nninfer_tile *tile, int64_t split,
@@ -51,7 +53,8 @@ static const char *plan_split(const nninfer_node *node, const nninfer_tile *tile
     int64_t rounds =
         nninfer_ceil_div(item_lines, nninfer_max(1, tile->target->local_bytes / 4 / line_floats));
 
-    product_plan_panels(&sizes, tile, panel, 4 * quads, panel, plan);
+    product_plan_panels(&sizes, tile, panel, nninfer_round_up(sizes.inputs, INTERLEAVED_INPUTS),
+                        panel, plan);
     plan->knobs[ITEM_LINES] = item_lines;
     plan->knobs[ITEM_VECTORS] = vectors;
     plan->knobs[DOWN] = down;
@@ -66,6 +69,21 @@ static const char *plan_split(const nninfer_node *node, const nninfer_tile *tile
     return refusal ? refusal : product_refuse_groups(&sizes, tile, panel);
 }
 
+/* Of every 16 inputs, the vectors of inputs k, k + 4, k + 8 and k + 12 become neighbours. */
+static void pack_split(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
+                       void *packed) {
+    product_pack(node, plan, input, packed);
+    size_t vector = 4 * sizeof(float) >> plan->knobs[PRODUCT_HALF];
+    size_t quad = (size_t)plan->knobs[PRODUCT_PANEL], bytes = 4 * quad * vector;
+    for (size_t at = 0; input == PRODUCT_WEIGHT && at < (size_t)plan->packed_bytes[input];
+         at += bytes) {
+        char plain[sizeof(float) * INTERLEAVED_INPUTS * MAX_PANEL], *piece = (char *)packed + at;
+        memcpy(plain, piece, bytes);
+        for (size_t i = 0; i < 4 * quad; i++)
+            memcpy(piece + i * vector, plain + (i % 4 * quad + i / 4) * vector, vector);
+    }
+}
+
 const nninfer_stage product_gpu_split = {
     .name = "split",
     .source = gpu_split_cl,
@@ -76,5 +94,5 @@ const nninfer_stage product_gpu_split = {
     .variants = ACROSS_CHOICES * DOWN_CHOICES * LINE_CHOICES * 2 * 2,
     .plan = plan_split,
     .define = product_define,
-    .pack = product_pack,
+    .pack = pack_split,
 };

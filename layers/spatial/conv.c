@@ -18,6 +18,8 @@ static product_sizes sizes_of(const nninfer_node *node) {
                            .inputs = inputs,
                            .units = units,
                            .segment = segment,
+                           .run =
+                               segment * (groups == 1 && w.width.dilation == 1 ? w.width.taps : 1),
                            .group_units = units / groups,
                            .gathers = !pointwise,
                            .weight = node->inputs[PRODUCT_WEIGHT]->data,
@@ -35,7 +37,8 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
     int64_t groups = (int64_t)node->settings[CONV_GROUPS].number;
     if (w.channels % groups || units % groups)
         return nninfer_fail(NNINFER_ERROR_MODEL,
-                            "%" PRId64 " groups do not divide both %" PRId64 " channels in and %" PRId64 " out",
+                            "%" PRId64 " groups do not divide both %" PRId64
+                            " channels in and %" PRId64 " out",
                             groups, w.channels, units);
     nninfer_shape wanted = {2 + w.axes, {units, w.channels / groups, w.height.taps}};
     wanted.dims[wanted.rank - 1] = w.width.taps;
@@ -50,10 +53,12 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
     return product_check_operands(node, units);
 }
 
-static double tap_sum(const product_sizes *sizes, const float *x, window_tap tap, const float *weight) {
+static double tap_sum(const product_sizes *sizes, const float *x, window_tap tap,
+                      const float *weight) {
     double sum = 0;
     for (int64_t i = 0; i < sizes->segment; i++)
-        sum += (tap.inside ? (double)x[tap.first + i * tap.step] : 0) * weight[i * sizes->input_stride];
+        sum += (tap.inside ? (double)x[tap.first + i * tap.step] : 0) *
+               weight[i * sizes->input_stride];
     return sum;
 }
 
@@ -68,9 +73,11 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
             for (int64_t i = 0; i < window_taps(&w); i++) {
                 window_tap tap = window_tap_at(&w, line, i);
                 for (int64_t unit = first; unit < end; unit++)
-                    sums[unit - first] += tap_sum(
-                        &sizes, (const float *)inputs[PRODUCT_X] + unit / sizes.group_units * sizes.segment * tap.step,
-                        tap, sizes.weight + unit * sizes.unit_stride + i);
+                    sums[unit - first] +=
+                        tap_sum(&sizes,
+                                (const float *)inputs[PRODUCT_X] +
+                                    unit / sizes.group_units * sizes.segment * tap.step,
+                                tap, sizes.weight + unit * sizes.unit_stride + i);
             }
             for (int64_t unit = first; unit < end; unit++)
                 ((float *)output)[window_output_at(&w, line, unit, sizes.units)] =
@@ -85,8 +92,9 @@ static void define_operand(const nninfer_node *node, nninfer_macros *macros) {
     window w = window_of(node);
     window_define(&w, macros);
     nninfer_define(macros, "X_HAS(line, segment)", "TAP_INSIDE(line, segment)");
-    nninfer_define(macros, "X_AT(line, segment, unit)",
-                   "(TAP_AT(line, segment) + (GROUP_UNITS < UNITS ? (unit) / GROUP_UNITS * SEGMENT : 0))");
+    nninfer_define(
+        macros, "X_AT(line, segment, unit)",
+        "(TAP_AT(line, segment) + (GROUP_UNITS < UNITS ? (unit) / GROUP_UNITS * SEGMENT : 0))");
 }
 
 static const char *plan_direct(const nninfer_node *node, const nninfer_tile *tile, int variant,
@@ -117,7 +125,8 @@ static const nninfer_stage *const stages[] = {&product_cpu_blocks, &product_gpu_
 /* Zeros that a pad adds around the image become the window's own padding. */
 static const nninfer_value *absorb_pad(nninfer_graph *graph, const nninfer_node *node) {
     const nninfer_node *pad = made_by(node->inputs[PRODUCT_X], pad_type.name);
-    if (!pad || pad->settings[PAD_MODE].number != PAD_CONSTANT || pad->settings[PAD_VALUE].number != 0)
+    if (!pad || pad->settings[PAD_MODE].number != PAD_CONSTANT ||
+        pad->settings[PAD_VALUE].number != 0)
         return NULL;
     window w = window_of(node);
     int64_t padding[2][2] = {{w.height.before, w.width.before}, {w.height.after, w.width.after}};
@@ -137,7 +146,8 @@ static const nninfer_value *absorb_pad(nninfer_graph *graph, const nninfer_node 
     settings[WINDOW_AUTO_PAD].number = AUTO_PAD_NONE;
     return nninfer_add_node(
         graph, node->type->name,
-        NNINFER_INPUTS(pad->inputs[0], node->inputs[PRODUCT_WEIGHT], node->inputs[PRODUCT_BIAS]), settings);
+        NNINFER_INPUTS(pad->inputs[0], node->inputs[PRODUCT_WEIGHT], node->inputs[PRODUCT_BIAS]),
+        settings);
 }
 
 /* The whole family's, since each is offered every node. */
@@ -161,7 +171,8 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x,
     int64_t channels = nninfer_width(x), groups = width == 64 ? 2 : width % 5 ? 1 : channels;
     int64_t units = groups * (width == 64 ? 16 : groups > 1 ? axes : 19);
     const int64_t *kernel = settings[WINDOW_KERNEL].list;
-    nninfer_shape shape = {2 + axes, {units, channels / groups, kernel[0], axes == 2 ? kernel[1] : 0}};
+    nninfer_shape shape = {2 + axes,
+                           {units, channels / groups, kernel[0], axes == 2 ? kernel[1] : 0}};
     settings[CONV_OUT_CHANNELS] = (nninfer_setting){"out_channels", .number = (double)units};
     settings[CONV_GROUPS] = (nninfer_setting){"groups", .number = (double)groups};
     return nninfer_add_node(
@@ -199,9 +210,15 @@ static const nninfer_attribute attributes[] = {
 
 #define CONV(...) \
     { \
-        {.size = sizeof(nninfer_layer_type), .operands = operands, .attributes = attributes, \
-         .infer = infer, .stages = stages, .reference = reference, .pass_axis = window_pass_axis, \
-         .takes_half = true, __VA_ARGS__}, \
+        {.size = sizeof(nninfer_layer_type), \
+         .operands = operands, \
+         .attributes = attributes, \
+         .infer = infer, \
+         .stages = stages, \
+         .reference = reference, \
+         .pass_axis = window_pass_axis, \
+         .takes_half = true, \
+         __VA_ARGS__}, \
             sizes_of, define_operand \
     }
 

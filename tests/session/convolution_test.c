@@ -18,7 +18,7 @@ static const nninfer_value *add_conv(nninfer_graph *graph, const nninfer_value *
                          {"padding", .list = &one, .length = 1}, {"layout", channels_last}));
 }
 
-enum { BLOCKS = 3 };
+enum { BLOCKS = 4 };
 
 static void build_residual(nninfer_graph *graph, void *user) {
     const conv_spec spec = {.channels = 8, .units = 8, .groups = 1, .stride = 1};
