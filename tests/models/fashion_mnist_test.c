@@ -92,19 +92,35 @@ static double accuracy(const float *scores) {
 
 static const char *const strategies[] = {"auto", "fused", "layered"};
 
-START_TEST(scores_the_test_set) {
+static const float *score(nninfer_options options) {
     load_data();
-    nninfer_options options = {.size = sizeof options, .strategy = (nninfer_strategy)_i};
+    options.size = sizeof options;
     nninfer_session *session = NULL;
     float *scores = test_alloc(IMAGES * CLASSES, sizeof *scores);
     ASSERT_OK(nninfer_open("models/mlp.yaml", &options, &session));
     ASSERT_OK(nninfer_run(session, images, scores, IMAGES));
     nninfer_close(session);
+    return scores;
+}
+
+START_TEST(scores_the_test_set) {
+    const float *scores = score((nninfer_options){.strategy = (nninfer_strategy)_i});
     double error = test_relative_error(scores, expected, IMAGES * CLASSES);
     printf("%s: accuracy %.2f%%, relative error %.1e\n", strategies[_i], 100 * accuracy(scores),
            error);
     ck_assert_double_ge(accuracy(scores), 0.87);
     ck_assert_double_le(error, 1e-5);
+}
+END_TEST
+
+START_TEST(fewer_bits_cost_at_most_a_tenth_of_a_point) {
+    const float *scores =
+        score((nninfer_options){.precision = _i ? NNINFER_PRECISION_F16 : NNINFER_PRECISION_TF32});
+    double error = test_relative_error(scores, expected, IMAGES * CLASSES);
+    printf("%s: accuracy %.2f%%, relative error %.1e\n", _i ? "f16" : "tf32",
+           100 * accuracy(scores), error);
+    ck_assert_double_ge(accuracy(scores), accuracy(expected) - 0.001);
+    ck_assert_double_le(error, 1e-2);
 }
 END_TEST
 
@@ -119,5 +135,6 @@ END_TEST
 
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, scores_the_test_set, COUNT_OF(strategies));
+    ADD_LOOP_TEST(suite, fewer_bits_cost_at_most_a_tenth_of_a_point, 2);
     ADD_TEST(suite, the_sample_input_is_the_first_images);
 }

@@ -19,7 +19,7 @@ from rounds import Schedule
 from startup import compare_startup
 
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "bench"
-PEERS = sorted({*compare.CPU_PEERS, *compare.GPU_PEERS})
+PEERS = sorted({*compare.CPU_PEERS, *compare.GPU_PEERS, compare.OWN_F32})
 
 
 def positive(text: str) -> int:
@@ -44,10 +44,11 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench/run", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     timing = [timing_options()]
-    rows_help = "such as fieldx4096 or 16-32-4:elux1, in place of the usual ones"
+    rows_help = "such as fieldx4096@f16 or 16-32-4:elux1, in place of the usual ones"
 
     add = commands.add_parser("peers", parents=timing, help="beside peers (default)").add_argument
     add("--rows", nargs="+", help=rows_help)
+    add("--reduced", action="store_true", help="the usual rows of tf32 and f16")
     add("--peers", nargs="*", choices=PEERS, help="default: all that suit the device")
 
     add = commands.add_parser(
@@ -108,6 +109,9 @@ def run_command(options: argparse.Namespace, machine: Machine) -> dict[str, Any]
         return strategies.compare_strategies(machine, cases, options.tune, schedule)
     rows = compare.GPU_ROWS if machine.is_gpu else compare.CPU_ROWS
     usual = compare.GPU_PEERS if machine.is_gpu else compare.CPU_PEERS
+    if options.reduced:
+        rows = compare.GPU_REDUCED_ROWS if machine.is_gpu else compare.CPU_REDUCED_ROWS
+        usual = [*(peer for peer in usual if peer.startswith("torch")), compare.OWN_F32]
     peers = usual if options.peers is None else options.peers
     return compare.compare(machine, cases or [*map(machine.parse_case, rows)], peers, schedule)
 

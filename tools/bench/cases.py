@@ -49,12 +49,26 @@ class Mlp:
     rows: int
     on_device: bool
     folder: Path
-    tolerance = 1e-5
+    precision: str = "f32"
+
+    @property
+    def tolerance(self) -> float:
+        return 1e-5 if self.precision == "f32" else 1e-2
+
+    @property
+    def dtype(self) -> Any:
+        """Of inputs and outputs: what stays on the device under f16 is half too."""
+        return np.dtype(np.float16 if self.precision == "f16" and self.on_device else np.float32)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"BENCH_PRECISION": self.precision, "BENCH_TENSORS": self.dtype.name}
 
     @property
     def label(self) -> str:
         activation = "" if self.activation == "relu" else f" ({self.activation})"
-        return f"{self.name}{activation} x {self.rows:,}"
+        precision = "" if self.precision == "f32" else f", {self.precision}"
+        return f"{self.name}{activation} x {self.rows:,}{precision}"
 
     @property
     def weight_count(self) -> int:
@@ -66,8 +80,9 @@ class Mlp:
 
     @property
     def bytes_touched(self) -> int:
-        data = self.rows * (self.widths[0] + self.widths[-1])
-        return 4 * (self.weight_count + sum(self.widths[1:]) + data)
+        data: int = self.rows * (self.widths[0] + self.widths[-1]) * self.dtype.itemsize
+        weights = self.weight_count * (2 if self.precision == "f16" else 4)
+        return weights + 4 * sum(self.widths[1:]) + data
 
     @cached_property
     def layers(self) -> list[tuple[Array, Array]]:
@@ -84,7 +99,7 @@ class Mlp:
     @cached_property
     def input_prefix(self) -> Path:
         x = np.random.default_rng(self.rows).random((self.rows, self.widths[0]), np.float32)
-        (x * 2 - 1).tofile(self.folder / "input0")
+        (x * 2 - 1).astype(self.dtype).tofile(self.folder / "input0")
         return self.folder / "input"
 
     @cached_property
@@ -120,7 +135,7 @@ class Mlp:
         """Some rows, the first and last among them, and their outputs in float64."""
         drawn = np.random.default_rng(0).permutation(self.rows)[:CHECKED_ROWS]
         rows = np.union1d(drawn, [0, self.rows - 1])
-        inputs = np.memmap(f"{self.input_prefix}0", np.float32, "r").reshape(self.rows, -1)
+        inputs = np.memmap(f"{self.input_prefix}0", self.dtype, "r").reshape(self.rows, -1)
         x = np.array(inputs[rows], np.float64)
         for index, (weight, bias) in enumerate(self.layers):
             x = ACTIVATIONS[self.activation][1](x) if index else x
@@ -128,7 +143,7 @@ class Mlp:
         return rows, x
 
     def error(self, output_prefix: Path) -> float:
-        got = np.fromfile(f"{output_prefix}0", np.float32)
+        got = np.fromfile(f"{output_prefix}0", self.dtype)
         if got.size != self.rows * self.widths[-1] or not np.isfinite(got).all():
             return math.inf
         rows, expected = self._expected

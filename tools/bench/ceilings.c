@@ -1,6 +1,7 @@
 /* With no arguments, lists the OpenCL devices: kind, compute units and name.
  * With DEVICE BYTES..., prints that device's dispatch cost in microseconds, its floating-point
- * operations per microsecond, and the bytes it reads per microsecond from a buffer of each size. */
+ * operations per microsecond (plain, then on tensor cores in tf32 and in f16, or 0), and the bytes
+ * it reads per microsecond from a buffer of each size. */
 #include "tools/bench/ceilings.cl.h"
 #include "tools/bench/plain_cl.h"
 
@@ -8,10 +9,11 @@
 
 enum { CHAINS = 12, DISPATCHES = 501, TRIES = 7, LONG_ENOUGH_US = 10000 };
 enum { GPU_GROUP = 256, GPU_GROUPS_PER_UNIT = 8, MIN_GPU_GROUPS = 64, CPU_SHARE_BYTES = 256 };
+enum { NV_COMPUTE_CAPABILITY_MAJOR = 0x4000 };
 
 typedef struct {
     char name[256];
-    bool is_gpu;
+    bool is_gpu, has_tensor_cores;
     cl_uint units, width;
 } description;
 
@@ -32,6 +34,9 @@ static description describe(cl_device_id id) {
     CL_CHECK(
         clGetDeviceInfo(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, sizeof d.width, &d.width, NULL));
     d.is_gpu = !(type & CL_DEVICE_TYPE_CPU);
+    cl_uint capability = 0; /* other drivers refuse the query */
+    clGetDeviceInfo(id, NV_COMPUTE_CAPABILITY_MAJOR, sizeof capability, &capability, NULL);
+    d.has_tensor_cores = capability >= 8;
     return d;
 }
 
@@ -43,8 +48,10 @@ static probe open_probe(size_t index) {
     p.global = p.local * (p.device.is_gpu && groups < MIN_GPU_GROUPS ? MIN_GPU_GROUPS : groups);
     char options[128];
     /* "%.0u" prints nothing for 0, which names the scalar type. */
-    snprintf(options, sizeof options, "-DVECTOR=float%.0u -DCHAINS=%d -DCOOPERATE=%d",
-             p.device.width > 1 ? p.device.width : 0, CHAINS, p.device.is_gpu);
+    snprintf(options, sizeof options,
+             "-DVECTOR=float%.0u -DCHAINS=%d -DCOOPERATE=%d -DTENSOR_CORES=%d",
+             p.device.width > 1 ? p.device.width : 0, CHAINS, p.device.is_gpu,
+             p.device.has_tensor_cores);
     p.program = plain_cl_compile(&p.cl, ceilings_cl, options);
     p.out = plain_cl_buffer(&p.cl, NULL, (p.global + 1) * sizeof(cl_float16));
     return p;
@@ -90,6 +97,15 @@ static double flops_per_us(const probe *p) {
     return repeats_per_us(p, kernel, 1, true) * 2 * CHAINS * p->device.width * (double)p->global;
 }
 
+/* A warp of 32 multiplies 16 by `depth` by 8. */
+static double tensor_flops_per_us(const probe *p, const char *name, int depth) {
+    if (!p->device.has_tensor_cores)
+        return 0;
+    cl_kernel kernel = plain_cl_kernel(p->program, name, &p->out, 1);
+    return repeats_per_us(p, kernel, 1, true) * 2 * CHAINS * (16 * depth * 8) * (double)p->global /
+           32;
+}
+
 static double bytes_per_us(const probe *p, size_t wanted) {
     size_t step = (size_t)CPU_SHARE_BYTES * (p->device.is_gpu ? 1 : p->global);
     cl_uint bytes = (cl_uint)((wanted + step - 1) / step * step);
@@ -113,6 +129,8 @@ int main(int argc, char **argv) {
     probe p = open_probe(bench_parse_size(argv[1]));
     printf("%g\n", dispatch_us(&p));
     printf("%g\n", flops_per_us(&p));
+    printf("%g\n", tensor_flops_per_us(&p, "multiply_tf32", 8));
+    printf("%g\n", tensor_flops_per_us(&p, "multiply_f16", 16));
     for (int i = 2; i < argc; i++)
         printf("%g\n", bytes_per_us(&p, bench_parse_size(argv[i])));
     return 0;

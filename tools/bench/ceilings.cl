@@ -1,4 +1,4 @@
-/* Kernels that do nothing but one thing. The host defines VECTOR, CHAINS and COOPERATE. */
+/* Kernels that do nothing but one thing. The host defines the names in capitals. */
 
 kernel void idle(global float *out) { out[0] = 0; }
 
@@ -20,6 +20,24 @@ kernel void multiply_add(global VECTOR *out, uint steps) {
         sum += chains[i];
     out[1 + get_global_id(0)] = sum;
 }
+
+#if TENSOR_CORES
+#define MULTIPLY(name, instruction) \
+    kernel void name(global float4 *out, uint steps) { \
+        const uint bits = 0x2C003400 + get_local_id(0) * 0x01230123; \
+        float sums[CHAINS][4] = {0}; \
+        for (uint step = 0; step < steps; step++) \
+            _Pragma("unroll") for (int i = 0; i < CHAINS; i++) __asm__ volatile( \
+                instruction " {%0, %1, %2, %3}, {%4, %4, %4, %4}, {%4, %4}, {%0, %1, %2, %3};" : \
+                "+f"(sums[i][0]), "+f"(sums[i][1]), "+f"(sums[i][2]), \
+                "+f"(sums[i][3]) : "r"(bits)); \
+        float total = 0; \
+        _Pragma("unroll") for (int i = 0; i < CHAINS; i++) total += sums[i][0]; \
+        out[1 + get_global_id(0)] = total; \
+    }
+MULTIPLY(multiply_tf32, "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32")
+MULTIPLY(multiply_f16, "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32")
+#endif
 
 #if COOPERATE
 /* Neighbours read neighbours. A launch makes one pass: within a launch, groups that drift apart

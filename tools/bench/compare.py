@@ -15,6 +15,9 @@ from rounds import Schedule, Side, fastest, measure, nninfer_side
 ONE_ROW = ["tinyx1", "mnistx1", "policyx1", "fieldx1", "widex1"]
 CPU_ROWS = [*ONE_ROW, "mnistx256", "policyx4096", "fieldx65536", "widex256"]
 GPU_ROWS = [*ONE_ROW, "fieldx1048576", "policyx4096", "mnistx65536", "widex4096"]
+CPU_REDUCED_ROWS = ["widex1@f16"]
+GPU_REDUCED_ROWS = [f"{row}@f16" for row in GPU_ROWS[len(ONE_ROW) :]] + ["widex4096@tf32"]
+OWN_F32 = "own-f32"
 CPU_PEERS = ["onnxruntime", "clblast"]
 GPU_PEERS = ["torch-graph", "torch-compile", "clblast"]
 BEST_TORCH = "best torch"
@@ -23,12 +26,18 @@ BEST_TORCH = "best torch"
 def is_installed(machine: Machine, peer: str) -> bool:
     if peer.startswith("torch"):
         return importlib.util.find_spec("torch") is not None
-    return (machine.programs / f"time_{peer}").exists()
+    return peer == OWN_F32 or (machine.programs / f"time_{peer}").exists()
 
 
 def peer_sides(machine: Machine, case: Case, peer: str) -> list[Side]:
     """Each setting of a peer that might be its best."""
     program = [str(machine.programs / f"time_{peer}")]
+    if peer == OWN_F32:
+        side = nninfer_side(machine, case, "auto", peer)
+        side.environment["BENCH_PRECISION"] = "f32"
+        return [side]
+    if isinstance(case, Mlp) and case.precision != "f32" and not peer.startswith("torch"):
+        return []
     if peer == "onnxruntime":
         counts = {2**power for power in range(machine.cores.bit_length())} | {machine.cores}
         model = str(case.onnx_model)
@@ -94,8 +103,10 @@ def compare(
     ceilings = machine.measure_ceilings(sizes) if sizes else None
     result: dict[str, Any] = {"rows": [], "passed": True}
     if ceilings:
-        result |= {"gflops": ceilings.flops_per_us / 1e3, "dispatch_us": ceilings.dispatch_us}
-        print(f"FMA {result['gflops']:,.0f} GFLOP/s, dispatch {ceilings.dispatch_us:.1f} us.\n")
+        gflops = {precision: rate / 1e3 for precision, rate in ceilings.flops_per_us.items()}
+        result |= {"gflops": gflops, "dispatch_us": ceilings.dispatch_us}
+        rates = ", ".join(f"{precision} {rate:,.0f}" for precision, rate in gflops.items())
+        print(f"GFLOP/s: {rates}. Dispatch: {ceilings.dispatch_us:.1f} us.\n")
 
     def sides_of(case: Case) -> list[Side]:
         others = [side for peer in peers for side in peer_sides(machine, case, peer)]

@@ -2,7 +2,9 @@
  *
  *     PROGRAM INPUT_PREFIX OUTPUT_PREFIX ROWS host|device ARGUMENT...
  *
- * Input N is the raw file INPUT_PREFIX + N. Output N goes to OUTPUT_PREFIX + N. */
+ * Input N is the raw file INPUT_PREFIX + N. Output N goes to OUTPUT_PREFIX + N. The
+ * environment may give BENCH_PRECISION (f32, tf32 or f16) and BENCH_TENSORS (float32 or float16).
+ */
 #ifndef BENCH_HARNESS_H
 #define BENCH_HARNESS_H
 

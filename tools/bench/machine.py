@@ -32,14 +32,14 @@ class Device:
 @dataclass(frozen=True)
 class Ceilings:
     dispatch_us: float
-    flops_per_us: float
+    flops_per_us: dict[str, float]  # by precision
     bytes_per_us: dict[int, float]  # by the size of the buffer
 
     def floor(self, case: Mlp) -> tuple[float, str]:
         """The largest of the three bounds in microseconds, and which it is."""
         return max(
             (self.dispatch_us, "dispatch"),
-            (case.flops / self.flops_per_us, "FMA"),
+            (case.flops / self.flops_per_us[case.precision], "FMA"),
             (case.bytes_touched / self.bytes_per_us[case.bytes_touched], "memory"),
         )
 
@@ -65,8 +65,11 @@ class Machine:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
     def parse_case(self, text: str) -> Mlp:
-        """NETWORK[:ACTIVATION]xROWS. On a GPU, more than one row stays on the device."""
-        network, _, rows = text.rpartition("x")
+        """NETWORK[:ACTIVATION]xROWS[@PRECISION]. On a GPU, many rows stay on the device."""
+        shape, _, precision = text.partition("@")
+        if precision not in ("", "tf32", "f16"):
+            raise BenchError(f"'{precision}' is not tf32 or f16")
+        network, _, rows = shape.rpartition("x")
         name, _, activation = network.partition(":")
         activation = activation or ("elu" if self.is_gpu and name == "policy" else "relu")
         numbers = [*map(str, NAMED_WIDTHS.get(name, name.split("-"))), rows]
@@ -76,12 +79,14 @@ class Machine:
             raise BenchError(f"'{activation}' is not one of {', '.join(ACTIVATIONS)}")
         *widths, count = map(int, numbers)
         on_device = self.is_gpu and count > 1
-        return Mlp(name, tuple(widths), activation, count, on_device, self.new_folder())
+        folder = self.new_folder()
+        return Mlp(name, tuple(widths), activation, count, on_device, folder, precision or "f32")
 
     def measure_ceilings(self, sizes: list[int]) -> Ceilings:
         """The best of each figure among the views of the device."""
         program = self.programs / "ceilings"
         views = [map(float, output_of(program, view.index, *sizes).split()) for view in self.views]
-        dispatch, flops, *bandwidths = zip(*views, strict=True)
+        dispatch, f32, tf32, f16, *bandwidths = zip(*views, strict=True)
         best = {size: max(rates) for size, rates in zip(sizes, bandwidths, strict=True)}
-        return Ceilings(min(dispatch), max(flops), best)
+        flops = {"f32": max(f32), "tf32": max(f32 + tf32), "f16": max(f32 + f16)}
+        return Ceilings(min(dispatch), flops, best)

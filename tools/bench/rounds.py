@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cases import Case
+from cases import Case, Mlp
 from machine import Machine
 
 AnyCase = TypeVar("AnyCase", bound=Case)
@@ -95,7 +95,9 @@ class Worker:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 bufsize=0,
-                env=os.environ | side.environment,
+                env=os.environ
+                | (case.environment if isinstance(case, Mlp) else {})
+                | side.environment,
                 process_group=0,
             )
         assert self.process.stdin and self.process.stdout

@@ -52,6 +52,11 @@ static nninfer_strategy parse_strategy(const char *name) {
     return strcmp(name, "layered") == 0 ? NNINFER_STRATEGY_LAYERED : NNINFER_STRATEGY_AUTO;
 }
 
+static bool variable_is(const char *name, const char *value) {
+    const char *text = getenv(name);
+    return text && strcmp(text, value) == 0;
+}
+
 /* The file holds each layer's weight, then its bias. */
 static void build_mlp(nninfer_graph *graph, void *user) {
     const bench_job *job = user;
@@ -83,13 +88,19 @@ static void build_mlp(nninfer_graph *graph, void *user) {
 
 static nninfer_session *open_session(bench_job *job) {
     nninfer_model *model;
+    nninfer_model_options loading = {.size = sizeof loading,
+                                     .half_tensors = variable_is("BENCH_TENSORS", "float16")};
     if (job->argument_count > WIDTHS)
-        check(nninfer_model_build("mlp", build_mlp, job, NULL, &model));
+        check(nninfer_model_build("mlp", build_mlp, job, &loading, &model));
     else
-        check(nninfer_model_load(job->arguments[MODEL], NULL, &model));
-    nninfer_options options = {.size = sizeof options,
-                               .device = job->arguments[DEVICE],
-                               .strategy = parse_strategy(job->arguments[STRATEGY])};
+        check(nninfer_model_load(job->arguments[MODEL], &loading, &model));
+    nninfer_options options = {
+        .size = sizeof options,
+        .device = job->arguments[DEVICE],
+        .strategy = parse_strategy(job->arguments[STRATEGY]),
+        .precision = variable_is("BENCH_PRECISION", "f16")    ? NNINFER_PRECISION_F16
+                     : variable_is("BENCH_PRECISION", "tf32") ? NNINFER_PRECISION_TF32
+                                                              : NNINFER_PRECISION_F32};
     nninfer_session *session;
     check(nninfer_open_model(model, &options, &session));
     nninfer_model_release(model);

@@ -1,4 +1,4 @@
-"""Times PyTorch replaying a CUDA graph in true float32. It speaks the protocol of harness.h.
+"""Times PyTorch replaying a CUDA graph. It speaks the protocol of harness.h.
 
 Arguments after the common four: eager|compile PARAMETERS ACTIVATION WIDTH...
 """
@@ -71,14 +71,17 @@ def main() -> None:
     widths = [int(width) for width in sys.argv[8:]]
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
-    torch.set_float32_matmul_precision("highest")
-    network = load_network(parameters, activation, widths)
+    precision = os.environ["BENCH_PRECISION"]
+    torch.set_float32_matmul_precision("high" if precision == "tf32" else "highest")
+    dtype = torch.float16 if precision == "f16" else torch.float32
+    network = load_network(parameters, activation, widths).to(dtype)
     if mode == "compile":
         # Our own capture spares it the copy of the input that its built-in graphs make.
         network = torch.compile(
             network, mode="max-autotune-no-cudagraphs", fullgraph=True, dynamic=False
         )
-    x = torch.from_numpy(np.fromfile(input_prefix + "0", np.float32)).view(int(rows), -1)
+    values = np.fromfile(input_prefix + "0", os.environ["BENCH_TENSORS"])
+    x = torch.from_numpy(values).view(int(rows), -1)
     device_x = x.cuda()
     if place == "device":
         graph, y = capture(lambda: network(device_x))
@@ -87,7 +90,7 @@ def main() -> None:
 
         def round_trip() -> Any:
             device_x.copy_(pinned_x, non_blocking=True)
-            return pinned_y.copy_(network(device_x), non_blocking=True)
+            return pinned_y.copy_(network(device_x.to(dtype)), non_blocking=True)
 
         graph, y = capture(round_trip)
     y.fill_(float("nan"))  # so that the check sees what a replay wrote
