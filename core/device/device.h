@@ -23,6 +23,10 @@ nninfer_status nn_devices(const nn_device **devices, size_t *count);
 /* The device of a caller's queue. A sub-device has its parent's index, and limits of its own. */
 nninfer_status nn_device_of_queue(cl_command_queue queue, nn_device *device);
 
+/* A sub-device with that many units, where the driver can make one. Release it after use. */
+bool nn_device_part(const nn_device *device, size_t units, nn_device *part);
+void nn_device_release(const nn_device *part);
+
 /* OpenCL does not survive a fork: this fails in a child whose parent had used it. */
 nninfer_status nn_check_fork(void);
 bool nn_forked(void);
@@ -50,7 +54,8 @@ void nn_context_close(nn_context *context);
 
 nninfer_status nn_queue_create(const nn_context *context, bool profiling, cl_command_queue *queue);
 
-/* A caller's queue must be in order. If `like` is not NULL, it must share its context and device. */
+/* A caller's queue must be in order. If `like` is not NULL, it must share its context and device.
+ */
 nninfer_status nn_queue_check(cl_command_queue queue, cl_command_queue like);
 cl_command_queue nn_queue_retain(cl_command_queue queue);
 

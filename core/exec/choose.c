@@ -16,14 +16,14 @@ static nninfer_status plan_on(nn_engine *engine, const nn_candidate *candidate,
     return status;
 }
 
-static nninfer_status choose(nn_engine *engine, nn_compiled *best, nn_candidate **chosen) {
+static nninfer_status choose(nn_engine *engine, nn_candidate *only, nn_compiled *best,
+                             nn_candidate **chosen) {
     double best_ns = INFINITY;
     *chosen = NULL;
-    for (size_t i = 0; i < engine->candidate_count; i++) {
-        if (best->only && best->only != engine->candidates[i].device)
-            continue;
-        nn_compiled option = {.rows = best->rows, .only = best->only};
-        nninfer_status status = plan_on(engine, &engine->candidates[i], &option);
+    nn_candidate *candidates = only ? only : engine->candidates;
+    for (size_t i = 0; i < (only ? 1 : engine->candidate_count); i++) {
+        nn_compiled option = {.rows = best->rows, .only = only};
+        nninfer_status status = plan_on(engine, &candidates[i], &option);
         if (status == NNINFER_ERROR_PLAN)
             continue;
         NN_TRY(status);
@@ -31,13 +31,13 @@ static nninfer_status choose(nn_engine *engine, nn_compiled *best, nn_candidate 
         if (call_ns < best_ns) {
             best_ns = call_ns;
             *best = option;
-            *chosen = &engine->candidates[i];
+            *chosen = &candidates[i];
         }
     }
     return *chosen ? NNINFER_OK : NNINFER_ERROR_PLAN;
 }
 
-static nninfer_status find_or_make(nn_engine *engine, const nn_device *only, int64_t rows,
+static nninfer_status find_or_make(nn_engine *engine, nn_candidate *only, int64_t rows,
                                    const nn_listener *listener, const nn_compiled **result) {
     for (*result = engine->plans; *result; *result = (*result)->next)
         if ((*result)->rows == rows && (*result)->only == only)
@@ -46,11 +46,10 @@ static nninfer_status find_or_make(nn_engine *engine, const nn_device *only, int
     if (!compiled)
         return NNINFER_ERROR_MEMORY;
     compiled->rows = rows;
-    compiled->only = only;
     nninfer_status status = NNINFER_ERROR_PLAN;
     while (status == NNINFER_ERROR_PLAN) { /* each such failure has lowered a limit */
         nn_candidate *candidate = NULL;
-        NN_TRY(choose(engine, compiled, &candidate));
+        NN_TRY(choose(engine, only, compiled, &candidate));
         status = nn_compile(engine, candidate, listener, compiled);
     }
     NN_TRY(status);
@@ -63,7 +62,7 @@ static nninfer_status find_or_make(nn_engine *engine, const nn_device *only, int
     return NNINFER_OK;
 }
 
-nninfer_status nn_engine_plan(nn_engine *engine, const nn_device *only, int64_t rows,
+nninfer_status nn_engine_plan(nn_engine *engine, nn_candidate *only, int64_t rows,
                               const nn_listener *listener, const nn_compiled **compiled) {
     NN_TRY(nn_check_fork());
     pthread_mutex_lock(&engine->lock);

@@ -49,8 +49,8 @@ typedef struct {
 /* A plan, built for a device. */
 typedef struct nn_compiled {
     struct nn_compiled *next;
-    int64_t rows;          /* that it was asked for */
-    const nn_device *only; /* likewise, or NULL for the best */
+    int64_t rows;                    /* that it was asked for */
+    const struct nn_candidate *only; /* likewise, or NULL for the best */
     nn_plan plan;
     nn_context *context;
     nn_dispatch *dispatches;                     /* one for each region */
@@ -64,11 +64,12 @@ static inline nn_transfer nn_port_transfer(const nn_compiled *compiled, size_t p
                                                             : compiled->output_transfer;
 }
 
-typedef struct {
+typedef struct nn_candidate {
     const nn_device *device;
     nn_limits limits;
     nn_context context; /* opened on first use */
     struct nn_shared *shared;
+    struct nn_candidate *part; /* of a CPU, for shared calls: it leaves cores to feed the others */
 } nn_candidate;
 
 typedef struct {
@@ -100,7 +101,7 @@ nninfer_options nn_engine_options(const nn_engine *engine);
 nn_request nn_engine_request(const nn_engine *engine, const nn_candidate *candidate, int64_t rows);
 
 /* choose.c: the best plan for calls of `rows` rows, built, on `only` or else on any candidate. */
-nninfer_status nn_engine_plan(nn_engine *engine, const nn_device *only, int64_t rows,
+nninfer_status nn_engine_plan(nn_engine *engine, nn_candidate *only, int64_t rows,
                               const nn_listener *listener, const nn_compiled **compiled);
 
 /* compile.c: builds `compiled->plan`, with the lock held or the engine not yet shared. If a built

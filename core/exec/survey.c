@@ -1,6 +1,6 @@
 /* Forming a team by measurement, on made-up rows. Devices are ranked by their speed alone. Each
- * then joins the leader only if that makes calls faster, which it may not: a CPU's threads compete
- * with the one that feeds a GPU, and two drivers may offer the same CPU. */
+ * then joins the leader only if that makes calls faster, which it may not: they compete for the
+ * host's memory, and two drivers may offer the same CPU. */
 #include "core/base/clock.h"
 #include "core/base/median.h"
 #include "core/base/random.h"
@@ -14,8 +14,8 @@ static const double TRIAL_NS = 20e6;
 static const size_t MAX_TRIAL_BYTES = 256 << 20;
 /* Waking a thread takes longer than sharing could save of a shorter call. */
 static const double MIN_SHARED_NS = 100e3;
-static const double MIN_SHARE = 0.02, MIN_GAIN = 1.05;
-enum { MIN_RUNS = 3, MAX_RUNS = 201, SETTLING_ROUNDS = 5, TIMED_ROUNDS = 7, RANDOM_ROWS = 64 };
+static const double MIN_SHARE = 0.05, MIN_GAIN = 1.05;
+enum { MIN_RUNS = 3, MAX_RUNS = 201, SETTLING_ROUNDS = 8, TIMED_ROUNDS = 5, RANDOM_ROWS = 64 };
 
 typedef struct {
     nn_engine *engine;
@@ -94,10 +94,11 @@ static nninfer_status time_alone(survey *state, nn_member *member) {
     return NNINFER_OK;
 }
 
-static nninfer_status give_runner(survey *state, nn_member *member, int64_t rows) {
+static nninfer_status give_runner(survey *state, nn_member *member, nn_candidate *candidate,
+                                  int64_t rows) {
     const nn_compiled *compiled = NULL;
     nn_member_dismiss(member);
-    NN_TRY(nn_engine_plan(state->engine, member->device, rows, state->listener, &compiled));
+    NN_TRY(nn_engine_plan(state->engine, candidate, rows, state->listener, &compiled));
     return nn_runner_create(state->engine, compiled, NULL, &member->runner);
 }
 
@@ -110,8 +111,8 @@ static nninfer_status rank_devices(survey *state) {
     nn_team *team = state->team;
     for (size_t i = 0; i < engine->candidate_count; i++) {
         nn_member *member = &team->members[team->count];
-        member->device = engine->candidates[i].device;
-        nninfer_status status = give_runner(state, member, state->rows);
+        member->candidate = &engine->candidates[i];
+        nninfer_status status = give_runner(state, member, member->candidate, state->rows);
         if (status == NNINFER_ERROR_PLAN) {
             nn_log(&engine->logger, NNINFER_LOG_WARNING, "a device is left out: %s",
                    nninfer_error());
@@ -122,43 +123,54 @@ static nninfer_status rank_devices(survey *state) {
         NN_TRY(time_alone(state, member));
     }
     qsort(team->members, team->count, sizeof *team->members, by_speed);
+    team->alone = team->members->runner;
+    team->members->runner = NULL;
     return team->count ? NNINFER_OK : NNINFER_ERROR_PLAN;
 }
 
-/* The leader's time over the team's, in turns, once the shares have settled. */
+/* The leader's time over the team's, in turns, once the shares have settled. A turn's second call
+ * counts, since a device that has been idle is slow at first. */
 static nninfer_status race(survey *state, double *gain) {
-    const nn_member *leader = state->team->members;
+    size_t rows = state->team->members->trial_rows;
     double gains[TIMED_ROUNDS], alone_ns = 0, shared_ns = 0;
     for (size_t i = 0; i < SETTLING_ROUNDS; i++)
-        NN_TRY(time_call(state, NULL, leader->trial_rows, &shared_ns));
+        NN_TRY(time_call(state, NULL, rows, &shared_ns));
     for (size_t i = 0; i < TIMED_ROUNDS; i++) {
-        NN_TRY(time_call(state, leader->runner, leader->trial_rows, &alone_ns));
-        NN_TRY(time_call(state, NULL, leader->trial_rows, &shared_ns));
+        for (size_t call = 0; call < 4; call++)
+            NN_TRY(call < 2 ? time_call(state, state->team->alone, rows, &alone_ns)
+                            : time_call(state, NULL, rows, &shared_ns));
         gains[i] = alone_ns / shared_ns;
     }
     *gain = nn_median(gains, TIMED_ROUNDS);
     return NNINFER_OK;
 }
 
-/* The member is the first after those in the balance. It keeps its runner only if it joins. */
+/* A small share gets a plan of its own, since the whole call's tiles would leave units idle. */
+static nninfer_status equip(survey *state, nn_member *member, double share) {
+    nn_candidate *candidate = member->candidate;
+    bool small = share < 0.25 && !state->team->always_shares;
+    return give_runner(state, member, candidate->part ? candidate->part : candidate,
+                       small ? nn_rows_class((size_t)(share * (double)state->rows)) : state->rows);
+}
+
+/* The member is the first after those in the balance. It keeps a runner only if it joins. */
 static nninfer_status try_member(survey *state, nn_member *member) {
     nn_team *team = state->team;
-    const nn_member *leader = team->members;
-    double team_ns = leader->alone_ns / state->gain, gain = 0;
-    double share = team_ns / (team_ns + member->alone_ns);
+    nn_member *leader = team->members;
+    double team_ns = leader->alone_ns / state->gain, share = team_ns / (team_ns + member->alone_ns);
     bool may_pay =
         share >= MIN_SHARE && leader->alone_ns * (double)leader->trial_rows >= MIN_SHARED_NS;
-    if (leader->trial_rows <= team->balance.count || !(may_pay || team->always_shares)) {
-        nn_member_dismiss(member);
+    nn_member_dismiss(member);
+    if (leader->trial_rows <= team->balance.count || !(may_pay || team->always_shares))
         return NNINFER_OK;
-    }
-    if (share < 0.25 && !team->always_shares) /* the whole call's tiles would leave units idle */
-        NN_TRY(give_runner(state, member, nn_rows_class((size_t)(share * (double)state->rows))));
+    if (!leader->runner)
+        NN_TRY(equip(state, leader, 1));
+    NN_TRY(equip(state, member, share));
     NN_TRY(nn_worker_create(&member->worker));
     nn_balance_add(&team->balance, share);
-    NN_TRY(race(state, &gain));
-    if (gain > MIN_GAIN * state->gain || team->always_shares) {
-        state->gain = gain;
+    NN_TRY(race(state, &member->gain));
+    if (member->gain > MIN_GAIN * state->gain || team->always_shares) {
+        state->gain = member->gain;
     } else {
         nn_balance_drop(&team->balance);
         nn_member_dismiss(member);
@@ -177,12 +189,15 @@ static nninfer_status recruit(survey *state) {
         *place = next;
         NN_TRY(try_member(state, place));
     }
+    if (team->balance.count == 1)
+        nn_member_dismiss(team->members);
     team->balance.alone_ns = team->members->alone_ns;
     team->balance.shared_ns = team->balance.alone_ns / state->gain;
     for (size_t i = 0; i < team->count; i++)
         nn_log(&state->engine->logger, NNINFER_LOG_INFO,
                "calls of %zu row%s: %s takes %.1f us alone, and gets %.0f%% of the rows",
-               (size_t)state->rows, state->rows == 1 ? "" : "s", team->members[i].device->info.name,
+               (size_t)state->rows, state->rows == 1 ? "" : "s",
+               team->members[i].candidate->device->info.name,
                team->members[i].alone_ns * (double)state->rows / 1000,
                i < team->balance.count ? 100 * team->balance.shares[i] : 0);
     return NNINFER_OK;
@@ -207,10 +222,10 @@ nninfer_status nn_team_form(nn_engine *engine, int64_t rows, const nn_listener *
     nninfer_status status = recruit(&state);
     nn_arena_free(&state.arena);
     if (status == NNINFER_OK) {
-        *leader = team->members->runner;
+        *leader = team->alone;
         (*leader)->team = team;
     } else {
-        nn_member_dismiss(team->members);
+        nn_runner_free(team->alone);
         nn_team_free(team);
     }
     return status;

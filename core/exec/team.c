@@ -15,7 +15,7 @@ void nn_member_dismiss(nn_member *member) {
 }
 
 void nn_team_free(nn_team *team) {
-    for (size_t i = 1; team && i < team->count; i++)
+    for (size_t i = 0; team && i < team->count; i++)
         nn_member_dismiss(&team->members[i]);
     free(team);
 }
@@ -80,7 +80,7 @@ static nninfer_status run_round(nn_team *team, const nn_call *round) {
     uint64_t began_ns = nn_now_ns();
     NN_TRY(team->always_shares || nn_balance_shares_next(&team->balance)
                ? nn_team_share(team, round)
-               : nn_runner_run(team->members->runner, round));
+               : nn_runner_run(team->alone, round));
     nn_balance_record(&team->balance, (double)(nn_now_ns() - began_ns) /
                                           (double)(round->end_row - round->first_row));
     return NNINFER_OK;
@@ -88,7 +88,7 @@ static nninfer_status run_round(nn_team *team, const nn_call *round) {
 
 nninfer_status nn_team_run(nn_team *team, const nn_call *call) {
     if (!may_share(team, call->rows))
-        return nn_runner_run(team->members->runner, call);
+        return nn_runner_run(team->alone, call);
     size_t least = (size_t)(ROUND_NS / team->members->alone_ns) + team->balance.count;
     if (least < team->members->trial_rows)
         least = team->members->trial_rows;

@@ -7,15 +7,17 @@
 #include "core/exec/worker.h"
 
 typedef struct {
-    const nn_device *device;
+    nn_candidate *candidate;
     double alone_ns;   /* for a row, as first measured */
     size_t trial_rows; /* in the calls that measured it */
-    nn_runner *runner; /* NULL if it takes no part */
+    double gain;       /* of the team over the leader alone, with this member; 0 if untried */
+    nn_runner *runner; /* for shared calls; NULL if it takes no part */
     nn_worker *worker;
     uint64_t ended_ns;
 } nn_member;
 
 typedef struct nn_team {
+    nn_runner *alone;                  /* the leader's, for calls that are not shared */
     nn_member members[NN_MAX_DEVICES]; /* those in the balance come first */
     size_t count;
     nn_balance balance;
@@ -27,7 +29,7 @@ typedef struct nn_team {
 nninfer_status nn_team_form(nn_engine *engine, int64_t rows, const nn_listener *listener,
                             nn_runner **leader);
 
-/* Frees all but the leader's runner. NULL is allowed. */
+/* Frees all but `alone`. NULL is allowed. */
 void nn_team_free(nn_team *team);
 void nn_member_dismiss(nn_member *member);
 

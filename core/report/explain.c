@@ -121,10 +121,12 @@ static json_t *describe_team(const nninfer_graph *graph, const nn_team *team, si
     for (size_t i = 0; i < team->count; i++) {
         const nn_member *member = &team->members[i];
         json_t *entry =
-            json_pack("{so sI sI sf}", "device", nn_json_text(member->device->info.name),
-                      "device_index", (json_int_t)member->device->info.index, "rows",
+            json_pack("{so sI sI sf}", "device", nn_json_text(member->candidate->device->info.name),
+                      "device_index", (json_int_t)member->candidate->device->info.index, "rows",
                       (json_int_t)parts[i], "alone_us", member->alone_ns * (double)rows / 1000);
-        if (i && parts[i])
+        if (member->gain > 0)
+            nn_json_set(&entry, "gain", json_real(member->gain));
+        if (parts[i] && parts[i] < rows)
             nn_json_set(&entry, "plan",
                         describe_plan(graph, member->runner->compiled, parts[i], with_source));
         nn_json_append(&devices, entry);

@@ -137,6 +137,12 @@ START_TEST(explain_says_what_runs_where) {
     ck_assert(figure(devices, 0, "alone_us") > 0);
     ck_assert(figure(devices, 0, "alone_us") <= figure(devices, 1, "alone_us"));
     ck_assert_ptr_nonnull(json_object_get(json_array_get(devices, 1), "plan"));
+    const nn_team *team = session->runners->team; /* the threaded device leaves a core free */
+    for (size_t i = 0; i < 2; i++) {
+        size_t units = team->members[i].candidate->device->info.compute_units;
+        ck_assert_uint_eq(team->members[i].runner->compiled->context->device->info.compute_units,
+                          units > 1 ? units - 1 : 1);
+    }
     ck_assert(figure(explained_devices(session, 10), 0, "rows") == 10);
 }
 END_TEST

@@ -113,11 +113,12 @@ static void print_plans(const json_t *report) {
             number_at(device, "device_index"), number_at(device, "rows"),
             number_at(report, "batch"), number_at(device, "alone_us"), text_at(device, "device"),
             i + 1 == json_array_size(devices) ? "\n" : "");
-    print_plan(report);
+    if (!json_object_get(json_array_get(devices, 0), "plan"))
+        print_plan(report);
     json_array_foreach (devices, i, device) {
         if (!json_object_get(device, "plan"))
             continue;
-        say("\n");
+        say("%s", i ? "\n" : "");
         print_plan(json_object_get(device, "plan"));
     }
 }
