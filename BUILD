@@ -26,5 +26,7 @@ filegroup(
 
 exports_files([
     "README.md",
+    "docs/api.md",
+    "docs/embedding.md",
     "docs/onnx.md",
 ])

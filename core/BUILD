@@ -11,7 +11,10 @@ cc_library(
 filegroup(
     name = "header_files",
     srcs = glob(["include/nninfer/*.h"]),
-    visibility = ["//tools/package:__pkg__"],
+    visibility = [
+        "//tests/examples:__pkg__",
+        "//tools/package:__pkg__",
+    ],
 )
 
 # All that a layer may include. Its functions come with the library that registers the layer.

@@ -13,3 +13,15 @@ sh_test(
         "//tests/package:support.sh",
     ],
 )
+
+sh_test(
+    name = "docs_test",
+    size = "small",
+    srcs = ["docs_test.sh"],
+    data = [
+        "//:docs/api.md",
+        "//:docs/embedding.md",
+        "//core:header_files",
+        "//tests/package:support.sh",
+    ],
+)
