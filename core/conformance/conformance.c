@@ -157,14 +157,36 @@ nninfer_status conformance_check_stages(const nninfer_layer_type *type,
     return NNINFER_OK;
 }
 
+static nninfer_status check_all(const nninfer_layer_type *const *types,
+                                const nninfer_check_options *options) {
+    NN_TRY(conformance_check_maps(types, options));
+    for (const nninfer_layer_type *const *type = types; *type; type++)
+        NN_TRY(conformance_check_stages(*type, types, options));
+    return NNINFER_OK;
+}
+
+/* With no context open between two trials, PoCL would read its compiler's library for each. */
+static nninfer_status open_spare(nn_context *spare) {
+    const nn_device *devices = NULL;
+    size_t count = 0;
+    NN_TRY(nn_devices(&devices, &count));
+    for (size_t i = 0; i < count; i++)
+        if (devices[i].info.kind == NNINFER_DEVICE_CPU) {
+            spare->device = &devices[i];
+            return nn_context_open(spare, NULL);
+        }
+    return NNINFER_OK;
+}
+
 nninfer_status nninfer_check_layers(const nninfer_layer_type *const *types,
                                     const nninfer_check_options *given) {
     if (!types || !*types)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "there are no layer types to check");
     nninfer_check_options options;
+    nn_context spare = {0};
     NN_TRY(nn_read_options(&options, sizeof options, given));
-    NN_TRY(conformance_check_maps(types, &options));
-    for (const nninfer_layer_type *const *type = types; *type; type++)
-        NN_TRY(conformance_check_stages(*type, types, &options));
-    return NNINFER_OK;
+    NN_TRY(open_spare(&spare));
+    nninfer_status status = check_all(types, &options);
+    nn_context_close(&spare);
+    return status;
 }

@@ -7,7 +7,10 @@ cc_binary(
     name = "run_cases",
     srcs = ["run_cases.c"],
     copts = COPTS,
-    deps = ["//:nninfer"],
+    deps = [
+        "//:nninfer",
+        "//tests/support:spare_context",
+    ],
 )
 
 c_library(

@@ -1,6 +1,18 @@
 load("//tools/bazel:rules.bzl", "c_library")
 
 c_library(
+    name = "spare_context",
+    srcs = ["spare_context.c"],
+    linkopts = ["-ldl"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//core:plugin_api",
+        "@nninfer_opencl//:lib",
+    ],
+    alwayslink = True,
+)
+
+c_library(
     name = "support",
     testonly = True,
     srcs = [
@@ -10,6 +22,7 @@ c_library(
     hdrs = ["support.h"],
     visibility = ["//visibility:public"],
     deps = [
+        ":spare_context",
         "//core:plugin_api",
         "@nninfer_check//:lib",
     ],

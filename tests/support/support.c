@@ -25,8 +25,9 @@ static bool set_folder(const char *variable, const char *name, bool replace) {
 bool test_support_begin(void) {
     const char *parent = getenv("TEST_TMPDIR");
     (void)snprintf(scratch, sizeof scratch, "%s/nninfer-test-XXXXXX", parent ? parent : "/tmp");
+    const char *cache = getenv("NNINFER_CACHE_DIR");
     return mkdtemp(scratch) && set_folder("POCL_CACHE_DIR", "pocl-cache", false) &&
-           set_folder("NNINFER_CACHE_DIR", "nninfer-cache", true);
+           set_folder("NNINFER_CACHE_DIR", "nninfer-cache", cache && *cache);
 }
 
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {

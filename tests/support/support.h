@@ -2,7 +2,7 @@
  *
  * Tests run in one process, because OpenCL does not survive a fork. Each program gets a scratch
  * folder, an empty NNINFER_CACHE_DIR within it, and a POCL_CACHE_DIR unless one is given.
- * CK_RUN_CASE=NAME runs one test. */
+ * An NNINFER_CACHE_DIR of "" is kept. CK_RUN_CASE=NAME runs one test. */
 #ifndef NN_TESTS_SUPPORT_H
 #define NN_TESTS_SUPPORT_H
 
