@@ -42,7 +42,9 @@ static nninfer_status create_in_huge_pages(const nn_context *context, size_t byt
     if (!memory)
         return NN_OUT_OF_MEMORY();
 #ifdef MADV_HUGEPAGE
-    (void)madvise(memory, whole, MADV_HUGEPAGE);
+    /* A huge page for the last few of many bytes would only waste memory. */
+    bool wasteful = whole > HUGE_PAGE_BYTES && whole - bytes > HUGE_PAGE_BYTES / 2;
+    (void)madvise(memory, whole - (wasteful ? HUGE_PAGE_BYTES : 0), MADV_HUGEPAGE);
 #endif
     fill(user, memory);
     nninfer_status status = nn_buffer_wrap(context, memory, bytes, 1, false, buffer);
