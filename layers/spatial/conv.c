@@ -97,13 +97,18 @@ static void define_operand(const nninfer_node *node, nninfer_macros *macros) {
         "(TAP_AT(line, segment) + (GROUP_UNITS < UNITS ? (unit) / GROUP_UNITS * SEGMENT : 0))");
 }
 
+enum { MAX_VECTORS = 6 }; /* that share the finding of a tap, on a CPU */
+
 static const char *plan_direct(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
     window w = window_of(node);
     product_sizes sizes = sizes_of(node);
-    int64_t vector = tile->target->vector;
-    product_plan_panels(&sizes, tile, vector, sizes.inputs, vector, plan);
-    window_plan_vectors(&w, sizes.units, 2 * sizes.segment, tile, plan);
+    int64_t vector = tile->target->vector, vectors = tile->target->cooperative ? 1 : MAX_VECTORS;
+    while (nninfer_ceil_div(sizes.units, vector) % vectors)
+        vectors--;
+    product_plan_panels(&sizes, tile, vectors * vector, sizes.inputs, vector, plan);
+    window_plan_pieces(&w, nninfer_ceil_div(sizes.units, vectors * vector),
+                       2 * vectors * sizes.segment, tile, plan);
     return NULL;
 }
 

@@ -1,6 +1,7 @@
-// Convolution one vector of output channels at a time, for groups too narrow to be a product of
-// their own, as in a depthwise layer. A panel of the weights is one vector wide.
+// Convolution one panel of output channels at a time, for groups too narrow to be a product of
+// their own, as in a depthwise layer.
 
+#define PANEL_VECTORS (PANEL / VECTOR)
 #define FIRST_CHANNEL(unit) (min(unit, UNITS - 1) / GROUP_UNITS * SEGMENT)
 #define LANE_INPUT(n, s) REAL(0, IN(0, row)[at + FIRST_CHANNEL(unit + n)])
 
@@ -16,26 +17,36 @@ INLINE floatv OWN(inputs)(PARAMETERS, int row, int at, int unit) {
 
 STAGE {
     FOR_EACH_ELEMENT (row, index, LINES * PANELS) {
-        const uint line = (uint)index / PANELS, panel = (uint)index % PANELS;
-        const int unit = panel * VECTOR;
-        global const weightv *w = (global const weightv *)IN(1, 0) + panel * DEPTH;
-        floatv sum = 0;
+        const uint line = (uint)index / PANELS;
+        const int panel = (uint)index % PANELS;
+        global const weightv *w = (global const weightv *)IN(1, 0) + panel * DEPTH * PANEL_VECTORS;
+        floatv sums[PANEL_VECTORS];
+        UNROLLED (v, PANEL_VECTORS)
 #if HAS_IN2
-        sum = ((global const floatv *)IN(2, 0))[panel];
+            sums[v] = ((global const floatv *)IN(2, 0))[panel * PANEL_VECTORS + v];
+#else
+            sums[v] = 0;
 #endif
 #if SEGMENT == 1 && TAPS <= 25
 #pragma unroll
 #endif
         for (uint tap = 0; tap < TAPS; tap++)
-            for (int channel = 0; channel < SEGMENT; channel++, w++) {
-                const floatv x = TAP_INSIDE(line, tap)
-                                     ? OWN(inputs)(ARGUMENTS, row, TAP_AT(line, tap) + channel, unit)
-                                     : (floatv)0;
-                sum += x * WEIGHTS(*w);
+            for (int channel = 0; channel < SEGMENT; channel++, w += PANEL_VECTORS) {
+                floatv x[PANEL_VECTORS] = {0};
+                if (TAP_INSIDE(line, tap))
+                    UNROLLED (v, PANEL_VECTORS)
+                        x[v] = OWN(inputs)(ARGUMENTS, row, TAP_AT(line, tap) + channel,
+                                           panel * PANEL + v * VECTOR);
+                UNROLLED (v, PANEL_VECTORS)
+                    sums[v] += x[v] * WEIGHTS(w[v]);
             }
-        STORE_VECTOR(row, line * UNITS + unit, sum, LANES_LEFT(UNITS, unit));
+        UNROLLED (v, PANEL_VECTORS) {
+            const int unit = panel * PANEL + v * VECTOR;
+            STORE_VECTOR(row, line * UNITS + unit, sums[v], LANES_LEFT(UNITS, unit));
+        }
     }
 }
 
+#undef PANEL_VECTORS
 #undef FIRST_CHANNEL
 #undef LANE_INPUT

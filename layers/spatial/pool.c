@@ -41,7 +41,7 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
 static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
                         nninfer_stage_plan *plan) {
     window w = window_of(node);
-    window_plan_vectors(&w, w.channels, 1, tile, plan);
+    window_plan_pieces(&w, nninfer_ceil_div(w.channels, tile->target->vector), 1, tile, plan);
     return NULL;
 }
 
@@ -88,7 +88,8 @@ static const nninfer_attribute avg_attributes[] = {
                                           .stages = stages, \
                                           .reference = reference, \
                                           .sample = sample_##id, \
-                                          .onnx = (operators), .takes_half = true, \
+                                          .onnx = (operators), \
+                                          .takes_half = true, \
                                           .pass_axis = window_pass_axis}
 
 POOL(max_pool1d, 1, "The largest value in each window along one axis", max_attributes, NULL);

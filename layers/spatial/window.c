@@ -61,7 +61,8 @@ static window_axis axis_of(const nninfer_node *node, int index) {
     }
     int64_t room = axis.before + axis.size + axis.after - span_of(&axis);
     bool rounds_up = pools && settings[POOL_CEIL_MODE].number != 0;
-    axis.outputs = nninfer_max(0, room + (rounds_up ? 2 * axis.stride - 1 : axis.stride)) / axis.stride;
+    axis.outputs =
+        nninfer_max(0, room + (rounds_up ? 2 * axis.stride - 1 : axis.stride)) / axis.stride;
     if (rounds_up && (axis.outputs - 1) * axis.stride >= axis.before + axis.size)
         axis.outputs--; /* no window may start in the padding at the end */
     return axis;
@@ -135,12 +136,12 @@ window_tap window_tap_at(const window *w, int64_t line, int64_t tap) {
     int64_t y = position(height, line / width->outputs % height->outputs, tap / width->taps);
     int64_t x = position(width, line % width->outputs, tap % width->taps);
     int64_t image = line / (height->outputs * width->outputs), pixels = height->size * width->size;
-    return (window_tap){
-        .inside = y >= 0 && y < height->size && x >= 0 && x < width->size,
-        .inside_padding = y < height->size + height->after && x < width->size + width->after,
-        .first = image * pixels * w->channels +
-                 (y * width->size + x) * (w->channels_last ? w->channels : 1),
-        .step = w->channels_last ? 1 : pixels};
+    return (window_tap){.inside = y >= 0 && y < height->size && x >= 0 && x < width->size,
+                        .inside_padding =
+                            y < height->size + height->after && x < width->size + width->after,
+                        .first = image * pixels * w->channels +
+                                 (y * width->size + x) * (w->channels_last ? w->channels : 1),
+                        .step = w->channels_last ? 1 : pixels};
 }
 
 int64_t window_output_at(const window *w, int64_t line, int64_t channel, int64_t channels) {
@@ -154,11 +155,13 @@ int64_t window_output_at(const window *w, int64_t line, int64_t channel, int64_t
 /* A line's share of a position is kept apart from a tap's, so that it leaves a loop over taps. */
 static void define_axis(nninfer_macros *macros, const char *const names[4], const window_axis *axis,
                         const window_axis *inner) {
-    nninfer_define(macros, names[0], "((int)((line) / %" PRId64 " %% %" PRId64 ") * %" PRId64 " - %" PRId64 ")",
+    nninfer_define(macros, names[0],
+                   "((int)((line) / %" PRId64 " %% %" PRId64 ") * %" PRId64 " - %" PRId64 ")",
                    inner->outputs, axis->outputs, axis->stride, axis->before);
     nninfer_define(macros, names[1], "((int)((tap) / %" PRId64 " %% %" PRId64 ") * %" PRId64 ")",
                    inner->taps, axis->taps, axis->dilation);
-    bool always = axis->before == 0 && position(axis, axis->outputs - 1, axis->taps - 1) < axis->size;
+    bool always =
+        axis->before == 0 && position(axis, axis->outputs - 1, axis->taps - 1) < axis->size;
     nninfer_define(macros, names[2], "(%d || (uint)(%s + %s) < %" PRId64 ")", always, names[0],
                    names[1], axis->size);
     nninfer_define(macros, names[3], "(%s + %s < %" PRId64 ")", names[0], names[1],
@@ -178,17 +181,18 @@ void window_define(const window *w, nninfer_macros *macros) {
     nninfer_define(macros, "PIXEL_AT(y, x)", "(((y) * %" PRId64 " + (x)) * %" PRId64 ")",
                    w->width.size, w->channels);
     nninfer_define(macros, "TAP_AT(line, tap)",
-                   "(PIXEL_AT((int)((line) / %" PRId64 ") * %" PRId64 " + LINE_Y(line), LINE_X(line)) + "
+                   "(PIXEL_AT((int)((line) / %" PRId64 ") * %" PRId64
+                   " + LINE_Y(line), LINE_X(line)) + "
                    "PIXEL_AT(TAP_Y(tap), TAP_X(tap)))",
                    w->height.outputs * w->width.outputs, w->height.size);
 }
 
-void window_plan_vectors(const window *w, int64_t channels, int64_t reads, const nninfer_tile *tile,
-                         nninfer_stage_plan *plan) {
+void window_plan_pieces(const window *w, int64_t pieces, int64_t reads, const nninfer_tile *tile,
+                        nninfer_stage_plan *plan) {
     int64_t vector = tile->target->vector, lanes = tile->target->cooperative ? vector : 1;
     double taps = (double)window_taps(w);
-    nninfer_plan_elements(tile, window_lines(w) * nninfer_ceil_div(channels, vector),
-                          20 + taps * (double)(4 + reads * lanes), taps * (double)reads, plan);
+    nninfer_plan_elements(tile, window_lines(w) * pieces, 20 + taps * (double)(4 + reads * lanes),
+                          taps * (double)reads, plan);
     plan->bytes *= (double)vector / 2; /* neighbouring windows share the rest in cache */
 }
 

@@ -86,10 +86,10 @@ int64_t window_output_at(const window *w, int64_t line, int64_t channel, int64_t
  * and TAP_AT(line, tap), the offset of the tap's first channel. */
 void window_define(const window *w, nninfer_macros *macros);
 
-/* Plans a stage that loops with FOR_EACH_ELEMENT over the vectors of an output with `channels`,
- * and reads `reads` vectors for each tap. */
-void window_plan_vectors(const window *w, int64_t channels, int64_t reads, const nninfer_tile *tile,
-                         nninfer_stage_plan *plan);
+/* Plans a stage that loops with FOR_EACH_ELEMENT over `pieces` of each line of the output, and for
+ * each of them reads `reads` vectors a tap. */
+void window_plan_pieces(const window *w, int64_t pieces, int64_t reads, const nninfer_tile *tile,
+                        nninfer_stage_plan *plan);
 
 /* For samples: `x` as an image with the channels last, and a window that suits it. `settings` has
  * room for the window's. */
