@@ -78,8 +78,28 @@ nn_access nn_access_constant(nn_writer *writer, nn_constant constant, int64_t li
     return access;
 }
 
+/* NN_MAX_TABLES if the constant goes among the weights. */
+static size_t reserve_table(nn_writer *writer, const nninfer_value *value) {
+    nn_kernel *kernel = writer->kernel;
+    if (!writer->has_tables || nn_value_bytes(value) < NN_MIN_TABLE_BYTES)
+        return NN_MAX_TABLES;
+    size_t index = 0;
+    while (index < kernel->table_count && kernel->tables[index] != value)
+        index++;
+    if (index == kernel->table_count && index < NN_MAX_TABLES)
+        kernel->tables[kernel->table_count++] = value;
+    return index;
+}
+
 nn_access nn_access_value(nn_writer *writer, const nninfer_value *value, int64_t line) {
     const nninfer_value *storage = &nn_storage_of(value)->base;
+    size_t table = storage->data ? reserve_table(writer, storage) : NN_MAX_TABLES;
+    if (table < NN_MAX_TABLES) {
+        nn_access access =
+            access_to(storage->type, "global", alignment(writer, storage, line, false));
+        nn_format(access.pointer.text, sizeof access.pointer.text, "table%zu", table);
+        return access;
+    }
     if (storage->data)
         return nn_access_constant(
             writer, (nn_constant){.value = storage, .bytes = nn_value_bytes(storage)}, line);

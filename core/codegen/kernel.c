@@ -162,6 +162,12 @@ static void write_buffers(nn_text *text, const nn_writer *writer, const char *qu
         if (place->global)
             nn_text_printf(text, "value%zu, ", i);
     }
+    for (size_t i = 0; i < writer->kernel->table_count; i++) {
+        if (qualifier)
+            nn_text_printf(text, "global const %s *%s", nn_cl_type(writer->kernel->tables[i]->type),
+                           qualifier);
+        nn_text_printf(text, "table%zu, ", i);
+    }
     if (writer->kernel->weight_bytes && qualifier)
         nn_text_printf(text, "global const uchar *%s", qualifier);
     if (writer->kernel->weight_bytes)
@@ -229,7 +235,8 @@ static void write_entry(nn_writer *writer, bool poison) {
 nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
                                   const nninfer_target *target, bool poison, nn_kernel *kernel) {
     *kernel = (nn_kernel){0};
-    nn_writer writer = {.arena = arena, .region = region, .target = target, .kernel = kernel};
+    nn_writer writer = {
+        .arena = arena, .region = region, .target = target, .kernel = kernel, .has_tables = true};
     writer.macros.text = &writer.text;
     writer.text.failed = write_libraries(&writer) != NNINFER_OK;
     for (size_t i = 0; i < region->count; i++)
@@ -237,7 +244,7 @@ nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
     kernel->takes_call = writer.macros.uses_call;
     write_entry(&writer, poison);
 
-    kernel->buffer_count = (size_t)(kernel->weight_bytes > 0) + kernel->faults;
+    kernel->buffer_count = kernel->table_count + (kernel->weight_bytes > 0) + kernel->faults;
     for (size_t i = 0; i < region->place_count; i++)
         kernel->buffer_count += region->places[i].global;
 

@@ -15,13 +15,18 @@ typedef struct {
     size_t offset, bytes;
 } nn_constant;
 
-/* The kernel's arguments are: a buffer for each global place, in order; the weights, if there are
- * any; an int for faults, if it can have them; a uint2 of the slice's first row and rows; and,
- * if it takes it, the int4 `call`: the region's first step, then the padding of each length. */
+/* A large constant that is read as it is has a buffer to itself, which other kernels can share. */
+enum { NN_MAX_TABLES = 4, NN_MIN_TABLE_BYTES = 1 << 20 };
+
+/* The kernel's arguments are: a buffer for each global place, in order; the tables; the weights, if
+ * there are any; an int for faults, if it can have them; a uint2 of the slice's first row and rows;
+ * and, if it takes it, the int4 `call`: the region's first step, then the padding of each length.
+ */
 typedef struct {
     const char *source;
     nn_constant *constants;
-    size_t constant_count, weight_bytes;
+    const nninfer_value *tables[NN_MAX_TABLES];
+    size_t constant_count, table_count, weight_bytes;
     size_t buffer_count; /* the arguments before the slice */
     bool faults;         /* a faulting stage writes its step's index in the plan, plus one */
     bool takes_call;

@@ -16,6 +16,7 @@ typedef struct {
     const nn_region *region;
     const nninfer_target *target;
     nn_kernel *kernel;
+    bool has_tables; /* or else all constants go among the weights */
     nn_text text;
     nninfer_macros macros; /* those of the current step */
 } nn_writer;

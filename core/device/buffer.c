@@ -134,6 +134,16 @@ nninfer_status nn_buffer_write(cl_command_queue queue, cl_mem buffer, size_t byt
         "sending data");
 }
 
+nninfer_status nn_buffer_copy(cl_command_queue queue, nn_runs from, nn_runs to, size_t bytes,
+                              size_t runs) {
+    return nn_cl_check(clEnqueueCopyBufferRect(
+                           queue, from.buffer, to.buffer,
+                           (size_t[]){from.start % from.pitch, from.start / from.pitch, 0},
+                           (size_t[]){to.start % to.pitch, to.start / to.pitch, 0},
+                           (size_t[]){bytes, runs, 1}, from.pitch, 0, to.pitch, 0, 0, NULL, NULL),
+                       "copying data");
+}
+
 nninfer_status nn_buffer_read(cl_command_queue queue, cl_mem buffer, size_t offset, size_t bytes,
                               void *target) {
     return nn_cl_check(

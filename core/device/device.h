@@ -110,6 +110,15 @@ nninfer_status nn_buffer_write(cl_command_queue queue, cl_mem buffer, size_t byt
                                const void *source);
 nninfer_status nn_buffer_read(cl_command_queue queue, cl_mem buffer, size_t offset, size_t bytes,
                               void *target);
+
+/* Runs of bytes in a buffer, `pitch` apart. */
+typedef struct {
+    cl_mem buffer;
+    size_t start, pitch;
+} nn_runs;
+nninfer_status nn_buffer_copy(cl_command_queue queue, nn_runs from, nn_runs to, size_t bytes,
+                              size_t runs);
+
 nninfer_status nn_buffer_fill(cl_command_queue queue, cl_mem buffer, size_t bytes, uint8_t value);
 
 /* ---- host_memory.c ---- */

@@ -36,12 +36,19 @@ nninfer_status nn_candidate_open(const nn_engine *engine, nn_candidate *candidat
     return nn_context_open(&candidate->context, engine->queue);
 }
 
+static bool uses_buffer(const nn_dispatch *dispatch, cl_mem buffer) {
+    bool uses = dispatch->weights == buffer;
+    for (size_t i = 0; i < dispatch->kernel.table_count; i++)
+        uses |= dispatch->tables[i] == buffer;
+    return uses;
+}
+
 void nn_candidate_trim(nn_candidate *candidate, const nn_compiled *const *kept, size_t count) {
     for (struct nn_shared *shared = candidate->shared; shared; shared = shared->next) {
         bool used = false;
         for (size_t i = 0; i < count; i++)
             for (size_t k = 0; k < kept[i]->plan.region_count; k++)
-                used |= kept[i]->dispatches[k].weights == shared->weights;
+                used |= uses_buffer(&kept[i]->dispatches[k], shared->weights);
         if (!used)
             nn_buffer_release(&shared->weights);
     }
@@ -85,6 +92,24 @@ static nninfer_status check_limits(const nn_engine *engine, nn_candidate *candid
 
 static void pack(const void *kernel, void *memory) { nn_kernel_pack(kernel, memory); }
 
+/* All that a packed layout may follow from, so that graphs for other lengths find it too. */
+static void describe_packing(const nn_constant *constant, nn_text *key) {
+    const nninfer_node *node = constant->node;
+    const nn_choice *choice = constant->choice;
+    nn_text_printf(key, " %s %s %zu %s", node->type->name, choice->stage->name, constant->input,
+                   nninfer_shape_text(&constant->value->shape).text);
+    for (size_t i = 0; i < node->input_count; i++)
+        nn_text_printf(key, " %p", node->inputs[i] ? node->inputs[i]->data : NULL);
+    for (const nninfer_setting *setting = node->settings; setting->name; setting++) {
+        nn_text_printf(key, " %a", setting->number);
+        for (size_t i = 0; i < setting->length; i++)
+            nn_text_printf(key, ",%" PRId64, setting->list[i]);
+    }
+    for (size_t i = 0; i < NNINFER_MAX_KNOBS; i++)
+        if (choice->stage->layout_knobs >> i & 1)
+            nn_text_printf(key, " %" PRId64, choice->plan.knobs[i]);
+}
+
 static nninfer_status load_weights(nn_engine *engine, nn_candidate *candidate,
                                    nn_dispatch *dispatch) {
     const nn_kernel *kernel = &dispatch->kernel;
@@ -93,14 +118,9 @@ static nninfer_status load_weights(nn_engine *engine, nn_candidate *candidate,
     nn_text key = {0};
     for (const nn_constant *constant = kernel->constants;
          constant < kernel->constants + kernel->constant_count; constant++) {
-        nn_text_printf(&key, "\n%zu %zu", nn_value_of(constant->value)->id, constant->bytes);
-        if (!constant->node)
-            continue;
-        nn_text_printf(&key, " %zu %s", nn_value_of(constant->node->output)->id,
-                       constant->choice->stage->name);
-        for (size_t i = 0; i < NNINFER_MAX_KNOBS; i++)
-            if (constant->choice->stage->layout_knobs >> i & 1)
-                nn_text_printf(&key, " %" PRId64, constant->choice->plan.knobs[i]);
+        nn_text_printf(&key, "\n%p %zu", constant->value->data, constant->bytes);
+        if (constant->node)
+            describe_packing(constant, &key);
     }
     struct nn_shared *shared = key.failed ? NULL : share(engine, candidate, nn_text_string(&key));
     nn_text_free(&key);
@@ -111,6 +131,37 @@ static nninfer_status load_weights(nn_engine *engine, nn_candidate *candidate,
                                        &shared->weights));
     dispatch->weights = shared->weights;
     return NNINFER_OK;
+}
+
+static void copy_table(const void *table, void *memory) {
+    memcpy(memory, ((const nninfer_value *)table)->data, nn_value_bytes(table));
+}
+
+/* Kernels that are shaped for a CPU read a table where the model holds it. */
+static nninfer_status load_table(nn_engine *engine, nn_candidate *candidate,
+                                 const nninfer_value *table, cl_mem *buffer) {
+    char key[64];
+    size_t bytes = nn_value_bytes(table);
+    nn_format(key, sizeof key, "table %p %zu", table->data, bytes);
+    struct nn_shared *shared = share(engine, candidate, key);
+    if (!shared)
+        return NNINFER_ERROR_MEMORY;
+    if (!shared->weights)
+        NN_TRY(candidate->limits.target.cooperative
+                   ? nn_buffer_create_filled(&candidate->context, bytes, copy_table, table,
+                                             &shared->weights)
+                   : nn_buffer_wrap(&candidate->context, table->data, bytes, 1, false,
+                                    &shared->weights));
+    *buffer = shared->weights;
+    return NNINFER_OK;
+}
+
+nninfer_status nn_bind_constants(const nn_dispatch *dispatch, cl_kernel kernel, size_t *argument) {
+    for (size_t i = 0; i < dispatch->kernel.table_count; i++)
+        NN_TRY(nn_launcher_set(kernel, (*argument)++, sizeof(cl_mem), &dispatch->tables[i]));
+    return dispatch->weights
+               ? nn_launcher_set(kernel, (*argument)++, sizeof(cl_mem), &dispatch->weights)
+               : NNINFER_OK;
 }
 
 static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
@@ -129,6 +180,8 @@ static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
                            .index = index,
                            .count = plan->region_count};
     NN_TRY(build_program(&candidate->context, listener, event, shared));
+    for (size_t i = 0; i < dispatch->kernel.table_count; i++)
+        NN_TRY(load_table(engine, candidate, dispatch->kernel.tables[i], &dispatch->tables[i]));
     NN_TRY(load_weights(engine, candidate, dispatch));
     dispatch->program = shared->program;
     if (!shared->launches)

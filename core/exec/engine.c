@@ -4,6 +4,7 @@
 #include "core/exec/selection.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static nn_limits limits_with(const nn_engine *engine, const nninfer_device_info *device) {
     const nn_overrides *overrides = &engine->overrides;
@@ -121,6 +122,7 @@ nninfer_status nn_engine_create(nninfer_model *model, const nninfer_options *opt
     nn_engine *engine = calloc(1, sizeof *engine);
     if (!engine)
         return NN_OUT_OF_MEMORY();
+    engine->root = engine;
     atomic_init(&engine->references, 1);
     pthread_mutex_init(&engine->lock, NULL);
     engine->model = nn_model_retain(model);
@@ -139,6 +141,30 @@ static void close_candidate(nn_candidate *candidate) {
     nn_context_close(&candidate->context);
 }
 
+static nninfer_status add_member(nn_engine *root, nninfer_model *member, nn_engine **result) {
+    nn_engine *engine = NN_NEW(&root->arena, nn_engine, 1);
+    if (!engine)
+        return NNINFER_ERROR_MEMORY;
+    size_t shared = offsetof(nn_engine, device); /* the root's own plans were never made */
+    memcpy((char *)engine + shared, (const char *)root + shared, sizeof *root - shared);
+    engine->root = root;
+    engine->model = member;
+    NN_TRY(nn_steps_make(&root->arena, &member->graph, NULL, 0, &engine->steps));
+    engine->next_member = root->next_member;
+    *result = root->next_member = engine;
+    return NNINFER_OK;
+}
+
+nninfer_status nn_engine_for_member(nn_engine *root, nninfer_model *member, nn_engine **result) {
+    pthread_mutex_lock(&root->lock);
+    *result = root->next_member;
+    while (*result && (*result)->model != member)
+        *result = (*result)->next_member;
+    nninfer_status status = *result ? NNINFER_OK : add_member(root, member, result);
+    pthread_mutex_unlock(&root->lock);
+    return status;
+}
+
 void nn_engine_release(nn_engine *engine) {
     if (!engine || atomic_fetch_sub(&engine->references, 1) != 1)
         return;
@@ -152,6 +178,8 @@ void nn_engine_release(nn_engine *engine) {
     }
     if (!nn_forked())
         nn_queue_release(engine->queue);
+    for (nn_engine *member = engine->next_member; member; member = member->next_member)
+        nn_arena_free(&member->arena);
     nninfer_model_release(engine->model);
     nn_arena_free(&engine->arena);
     pthread_mutex_destroy(&engine->lock);

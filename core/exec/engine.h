@@ -7,7 +7,7 @@
 #include "core/codegen/kernel.h"
 #include "core/device/cache.h"
 #include "core/device/device.h"
-#include "core/graph/model.h"
+#include "core/graph/family.h"
 #include "core/plan/plan.h"
 
 #include <pthread.h>
@@ -42,7 +42,7 @@ typedef enum {
 typedef struct {
     nn_kernel kernel;
     cl_program program;
-    cl_mem weights;
+    cl_mem tables[NN_MAX_TABLES], weights;
     nn_kernel_facts facts;
 } nn_dispatch;
 
@@ -72,7 +72,10 @@ typedef struct nn_candidate {
     struct nn_candidate *part; /* of a CPU, for shared calls: it leaves cores to feed the others */
 } nn_candidate;
 
-typedef struct {
+/* The members of a model with open sizes each have an engine, which shares its root's candidates,
+ * lock and lifetime. Any other engine is its own root. */
+typedef struct nn_engine {
+    struct nn_engine *root, *next_member;
     atomic_size_t references;
     pthread_mutex_t lock; /* of all below that changes: the arena, candidates and plans */
     nn_arena arena;
@@ -95,6 +98,9 @@ nninfer_status nn_engine_create(nninfer_model *model, const nninfer_options *opt
                                 const nn_overrides *overrides, nn_engine **result);
 void nn_engine_release(nn_engine *engine);
 
+/* The engine for a member of the root's model, made if need be. */
+nninfer_status nn_engine_for_member(nn_engine *root, nninfer_model *member, nn_engine **result);
+
 /* Options that make another engine like this one. */
 nninfer_options nn_engine_options(const nn_engine *engine);
 
@@ -109,6 +115,9 @@ nninfer_status nn_engine_plan(nn_engine *engine, nn_candidate *only, int64_t row
  * NNINFER_ERROR_PLAN. */
 nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_listener *listener,
                           nn_compiled *compiled);
+
+/* compile.c: sets a kernel's tables and weights, from `*argument` on, and moves that past them. */
+nninfer_status nn_bind_constants(const nn_dispatch *dispatch, cl_kernel kernel, size_t *argument);
 
 /* first_launch.c: describes a built kernel and runs one group of it. That it does not launch is an
  * error unless the facts give the reason: too much local memory, or too large a group. */

@@ -19,8 +19,7 @@ static nninfer_status launch(const nn_context *context, const nn_region *region,
         if (place->global)
             NN_TRY(bind_zeros(context, kernel, nn_value_bytes(&place->value->base), buffers,
                               argument++));
-    if (dispatch->weights)
-        NN_TRY(nn_launcher_set(kernel, argument++, sizeof(cl_mem), &dispatch->weights));
+    NN_TRY(nn_bind_constants(dispatch, kernel, &argument));
     if (dispatch->kernel.faults)
         NN_TRY(bind_zeros(context, kernel, sizeof(cl_int), buffers, argument++));
     NN_TRY(nn_launcher_set(kernel, argument, sizeof(cl_uint2), &(cl_uint2){{0, 1}}));

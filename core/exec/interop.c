@@ -5,7 +5,7 @@ nninfer_status nninfer_cl_queue(nninfer_session *session, size_t rows, cl_comman
     if (!session || !queue || rows == 0)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "a queue needs a session and at least one row");
     nn_runner *runner = NULL;
-    NN_TRY(nn_check_idle(session));
+    NN_TRY(nn_check_ready(session));
     NN_TRY(nn_session_runner(session, rows, &runner));
     return nn_lane_queue(runner->lanes, false, queue);
 }
@@ -26,15 +26,10 @@ static bool overlap(const nn_extent *a, const nn_extent *b) {
     return a->root == b->root && a->start < b->start + b->bytes && b->start < a->start + a->bytes;
 }
 
-static const nninfer_port *port_at(const nninfer_graph *graph, size_t index) {
-    return index < graph->input_count ? &graph->inputs[index].info
-                                      : &graph->outputs[index - graph->input_count].info;
-}
-
 static nninfer_status take_buffer(nninfer_session *session, const nn_context *context, size_t index,
                                   cl_mem buffer, size_t rows) {
     const nninfer_graph *graph = &session->engine->model->graph;
-    const nninfer_port *port = port_at(graph, index);
+    const nninfer_port *port = nn_session_port(session, index);
     bool output = index >= graph->input_count;
     nn_extent *extent = &session->extents[index];
     if (buffer && nn_buffer_inspect(context, buffer, output, extent) != NNINFER_OK) {
@@ -45,18 +40,51 @@ static nninfer_status take_buffer(nninfer_session *session, const nn_context *co
     for (size_t other = 0; output && other < index; other++)
         if (overlap(extent, &session->extents[other]))
             return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the buffer for '%s' overlaps that for '%s'",
-                           port->name, port_at(graph, other)->name);
+                           port->name, nn_session_port(session, other)->name);
     session->buffers[index] = buffer;
     return NNINFER_OK;
 }
 
+/* Copies a slice of the ports from `from` up to `to` between the caller's buffers and the lane's.
+ */
+static nninfer_status copy_corners(const nninfer_session *session, const nn_lane *lane, size_t from,
+                                   size_t to, size_t first_row, size_t rows) {
+    for (size_t port = from; port < to; port++) {
+        const nninfer_port *exact = nn_session_port(session, port);
+        size_t skipped = first_row * exact->elements * nninfer_type_size(exact->type);
+        nn_corner corner = nn_sizing_corner(session->sizing, port, rows);
+        nn_patch patch;
+        for (size_t i = 0; nn_corner_patch(&corner, i, &patch); i++) {
+            nn_runs ends[] = {{session->buffers[port], skipped + patch.exact_start, patch.bytes},
+                              {lane->buffers[port], patch.padded_start, patch.pitch}};
+            bool output = port >= session->engine->steps.input_count;
+            NN_TRY(nn_buffer_copy(lane->queues[0], ends[output], ends[!output], patch.bytes,
+                                  patch.runs));
+        }
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status launch_padded(const nninfer_session *session, nn_lane *lane, size_t first_row,
+                                    size_t rows) {
+    const nn_steps *steps = &session->engine->steps;
+    NN_TRY(nn_lane_pad(lane, session->sizing->padding));
+    NN_TRY(copy_corners(session, lane, 0, steps->input_count, first_row, rows));
+    NN_TRY(nn_lane_launch(lane, false, 0, rows));
+    return copy_corners(session, lane, steps->input_count, steps->port_count, first_row, rows);
+}
+
 static nninfer_status enqueue_slices(nninfer_session *session, nn_lane *lane, size_t rows) {
-    size_t slice_rows = (size_t)lane->compiled->plan.request.rows;
+    bool padded = nn_session_padding(session);
+    size_t slice_rows =
+        padded ? lane->compiled->host_rows : (size_t)lane->compiled->plan.request.rows;
     NN_TRY(nn_lane_reserve(lane, slice_rows));
-    NN_TRY(nn_lane_bind(lane, session->buffers));
+    NN_TRY(nn_lane_bind(lane, padded ? lane->buffers : session->buffers));
     lane->enqueued = true;
     for (size_t row = 0; row < rows; row += slice_rows) {
-        NN_TRY(nn_lane_launch(lane, false, row, rows - row < slice_rows ? rows - row : slice_rows));
+        size_t count = rows - row < slice_rows ? rows - row : slice_rows;
+        NN_TRY(padded ? launch_padded(session, lane, row, count)
+                      : nn_lane_launch(lane, false, row, count));
         if (lane->fault) {
             NN_TRY(nn_lane_wait(lane, lane->queues[0]));
             NN_TRY(nn_lane_check_fault(lane, &session->engine->model->graph));
@@ -71,7 +99,7 @@ nninfer_status nninfer_cl_enqueue(nninfer_session *session, const cl_mem *inputs
                                   cl_event *event) {
     if (event)
         *event = NULL;
-    NN_TRY(nn_check_idle(session));
+    NN_TRY(nn_check_ready(session));
     if (rows > UINT32_MAX || (wait_count && !wait_list))
         return NN_FAIL(NNINFER_ERROR_ARGUMENT,
                        "a run needs fewer than 2^32 rows, and a list for any events to wait for");

@@ -137,8 +137,7 @@ static nninfer_status bind_region(nn_lane *lane, size_t index, const cl_mem *por
         NN_TRY(nn_launcher_set(kernel, argument++, sizeof(cl_mem),
                                region->places[i].port ? &ports[buffer] : &lane->buffers[buffer]));
     }
-    if (dispatch->weights)
-        NN_TRY(nn_launcher_set(kernel, argument++, sizeof(cl_mem), &dispatch->weights));
+    NN_TRY(nn_bind_constants(dispatch, kernel, &argument));
     return dispatch->kernel.faults ? nn_launcher_set(kernel, argument, sizeof(cl_mem), &lane->fault)
                                    : NNINFER_OK;
 }

@@ -18,21 +18,26 @@ nninfer_status nn_check_tensor(const nninfer_port *port, nninfer_type type, cons
     if ((!data && rows) || (uintptr_t)data % size)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the memory for '%s' is %s", port->name,
                        data ? "not aligned for its type" : "NULL");
-    if (bytes / row_bytes < rows)
+    if (rows && bytes / row_bytes < rows)
         return NN_FAIL(NNINFER_ERROR_INPUT, "'%s' has %zu bytes, too few for %zu rows of %zu",
                        port->name, bytes, rows, row_bytes);
     return NNINFER_OK;
 }
 
-nninfer_status nn_check_inputs(const nninfer_graph *graph, const nninfer_input *inputs,
-                               size_t count, size_t rows, void **ports) {
-    NN_TRY(nn_check_count("input", count, graph->input_count, inputs));
+nninfer_status nn_check_inputs(nninfer_session *session, const nninfer_input *inputs, size_t count,
+                               size_t rows) {
+    NN_TRY(nn_check_count("input", count, session->engine->steps.input_count, inputs));
     for (size_t i = 0; i < count; i++) {
-        NN_TRY(nn_check_tensor(&graph->inputs[i].info, inputs[i].type, inputs[i].data,
+        NN_TRY(nn_check_tensor(nn_session_port(session, i), inputs[i].type, inputs[i].data,
                                inputs[i].bytes, rows));
-        ports[i] = (void *)inputs[i].data;
+        session->ports[i] = (void *)inputs[i].data;
     }
     return NNINFER_OK;
+}
+
+static size_t row_bytes_of(const nninfer_session *session, size_t index) {
+    const nninfer_port *port = nn_session_port(session, index);
+    return port->elements * nninfer_type_size(port->type);
 }
 
 static nninfer_status check_apart(const nninfer_session *session, size_t rows) {
@@ -40,8 +45,8 @@ static nninfer_status check_apart(const nninfer_session *session, size_t rows) {
     for (size_t output = steps->input_count; output < steps->port_count; output++)
         for (size_t other = 0; other < output; other++) {
             uintptr_t a = (uintptr_t)session->ports[output], b = (uintptr_t)session->ports[other];
-            if (a < b + rows * nn_value_bytes(&steps->ports[other]->base) &&
-                b < a + rows * nn_value_bytes(&steps->ports[output]->base))
+            if (a < b + rows * row_bytes_of(session, other) &&
+                b < a + rows * row_bytes_of(session, output))
                 return NN_FAIL(NNINFER_ERROR_ARGUMENT,
                                "an output's memory overlaps another tensor's");
         }
@@ -52,6 +57,7 @@ nninfer_status nn_session_begin(nninfer_session *session, size_t rows, nn_call *
     atomic_store_explicit(&session->cancelled, false, memory_order_relaxed);
     *call = (nn_call){.graph = &session->engine->model->graph,
                       .ports = session->ports,
+                      .sizing = nn_session_padding(session),
                       .rows = rows,
                       .listener = &session->listener,
                       .cancelled = &session->cancelled,
@@ -98,13 +104,13 @@ nninfer_status nn_session_run(nninfer_session *session, void *const *ports, size
 nninfer_status nn_session_take(nninfer_session *session, const nninfer_input *inputs,
                                size_t input_count, const nninfer_output *outputs,
                                size_t output_count, size_t rows) {
-    NN_TRY(nn_check_idle(session));
+    NN_TRY(nn_check_ready(session));
     const nninfer_graph *graph = &session->engine->model->graph;
-    NN_TRY(nn_check_inputs(graph, inputs, input_count, rows, session->ports));
+    NN_TRY(nn_check_inputs(session, inputs, input_count, rows));
     NN_TRY(nn_check_count("output", output_count, graph->output_count, outputs));
     for (size_t i = 0; i < output_count; i++) {
-        NN_TRY(nn_check_tensor(&graph->outputs[i].info, outputs[i].type, outputs[i].data,
-                               outputs[i].bytes, rows));
+        NN_TRY(nn_check_tensor(nn_session_port(session, input_count + i), outputs[i].type,
+                               outputs[i].data, outputs[i].bytes, rows));
         session->ports[input_count + i] = outputs[i].data;
     }
     return check_apart(session, rows);

@@ -10,7 +10,7 @@
 static nninfer_status create(nn_engine *engine, cl_command_queue queue, nninfer_session **result) {
     nninfer_session *session = calloc(1, sizeof *session);
     if (!session) {
-        nn_engine_release(engine);
+        nn_engine_release(engine->root);
         return NN_OUT_OF_MEMORY();
     }
     session->engine = engine;
@@ -61,8 +61,10 @@ nninfer_status nn_session_clone(const nninfer_session *session, cl_command_queue
     *clone = NULL;
     if (queue)
         NN_TRY(nn_check_fork());
-    atomic_fetch_add(&session->engine->references, 1);
-    return create(session->engine, queue, clone);
+    atomic_fetch_add(&session->engine->root->references, 1);
+    NN_TRY(create(session->engine, queue, clone));
+    (*clone)->sizing = session->sizing;
+    return NNINFER_OK;
 }
 
 nninfer_status nninfer_clone(const nninfer_session *session, nninfer_session **clone) {
@@ -74,20 +76,21 @@ void nninfer_close(nninfer_session *session) {
         return;
     nninfer_cancel(session);
     nn_worker_free(session->worker);
-    while (session->runners) {
-        nn_runner *next = session->runners->next;
-        nn_runner_free(session->runners);
-        session->runners = next;
-    }
+    do {
+        for (nn_runner *next = NULL; session->runners; session->runners = next) {
+            next = session->runners->next;
+            nn_runner_free(session->runners);
+        }
+    } while (nn_session_unpark(session));
     if (!nn_forked())
         nn_queue_release(session->queue);
-    nn_engine_release(session->engine);
+    nn_engine_release(session->engine->root);
     nn_arena_free(&session->arena);
     free(session);
 }
 
 const nninfer_model *nninfer_session_model(const nninfer_session *session) {
-    return session->engine->model;
+    return session->engine->root->model;
 }
 
 void nninfer_listen(nninfer_session *session, nninfer_listener listener, void *user) {
@@ -142,7 +145,7 @@ nninfer_status nn_session_runner(nninfer_session *session, size_t rows, nn_runne
 nninfer_status nninfer_prepare(nninfer_session *session, size_t rows) {
     if (!session || rows == 0)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "preparing needs a session and at least one row");
-    NN_TRY(nn_check_idle(session));
+    NN_TRY(nn_check_ready(session));
     if (session->oracle)
         return NNINFER_OK;
     nn_runner *runner = NULL;

@@ -11,10 +11,12 @@ struct nninfer_session {
     nn_runner *runners;
     nn_oracle *oracle; /* instead, for the reference */
     bool prepared;
-    void **ports;           /* for the call under way */
-    cl_command_queue queue; /* the caller's, retained; or NULL */
-    cl_mem *buffers;        /* by port, for a call on the device */
-    nn_extent *extents;     /* likewise */
+    const nn_sizing *sizing;  /* on a model with open sizes, once it has been reshaped */
+    struct nn_parked *parked; /* the four fields above, for other members of that model */
+    void **ports;             /* for the call under way */
+    cl_command_queue queue;   /* the caller's, retained; or NULL */
+    cl_mem *buffers;          /* by port, for a call on the device */
+    nn_extent *extents;       /* likewise */
     nninfer_input *bound_inputs;
     nninfer_output *bound_outputs;
     nn_worker *worker; /* made by the first nninfer_submit */
@@ -33,6 +35,25 @@ nninfer_status nn_session_clone(const nninfer_session *session, cl_command_queue
 
 /* Fails if the session is NULL, or busy with a submitted run. */
 nninfer_status nn_check_idle(const nninfer_session *session);
+
+/* reshape.c: fails likewise, or if the session still has open sizes. */
+nninfer_status nn_check_ready(const nninfer_session *session);
+
+/* reshape.c: gives the session a sizing of its model; or else moves it to a member that it has
+ * left, forgetting the present one, and returns false if there is none. */
+nninfer_status nn_session_resize(nninfer_session *session, const nn_sizing *sizing);
+bool nn_session_unpark(nninfer_session *session);
+
+/* The session's sizing, if the device holds its ports with padding. */
+static inline const nn_sizing *nn_session_padding(const nninfer_session *session) {
+    return session->engine->model->graph.padded ? session->sizing : NULL;
+}
+
+/* Inputs first. */
+static inline const nninfer_port *nn_session_port(const nninfer_session *session, size_t index) {
+    return session->sizing ? &session->sizing->ports[index]
+                           : &nn_graph_port(&session->engine->model->graph, index)->info;
+}
 
 /* The runner that was planned for just this many rows, made if need be. */
 nninfer_status nn_session_exact_runner(nninfer_session *session, int64_t rows, nn_runner **runner);
@@ -58,8 +79,8 @@ nninfer_status nn_check_count(const char *kind, size_t given, size_t wanted, con
 nninfer_status nn_check_tensor(const nninfer_port *port, nninfer_type type, const void *data,
                                size_t bytes, size_t rows);
 
-/* Checks the caller's inputs against the model, and puts their addresses in `ports`. */
-nninfer_status nn_check_inputs(const nninfer_graph *graph, const nninfer_input *inputs,
-                               size_t count, size_t rows, void **ports);
+/* Checks the caller's inputs against the model, and puts their addresses in the session's ports. */
+nninfer_status nn_check_inputs(nninfer_session *session, const nninfer_input *inputs, size_t count,
+                               size_t rows);
 
 #endif

@@ -27,6 +27,25 @@ static char *slice_start(const nn_lane *lane, const nn_call *call, size_t port) 
     return (char *)call->ports[port] + lane->first_row * lane->compiled->plan.row_bytes[port];
 }
 
+/* Copies the slice of a port between the caller's memory and the lane's. */
+static void copy_slice(const nn_lane *lane, const nn_call *call, size_t port) {
+    bool output = port >= steps_of(lane)->input_count;
+    void *host = lane->hosts[port].memory;
+    if (!call->sizing) {
+        char *start = slice_start(lane, call, port);
+        memcpy(output ? start : host, output ? host : start, slice_bytes(lane, port));
+        return;
+    }
+    const nninfer_port *exact = &call->sizing->ports[port];
+    nn_corner corner = nn_sizing_corner(call->sizing, port, lane->rows);
+    char *start = (char *)call->ports[port] +
+                  lane->first_row * exact->elements * nninfer_type_size(exact->type);
+    if (output)
+        nn_corner_crop(&corner, host, start);
+    else
+        nn_corner_pad(&corner, start, host);
+}
+
 /* A GPU does not cache host memory: every part of a tile fetches its inputs over the bus again. */
 static bool rereads_inputs(const nn_plan *plan) {
     size_t reread = 0;
@@ -48,7 +67,8 @@ void nn_choose_transfer(const nn_engine *engine, nn_compiled *compiled) {
     if (may_share && bytes <= MAX_MAPPED_BYTES && nn_mapping_works(compiled->context)) {
         compiled->input_transfer = rereads_inputs(plan) ? NN_STAGED : NN_MAPPED;
         compiled->output_transfer = NN_MAPPED;
-    } else if (may_share && compiled->context->device->info.shares_host_memory) {
+    } else if (may_share && compiled->context->device->info.shares_host_memory &&
+               !engine->model->graph.padded) {
         compiled->input_transfer = compiled->output_transfer = NN_IN_PLACE;
         (void)nn_mapping_works(compiled->context); /* for nn_shares_address */
     } else {
@@ -101,7 +121,7 @@ nninfer_status nn_transfer_begin(nn_lane *lane, cl_command_queue queue, const nn
             NN_TRY(nn_buffer_wrap(lane->compiled->context, slice_start(lane, call, port), bytes,
                                   alignment_of(lane), output, &lane->buffers[port]));
         else if (!output)
-            memcpy(host, slice_start(lane, call, port), bytes);
+            copy_slice(lane, call, port);
         else if (poll)
             memset(host, UNWRITTEN_BYTE, bytes);
         if (transfer == NN_STAGED && !output)
@@ -141,8 +161,7 @@ nninfer_status nn_transfer_end(nn_lane *lane, cl_command_queue queue, const nn_c
         if (lane->compiled->output_transfer == NN_IN_PLACE)
             nn_buffer_release(&lane->buffers[port]);
         else if (port >= steps_of(lane)->input_count)
-            memcpy(slice_start(lane, call, port), lane->hosts[port].memory,
-                   slice_bytes(lane, port));
+            copy_slice(lane, call, port);
     }
     return NNINFER_OK;
 }

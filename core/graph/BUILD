@@ -4,6 +4,7 @@ c_library(
     name = "graph",
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
+    linkopts = ["-pthread"],
     # Plugins call in here, from libraries that may come later on the link line.
     alwayslink = True,
     visibility = [

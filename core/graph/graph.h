@@ -25,7 +25,7 @@ typedef struct nn_value {
     struct nn_value *replacement; /* set by a rewrite */
     /* For each axis, which length's padding it ends in, counted from 1; 0 if it has none. */
     unsigned char padded_by[NNINFER_MAX_RANK];
-    atomic_int finite;            /* 1, -1, or 0 until nninfer_is_finite has looked */
+    atomic_int finite; /* 1, -1, or 0 until nninfer_is_finite has looked */
 } nn_value;
 
 typedef struct nn_node {
@@ -60,6 +60,8 @@ struct nninfer_graph {
     size_t value_count, node_count, layer_count, input_count, output_count, label_count;
     size_t current_layer;
     bool half_tensors;
+    bool padded;              /* calls may leave the ends of some axes unused */
+    struct nn_source *source; /* if the file leaves sizes open; the graph frees it */
 };
 
 static inline nn_value *nn_value_of(const nninfer_value *value) { return (nn_value *)value; }
@@ -72,6 +74,12 @@ static inline size_t nn_value_bytes(const nninfer_value *value) {
 /* Half is only a way to store: whatever reads it computes with floats. */
 static inline bool nn_is_real(nninfer_type type) {
     return type == NNINFER_FLOAT32 || type == NNINFER_FLOAT16;
+}
+
+/* Inputs first. */
+static inline nn_port *nn_graph_port(const nninfer_graph *graph, size_t index) {
+    return index < graph->input_count ? &graph->inputs[index]
+                                      : &graph->outputs[index - graph->input_count];
 }
 
 /* The value whose memory this one shares: itself, unless it is a view. */

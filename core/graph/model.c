@@ -3,6 +3,7 @@
 #include "core/base/api.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/graph/family.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,7 @@ nninfer_status nninfer_model_build(const char *name,
     *result = NULL;
     nninfer_model_options options;
     NN_TRY(nn_read_options(&options, sizeof options, given));
-    nninfer_model *model = malloc(sizeof *model);
+    nninfer_model *model = calloc(1, sizeof *model);
     if (!model)
         return NN_OUT_OF_MEMORY();
     atomic_init(&model->references, 1);
@@ -26,11 +27,24 @@ nninfer_status nninfer_model_build(const char *name,
     }
     if (status == NNINFER_OK && options.half_tensors)
         status = nn_graph_halve_ports(&model->graph);
+    if (status == NNINFER_OK && model->graph.source)
+        status = nn_family_found(model, &options);
     if (status == NNINFER_OK)
         *result = model;
     else
         nninfer_model_release(model);
     return status;
+}
+
+const nninfer_shape *nn_hint_for(const nninfer_model_options *options, const char *name,
+                                 bool first) {
+    for (size_t i = 0; i < options->shape_hint_count; i++) {
+        const nninfer_shape_hint *hint = &options->shape_hints[i];
+        if ((hint->name ? !strcmp(hint->name, name) : first) &&
+            nninfer_shape_count(&hint->shape) > 0)
+            return &hint->shape;
+    }
+    return NULL;
 }
 
 nninfer_model *nn_model_retain(nninfer_model *model) {
@@ -41,6 +55,7 @@ nninfer_model *nn_model_retain(nninfer_model *model) {
 void nninfer_model_release(nninfer_model *model) {
     if (!model || atomic_fetch_sub(&model->references, 1) != 1)
         return;
+    nn_family_free(model->family);
     nn_graph_free(&model->graph);
     free(model);
 }

@@ -9,6 +9,7 @@
 struct nninfer_model {
     nninfer_graph graph;
     atomic_size_t references;
+    struct nn_family *family; /* if it has open sizes; its own graph then never runs */
 };
 
 nninfer_model *nn_model_retain(nninfer_model *model);

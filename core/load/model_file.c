@@ -1,6 +1,8 @@
 /* The top level of the model file: ports, constants and labels. */
 #include "core/load/reader.h"
 
+#include <stdlib.h>
+
 enum { MAX_LAYERS = 100000, MAX_PORTS = 4096 };
 
 /* ---- Ports ---- */
@@ -46,14 +48,17 @@ static nninfer_status read_inputs(nn_reader *reader, const nn_yaml *root) {
     const nn_yaml *one = nn_optional(root, "input"), *several = nn_optional(root, "inputs");
     if (one && several)
         return NN_FAIL_AT(reader, several, "give `input` or `inputs`, not both");
+    const nn_yaml *name = &(nn_yaml){.text = "input", .line = one ? one->line : 0};
+    nn_yaml alone = {NN_YAML_MAPPING, .keys = &name, .items = &one, .count = 1};
     if (one)
-        return read_input(reader, &(nn_yaml){.text = "input", .line = one->line}, one);
+        several = &alone;
     if (!several)
         return NN_FAIL_AT(reader, root, "the model needs `input`: one sample's width or shape");
     if (several->kind != NN_YAML_MAPPING || several->count == 0)
         return NN_MISMATCH(reader, several, "inputs", "a mapping of names to shapes");
     if (several->count > MAX_PORTS)
         return NN_FAIL_AT(reader, several, "a model has at most %d inputs", MAX_PORTS);
+    NN_TRY(nn_bind_sizes(reader, several));
     for (size_t i = 0; i < several->count; i++)
         NN_TRY(read_input(reader, several->keys[i], several->items[i]));
     return NNINFER_OK;
@@ -173,16 +178,16 @@ static nninfer_status read_labels(nn_reader *reader, const nn_yaml *labels) {
     return NNINFER_OK;
 }
 
-static nninfer_status read_model(nn_reader *reader, nn_bytes text) {
+static nninfer_status read_model(nn_reader *reader) {
     static const char *const keys[] = {"version",   "name",   "input",   "inputs", "weights",
                                        "constants", "layers", "outputs", "labels", NULL};
-    const nn_yaml *root = NULL;
-    NN_TRY(nn_yaml_parse(text, &reader->arena, &root, &reader->line));
+    const nn_yaml *root = reader->document->root;
     NN_TRY(check_version(reader, nn_optional(root, "version")));
     NN_TRY(nn_check_keys(reader, root, "the model", keys));
     NN_TRY(read_name(reader, nn_optional(root, "name")));
     NN_TRY(read_inputs(reader, root));
-    NN_TRY(nn_open_weights(reader, nn_optional(root, "weights")));
+    if (!reader->shapes)
+        NN_TRY(nn_open_weights(reader, nn_optional(root, "weights")));
     NN_TRY(read_constants(reader, nn_optional(root, "constants")));
     NN_TRY(read_layers(reader, root));
     NN_TRY(read_outputs(reader, nn_optional(root, "outputs")));
@@ -198,21 +203,81 @@ static void add_place(const nn_reader *reader) {
         nn_error_context("%s", reader->path);
 }
 
+/* `reader` has its document, graph, options, and shapes or guess. */
+static nninfer_status read_once(nn_reader *reader) {
+    const nninfer_model_options *options = reader->options;
+    reader->path = reader->document->path;
+    reader->listener = (nn_listener){options->listener, options->user};
+    reader->files = (nn_files){options->files, options->file_count};
+    nninfer_status status = read_model(reader);
+    if (status && status != NNINFER_CANCELLED)
+        add_place(reader);
+    for (size_t i = 0; i < reader->weights_count; i++)
+        nn_safetensors_close(&reader->weights[i]);
+    nn_names_free(&reader->values);
+    nn_names_free(&reader->tensors);
+    nn_names_free(&reader->sizes);
+    nn_arena_free(&reader->arena);
+    return status;
+}
+
+static nninfer_status read_again(nn_source *source, nninfer_graph *graph,
+                                 const nninfer_shape *shapes,
+                                 const nninfer_model_options *options) {
+    return read_once(&(nn_reader){(nn_document *)source, options, shapes, .graph = graph});
+}
+
+static void free_document(nn_source *source) {
+    nn_document *document = (nn_document *)source;
+    nn_names_free(&document->stored);
+    nn_graph_free(&document->store);
+    nn_arena_free(&document->arena);
+    free(document);
+}
+
+static nninfer_status parse(nn_document *document, const nninfer_model_options *options) {
+    nn_reader place = {.path = document->path};
+    nn_bytes text;
+    NN_TRY(nn_notify(&(nn_listener){options->listener, options->user},
+                     (nninfer_event){.kind = NNINFER_EVENT_LOAD, .name = place.path}));
+    NN_TRY(nn_files_open(&(nn_files){options->files, options->file_count}, place.path, &text));
+    nninfer_status status = nn_yaml_parse(text, &document->arena, &document->root, &place.line);
+    nn_file_unmap(&text);
+    if (status)
+        add_place(&place);
+    return status;
+}
+
+/* With open sizes it tries each guess, and then the first again, for its message. */
+static nninfer_status read_first(nn_document *document, nninfer_graph *graph,
+                                 const nninfer_model_options *options) {
+    const char *name = nn_arena_string(&document->arena, graph->name);
+    for (const int64_t *guess = NN_SIZE_GUESSES; name; guess++) {
+        nn_reader reader = {document, options, .guess = *guess ? *guess : NN_SIZE_GUESSES[0],
+                            .graph = graph};
+        nninfer_status status = read_once(&reader);
+        document->source.symbols = reader.symbols;
+        if (status != NNINFER_ERROR_MODEL || !reader.symbols || !*guess)
+            return status;
+        nn_graph_free(graph);
+        NN_TRY(nn_graph_init(graph, name, options->layer_types));
+    }
+    return NNINFER_ERROR_MEMORY;
+}
+
 nninfer_status nn_model_file_read(nninfer_graph *graph, const char *path,
                                   const nninfer_model_options *options) {
-    nn_reader reader = {
-        .graph = graph, .path = path, .listener = {options->listener, options->user}, .files = {options->files, options->file_count}};
-    nn_bytes text;
-    NN_TRY(nn_notify(&reader.listener, (nninfer_event){.kind = NNINFER_EVENT_LOAD, .name = path}));
-    NN_TRY(nn_files_open(&reader.files, path, &text));
-    nninfer_status status = read_model(&reader, text);
-    if (status && status != NNINFER_CANCELLED)
-        add_place(&reader);
-    for (size_t i = 0; i < reader.weights_count; i++)
-        nn_safetensors_close(&reader.weights[i]);
-    nn_names_free(&reader.values);
-    nn_names_free(&reader.tensors);
-    nn_arena_free(&reader.arena);
-    nn_file_unmap(&text);
+    nn_document *document = calloc(1, sizeof *document);
+    if (!document)
+        return NN_OUT_OF_MEMORY();
+    document->source = (nn_source){read_again, free_document};
+    document->path = nn_arena_string(&document->arena, path);
+    nninfer_status status = document->path ? parse(document, options) : NNINFER_ERROR_MEMORY;
+    if (status == NNINFER_OK)
+        status = read_first(document, graph, options);
+    if (status == NNINFER_OK && document->source.symbols)
+        graph->source = &document->source;
+    else
+        free_document(&document->source);
     return status;
 }

@@ -89,7 +89,7 @@ nninfer_status nn_read_shape(nn_reader *reader, const nn_yaml *node, nninfer_sha
     *shape = (nninfer_shape){.rank = (int)nn_item_count(node)};
     for (int axis = 0; axis < shape->rank; axis++) {
         const nn_yaml *size = nn_item(node, (size_t)axis);
-        if (!nn_yaml_integer(size, &shape->dims[axis]) || shape->dims[axis] < 0)
+        if (!nn_read_size(reader, size, &shape->dims[axis]) || shape->dims[axis] < 0)
             return NN_MISMATCH(reader, size, "a size in one sample's shape",
                                "a positive whole number");
     }

@@ -61,7 +61,7 @@ static nninfer_status read_integers(nn_reader *reader, const nn_yaml *node,
     setting->list = list;
     setting->length = nn_item_count(node);
     for (size_t i = 0; i < setting->length; i++)
-        if (!nn_yaml_integer(nn_item(node, i), &list[i]))
+        if (!nn_read_size(reader, nn_item(node, i), &list[i]))
             return NN_MISMATCH(reader, nn_item(node, i), setting->name, "whole numbers");
     return NNINFER_OK;
 }

@@ -23,7 +23,8 @@ nninfer_status nn_open_weights(nn_reader *reader, const nn_yaml *paths) {
         const char *name = NULL, *path = NULL;
         NN_TRY(nn_read_text(reader, nn_item(paths, i), "weights", &name));
         NN_TRY(locate(reader, name, &path));
-        NN_TRY(nn_safetensors_open(&reader->files, path, &reader->weights[reader->weights_count++]));
+        NN_TRY(
+            nn_safetensors_open(&reader->files, path, &reader->weights[reader->weights_count++]));
     }
     return NNINFER_OK;
 }
@@ -36,12 +37,31 @@ nninfer_status nn_define(nn_reader *reader, const nn_yaml *name, const nninfer_v
     return nn_names_put(&reader->values, name->text, value);
 }
 
+/* Where tensors from files go: an open model keeps them for all its graphs to borrow. */
+static nninfer_graph *home_of_tensors(const nn_reader *reader) {
+    return reader->symbols ? &reader->document->store : reader->graph;
+}
+
+static nninfer_status name_tensor(nn_reader *reader, const char *name,
+                                  const nninfer_value **value) {
+    if (reader->symbols) {
+        NN_TRY(nn_names_put(&reader->document->stored, name, *value));
+        *value =
+            nn_graph_adopt(reader->graph, (*value)->type, &(*value)->shape, (*value)->data, NULL);
+        NN_TRY(reader->graph->status);
+    }
+    return nn_names_put(&reader->tensors, name, *value);
+}
+
 nninfer_status nn_find_value(nn_reader *reader, const char *name, const nninfer_value **value) {
     *value = nn_names_get(&reader->values, name);
     if (!*value)
         *value = nn_names_get(&reader->tensors, name);
     if (*value)
         return NNINFER_OK;
+    *value = nn_names_get(&reader->document->stored, name);
+    if (*value)
+        return name_tensor(reader, name, value);
     const nn_safetensors *home = NULL;
     for (size_t i = 0; i < reader->weights_count; i++) {
         if (!nn_safetensors_has(&reader->weights[i], name))
@@ -53,8 +73,8 @@ nninfer_status nn_find_value(nn_reader *reader, const char *name, const nninfer_
     }
     if (!home)
         return NNINFER_OK;
-    NN_TRY(nn_safetensors_add(home, name, reader->graph, value));
-    return nn_names_put(&reader->tensors, name, *value);
+    NN_TRY(nn_safetensors_add(home, name, home_of_tensors(reader), value));
+    return name_tensor(reader, name, value);
 }
 
 static void suggest_tensors(const nn_reader *reader, nn_suggestion *suggestion) {
@@ -76,8 +96,8 @@ static nninfer_status read_named(nn_reader *reader, const nn_yaml *node,
     if (nn_path_is(node->text, ".npy")) {
         const char *path = NULL;
         NN_TRY(locate(reader, node->text, &path));
-        NN_TRY(nn_stored_add_npy(reader->graph, &reader->files, path, value));
-        return nn_names_put(&reader->tensors, node->text, *value);
+        NN_TRY(nn_stored_add_npy(home_of_tensors(reader), &reader->files, path, value));
+        return name_tensor(reader, node->text, value);
     }
     nn_suggestion suggestion = {.wanted = node->text};
     nn_names_suggest(&reader->values, &suggestion);

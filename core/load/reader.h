@@ -5,12 +5,29 @@
 
 #include "core/base/api.h"
 #include "core/base/error.h"
+#include "core/graph/family.h"
 #include "core/load/document.h"
 #include "core/load/model_file.h"
 #include "core/load/names.h"
 #include "core/load/safetensors.h"
 
+/* What lasts from one reading of a file with open sizes to the next. */
 typedef struct {
+    nn_source source; /* first, so that it leads here */
+    nn_arena arena;
+    const char *path;
+    const nn_yaml *root;
+    nninfer_graph store; /* the tensors of its other files, */
+    nn_names stored;     /* and their names */
+} nn_document;
+
+typedef struct {
+    nn_document *document;
+    const nninfer_model_options *options;
+    const nninfer_shape *shapes; /* of the inputs' rows, in a reading after the first */
+    int64_t guess;               /* for the sizes that nothing gives */
+    nn_names sizes;              /* those that the inputs' shapes name */
+    nn_symbols *symbols;         /* by input; NULL unless a size is open */
     nninfer_graph *graph;
     const char *path;
     nn_listener listener;
@@ -57,6 +74,14 @@ nninfer_status nn_read_element_type(nn_reader *reader, const nn_yaml *mapping, n
 
 /* Text that lives as long as the reader. NULL if memory runs out. */
 const char *nn_reader_format(nn_reader *reader, const char *format, ...) NNINFER_PRINTF(2, 3);
+
+/* ---- read_sizes.c ---- */
+
+/* Gives a value to each size that the inputs' shapes name. `inputs` maps names to entries. */
+nninfer_status nn_bind_sizes(nn_reader *reader, const nn_yaml *inputs);
+
+/* True for a whole number, or the name of such a size. */
+bool nn_read_size(const nn_reader *reader, const nn_yaml *node, int64_t *size);
 
 /* ---- read_values.c ---- */
 

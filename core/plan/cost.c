@@ -32,7 +32,7 @@ nn_limits nn_limits_of(const nninfer_device_info *device, bool cooperative) {
                    .compute_units = (int)nninfer_max((int64_t)device->compute_units, 1),
                    .local_bytes = (int64_t)device->local_bytes - RESERVED_LOCAL_BYTES},
         .max_items = (int)nninfer_min((int64_t)device->max_group_size, 1024),
-        .max_buffers = NN_MAX_ARGUMENTS - 6, /* weights, faults, the slice and `call` need room */
+        .max_buffers = NN_MAX_ARGUMENTS - 10, /* the rest is for a kernel's other arguments */
         .max_buffer_bytes = (int64_t)device->max_buffer_bytes,
         .global_bytes = (int64_t)device->global_bytes,
         .cache_bytes = nninfer_max((int64_t)device->cache_bytes, MIN_LAST_CACHE_BYTES),

@@ -134,12 +134,31 @@ static json_t *describe_team(const nninfer_graph *graph, const nn_team *team, si
     return devices;
 }
 
+static json_t *describe_lengths(const nninfer_session *session) {
+    const nn_sizing *sizing = session->sizing;
+    const char *why_whole = nninfer_session_model(session)->graph.source->why_whole;
+    const nninfer_graph *graph = &sizing->member->graph;
+    nn_text text = {0};
+    if (sizing->why_exact)
+        nn_text_printf(&text, "the kernels serve only these sizes, because %s", sizing->why_exact);
+    else
+        nn_text_append(&text, "the kernels also serve shorter rows, and are laid out for");
+    for (size_t i = 0; i < graph->input_count && !sizing->why_exact; i++)
+        nn_text_printf(&text, "%s %s %s", i ? "," : "", graph->inputs[i].info.name,
+                       nninfer_shape_text(&graph->inputs[i].info.shape).text);
+    if (why_whole)
+        nn_text_printf(&text, "; the whole input is one row, because %s", why_whole);
+    json_t *sentence = text.failed ? NULL : nn_json_text(text.data);
+    nn_text_free(&text);
+    return sentence;
+}
+
 nninfer_status nninfer_explain(nninfer_session *session, size_t rows, bool with_source,
                                char **json) {
     if (!session || !json || rows == 0)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "explaining needs a session and at least one row");
     *json = NULL;
-    NN_TRY(nn_check_idle(session));
+    NN_TRY(nn_check_ready(session));
     const nninfer_graph *graph = &session->engine->model->graph;
     if (session->oracle)
         return nn_json_finish(json_pack("{so ss sI ss ss si s[]}", "model",
@@ -157,6 +176,8 @@ nninfer_status nninfer_explain(nninfer_session *session, size_t rows, bool with_
         NN_TRY(nn_engine_plan(session->engine, NULL, nn_planned_rows(rows), &session->listener,
                               &compiled));
     json_t *report = describe_plan(graph, runner ? runner->compiled : compiled, rows, with_source);
+    if (session->sizing)
+        nn_json_set(&report, "lengths", describe_lengths(session));
     if (runner && runner->team)
         nn_json_set(&report, "devices", describe_team(graph, runner->team, rows, with_source));
     return nn_json_finish(report, json);

@@ -11,14 +11,20 @@
 enum { RANDOM_ROWS = 37 };
 
 typedef struct {
+    nninfer_session *reference;
+    void **expected;
+} baseline;
+
+typedef struct {
     nn_arena arena;
     const nninfer_session *session;
     const char *device; /* NULL for the session's own choice */
     char index[24];     /* which it points to if several devices share calls: each is verified */
     nn_overrides watching;
     size_t rows;
-    nninfer_session *reference;
-    void **expected;
+    /* Where lengths are padded, layers are checked at the full length, and outputs at the true one.
+     */
+    baseline layers, outputs;
     bool passed;
 } verifier;
 
@@ -65,14 +71,15 @@ static nninfer_status open_like(const verifier *verify, const char *device,
     return NNINFER_OK;
 }
 
-static void check_port(const verifier *verify, size_t port, const void *got, trial *result) {
-    const nn_engine *engine = verify->reference->engine;
+static void check_port(const verifier *verify, const baseline *against, size_t port,
+                       const void *got, trial *result) {
+    const nn_engine *engine = against->reference->engine;
     const nninfer_graph *graph = &engine->model->graph;
     const nninfer_value *value = &engine->steps.ports[port]->base;
     size_t output = port - graph->input_count;
     bool is_output = output < graph->output_count;
     nn_verdict verdict =
-        nn_compare(value, verify->rows, got, verify->expected[port], engine->precision);
+        nn_compare(value, verify->rows, got, against->expected[port], engine->precision);
     result->passed &= verdict.passed;
     nn_json_append(
         &result->checks,
@@ -89,10 +96,13 @@ static nninfer_status run_and_check(const verifier *verify, bool watch, trial *r
     nninfer_session *session = NULL;
     nn_arena arena = {0};
     void **got = NULL;
+    const baseline *against = watch ? &verify->layers : &verify->outputs;
     nninfer_status status = open_like(verify, verify->device, result->strategy,
                                       watch ? &verify->watching : &engine->overrides, &session);
     if (status == NNINFER_OK) {
-        got = nn_ports_make(&arena, &session->engine->steps, verify->rows, verify->expected);
+        session->sizing = watch ? NULL : nn_session_padding(verify->session);
+        got = nn_ports_make(&arena, &against->reference->engine->steps, verify->rows,
+                            against->expected);
         status = got ? nn_session_run(session, got, verify->rows) : NNINFER_ERROR_MEMORY;
     }
     if (status == NNINFER_OK) {
@@ -100,7 +110,7 @@ static nninfer_status run_and_check(const verifier *verify, bool watch, trial *r
         result->dispatches = session->runners->compiled->plan.region_count;
         for (size_t port = watch ? engine->steps.port_count : engine->steps.input_count;
              port < session->engine->steps.port_count; port++)
-            check_port(verify, port, got[port], result);
+            check_port(verify, against, port, got[port], result);
     }
     nninfer_close(session);
     nn_arena_free(&arena);
@@ -128,15 +138,41 @@ static nninfer_status try_strategy(verifier *verify, nninfer_strategy strategy, 
     return status;
 }
 
+static nninfer_status run_reference(verifier *verify, void *const *inputs, baseline *made) {
+    made->expected =
+        nn_ports_make(&verify->arena, &made->reference->engine->steps, verify->rows, inputs);
+    return made->expected ? nn_session_run(made->reference, made->expected, verify->rows)
+                          : NNINFER_ERROR_MEMORY;
+}
+
+/* Makes the baseline for the true length, and then replaces the inputs by padded ones. */
+static nninfer_status run_unpadded(verifier *verify, const nn_sizing *sizing,
+                                   void *const **inputs) {
+    const nn_engine *engine = verify->session->engine;
+    nninfer_options options = {
+        .size = sizeof options, .device = "reference", .precision = engine->precision};
+    NN_TRY(nninfer_open_model(engine->root->model, &options, &verify->outputs.reference));
+    NN_TRY(nninfer_reshape(verify->outputs.reference, sizing->shapes, engine->steps.input_count));
+    NN_TRY(run_reference(verify, *inputs, &verify->outputs));
+    void **padded = nn_ports_make(&verify->arena, &engine->steps, verify->rows, NULL);
+    for (size_t port = 0; padded && port < engine->steps.input_count; port++) {
+        nn_corner corner = nn_sizing_corner(sizing, port, verify->rows);
+        nn_corner_pad(&corner, verify->outputs.expected[port], padded[port]);
+    }
+    *inputs = padded;
+    return padded ? NNINFER_OK : NNINFER_ERROR_MEMORY;
+}
+
 static nninfer_status run_all(verifier *verify, void *const *inputs, json_t **reports) {
+    const nn_sizing *sizing = nn_session_padding(verify->session);
+    if (sizing)
+        NN_TRY(run_unpadded(verify, sizing, &inputs));
     NN_TRY(watch_steps(verify));
     NN_TRY(open_like(verify, "reference", NNINFER_STRATEGY_AUTO, &verify->watching,
-                     &verify->reference));
-    verify->expected =
-        nn_ports_make(&verify->arena, &verify->reference->engine->steps, verify->rows, inputs);
-    if (!verify->expected)
-        return NNINFER_ERROR_MEMORY;
-    NN_TRY(nn_session_run(verify->reference, verify->expected, verify->rows));
+                     &verify->layers.reference));
+    NN_TRY(run_reference(verify, inputs, &verify->layers));
+    if (!sizing)
+        verify->outputs = verify->layers;
     const nn_engine *engine = verify->session->engine;
     for (size_t i = 0; i < (engine->shares_calls ? engine->candidate_count : 1); i++) {
         nn_format(verify->index, sizeof verify->index, "%zu",
@@ -157,13 +193,12 @@ nninfer_status nninfer_verify(nninfer_session *session, const nninfer_input *inp
                        "verifying needs a session, and rows with any inputs");
     *passed = false;
     *json = NULL;
-    NN_TRY(nn_check_idle(session));
+    NN_TRY(nn_check_ready(session));
     if (session->oracle)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT,
                        "verifying needs an OpenCL device, not the reference");
     if (input_count)
-        NN_TRY(nn_check_inputs(&session->engine->model->graph, inputs, input_count, rows,
-                               session->ports));
+        NN_TRY(nn_check_inputs(session, inputs, input_count, rows));
     verifier verify = {.session = session, .rows = rows ? rows : RANDOM_ROWS, .passed = true};
     nninfer_precision precision = session->engine->precision;
     json_t *reports = json_array();
@@ -176,7 +211,9 @@ nninfer_status nninfer_verify(nninfer_session *session, const nninfer_input *inp
                                 json);
     *passed = status == NNINFER_OK && verify.passed;
     json_decref(reports);
-    nninfer_close(verify.reference);
+    if (verify.outputs.reference != verify.layers.reference)
+        nninfer_close(verify.outputs.reference);
+    nninfer_close(verify.layers.reference);
     nn_arena_free(&verify.arena);
     return status;
 }

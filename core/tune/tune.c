@@ -208,7 +208,7 @@ nninfer_status nninfer_tune(nninfer_session *session, size_t rows, double second
     if (!session || !json || rows == 0 || !(seconds >= 0 && seconds < 1e9))
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "tuning needs a session, rows, and a time limit");
     *json = NULL;
-    NN_TRY(nn_check_idle(session));
+    NN_TRY(nn_check_ready(session));
     const nn_engine *engine = session->engine;
     if (session->oracle || !engine->cache_dir)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "tuning needs %s",

@@ -210,10 +210,14 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x)
     const nninfer_value *mask = add_binary(
         graph, "less", nninfer_add_random(graph, &(nninfer_shape){1, {positions}}, 3, 0, 1),
         nninfer_add_scalar(graph, 0.8F));
-    return nninfer_add_node(
-        graph, "attention",
-        NNINFER_INPUTS(add_binary(graph, "mul", x, features), NULL, NULL, mask, bias),
-        NNINFER_SETTINGS({"heads", 2}, {"kv_heads", 1}, {"causal", positions % 3 == 1}));
+    x = add_binary(graph, "mul", x, features);
+    if (!x || positions % 3 != 1)
+        return nninfer_add_node(graph, "attention", NNINFER_INPUTS(x, NULL, NULL, mask, bias),
+                                NNINFER_SETTINGS({"heads", 2}, {"kv_heads", 1}));
+    /* Whether a later value's NaN reaches a causal query depends on the stage. */
+    const nninfer_value *value = nninfer_add_random(graph, &x->shape, 4, -1, 1);
+    return nninfer_add_node(graph, "attention", NNINFER_INPUTS(x, x, value, mask),
+                            NNINFER_SETTINGS({"heads", 4}, {"causal", 1}, {"softcap", 2}));
 }
 
 static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *node) {

@@ -105,17 +105,15 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
 
 static const char *plan_blocks(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
-    static const int64_t shapes[][2] = {{1, 1}, {1, 4}, {4, 1}, {4, 2}, {6, 2}, {8, 1}, {8, 2}};
+    static const int64_t shapes[][2] = {{4, 1}, {6, 2}};
     const nninfer_value *y = node->output;
     const nninfer_target *target = tile->target;
     if (y->type != NNINFER_FLOAT32 || node->inputs[B]->shape.rank < 2)
         return "it is for matrices of float32";
     int64_t height = node->inputs[A]->shape.rank > 1 ? y->shape.dims[y->shape.rank - 2] : 1;
     int64_t width = nninfer_width(y), all_vectors = nninfer_ceil_div(width, target->vector);
-    int64_t lines = shapes[variant][0], vectors = shapes[variant][1];
-    if (lines > height || vectors > all_vectors ||
-        lines * vectors + vectors >= target->vector_registers)
-        return "its block is larger than the product, or than the registers";
+    int64_t lines = nninfer_min(shapes[variant][0], height);
+    int64_t vectors = nninfer_min(shapes[variant][1], all_vectors);
     plan->knobs[0] = height;
     plan->knobs[1] = lines;
     plan->knobs[2] = vectors;
@@ -147,7 +145,7 @@ static const nninfer_stage *const stages[] = {
     &(const nninfer_stage){.name = "blocks",
                            .source = blocks_cl,
                            .knobs = {"HEIGHT", "LINES", "VECTORS"},
-                           .variants = 7,
+                           .variants = 2,
                            .plan = plan_blocks,
                            .define = define},
     NULL,

@@ -30,7 +30,10 @@ c_library(
 [
     nninfer_test(
         name = name,
-        deps = [":writer"],
+        deps = [
+            ":writer",
+            "//core/graph",
+        ],
     )
     for name in [
         "file_test",

@@ -1,5 +1,5 @@
 /* What a row is: batch axes of every kind, and models whose rows depend on each other. */
-#include "nninfer/layer.h"
+#include "core/graph/family.h"
 #include "tests/onnx/writer.h"
 
 static nninfer_model_options hinted(const nninfer_shape_hint *hints, size_t count) {
@@ -60,6 +60,12 @@ static const struct {
     {"y = ArgMax x axis=0", "'at_y'", "1 1 1 1"},
     {"f = Cast n to=1; y = Div x,f", "'at_y'", "0.5 1 1.5 2 2.5 3 3.5 4.5"},
     {"k i64[1] 64; q = Div n,k; f = Cast q to=1; y = Add x,f", "'at_y'", "1 2 3 4 5 6 7 9"},
+    {"k i64[1] 5000; q = Div n,k; f = Cast q to=1; y = Add x,f", "'at_q'", "1 2 3 4 5 6 7 9"},
+    {"k i64[1] 2; q = Mod n,k; f = Cast q to=1; y = Add x,f", "'at_q'", "1 2 3 4 5 6 7 9"},
+    {"k i64[1] 5000; q = Equal n,k; f = Cast q to=1; y = Add x,f", "'at_q'", "1 2 3 4 5 6 7 9"},
+    {"k i64[1] 5000; q = Min n,k; y = Slice x,zero,q,zero", "'at_q'", "1 2 3 4 5 6 7 9"},
+    {"k i64[1] 5000; q = Range zero,n,k; f = Cast q to=1; y = Add x,f", "'at_q'",
+     "1 2 3 4 5 6 7 9"},
     {"k i64[1] 5000; y = Slice x,zero,k,zero", "'at_y'", "1 2 3 4 5 6 7 9"},
     {"k i64[1] -1; e i64[1] -1e18; y = Slice x,k,e,zero,k", "'at_y'", "5 6 7 9 1 2 3 4"},
     {"y = Gather x,zero", "'at_y'", "1 2 3 4"},
@@ -76,12 +82,12 @@ static const struct {
      "0.0179862 0.0179862 0.0179862 0.00669285 0.982014 0.982014 0.982014 0.993307"},
 };
 
-START_TEST(dependent_rows_are_one_row_or_an_error) {
+START_TEST(dependent_rows_are_one_row) {
     const char *text = test_format(WITH_N "%s; out y", dependent[_i].nodes);
-    nninfer_model *model = NULL;
-    ASSERT_FAILS(nninfer_model_load(write_onnx(text), NULL, &model), NNINFER_ERROR_MODEL,
-                 "axis 0 ('batch') of the input 'x'");
-    ASSERT_CONTAINS(nninfer_error(), dependent[_i].culprit);
+    nninfer_model *model = load_onnx(text, NULL);
+    assert_port(nninfer_model_input(model, 0), "[-1, 4]", false);
+    ASSERT_CONTAINS(model->graph.source->why_whole, dependent[_i].culprit);
+    nninfer_model_release(model);
 
     nninfer_model_options options = hinted(&(nninfer_shape_hint){NULL, {2, {2, 4}}}, 1);
     model = load_onnx(text, &options);
@@ -112,9 +118,9 @@ END_TEST
 START_TEST(other_open_sizes_come_from_hints) {
     const char *text = "in x f32[batch,length]; in m f32[batch,length]; p = Mul x,m;"
                        "y = ReduceMean p axes=[1] keepdims=0; out y";
-    nninfer_model *model = NULL;
-    ASSERT_FAILS(nninfer_model_load(write_onnx(text), NULL, &model), NNINFER_ERROR_MODEL,
-                 "axis 1 ('length') of the input 'x'");
+    nninfer_model *model = load_onnx(text, NULL);
+    assert_port(nninfer_model_input(model, 0), "[-1]", true);
+    nninfer_model_release(model);
     nninfer_model_options options = hinted(&(nninfer_shape_hint){"m", {2, {9, 3}}}, 1);
     model = load_onnx(text, &options);
     assert_port(nninfer_model_input(model, 0), "[3]", true);
@@ -163,7 +169,7 @@ END_TEST
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, any_batch_axis_takes_many_rows, COUNT_OF(batch_axes));
     ADD_LOOP_TEST(suite, independent_rows_are_proved_so, COUNT_OF(independent));
-    ADD_LOOP_TEST(suite, dependent_rows_are_one_row_or_an_error, COUNT_OF(dependent));
+    ADD_LOOP_TEST(suite, dependent_rows_are_one_row, COUNT_OF(dependent));
     ADD_TEST(suite, a_constant_of_one_row_has_a_batch_axis);
     ADD_TEST(suite, a_fixed_batch_that_mixes_is_one_row);
     ADD_TEST(suite, other_open_sizes_come_from_hints);

@@ -115,7 +115,8 @@ static bool load(trial *state, const char *path) {
     nninfer_model_options options = {.size = sizeof options,
                                      .outputs = outputs,
                                      .shape_hints = hints,
-                                     .shape_hint_count = state->input_count};
+                                     .shape_hint_count = state->input_count,
+                                     .stay_open = true};
     for (size_t i = 0; i < state->expected_count; i++)
         if (state->expected[i].name)
             outputs[options.output_count++] = state->expected[i].name;
@@ -135,13 +136,33 @@ static bool same_shape(const nninfer_shape *data, const nninfer_port *port, bool
                    (size_t)port->shape.rank * sizeof *data->dims);
 }
 
+/* NULL if the case has no file for the port. */
+static const tensor *data_for(const trial *state, const nninfer_port *port) {
+    for (const tensor *data = state->inputs; data < state->inputs + state->input_count; data++)
+        if (!data->name || !strcmp(data->name, port->name))
+            return data;
+    return NULL;
+}
+
+static bool reshape(trial *state) {
+    nninfer_shape shapes[MAX_PORTS];
+    for (size_t i = 0; i < state->input_count; i++) {
+        const nninfer_port *port = nninfer_model_input(state->model, i);
+        const tensor *data = data_for(state, port);
+        if (!data)
+            return fail(state, "no file for the input '%s'", port->name);
+        shapes[i] = port->shape;
+        int extra = data->array.shape.rank - port->shape.rank;
+        for (int axis = 0; axis < port->shape.rank && extra >= 0; axis++)
+            if (port->shape.dims[axis] == NNINFER_OPEN)
+                shapes[i].dims[axis] = data->array.shape.dims[axis + extra];
+    }
+    return check(state, nninfer_reshape(state->session, shapes, state->input_count));
+}
+
 static bool bind_input(trial *state, size_t index) {
-    const nninfer_port *port = nninfer_model_input(state->model, index);
-    const tensor *data = state->inputs, *end = data + state->input_count;
-    while (data < end && data->name && strcmp(data->name, port->name) != 0)
-        data++;
-    if (data == end)
-        return fail(state, "no file for the input '%s'", port->name);
+    const nninfer_port *port = nninfer_session_input(state->session, index);
+    const tensor *data = data_for(state, port);
     if (index == 0) {
         state->rows = data->count / port->elements;
         state->row_axis = data->array.shape.rank > port->shape.rank;
@@ -162,7 +183,7 @@ static bool run(trial *state) {
         if (!bind_input(state, i))
             return false;
     for (size_t i = 0; i < state->expected_count; i++) {
-        const nninfer_port *port = nninfer_model_output(state->model, i);
+        const nninfer_port *port = nninfer_session_output(state->session, i);
         size_t bytes = state->rows * port->elements * nninfer_type_size(port->type);
         state->results[i] = (nninfer_output){port->type, malloc(bytes + 1), bytes};
         if (!state->results[i].data)
@@ -193,7 +214,7 @@ static bool compare_floats(trial *state, const char *name, const float *got, con
 }
 
 static bool compare(trial *state, size_t index) {
-    const nninfer_port *port = nninfer_model_output(state->model, index);
+    const nninfer_port *port = nninfer_session_output(state->session, index);
     const tensor *wanted = &state->expected[index];
     const void *got = state->results[index].data;
     nninfer_array ours = nninfer_array_of(port->type, &port->shape);
@@ -218,7 +239,8 @@ static bool compare(trial *state, size_t index) {
 
 static bool run_case(const char *folder, const char *name, const char *model) {
     trial state = {0};
-    bool passed = read_case(&state, folder) && load(&state, model) && run(&state);
+    bool passed =
+        read_case(&state, folder) && load(&state, model) && reshape(&state) && run(&state);
     for (size_t i = 0; passed && i < state.expected_count; i++)
         passed = compare(&state, i);
     if (!passed)
@@ -248,7 +270,7 @@ static bool is_chosen(const tally *count, const char *name) {
     for (char **prefix = count->prefixes; *prefix; prefix++)
         if (starts_with(name, *prefix))
             return true;
-    return !*count->prefixes && !starts_with(name, "seq-");
+    return !*count->prefixes;
 }
 
 /* A case is a folder that holds model.onnx. */
@@ -276,7 +298,7 @@ static void visit(const char *folder, const char *name, tally *count) { // NOLIN
 int main(int argc, char **argv) {
     if (argc < 2 || argv[1][0] == '-') {
         (void)fputs("usage: run_cases FOLDER [PREFIX...]\n"
-                    "Runs the cases whose names start with a prefix; by default, all but seq-*.\n"
+                    "Runs the cases whose names start with a prefix; by default, all.\n"
                     "NNINFER_DEVICE chooses the device.\n",
                     stderr);
         return 2;

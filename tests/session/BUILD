@@ -9,6 +9,7 @@ c_library(
         "children.h",
         "fixtures.h",
     ],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//core/exec",
         "//tests/support",

@@ -45,8 +45,51 @@ def resnet18() -> Example:
     return nn.Sequential(*layers, *head), (torch.randn(1, 3, 224, 224),)
 
 
+class EncoderBlock(nn.Module):
+    """As in BERT: the norms come after the sums."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query, self.key, self.value, self.out = (nn.Linear(width, width) for _ in range(4))
+        self.up, self.down = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+        self.first_norm, self.second_norm = nn.LayerNorm(width, 1e-12), nn.LayerNorm(width, 1e-12)
+
+    def forward(self, x: Tensor, bias: Tensor) -> Any:
+        rows, length, width = x.shape
+        q, k, v = (
+            project(x).view(rows, length, self.heads, -1).transpose(1, 2)
+            for project in (self.query, self.key, self.value)
+        )
+        mixed = nn.functional.scaled_dot_product_attention(q, k, v, bias)
+        x = self.first_norm(x + self.out(mixed.transpose(1, 2).reshape(rows, length, width)))
+        return self.second_norm(x + self.down(nn.functional.gelu(self.up(x))))
+
+
+class Encoder(nn.Module):
+    def __init__(self, words: int, positions: int, width: int, heads: int, depth: int) -> None:
+        super().__init__()
+        self.words, self.kinds = nn.Embedding(words, width), nn.Embedding(2, width)
+        self.positions = nn.Embedding(positions, width)
+        self.norm = nn.LayerNorm(width, 1e-12)
+        self.blocks = nn.ModuleList(EncoderBlock(width, heads) for _ in range(depth))
+
+    def forward(self, ids: Tensor, mask: Tensor, kinds: Tensor) -> Any:
+        x = self.norm(self.words(ids) + self.kinds(kinds) + self.positions.weight[: ids.shape[1]])
+        bias = (1 - mask[:, None, None, :].to(x.dtype)) * torch.finfo(torch.float32).min
+        for block in self.blocks:
+            x = block(x, bias)
+        return x
+
+
+def minilm() -> Example:
+    """The shape of all-MiniLM-L6-v2, on one sentence of 128 tokens."""
+    ids = torch.randint(30522, (1, 128))
+    return Encoder(30522, 512, 384, 12, 6), (ids, torch.ones_like(ids), torch.zeros_like(ids))
+
+
 # Each has one output. List a new one in whole_models.py too.
-NETWORKS: dict[str, Callable[[], Example]] = {"resnet18": resnet18}
+NETWORKS: dict[str, Callable[[], Example]] = {"resnet18": resnet18, "minilm": minilm}
 
 
 def build(name: str) -> Example:

@@ -14,7 +14,7 @@ from report import failure_lines, plan_cell, print_header, print_row, time_cell
 from rounds import Schedule, Side, measure, nninfer_side, peak_mib
 
 HERE = Path(__file__).parent
-NAMES = ["resnet18"]  # of networks.py, which takes seconds to import
+NAMES = ["resnet18", "minilm"]  # of networks.py, which takes seconds to import
 
 
 @dataclass

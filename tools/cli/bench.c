@@ -32,7 +32,7 @@ static void fill(const nninfer_port *port, void *data, size_t rows) {
 
 static nninfer_status make_tensors(benchmark *bench) {
     for (size_t i = 0; i < bench->input_count; i++) {
-        const nninfer_port *port = nninfer_model_input(bench->job->model, i);
+        const nninfer_port *port = nninfer_session_input(bench->job->session, i);
         void *data = allocate_rows(port, bench->rows);
         if (!data)
             return OUT_OF_MEMORY();
@@ -40,7 +40,7 @@ static nninfer_status make_tensors(benchmark *bench) {
         bench->inputs[i] = (nninfer_input){port->type, data, bench->rows * row_bytes(port)};
     }
     for (size_t i = 0; i < bench->output_count; i++) {
-        const nninfer_port *port = nninfer_model_output(bench->job->model, i);
+        const nninfer_port *port = nninfer_session_output(bench->job->session, i);
         bench->outputs[i] = (nninfer_output){port->type, allocate_rows(port, bench->rows),
                                              bench->rows * row_bytes(port)};
         if (!bench->outputs[i].data)

@@ -15,10 +15,14 @@ typedef struct {
     nninfer_session *session;
 } cli_job;
 
-/* job.c. Loading opens the inputs too, and keeps only the outputs that are asked for. */
+/* job.c. Loading opens the inputs too, and keeps only the outputs that are asked for. For a
+ * model with open sizes it also opens the session, and gives it those sizes. */
 nninfer_status job_load(cli_job *job);
 nninfer_status job_open_session(cli_job *job);
 void job_close(cli_job *job);
+
+/* An output with the sizes of this job; NULL past the end. */
+const nninfer_port *job_output(const cli_job *job, size_t index);
 
 /* The rows that a chunk of the inputs may hold. */
 size_t job_chunk_rows(const cli_job *job);

@@ -58,11 +58,15 @@ static size_t name_outputs(const cli_options *options, const char **names) {
     return count;
 }
 
-static nninfer_status load_model(cli_job *job, nninfer_shape_hint *hints, const char **outputs) {
+/* The first `fixed` hints fix their sizes. Those of the inputs are only examples. */
+static nninfer_status load_model(cli_job *job, nninfer_shape_hint *hints, size_t fixed,
+                                 const char **outputs) {
     nninfer_model_options options = {.size = sizeof options,
                                      .outputs = outputs,
                                      .output_count = name_outputs(job->options, outputs),
                                      .shape_hints = hints,
+                                     .shape_hint_count = fixed,
+                                     .stay_open = !fixed,
                                      .listener = progress_listener(&job->progress),
                                      .user = &job->progress};
     for (size_t i = 0; i < job->input_count; i++)
@@ -93,7 +97,7 @@ static nninfer_status check_input_names(const cli_job *job) {
     return NNINFER_OK;
 }
 
-static nninfer_status bind_inputs(cli_job *job) {
+static nninfer_status order_inputs(cli_job *job) {
     TRY(check_input_names(job));
     for (size_t i = 0; i < nninfer_model_input_count(job->model); i++) {
         const nninfer_port *port = nninfer_model_input(job->model, i);
@@ -106,6 +110,14 @@ static nninfer_status bind_inputs(cli_job *job) {
         input_file found = job->inputs[k];
         job->inputs[k] = job->inputs[i];
         job->inputs[i] = found;
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status bind_inputs(cli_job *job) {
+    for (size_t i = 0; i < job->input_count; i++) {
+        const nninfer_port *port = job->session ? nninfer_session_input(job->session, i)
+                                                : nninfer_model_input(job->model, i);
         TRY(input_bind(&job->inputs[i], port, job->options));
         const input_file *first = &job->inputs[0], *input = &job->inputs[i];
         if (first->rows != input->rows && first->rows != UNKNOWN_ROWS &&
@@ -116,18 +128,95 @@ static nninfer_status bind_inputs(cli_job *job) {
     return NNINFER_OK;
 }
 
+/* An input's open sizes are those of its array's last axes, or else --length. */
+static nninfer_status settle_shape(const cli_job *job, size_t index, nninfer_shape *shape) {
+    const nninfer_port *port = nninfer_model_input(job->model, index);
+    const input_file *input = index < job->input_count ? &job->inputs[index] : NULL;
+    const nninfer_shape *array = input && input->format == INPUT_NPY ? &input->array.shape : NULL;
+    *shape = port->shape;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (shape->dims[axis] != NNINFER_OPEN)
+            continue;
+        if (array && array->rank >= shape->rank)
+            shape->dims[axis] = array->dims[axis + array->rank - shape->rank];
+        else if (job->options->length)
+            shape->dims[axis] = (int64_t)job->options->length;
+        else
+            return BAD_USAGE("the input '%s' takes rows of %s, where -1 is any size: add --length "
+                             "N%s",
+                             port->name, nninfer_shape_text(&port->shape).text,
+                             input ? ", or give a .npy file with all those axes" : "");
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status reshape(cli_job *job) {
+    size_t count = nninfer_model_input_count(job->model);
+    nninfer_shape *shapes = calloc(count, sizeof *shapes);
+    nninfer_status status = shapes ? NNINFER_OK : OUT_OF_MEMORY();
+    for (size_t i = 0; i < count && !status; i++)
+        status = settle_shape(job, i, &shapes[i]);
+    if (!status)
+        status = job_open_session(job);
+    if (!status)
+        status = nninfer_reshape(job->session, shapes, count);
+    free(shapes);
+    return status;
+}
+
+/* Loads the model again, with its open sizes fixed. */
+static nninfer_status fix_sizes(cli_job *job, const char **outputs) {
+    nninfer_model *open = job->model;
+    size_t count = nninfer_model_input_count(open);
+    nninfer_shape_hint *hints = calloc(count, sizeof *hints);
+    nninfer_status status = hints ? NNINFER_OK : OUT_OF_MEMORY();
+    for (size_t i = 0; i < count && !status; i++) {
+        const nninfer_port *port = nninfer_model_input(open, i);
+        nninfer_shape *shape = &hints[i].shape;
+        hints[i].name = port->name;
+        status = settle_shape(job, i, shape);
+        if (port->batch_axis && shape->rank < NNINFER_MAX_RANK) {
+            memmove(shape->dims + 1, shape->dims, (size_t)shape->rank++ * sizeof *shape->dims);
+            shape->dims[0] = 1;
+        }
+    }
+    job->model = NULL;
+    if (!status)
+        status = load_model(job, hints, count, outputs);
+    nninfer_model_release(open);
+    free(hints);
+    return status;
+}
+
+static nninfer_status load_and_size(cli_job *job, nninfer_shape_hint *hints, const char **outputs) {
+    TRY(load_model(job, hints, 0, outputs));
+    if (job->input_count)
+        TRY(order_inputs(job));
+    if (nninfer_model_input(job->model, 0)->elements == 0)
+        return job->options->command == COMMAND_CONVERT ? fix_sizes(job, outputs) : reshape(job);
+    return job->options->length ? BAD_USAGE("--length is for a model that leaves a size open")
+                                : NNINFER_OK;
+}
+
 nninfer_status job_load(cli_job *job) {
     TRY(open_inputs(job));
     nninfer_shape_hint *hints = calloc(job->input_count + 1, sizeof *hints);
     const char **outputs =
         calloc(job->options->output_count + job->options->only_count + 1, sizeof *outputs);
-    nninfer_status status = hints && outputs ? load_model(job, hints, outputs) : OUT_OF_MEMORY();
+    nninfer_status status = hints && outputs ? load_and_size(job, hints, outputs) : OUT_OF_MEMORY();
     free(hints);
     free(outputs);
-    return status || job->input_count == 0 ? status : bind_inputs(job);
+    return status ? status : bind_inputs(job);
+}
+
+const nninfer_port *job_output(const cli_job *job, size_t index) {
+    return job->session ? nninfer_session_output(job->session, index)
+                        : nninfer_model_output(job->model, index);
 }
 
 nninfer_status job_open_session(cli_job *job) {
+    if (job->session)
+        return NNINFER_OK;
     nninfer_options options = {.size = sizeof options,
                                .device = job->options->device,
                                .strategy = job->options->strategy,
@@ -145,7 +234,7 @@ size_t job_chunk_rows(const cli_job *job) {
         rows = job->inputs[i].rows < rows ? job->inputs[i].rows : rows;
     }
     for (size_t i = 0; i < nninfer_model_output_count(job->model); i++)
-        bytes += row_bytes(nninfer_model_output(job->model, i));
+        bytes += row_bytes(job_output(job, i));
     size_t most = bytes && bytes < CHUNK_BYTES ? CHUNK_BYTES / bytes : 1;
     return rows < most ? rows : most;
 }

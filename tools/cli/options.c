@@ -86,6 +86,8 @@ static nninfer_status apply(cli_options *options, flag which, char *value) {
         return parse_count(which, value, &options->top);
     case FLAG_BATCH:
         return parse_count(which, value, &options->batch);
+    case FLAG_LENGTH:
+        return parse_count(which, value, &options->length);
     case FLAG_RUNS:
         return parse_count(which, value, &options->runs);
     case FLAG_SECONDS:

@@ -26,7 +26,7 @@ typedef struct {
     nninfer_waiting waiting;
     progress_style progress;
     header_rule header;
-    size_t top, batch, runs; /* 0 if not given */
+    size_t top, batch, length, runs; /* 0 if not given */
     double seconds;
     bool json, source, on_device, decimal_comma;
 } cli_options;

@@ -27,23 +27,23 @@ static void put_row(FILE *stream, const nninfer_port *port, const void *data, si
                   (char)(i + 1 < port->elements ? between : after));
 }
 
-void print_rows(const nninfer_model *model, const nninfer_output *tensors, size_t rows) {
-    size_t count = nninfer_model_output_count(model);
+void print_rows(const cli_job *job, const nninfer_output *tensors, size_t rows) {
+    size_t count = nninfer_model_output_count(job->model);
     for (size_t row = 0; row < rows; row++)
         for (size_t i = 0; i < count; i++)
-            put_row(stdout, nninfer_model_output(model, i), tensors[i].data, row, ' ',
+            put_row(stdout, job_output(job, i), tensors[i].data, row, ' ',
                     i + 1 < count ? ' ' : '\n');
 }
 
 /* ---- The best classes ---- */
 
-nninfer_status find_scores(const nninfer_model *model, size_t *port_index) {
+nninfer_status find_scores(const cli_job *job, size_t *port_index) {
     *port_index = SIZE_MAX;
-    for (size_t i = 0; i < nninfer_model_output_count(model); i++) {
-        const nninfer_port *port = nninfer_model_output(model, i);
+    for (size_t i = 0; i < nninfer_model_output_count(job->model); i++) {
+        const nninfer_port *port = job_output(job, i);
         if (port->type != NNINFER_FLOAT32 || port->constant)
             continue;
-        if (port->elements == nninfer_model_label_count(model)) {
+        if (port->elements == nninfer_model_label_count(job->model)) {
             *port_index = i;
             break;
         }
@@ -66,9 +66,9 @@ static void rank(const float *scores, size_t count, size_t top, size_t *best) {
     }
 }
 
-nninfer_status print_top(const nninfer_model *model, size_t port_index, const float *scores,
-                         size_t rows, size_t top) {
-    size_t count = nninfer_model_output(model, port_index)->elements;
+nninfer_status print_top(const cli_job *job, size_t port_index, const float *scores, size_t rows,
+                         size_t top) {
+    size_t count = job_output(job, port_index)->elements;
     top = top < count ? top : count;
     size_t *best = calloc(top + 1, sizeof *best);
     if (!best)
@@ -76,8 +76,8 @@ nninfer_status print_top(const nninfer_model *model, size_t port_index, const fl
     for (size_t row = 0; row < rows; row++, scores += count) {
         rank(scores, count, top, best);
         for (size_t i = 0; i < top; i++) {
-            if (count == nninfer_model_label_count(model))
-                put_printable(stdout, nninfer_model_label(model, best[i]), false);
+            if (count == nninfer_model_label_count(job->model))
+                put_printable(stdout, nninfer_model_label(job->model, best[i]), false);
             else
                 printf("%zu", best[i]);
             putchar('\t');
@@ -90,9 +90,9 @@ nninfer_status print_top(const nninfer_model *model, size_t port_index, const fl
 
 /* ---- Files ---- */
 
-nninfer_status output_open(output_file *output, const char *path, const nninfer_model *model,
+nninfer_status output_open(output_file *output, const char *path, const cli_job *job,
                            size_t port_index, bool extra_axis) {
-    const nninfer_port *port = nninfer_model_output(model, port_index);
+    const nninfer_port *port = job_output(job, port_index);
     *output = (output_file){.format = has_extension(path, ".npy")   ? OUTPUT_NPY
                                       : has_extension(path, ".csv") ? OUTPUT_CSV
                                                                     : OUTPUT_RAW,

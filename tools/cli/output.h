@@ -2,6 +2,7 @@
 #ifndef NN_CLI_OUTPUT_H
 #define NN_CLI_OUTPUT_H
 
+#include "tools/cli/commands.h"
 #include "tools/cli/sink.h"
 
 typedef enum { OUTPUT_RAW, OUTPUT_NPY, OUTPUT_CSV } output_format;
@@ -16,7 +17,7 @@ typedef struct {
 } output_file;
 
 /* `extra_axis` says that an input had an axis that its port lacks. */
-nninfer_status output_open(output_file *output, const char *path, const nninfer_model *model,
+nninfer_status output_open(output_file *output, const char *path, const cli_job *job,
                            size_t port_index, bool extra_axis);
 
 /* `total` counts the rows of the whole run, or is UNKNOWN_ROWS. */
@@ -26,13 +27,13 @@ nninfer_status output_write(output_file *output, const void *data, size_t rows, 
 nninfer_status output_finish(output_file *output);
 
 /* Prints a line for each row, with the values of every output. */
-void print_rows(const nninfer_model *model, const nninfer_output *tensors, size_t rows);
+void print_rows(const cli_job *job, const nninfer_output *tensors, size_t rows);
 
 /* The output that holds the scores of the model's classes. */
-nninfer_status find_scores(const nninfer_model *model, size_t *port_index);
+nninfer_status find_scores(const cli_job *job, size_t *port_index);
 
 /* Prints a line for each row: its `top` best classes, each with its score. */
-nninfer_status print_top(const nninfer_model *model, size_t port_index, const float *scores,
-                         size_t rows, size_t top);
+nninfer_status print_top(const cli_job *job, size_t port_index, const float *scores, size_t rows,
+                         size_t top);
 
 #endif

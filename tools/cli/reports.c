@@ -95,6 +95,8 @@ static void print_plan(const json_t *plan) {
             is_set(plan, "tensor_cores")
                 ? "stages named tensor run on tensor cores"
                 : "no tensor cores can be reached, so products are in float32");
+    if (*text_at(plan, "lengths"))
+        say("Lengths: %s\n", text_at(plan, "lengths"));
     if (dispatches > 0)
         say("Slice: rows %.0f; transfer %s; scratch %.0f bytes; estimated time %.1f us\n",
             number_at(plan, "slice_rows"), text_at(plan, "transfer"),

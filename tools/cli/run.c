@@ -28,7 +28,7 @@ static nninfer_status open_files(run_state *run) {
         if (port == SIZE_MAX)
             return BAD_USAGE("the model has no output '%s'", target->name);
         output_file *file = &run->files[run->file_count++];
-        TRY(output_open(file, target->path, job->model, port, extra_axis));
+        TRY(output_open(file, target->path, job, port, extra_axis));
         if (file->sink.stream == stdout && run->prints)
             return BAD_USAGE("two results cannot share standard output");
         run->prints |= file->sink.stream == stdout;
@@ -40,7 +40,7 @@ static nninfer_status open_files(run_state *run) {
 static nninfer_status prepare(run_state *run, size_t rows) {
     cli_job *job = run->job;
     for (size_t i = 0; i < run->output_count; i++) {
-        const nninfer_port *port = nninfer_model_output(job->model, i);
+        const nninfer_port *port = job_output(job, i);
         run->outputs[i] = (nninfer_output){.type = port->type, .data = allocate_rows(port, rows)};
         if (!run->outputs[i].data)
             return OUT_OF_MEMORY();
@@ -56,10 +56,9 @@ static nninfer_status deliver(run_state *run, size_t rows, size_t total) {
     for (size_t i = 0; i < run->file_count; i++)
         TRY(output_write(&run->files[i], run->outputs[run->files[i].port_index].data, rows, total));
     if (job->options->top)
-        TRY(print_top(job->model, run->scores, run->outputs[run->scores].data, rows,
-                      job->options->top));
+        TRY(print_top(job, run->scores, run->outputs[run->scores].data, rows, job->options->top));
     else if (run->file_count == 0)
-        print_rows(job->model, run->outputs, rows);
+        print_rows(job, run->outputs, rows);
     return sink_flush(&(file_sink){.path = "standard output", .stream = stdout});
 }
 
@@ -67,7 +66,7 @@ static nninfer_status run_chunk(run_state *run, size_t rows) {
     cli_job *job = run->job;
     const input_file *first = &job->inputs[0];
     for (size_t i = 0; i < run->output_count; i++)
-        run->outputs[i].bytes = rows * row_bytes(nninfer_model_output(job->model, i));
+        run->outputs[i].bytes = rows * row_bytes(job_output(job, i));
     progress_next_chunk(&job->progress, first->rows_read - rows, first->rows,
                         input_expected_rows(first));
     TRY(nninfer_run_tensors(job->session, run->inputs, job->input_count, run->outputs,
@@ -78,7 +77,7 @@ static nninfer_status run_chunk(run_state *run, size_t rows) {
 static nninfer_status run_all(run_state *run) {
     cli_job *job = run->job;
     if (job->options->top)
-        TRY(find_scores(job->model, &run->scores));
+        TRY(find_scores(job, &run->scores));
     TRY(open_files(run));
     size_t limit = job_chunk_rows(job), rows = 0;
     TRY(job_read(job, limit, run->inputs, &rows));

@@ -59,6 +59,8 @@ const flag_syntax flag_table[FLAG_COUNT] = {
                             "a comma within a CSV number is its decimal mark"},
     [FLAG_JSON] = {"json", NULL, LISTS | REPORTS, "print a list or report as JSON"},
     [FLAG_BATCH] = {"batch", "N", REPORTS, "rows in a call, for explain, verify, bench and tune"},
+    [FLAG_LENGTH] = {"length", "N", RUN | REPORTS | CONVERT,
+                     "the sizes that the model leaves open, where no .npy input shows them"},
     [FLAG_SOURCE] = {"source", NULL, EXPLAIN, "make explain print each kernel's source"},
     [FLAG_RUNS] = {"runs", "N", BENCH, "the calls that bench times"},
     [FLAG_ON_DEVICE] = {"on-device", NULL, BENCH, "make bench keep the data on the device"},

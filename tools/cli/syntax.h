@@ -34,6 +34,7 @@ typedef enum {
     FLAG_DECIMAL_COMMA,
     FLAG_JSON,
     FLAG_BATCH,
+    FLAG_LENGTH,
     FLAG_SOURCE,
     FLAG_RUNS,
     FLAG_ON_DEVICE,

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import sequence_models
 import sklearn_models
 import torch
 import torch_models
@@ -32,6 +33,15 @@ TORCH_EXPORTS = [
 ]
 
 
+# Name, dynamo, opset. From opset 23 on, the exporter writes the Attention operator.
+SEQUENCE_EXPORTS = [
+    ("dynamo", True, None),
+    ("dynamo23", True, 23),
+    ("ts14", False, 14),
+    ("ts20", False, 20),
+]
+
+
 def save(folder: Path, inputs: Arrays, expected: Arrays) -> None:
     for stem, arrays in (("input", inputs), ("expected", expected)):
         for name, array in arrays.items():
@@ -44,6 +54,22 @@ def remove_stack_traces(path: Path) -> None:
     for node in model.graph.node:
         del node.metadata_props[:]
     path.write_bytes(model.SerializeToString())
+
+
+def write_case(
+    folder: Path,
+    model: torch.nn.Module,
+    example: torch_models.Data,
+    ports: tuple[Arrays, Arrays],
+    **options: Any,
+) -> None:
+    inputs, outputs = ports
+    path = folder / "model.onnx"
+    torch.onnx.export(
+        model, example, path, input_names=list(inputs), output_names=list(outputs), verbose=False, **options
+    )
+    remove_stack_traces(path)
+    save(folder, inputs, outputs)
 
 
 def export_torch(
@@ -65,19 +91,25 @@ def export_torch(
         options["dynamic_shapes"] = {"inputs": tuple({0: batch} for _ in data)}
     elif open_batch:
         options["dynamic_axes"] = {port: {0: "batch"} for port in [*inputs, *outputs]}
-    torch.onnx.export(
-        model,
-        tuple(x[: 3 if open_batch else 1] for x in data),
-        folder / "model.onnx",
-        input_names=list(inputs),
-        output_names=list(outputs),
-        dynamo=dynamo,
-        opset_version=opset,
-        verbose=False,
-        **options,
-    )
-    remove_stack_traces(folder / "model.onnx")
-    save(folder, inputs, outputs)
+    example = tuple(x[: 3 if open_batch else 1] for x in data)
+    write_case(folder, model, example, (inputs, outputs), dynamo=dynamo, opset_version=opset, **options)
+
+
+def export_sequence(folder: Path, name: str, dynamo: bool, opset: int | None) -> None:
+    """The model is exported at one length, and its case has another."""
+    torch.manual_seed(0)
+    model = sequence_models.MODELS[name]().eval()
+    data = sequence_models.inputs(5, 37)
+    results = model(*data)
+    results = results if isinstance(results, tuple) else (results,)
+    inputs = {f"x{i}": x.numpy() for i, x in enumerate(data)}
+    outputs = {f"y{i}": y.detach().numpy() for i, y in enumerate(results)}
+    options: dict[str, Any] = {"dynamic_axes": {port: {0: "batch", 1: "length"} for port in inputs}}
+    if dynamo:
+        axes = {0: torch.export.Dim.AUTO, 1: torch.export.Dim.AUTO}
+        options = {"dynamic_shapes": {"inputs": (axes, axes)}}
+    example = sequence_models.inputs(3, 11)
+    write_case(folder, model, example, (inputs, outputs), dynamo=dynamo, opset_version=opset, **options)
 
 
 def export_sklearn(folder: Path, name: str) -> None:
@@ -103,6 +135,9 @@ def cases() -> Iterator[tuple[str, Callable[..., None], tuple[Any, ...]]]:
     for exporter, *settings in TORCH_EXPORTS:
         for name in torch_models.NAMES:
             yield f"torch-{exporter}-{name}", export_torch, (name, *settings)
+    for exporter, dynamo, opset in SEQUENCE_EXPORTS:
+        for name in sequence_models.MODELS:
+            yield f"sequence-{exporter}-{name}", export_sequence, (name, dynamo, opset)
 
 
 def main() -> int:

@@ -131,7 +131,7 @@ typedef struct nninfer_port {
     const char *name;
     nninfer_type type;
     nninfer_shape shape; /* of one row; a model's may hold NNINFER_OPEN */
-    size_t elements;     /* in one row; 0 while a size is open */
+    size_t elements;     /* in one row; 0 in every port of a model with open sizes */
     bool batch_axis;     /* the model's author sees a leading axis that counts rows */
     bool constant;       /* an output that is the same for every row */
 } nninfer_port;
@@ -154,7 +154,7 @@ typedef struct nninfer_model_options {
     /* The outputs to keep, in this order; what only the others need is dropped. Default: all. */
     const char *const *outputs;
     size_t output_count;
-    /* Settles sizes that the file leaves open and that do not count independent rows. */
+    /* Fixes sizes that the file leaves open and that do not count independent rows. */
     const nninfer_shape_hint *shape_hints;
     size_t shape_hint_count;
     /* Layer types beyond those linked in, NULL-terminated. They must outlive the model. */
@@ -166,6 +166,7 @@ typedef struct nninfer_model_options {
      * these, and nothing is read from disk. */
     const nninfer_file *files;
     size_t file_count;
+    bool stay_open; /* the shape hints are only examples, and fix no size */
 } nninfer_model_options;
 
 /* Loads a .yaml or .onnx file, from disk or from `options->files`. `options` may be NULL. */

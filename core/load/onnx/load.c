@@ -2,37 +2,56 @@
  *
  * The graph is imported with a batch size of 1, so that all shape arithmetic is constant. Where the
  * file allows other batch sizes, two trial imports must first show that rows are independent.
- * If they are not, the whole tensor is one row. */
+ * If they are not, the whole tensor is one row. A model with further open sizes keeps its loader,
+ * and all this is done again for each length. */
 #include "core/load/onnx/load.h"
 
 #include "core/base/error.h"
-#include "core/load/onnx/pass.h"
+#include "core/graph/family.h"
+#include "core/load/onnx/counts.h"
 #include "core/load/onnx/rows.h"
 #include "core/load/onnx/sizes.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
+    nn_source kept; /* first, so that it leads here */
     const nninfer_model_options *options;
     nn_onnx_source source;
     nn_onnx_sizes sizes;
-    nn_onnx_pass pass;
+    nninfer_graph weights; /* what depends on no input, which each import borrows */
+    nn_onnx_pass begun;    /* in that graph */
     bool by_rows;          /* the batch axes were proved to count independent rows */
     bool *batched_outputs; /* if so, which outputs have one */
 } loader;
 
 /* ---- Trials ---- */
 
-static nninfer_status try_import(loader *state, nninfer_graph *graph, int64_t rows) {
-    nn_onnx_pass pass;
+static nninfer_status try_import(loader *state, nn_onnx_pass *pass, nninfer_graph *graph,
+                                 int64_t rows) {
     NN_TRY(nn_graph_init(graph, "", state->options->layer_types));
     NN_TRY(nn_onnx_sizes_choose(&state->sizes, rows));
-    NN_TRY(nn_onnx_pass_fork(&pass, &state->pass, graph));
-    NN_TRY(nn_onnx_pass_finish(&pass, state->sizes.shapes));
-    if (pass.problems.count)
+    NN_TRY(nn_onnx_pass_fork(pass, &state->begun, graph));
+    NN_TRY(nn_onnx_pass_finish(pass, state->sizes.shapes));
+    if (pass->problems.count)
         return NN_FAIL(NNINFER_ERROR_MODEL, "the node '%s' works for some numbers of rows only",
-                       nn_onnx_problems_first_place(&pass.problems));
+                       nn_onnx_problems_first_place(&pass->problems));
     return NNINFER_OK;
+}
+
+/* Finds sizes that the model takes, for those that no hint gives. If none do, they stay at 0. */
+static nninfer_status guess_sizes(loader *state, int64_t rows) {
+    nninfer_status status = nn_onnx_sizes_choose(&state->sizes, rows);
+    for (const int64_t *guess = NN_SIZE_GUESSES; status == NNINFER_ERROR_MODEL; guess++) {
+        nninfer_graph trial;
+        state->sizes.guess = *guess;
+        if (!*guess)
+            return NNINFER_OK;
+        status = try_import(state, &(nn_onnx_pass){0}, &trial, rows);
+        nn_graph_free(&trial);
+    }
+    return status;
 }
 
 /* A prime, which no other size divides. A large one also shows up arithmetic such as rows / 64,
@@ -53,23 +72,33 @@ static nninfer_status compare_imports(loader *state, nninfer_graph *one, nninfer
     const char *obstacle = nn_onnx_batch_obstacle(&state->sizes);
     if (obstacle)
         return NN_FAIL(NNINFER_ERROR_MODEL, "%s", obstacle);
-    NN_TRY(try_import(state, one, 1));
+    nn_onnx_pass small, large;
+    NN_TRY(try_import(state, &small, one, 1));
     int64_t rows = state->sizes.fixed_batch ? state->sizes.fixed_batch : probe_rows(one);
-    NN_TRY(try_import(state, many, rows));
+    NN_TRY(try_import(state, &large, many, rows));
     NN_TRY(nn_onnx_prove_rows(one, many, rows));
+    if (!state->sizes.fixed_batch)
+        NN_TRY(nn_onnx_check_counts(&small, &large, rows));
     for (size_t i = 0; i < one->output_count; i++)
         state->batched_outputs[i] = one->outputs[i].info.elements != many->outputs[i].info.elements;
     return NNINFER_OK;
 }
 
-/* Sets `by_rows`, or else says why not. */
-static nninfer_status try_rows(loader *state, const char **why_not) {
-    nninfer_graph *graph = state->pass.graph, one = {0}, many = {0};
-    state->batched_outputs = nn_graph_alloc(graph, state->source.output_count, sizeof(bool));
-    NN_TRY(graph->status);
+static nninfer_status prove_rows(loader *state) {
+    nninfer_graph one = {0}, many = {0};
     nninfer_status status = compare_imports(state, &one, &many);
     nn_graph_free(&one);
     nn_graph_free(&many);
+    return status;
+}
+
+/* Sets `by_rows`, or else says why not. */
+static nninfer_status try_rows(loader *state, const char **why_not) {
+    nninfer_graph *graph = &state->weights;
+    state->batched_outputs = nn_graph_alloc(graph, state->source.output_count, sizeof(bool));
+    NN_TRY(graph->status);
+    NN_TRY(guess_sizes(state, 1));
+    nninfer_status status = prove_rows(state);
     state->by_rows = status == NNINFER_OK;
     if (status != NNINFER_ERROR_MODEL)
         return status;
@@ -129,9 +158,10 @@ static nninfer_status report_problems(const nn_onnx_pass *pass) {
     return status;
 }
 
-static nninfer_status import(loader *state, const char *why_not_rows) {
-    nn_onnx_pass *pass = &state->pass;
+static nninfer_status import(loader *state, nninfer_graph *graph, const char *why_not_rows) {
+    nn_onnx_pass forked, *pass = &forked;
     nn_onnx_sizes *sizes = &state->sizes;
+    NN_TRY(nn_onnx_pass_fork(pass, &state->begun, graph));
     /* Problems come before sizes that are missing, since no data would cure them. */
     bool complete = nn_onnx_sizes_choose(sizes, state->by_rows) == NNINFER_OK;
     pass->sizes_are_guesses = !complete && nn_onnx_sizes_choose(sizes, 1) != NNINFER_OK;
@@ -148,23 +178,79 @@ static nninfer_status import(loader *state, const char *why_not_rows) {
     return NNINFER_OK;
 }
 
+/* ---- Open sizes ---- */
+
+static nninfer_status import_again(nn_source *kept, nninfer_graph *graph,
+                                   const nninfer_shape *shapes,
+                                   const nninfer_model_options *options) {
+    loader *state = (loader *)kept;
+    state->options = options;
+    for (size_t i = 0; i < state->sizes.count; i++) {
+        nninfer_shape *whole = &state->sizes.inputs[i].shape;
+        memcpy(whole->dims + whole->rank - shapes[i].rank, shapes[i].dims,
+               (size_t)shapes[i].rank * sizeof *whole->dims);
+    }
+    if (state->by_rows)
+        NN_TRY(prove_rows(state));
+    return import(state, graph, "");
+}
+
+static void free_loader(nn_source *kept) {
+    loader *state = (loader *)kept;
+    nn_graph_free(&state->weights);
+    nn_onnx_close(&state->source);
+    free(state);
+}
+
+/* Makes the loader the graph's source, if a size within a row is open. */
+static nninfer_status keep_if_open(loader *state, nninfer_graph *graph, const char *why_not_rows) {
+    nn_symbols *symbols = nn_graph_alloc(graph, graph->input_count, sizeof *symbols);
+    for (size_t i = 0; symbols && i < graph->input_count; i++) {
+        const nn_onnx_input *input = &state->sizes.inputs[i];
+        int skipped = graph->inputs[i].info.batch_axis;
+        for (int axis = skipped; axis < input->shape.rank; axis++)
+            if (!input->shape.dims[axis] || (input->symbols[axis] && state->options->stay_open)) {
+                symbols[i].of[axis - skipped] = input->symbols[axis];
+                graph->source = &state->kept;
+            }
+    }
+    state->kept =
+        (nn_source){import_again, free_loader, symbols, *why_not_rows ? why_not_rows : NULL};
+    /* The caller's memory and listener last only for the load. */
+    state->source.origin = (nn_onnx_origin){.path = graph->name};
+    return graph->status;
+}
+
 static nninfer_status load(loader *state, nninfer_graph *graph, const char *path) {
     const nninfer_model_options *options = state->options;
     NN_TRY(nn_onnx_open(&state->source, path, options));
     NN_TRY(nn_onnx_sizes_read(&state->sizes, &state->source, options));
-    NN_TRY(nn_onnx_pass_begin(&state->pass, &state->source, graph));
+    NN_TRY(nn_graph_init(&state->weights, "", options->layer_types));
+    NN_TRY(nn_onnx_pass_begin(&state->begun, &state->source, &state->weights));
     const char *why_not_rows = "";
-    if ((state->sizes.open_batch || state->sizes.fixed_batch) && !state->pass.problems.count)
+    if ((state->sizes.open_batch || state->sizes.fixed_batch) && !state->begun.problems.count)
         NN_TRY(try_rows(state, &why_not_rows));
-    return import(state, why_not_rows);
+    if (!state->by_rows && !state->begun.problems.count) {
+        state->sizes.guess = 0;
+        NN_TRY(guess_sizes(state, 0));
+    }
+    NN_TRY(import(state, graph, why_not_rows));
+    NN_TRY(keep_if_open(state, graph, why_not_rows));
+    if (!graph->source)
+        nn_onnx_pass_hand_over(&state->begun, graph);
+    return NNINFER_OK;
 }
 
 nninfer_status nn_onnx_load(nninfer_graph *graph, const char *path,
                             const nninfer_model_options *options) {
-    loader state = {.options = options};
-    nninfer_status status = load(&state, graph, path);
-    if (status && status != NNINFER_CANCELLED && state.source.model)
+    loader *state = calloc(1, sizeof *state);
+    if (!state)
+        return NN_OUT_OF_MEMORY();
+    state->options = options;
+    nninfer_status status = load(state, graph, path);
+    if (status && status != NNINFER_CANCELLED && state->source.model)
         nn_error_context("%s", path);
-    nn_onnx_close(&state.source);
+    if (!graph->source)
+        free_loader(&state->kept);
     return status;
 }

@@ -97,24 +97,46 @@ static const nninfer_value *guess(nninfer_graph *graph, const nninfer_value *lik
                                                      like ? &like->shape : &(nninfer_shape){0});
 }
 
+/* False if memory runs out. */
+static bool begin_node(const nn_onnx_pass *pass, const nn_onnx_step *step,
+                       const nninfer_value *const *inputs, nn_onnx_node *node) {
+    nninfer_graph *graph = pass->graph;
+    const NnOnnx__Node *proto = step->proto;
+    *node = (nn_onnx_node){
+        .base = {.graph = graph, .inputs = inputs, .output_count = proto->n_outputs},
+        .step = step,
+        .origin = &pass->source->origin,
+        .attributes = nn_graph_alloc(graph, proto->n_attributes, sizeof *node->attributes),
+        .outputs = nn_graph_alloc(graph, proto->n_outputs, sizeof(void *))};
+    for (size_t i = 0; i < proto->n_inputs; i++)
+        node->base.input_count = step->inputs[i] ? i + 1 : node->base.input_count;
+    return inputs && node->attributes && node->outputs;
+}
+
+const nninfer_value *nn_onnx_pass_replay(const nn_onnx_pass *pass, const nn_onnx_step *step,
+                                         const nninfer_value *const *inputs) {
+    nn_onnx_pass scratch = {pass->source, pass->graph};
+    nn_onnx_node node;
+    if (!begin_node(pass, step, inputs, &node) || !find_mapping(&scratch, step, &node.base))
+        return NULL;
+    const nninfer_value *first = call_mapping(&node.base);
+    if (pass->graph->status == NNINFER_ERROR_MODEL)
+        pass->graph->status = NNINFER_OK;
+    return first;
+}
+
 static void map_step(nn_onnx_pass *pass, const nn_onnx_step *step, bool runs_once) {
     nninfer_graph *graph = pass->graph;
     const NnOnnx__Node *proto = step->proto;
     const nninfer_value **inputs = nn_graph_alloc(graph, proto->n_inputs + 1, sizeof(void *));
-    nn_onnx_node node = {
-        .base = {.graph = graph, .inputs = inputs, .output_count = proto->n_outputs},
-        .step = step,
-        .origin = &pass->source->origin,
-        .runs_once = runs_once,
-        .attributes = nn_graph_alloc(graph, proto->n_attributes, sizeof *node.attributes),
-        .outputs = nn_graph_alloc(graph, proto->n_outputs, sizeof(void *))};
-    if (!inputs || !node.attributes || !node.outputs)
+    nn_onnx_node node;
+    if (!begin_node(pass, step, inputs, &node))
         return;
+    node.runs_once = runs_once;
     size_t last_guess = 0; /* counted from 1 */
     for (size_t i = 0; i < proto->n_inputs; i++)
         if (step->inputs[i]) {
             inputs[i] = pass->bindings[step->inputs[i]->id].value;
-            node.base.input_count = i + 1;
             last_guess = pass->bindings[step->inputs[i]->id].spoilt ? i + 1 : last_guess;
         }
 
@@ -211,13 +233,29 @@ nninfer_status nn_onnx_pass_fork(nn_onnx_pass *pass, const nn_onnx_pass *begun,
                                  nninfer_graph *graph) {
     NN_TRY(init(pass, begun->source, graph));
     memcpy(pass->done, begun->done, begun->source->step_count * sizeof *pass->done);
-    for (size_t i = 0; i < begun->source->name_count; i++) {
-        const nninfer_value *value = begun->bindings[i].value;
-        if (value)
-            pass->bindings[i].value =
-                nn_graph_adopt(graph, value->type, &value->shape, value->data, NULL);
+    for (size_t i = 0; i < begun->graph->value_count; i++) {
+        const nninfer_value *value = &begun->graph->values[i]->base;
+        nn_value *twin = nn_graph_add_value(graph, value->type, &value->shape);
+        NN_TRY(graph->status);
+        twin->base.data = value->data;
     }
+    for (size_t i = 0; i < begun->source->name_count; i++) {
+        nn_onnx_binding *binding = &pass->bindings[i];
+        *binding = begun->bindings[i];
+        if (binding->value)
+            binding->value = &graph->values[nn_value_of(binding->value)->id]->base;
+    }
+    for (size_t i = 0; i < begun->graph->label_count; i++)
+        nn_graph_add_label(graph, begun->graph->labels[i]);
+    pass->problems = begun->problems;
     return graph->status;
+}
+
+void nn_onnx_pass_hand_over(const nn_onnx_pass *begun, nninfer_graph *graph) {
+    for (size_t i = 0; i < begun->graph->value_count; i++) {
+        graph->values[i]->owned = begun->graph->values[i]->owned;
+        begun->graph->values[i]->owned = NULL;
+    }
 }
 
 /* ---- The rest ---- */

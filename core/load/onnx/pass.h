@@ -28,8 +28,16 @@ nninfer_status nn_onnx_pass_begin(nn_onnx_pass *pass, nn_onnx_source *source, nn
 nninfer_status nn_onnx_pass_fork(nn_onnx_pass *pass, const nn_onnx_pass *begun,
                                  nninfer_graph *graph);
 
+/* Gives those constants to a graph that has borrowed them. */
+void nn_onnx_pass_hand_over(const nn_onnx_pass *begun, nninfer_graph *graph);
+
 /* Adds the inputs with these shapes, the other nodes, and the outputs. What cannot be done is no
  * failure: it goes in `problems`, and then the graph gets no outputs. */
 nninfer_status nn_onnx_pass_finish(nn_onnx_pass *pass, const nninfer_shape *input_shapes);
+
+/* Maps a step again, with other inputs and no effect on the pass. Returns its first output, or NULL
+ * if it fails. */
+const nninfer_value *nn_onnx_pass_replay(const nn_onnx_pass *pass, const nn_onnx_step *step,
+                                         const nninfer_value *const *inputs);
 
 #endif

@@ -2,6 +2,7 @@
 #include "core/load/onnx/rows.h"
 
 #include "core/base/error.h"
+#include "core/graph/twins.h"
 
 #include <string.h>
 
@@ -42,15 +43,6 @@ static position locate(const nninfer_shape *shape, int64_t stride, int64_t rows)
     return (position){-1, 0};
 }
 
-static int pass_axis(const nninfer_node *node, size_t input, int axis) {
-    int rank = node->inputs[input]->shape.rank;
-    if (nn_is_map(node->type))
-        return axis + node->output->shape.rank - rank;
-    if (node->type->pass_axis)
-        return node->type->pass_axis(node, input, axis);
-    return node->type->last_axis_only && input == 0 && axis < rank - 1 ? axis : -1;
-}
-
 /* Whether the shapes are equal, but for a factor of `rows` on `axis`. */
 static bool scales(const nninfer_value *one, const nninfer_value *many, int axis, int64_t rows) {
     nninfer_shape shape = one->shape;
@@ -74,24 +66,6 @@ static bool repeats(const nninfer_value *one, const nninfer_value *many, positio
     return true;
 }
 
-static bool list_is(const nninfer_setting *setting, const int64_t *items, size_t length) {
-    return setting->length == length &&
-           (!length || !memcmp(setting->list, items, length * sizeof *items));
-}
-
-/* A list may differ only by being the output's shape. */
-static bool same_settings(const nninfer_node *one, const nninfer_node *many) {
-    const nninfer_shape *small = &one->output->shape, *large = &many->output->shape;
-    for (size_t i = 0; i < nn_attribute_count(one->type); i++) {
-        const nninfer_setting *a = &one->settings[i], *b = &many->settings[i];
-        bool shapes = list_is(a, small->dims, (size_t)small->rank) &&
-                      list_is(b, large->dims, (size_t)large->rank);
-        if (a->number != b->number || !(shapes || list_is(a, b->list, b->length)))
-            return false;
-    }
-    return true;
-}
-
 /* Where the first input that has a batch sends it. False if that input's batch does not pass. */
 static bool find_batch(const proof *state, const nninfer_node *node, position *out) {
     *out = (position){-1, 0};
@@ -99,7 +73,7 @@ static bool find_batch(const proof *state, const nninfer_node *node, position *o
         const nninfer_value *input = node->inputs[i];
         if (input && track_of(state, input)->stride) {
             *out = locate(&input->shape, track_of(state, input)->stride, state->rows);
-            out->axis = out->axis < 0 ? -1 : pass_axis(node, i, out->axis);
+            out->axis = out->axis < 0 ? -1 : nn_pass_axis(node, i, out->axis);
             return out->axis >= 0 && out->axis < node->output->shape.rank;
         }
     }
@@ -114,9 +88,9 @@ static bool input_agrees(const proof *state, const nninfer_node *one, const nnin
         return !small && !large;
     position at = {-1, out.step};
     for (int axis = 0; out.axis >= 0 && axis < large->shape.rank; axis++)
-        if (large->shape.dims[axis] > 1 && pass_axis(many, index, axis) == out.axis)
+        if (large->shape.dims[axis] > 1 && nn_pass_axis(many, index, axis) == out.axis)
             at.axis = axis;
-    if (at.axis >= 0 && (pass_axis(one, index, at.axis) != out.axis ||
+    if (at.axis >= 0 && (nn_pass_axis(one, index, at.axis) != out.axis ||
                          large->shape.dims[at.axis] != many->output->shape.dims[out.axis]))
         return false;
     if (large->data)
@@ -133,8 +107,7 @@ static bool follow(const proof *state, const nninfer_node *one, const nninfer_no
         return track_of(state, many->inputs[0])->twin == one->inputs[0];
     }
     position out;
-    if (!same_settings(one, many) || !find_batch(state, many, &out) ||
-        !scales(one->output, many->output, out.axis, state->rows))
+    if (!find_batch(state, many, &out) || !scales(one->output, many->output, out.axis, state->rows))
         return false;
     for (size_t i = 0; i < many->input_count; i++)
         if (!input_agrees(state, one, many, i, out))
@@ -151,8 +124,7 @@ static void track_node(const proof *state, const nn_node *one, const nn_node *ma
             result->mixer = track_of(state, many->base.inputs[i])->mixer;
     if (result->mixer)
         return;
-    if (one && one->base.type == many->base.type &&
-        one->base.input_count == many->base.input_count &&
+    if (one && nn_nodes_alike(&one->base, &many->base) &&
         follow(state, &one->base, &many->base, &result->stride))
         result->twin = one->base.output;
     else

@@ -1,19 +1,9 @@
 #include "core/load/onnx/sizes.h"
 
 #include "core/base/error.h"
+#include "core/graph/family.h"
 
 #include <string.h>
-
-static const nninfer_shape *hint_for(const nninfer_model_options *options, const char *name,
-                                     bool first) {
-    for (size_t i = 0; i < options->shape_hint_count; i++) {
-        const nninfer_shape_hint *hint = &options->shape_hints[i];
-        if ((hint->name ? !strcmp(hint->name, name) : first) &&
-            nninfer_shape_count(&hint->shape) > 0)
-            return &hint->shape;
-    }
-    return NULL;
-}
 
 static nninfer_status read_input(nn_onnx_input *input, const NnOnnx__Port *port,
                                  const nninfer_shape *hint) {
@@ -74,7 +64,7 @@ nninfer_status nn_onnx_sizes_read(nn_onnx_sizes *sizes, nn_onnx_source *source,
         return NNINFER_ERROR_MEMORY;
     for (size_t i = 0; i < count; i++)
         NN_TRY(read_input(&sizes->inputs[i], source->inputs[i]->input,
-                          hint_for(options, source->inputs[i]->name, i == 0)));
+                          nn_hint_for(options, source->inputs[i]->name, i == 0)));
     sizes->fixed_batch = find_fixed_batch(sizes);
     for (nn_onnx_input *input = sizes->inputs; input < sizes->inputs + count; input++) {
         for (int axis = 0; axis < input->shape.rank; axis++)
@@ -121,6 +111,8 @@ nninfer_status nn_onnx_sizes_choose(nn_onnx_sizes *sizes, int64_t rows) {
             shape->dims[0] = rows;
         for (int axis = 0; axis < shape->rank; axis++) {
             const char *symbol = input->symbols[axis];
+            if (!shape->dims[axis])
+                shape->dims[axis] = sizes->guess;
             if (!shape->dims[axis] && !status)
                 status = NN_FAIL(NNINFER_ERROR_MODEL,
                                  "axis %d%s%s%s of the input '%s' has no size, so it needs data "

@@ -1,0 +1,12 @@
+load("//tests/support:defs.bzl", "nninfer_test")
+
+[nninfer_test(
+    name = name + "_test",
+    deps = [
+        "//tests/onnx:writer",
+        "//tests/session:fixtures",
+    ],
+) for name in [
+    "attention",
+    "lengths",
+]]
