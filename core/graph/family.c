@@ -125,26 +125,35 @@ static lengths find_pattern(nn_family *family, const nninfer_shape *shapes) {
     return found;
 }
 
+/* Makes the bucket's member one for these sizes, if the model takes them. */
+static nninfer_status try_capacity(nn_family *family, bucket *made, lengths sizes, bool *taken) {
+    nninfer_model *member = NULL;
+    nninfer_status status = build(family, made->pattern, sizes, &member);
+    *taken = status == NNINFER_OK;
+    if (!*taken)
+        return status == NNINFER_ERROR_MODEL ? NNINFER_OK : status;
+    nninfer_model_release(made->member);
+    made->member = member;
+    made->capacity = sizes;
+    return NNINFER_OK;
+}
+
 /* Builds for the class or, if the model ends before that (as a table of positions does), for the
  * most that it takes. */
 static nninfer_status build_largest(nn_family *family, bucket *made, lengths wanted) {
-    int64_t low = nninfer_max(wanted.of[0], wanted.of[1]);
-    int64_t high = nninfer_max(made->class.of[0], made->class.of[1]);
-    for (int64_t limit = high; low <= high; limit = (low + high) / 2) {
-        lengths sizes = {
-            {nninfer_min(made->class.of[0], limit), nninfer_min(made->class.of[1], limit)}};
-        nninfer_model *member = NULL;
-        nninfer_status status = build(family, made->pattern, sizes, &member);
-        if (status == NNINFER_ERROR_MODEL) {
-            high = limit - 1;
-            continue;
+    bool whole = false, taken = false;
+    made->capacity = wanted;
+    NN_TRY(try_capacity(family, made, made->class, &whole));
+    for (int length = 0; length < NN_MAX_LENGTHS && wanted.of[length] && !whole; length++)
+        for (int64_t low = wanted.of[length], high = made->class.of[length]; low <= high;) {
+            lengths sizes = made->capacity;
+            sizes.of[length] = (low + high) / 2;
+            NN_TRY(try_capacity(family, made, sizes, &taken));
+            if (taken)
+                low = sizes.of[length] + 1;
+            else
+                high = sizes.of[length] - 1;
         }
-        NN_TRY(status);
-        nninfer_model_release(made->member);
-        made->member = member;
-        made->capacity = sizes;
-        low = limit + 1;
-    }
     return made->member ? NNINFER_OK : NNINFER_ERROR_MODEL;
 }
 

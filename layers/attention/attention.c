@@ -264,7 +264,8 @@ static const nninfer_layer_type attention_type = {
     .rewrite = rewrite,
     .sample = sample,
     .onnx = NNINFER_ONNX({"Attention", attention_map, .inputs = 3, .since = 23,
-                          .note = "without nonpad_kv_seqlen or the scores as an output"}),
+                          .note = "without nonpad_kv_seqlen or the scores as an output"},
+                         {"Trilu", attention_map_trilu, .since = 14}),
     .pass_axis = pass_axis,
     .bounds_axis = bounds_axis,
 };

@@ -1,4 +1,4 @@
-/* ONNX's Attention operator. */
+/* ONNX's Attention operator, and Trilu, with which exporters make causal masks. */
 #include "layers/attention/attention.h"
 
 #include <math.h>
@@ -32,17 +32,31 @@ static const nninfer_value *whole_mask(nninfer_onnx_node *node, int64_t keys) {
     return add_binary(node->graph, "concat", mask, rest);
 }
 
-/* Query i, at position past + i, sees from `left` keys before it to `right` after; -1 means all. */
-static const nninfer_value *window(nninfer_graph *graph, int64_t queries, int64_t keys,
-                                   int64_t past, int64_t left, int64_t right) {
+/* A matrix that is true on the diagonals from `lowest` to `highest`. The main one is 0. */
+static const nninfer_value *band(nninfer_graph *graph, int64_t height, int64_t width, double lowest,
+                                 double highest) {
     void *data = NULL;
-    const nninfer_value *seen =
-        nninfer_add_blank(graph, NNINFER_BOOL, &(nninfer_shape){2, {queries, keys}}, &data);
-    for (int64_t i = 0; seen && i < seen->count; i++) {
-        int64_t ahead = i % keys - (past + i / keys);
-        ((bool *)data)[i] = (left < 0 || -ahead <= left) && (right < 0 || ahead <= right);
+    const nninfer_value *inside =
+        nninfer_add_blank(graph, NNINFER_BOOL, &(nninfer_shape){2, {height, width}}, &data);
+    for (int64_t i = 0; inside && i < inside->count; i++) {
+        int64_t diagonal = i % width - i / width;
+        ((bool *)data)[i] = (double)diagonal >= lowest && (double)diagonal <= highest;
     }
-    return seen;
+    return inside;
+}
+
+const nninfer_value *attention_map_trilu(nninfer_onnx_node *node) {
+    const nninfer_value *x = node->inputs[0], *given = nninfer_onnx_input(node, 1);
+    bool upper = nninfer_onnx_int(node, "upper", 1);
+    double k = 0;
+    if (given && !is_scalar(given, &k))
+        return nninfer_onnx_unsupported(node, "a diagonal that depends on the data");
+    if (x->shape.rank < 2)
+        return nninfer_graph_fail(node->graph, "it takes matrices");
+    const nninfer_value *kept = band(node->graph, x->shape.dims[x->shape.rank - 2],
+                                     nninfer_width(x), upper ? k : -INFINITY, upper ? INFINITY : k);
+    return nninfer_add_node(node->graph, "where",
+                            NNINFER_INPUTS(kept, x, add_zero(node->graph, x->type)), NULL);
 }
 
 /* Sets the mask and bias. Returns whether the layer's own `causal` is needed too. */
@@ -56,8 +70,11 @@ static bool add_masks(nninfer_onnx_node *node, const nninfer_value **inputs) {
     inputs[mask && mask->type == NNINFER_BOOL ? MASK : BIAS] = mask;
     if (left < 0 && right < 0 && !(causal && past))
         return causal;
-    const nninfer_value *seen = window(node->graph, queries, keys, past ? past->shape.dims[2] : 0,
-                                       left, causal ? 0 : right);
+    double own = past ? (double)past->shape.dims[2] : 0; /* the diagonal of a query's own key */
+    right = causal ? 0 : right;
+    const nninfer_value *seen =
+        band(node->graph, queries, keys, left < 0 ? -INFINITY : own - (double)left,
+             right < 0 ? INFINITY : own + (double)right);
     inputs[MASK] = inputs[MASK] ? add_binary(node->graph, "and", inputs[MASK], seen) : seen;
     return false;
 }

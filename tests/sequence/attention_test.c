@@ -19,6 +19,8 @@ static const struct {
     {"m f32[1] 0; y = Attention q,k,v,m" ONE_HEAD, "4 4"},
     {"pk f32[1,1,1,1] 0; pv f32[1,1,1,1] 2; y = Attention q,k,v,_,pk,pv is_causal=1" ONE_HEAD,
      "3 6"},
+    {"m f32[2,2]; t = Trilu m upper=0; y = MatMul t,v", "4 44"},
+    {"m f32[2,2]; d i64[] 1; t = Trilu m,d; y = MatMul t,v", "16 0"},
 };
 
 START_TEST(the_operator_gives_values_worked_by_hand) {

@@ -69,7 +69,8 @@ def write_case(
         model, example, path, input_names=list(inputs), output_names=list(outputs), verbose=False, **options
     )
     remove_stack_traces(path)
-    save(folder, inputs, outputs)
+    kept = {port.name for port in onnx.load(path, load_external_data=False).graph.input}
+    save(folder, {name: x for name, x in inputs.items() if name in kept}, outputs)
 
 
 def export_torch(
@@ -96,7 +97,10 @@ def export_torch(
 
 
 def export_sequence(folder: Path, name: str, dynamo: bool, opset: int | None) -> None:
-    """The model is exported at one length, and its case has another."""
+    """The model is exported at one length, and its case has another.
+
+    Not so nn.MultiheadAttention under the older exporter, which fixes its length.
+    """
     torch.manual_seed(0)
     model = sequence_models.MODELS[name]().eval()
     data = sequence_models.inputs(5, 37)
@@ -108,7 +112,7 @@ def export_sequence(folder: Path, name: str, dynamo: bool, opset: int | None) ->
     if dynamo:
         axes = {0: torch.export.Dim.AUTO, 1: torch.export.Dim.AUTO}
         options = {"dynamic_shapes": {"inputs": (axes, axes)}}
-    example = sequence_models.inputs(3, 11)
+    example = sequence_models.inputs(3, 37 if name == "encoder" and not dynamo else 11)
     write_case(folder, model, example, (inputs, outputs), dynamo=dynamo, opset_version=opset, **options)
 
 
