@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/codegen/writer.h"
 
+#include "core/codegen/carried.cl.h"
 #include "core/codegen/halves.cl.h"
 #include "core/codegen/prelude.cl.h"
 
@@ -150,6 +151,10 @@ static void write_step(nn_writer *writer, size_t index) {
     nn_end_macros(macros);
 }
 
+static bool is_carried(const nn_writer *writer, const nn_place *place) {
+    return writer->kernel->carried_words && place->port && !place->written;
+}
+
 /* The buffers, each with a comma after it: as parameters with this qualifier, or else as arguments.
  */
 static void write_buffers(nn_text *text, const nn_writer *writer, const char *qualifier) {
@@ -157,8 +162,10 @@ static void write_buffers(nn_text *text, const nn_writer *writer, const char *qu
     for (size_t i = 0; i < region->place_count; i++) {
         const nn_place *place = &region->places[i];
         if (place->global && qualifier)
-            nn_text_printf(text, "global %s%s *%s", place->written ? "" : "const ",
-                           nn_cl_stored_type(nn_stored_type(place)), qualifier);
+            nn_text_printf(text, "global %s%s *%s",
+                           place->written || is_carried(writer, place) ? "" : "const ",
+                           nn_cl_stored_type(nn_stored_type(place)),
+                           is_carried(writer, place) ? "" : qualifier);
         if (place->global)
             nn_text_printf(text, "value%zu, ", i);
     }
@@ -207,16 +214,23 @@ static void write_entry(nn_writer *writer, bool poison) {
     nn_text *text = &writer->text;
     int64_t vectors =
         nninfer_max(1, region->local_bytes / (writer->target->vector * (int64_t)sizeof(float)));
+    size_t carried = writer->kernel->carried_words;
+    if (carried)
+        nn_text_printf(text, "\n#define CARRIED_WORDS %zu\n%s", carried, carried_cl);
     nn_text_printf(text,
                    "\n#line 1 \"entry\"\n"
                    "kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n"
-                   "void " NN_KERNEL_NAME "(BUFFERS uint2 slice%s) {\n"
+                   "void " NN_KERNEL_NAME "(BUFFERS uint2 slice%s%s) {\n"
                    "    local floatv memory[%" PRId64 "];\n"
                    "    local uchar *chip = (local uchar *)memory;\n"
                    "    const uint first_row = (uint)get_group_id(0) / PARTS * TILE_ROWS;\n"
                    "    const int tile_part = (uint)get_group_id(0) %% PARTS;\n"
                    "    const int tile_rows = min(slice.y - first_row, (uint)TILE_ROWS);\n",
-                   writer->kernel->takes_call ? ", int4 call" : "", vectors);
+                   writer->kernel->takes_call ? ", int4 call" : "",
+                   carried ? ", const carried_input carried" : "", vectors);
+    for (size_t i = 0; i < region->place_count; i++)
+        if (is_carried(writer, &region->places[i]))
+            nn_text_printf(text, "    UNLOAD(carried, value%zu);\n", i);
     for (size_t i = 0; i < region->place_count; i++)
         if (region->places[i].global)
             nn_text_printf(text, "    value%zu += ((size_t)first_row%s) * %" PRId64 ";\n", i,
@@ -233,7 +247,8 @@ static void write_entry(nn_writer *writer, bool poison) {
 }
 
 nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
-                                  const nninfer_target *target, bool poison, nn_kernel *kernel) {
+                                  const nninfer_target *target, bool poison, size_t carried_words,
+                                  nn_kernel *kernel) {
     *kernel = (nn_kernel){0};
     nn_writer writer = {
         .arena = arena, .region = region, .target = target, .kernel = kernel, .has_tables = true};
@@ -241,6 +256,7 @@ nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
     writer.text.failed = write_libraries(&writer) != NNINFER_OK;
     for (size_t i = 0; i < region->count; i++)
         write_step(&writer, i);
+    kernel->carried_words = carried_words;
     kernel->takes_call = writer.macros.uses_call;
     write_entry(&writer, poison);
 

@@ -20,8 +20,8 @@ enum { NN_MAX_TABLES = 4, NN_MIN_TABLE_BYTES = 1 << 20 };
 
 /* The kernel's arguments are: a buffer for each global place, in order; the tables; the weights, if
  * there are any; an int for faults, if it can have them; a uint2 of the slice's first row and rows;
- * and, if it takes it, the int4 `call`: the region's first step, then the padding of each length.
- */
+ * if it takes it, the int4 `call`: the region's first step, then the padding of each length; and,
+ * if it carries its input, an nn_carried with just as many words. */
 typedef struct {
     const char *source;
     nn_constant *constants;
@@ -30,11 +30,22 @@ typedef struct {
     size_t buffer_count; /* the arguments before the slice */
     bool faults;         /* a faulting stage writes its step's index in the plan, plus one */
     bool takes_call;
+    size_t carried_words;
 } nn_kernel;
 
-/* With `poison`, the kernel first fills its local memory with NaN. */
+/* On NVIDIA, 48 words and 784 gained nothing. */
+enum { NN_MAX_CARRIED_WORDS = 32 };
+
+/* See carried.cl. */
+typedef struct {
+    uint32_t count, words[NN_MAX_CARRIED_WORDS];
+} nn_carried;
+
+/* With `poison`, the kernel first fills its local memory with NaN. With `carried_words`, the
+ * region's one input port may arrive as an argument of that size. */
 nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
-                                  const nninfer_target *target, bool poison, nn_kernel *kernel);
+                                  const nninfer_target *target, bool poison, size_t carried_words,
+                                  nn_kernel *kernel);
 
 /* Fills all `weight_bytes`. */
 void nn_kernel_pack(const nn_kernel *kernel, void *weights);

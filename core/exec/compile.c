@@ -171,7 +171,8 @@ static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
     const nn_region *region = &plan->regions[index];
     nn_dispatch *dispatch = &compiled->dispatches[index];
     NN_TRY(nn_kernel_generate(&engine->arena, region, &plan->request.limits.target,
-                              engine->overrides.guard, &dispatch->kernel));
+                              engine->overrides.guard, index ? 0 : nn_carried_words(plan),
+                              &dispatch->kernel));
     struct nn_shared *shared = share(engine, candidate, dispatch->kernel.source);
     if (!shared)
         return NNINFER_ERROR_MEMORY;

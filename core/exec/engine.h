@@ -124,6 +124,14 @@ nninfer_status nn_bind_constants(const nn_dispatch *dispatch, cl_kernel kernel, 
 nninfer_status nn_first_launch(const nn_context *context, const nn_region *region,
                                const nn_dispatch *dispatch, nn_kernel_facts *facts, bool *launches);
 
+/* transfer.c: the size of the input, if the first dispatch is to take it as an argument; else 0. */
+size_t nn_carried_words(const nn_plan *plan);
+
+/* transfer.c: sets that argument, if the kernel has it. With no bytes, the kernel reads the
+ * input's buffer. */
+nninfer_status nn_carry(const nn_kernel *kernel, cl_kernel launcher, const void *input,
+                        size_t bytes);
+
 /* transfer.c: decides how host data reaches a built plan. Without this it gets no host memory. */
 void nn_choose_transfer(const nn_engine *engine, nn_compiled *compiled);
 

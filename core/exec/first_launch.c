@@ -25,6 +25,7 @@ static nninfer_status launch(const nn_context *context, const nn_region *region,
     NN_TRY(nn_launcher_set(kernel, argument, sizeof(cl_uint2), &(cl_uint2){{0, 1}}));
     if (dispatch->kernel.takes_call)
         NN_TRY(nn_launcher_set(kernel, argument + 1, sizeof(cl_int4), &(cl_int4){{0}}));
+    NN_TRY(nn_carry(&dispatch->kernel, kernel, NULL, 0));
     NN_TRY(nn_launch(context->queue, kernel, 1, (size_t)region->items, NULL));
     return nn_queue_finish(context->queue);
 }

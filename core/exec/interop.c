@@ -80,6 +80,7 @@ static nninfer_status enqueue_slices(nninfer_session *session, nn_lane *lane, si
         padded ? lane->compiled->host_rows : (size_t)lane->compiled->plan.request.rows;
     NN_TRY(nn_lane_reserve(lane, slice_rows));
     NN_TRY(nn_lane_bind(lane, padded ? lane->buffers : session->buffers));
+    NN_TRY(nn_carry(&lane->compiled->dispatches->kernel, lane->kernels[0], NULL, 0));
     lane->enqueued = true;
     for (size_t row = 0; row < rows; row += slice_rows) {
         size_t count = rows - row < slice_rows ? rows - row : slice_rows;

@@ -79,6 +79,7 @@ nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *c
             nn_launcher_create(compiled->dispatches[i].program, NN_KERNEL_NAME, &lane->kernels[i]));
     lane->padding = UNSET_PADDING;
     NN_TRY(nn_lane_pad(lane, (nn_padding){0}));
+    NN_TRY(nn_carry(&compiled->dispatches->kernel, lane->kernels[0], NULL, 0));
     if (compiled->faults)
         NN_TRY(nn_buffer_create(compiled->context, sizeof lane->fault_step, &lane->fault));
     lane->fault_step = 1; /* so that the first launch clears it */

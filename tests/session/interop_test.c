@@ -46,6 +46,30 @@ START_TEST(queued_runs_are_right_and_mix_with_host_runs) {
 }
 END_TEST
 
+/* A GPU's kernel takes a small input from the host as an argument, and a buffer's from the buffer.
+ */
+START_TEST(a_carried_input_does_not_linger) {
+    nninfer_model *model = MLP(INPUTS, 67, OUTPUTS);
+    nninfer_session *session = open_session(model, pocl_device(false), NNINFER_STRATEGY_FUSED,
+                                            &(nn_overrides){.shape = NN_GPU_SHAPE});
+    cl_command_queue queue = NULL;
+    ASSERT_OK(nninfer_prepare(session, 1));
+    ASSERT_OK(nninfer_cl_queue(session, 1, &queue));
+    ck_assert_uint_eq(compiled_for(session, 1)->dispatches->kernel.carried_words, INPUTS);
+    assert_matches_reference(session, 3);
+    batch data = make_batch(model, 2);
+    cl_mem x = upload(queue, data.input, 2 * (size_t)INPUTS);
+    cl_mem y = upload(queue, data.output, data.output_count);
+    ASSERT_OK(nninfer_cl_enqueue(session, &x, 1, &y, 1, 2, 0, NULL, NULL));
+    clEnqueueReadBuffer(queue, y, CL_TRUE, 0, data.output_count * sizeof(float), data.output, 0,
+                        NULL, NULL);
+    assert_batch_right(&data);
+    assert_matches_reference(session, 1);
+    clReleaseMemObject(x);
+    clReleaseMemObject(y);
+}
+END_TEST
+
 START_TEST(wrong_buffers_are_refused) {
     nninfer_model *model = MLP(INPUTS, 67, OUTPUTS);
     cl_command_queue queue = NULL;
@@ -203,6 +227,7 @@ END_TEST
 void add_tests(Suite *suite) {
     nninfer_set_up_pocl();
     ADD_LOOP_TEST(suite, queued_runs_are_right_and_mix_with_host_runs, 2);
+    ADD_TEST(suite, a_carried_input_does_not_linger);
     ADD_TEST(suite, wrong_buffers_are_refused);
     ADD_TEST(suite, it_runs_on_the_callers_queue_with_events_in_and_out);
     ADD_TEST(suite, parts_of_a_buffer_work_unless_they_overlap);

@@ -28,7 +28,9 @@ def compare_devices(machine: Machine, cases: list[Mlp], schedule: Schedule) -> d
 
     def sides_of(case: Mlp) -> list[Side]:
         case.on_device = False
-        sides = [nninfer_side(machine, case, "auto", choice) for choice in choices]
+        # One core of several has no chance with a large batch, and its turns would be long.
+        slow = {str(d.index) for d in machine.devices if d.units == 1 and case.rows > 256}
+        sides = [nninfer_side(machine, case, "auto", name) for name in choices if name not in slow]
         for side in sides:
             side.arguments[0] = side.name
         return sides
@@ -43,7 +45,9 @@ def compare_devices(machine: Machine, cases: list[Mlp], schedule: Schedule) -> d
         best = fastest(alone)
         ratio = shared.time_over(best) if best and not shared.failure else None
         figure = f"{ratio:.2f}" if ratio else "-"
-        print_row(case.label, *map(time_cell, sides), shares_cell(shared), figure)
+        cells = {side.name: time_cell(side) for side in sides}
+        times = [cells.get(choice, "-") for choice in choices]
+        print_row(case.label, *times, shares_cell(shared), figure)
         results = {side.name: side.record() for side in sides}
         records.append({"case": case.label, "all_over_best": ratio, "sides": results})
         notes += failure_lines(case.label, sides)
