@@ -23,10 +23,6 @@ nninfer_status nn_devices(const nn_device **devices, size_t *count);
 /* The device of a caller's queue. A sub-device has its parent's index, and limits of its own. */
 nninfer_status nn_device_of_queue(cl_command_queue queue, nn_device *device);
 
-/* A sub-device with that many units, where the driver can make one. Release it after use. */
-bool nn_device_part(const nn_device *device, size_t units, nn_device *part);
-void nn_device_release(const nn_device *part);
-
 /* OpenCL does not survive a fork: this fails in a child whose parent had used it. */
 nninfer_status nn_check_fork(void);
 bool nn_forked(void);

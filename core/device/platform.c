@@ -164,17 +164,6 @@ nninfer_status nn_device_of_queue(cl_command_queue queue, nn_device *device) {
     return NN_FAIL(NNINFER_ERROR_NO_DEVICE, "the queue's device is none that OpenCL lists");
 }
 
-bool nn_device_part(const nn_device *device, size_t units, nn_device *part) {
-    const cl_device_partition_property counts[] = {CL_DEVICE_PARTITION_BY_COUNTS,
-                                                   (cl_device_partition_property)units,
-                                                   CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
-    *part = *device;
-    part->info.compute_units = units;
-    return clCreateSubDevices(device->id, counts, 1, &part->id, NULL) == CL_SUCCESS;
-}
-
-void nn_device_release(const nn_device *part) { clReleaseDevice(part->id); }
-
 nninfer_status nninfer_device_count(size_t *count) {
     if (!count)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the place for the count is NULL");

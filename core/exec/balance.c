@@ -1,9 +1,13 @@
 #include "core/exec/balance.h"
 
+#include <math.h>
+
 /* The others aim to finish a little early, since the leader takes time to wake if it must wait. */
 static const double HELPER_MARGIN = 0.95;
-static const double LEARNING_RATE = 0.3, LEAST_GAIN = 1.03;
-enum { ROUNDS_BETWEEN_RETRIES = 64 };
+static const double SHARE_RATE = 0.3, LEAST_GAIN = 1.03;
+/* One slow round moves a way's figure by a sixteenth at most. */
+static const double TIME_RATE = 0.125, MAX_SLOWDOWN = 1.5;
+enum { PERIOD_ROUNDS = 128, RETRY_ROUNDS = 4 };
 
 static void scale(nn_balance *balance, double factor) {
     for (size_t i = 0; i < balance->count; i++)
@@ -36,23 +40,45 @@ void nn_balance_adjust(nn_balance *balance, const size_t *parts, const double *t
         total += rates[i];
     }
     for (size_t i = 0; i < balance->count; i++)
-        balance->shares[i] += LEARNING_RATE * (rates[i] / total - balance->shares[i]);
+        balance->shares[i] += SHARE_RATE * (rates[i] / total - balance->shares[i]);
 }
 
-bool nn_balance_pays(const nn_balance *balance) {
-    return balance->count > 1 && balance->shared_ns * LEAST_GAIN < balance->alone_ns;
+nn_way nn_balance_best(const nn_balance *balance) {
+    const double *row_ns = balance->row_ns;
+    nn_way alone =
+        row_ns[NN_RIVAL] > 0 && row_ns[NN_RIVAL] < row_ns[NN_ALONE] ? NN_RIVAL : NN_ALONE;
+    return row_ns[NN_SHARED] > 0 && row_ns[NN_SHARED] * LEAST_GAIN < row_ns[alone] ? NN_SHARED
+                                                                                   : alone;
 }
 
-static bool is_retry(const nn_balance *balance) {
-    return balance->rounds % ROUNDS_BETWEEN_RETRIES == ROUNDS_BETWEEN_RETRIES - 1;
+/* Which round of a retry is next; negative if none is under way. */
+static int retry_round(const nn_balance *balance) {
+    return (int)(balance->rounds % PERIOD_ROUNDS) - (PERIOD_ROUNDS - RETRY_ROUNDS);
 }
 
-bool nn_balance_shares_next(const nn_balance *balance) {
-    return nn_balance_pays(balance) != is_retry(balance);
+nn_way nn_balance_next(const nn_balance *balance) {
+    return retry_round(balance) < 0 ? nn_balance_best(balance) : balance->retried;
+}
+
+/* The ways other than the best take turns. */
+static nn_way way_to_retry(const nn_balance *balance) {
+    nn_way best = nn_balance_best(balance);
+    for (int step = 1; step <= NN_WAYS; step++) {
+        nn_way way = (nn_way)(((int)balance->retried + step) % NN_WAYS);
+        if (way != best && balance->row_ns[way] > 0)
+            return way;
+    }
+    return best;
 }
 
 void nn_balance_record(nn_balance *balance, double row_ns) {
-    double *figure = nn_balance_shares_next(balance) ? &balance->shared_ns : &balance->alone_ns;
-    *figure += (is_retry(balance) ? 1 : LEARNING_RATE) * (row_ns - *figure); /* else it is stale */
+    double *figure = &balance->row_ns[nn_balance_next(balance)];
+    int retry = retry_round(balance);
+    if (retry < 0)
+        *figure += TIME_RATE * (fmin(row_ns, MAX_SLOWDOWN * *figure) - *figure);
+    else if (retry > 0) /* a mean in place of the stale figure; the first round only warms up */
+        *figure += (row_ns - *figure) / retry;
     balance->rounds++;
+    if (retry_round(balance) == 0)
+        balance->retried = way_to_retry(balance);
 }

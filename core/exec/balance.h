@@ -1,15 +1,23 @@
 /* How a call's rows are divided among devices, from the times of earlier calls. It is arithmetic
- * alone. Device 0 leads: it is the fastest by itself. */
+ * alone. Device 0 leads: it was the fastest by itself. */
 #ifndef NN_EXEC_BALANCE_H
 #define NN_EXEC_BALANCE_H
 
 #include "core/device/device.h"
 
+typedef enum {
+    NN_ALONE, /* the leader takes every row */
+    NN_RIVAL, /* a device that was nearly as fast does */
+    NN_SHARED,
+    NN_WAYS
+} nn_way;
+
 typedef struct {
     size_t count;
     double shares[NN_MAX_DEVICES]; /* they sum to 1 */
-    double alone_ns, shared_ns;    /* for a row, on the leader and on all */
+    double row_ns[NN_WAYS];        /* 0 for a way that there is not */
     unsigned rounds;
+    nn_way retried; /* last, or at present */
 } nn_balance;
 
 /* Adds a device that gets this fraction of the rows, or drops the last one added. */
@@ -22,12 +30,12 @@ void nn_balance_split(const nn_balance *balance, size_t rows, size_t *parts);
 /* Moves the shares towards those with which the devices would have finished together. */
 void nn_balance_adjust(nn_balance *balance, const size_t *parts, const double *times_ns);
 
-/* Whether sharing measures faster, and whether the next round is to be shared: now and then one
- * goes the slower way, to see if it still is. */
-bool nn_balance_pays(const nn_balance *balance);
-bool nn_balance_shares_next(const nn_balance *balance);
+/* The way that measures fastest, and that of the next round: now and then a few rounds go another
+ * way, to see if it is still slower. */
+nn_way nn_balance_best(const nn_balance *balance);
+nn_way nn_balance_next(const nn_balance *balance);
 
-/* Records the time for a row of a round that went as nn_balance_shares_next said. */
+/* Records the time for a row of a round that went as nn_balance_next said. */
 void nn_balance_record(nn_balance *balance, double row_ns);
 
 #endif

@@ -38,29 +38,6 @@ static nninfer_status select_by_queue(nn_engine *engine, const nninfer_options *
     return NNINFER_OK;
 }
 
-/* A CPU's driver deals the work out evenly, so it takes twice as long if one of its threads must
- * share a core with the thread that feeds another device. */
-static nninfer_status make_parts(nn_engine *engine) {
-    size_t feeders = 0;
-    for (size_t i = 0; i < engine->candidate_count; i++)
-        feeders += engine->candidates[i].device->info.kind != NNINFER_DEVICE_CPU;
-    feeders += feeders == 0;
-    for (size_t i = 0; i < engine->candidate_count; i++) {
-        const nn_device *whole = engine->candidates[i].device;
-        if (whole->info.kind != NNINFER_DEVICE_CPU || whole->info.compute_units <= feeders)
-            continue;
-        nn_device *device = NN_NEW(&engine->arena, nn_device, 1);
-        nn_candidate *part = NN_NEW(&engine->arena, nn_candidate, 1);
-        if (!device || !part)
-            return NNINFER_ERROR_MEMORY;
-        if (!nn_device_part(whole, whole->info.compute_units - feeders, device))
-            continue;
-        *part = (nn_candidate){.device = device, .limits = limits_with(engine, &device->info)};
-        engine->candidates[i].part = part;
-    }
-    return NNINFER_OK;
-}
-
 static nninfer_status find_candidates(nn_engine *engine, const nninfer_options *options) {
     nn_selection selection;
     NN_TRY(options->queue ? select_by_queue(engine, options, &selection)
@@ -74,7 +51,7 @@ static nninfer_status find_candidates(nn_engine *engine, const nninfer_options *
                            .limits = limits_with(engine, &selection.devices[i]->info)};
     engine->candidate_count = selection.count;
     engine->shares_calls = selection.shares_calls;
-    return engine->shares_calls ? make_parts(engine) : NNINFER_OK;
+    return NNINFER_OK;
 }
 
 static nninfer_status find_matrix_units(nn_engine *engine) {
@@ -136,11 +113,6 @@ nninfer_status nn_engine_create(nninfer_model *model, const nninfer_options *opt
     return status;
 }
 
-static void close_candidate(nn_candidate *candidate) {
-    nn_candidate_unload(candidate);
-    nn_context_close(&candidate->context);
-}
-
 static nninfer_status add_member(nn_engine *root, nninfer_model *member, nn_engine **result) {
     nn_engine *engine = NN_NEW(&root->arena, nn_engine, 1);
     if (!engine)
@@ -169,12 +141,8 @@ void nn_engine_release(nn_engine *engine) {
     if (!engine || atomic_fetch_sub(&engine->references, 1) != 1)
         return;
     for (size_t i = 0; i < engine->candidate_count && !nn_forked(); i++) {
-        nn_candidate *part = engine->candidates[i].part;
-        close_candidate(&engine->candidates[i]);
-        if (part) {
-            close_candidate(part);
-            nn_device_release(part->device);
-        }
+        nn_candidate_unload(&engine->candidates[i]);
+        nn_context_close(&engine->candidates[i].context);
     }
     if (!nn_forked())
         nn_queue_release(engine->queue);

@@ -69,7 +69,6 @@ typedef struct nn_candidate {
     nn_limits limits;
     nn_context context; /* opened on first use */
     struct nn_shared *shared;
-    struct nn_candidate *part; /* of a CPU, for shared calls: it leaves cores to feed the others */
 } nn_candidate;
 
 /* The members of a model with open sizes each have an engine, which shares its root's candidates,

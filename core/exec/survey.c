@@ -1,6 +1,6 @@
 /* Forming a team by measurement, on made-up rows. Devices are ranked by their speed alone. Each
  * then joins the leader only if that makes calls faster, which it may not: they compete for the
- * host's memory, and two drivers may offer the same CPU. */
+ * host's cores and memory, and two drivers may offer the same CPU. */
 #include "core/base/clock.h"
 #include "core/base/median.h"
 #include "core/base/random.h"
@@ -15,6 +15,8 @@ static const size_t MAX_TRIAL_BYTES = 256 << 20;
 /* Waking a thread takes longer than sharing could save of a shorter call. */
 static const double MIN_SHARED_NS = 100e3;
 static const double MIN_SHARE = 0.05, MIN_GAIN = 1.05;
+/* A survey is short, and its rows are made up, so real calls decide between devices this close. */
+static const double RIVAL_SLOWDOWN = 1.3;
 enum { MIN_RUNS = 3, MAX_RUNS = 201, SETTLING_ROUNDS = 8, TIMED_ROUNDS = 5, RANDOM_ROWS = 64 };
 
 typedef struct {
@@ -94,11 +96,9 @@ static nninfer_status time_alone(survey *state, nn_member *member) {
     return NNINFER_OK;
 }
 
-static nninfer_status give_runner(survey *state, nn_member *member, nn_candidate *candidate,
-                                  int64_t rows) {
+static nninfer_status give_runner(survey *state, nn_member *member, int64_t rows) {
     const nn_compiled *compiled = NULL;
-    nn_member_dismiss(member);
-    NN_TRY(nn_engine_plan(state->engine, candidate, rows, state->listener, &compiled));
+    NN_TRY(nn_engine_plan(state->engine, member->candidate, rows, state->listener, &compiled));
     return nn_runner_create(state->engine, compiled, NULL, &member->runner);
 }
 
@@ -112,7 +112,7 @@ static nninfer_status rank_devices(survey *state) {
     for (size_t i = 0; i < engine->candidate_count; i++) {
         nn_member *member = &team->members[team->count];
         member->candidate = &engine->candidates[i];
-        nninfer_status status = give_runner(state, member, member->candidate, state->rows);
+        nninfer_status status = give_runner(state, member, state->rows);
         if (status == NNINFER_ERROR_PLAN) {
             nn_log(&engine->logger, NNINFER_LOG_WARNING, "a device is left out: %s",
                    nninfer_error());
@@ -123,8 +123,13 @@ static nninfer_status rank_devices(survey *state) {
         NN_TRY(time_alone(state, member));
     }
     qsort(team->members, team->count, sizeof *team->members, by_speed);
-    team->alone = team->members->runner;
-    team->members->runner = NULL;
+    team->balance.row_ns[NN_ALONE] = team->members->alone_ns;
+    nn_member *second = &team->members[1];
+    if (team->count > 1 && second->alone_ns < RIVAL_SLOWDOWN * team->members->alone_ns) {
+        team->rival = second->runner;
+        second->runner = NULL;
+        team->balance.row_ns[NN_RIVAL] = second->alone_ns;
+    }
     return team->count ? NNINFER_OK : NNINFER_ERROR_PLAN;
 }
 
@@ -137,7 +142,7 @@ static nninfer_status race(survey *state, double *gain) {
         NN_TRY(time_call(state, NULL, rows, &shared_ns));
     for (size_t i = 0; i < TIMED_ROUNDS; i++) {
         for (size_t call = 0; call < 4; call++)
-            NN_TRY(call < 2 ? time_call(state, state->team->alone, rows, &alone_ns)
+            NN_TRY(call < 2 ? time_call(state, state->team->members->runner, rows, &alone_ns)
                             : time_call(state, NULL, rows, &shared_ns));
         gains[i] = alone_ns / shared_ns;
     }
@@ -145,27 +150,20 @@ static nninfer_status race(survey *state, double *gain) {
     return NNINFER_OK;
 }
 
-/* A small share gets a plan of its own, since the whole call's tiles would leave units idle. */
-static nninfer_status equip(survey *state, nn_member *member, double share) {
-    nn_candidate *candidate = member->candidate;
-    bool small = share < 0.25 && !state->team->always_shares;
-    return give_runner(state, member, candidate->part ? candidate->part : candidate,
-                       small ? nn_rows_class((size_t)(share * (double)state->rows)) : state->rows);
-}
-
 /* The member is the first after those in the balance. It keeps a runner only if it joins. */
 static nninfer_status try_member(survey *state, nn_member *member) {
     nn_team *team = state->team;
-    nn_member *leader = team->members;
+    const nn_member *leader = team->members;
     double team_ns = leader->alone_ns / state->gain, share = team_ns / (team_ns + member->alone_ns);
     bool may_pay =
         share >= MIN_SHARE && leader->alone_ns * (double)leader->trial_rows >= MIN_SHARED_NS;
     nn_member_dismiss(member);
     if (leader->trial_rows <= team->balance.count || !(may_pay || team->always_shares))
         return NNINFER_OK;
-    if (!leader->runner)
-        NN_TRY(equip(state, leader, 1));
-    NN_TRY(equip(state, member, share));
+    /* A small share gets a plan of its own, since the whole call's tiles would leave units idle. */
+    bool small = share < 0.25 && !team->always_shares;
+    NN_TRY(give_runner(state, member,
+                       small ? nn_rows_class((size_t)(share * (double)state->rows)) : state->rows));
     NN_TRY(nn_worker_create(&member->worker));
     nn_balance_add(&team->balance, share);
     NN_TRY(race(state, &member->gain));
@@ -189,10 +187,8 @@ static nninfer_status recruit(survey *state) {
         *place = next;
         NN_TRY(try_member(state, place));
     }
-    if (team->balance.count == 1)
-        nn_member_dismiss(team->members);
-    team->balance.alone_ns = team->members->alone_ns;
-    team->balance.shared_ns = team->balance.alone_ns / state->gain;
+    if (team->balance.count > 1)
+        team->balance.row_ns[NN_SHARED] = team->members->alone_ns / state->gain;
     for (size_t i = 0; i < team->count; i++)
         nn_log(&state->engine->logger, NNINFER_LOG_INFO,
                "calls of %zu row%s: %s takes %.1f us alone, and gets %.0f%% of the rows",
@@ -210,22 +206,19 @@ nninfer_status nn_team_form(nn_engine *engine, int64_t rows, const nn_listener *
         return NN_OUT_OF_MEMORY();
     team->always_shares = engine->overrides.always_share;
     atomic_bool cancelled = false;
-    survey state = {engine,
-                    listener,
-                    rows,
-                    team,
-                    .gain = 1,
-                    .call = {.graph = &engine->model->graph,
-                             .listener = &(nn_listener){0},
-                             .cancelled = &cancelled,
-                             .ignores_faults = true}};
+    const nn_listener none = {0};
+    survey state = {.engine = engine, .listener = listener, .rows = rows, .team = team, .gain = 1};
+    state.call = (nn_call){.graph = &engine->model->graph,
+                           .listener = &none,
+                           .cancelled = &cancelled,
+                           .ignores_faults = true};
     nninfer_status status = recruit(&state);
     nn_arena_free(&state.arena);
     if (status == NNINFER_OK) {
-        *leader = team->alone;
+        *leader = team->members->runner;
         (*leader)->team = team;
     } else {
-        nn_runner_free(team->alone);
+        nn_member_dismiss(team->members);
         nn_team_free(team);
     }
     return status;

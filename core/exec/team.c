@@ -15,8 +15,11 @@ void nn_member_dismiss(nn_member *member) {
 }
 
 void nn_team_free(nn_team *team) {
-    for (size_t i = 0; team && i < team->count; i++)
+    if (!team)
+        return;
+    for (size_t i = 1; i < team->count; i++)
         nn_member_dismiss(&team->members[i]);
+    nn_runner_free(team->rival);
     free(team);
 }
 
@@ -67,28 +70,34 @@ nninfer_status nn_team_share(nn_team *team, const nn_call *call) {
 }
 
 /* What was measured says nothing of much smaller calls. */
-static bool may_share(const nn_team *team, size_t rows) {
-    return team->balance.count > 1 && rows >= team->balance.count &&
+static bool has_choice(const nn_team *team, size_t rows) {
+    return (team->balance.count > 1 || team->rival) && rows >= team->balance.count &&
            2 * rows >= team->members->trial_rows;
 }
 
-bool nn_team_shares(const nn_team *team, size_t rows) {
-    return may_share(team, rows) && (team->always_shares || nn_balance_pays(&team->balance));
+static nn_runner *runner_of(const nn_team *team, nn_way way) {
+    if (way == NN_SHARED || team->always_shares)
+        return NULL;
+    return way == NN_RIVAL ? team->rival : team->members->runner;
+}
+
+const nn_runner *nn_team_soloist(const nn_team *team, size_t rows) {
+    return has_choice(team, rows) ? runner_of(team, nn_balance_best(&team->balance))
+                                  : team->members->runner;
 }
 
 static nninfer_status run_round(nn_team *team, const nn_call *round) {
+    nn_runner *soloist = runner_of(team, nn_balance_next(&team->balance));
     uint64_t began_ns = nn_now_ns();
-    NN_TRY(team->always_shares || nn_balance_shares_next(&team->balance)
-               ? nn_team_share(team, round)
-               : nn_runner_run(team->alone, round));
+    NN_TRY(soloist ? nn_runner_run(soloist, round) : nn_team_share(team, round));
     nn_balance_record(&team->balance, (double)(nn_now_ns() - began_ns) /
                                           (double)(round->end_row - round->first_row));
     return NNINFER_OK;
 }
 
 nninfer_status nn_team_run(nn_team *team, const nn_call *call) {
-    if (!may_share(team, call->rows))
-        return nn_runner_run(team->alone, call);
+    if (!has_choice(team, call->rows))
+        return nn_runner_run(team->members->runner, call);
     size_t least = (size_t)(ROUND_NS / team->members->alone_ns) + team->balance.count;
     if (least < team->members->trial_rows)
         least = team->members->trial_rows;

@@ -11,13 +11,13 @@ typedef struct {
     double alone_ns;   /* for a row, as first measured */
     size_t trial_rows; /* in the calls that measured it */
     double gain;       /* of the team over the leader alone, with this member; 0 if untried */
-    nn_runner *runner; /* for shared calls; NULL if it takes no part */
+    nn_runner *runner; /* NULL if it takes no part in shared calls */
     nn_worker *worker;
     uint64_t ended_ns;
 } nn_member;
 
 typedef struct nn_team {
-    nn_runner *alone;                  /* the leader's, for calls that are not shared */
+    nn_runner *rival;                  /* see nn_way; may be NULL */
     nn_member members[NN_MAX_DEVICES]; /* those in the balance come first */
     size_t count;
     nn_balance balance;
@@ -29,12 +29,12 @@ typedef struct nn_team {
 nninfer_status nn_team_form(nn_engine *engine, int64_t rows, const nn_listener *listener,
                             nn_runner **leader);
 
-/* Frees all but `alone`. NULL is allowed. */
+/* Frees all but the leader's runner. NULL is allowed. */
 void nn_team_free(nn_team *team);
 void nn_member_dismiss(nn_member *member);
 
-/* Whether a call of this size is shared at present. */
-bool nn_team_shares(const nn_team *team, size_t rows);
+/* The device that takes a call of this size by itself at present; NULL if the call is shared. */
+const nn_runner *nn_team_soloist(const nn_team *team, size_t rows);
 
 nninfer_status nn_team_run(nn_team *team, const nn_call *call);
 

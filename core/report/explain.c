@@ -114,19 +114,22 @@ static json_t *describe_plan(const nninfer_graph *graph, const nn_compiled *comp
 
 static json_t *describe_team(const nninfer_graph *graph, const nn_team *team, size_t rows,
                              bool with_source) {
-    size_t parts[NN_MAX_DEVICES] = {rows};
-    if (nn_team_shares(team, rows))
+    size_t parts[NN_MAX_DEVICES] = {0};
+    const nn_runner *soloist = nn_team_soloist(team, rows);
+    if (!soloist)
         nn_balance_split(&team->balance, rows, parts);
     json_t *devices = json_array();
     for (size_t i = 0; i < team->count; i++) {
         const nn_member *member = &team->members[i];
+        if (soloist && soloist->compiled->only == member->candidate)
+            parts[i] = rows;
         json_t *entry =
             json_pack("{so sI sI sf}", "device", nn_json_text(member->candidate->device->info.name),
                       "device_index", (json_int_t)member->candidate->device->info.index, "rows",
                       (json_int_t)parts[i], "alone_us", member->alone_ns * (double)rows / 1000);
         if (member->gain > 0)
             nn_json_set(&entry, "gain", json_real(member->gain));
-        if (parts[i] && parts[i] < rows)
+        if (i && !soloist && parts[i])
             nn_json_set(&entry, "plan",
                         describe_plan(graph, member->runner->compiled, parts[i], with_source));
         nn_json_append(&devices, entry);
@@ -175,7 +178,11 @@ nninfer_status nninfer_explain(nninfer_session *session, size_t rows, bool with_
     else
         NN_TRY(nn_engine_plan(session->engine, NULL, nn_planned_rows(rows), &session->listener,
                               &compiled));
-    json_t *report = describe_plan(graph, runner ? runner->compiled : compiled, rows, with_source);
+    if (runner) {
+        const nn_runner *soloist = runner->team ? nn_team_soloist(runner->team, rows) : NULL;
+        compiled = (soloist ? soloist : runner)->compiled;
+    }
+    json_t *report = describe_plan(graph, compiled, rows, with_source);
     if (session->sizing)
         nn_json_set(&report, "lengths", describe_lengths(session));
     if (runner && runner->team)

@@ -137,12 +137,6 @@ START_TEST(explain_says_what_runs_where) {
     ck_assert(figure(devices, 0, "alone_us") > 0);
     ck_assert(figure(devices, 0, "alone_us") <= figure(devices, 1, "alone_us"));
     ck_assert_ptr_nonnull(json_object_get(json_array_get(devices, 1), "plan"));
-    const nn_team *team = session->runners->team; /* the threaded device leaves a core free */
-    for (size_t i = 0; i < 2; i++) {
-        size_t units = team->members[i].candidate->device->info.compute_units;
-        ck_assert_uint_eq(team->members[i].runner->compiled->context->device->info.compute_units,
-                          units > 1 ? units - 1 : 1);
-    }
     ck_assert(figure(explained_devices(session, 10), 0, "rows") == 10);
 }
 END_TEST
@@ -191,8 +185,9 @@ static double simulate(nn_balance *balance, const double (*costs)[2], int rounds
     const size_t rows = 100000;
     double alone_ns = costs[0][0] + costs[0][1] * (double)rows, total_ns = 0;
     for (int round = 0; round < rounds; round++) {
-        double round_ns = alone_ns, times[3];
-        if (nn_balance_shares_next(balance)) {
+        nn_way way = nn_balance_next(balance);
+        double round_ns = costs[way % 2][0] + costs[way % 2][1] * (double)rows, times[3];
+        if (way == NN_SHARED) {
             size_t parts[3];
             nn_balance_split(balance, rows, parts);
             ck_assert_uint_eq(parts[0] + parts[1] + parts[2], rows);
@@ -210,7 +205,7 @@ static double simulate(nn_balance *balance, const double (*costs)[2], int rounds
 START_TEST(shares_follow_speed_and_sharing_stops_while_it_loses) {
     const double usual[3][2] = {{0, 10}, {0, 20}, {0, 40}};
     const double stalled[3][2] = {{0, 10}, {2e6, 20}, {0, 40}};
-    nn_balance balance = {.alone_ns = 10, .shared_ns = 9};
+    nn_balance balance = {.row_ns = {10, 0, 9}};
     nn_balance_add(&balance, 1);
     nn_balance_add(&balance, 0.3);
     nn_balance_add(&balance, 0.1);
@@ -218,10 +213,40 @@ START_TEST(shares_follow_speed_and_sharing_stops_while_it_loses) {
     ck_assert_double_eq_tol(balance.shares[0], 4.0 / 7, 0.02);
     ck_assert_double_eq_tol(balance.shares[2], 1.0 / 7, 0.01);
     ck_assert_double_lt(simulate(&balance, usual, 200), 0.62);
-    ck_assert_double_lt(simulate(&balance, stalled, 200), 1.05);
-    ck_assert(!nn_balance_pays(&balance));
+    simulate(&balance, stalled, 20);
+    ck_assert_int_eq(nn_balance_best(&balance), NN_ALONE);
+    ck_assert_double_lt(simulate(&balance, stalled, 400), 1.05);
     simulate(&balance, usual, 200);
     ck_assert_double_lt(simulate(&balance, usual, 200), 0.62);
+}
+END_TEST
+
+START_TEST(real_calls_overturn_a_close_survey_but_one_slow_call_does_not) {
+    const double costs[3][2] = {{0, 11}, {0, 10}};
+    nn_balance balance = {.count = 1, .row_ns = {11, 13}};
+    simulate(&balance, costs, 130);
+    ck_assert_int_eq(nn_balance_best(&balance), NN_RIVAL);
+    nn_balance_record(&balance, 1000);
+    ck_assert_double_lt(simulate(&balance, costs, 400), 0.92);
+}
+END_TEST
+
+START_TEST(a_rival_takes_whole_calls_while_it_is_faster) {
+    nninfer_session *session = open_shared(MLP(16, 32, 4), false);
+    nn_team *team = session->runners->team;
+    const nn_compiled *compiled = NULL;
+    ASSERT_OK(nn_engine_plan(session->engine, team->members[1].candidate, ROWS, &session->listener,
+                             &compiled));
+    nn_runner_free(team->rival);
+    ASSERT_OK(nn_runner_create(session->engine, compiled, NULL, &team->rival));
+    team->always_shares = false;
+    team->balance.row_ns[NN_RIVAL] = 1e-6;
+    event_log log = {0};
+    nninfer_listen(session, log_event, &log);
+    assert_matches_reference(session, ROWS);
+    ck_assert_uint_eq(assert_one_stream(&log, ROWS), 0);
+    ck_assert_ptr_eq(log.events[1].device, &team->members[1].candidate->device->info);
+    ck_assert(figure(explained_devices(session, ROWS), 1, "rows") == ROWS);
 }
 END_TEST
 
@@ -234,4 +259,6 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, left_to_itself_it_is_right_and_verifies_each_device);
     ADD_TEST(suite, lists_are_read_or_refused_with_the_cause);
     ADD_TEST(suite, shares_follow_speed_and_sharing_stops_while_it_loses);
+    ADD_TEST(suite, real_calls_overturn_a_close_survey_but_one_slow_call_does_not);
+    ADD_TEST(suite, a_rival_takes_whole_calls_while_it_is_faster);
 }

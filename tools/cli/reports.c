@@ -115,12 +115,11 @@ static void print_plans(const json_t *report) {
             number_at(device, "device_index"), number_at(device, "rows"),
             number_at(report, "batch"), number_at(device, "alone_us"), text_at(device, "device"),
             i + 1 == json_array_size(devices) ? "\n" : "");
-    if (!json_object_get(json_array_get(devices, 0), "plan"))
-        print_plan(report);
+    print_plan(report);
     json_array_foreach (devices, i, device) {
         if (!json_object_get(device, "plan"))
             continue;
-        say("%s", i ? "\n" : "");
+        say("\n");
         print_plan(json_object_get(device, "plan"));
     }
 }
