@@ -29,6 +29,7 @@ c_library(
         "cpu_stream.cl",
         "cpu_tiles.cl",
         "gpu_gemm.cl",
+        "gpu_held.cl",
         "gpu_matvec.cl",
         "gpu_split.cl",
         "gpu_tensor.cl",

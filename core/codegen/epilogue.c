@@ -104,7 +104,10 @@ static void write_stores(nn_writer *writer, const nn_step *step, size_t result) 
         if (!(on_chip ? place->on_chip : place->global))
             continue;
         nn_access access = nn_access_place(writer, place, on_chip, nn_step_line(step));
-        if (access.element_stride)
+        if (writer->sends && !on_chip)
+            nn_text_printf(&writer->text, "    SEND%td(i, %s(y%zu), lanes)\n",
+                           place - writer->region->places, access.narrow, result);
+        else if (access.element_stride)
             nn_text_printf(&writer->text, "    STORE_STRIDED(%s, i, %" PRId64 ", y%zu, lanes);\n",
                            access.pointer.text, access.element_stride, result);
         else

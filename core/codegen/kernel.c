@@ -122,14 +122,17 @@ static bool stores_on_chip(const nn_region *region, const nn_step *step) {
     return true;
 }
 
-static void write_step(nn_writer *writer, size_t index) {
+void nn_write_step(nn_writer *writer, size_t index) {
     const nn_step *step = &writer->region->steps[index];
     const nn_choice *choice = &writer->region->choices[index];
     const nninfer_value *output = &nn_step_result(step, 0)->base;
     nninfer_macros *macros = &writer->macros;
     nn_text_printf(&writer->text, "\n#line 1 \"step %zu\"\n", index);
     nn_write_epilogue(writer, index);
-    nninfer_define(macros, "STAGE", "INLINE void stage%zu(PARAMETERS)", index);
+    const char *held = choice->plan.held_vectors ? ", floatv *HELD" : "";
+    nninfer_define(macros, "STAGE", "INLINE void stage%zu(PARAMETERS%s)", index, held);
+    if (*held)
+        nninfer_define(macros, "HOLD", "INLINE void hold%zu(PARAMETERS%s)", index, held);
     nninfer_define(macros, "OWN(name)", "stage%zu_##name", index);
     nninfer_define_int(macros, "IN_PLACE", choice->plan.in_place);
     nninfer_define(macros, "STORE_VECTOR(row, i, value, lanes)",
@@ -186,17 +189,21 @@ static void write_buffers(nn_text *text, const nn_writer *writer, const char *qu
 /* A CPU's driver allocates local memory for each dispatch; this much is safe on any stack. */
 enum { MAX_PRIVATE_BYTES = 16 << 10 };
 
+void nn_write_prelude(nn_text *header, const nn_writer *writer) {
+    const nninfer_target *target = writer->target;
+    nn_text_printf(header,
+                   "#define COOPERATIVE %d\n#define VECTOR %d\n#define ITEMS %d\n"
+                   "#define HALF_PRECISION %d\n#define TILE_ROWS %" PRId64 "\n%s\n%s\n%s\n",
+                   target->cooperative, target->vector, writer->region->items,
+                   target->precision == NNINFER_PRECISION_F16, writer->region->tile_rows,
+                   prelude_cl, target->matrix_unit ? target->matrix_unit : "", halves_cl);
+}
+
 static void write_header(nn_text *text, const nn_writer *writer) {
     const nn_region *region = writer->region;
     if (!writer->target->cooperative && region->local_bytes <= MAX_PRIVATE_BYTES)
         nn_text_append(text, "#define local private // one item shares with nobody\n");
-    nn_text_printf(text,
-                   "#define COOPERATIVE %d\n#define VECTOR %d\n#define ITEMS %d\n"
-                   "#define HALF_PRECISION %d\n#define TILE_ROWS %" PRId64
-                   "\n#define PARTS %" PRId64 "\n#define BUFFERS ",
-                   writer->target->cooperative, writer->target->vector, region->items,
-                   writer->target->precision == NNINFER_PRECISION_F16, region->tile_rows,
-                   region->parts);
+    nn_text_printf(text, "#define PARTS %" PRId64 "\n#define BUFFERS ", region->parts);
     write_buffers(text, writer, "restrict ");
     nn_text_append(text, "\n#define PARAMETERS ");
     write_buffers(text, writer, ""); /* Oclgrind cannot run an inlined `restrict` */
@@ -204,16 +211,45 @@ static void write_header(nn_text *text, const nn_writer *writer) {
     nn_text_printf(text, "local uchar *chip, int tile_rows, int tile_part%s\n#define ARGUMENTS ",
                    call ? ", int4 call" : "");
     write_buffers(text, writer, NULL);
-    nn_text_printf(text, "chip, tile_rows, tile_part%s\n%s\n", call ? ", call" : "", prelude_cl);
-    const char *matrix_unit = writer->target->matrix_unit;
-    nn_text_printf(text, "%s\n%s\n", matrix_unit ? matrix_unit : "", halves_cl);
+    nn_text_printf(text, "chip, tile_rows, tile_part%s\n", call ? ", call" : "");
+    nn_write_prelude(text, writer);
+}
+
+void nn_write_chip(nn_writer *writer, bool poison) {
+    int64_t vectors = nninfer_max(1, writer->region->local_bytes /
+                                         (writer->target->vector * (int64_t)sizeof(float)));
+    nn_text_printf(&writer->text,
+                   "    local floatv memory[%" PRId64 "];\n"
+                   "    local uchar *chip = (local uchar *)memory;\n",
+                   vectors);
+    if (poison)
+        nn_text_printf(&writer->text,
+                       "    for (int i = ITEM; i < %" PRId64 "; i += ITEMS)\n"
+                       "        memory[i] = NAN;\n    SYNC();\n",
+                       vectors);
+}
+
+void nn_write_holding(nn_writer *writer, size_t first, size_t count) {
+    for (size_t i = first; i < first + count; i++)
+        if (writer->region->choices[i].plan.held_vectors)
+            nn_text_printf(&writer->text,
+                           "    floatv held%zu[%" PRId64 "];\n    hold%zu(ARGUMENTS, held%zu);\n",
+                           i, writer->region->choices[i].plan.held_vectors, i, i);
+}
+
+void nn_write_calls(nn_writer *writer, size_t first, size_t count) {
+    for (size_t i = first; i < first + count; i++) {
+        nn_text_printf(&writer->text, "%s    stage%zu(ARGUMENTS", i > first ? "    SYNC();\n" : "",
+                       i);
+        if (writer->region->choices[i].plan.held_vectors)
+            nn_text_printf(&writer->text, ", held%zu", i);
+        nn_text_append(&writer->text, ");\n");
+    }
 }
 
 static void write_entry(nn_writer *writer, bool poison) {
     const nn_region *region = writer->region;
     nn_text *text = &writer->text;
-    int64_t vectors =
-        nninfer_max(1, region->local_bytes / (writer->target->vector * (int64_t)sizeof(float)));
     size_t carried = writer->kernel->carried_words;
     if (carried)
         nn_text_printf(text, "\n#define CARRIED_WORDS %zu\n%s", carried, carried_cl);
@@ -221,13 +257,13 @@ static void write_entry(nn_writer *writer, bool poison) {
                    "\n#line 1 \"entry\"\n"
                    "kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n"
                    "void " NN_KERNEL_NAME "(BUFFERS uint2 slice%s%s) {\n"
-                   "    local floatv memory[%" PRId64 "];\n"
-                   "    local uchar *chip = (local uchar *)memory;\n"
                    "    const uint first_row = (uint)get_group_id(0) / PARTS * TILE_ROWS;\n"
                    "    const int tile_part = (uint)get_group_id(0) %% PARTS;\n"
                    "    const int tile_rows = min(slice.y - first_row, (uint)TILE_ROWS);\n",
                    writer->kernel->takes_call ? ", int4 call" : "",
-                   carried ? ", const carried_input carried" : "", vectors);
+                   carried ? ", const carried_input carried" : "");
+    nn_write_chip(writer, poison);
+    nn_write_holding(writer, 0, region->count);
     for (size_t i = 0; i < region->place_count; i++)
         if (is_carried(writer, &region->places[i]))
             nn_text_printf(text, "    UNLOAD(carried, value%zu);\n", i);
@@ -236,26 +272,33 @@ static void write_entry(nn_writer *writer, bool poison) {
             nn_text_printf(text, "    value%zu += ((size_t)first_row%s) * %" PRId64 ";\n", i,
                            region->places[i].port ? " + slice.x" : "",
                            region->places[i].value->base.count);
-    if (poison)
-        nn_text_printf(text,
-                       "    for (int i = ITEM; i < %" PRId64 "; i += ITEMS)\n"
-                       "        memory[i] = NAN;\n    SYNC();\n",
-                       vectors);
-    for (size_t i = 0; i < region->count; i++)
-        nn_text_printf(text, "%s    stage%zu(ARGUMENTS);\n", i ? "    SYNC();\n" : "", i);
+    nn_write_calls(writer, 0, region->count);
     nn_text_append(text, "}\n");
+}
+
+void nn_begin_kernel(nn_writer *writer) {
+    *writer->kernel = (nn_kernel){0};
+    writer->macros.text = &writer->text;
+    writer->text.failed = write_libraries(writer) != NNINFER_OK;
+}
+
+nninfer_status nn_end_kernel(nn_writer *writer, nn_text *header) {
+    nn_text_append(header, nn_text_string(&writer->text));
+    bool failed = header->failed || writer->text.failed;
+    writer->kernel->source = failed ? NULL : nn_arena_string(writer->arena, header->data);
+    nn_text_free(&writer->text);
+    nn_text_free(header);
+    return writer->kernel->source ? NNINFER_OK : NN_OUT_OF_MEMORY();
 }
 
 nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
                                   const nninfer_target *target, bool poison, size_t carried_words,
                                   nn_kernel *kernel) {
-    *kernel = (nn_kernel){0};
     nn_writer writer = {
         .arena = arena, .region = region, .target = target, .kernel = kernel, .has_tables = true};
-    writer.macros.text = &writer.text;
-    writer.text.failed = write_libraries(&writer) != NNINFER_OK;
+    nn_begin_kernel(&writer);
     for (size_t i = 0; i < region->count; i++)
-        write_step(&writer, i);
+        nn_write_step(&writer, i);
     kernel->carried_words = carried_words;
     kernel->takes_call = writer.macros.uses_call;
     write_entry(&writer, poison);
@@ -264,11 +307,7 @@ nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
     for (size_t i = 0; i < region->place_count; i++)
         kernel->buffer_count += region->places[i].global;
 
-    nn_text source = {.failed = writer.text.failed};
-    write_header(&source, &writer); /* last, since the steps decide which buffers there are */
-    nn_text_append(&source, nn_text_string(&writer.text));
-    kernel->source = source.failed ? NULL : nn_arena_string(arena, source.data);
-    nn_text_free(&writer.text);
-    nn_text_free(&source);
-    return kernel->source ? NNINFER_OK : NN_OUT_OF_MEMORY();
+    nn_text header = {0};
+    write_header(&header, &writer);
+    return nn_end_kernel(&writer, &header);
 }

@@ -19,7 +19,18 @@ typedef struct {
     bool has_tables; /* or else all constants go among the weights */
     nn_text text;
     nninfer_macros macros; /* those of the current step */
+    bool sends;            /* results leave through the macro SEND + their place's index */
 } nn_writer;
+
+/* kernel.c: the pieces of a kernel. Its header comes last, since the steps decide which buffers
+ * there are; ending frees it, and the writer's text. */
+void nn_begin_kernel(nn_writer *writer);
+void nn_write_step(nn_writer *writer, size_t index);
+void nn_write_chip(nn_writer *writer, bool poison);
+void nn_write_holding(nn_writer *writer, size_t first, size_t count);
+void nn_write_calls(nn_writer *writer, size_t first, size_t count);
+void nn_write_prelude(nn_text *header, const nn_writer *writer);
+nninfer_status nn_end_kernel(nn_writer *writer, nn_text *header);
 
 /* macros.c */
 void nn_end_macros(nninfer_macros *macros);

@@ -2,23 +2,46 @@
 #include "core/base/error.h"
 #include "core/device/device.h"
 
+#include <pthread.h>
+
+/* A GPU gives contexts turns of milliseconds, and runs kernels side by side only within one. So a
+ * process has one for each device, for as long as anything uses it. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    cl_context handle;
+    size_t users;
+} common[NN_MAX_DEVICES];
+
+static nninfer_status join_common(nn_context *context) {
+    const nn_device *device = context->device;
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)device->platform, 0};
+    size_t index = device->info.index;
+    cl_int code = CL_SUCCESS;
+    pthread_mutex_lock(&lock);
+    if (common[index].users)
+        code = clRetainContext(common[index].handle);
+    else
+        common[index].handle = clCreateContext(properties, 1, &device->id, NULL, NULL, &code);
+    context->is_common = code == CL_SUCCESS;
+    context->handle = context->is_common ? common[index].handle : NULL;
+    common[index].users += context->is_common;
+    pthread_mutex_unlock(&lock);
+    return nn_cl_check(code, "opening the device");
+}
+
 static nninfer_status query(cl_command_queue queue, cl_command_queue_info what, size_t size,
                             void *value) {
     return nn_cl_check(clGetCommandQueueInfo(queue, what, size, value, NULL), "describing a queue");
 }
 
 nninfer_status nn_context_open(nn_context *context, cl_command_queue borrowed) {
-    const nn_device *device = context->device;
-    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
-                                                (cl_context_properties)device->platform, 0};
-    cl_int code = CL_SUCCESS;
     if (borrowed) {
         NN_TRY(query(borrowed, CL_QUEUE_CONTEXT, sizeof(cl_context), &context->handle));
         clRetainContext(context->handle);
     } else {
-        context->handle = clCreateContext(properties, 1, &device->id, NULL, NULL, &code);
+        NN_TRY(join_common(context));
     }
-    NN_TRY(nn_cl_check(code, "opening the device"));
     nninfer_status status = nn_queue_create(context, false, &context->queue);
     if (status != NNINFER_OK)
         nn_context_close(context);
@@ -27,6 +50,11 @@ nninfer_status nn_context_open(nn_context *context, cl_command_queue borrowed) {
 
 void nn_context_close(nn_context *context) {
     nn_queue_release(context->queue);
+    if (context->is_common) {
+        pthread_mutex_lock(&lock);
+        common[context->device->info.index].users--;
+        pthread_mutex_unlock(&lock);
+    }
     if (context->handle)
         clReleaseContext(context->handle);
     *context = (nn_context){0};

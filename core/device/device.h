@@ -37,6 +37,7 @@ nninfer_status nn_cl_check(cl_int code, const char *doing);
 typedef struct {
     const nn_device *device;
     cl_context handle;
+    bool is_common; /* the process's own, not a caller's */
     cl_command_queue queue; /* for setting up */
     const char *cache_dir;  /* NULL for none; borrowed */
     nn_logger logger;
@@ -44,7 +45,7 @@ typedef struct {
     size_t shared_alignment; /* see nn_shares_address; 0 for none */
 } nn_context;
 
-/* Opens a context whose device, cache and logger are set: that of `borrowed`, or a new one. */
+/* Opens a context whose device, cache and logger are set: that of `borrowed`, or the process's. */
 nninfer_status nn_context_open(nn_context *context, cl_command_queue borrowed);
 void nn_context_close(nn_context *context);
 

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/exec/selection.h"
+#include "core/exec/resident.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -80,6 +81,7 @@ static nninfer_status set_up(nn_engine *engine, const nninfer_options *options) 
     engine->waiting = options->waiting;
     engine->logger = (nn_logger){options->logger, options->logger_user};
     engine->strategy = options->strategy;
+    engine->resident = options->resident;
     engine->precision = options->precision;
     if (engine->precision == NNINFER_PRECISION_F16)
         NN_TRY(nn_graph_check_halved_weights(&engine->model->graph));
@@ -140,6 +142,8 @@ nninfer_status nn_engine_for_member(nn_engine *root, nninfer_model *member, nn_e
 void nn_engine_release(nn_engine *engine) {
     if (!engine || atomic_fetch_sub(&engine->references, 1) != 1)
         return;
+    if (!nn_forked())
+        nn_residence_release(engine->residence);
     for (size_t i = 0; i < engine->candidate_count && !nn_forked(); i++) {
         nn_candidate_unload(&engine->candidates[i]);
         nn_context_close(&engine->candidates[i].context);

@@ -63,8 +63,9 @@ nninfer_status nn_session_begin(nninfer_session *session, size_t rows, nn_call *
                       .cancelled = &session->cancelled,
                       .end_row = rows};
     session->runner = NULL;
-    return session->oracle || rows == 0 ? NNINFER_OK
-                                        : nn_session_runner(session, rows, &session->runner);
+    if (!session->oracle && rows)
+        NN_TRY(nn_session_runner(session, rows, &session->runner));
+    return nn_session_prepare_crew(session, session->runner);
 }
 
 static nninfer_status run_rows(const nninfer_session *session, const nn_call *call) {
@@ -75,7 +76,11 @@ static nninfer_status run_rows(const nninfer_session *session, const nn_call *ca
 }
 
 nninfer_status nn_session_execute(void *subject, const nn_call *call) {
-    const nninfer_session *session = subject;
+    nninfer_session *session = subject;
+    bool served = false;
+    NN_TRY(nn_resident_run(&session->resident, call, &served));
+    if (served)
+        return NNINFER_OK;
     if (!call->listener->function)
         return run_rows(session, call);
     nninfer_event event = {.kind = NNINFER_EVENT_START,

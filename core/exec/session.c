@@ -76,6 +76,10 @@ void nninfer_close(nninfer_session *session) {
         return;
     nninfer_cancel(session);
     nn_worker_free(session->worker);
+    bool frees_on_device = session->engine->candidate_count > 0;
+    if (frees_on_device)
+        nn_begin_making_way();
+    nn_resident_close(&session->resident);
     do {
         for (nn_runner *next = NULL; session->runners; session->runners = next) {
             next = session->runners->next;
@@ -85,6 +89,8 @@ void nninfer_close(nninfer_session *session) {
     if (!nn_forked())
         nn_queue_release(session->queue);
     nn_engine_release(session->engine->root);
+    if (frees_on_device)
+        nn_end_making_way();
     nn_arena_free(&session->arena);
     free(session);
 }
@@ -118,7 +124,10 @@ nninfer_status nn_session_exact_runner(nninfer_session *session, int64_t rows, n
     for (*runner = session->runners; *runner; *runner = (*runner)->next)
         if ((*runner)->compiled->rows == rows)
             return NNINFER_OK;
-    NN_TRY(make_runner(session, rows, runner));
+    nn_begin_making_way();
+    nninfer_status status = make_runner(session, rows, runner);
+    nn_end_making_way();
+    NN_TRY(status);
     (*runner)->next = session->runners;
     session->runners = *runner;
     return NNINFER_OK;
@@ -152,5 +161,16 @@ nninfer_status nninfer_prepare(nninfer_session *session, size_t rows) {
     NN_TRY(nn_check_fork());
     NN_TRY(nn_session_exact_runner(session, nn_planned_rows(rows), &runner));
     session->prepared = true;
-    return NNINFER_OK;
+    return nn_session_prepare_crew(session, runner);
+}
+
+nninfer_status nninfer_check_resident(nninfer_session *session, size_t rows) {
+    if (!session || rows == 0)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the check needs a session and at least one row");
+    NN_TRY(nn_check_idle(session));
+    if (!session->engine->resident)
+        return NN_FAIL(NNINFER_ERROR_PLAN, "the session was not opened with `resident`");
+    NN_TRY(nn_session_prepare_crew(session, NULL));
+    const char *refusal = nn_resident_refusal(&session->resident, rows);
+    return refusal ? NN_FAIL(NNINFER_ERROR_PLAN, "%s", refusal) : NNINFER_OK;
 }

@@ -3,6 +3,7 @@
 
 #include "core/exec/oracle.h"
 #include "core/exec/worker.h"
+#include "core/exec/resident.h"
 
 struct nninfer_session {
     nn_engine *engine;
@@ -19,6 +20,7 @@ struct nninfer_session {
     nn_extent *extents;       /* likewise */
     nninfer_input *bound_inputs;
     nninfer_output *bound_outputs;
+    nn_resident resident;
     nn_worker *worker; /* made by the first nninfer_submit */
     nn_runner *runner; /* of the call under way; NULL for the reference, or for no rows */
     bool submitted;    /* and not yet seen to end */
@@ -60,6 +62,13 @@ nninfer_status nn_session_exact_runner(nninfer_session *session, int64_t rows, n
 
 /* The runner for a call of `rows` rows, made if the session has none that will do. */
 nninfer_status nn_session_runner(nninfer_session *session, size_t rows, nn_runner **runner);
+
+/* nn_resident_prepare, for the runner that would otherwise run, if there is one. */
+static inline nninfer_status nn_session_prepare_crew(nninfer_session *session,
+                                                     const nn_runner *runner) {
+    return nn_resident_prepare(&session->resident, session->engine,
+                               runner ? runner->compiled : NULL, &session->listener);
+}
 
 /* Runs with a pointer for each port, watched values included. Nothing is checked. */
 nninfer_status nn_session_run(nninfer_session *session, void *const *ports, size_t rows);

@@ -13,7 +13,7 @@ static const double GPU_LANES = 128, GPU_SINGLE_ITEM_CYCLES = 1.7;
 static const double GPU_CACHE_BYTES_PER_CYCLE = 67, GPU_MEMORY_BYTES_PER_CYCLE = 12;
 static const double GPU_WAIT_CYCLES = 300, GPU_BARRIER_CYCLES = 75, GPU_GROUP_CYCLES = 1000;
 /* What a unit holds at once. It has several times the local memory that one group may use. */
-enum { GPU_REGISTERS = 65536, GPU_ITEMS = 2048, GPU_GROUPS = 32 };
+enum { GPU_REGISTERS = 65536, GPU_ITEM_REGISTERS = 255, GPU_ITEMS = 2048, GPU_GROUPS = 32 };
 enum { GPU_SPARE_REGISTERS = 24 }; /* for an item's addresses and counters */
 static const double GPU_LOCAL_MEMORIES = 4.6;
 
@@ -63,13 +63,22 @@ static double cpu_cycles(const nn_limits *limits, const nn_work *work) {
     return overlap(cycles, work->distinct_bytes / CPU_MEMORY_BYTES_PER_CYCLE / (double)units);
 }
 
+static int64_t item_registers(const nn_limits *limits, const nn_work *work) {
+    return work->registers + work->held_vectors * limits->target.vector + GPU_SPARE_REGISTERS;
+}
+
+bool nn_work_has_registers(const nn_limits *limits, const nn_work *work) {
+    return work->held_vectors == 0 ||
+           item_registers(limits, work) <=
+               nninfer_min(GPU_ITEM_REGISTERS, GPU_REGISTERS / work->items);
+}
+
 /* Groups that share a unit hide each other's waits. */
 static double gpu_cycles(const nn_limits *limits, const nn_work *work) {
     int64_t units = limits->target.compute_units;
     int64_t queued = nninfer_ceil_div(work->groups, units);
     int64_t room = nninfer_min(GPU_GROUPS, GPU_ITEMS / work->items);
-    room = nninfer_min(room, GPU_REGISTERS /
-                                 ((int64_t)work->items * (work->registers + GPU_SPARE_REGISTERS)));
+    room = nninfer_min(room, GPU_REGISTERS / (work->items * item_registers(limits, work)));
     room = nninfer_min(room, (int64_t)(GPU_LOCAL_MEMORIES * (double)limits->target.local_bytes) /
                                  nninfer_max(work->local_bytes, 1));
     int64_t waves = nninfer_ceil_div(queued, nninfer_max(room, 1));

@@ -9,9 +9,12 @@ typedef struct {
     double operations, bytes, waits, barriers;
     double distinct_bytes; /* of global memory that the whole dispatch touches */
     double written_bytes;  /* the part of those that it writes */
-    int64_t groups, local_bytes;
+    int64_t groups, local_bytes, held_vectors;
     int items, registers;
 } nn_work;
+
+/* Whether what its stages hold fits in registers, beside what the greediest of them works with. */
+bool nn_work_has_registers(const nn_limits *limits, const nn_work *work);
 
 /* The time on the device, without the dispatch's own cost. */
 double nn_work_ns(const nn_limits *limits, const nn_work *work);

@@ -5,11 +5,13 @@
 
 #include <math.h>
 
-/* A step's best stage within a chain, for one geometry and with its input on or off the chip. */
+/* A step's best stage within a chain, for one geometry, with its input on or off the chip, and with
+ * or without leave to hold weights in registers. */
 struct nn_favourite {
     const nninfer_stage *stage;
     const char *refusal;
     int variant;
+    bool holds;
 };
 
 static const char NO_ROOM[] = "its values do not fit in local memory";
@@ -52,7 +54,7 @@ nninfer_status nn_fitter_init(nn_fitter *fitter, nn_arena *arena, const nn_reque
     fitter->last_read = NN_NEW(arena, size_t, steps->value_count);
     fitter->blocks = NN_NEW(arena, nn_block, steps->value_count + steps->count);
     fitter->favourites =
-        NN_NEW(arena, struct nn_favourite, 2 * steps->count * fitter->geometry_count);
+        NN_NEW(arena, struct nn_favourite, 4 * steps->count * fitter->geometry_count);
     return fitter->region.choices && fitter->region.places && fitter->place_of &&
                    fitter->first_read && fitter->last_read && fitter->blocks && fitter->favourites
                ? NNINFER_OK
@@ -105,7 +107,8 @@ static bool next_allowed_variant(const nn_request *request, const nn_step *step,
 static bool input_on_chip(const nn_fitter *fitter, const nn_step *step) {
     const nninfer_value *input = nn_step_node(step, 0)->inputs[0];
     size_t made = fitter->request->steps->lifetimes[nn_storage_of(input)->id].made;
-    return made != NN_NONE && made >= fitter->region.first;
+    return fitter->request->in_crew ? !nn_storage_of(input)->base.data
+                                    : made != NN_NONE && made >= fitter->region.first;
 }
 
 const char *nn_fit_stage(const nn_fitter *fitter, const nn_step *step, nn_geometry geometry,
@@ -115,6 +118,7 @@ const char *nn_fit_stage(const nn_fitter *fitter, const nn_step *step, nn_geomet
                          .tiles = nninfer_ceil_div(fitter->request->rows, geometry.tile_rows),
                          .items = geometry.items,
                          .alone = fitter->region.alone,
+                         .resident = fitter->request->in_crew,
                          .input_on_chip = input_on_chip(fitter, step),
                          .input_half =
                              nn_stored_half(fitter->request, nn_step_node(step, 0)->inputs[0])};
@@ -127,6 +131,7 @@ static void add_stage_work(nn_work *work, const nninfer_stage_plan *plan) {
     work->waits += plan->waits;
     work->barriers += plan->barriers + 1;
     work->registers = (int)nninfer_max(work->registers, plan->registers);
+    work->held_vectors += plan->held_vectors;
 }
 
 static double weight_bytes(const nn_step *step, const nninfer_stage_plan *plan) {
@@ -156,6 +161,8 @@ static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
         add_stage_work(&work, &region->choices[i].plan);
         work.distinct_bytes += weight_bytes(&region->steps[i], &region->choices[i].plan) + 128;
     }
+    if (!nn_work_has_registers(&request->limits, &work))
+        return refuse(fitter, "it holds more than its registers can");
     if (work.distinct_bytes > (double)request->limits.max_buffer_bytes)
         return refuse(fitter, "its weights exceed the device's largest buffer");
     region->tile_rows = geometry.tile_rows;
@@ -192,7 +199,7 @@ bool nn_fit_choices(nn_fitter *fitter, nn_geometry geometry) {
 
 /* Judges each variant as if its step were the whole kernel, with its values on the chip. */
 static struct nn_favourite find_favourite(const nn_fitter *fitter, const nn_step *step,
-                                          nn_geometry geometry) {
+                                          nn_geometry geometry, bool may_hold) {
     const nn_request *request = fitter->request;
     const nninfer_target *target = &request->limits.target;
     const nn_value *result = nn_step_result(step, nn_step_result_count(step) - 1);
@@ -211,13 +218,15 @@ static struct nn_favourite find_favourite(const nn_fitter *fitter, const nn_step
         nn_work work = {.items = geometry.items,
                         .groups = nninfer_ceil_div(request->rows, geometry.tile_rows)};
         add_stage_work(&work, &choice.plan);
+        if ((work.held_vectors && !may_hold) || !nn_work_has_registers(&request->limits, &work))
+            continue;
         work.local_bytes = choice.plan.scratch_floats * (int64_t)sizeof(float) +
                            (choice.plan.in_place ? nninfer_max(input, output) : input + output);
         /* One that overflows may still do as a chain's last step, whose output is not kept. */
         double ns = nn_work_ns(&request->limits, &work) *
                     (work.local_bytes > target->local_bytes ? 1e6 * (double)work.local_bytes : 1);
         if (ns < best_ns) {
-            best = (struct nn_favourite){choice.stage, NULL, choice.variant};
+            best = (struct nn_favourite){choice.stage, NULL, choice.variant, work.held_vectors > 0};
             best_ns = ns;
         }
     }
@@ -227,37 +236,52 @@ static struct nn_favourite find_favourite(const nn_fitter *fitter, const nn_step
     return best;
 }
 
-static bool choose_favourites(nn_fitter *fitter, size_t geometry) {
+/* Leaves `holds` true only if a stage makes use of it. */
+static bool choose_favourites(nn_fitter *fitter, size_t geometry, bool *holds) {
     nn_region *region = &fitter->region;
+    bool may_hold = *holds;
+    *holds = false;
     for (size_t i = 0; i < region->count; i++) {
         const nn_step *step = &region->steps[i];
         size_t slot = (region->first + i) * fitter->geometry_count + geometry;
         struct nn_favourite *favourite =
-            &fitter->favourites[2 * slot + input_on_chip(fitter, step)];
+            &fitter->favourites[2 * (2 * slot + may_hold) + input_on_chip(fitter, step)];
         if (!favourite->stage && !favourite->refusal)
-            *favourite = find_favourite(fitter, step, fitter->geometries[geometry]);
+            *favourite = find_favourite(fitter, step, fitter->geometries[geometry], may_hold);
         if (favourite->refusal)
             return refuse(fitter, fitter->refusal ? fitter->refusal : favourite->refusal);
         region->choices[i].stage = favourite->stage;
         region->choices[i].variant = favourite->variant;
+        *holds |= favourite->holds;
     }
     return true;
 }
 
 void nn_fit_each(nn_fitter *fitter, double cost_to_beat, nn_fit_visitor visit, void *user) {
     nn_region *region = &fitter->region;
+    bool lacked_room = false;
     fitter->refusal = NULL;
     for (size_t i = 0; i < fitter->geometry_count; i++) {
         if (region->count > 1) {
-            if (choose_favourites(fitter, i) && fit(fitter, fitter->geometries[i], cost_to_beat))
-                cost_to_beat = visit(fitter, user);
+            /* Stages that each have room to hold their weights may not have it together. */
+            bool holds = true;
+            for (int pass = 0; pass < 2 && holds; pass++) {
+                holds = pass == 0;
+                if (choose_favourites(fitter, i, &holds) &&
+                    fit(fitter, fitter->geometries[i], cost_to_beat))
+                    cost_to_beat = visit(fitter, user);
+            }
             continue;
         }
         *region->choices = (nn_choice){0};
-        while (next_allowed_variant(fitter->request, region->steps, region->choices))
+        while (next_allowed_variant(fitter->request, region->steps, region->choices)) {
             if (fit(fitter, fitter->geometries[i], cost_to_beat))
                 cost_to_beat = visit(fitter, user);
+            lacked_room |= fitter->refusal == NO_ROOM;
+        }
     }
+    if (lacked_room) /* which says more than whatever the last variant said */
+        fitter->refusal = NO_ROOM;
 }
 
 nninfer_status nn_region_copy(nn_arena *arena, const nn_region *region, nn_region *copy) {

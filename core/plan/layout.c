@@ -43,7 +43,7 @@ void nn_find_places(nn_fitter *fitter) {
             nn_place *place = add_place(fitter, step->reads[k]);
             if (!place->on_chip)
                 fitter->first_read[place - region->places] = i;
-            place->on_chip = place->written;
+            place->on_chip = place->written || fitter->request->in_crew;
             fitter->last_read[place - region->places] = i;
         }
         for (size_t k = 0; k < nn_step_result_count(step); k++) {
@@ -103,15 +103,16 @@ static size_t collect_blocks(nn_fitter *fitter) {
         /* Only floats share memory, since a compiler may assume that types do not alias.
          * Those stored as half are parted from the others by a barrier. */
         bool floats = value->type == NNINFER_FLOAT32;
-        place->transposed = floats && !place->half && once && reader->prefers_transposed &&
-                            fitter->first_read[i] == last;
+        place->transposed = floats && !place->half && place->written && once &&
+                            reader->prefers_transposed && fitter->first_read[i] == last;
         int64_t runs = place->transposed ? value->count : region->tile_rows;
         place->stride = chip_stride(target, place->transposed ? region->tile_rows : value->count,
                                     runs, place->half);
-        fitter->blocks[count++] = (nn_block){
-            whole_vectors(target,
-                          runs * place->stride * (int64_t)nninfer_type_size(nn_stored_type(place))),
-            &place->offset, floats ? 2 * made + 1 : 0, floats ? 2 * last + !early : SIZE_MAX};
+        fitter->blocks[count++] =
+            (nn_block){whole_vectors(target, runs * place->stride *
+                                                 (int64_t)nninfer_type_size(nn_stored_type(place))),
+                       &place->offset, floats && place->written ? 2 * made + 1 : 0,
+                       floats ? 2 * last + !early : SIZE_MAX};
     }
     for (size_t i = 0; i < region->count; i++) {
         nn_choice *choice = &region->choices[i];

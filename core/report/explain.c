@@ -1,8 +1,8 @@
 /* nninfer_explain: the plan, and how it compares with the ones that were not chosen. */
-#include "core/exec/session.h"
+#include "core/report/explain.h"
+
 #include "core/exec/team.h"
 #include "core/plan/recipe.h"
-#include "core/report/json.h"
 
 static void compare_with(const nn_plan *plan, nninfer_strategy strategy, const char *name,
                          nn_text *why) {
@@ -51,7 +51,7 @@ static json_t *region_reason(const nn_plan *plan, const nn_region *region) {
                         region->parts > 1 ? " is split into parts" : "", groups, plural, units);
 }
 
-static json_t *describe_stages(const nninfer_graph *graph, const nn_region *region) {
+json_t *nn_describe_stages(const nninfer_graph *graph, const nn_region *region) {
     json_t *stages = json_array();
     for (size_t i = 0; i < region->count; i++) {
         const nn_step *step = &region->steps[i];
@@ -81,7 +81,7 @@ static json_t *describe_region(const nninfer_graph *graph, const nn_compiled *co
     return json_pack(
         "{so ss so so sI sI sI si sI sI sI sI sf ss*}", "layers", layers, "strategy",
         nn_plan_kind_name(fused ? NN_FUSED : NN_LAYERED), "why", region_reason(plan, region),
-        "stages", describe_stages(graph, region), "tile_rows", (json_int_t)region->tile_rows,
+        "stages", nn_describe_stages(graph, region), "tile_rows", (json_int_t)region->tile_rows,
         "parts", (json_int_t)region->parts, "global_size",
         (json_int_t)nn_region_groups(region, (size_t)plan->request.rows) * region->items,
         "local_size", region->items, "local_bytes", (json_int_t)dispatch->facts.local_bytes,
@@ -164,11 +164,12 @@ nninfer_status nninfer_explain(nninfer_session *session, size_t rows, bool with_
     NN_TRY(nn_check_ready(session));
     const nninfer_graph *graph = &session->engine->model->graph;
     if (session->oracle)
-        return nn_json_finish(json_pack("{so ss sI ss ss si s[]}", "model",
-                                        nn_json_text(graph->name), "device", "reference", "batch",
-                                        (json_int_t)rows, "strategy", "reference", "why",
-                                        "it was asked for", "dispatches", 0, "regions"),
-                              json);
+        return nn_finish_explaining(
+            session, NULL, rows, with_source,
+            json_pack("{so ss sI ss ss si s[]}", "model", nn_json_text(graph->name), "device",
+                      "reference", "batch", (json_int_t)rows, "strategy", "reference", "why",
+                      "it was asked for", "dispatches", 0, "regions"),
+            json);
     const nn_compiled *compiled = NULL;
     nn_runner *runner = NULL;
     if (session->prepared)
@@ -187,5 +188,5 @@ nninfer_status nninfer_explain(nninfer_session *session, size_t rows, bool with_
         nn_json_set(&report, "lengths", describe_lengths(session));
     if (runner && runner->team)
         nn_json_set(&report, "devices", describe_team(graph, runner->team, rows, with_source));
-    return nn_json_finish(report, json);
+    return nn_finish_explaining(session, compiled, rows, with_source, report, json);
 }

@@ -115,22 +115,25 @@ static double percentile(const benchmark *bench, size_t percent) {
 static nninfer_status report(const benchmark *bench, json_t *plan) {
     const char *model = "", *device = "", *strategy = "";
     json_int_t dispatches = 0;
+    if (bench->queue && json_object_get(plan, "otherwise"))
+        plan = json_object_get(plan, "otherwise");
     if (json_unpack(plan, "{s:s, s:s, s:s, s?I}", "model", &model, "device", &device, "strategy",
                     &strategy, "dispatches", &dispatches))
         return FAIL(NNINFER_ERROR_DEVICE, "the plan's report lacks its device or strategy");
+    bool resident = json_is_true(json_object_get(plan, "resident"));
     double median = percentile(bench, 50), rate = (double)bench->rows / median * 1e6;
     progress_make_way(&bench->job->progress);
     if (bench->job->options->json)
         return print_json(stdout,
-                          json_pack("{s:s, s:s, s:s, s:I, s:I, s:b, s:I, s:f, s:f, s:f, s:f, s:f}",
+                          json_pack("{s:s, s:s, s:s, s:I, s:I, s:b, s:b, s:I, s:f, s:f, s:f, s:f, s:f}",
                                     "model", model, "device", device, "strategy", strategy,
                                     "dispatches", dispatches, "batch", (json_int_t)bench->rows,
-                                    "on_device", bench->queue != NULL, "runs",
+                                    "on_device", bench->queue != NULL, "resident", resident, "runs",
                                     (json_int_t)bench->runs, "min_us", percentile(bench, 0),
                                     "p50_us", median, "p99_us", percentile(bench, 99),
                                     "rows_per_second", rate, "busy_cores", bench->busy_cores),
                           JSON_INDENT(2));
-    say("%s, batch %zu, %s, on %s\n", model, bench->rows, strategy, device);
+    say("%s, batch %zu, %s, on %s\n", model, bench->rows, resident ? "resident" : strategy, device);
     say("p50 %.2f us, p99 %.2f us, min %.2f us; %.0f rows/s; %.2f cores busy (%zu runs, %s)\n",
         median, percentile(bench, 99), percentile(bench, 0), rate, bench->busy_cores, bench->runs,
         bench->queue ? "data on the device" : "host to host");
@@ -141,7 +144,7 @@ static nninfer_status run(benchmark *bench) {
     cli_job *job = bench->job;
     TRY(make_tensors(bench));
     TRY(job_open_session(job));
-    TRY(nninfer_prepare(job->session, bench->rows));
+    TRY(job_prepare(job, bench->rows));
     if (job->options->on_device)
         TRY(make_buffers(bench));
     nninfer_listen(job->session, NULL, NULL);

@@ -24,6 +24,9 @@ void job_close(cli_job *job);
 /* An output with the sizes of this job; NULL past the end. */
 const nninfer_port *job_output(const cli_job *job, size_t index);
 
+/* Prepares the session, and says so if --resident cannot be honoured. */
+nninfer_status job_prepare(cli_job *job, size_t rows);
+
 /* The rows that a chunk of the inputs may hold. */
 size_t job_chunk_rows(const cli_job *job);
 

@@ -222,12 +222,28 @@ nninfer_status job_open_session(cli_job *job) {
                                .strategy = job->options->strategy,
                                .precision = job->options->precision,
                                .waiting = job->options->waiting,
+                               .resident = job->options->resident,
                                .listener = progress_listener(&job->progress),
                                .user = &job->progress};
     return nninfer_open_model(job->model, &options, &job->session);
 }
 
+nninfer_status job_prepare(cli_job *job, size_t rows) {
+    TRY(nninfer_prepare(job->session, rows));
+    nninfer_status status =
+        job->options->resident ? nninfer_check_resident(job->session, rows) : NNINFER_OK;
+    if (status != NNINFER_ERROR_PLAN)
+        return status;
+    progress_make_way(&job->progress);
+    fputs("nninfer: using ordinary dispatch, not a resident kernel: ", stderr);
+    put_printable(stderr, nninfer_error(), true);
+    fputc('\n', stderr);
+    return NNINFER_OK;
+}
+
 size_t job_chunk_rows(const cli_job *job) {
+    if (job->options->resident) /* each row is answered before the next is awaited */
+        return 1;
     size_t bytes = 0, rows = UNKNOWN_ROWS;
     for (size_t i = 0; i < job->input_count; i++) {
         bytes += row_bytes(job->inputs[i].port);

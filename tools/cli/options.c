@@ -154,6 +154,7 @@ static nninfer_status parse_flags(int argc, char **argv, cli_options *options, b
         words[(*word_count)++] = argv[optind++];
     options->json = given[FLAG_JSON];
     options->source = given[FLAG_SOURCE];
+    options->resident = given[FLAG_RESIDENT];
     options->on_device = given[FLAG_ON_DEVICE];
     options->decimal_comma = given[FLAG_DECIMAL_COMMA];
     return NNINFER_OK;
@@ -197,6 +198,8 @@ static nninfer_status parse(int argc, char **argv, cli_options *options, char **
             return BAD_USAGE("--%s does not apply to %s", flag_table[i].name,
                              options->command ? command_table[options->command].name
                                               : "running a model");
+    if (options->resident && options->on_device)
+        return BAD_USAGE("--resident serves calls from host memory, so not with --on-device");
     return NNINFER_OK;
 }
 

@@ -28,7 +28,7 @@ typedef struct {
     header_rule header;
     size_t top, batch, length, runs; /* 0 if not given */
     double seconds;
-    bool json, source, on_device, decimal_comma;
+    bool json, source, on_device, resident, decimal_comma;
 } cli_options;
 
 /* The options point into `argv`, which this changes. Free them even if it fails. */

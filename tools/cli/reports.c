@@ -61,14 +61,25 @@ static void print_stage(const json_t *stage) {
     say("\n");
 }
 
-static void print_region(const json_t *region, size_t index) {
-    say("\nDispatch %zu, %s", index + 1, text_at(region, "strategy"));
-    print_list(json_object_get(region, "layers"), ": ", ", ");
-    say("\n  why: %s\n", text_at(region, "why"));
+static void print_stages(const json_t *region) {
     size_t i = 0;
     const json_t *stage = NULL;
     json_array_foreach (json_object_get(region, "stages"), i, stage)
         print_stage(stage);
+}
+
+static void print_source(const json_t *kernel) {
+    if (json_object_get(kernel, "source")) {
+        putchar('\n');
+        put_printable(stdout, text_at(kernel, "source"), true);
+    }
+}
+
+static void print_region(const json_t *region, size_t index) {
+    say("\nDispatch %zu, %s", index + 1, text_at(region, "strategy"));
+    print_list(json_object_get(region, "layers"), ": ", ", ");
+    say("\n  why: %s\n", text_at(region, "why"));
+    print_stages(region);
     say("  launch: global size %.0f, local size %.0f; rows in a tile %.0f, groups for a tile "
         "%.0f\n",
         number_at(region, "global_size"), number_at(region, "local_size"),
@@ -78,10 +89,35 @@ static void print_region(const json_t *region, size_t index) {
         number_at(region, "group_limit"));
     say("  weights: %.0f bytes; estimated time %.1f us\n", number_at(region, "weight_bytes"),
         number_at(region, "estimated_us"));
-    if (json_object_get(region, "source")) {
-        putchar('\n');
-        put_printable(stdout, text_at(region, "source"), true);
+    print_source(region);
+}
+
+static void print_crew(const json_t *plan, const json_t *crew) {
+    double groups = number_at(crew, "groups"), items = number_at(crew, "local_size");
+    say("Crew: %.0f group%s of %.0f item%s; weights %.0f bytes; estimated time %.1f us\n", groups,
+        plural(groups, "s"), items, plural(items, "s"), number_at(crew, "weight_bytes"),
+        number_at(plan, "estimated_us"));
+    if (is_set(plan, "resident"))
+        say("Resident: for calls of up to %.0f row%s; leaves after %.0f ms without one\n",
+            number_at(crew, "max_rows"), plural(number_at(crew, "max_rows"), "s"),
+            number_at(crew, "idle_ms"));
+    if (is_set(crew, "relays"))
+        say("\nGroup 0 passes the inputs on\n");
+    size_t i = 0;
+    const json_t *region = NULL;
+    json_array_foreach (json_object_get(plan, "regions"), i, region) {
+        double first = number_at(region, "first_group"), parts = number_at(region, "parts");
+        if (parts > 1)
+            say("\nGroups %.0f to %.0f", first, first + parts - 1);
+        else
+            say("\nGroup %.0f", first);
+        print_list(json_object_get(region, "layers"), ": ", ", ");
+        say("\n");
+        print_stages(region);
+        say("  local memory %.0f bytes; vectors of weights in an item's registers %.0f\n",
+            number_at(region, "local_bytes"), number_at(region, "held_vectors"));
     }
+    print_source(crew);
 }
 
 static void print_plan(const json_t *plan) {
@@ -97,6 +133,12 @@ static void print_plan(const json_t *plan) {
                 : "no tensor cores can be reached, so products are in float32");
     if (*text_at(plan, "lengths"))
         say("Lengths: %s\n", text_at(plan, "lengths"));
+    if (json_object_get(plan, "not_resident_because"))
+        say("Not resident: %s\n", text_at(plan, "not_resident_because"));
+    if (json_object_get(plan, "crew")) {
+        print_crew(plan, json_object_get(plan, "crew"));
+        return;
+    }
     if (dispatches > 0)
         say("Slice: rows %.0f; transfer %s; scratch %.0f bytes; estimated time %.1f us\n",
             number_at(plan, "slice_rows"), text_at(plan, "transfer"),

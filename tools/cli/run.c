@@ -46,7 +46,7 @@ static nninfer_status prepare(run_state *run, size_t rows) {
             return OUT_OF_MEMORY();
     }
     TRY(job_open_session(job));
-    return nninfer_prepare(job->session, rows);
+    return job_prepare(job, rows);
 }
 
 static nninfer_status deliver(run_state *run, size_t rows, size_t total) {

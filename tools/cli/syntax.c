@@ -48,6 +48,8 @@ const flag_syntax flag_table[FLAG_COUNT] = {
                         .words = {"f32", "tf32", "f16"}},
     [FLAG_WAIT] = {"wait", "W", RUN | BENCH, "fastest, or low-cpu to sleep while a GPU works",
                    .words = {"fastest", "low-cpu"}},
+    [FLAG_RESIDENT] = {"resident", NULL, RUN | EXPLAIN | BENCH,
+                       "low latency: a kernel stays on the device, and takes a row at a time"},
     [FLAG_PROGRESS] = {"progress", "P", RUN | REPORTS | CONVERT,
                        "auto, bar, json or none; on standard error",
                        .words = {"auto", "bar", "json", "none"}},

@@ -28,6 +28,7 @@ typedef enum {
     FLAG_STRATEGY,
     FLAG_PRECISION,
     FLAG_WAIT,
+    FLAG_RESIDENT,
     FLAG_PROGRESS,
     FLAG_TRACE,
     FLAG_HEADER,

@@ -90,6 +90,7 @@ typedef struct nninfer_tile {
     bool alone;         /* the stage has the dispatch to itself, and may split a tile into parts */
     bool input_on_chip; /* input 0 is in local memory */
     bool input_half;    /* input 0 is stored as half: see `takes_half` */
+    bool resident;      /* the group serves many calls, so what HOLD loads costs them nothing */
 } nninfer_tile;
 
 #define NNINFER_MAX_KNOBS 16
@@ -111,6 +112,7 @@ typedef struct nninfer_stage_plan {
     double barriers;
     double skipped_bytes; /* of its weights, that no group is expected to read */
     int registers;        /* floats that one item keeps live, if many */
+    int64_t held_vectors; /* that an item loads as the kernel starts, and keeps: see HOLD */
 } nninfer_stage_plan;
 
 /* Collects the macros that a stage's source needs. */

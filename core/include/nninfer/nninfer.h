@@ -272,6 +272,9 @@ typedef struct nninfer_options {
     /* The caller's own in-order cl_command_queue. The session retains it, and runs on it, in its
      * context and on its device. Leave `device` unset. */
     struct _cl_command_queue *queue;
+    /* Low-latency mode: a kernel stays on the device, and serves calls of a few rows with no
+     * dispatch. Where it cannot, they are dispatched. See docs/low-latency.md. */
+    bool resident;
 } nninfer_options;
 
 /* Loads a model and opens a session on it. `options` may be NULL, here and below. */
@@ -311,6 +314,10 @@ NNINFER_API const nninfer_port *nninfer_session_output(const nninfer_session *se
  * sizes. From then on a run of any size uses the nearest prepared plan, and neither compiles nor
  * allocates. A session that was never prepared makes plans as new sizes come. */
 NNINFER_API nninfer_status nninfer_prepare(nninfer_session *session, size_t rows);
+
+/* Succeeds if a resident kernel serves calls of `rows` rows from host memory; it is built if need
+ * be. NNINFER_ERROR_PLAN means that they are dispatched, and its message says why. */
+NNINFER_API nninfer_status nninfer_check_resident(nninfer_session *session, size_t rows);
 
 /* Runs a model that has one float32 input and one float32 output. */
 NNINFER_API nninfer_status nninfer_run(nninfer_session *session, const float *input, float *output,

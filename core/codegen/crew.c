@@ -1,0 +1,157 @@
+/* A crew's kernel: every region's stages, and an entry in which each group serves its region. */
+#include "core/codegen/crew.h"
+
+#include "core/base/error.h"
+#include "core/codegen/writer.h"
+
+#include "core/codegen/crew.cl.h"
+
+#include <inttypes.h>
+
+static const char *type_of(const nn_place *place) {
+    return nn_cl_stored_type(nn_stored_type(place));
+}
+
+static void define_sending(nninfer_macros *macros, const nn_crew *crew, const nn_region *region) {
+    for (size_t i = 0; i < region->place_count; i++) {
+        const nn_place *place = &region->places[i];
+        if (!place->global || !place->written)
+            continue;
+        const nn_route *route = &crew->routes[place->value->id];
+        char name[64], to[2][128] = {"", ""};
+        for (int mail = 0; mail <= 1; mail++)
+            if (mail ? route->mail : route->board)
+                nn_format(to[mail], sizeof to[mail],
+                          "SEND(%s, %s + %" PRId64 ", %" PRId64 ", i, vector, lanes);",
+                          type_of(place), mail ? "mail" : "board",
+                          mail ? route->mail : route->board, place->value->base.count);
+        nn_format(name, sizeof name, "SEND%zu(i, vector, lanes)", i);
+        nninfer_define(macros, name, "%s %s", to[0], to[1]);
+    }
+}
+
+/* `whole` has every step of the crew, so that no two functions get the same name. */
+static void write_stages(nn_writer *writer, const nn_crew *crew, nn_region *whole) {
+    for (const nn_region *region = crew->regions; region < crew->regions + crew->region_count;
+         region++) {
+        nninfer_macros macros = {.text = &writer->text};
+        whole->places = region->places;
+        whole->place_count = region->place_count;
+        nninfer_define_int(&macros, "PARTS", region->parts);
+        define_sending(&macros, crew, region);
+        for (size_t i = 0; i < region->count; i++)
+            nn_write_step(writer, region->first + i);
+        nn_end_macros(&macros);
+    }
+}
+
+static void begin_branch(nn_text *text, int64_t first_group, int64_t groups) {
+    nn_text_printf(text,
+                   "    %sif (get_group_id(0) < %" PRId64 ") {\n"
+                   "    const int tile_part = (int)get_group_id(0) - %" PRId64 ";\n",
+                   first_group ? "else " : "", first_group + groups, first_group);
+}
+
+static void begin_loop(nn_text *text, bool first, bool polls_host) {
+    nn_text_printf(text, "    REJOIN();\n%s    for (;; tag++) {\n    REJOIN();\n    AWAIT(%d,",
+                   first ? "    CALL_THE_ROLL()\n" : "", polls_host);
+}
+
+static const char END_OF_WAIT[] = ")\n    SYNC();\n    if (*leaving) break;\n";
+static const char END_OF_BRANCH[] = "    if (ONE_CALL) break;\n    }\n    }\n";
+
+static void write_relay(nn_text *text, const nn_crew *crew) {
+    begin_branch(text, 0, 1);
+    begin_loop(text, true, true);
+    for (size_t i = 0; i < crew->relayed_count; i++) {
+        const nn_route *route = &crew->routes[crew->relayed[i]->id];
+        nn_text_printf(text, " RELAY(mail + %" PRId64 ", board + %" PRId64 ", %" PRId64 ")",
+                       route->mail, route->board, nn_value_words(&crew->relayed[i]->base));
+    }
+    nn_text_printf(text, "%s    SYNC();\n%s", END_OF_WAIT, END_OF_BRANCH);
+}
+
+static void write_wait(nn_text *text, const nn_crew *crew, const nn_region *region, bool first) {
+    bool polls_host = false;
+    for (size_t i = 0; i < region->place_count; i++)
+        polls_host |=
+            !region->places[i].written && !crew->routes[region->places[i].value->id].board;
+    begin_loop(text, first, polls_host);
+    for (const nn_place *place = region->places; place < region->places + region->place_count;
+         place++) {
+        const nn_route *route = &crew->routes[place->value->id];
+        if (!place->written)
+            nn_text_printf(text, " RECEIVE(%s, %s + %" PRId64 ", %" PRId64 ", %" PRId64 ")",
+                           type_of(place), route->board ? "board" : "mail",
+                           route->board ? route->board : route->mail, place->value->base.count,
+                           place->offset);
+    }
+    nn_text_append(text, END_OF_WAIT);
+}
+
+static void write_branches(nn_writer *writer, const nn_crew *crew) {
+    nn_text *text = &writer->text;
+    int64_t group = crew->relayed_count > 0, verdict = crew->verdicts;
+    if (crew->relayed_count)
+        write_relay(text, crew);
+    for (const nn_region *region = crew->regions; region < crew->regions + crew->region_count;
+         region++) {
+        begin_branch(text, group, region->parts);
+        nn_write_holding(writer, region->first, region->count);
+        write_wait(text, crew, region, group == 0);
+        nn_write_calls(writer, region->first, region->count);
+        nn_text_append(text, "    SYNC();\n");
+        if (nn_region_faults(region)) {
+            nn_text_printf(text,
+                           "    if (ITEM == 0) mail[%" PRId64
+                           " + tile_part] = WORD(atomic_xchg(fault, 0), tag);\n",
+                           verdict);
+            verdict += region->parts;
+        }
+        nn_text_append(text, END_OF_BRANCH);
+        group += region->parts;
+    }
+}
+
+static void write_entry(nn_writer *writer, const nn_crew *crew, bool poison) {
+    nn_text *text = &writer->text;
+    nn_text_append(text, "\n#line 1 \"entry\"\nENTRY(" NN_KERNEL_NAME ") {\n    VARIABLES;\n");
+    nn_write_chip(writer, poison);
+    nn_text_append(text, "    arrive(board, leaving, fault);\n");
+    write_branches(writer, crew);
+    nn_text_append(text, "    if (ITEM == 0) depart(mail, board, launch, *leaving);\n}\n");
+}
+
+static void write_header(nn_text *text, const nn_writer *writer, const nn_crew *crew) {
+    nn_text_printf(text,
+                   "#define GROUPS %" PRId64 "\n"
+                   "#define MAIL_GONE %d\n#define MAIL_FOUND %d\n#define MAIL_LEAVE %d\n",
+                   crew->groups, NN_MAIL_GONE, NN_MAIL_FOUND, NN_MAIL_LEAVE);
+    nn_write_prelude(text, writer);
+    nn_text_printf(text, "%s\n", crew_cl);
+}
+
+nninfer_status nn_crew_generate(nn_arena *arena, const nn_crew *crew, const nninfer_target *target,
+                                bool poison, nn_kernel *kernel) {
+    const nn_region *last = &crew->regions[crew->region_count - 1];
+    nn_region whole = {.steps = crew->regions->steps,
+                       .count = last->first + last->count,
+                       .choices = NN_NEW(arena, nn_choice, last->first + last->count),
+                       .tile_rows = 1,
+                       .items = crew->items};
+    if (!whole.choices)
+        return NNINFER_ERROR_MEMORY;
+    for (const nn_region *region = crew->regions; region <= last; region++) {
+        whole.local_bytes = nninfer_max(whole.local_bytes, region->local_bytes);
+        for (size_t i = 0; i < region->count; i++)
+            whole.choices[region->first + i] = region->choices[i];
+    }
+    nn_writer writer = {
+        .arena = arena, .region = &whole, .target = target, .kernel = kernel, .sends = true};
+    nn_begin_kernel(&writer);
+    write_stages(&writer, crew, &whole);
+    write_entry(&writer, crew, poison);
+    nn_text header = {0};
+    write_header(&header, &writer, crew);
+    return nn_end_kernel(&writer, &header);
+}

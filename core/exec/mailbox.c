@@ -1,0 +1,239 @@
+#include "core/exec/mailbox.h"
+
+#include "core/base/clock.h"
+#include "core/base/error.h"
+
+#include <pthread.h>
+#include <string.h>
+
+/* A device that is busy with other work may be slow to start a kernel, but not this slow. */
+static const uint64_t PATIENCE_NS = 5000000000;
+/* An answer this late may come from a kernel that waits for the very core that the host spins on,
+ * so the host then sleeps between looks. */
+enum { SPINS_PER_LOOK = 256, LATE_NS = 200000, NAP_NS = 1000 };
+
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+static nn_mailbox *listed;
+static atomic_int making_way;
+
+typedef _Atomic uint64_t word;
+
+static word *mail_at(const nn_mailbox *box, int64_t index) {
+    return (word *)box->mail.memory + index;
+}
+
+static uint64_t peek(const word *at) { return atomic_load_explicit(at, memory_order_relaxed); }
+static uint32_t tag_of(uint64_t bits) { return (uint32_t)(bits >> 32); }
+
+static void put(word *at, uint32_t bits, uint32_t tag) {
+    atomic_store_explicit(at, (uint64_t)tag << 32 | bits, memory_order_relaxed);
+}
+
+static word *port_words(const nn_mailbox *box, size_t port) {
+    return mail_at(box, box->crew->plan.routes[box->crew->steps->ports[port]->id].mail);
+}
+
+static void post_row(word *words, const nninfer_value *value, const void *row, uint32_t tag) {
+    size_t size = nninfer_type_size(value->type), count = (size_t)value->count;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits = 0;
+        if (size == sizeof bits) {
+            memcpy(&bits, (const uint32_t *)row + i, sizeof bits);
+        } else if (size == sizeof(uint64_t)) {
+            bits = (uint32_t)((const uint64_t *)row)[i];
+            put(words + count + i, tag_of(((const uint64_t *)row)[i]), tag);
+        } else {
+            bits = size == 1 ? ((const uint8_t *)row)[i] : ((const uint16_t *)row)[i];
+        }
+        put(words + i, bits, tag);
+    }
+}
+
+static void take_row(const word *words, const nninfer_value *value, void *row) {
+    size_t size = nninfer_type_size(value->type), count = (size_t)value->count;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits = (uint32_t)peek(words + i);
+        if (size == sizeof bits)
+            memcpy((uint32_t *)row + i, &bits, sizeof bits);
+        else if (size == sizeof(uint64_t))
+            ((uint64_t *)row)[i] = peek(words + count + i) << 32 | bits;
+        else if (size == 1)
+            ((uint8_t *)row)[i] = (uint8_t)bits;
+        else
+            ((uint16_t *)row)[i] = (uint16_t)bits;
+    }
+}
+
+static bool says_so_of_this_launch(const nn_mailbox *box, int64_t index) {
+    return peek(mail_at(box, index)) == ((uint64_t)box->launches << 32 | 1);
+}
+
+static bool gave_up(const nn_mailbox *box) { return says_so_of_this_launch(box, NN_MAIL_GONE); }
+
+static void tell_to_leave(const nn_mailbox *box) {
+    put(mail_at(box, NN_MAIL_LEAVE), 1, box->launches);
+}
+
+void nn_begin_making_way(void) {
+    atomic_fetch_add(&making_way, 1);
+    if (nn_forked()) /* the lock may be in any state */
+        return;
+    pthread_mutex_lock(&list_lock);
+    for (const nn_mailbox *box = listed; box; box = box->next)
+        tell_to_leave(box);
+    pthread_mutex_unlock(&list_lock);
+}
+
+void nn_end_making_way(void) { atomic_fetch_sub(&making_way, 1); }
+
+static void set_listed(nn_mailbox *box, bool wanted) {
+    pthread_mutex_lock(&list_lock);
+    nn_mailbox **link = &listed;
+    while (*link && *link != box)
+        link = &(*link)->next;
+    *link = wanted ? box : box->next;
+    box->makes_way = wanted;
+    pthread_mutex_unlock(&list_lock);
+}
+
+/* False if the kernel gave up, or the host's patience ran out, before every word had the tag. */
+static bool await_words(const nn_mailbox *box, const word *words, int64_t count, uint32_t tag,
+                        uint64_t began_ns) {
+    bool last_look = false;
+    for (unsigned spins = 1;; spins++) {
+        while (count > 0 && tag_of(peek(words)) == tag)
+            words++, count--;
+        if (count == 0 || last_look)
+            return count == 0;
+        if (spins % SPINS_PER_LOOK)
+            continue;
+        uint64_t waited_ns = nn_now_ns() - began_ns;
+        last_look = gave_up(box) || waited_ns > PATIENCE_NS;
+        atomic_thread_fence(memory_order_acquire);
+        if (!last_look && (double)waited_ns > LATE_NS + 2 * box->crew->plan.cost_ns)
+            nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    }
+}
+
+static nninfer_status launch(nn_mailbox *box, uint32_t polls, bool stays) {
+    const nn_built_crew *crew = box->crew;
+    cl_uint4 arguments = {{box->launches + 1, box->tag, polls, !stays}};
+    NN_TRY(nn_launcher_set(box->kernel, 3, sizeof arguments, &arguments));
+    NN_TRY(nn_launch(box->queue, box->kernel, (size_t)crew->plan.groups, (size_t)crew->plan.items,
+                     NULL));
+    box->launches++;
+    box->running = true;
+    box->staying = stays;
+    return nn_queue_flush(box->queue);
+}
+
+nninfer_status nn_mailbox_stop(nn_mailbox *box) {
+    if (!box->running)
+        return NNINFER_OK;
+    tell_to_leave(box);
+    if (!await_words(box, mail_at(box, NN_MAIL_GONE), 1, box->launches, nn_now_ns()))
+        return NN_FAIL(NNINFER_ERROR_DEVICE, "%s has stopped answering",
+                       box->crew->context->device->info.name);
+    box->running = box->staying = false;
+    return NNINFER_OK;
+}
+
+static bool await_outputs(const nn_mailbox *box, uint64_t began_ns) {
+    const nn_steps *steps = box->crew->steps;
+    const nn_crew *plan = &box->crew->plan;
+    for (size_t port = steps->input_count; port < steps->port_count; port++)
+        if (!await_words(box, port_words(box, port), nn_value_words(&steps->ports[port]->base),
+                         box->tag, began_ns))
+            return false;
+    return await_words(box, mail_at(box, plan->verdicts), plan->verdict_count, box->tag, began_ns);
+}
+
+static void *row_of(const nn_steps *steps, void *const *ports, size_t port, size_t row) {
+    return (char *)ports[port] + row * nn_value_bytes(&steps->ports[port]->base);
+}
+
+static nn_answer take_answer(const nn_mailbox *box, void *const *ports, size_t row) {
+    const nn_steps *steps = box->crew->steps;
+    for (int64_t i = 0; i < box->crew->plan.verdict_count; i++)
+        if ((uint32_t)peek(mail_at(box, box->crew->plan.verdicts + i)))
+            return NN_FAULTED;
+    for (size_t port = steps->input_count; port < steps->port_count; port++)
+        take_row(port_words(box, port), &steps->ports[port]->base, row_of(steps, ports, port, row));
+    return NN_ANSWERED;
+}
+
+/* A row has no effect but its outputs, so one that a departing kernel missed is posted again. */
+nninfer_status nn_mailbox_call(nn_mailbox *box, void *const *ports, size_t row, nn_answer *answer) {
+    const nn_built_crew *crew = box->crew;
+    const nn_steps *steps = crew->steps;
+    for (bool failed = false; !failed;) {
+        uint64_t now_ns = nn_now_ns();
+        bool stays = crew->stays && !(box->makes_way && making_way);
+        if (box->staying && (!stays || now_ns - box->launched_ns > NN_LIFE_NS))
+            NN_TRY(nn_mailbox_stop(box));
+        bool fresh = !box->staying;
+        box->tag++;
+        for (size_t port = 0; port < steps->input_count; port++)
+            post_row(port_words(box, port), &steps->ports[port]->base,
+                     row_of(steps, ports, port, row), box->tag);
+        if (fresh) {
+            box->launched_ns = now_ns;
+            NN_TRY(launch(box, crew->idle_polls, stays));
+        }
+        if (await_outputs(box, now_ns)) {
+            *answer = take_answer(box, ports, row);
+            return NNINFER_OK;
+        }
+        failed = fresh && !says_so_of_this_launch(box, NN_MAIL_LEAVE);
+        NN_TRY(nn_mailbox_stop(box));
+    }
+    *answer = NN_UNANSWERED;
+    return NNINFER_OK;
+}
+
+nninfer_status nn_mailbox_idle(nn_mailbox *box, uint32_t polls, uint64_t *ns, int64_t *found) {
+    box->tag++;
+    uint64_t began_ns = nn_now_ns();
+    NN_TRY(launch(box, polls, true));
+    box->running = box->staying = false;
+    NN_TRY(nn_queue_finish(box->queue));
+    *ns = nn_now_ns() - began_ns;
+    *found = (uint32_t)peek(mail_at(box, NN_MAIL_FOUND));
+    return NNINFER_OK;
+}
+
+nninfer_status nn_mailbox_open(nn_mailbox *box, const nn_built_crew *crew, bool makes_way) {
+    size_t mail_bytes = (size_t)crew->plan.mail_words * sizeof(word);
+    size_t board_bytes = (size_t)crew->plan.board_words * sizeof(word);
+    *box = (nn_mailbox){.crew = crew};
+    NN_TRY(nn_queue_create(crew->context, false, &box->queue));
+    NN_TRY(nn_host_buffer_mapped(crew->context, mail_bytes, &box->mail));
+    memset(box->mail.memory, 0, mail_bytes);
+    NN_TRY(nn_buffer_create(crew->context, board_bytes, &box->board));
+    NN_TRY(nn_buffer_fill(box->queue, box->board, board_bytes, 0));
+    NN_TRY(nn_launcher_create(crew->program, NN_KERNEL_NAME, &box->kernel));
+    const cl_mem buffers[] = {crew->weights, box->mail.buffer, box->board};
+    for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
+        NN_TRY(nn_launcher_set(box->kernel, i, sizeof(cl_mem), &buffers[i]));
+    uint64_t ns = 0;
+    int64_t found = 0;
+    NN_TRY(nn_mailbox_idle(box, 0, &ns, &found)); /* a driver may compile or allocate only now */
+    if (makes_way)
+        set_listed(box, true);
+    return NNINFER_OK;
+}
+
+void nn_mailbox_close(nn_mailbox *box) {
+    if (box->makes_way)
+        set_listed(box, false);
+    /* A kernel that does not answer might yet write to its memory, which must then stay. */
+    if (!box->crew || nn_mailbox_stop(box) != NNINFER_OK)
+        return;
+    if (box->queue)
+        nn_queue_drain(box->queue);
+    nn_launcher_release(box->kernel);
+    nn_buffer_release(&box->board);
+    nn_host_buffer_release(box->crew->context, &box->mail);
+    nn_queue_release(box->queue);
+    *box = (nn_mailbox){0};
+}
