@@ -11,6 +11,7 @@ static const char *const misuses[][2] = {
     {"m.yaml x --strategy fast", "--strategy takes auto, fused or layered, not 'fast'"},
     {"m.yaml x --precision f8", "f32, tf32 or f16"},
     {"m.yaml x --runs 3", "--runs does not apply"},
+    {"bench 4-2 --resident --on-device", "not with --on-device"},
     {"explain", "explain needs a MODEL"},
     {"explain 4--2", "widths are positive numbers"},
     {"explain 4-2 --json=yes", "--json takes no value"},
@@ -28,6 +29,31 @@ START_TEST(help_and_version) {
     ck_assert_str_eq(output_of("nninfer --version"), "nninfer " NNINFER_VERSION "\n");
     const char *help = output_of("nninfer bench --help");
     ASSERT_CONTAINS(help, "--on-device");
+}
+END_TEST
+
+/* The second row is written only once the first has been answered. */
+START_TEST(a_resident_run_answers_row_by_row) {
+    const char *resident = "POCL_MAX_PTHREAD_COUNT=2 nninfer --resident --device cpu";
+    const char *answers = output_of(test_format(
+        "mkfifo answers; { head -c 8 /dev/zero; read -r first <&3; echo \"$first\" >first; "
+        "head -c 8 /dev/zero; exec >&-; cat <&3 >second; } 3<answers | "
+        "%s $MODELS/xor.yaml - >answers; cat first second",
+        resident));
+    ck_assert_str_eq(answers, output_of("head -c 16 /dev/zero | nninfer $MODELS/xor.yaml -"));
+    const char *plan = output_of(test_format("%s explain $MODELS/xor.yaml", resident));
+    ASSERT_CONTAINS(plan, "Resident: for calls of up to");
+}
+END_TEST
+
+START_TEST(the_user_is_told_where_no_kernel_can_be_resident) {
+    outcome run = shell("nninfer $MODELS/xor.yaml $MODELS/xor.csv --resident --device reference");
+    ck_assert_int_eq(run.status, 0);
+    ASSERT_CONTAINS(run.err, "using ordinary dispatch");
+    ck_assert_str_eq(run.out,
+                     output_of("nninfer $MODELS/xor.yaml $MODELS/xor.csv --device reference"));
+    ASSERT_CONTAINS(output_of("nninfer explain 4-2 --resident --device reference"),
+                    "Not resident: ");
 }
 END_TEST
 
@@ -114,6 +140,8 @@ END_TEST
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, bad_usage, COUNT_OF(misuses));
     ADD_TEST(suite, help_and_version);
+    ADD_TEST(suite, a_resident_run_answers_row_by_row);
+    ADD_TEST(suite, the_user_is_told_where_no_kernel_can_be_resident);
     ADD_TEST(suite, devices);
     ADD_TEST(suite, layers);
     ADD_TEST(suite, explain);

@@ -11,6 +11,7 @@ from typing import Any
 
 import compare
 import devices
+import resident
 import strategies
 import whole_models
 from cases import OnnxFile
@@ -72,6 +73,9 @@ def parse_arguments() -> argparse.Namespace:
     add = commands.add_parser("devices", parents=timing, help="all devices at once").add_argument
     add("--rows", nargs="+", default=devices.ROWS, help=rows_help)
 
+    add = commands.add_parser("resident", parents=timing, help="low-latency mode").add_argument
+    add("--rows", nargs="+", default=resident.ROWS, help=rows_help)
+
     commands.add_parser("startup", parents=timing, help="a warm start beside a bare program")
 
     add = commands.add_parser("chart", help="draw the JSON files of sweeps").add_argument
@@ -104,6 +108,8 @@ def run_command(options: argparse.Namespace, machine: Machine) -> dict[str, Any]
     cases = [machine.parse_case(row) for row in options.rows or []]
     if options.command == "devices":
         return devices.compare_devices(machine, cases, schedule)
+    if options.command == "resident":
+        return resident.compare_resident(machine, cases, schedule)
     if options.command == "shapes":
         cases = cases or strategies.random_cases(machine, options.count, options.seed)
         return strategies.compare_strategies(machine, cases, options.tune, schedule)

@@ -121,6 +121,7 @@ void bench_serve(const bench_job *job, void (*call)(void *), void (*wait)(void *
         do
             samples[count++] = time_calls(wait ? BURST : 1, call, wait, state);
         while (count < MAX_SAMPLES && bench_now_us() < end);
-        printf("%.4f\n", bench_median(samples, count));
+        double median = bench_median(samples, count); /* which sorts them */
+        printf("%.4f %.4f\n", median, samples[count * 99 / 100]);
     }
 }

@@ -38,8 +38,8 @@ void *bench_read_input(const bench_job *job, size_t index, size_t bytes);
 void bench_write_output(const bench_job *job, size_t index, const void *data, size_t bytes);
 
 /* Says "ready", then answers each line of standard input, a number of seconds, with the median
- * microseconds of the calls made in that time. `wait` is needed only for data on the device,
- * where `call` merely enqueues. Returns at the end of the input. */
+ * and the 99th percentile, in microseconds, of the calls made in that time. `wait` is needed only
+ * for data on the device, where `call` merely enqueues. Returns at the end of the input. */
 void bench_serve(const bench_job *job, void (*call)(void *), void (*wait)(void *), void *state);
 
 #endif

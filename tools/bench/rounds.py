@@ -37,6 +37,8 @@ class Side:
     arguments: list[str]
     environment: dict[str, str] = field(default_factory=dict)
     times_us: list[float] = field(default_factory=list)
+    tails_us: list[float] = field(default_factory=list)  # the 99th percentile of each turn
+    rest_seconds: float = 0  # after each turn
     peak_mib: float = 0
     error: float | None = None
     failure: str | None = None
@@ -45,6 +47,10 @@ class Side:
     @property
     def median_us(self) -> float:
         return statistics.median(self.times_us)
+
+    @property
+    def p99_us(self) -> float:
+        return statistics.median(self.tails_us)
 
     def time_over(self, other: "Side") -> float:
         """The median of each round's ratio, which slow drift does not move."""
@@ -61,7 +67,7 @@ class Side:
     def record(self) -> dict[str, Any]:
         if self.failure:
             return {"failure": self.failure}
-        times = {"median_us": self.median_us, "rounds_us": self.times_us}
+        times = {"median_us": self.median_us, "rounds_us": self.times_us, "p99_us": self.p99_us}
         return {**times, "peak_mib": self.peak_mib, "error": self.error, "plan": self.plan}
 
 
@@ -140,7 +146,10 @@ class Worker:
         with contextlib.suppress(BrokenPipeError):  # the missing answer reports it
             self.requests.write(f"{schedule.seconds}\n".encode())
         if answer := self._answer(time.monotonic() + schedule.patience):
-            self.side.times_us.append(float(answer))
+            median, tail = map(float, answer.split())
+            self.side.times_us.append(median)
+            self.side.tails_us.append(tail)
+            time.sleep(self.side.rest_seconds)
 
     def ask_to_end(self) -> None:
         if not self.side.failure:

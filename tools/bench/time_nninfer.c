@@ -98,6 +98,7 @@ static nninfer_session *open_session(bench_job *job) {
         .size = sizeof options,
         .device = job->arguments[DEVICE],
         .strategy = parse_strategy(job->arguments[STRATEGY]),
+        .resident = variable_is("BENCH_RESIDENT", "1"),
         .precision = variable_is("BENCH_PRECISION", "f16")    ? NNINFER_PRECISION_F16
                      : variable_is("BENCH_PRECISION", "tf32") ? NNINFER_PRECISION_TF32
                                                               : NNINFER_PRECISION_F32};

@@ -60,7 +60,8 @@ def serve(graph: Any, calls: int, answers: TextIO) -> None:
                 replay()
             wait()
             samples.append(now() - start)
-        print(statistics.median(samples) / calls * 1e6, file=answers, flush=True)
+        figures = statistics.median(samples), sorted(samples)[len(samples) * 99 // 100]
+        print(*(seconds / calls * 1e6 for seconds in figures), file=answers, flush=True)
 
 
 def main() -> None:
