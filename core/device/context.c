@@ -3,31 +3,59 @@
 #include "core/device/device.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 /* A GPU gives contexts turns of milliseconds, and runs kernels side by side only within one. So a
  * process has one for each device, for as long as anything uses it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct {
+static struct nn_common {
+    struct nn_common *next;
+    cl_device_id device;
     cl_context handle;
     size_t users;
-} common[NN_MAX_DEVICES];
+} * common;
 
-static nninfer_status join_common(nn_context *context) {
-    const nn_device *device = context->device;
+static nninfer_status find_or_create(const nn_device *device, struct nn_common **found) {
+    for (*found = common; *found; *found = (*found)->next)
+        if ((*found)->device == device->id)
+            return NNINFER_OK;
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)device->platform, 0};
-    size_t index = device->info.index;
     cl_int code = CL_SUCCESS;
+    cl_context handle = clCreateContext(properties, 1, &device->id, NULL, NULL, &code);
+    NN_TRY(nn_cl_check(code, "opening the device"));
+    *found = malloc(sizeof **found);
+    if (!*found) {
+        clReleaseContext(handle);
+        return NN_OUT_OF_MEMORY();
+    }
+    **found = (struct nn_common){common, device->id, handle};
+    common = *found;
+    return NNINFER_OK;
+}
+
+static nninfer_status join_common(nn_context *context) {
     pthread_mutex_lock(&lock);
-    if (common[index].users)
-        code = clRetainContext(common[index].handle);
-    else
-        common[index].handle = clCreateContext(properties, 1, &device->id, NULL, NULL, &code);
-    context->is_common = code == CL_SUCCESS;
-    context->handle = context->is_common ? common[index].handle : NULL;
-    common[index].users += context->is_common;
+    nninfer_status status = find_or_create(context->device, &context->common);
+    if (status == NNINFER_OK) {
+        context->common->users++;
+        context->handle = context->common->handle;
+    }
     pthread_mutex_unlock(&lock);
-    return nn_cl_check(code, "opening the device");
+    return status;
+}
+
+static void leave_common(struct nn_common *own) {
+    pthread_mutex_lock(&lock);
+    if (--own->users == 0) {
+        struct nn_common **link = &common;
+        while (*link != own)
+            link = &(*link)->next;
+        *link = own->next;
+        clReleaseContext(own->handle);
+        free(own);
+    }
+    pthread_mutex_unlock(&lock);
 }
 
 static nninfer_status query(cl_command_queue queue, cl_command_queue_info what, size_t size,
@@ -50,12 +78,9 @@ nninfer_status nn_context_open(nn_context *context, cl_command_queue borrowed) {
 
 void nn_context_close(nn_context *context) {
     nn_queue_release(context->queue);
-    if (context->is_common) {
-        pthread_mutex_lock(&lock);
-        common[context->device->info.index].users--;
-        pthread_mutex_unlock(&lock);
-    }
-    if (context->handle)
+    if (context->common)
+        leave_common(context->common);
+    else if (context->handle)
         clReleaseContext(context->handle);
     *context = (nn_context){0};
 }

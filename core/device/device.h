@@ -37,9 +37,9 @@ nninfer_status nn_cl_check(cl_int code, const char *doing);
 typedef struct {
     const nn_device *device;
     cl_context handle;
-    bool is_common; /* the process's own, not a caller's */
-    cl_command_queue queue; /* for setting up */
-    const char *cache_dir;  /* NULL for none; borrowed */
+    struct nn_common *common; /* NULL if the handle is a caller's */
+    cl_command_queue queue;   /* for setting up */
+    const char *cache_dir;    /* NULL for none; borrowed */
     nn_logger logger;
     enum { NN_UNTESTED, NN_WORKS, NN_BROKEN } mapping;
     size_t shared_alignment; /* see nn_shares_address; 0 for none */
