@@ -96,8 +96,8 @@ static void pack(const void *kernel, void *memory) { nn_kernel_pack(kernel, memo
 static void describe_packing(const nn_constant *constant, nn_text *key) {
     const nninfer_node *node = constant->node;
     const nn_choice *choice = constant->choice;
-    nn_text_printf(key, " %s %s %zu %s", node->type->name, choice->stage->name, constant->input,
-                   nninfer_shape_text(&constant->value->shape).text);
+    nn_text_printf(key, " %s %" PRIxPTR " %zu %s", node->type->name, (uintptr_t)choice->stage->pack,
+                   constant->input, nninfer_shape_text(&constant->value->shape).text);
     for (size_t i = 0; i < node->input_count; i++)
         nn_text_printf(key, " %p", node->inputs[i] ? node->inputs[i]->data : NULL);
     for (const nninfer_setting *setting = node->settings; setting->name; setting++) {
