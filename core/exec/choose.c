@@ -4,6 +4,21 @@
 
 #include <math.h>
 
+/* A further copy of the weights, packed for one more length, must be worth this much. */
+static const double MIN_GAIN_OF_COPY = 1.2;
+
+static nninfer_status prefer_held_weights(nn_engine *engine, const nn_candidate *candidate,
+                                          nn_compiled *option) {
+    nn_request request = nn_engine_request(engine, candidate, option->rows);
+    nn_plan plan;
+    request.packings = candidate->packings;
+    nninfer_status status = nn_plan_make(&engine->arena, &request, &plan);
+    if (status == NNINFER_OK && nn_plan_call_ns(&plan, option->rows) <
+                                    MIN_GAIN_OF_COPY * nn_plan_call_ns(&option->plan, option->rows))
+        option->plan = plan;
+    return status == NNINFER_ERROR_PLAN ? NNINFER_OK : status;
+}
+
 static nninfer_status plan_on(nn_engine *engine, const nn_candidate *candidate,
                               nn_compiled *option) {
     option->tuned = nn_decision_load(engine, candidate, option->rows, &option->plan);
@@ -13,7 +28,7 @@ static nninfer_status plan_on(nn_engine *engine, const nn_candidate *candidate,
     nninfer_status status = nn_plan_make(&engine->arena, &request, &option->plan);
     if (status == NNINFER_ERROR_PLAN)
         nn_error_context("on %s", candidate->device->info.name);
-    return status;
+    return status || !candidate->packings ? status : prefer_held_weights(engine, candidate, option);
 }
 
 static nninfer_status choose(nn_engine *engine, nn_candidate *only, nn_compiled *best,

@@ -203,5 +203,7 @@ nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_l
         return NNINFER_ERROR_MEMORY;
     for (size_t i = 0; i < compiled->plan.region_count; i++)
         NN_TRY(compile_region(engine, candidate, listener, compiled, i));
+    for (size_t i = 0; i < compiled->plan.region_count && engine != engine->root; i++)
+        NN_TRY(nn_packings_add(&engine->arena, &compiled->plan.regions[i], &candidate->packings));
     return NNINFER_OK;
 }

@@ -71,6 +71,7 @@ typedef struct nn_candidate {
     nn_limits limits;
     nn_context context; /* opened on first use */
     struct nn_shared *shared;
+    const nn_packing *packings; /* of the members of a model with open sizes */
 } nn_candidate;
 
 /* The members of a model with open sizes each have an engine, which shares its root's candidates,

@@ -122,7 +122,10 @@ const char *nn_fit_stage(const nn_fitter *fitter, const nn_step *step, nn_geomet
                          .input_on_chip = input_on_chip(fitter, step),
                          .input_half =
                              nn_stored_half(fitter->request, nn_step_node(step, 0)->inputs[0])};
-    return nn_step_plan(step, &tile, choice);
+    const char *refusal = nn_step_plan(step, &tile, choice);
+    if (!refusal && !nn_packings_allow(fitter->request->packings, step->head, choice))
+        return "the device holds its weights in another layout";
+    return refusal;
 }
 
 static void add_stage_work(nn_work *work, const nninfer_stage_plan *plan) {

@@ -3,6 +3,7 @@
 #define NN_PLAN_PLAN_H
 
 #include "core/plan/limits.h"
+#include "core/plan/packings.h"
 #include "core/plan/steps.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     int64_t rows;
     nninfer_strategy strategy;
     bool in_crew; /* regions receive their inputs into local memory: see crew.h */
+    const nn_packing *packings; /* that its stages must keep to, or NULL */
     /* For tests: the one stage and variant to use, for the layer type that has them. */
     const nninfer_stage *only_stage;
     int only_variant;

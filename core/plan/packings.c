@@ -1,0 +1,51 @@
+#include "core/plan/packings.h"
+
+#include <string.h>
+
+/* The first input that the stage packs; NULL if there is none. */
+static const void *packed_data(const nninfer_node *node, const nn_choice *choice) {
+    for (size_t i = 0; i < NNINFER_MAX_PACKED; i++)
+        if (choice->plan.packed_bytes[i])
+            return node->inputs[i]->data;
+    return NULL;
+}
+
+static bool pack_alike(const nn_choice *a, const nn_choice *b) {
+    bool alike = a->stage->pack == b->stage->pack &&
+                 !memcmp(a->plan.packed_bytes, b->plan.packed_bytes, sizeof a->plan.packed_bytes);
+    for (size_t i = 0; i < NNINFER_MAX_KNOBS; i++)
+        alike &= !(a->stage->layout_knobs >> i & 1) || a->plan.knobs[i] == b->plan.knobs[i];
+    return alike;
+}
+
+/* Whether the list has this packing, and through `known` any of these weights. */
+static bool find(const nn_packing *list, const void *data, const nn_choice *choice, bool *known) {
+    for (*known = false; list; list = list->next) {
+        if (packed_data(list->node, list->choice) != data)
+            continue;
+        *known = true;
+        if (pack_alike(list->choice, choice))
+            return true;
+    }
+    return false;
+}
+
+nninfer_status nn_packings_add(nn_arena *arena, const nn_region *region, const nn_packing **list) {
+    for (size_t i = 0; i < region->count; i++) {
+        nn_packing packing = {*list, region->steps[i].head, &region->choices[i]};
+        const void *data = packed_data(packing.node, packing.choice);
+        bool known = false;
+        if (!data || find(*list, data, packing.choice, &known))
+            continue;
+        const nn_packing *added = nn_arena_copy(arena, &packing, 1, sizeof packing);
+        if (!added)
+            return NNINFER_ERROR_MEMORY;
+        *list = added;
+    }
+    return NNINFER_OK;
+}
+
+bool nn_packings_allow(const nn_packing *list, const nninfer_node *node, const nn_choice *choice) {
+    bool known = false;
+    return !list || find(list, packed_data(node, choice), choice, &known) || !known;
+}
