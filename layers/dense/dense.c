@@ -55,17 +55,22 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
     return status == NNINFER_OK ? product_check_operands(node, sizes.units) : status;
 }
 
+/* Several units at a time, so that a weight in either order is read in runs. */
 static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
+    enum { UNITS = 16 };
     product_sizes sizes = sizes_of(node);
-    const float *x = inputs[PRODUCT_X];
-    float *y = output;
-    for (int64_t line = 0; line < sizes.lines; line++, x += sizes.inputs)
-        for (int64_t unit = 0; unit < sizes.units; unit++) {
-            double sum = sizes.bias ? sizes.bias[unit] : 0;
-            for (int64_t input = 0; input < sizes.inputs; input++)
-                sum += (double)x[input] *
-                       sizes.weight[unit * sizes.unit_stride + input * sizes.input_stride];
-            *y++ = (float)sum;
+    for (int64_t first = 0; first < sizes.units; first += UNITS)
+        for (int64_t line = 0; line < sizes.lines; line++) {
+            const float *x = (const float *)inputs[PRODUCT_X] + line * sizes.inputs;
+            const float *weight = sizes.weight + first * sizes.unit_stride;
+            int64_t units = nninfer_min(UNITS, sizes.units - first);
+            double sums[UNITS] = {0};
+            for (int64_t input = 0; input < sizes.inputs; input++, weight += sizes.input_stride)
+                for (int64_t unit = 0; unit < units; unit++)
+                    sums[unit] += (double)x[input] * weight[unit * sizes.unit_stride];
+            for (int64_t unit = 0; unit < units; unit++)
+                ((float *)output)[line * sizes.units + first + unit] =
+                    (float)(sums[unit] + (sizes.bias ? sizes.bias[first + unit] : 0));
         }
     return NNINFER_OK;
 }
