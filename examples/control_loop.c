@@ -1,5 +1,6 @@
 /* A control loop: a small network steers a simulated cart to position 1. Everything slow happens
- * before the loop, so a step neither compiles nor allocates. */
+ * before the loop, so a step neither compiles nor allocates. With `resident` it dispatches nothing
+ * either; where the device cannot do that, the log says so, and the loop still works. */
 #include <nninfer/nninfer.h>
 #include <stdio.h>
 
@@ -19,7 +20,7 @@ static nninfer_status open_policy(nninfer_session **session) {
     const nninfer_file file = {"policy.yaml", POLICY, sizeof POLICY - 1};
     const nninfer_model_options load = {.size = sizeof load, .files = &file, .file_count = 1};
     const nninfer_options options = {
-        .size = sizeof options, .logger = log_warnings, .logger_user = stderr};
+        .size = sizeof options, .resident = true, .logger = log_warnings, .logger_user = stderr};
     nninfer_model *model = NULL;
     nninfer_status status = nninfer_model_load(file.name, &load, &model);
     if (status == NNINFER_OK)
