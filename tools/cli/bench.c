@@ -142,8 +142,8 @@ static nninfer_status report(const benchmark *bench, json_t *plan) {
 
 static nninfer_status run(benchmark *bench) {
     cli_job *job = bench->job;
-    TRY(make_tensors(bench));
     TRY(job_open_session(job));
+    TRY(make_tensors(bench));
     TRY(job_prepare(job, bench->rows));
     if (job->options->on_device)
         TRY(make_buffers(bench));
