@@ -3,8 +3,7 @@
 
 #define OPERAND_AT(line, k, unit) \
     (X_AT((line) % LINES, (uint)(k) / SEGMENT, unit) + (int)((uint)(k) % SEGMENT))
-#define OPERAND_HAS(line, k) \
-    (((k) < INPUTS) & X_HAS((line) % LINES, (uint)(k) / SEGMENT))
+#define OPERAND_HAS(line, k) (((k) < INPUTS) & X_HAS((line) % LINES, (uint)(k) / SEGMENT))
 
 // Input k, as a float; 0 past the last.
 #define OPERAND(line, k, unit) \
@@ -12,11 +11,10 @@
 
 // The four inputs from k, a multiple of 4 below DEPTH.
 #define OPERAND_VECTOR(line, k, unit) \
-    (!GATHERS ? LOAD_VECTOR(0, (line) / LINES, (int)((line) % LINES) * INPUTS + (k), \
+    (!GATHERS      ? LOAD_VECTOR(0, (line) / LINES, (int)((line) % LINES) * INPUTS + (k), \
                             DEPTH > INPUTS ? INPUTS - (k) : 4) \
-     : SEGMENT % 4 \
-         ? (float4)(OPERAND(line, k, unit), OPERAND(line, (k) + 1, unit), \
-                    OPERAND(line, (k) + 2, unit), OPERAND(line, (k) + 3, unit)) \
+     : SEGMENT % 4 ? (float4)(OPERAND(line, k, unit), OPERAND(line, (k) + 1, unit), \
+                              OPERAND(line, (k) + 2, unit), OPERAND(line, (k) + 3, unit)) \
      : (DEPTH == INPUTS || (k) < INPUTS) & X_HAS((line) % LINES, (uint)(k) / SEGMENT) \
          ? LOAD_VECTOR(0, (line) / LINES, OPERAND_AT(line, k, unit), 4) \
          : (float4)0)

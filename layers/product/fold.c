@@ -84,13 +84,14 @@ static const nninfer_value *with_shape(nninfer_graph *graph, const nninfer_value
 
 /* The weight, scaled for each unit or for each input. It is copied only if it changes. */
 static const nninfer_value *scale_weight(nninfer_graph *graph, const nninfer_node *product,
-                                         const affine *maps, bool by_unit) {
+                                         const affine *maps, int64_t count, bool by_unit) {
     const nninfer_value *weight = product->inputs[PRODUCT_WEIGHT];
     product_sizes sizes = product_sizes_of(product);
     bool units_first = sizes.unit_stride == sizes.inputs;
     bool by_row = by_unit == units_first, changes = false;
-    int64_t rows = units_first ? sizes.units : sizes.inputs, columns = weight->count / rows;
-    for (int64_t i = 0; i < (by_row ? rows : columns); i++)
+    int64_t others = weight->count / count;
+    int64_t rows = by_row ? count : others, columns = by_row ? others : count;
+    for (int64_t i = 0; i < count; i++)
         changes |= maps[i].scale != 1;
     if (!changes)
         return weight;
@@ -107,14 +108,14 @@ static const nninfer_value *scale_weight(nninfer_graph *graph, const nninfer_nod
 /* The layer on `x` with this weight, and with its bias put through `outputs`. */
 static const nninfer_value *rebuild(nninfer_graph *graph, const nninfer_node *product,
                                     const nninfer_value *x, const nninfer_value *weight,
-                                    const affine *outputs) {
-    product_sizes sizes = product_sizes_of(product);
+                                    const affine *outputs, int64_t units) {
+    const float *old = product_sizes_of(product).bias;
     void *data = NULL;
     const nninfer_value *bias =
-        nninfer_add_blank(graph, NNINFER_FLOAT32, &(nninfer_shape){1, {sizes.units}}, &data);
-    for (int64_t unit = 0; bias && unit < sizes.units; unit++)
-        ((float *)data)[unit] = (float)(outputs[unit].scale * (sizes.bias ? sizes.bias[unit] : 0) +
-                                        outputs[unit].shift);
+        nninfer_add_blank(graph, NNINFER_FLOAT32, &(nninfer_shape){1, {units}}, &data);
+    for (int64_t unit = 0; bias && unit < units; unit++)
+        ((float *)data)[unit] =
+            (float)(outputs[unit].scale * (old ? old[unit] : 0) + outputs[unit].shift);
     return nninfer_add_node(graph, product->type->name, NNINFER_INPUTS(x, weight, bias),
                             product->settings);
 }
@@ -128,7 +129,7 @@ static const nninfer_value *fold_after(nninfer_graph *graph, const nninfer_node 
     const nninfer_value *folded = NULL;
     if (maps && prepend(node, units, maps) && in_range(maps, units, MAX_SCALE))
         folded = rebuild(graph, product, product->inputs[PRODUCT_X],
-                         scale_weight(graph, product, maps, true), maps);
+                         scale_weight(graph, product, maps, units, true), maps, units);
     free(maps);
     return with_shape(graph, folded, &node->output->shape);
 }
@@ -166,7 +167,9 @@ static const nninfer_value *fold_before(nninfer_graph *graph, const nninfer_node
     if (x != input && outputs && in_range(inputs, sizes.inputs, MAX_SHIFT) &&
         pass_shifts(&sizes, inputs, outputs)) {
         x = with_shape(graph, x, &input->shape);
-        folded = rebuild(graph, product, x, scale_weight(graph, product, inputs, false), outputs);
+        folded =
+            rebuild(graph, product, x, scale_weight(graph, product, inputs, sizes.inputs, false),
+                    outputs, sizes.units);
     }
     free(inputs);
     free(outputs);

@@ -104,7 +104,8 @@ static void move_settings(const nninfer_node *node, move how, nninfer_setting *s
         for (int axis = 0; axis < how.rank; axis++)
             for (int end = 0; end <= 1; end++)
                 list[end * how.rank + moved_axis(how, axis)] = pad_amount(node, axis, end);
-        settings[PAD_PADS] = (nninfer_setting){"pads", .list = list, .length = 2 * (size_t)how.rank};
+        settings[PAD_PADS] =
+            (nninfer_setting){"pads", .list = list, .length = 2 * (size_t)how.rank};
     }
 }
 

@@ -8,7 +8,8 @@ static nninfer_setting list_setting(const char *name, nninfer_onnx_list list) {
 }
 
 /* Fills the window's settings. Returns the number of its axes, or 0 after a failure. */
-static int read_window(nninfer_onnx_node *node, nninfer_onnx_list kernel, nninfer_setting *settings) {
+static int read_window(nninfer_onnx_node *node, nninfer_onnx_list kernel,
+                       nninfer_setting *settings) {
     static const int64_t one = 1;
     int axes = node->inputs[0]->shape.rank - 2;
     if (axes != 1 && axes != 2) {
@@ -71,8 +72,9 @@ static const nninfer_value *map_pool(nninfer_onnx_node *node) {
     else
         (void)nninfer_onnx_has(node, "storage_order"); /* of the indices alone */
     int axes = read_window(node, nninfer_onnx_ints(node, "kernel_shape", -1), settings);
-    return axes ? nninfer_add_node(node->graph, types[averages][axes - 1], node->inputs, 1, settings)
-                : NULL;
+    return axes
+               ? nninfer_add_node(node->graph, types[averages][axes - 1], node->inputs, 1, settings)
+               : NULL;
 }
 
 static const nninfer_value *map_global_pool(nninfer_onnx_node *node) {

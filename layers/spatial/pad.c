@@ -38,7 +38,8 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
                             "pads has %zu numbers, but needs two for each of the last axes of %s",
                             length, nninfer_shape_text(shape).text);
     if (*type != NNINFER_FLOAT32 &&
-        (value != trunc(value) || fabs(value) > (*type == NNINFER_BOOL ? 1 : 0x1p24)))
+        (value != trunc(value) ||
+         (*type == NNINFER_BOOL ? value < 0 || value > 1 : fabs(value) > 0x1p24)))
         return nninfer_fail(NNINFER_ERROR_MODEL, "pad cannot fill %s with %g",
                             nninfer_type_name(*type), value);
     for (int axis = 0; axis < shape->rank; axis++) {
@@ -85,7 +86,8 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
         if (source < 0)
             nninfer_set_real(node->output->type, output, i, node->settings[PAD_VALUE].number);
         else
-            memcpy((char *)output + i * size, (const char *)inputs[0] + source * size, (size_t)size);
+            memcpy((char *)output + i * size, (const char *)inputs[0] + source * size,
+                   (size_t)size);
     }
     return NNINFER_OK;
 }

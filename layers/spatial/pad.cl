@@ -20,13 +20,15 @@
 
 STAGE {
     FOR_EACH_ELEMENT (row, index, OUT_SIZE / OUT_WIDTH * LINE_PIECES) {
-        const int column = index % LINE_PIECES * LANES, i = index / LINE_PIECES * OUT_WIDTH + column;
+        const int column = index % LINE_PIECES * LANES,
+                  i = index / LINE_PIECES * OUT_WIDTH + column;
         bool inside = true;
         int from = 0, at;
         FOR_EACH_AXIS(FOLLOW)
 #if LANES > 1
         const int lanes = LANES_LEFT(OUT_WIDTH, column);
-        STORE_VECTOR(row, i, inside ? LOAD_VECTOR(0, row, from, lanes) : (floatv)(ATTR_VALUE), lanes);
+        STORE_VECTOR(row, i, inside ? LOAD_VECTOR(0, row, from, lanes) : (floatv)(ATTR_VALUE),
+                     lanes);
 #else
         STORE(row, i, inside ? IN(0, row)[from] : (OUT_TYPE)(ATTR_VALUE));
 #endif

@@ -22,7 +22,8 @@ STAGE {
             result = x > result || x != x ? x : result;
 #endif
         }
-        STORE_VECTOR(row, line * OUT_WIDTH + column, AVERAGE ? result / (float)count : result, lanes);
+        STORE_VECTOR(row, line * OUT_WIDTH + column, AVERAGE ? result / (float)count : result,
+                     lanes);
     }
 }
 

@@ -98,6 +98,8 @@ static const struct {
     {&product_cpu_tiles, 4, 13},
     {&product_cpu_stream, 0, 2},
     {&product_cpu_sparse, 0, 13},
+    {&product_cpu_blocks, 0, 13},
+    {&product_gpu_split, 1 + 4 * 4 * 4 * 2, 13},
     {&product_gpu_gemm, 1, 37},
     {&product_gpu_gemm, 1 + 8 * 2 * 3, 37},
     {&product_gpu_matvec, 2, 2},
@@ -105,12 +107,14 @@ static const struct {
 
 START_TEST(every_portable_product_takes_half_weights_and_tensors) {
     const nninfer_stage *stage = portable[_i].stage;
-    const nn_overrides overrides = {
-        .shape = stage == &product_gpu_gemm || stage == &product_gpu_matvec ? NN_GPU_SHAPE
-                                                                            : NN_CPU_SHAPE,
-        .guard = true,
-        .only_stage = stage,
-        .only_variant = portable[_i].variant};
+    const nn_overrides overrides = {.shape = stage == &product_gpu_gemm ||
+                                                     stage == &product_gpu_matvec ||
+                                                     stage == &product_gpu_split
+                                                 ? NN_GPU_SHAPE
+                                                 : NN_CPU_SHAPE,
+                                    .guard = true,
+                                    .only_stage = stage,
+                                    .only_variant = portable[_i].variant};
     nninfer_session *session = NULL;
     ASSERT_OK(open_built(add_chain, &(chain){WIDTHS(131, 77)}, true,
                          (nninfer_options){.precision = F16}, &overrides, &session));

@@ -6,6 +6,7 @@
 
 /* An odd number of random rows leaves the last tile partly filled. */
 enum { VERIFY_RANDOM_ROWS = 67, VERIFY_FILE_ROWS = 1024, TUNE_SECONDS = 30 };
+enum { VERIFY_ELEMENTS = 1 << 20 }; /* of the first input */
 
 static const char *text_at(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
@@ -210,10 +211,17 @@ static void print_verdict(const json_t *report) {
         number_at(report, "tolerance"));
 }
 
+/* The reference is slow, and every layer's values are kept, so large rows get fewer. */
+static size_t default_verify_rows(const cli_job *job) {
+    const nninfer_port *port =
+        job->session ? nninfer_session_input(job->session, 0) : nninfer_model_input(job->model, 0);
+    size_t usual = job->input_count ? VERIFY_FILE_ROWS : VERIFY_RANDOM_ROWS;
+    size_t affordable = VERIFY_ELEMENTS / port->elements | 1;
+    return affordable < usual ? affordable : usual;
+}
+
 static nninfer_status verify(cli_job *job, nninfer_input *tensors) {
-    size_t rows = job->options->batch;
-    if (rows == 0)
-        rows = job->input_count ? VERIFY_FILE_ROWS : VERIFY_RANDOM_ROWS;
+    size_t rows = job->options->batch ? job->options->batch : default_verify_rows(job);
     if (job->input_count)
         TRY(job_read(job, rows, tensors, &rows));
     TRY(job_open_session(job));
