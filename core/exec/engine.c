@@ -1,8 +1,8 @@
 #include "core/exec/engine.h"
 
 #include "core/base/error.h"
-#include "core/exec/selection.h"
 #include "core/exec/resident.h"
+#include "core/exec/selection.h"
 
 #include <stdlib.h>
 #include <string.h>

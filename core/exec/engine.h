@@ -19,7 +19,8 @@ typedef struct {
     int max_items;                                           /* the device's limit on a group */
     int built_limit; /* a limit that shows only once a kernel is built */
     int64_t local_bytes, max_buffer_bytes, max_slice_rows;
-    int64_t crew_groups; /* the most that a crew is first planned with; lets a CPU have one unasked */
+    int64_t
+        crew_groups; /* the most that a crew is first planned with; lets a CPU have one unasked */
     uint32_t idle_polls; /* of a crew, in place of those that take its idle limit */
     /* Fills local memory and every buffer with NaN before use, and fails a run that writes
      * beyond its rows. */

@@ -36,7 +36,7 @@ static void trade_places(nninfer_session *session, nn_parked *parked) {
     session->prepared = next.prepared;
 }
 
-nninfer_status nn_session_resize(nninfer_session *session, const nn_sizing *sizing) {
+static nninfer_status resize(nninfer_session *session, const nn_sizing *sizing) {
     if (sizing->member != session->engine->model) {
         nn_engine *engine = NULL;
         nn_parked *parked = NULL;
@@ -102,7 +102,7 @@ nninfer_status nninfer_reshape(nninfer_session *session, const nninfer_shape *sh
     const nn_sizing *sizing = NULL;
     NN_TRY(nn_check_fork());
     NN_TRY(nn_family_size(model, shapes, session->oracle != NULL, &sizing));
-    return nn_session_resize(session, sizing);
+    return resize(session, sizing);
 }
 
 nninfer_status nn_check_ready(const nninfer_session *session) {

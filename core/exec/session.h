@@ -2,8 +2,8 @@
 #define NN_EXEC_SESSION_H
 
 #include "core/exec/oracle.h"
-#include "core/exec/worker.h"
 #include "core/exec/resident.h"
+#include "core/exec/worker.h"
 
 struct nninfer_session {
     nn_engine *engine;
@@ -41,9 +41,7 @@ nninfer_status nn_check_idle(const nninfer_session *session);
 /* reshape.c: fails likewise, or if the session still has open sizes. */
 nninfer_status nn_check_ready(const nninfer_session *session);
 
-/* reshape.c: gives the session a sizing of its model; or else moves it to a member that it has
- * left, forgetting the present one, and returns false if there is none. */
-nninfer_status nn_session_resize(nninfer_session *session, const nn_sizing *sizing);
+/* reshape.c: moves to a member that it has left, and forgets the present one. False if none. */
 bool nn_session_unpark(nninfer_session *session);
 
 /* The session's sizing, if the device holds its ports with padding. */

@@ -11,7 +11,7 @@ typedef struct {
     nn_limits limits;
     int64_t rows;
     nninfer_strategy strategy;
-    bool in_crew; /* regions receive their inputs into local memory: see crew.h */
+    bool in_crew;               /* regions receive their inputs into local memory: see crew.h */
     const nn_packing *packings; /* that its stages must keep to, or NULL */
     /* For tests: the one stage and variant to use, for the layer type that has them. */
     const nninfer_stage *only_stage;

@@ -1,6 +1,6 @@
 """Ranks sentences by how near they are to the first, with all-MiniLM-L6-v2 from Hugging Face.
 
-Needs `pip install huggingface_hub tokenizers numpy`, and nninfer on the PATH.
+Needs `pip install huggingface_hub 'tokenizers<1' numpy`, and nninfer on the PATH.
 """
 
 import argparse
@@ -20,12 +20,12 @@ sentences = parser.parse_args().sentences
 
 model = hf_hub_download(REPOSITORY, "onnx/model.onnx")
 tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
-tokenizer.enable_padding()  # to the longest sentence: the model takes any length
-encoded = tokenizer.encode_batch(sentences)
+encoded = tokenizer.encode_batch(sentences)  # padded to 128 tokens
+length = max(sum(sentence.attention_mask) for sentence in encoded)  # the model takes any
 inputs = {
-    "input_ids": np.array([sentence.ids for sentence in encoded]),
-    "attention_mask": np.array([sentence.attention_mask for sentence in encoded]),
-    "token_type_ids": np.array([sentence.type_ids for sentence in encoded]),
+    "input_ids": np.array([sentence.ids[:length] for sentence in encoded]),
+    "attention_mask": np.array([sentence.attention_mask[:length] for sentence in encoded]),
+    "token_type_ids": np.array([sentence.type_ids[:length] for sentence in encoded]),
 }
 
 with tempfile.TemporaryDirectory() as folder:

@@ -124,15 +124,15 @@ static nninfer_status report(const benchmark *bench, json_t *plan) {
     double median = percentile(bench, 50), rate = (double)bench->rows / median * 1e6;
     progress_make_way(&bench->job->progress);
     if (bench->job->options->json)
-        return print_json(stdout,
-                          json_pack("{s:s, s:s, s:s, s:I, s:I, s:b, s:b, s:I, s:f, s:f, s:f, s:f, s:f}",
-                                    "model", model, "device", device, "strategy", strategy,
-                                    "dispatches", dispatches, "batch", (json_int_t)bench->rows,
-                                    "on_device", bench->queue != NULL, "resident", resident, "runs",
-                                    (json_int_t)bench->runs, "min_us", percentile(bench, 0),
-                                    "p50_us", median, "p99_us", percentile(bench, 99),
-                                    "rows_per_second", rate, "busy_cores", bench->busy_cores),
-                          JSON_INDENT(2));
+        return print_json(
+            stdout,
+            json_pack("{s:s, s:s, s:s, s:I, s:I, s:b, s:b, s:I, s:f, s:f, s:f, s:f, s:f}", "model",
+                      model, "device", device, "strategy", strategy, "dispatches", dispatches,
+                      "batch", (json_int_t)bench->rows, "on_device", bench->queue != NULL,
+                      "resident", resident, "runs", (json_int_t)bench->runs, "min_us",
+                      percentile(bench, 0), "p50_us", median, "p99_us", percentile(bench, 99),
+                      "rows_per_second", rate, "busy_cores", bench->busy_cores),
+            JSON_INDENT(2));
     say("%s, batch %zu, %s, on %s\n", model, bench->rows, resident ? "resident" : strategy, device);
     say("p50 %.2f us, p99 %.2f us, min %.2f us; %.0f rows/s; %.2f cores busy (%zu runs, %s)\n",
         median, percentile(bench, 99), percentile(bench, 0), rate, bench->busy_cores, bench->runs,

@@ -7,6 +7,7 @@
 /* An odd number of random rows leaves the last tile partly filled. */
 enum { VERIFY_RANDOM_ROWS = 67, VERIFY_FILE_ROWS = 1024, TUNE_SECONDS = 30 };
 enum { VERIFY_ELEMENTS = 1 << 20 }; /* of the first input */
+enum { INDEX_ELEMENTS = 1024 };     /* that an index counts as, since it stands for a vector */
 
 static const char *text_at(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
@@ -216,7 +217,8 @@ static size_t default_verify_rows(const cli_job *job) {
     const nninfer_port *port =
         job->session ? nninfer_session_input(job->session, 0) : nninfer_model_input(job->model, 0);
     size_t usual = job->input_count ? VERIFY_FILE_ROWS : VERIFY_RANDOM_ROWS;
-    size_t affordable = VERIFY_ELEMENTS / port->elements | 1;
+    bool indices = port->type == NNINFER_INT64 || port->type == NNINFER_INT32;
+    size_t affordable = VERIFY_ELEMENTS / port->elements / (indices ? INDEX_ELEMENTS : 1) | 1;
     return affordable < usual ? affordable : usual;
 }
 
