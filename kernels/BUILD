@@ -32,6 +32,7 @@ c_library(
         "gpu_held.cl",
         "gpu_matvec.cl",
         "gpu_split.cl",
+        "gpu_team.cl",
         "gpu_tensor.cl",
         "operand.cl",
     ],

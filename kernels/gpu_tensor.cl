@@ -24,19 +24,19 @@
 #define FOR_EACH_PIECE(i) \
     UNROLLED (i, X_LOADS) \
         if (BLOCK_LINES * LINE_PIECES % ITEMS == 0 || X_LINE(i) < BLOCK_LINES)
-#define INPUTS_LEFT(k) (INPUTS % (CHUNK * STEP) ? INPUTS - (k) : PIECE)
 
-INLINE void OWN(fetch)(PARAMETERS, int first_line, int chunk, local uint4 *buffer, float4 *next) {
+INLINE void OWN(fetch)(PARAMETERS, int first_line, int unit, int chunk, local uint4 *buffer,
+                       float4 *next) {
     const int k = chunk * CHUNK * STEP + X_PIECE * PIECE;
     FOR_EACH_PIECE(i) {
         const uint line = min(first_line + X_LINE(i), ROWS * LINES - 1);
-        const int start = (int)(line % LINES) * INPUTS;
 #if COPIED_X
-        const bool wanted = INPUTS_LEFT(k) > 0;
+        const int at = GATHERS ? OPERAND_AT(line, k, unit) : line % LINES * INPUTS + k;
         copy_begin(buffer + X_LINE(i) * X_STRIDE + X_PIECE,
-                   (global const uint4 *)(IN(0, line / LINES) + start + (wanted ? k : 0)), wanted);
+                   (global const uint4 *)(IN(0, line / LINES) + at),
+                   (!GATHERS && INPUTS % (CHUNK * STEP) == 0) || OPERAND_HAS(line, k));
 #else
-        next[i] = LOAD_VECTOR(0, line / LINES, start + k, INPUTS_LEFT(k));
+        next[i] = STEPS % CHUNK == 0 || k < DEPTH ? OPERAND_VECTOR(line, k, unit) : (float4)0;
 #endif
     }
 }
@@ -73,10 +73,11 @@ STAGE {
     for (int done = 0; done < BLOCKS; done += PARTS) {
         const uint block = done + PART;
         const int first_line = block / BLOCKS_ACROSS * BLOCK_LINES;
+        const int first_unit = block % BLOCKS_ACROSS * (ACROSS * STRIPS * 32);
         const int first_strip = (block % BLOCKS_ACROSS * ACROSS + (uint)warp % ACROSS) * STRIPS;
         float4 next[X_LOADS + 1], sums[STRIPS][2][WARP_LINES / 8];
         UNROLLED (chunk, COPIED_X ? X_BUFFERS - (CHUNKS > 1) : CONVERTED_X) {
-            OWN(fetch)(ARGUMENTS, first_line, chunk, X_BUFFER(chunk), next);
+            OWN(fetch)(ARGUMENTS, first_line, first_unit, chunk, X_BUFFER(chunk), next);
             if (COPIED_X)
                 COPY_END_BATCH();
         }
@@ -112,13 +113,13 @@ STAGE {
             SYNC();
             if (CHUNKS > 1 && chunk + X_BUFFERS - 1 < CHUNKS)
                 OWN(fetch)
-                (ARGUMENTS, first_line, chunk + X_BUFFERS - 1,
-                 X_BUFFER(turn ? turn - 1 : X_BUFFERS - 1), next);
+            (ARGUMENTS, first_line, first_unit, chunk + X_BUFFERS - 1,
+             X_BUFFER(turn ? turn - 1 : X_BUFFERS - 1), next);
             COPY_END_BATCH();
 #elif CONVERTED_X
             OWN(share)(X_BUFFER(turn), next);
             if (chunk + 1 < CHUNKS)
-                OWN(fetch)(ARGUMENTS, first_line, chunk + 1, X_BUFFER(turn), next);
+                OWN(fetch)(ARGUMENTS, first_line, first_unit, chunk + 1, X_BUFFER(turn), next);
             SYNC();
 #endif
             turn = turn + 1 < X_BUFFERS ? turn + 1 : 0;
@@ -168,4 +169,3 @@ STAGE {
 #undef X_LINE
 #undef X_PIECE
 #undef FOR_EACH_PIECE
-#undef INPUTS_LEFT

@@ -101,7 +101,7 @@ static void write_stores(nn_writer *writer, const nn_step *step, size_t result) 
     const nninfer_value *value = &nn_step_result(step, result)->base;
     const nn_place *place = nn_find_place(writer->region, value);
     for (int on_chip = 0; place && on_chip <= 1; on_chip++) {
-        if (!(on_chip ? place->on_chip : place->global))
+        if (!(on_chip ? place->on_chip && !place->in_registers : place->global))
             continue;
         nn_access access = nn_access_place(writer, place, on_chip, nn_step_line(step));
         if (writer->sends && !on_chip)
@@ -117,15 +117,21 @@ static void write_stores(nn_writer *writer, const nn_step *step, size_t result) 
     }
 }
 
+bool nn_ends_rectified(const nn_step *step) {
+    size_t count = nn_step_result_count(step);
+    const nninfer_node *last = nn_step_node(step, count - 1);
+    return count > 1 && last->type->map.rectifies && nn_storage_of(last->inputs[0]) == nn_step_result(step, count - 2);
+}
+
 void nn_write_epilogue(nn_writer *writer, size_t index) {
     const nn_step *step = &writer->region->steps[index];
     size_t first_map = step->head != NULL, count = nn_step_result_count(step);
     for (size_t result = first_map; result < count; result++)
         write_map_function(writer, nn_step_node(step, result), index, result);
 
-    nn_text_printf(&writer->text,
-                   "INLINE void store%zu(PARAMETERS, int row, int i, %sv %s, int lanes) {\n", index,
-                   nn_cl_type(nn_step_result(step, 0)->base.type), step->head ? "y0" : "unused");
+    nn_text_printf(
+        &writer->text, "INLINE floatv store%zu(PARAMETERS, int row, int i, %sv %s, int lanes) {\n",
+        index, nn_cl_type(nn_step_result(step, 0)->base.type), step->head ? "y0" : "unused");
     for (size_t result = first_map; result < count; result++) {
         const nninfer_node *map = nn_step_node(step, result);
         for (size_t operand = 0; operand < map->input_count; operand++)
@@ -134,5 +140,8 @@ void nn_write_epilogue(nn_writer *writer, size_t index) {
     }
     for (size_t result = 0; result < count; result++)
         write_stores(writer, step, result);
-    nn_text_append(&writer->text, "}\n");
+    if (nn_is_real(nn_step_result(step, count - 1)->base.type))
+        nn_text_printf(&writer->text, "    return y%zu;\n}\n", count - 1 - nn_ends_rectified(step));
+    else
+        nn_text_append(&writer->text, "    return 0;\n}\n");
 }

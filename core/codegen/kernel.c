@@ -3,7 +3,6 @@
 #include "core/base/error.h"
 #include "core/codegen/writer.h"
 
-#include "core/codegen/carried.cl.h"
 #include "core/codegen/halves.cl.h"
 #include "core/codegen/prelude.cl.h"
 
@@ -59,6 +58,7 @@ static void define_input(nn_writer *writer, const nninfer_node *node, const nn_c
     nninfer_define(macros, NAME("_SPACE"), "%s", access.space);
     nninfer_define_int(macros, NAME("_SIZE"), value->count);
     nninfer_define_int(macros, NAME("_WIDTH"), width);
+    nninfer_define_int(macros, NAME("_HALF"), *access.widen != 0);
     nninfer_define_int(macros, NAME("_ON_CHIP"), access.on_chip);
     nninfer_define_int(macros, NAME("_TRANSPOSED"), access.element_stride != 0);
     if (access.element_stride)
@@ -109,6 +109,11 @@ static bool in_global(const nn_region *region, const nninfer_value *value, bool 
     return place && (written ? place->global : !place->on_chip && !place->written);
 }
 
+static bool in_registers(const nn_region *region, const nninfer_value *value) {
+    const nn_place *place = nn_find_place(region, value);
+    return place && place->in_registers;
+}
+
 /* Whether the step's store leaves the rows in global memory alone. */
 static bool stores_on_chip(const nn_region *region, const nn_step *step) {
     for (size_t i = 0; i < nn_step_result_count(step); i++) {
@@ -131,7 +136,7 @@ void nn_write_step(nn_writer *writer, size_t index) {
     nn_write_epilogue(writer, index);
     const char *held = choice->plan.held_vectors ? ", floatv *HELD" : "";
     nninfer_define(macros, "STAGE", "INLINE void stage%zu(PARAMETERS%s)", index, held);
-    if (*held)
+    if (*held || choice->plan.holds_scratch)
         nninfer_define(macros, "HOLD", "INLINE void hold%zu(PARAMETERS%s)", index, held);
     nninfer_define(macros, "OWN(name)", "stage%zu_##name", index);
     nninfer_define_int(macros, "IN_PLACE", choice->plan.in_place);
@@ -140,6 +145,12 @@ void nn_write_step(nn_writer *writer, size_t index) {
                    nn_cl_type(output->type));
     nninfer_define(macros, "OUT_TYPE", "%s", nn_cl_type(output->type));
     nninfer_define_int(macros, "OUT_ON_CHIP", stores_on_chip(writer->region, step));
+    nninfer_define_int(macros, "IN0_IN_REGISTERS",
+                       step->head && in_registers(writer->region, step->head->inputs[0]));
+    nninfer_define_int(
+        macros, "OUT_IN_REGISTERS",
+        in_registers(writer->region, &nn_step_result(step, nn_step_result_count(step) - 1)->base));
+    nninfer_define_int(macros, "OUT_RECTIFIED", nn_ends_rectified(step));
     nninfer_define_int(macros, "OUT_SIZE", output->count);
     nninfer_define_int(macros, "OUT_WIDTH", nn_step_line(step));
     nninfer_define(macros, "SCRATCH", "((local float *)(chip + %" PRId64 "))",
@@ -154,10 +165,6 @@ void nn_write_step(nn_writer *writer, size_t index) {
     nn_end_macros(macros);
 }
 
-static bool is_carried(const nn_writer *writer, const nn_place *place) {
-    return writer->kernel->carried_words && place->port && !place->written;
-}
-
 /* The buffers, each with a comma after it: as parameters with this qualifier, or else as arguments.
  */
 static void write_buffers(nn_text *text, const nn_writer *writer, const char *qualifier) {
@@ -166,9 +173,9 @@ static void write_buffers(nn_text *text, const nn_writer *writer, const char *qu
         const nn_place *place = &region->places[i];
         if (place->global && qualifier)
             nn_text_printf(text, "global %s%s *%s",
-                           place->written || is_carried(writer, place) ? "" : "const ",
+                           place->written || nn_is_carried(writer, place) ? "" : "const ",
                            nn_cl_stored_type(nn_stored_type(place)),
-                           is_carried(writer, place) ? "" : qualifier);
+                           nn_is_carried(writer, place) ? "" : qualifier);
         if (place->global)
             nn_text_printf(text, "value%zu, ", i);
     }
@@ -189,6 +196,14 @@ static void write_buffers(nn_text *text, const nn_writer *writer, const char *qu
 /* A CPU's driver allocates local memory for each dispatch; this much is safe on any stack. */
 enum { MAX_PRIVATE_BYTES = 16 << 10 };
 
+/* Only where it is needed, since such a kernel is built twice. */
+static bool needs_team_unit(const nn_writer *writer) {
+    bool needed = writer->region->local_bytes > writer->target->local_bytes;
+    for (size_t i = 0; i < writer->region->count; i++)
+        needed |= writer->region->choices[i].stage->unit == NNINFER_TEAM_UNIT;
+    return needed && writer->target->team_unit;
+}
+
 void nn_write_prelude(nn_text *header, const nn_writer *writer) {
     const nninfer_target *target = writer->target;
     nn_text_printf(header,
@@ -197,6 +212,7 @@ void nn_write_prelude(nn_text *header, const nn_writer *writer) {
                    target->cooperative, target->vector, writer->region->items,
                    target->precision == NNINFER_PRECISION_F16, writer->region->tile_rows,
                    prelude_cl, target->matrix_unit ? target->matrix_unit : "", halves_cl);
+    nn_text_append(header, needs_team_unit(writer) ? target->team_unit : "");
 }
 
 static void write_header(nn_text *text, const nn_writer *writer) {
@@ -208,72 +224,13 @@ static void write_header(nn_text *text, const nn_writer *writer) {
     nn_text_append(text, "\n#define PARAMETERS ");
     write_buffers(text, writer, ""); /* Oclgrind cannot run an inlined `restrict` */
     bool call = writer->kernel->takes_call;
+    nn_text_append(text, nn_passes_registers(region) ? "uint4 *REGISTERS, " : "");
     nn_text_printf(text, "local uchar *chip, int tile_rows, int tile_part%s\n#define ARGUMENTS ",
                    call ? ", int4 call" : "");
     write_buffers(text, writer, NULL);
+    nn_text_append(text, nn_passes_registers(region) ? "REGISTERS, " : "");
     nn_text_printf(text, "chip, tile_rows, tile_part%s\n", call ? ", call" : "");
     nn_write_prelude(text, writer);
-}
-
-void nn_write_chip(nn_writer *writer, bool poison) {
-    int64_t vectors = nninfer_max(1, writer->region->local_bytes /
-                                         (writer->target->vector * (int64_t)sizeof(float)));
-    nn_text_printf(&writer->text,
-                   "    local floatv memory[%" PRId64 "];\n"
-                   "    local uchar *chip = (local uchar *)memory;\n",
-                   vectors);
-    if (poison)
-        nn_text_printf(&writer->text,
-                       "    for (int i = ITEM; i < %" PRId64 "; i += ITEMS)\n"
-                       "        memory[i] = NAN;\n    SYNC();\n",
-                       vectors);
-}
-
-void nn_write_holding(nn_writer *writer, size_t first, size_t count) {
-    for (size_t i = first; i < first + count; i++)
-        if (writer->region->choices[i].plan.held_vectors)
-            nn_text_printf(&writer->text,
-                           "    floatv held%zu[%" PRId64 "];\n    hold%zu(ARGUMENTS, held%zu);\n",
-                           i, writer->region->choices[i].plan.held_vectors, i, i);
-}
-
-void nn_write_calls(nn_writer *writer, size_t first, size_t count) {
-    for (size_t i = first; i < first + count; i++) {
-        nn_text_printf(&writer->text, "%s    stage%zu(ARGUMENTS", i > first ? "    SYNC();\n" : "",
-                       i);
-        if (writer->region->choices[i].plan.held_vectors)
-            nn_text_printf(&writer->text, ", held%zu", i);
-        nn_text_append(&writer->text, ");\n");
-    }
-}
-
-static void write_entry(nn_writer *writer, bool poison) {
-    const nn_region *region = writer->region;
-    nn_text *text = &writer->text;
-    size_t carried = writer->kernel->carried_words;
-    if (carried)
-        nn_text_printf(text, "\n#define CARRIED_WORDS %zu\n%s", carried, carried_cl);
-    nn_text_printf(text,
-                   "\n#line 1 \"entry\"\n"
-                   "kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n"
-                   "void " NN_KERNEL_NAME "(BUFFERS uint2 slice%s%s) {\n"
-                   "    const uint first_row = (uint)get_group_id(0) / PARTS * TILE_ROWS;\n"
-                   "    const int tile_part = (uint)get_group_id(0) %% PARTS;\n"
-                   "    const int tile_rows = min(slice.y - first_row, (uint)TILE_ROWS);\n",
-                   writer->kernel->takes_call ? ", int4 call" : "",
-                   carried ? ", const carried_input carried" : "");
-    nn_write_chip(writer, poison);
-    nn_write_holding(writer, 0, region->count);
-    for (size_t i = 0; i < region->place_count; i++)
-        if (is_carried(writer, &region->places[i]))
-            nn_text_printf(text, "    UNLOAD(carried, value%zu);\n", i);
-    for (size_t i = 0; i < region->place_count; i++)
-        if (region->places[i].global)
-            nn_text_printf(text, "    value%zu += ((size_t)first_row%s) * %" PRId64 ";\n", i,
-                           region->places[i].port ? " + slice.x" : "",
-                           region->places[i].value->base.count);
-    nn_write_calls(writer, 0, region->count);
-    nn_text_append(text, "}\n");
 }
 
 void nn_begin_kernel(nn_writer *writer) {
@@ -301,7 +258,7 @@ nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
         nn_write_step(&writer, i);
     kernel->carried_words = carried_words;
     kernel->takes_call = writer.macros.uses_call;
-    write_entry(&writer, poison);
+    nn_write_entry(&writer, poison);
 
     kernel->buffer_count = kernel->table_count + (kernel->weight_bytes > 0) + kernel->faults;
     for (size_t i = 0; i < region->place_count; i++)

@@ -61,6 +61,13 @@ typedef PASTE(long, VECTOR) longv;
 #define PREFETCH(p) (void)0
 #endif
 
+// Unlike fmax, it keeps a NaN.
+#define NOT_NEGATIVE(v) ((v) < 0.0f ? (floatv)(0.0f) : (v))
+
+#define DECLARE_CHIP(vectors) \
+    local floatv memory[vectors]; \
+    local uchar *chip = (local uchar *)memory
+
 #define IN(n, row) IN##n(row)
 #define LOAD_VECTOR(n, row, i, lanes) IN##n##_VECTOR(row, i, lanes)
 #define REAL(n, element) IN##n##_REAL(element)

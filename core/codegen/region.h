@@ -26,6 +26,10 @@ static inline const nn_value *nn_step_result(const nn_step *step, size_t index) 
     return nn_value_of(nn_step_node(step, index)->output);
 }
 
+static inline bool nn_has_unit(const nninfer_target *target, nninfer_unit unit) {
+    return !unit || (unit == NNINFER_TEAM_UNIT ? target->team_unit : target->matrix_unit);
+}
+
 /* How a step is implemented. */
 typedef struct {
     const nninfer_stage *stage;
@@ -41,10 +45,11 @@ typedef struct {
     bool written; /* by this region */
     bool port;    /* its buffer may start before the slice does */
     bool on_chip;
-    bool half;       /* it is stored as half, wherever it is */
-    bool transposed; /* there, its rows are side by side for each element in turn */
-    int64_t offset;  /* in local memory, in bytes */
-    int64_t stride;  /* between its rows there, or its elements if transposed */
+    bool in_registers; /* then there, from one step to the next, and not in local memory */
+    bool half;         /* it is stored as half, wherever it is */
+    bool transposed;   /* there, its rows are side by side for each element in turn */
+    int64_t offset;    /* in local memory, in bytes */
+    int64_t stride;    /* between its rows there, or its elements if transposed */
 } nn_place;
 
 static inline nninfer_type nn_stored_type(const nn_place *place) {
@@ -61,6 +66,7 @@ typedef struct {
     nn_place *places;
     size_t first, count, place_count;
     int64_t tile_rows, parts, local_bytes;
+    int64_t max_groups; /* if not 0, a group takes tile after tile, and these many are enough */
     int items;
     bool alone; /* its one stage may be split into parts */
     double cost_ns;

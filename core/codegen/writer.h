@@ -26,11 +26,16 @@ typedef struct {
  * there are; ending frees it, and the writer's text. */
 void nn_begin_kernel(nn_writer *writer);
 void nn_write_step(nn_writer *writer, size_t index);
+void nn_write_prelude(nn_text *header, const nn_writer *writer);
+nninfer_status nn_end_kernel(nn_writer *writer, nn_text *header);
+
+/* entry.c: a region's own entry function, and the pieces of it that a crew's has too. */
+void nn_write_entry(nn_writer *writer, bool poison);
 void nn_write_chip(nn_writer *writer, bool poison);
 void nn_write_holding(nn_writer *writer, size_t first, size_t count);
 void nn_write_calls(nn_writer *writer, size_t first, size_t count);
-void nn_write_prelude(nn_text *header, const nn_writer *writer);
-nninfer_status nn_end_kernel(nn_writer *writer, nn_text *header);
+bool nn_passes_registers(const nn_region *region);
+bool nn_is_carried(const nn_writer *writer, const nn_place *place);
 
 /* macros.c */
 void nn_end_macros(nninfer_macros *macros);
@@ -57,7 +62,9 @@ nn_access nn_access_place(const nn_writer *writer, const nn_place *place, bool o
 nn_access nn_access_constant(nn_writer *writer, nn_constant constant, int64_t line);
 nn_access nn_access_value(nn_writer *writer, const nninfer_value *value, int64_t line);
 
-/* epilogue.c: writes store_INDEX, which applies a step's maps and stores its results. */
+/* epilogue.c: writes store_INDEX, which applies a step's maps and stores its results. It returns
+ * the last, short of a rectifier at the end. */
 void nn_write_epilogue(nn_writer *writer, size_t index);
+bool nn_ends_rectified(const nn_step *step);
 
 #endif

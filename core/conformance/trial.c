@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* Of an element's own size plus the mean size, since a sum may cancel. */
-static const double TOLERANCE = 1e-5;
+static const double TOLERANCE = 1e-5, REDUCED_TOLERANCE = 1e-2;
 
 /* Odd, and enough for a second tile that is not full. */
 static size_t rows_of(const trial *test) {
@@ -22,6 +22,7 @@ static nninfer_status open_device(const trial *test, nninfer_model *model,
                                   nninfer_session **session) {
     nninfer_options options = {.size = sizeof options,
                                .cache_dir = "",
+                               .precision = test->precision,
                                .strategy = test->position == TRIAL_ALONE ? NNINFER_STRATEGY_LAYERED
                                                                          : NNINFER_STRATEGY_FUSED};
     NN_TRY(nn_session_open(model, &options, &test->overrides, session));
@@ -47,6 +48,19 @@ nninfer_status trial_plan(const trial *test, nninfer_model *model, bool *uses_st
     return status;
 }
 
+nninfer_status trial_has_unit(const trial *test, bool *has_unit) {
+    nninfer_model *model = NULL;
+    nninfer_session *session = NULL;
+    nninfer_status status = trial_build(test, &model);
+    if (status == NNINFER_OK)
+        status = open_device(test, model, &session);
+    *has_unit = status == NNINFER_OK && nn_has_unit(&session->engine->candidates->limits.target,
+                                                    test->overrides.only_stage->unit);
+    nninfer_close(session);
+    nninfer_model_release(model);
+    return status;
+}
+
 static double mean_size(const float *values, int64_t count) {
     double sum = 0;
     for (int64_t i = 0; i < count; i++)
@@ -54,14 +68,14 @@ static double mean_size(const float *values, int64_t count) {
     return sum / (double)count;
 }
 
-static bool near(double got, double expected, double typical) {
+static bool near(double got, double expected, double typical, double tolerance) {
     if (!isfinite(expected))
         return isnan(expected) ? isnan(got) : got == expected;
-    return fabs(got - expected) <= TOLERANCE * (fabs(expected) + typical) + 1e-30;
+    return fabs(got - expected) <= tolerance * (fabs(expected) + typical) + 1e-30;
 }
 
 static nninfer_status compare(const nninfer_port *port, size_t rows, const void *got,
-                              const void *expected) {
+                              const void *expected, double tolerance) {
     int64_t width = (int64_t)port->elements, count = width * (int64_t)rows;
     bool real = port->type == NNINFER_FLOAT32;
     double typical = real ? mean_size(expected, count) : 0;
@@ -69,7 +83,7 @@ static nninfer_status compare(const nninfer_port *port, size_t rows, const void 
     for (int64_t i = 0; i < count; i++) {
         double a = nninfer_get_real(port->type, got, i),
                b = nninfer_get_real(port->type, expected, i);
-        if (real ? !near(a, b, typical)
+        if (real ? !near(a, b, typical, tolerance)
                  : memcmp((const char *)got + i * size, (const char *)expected + i * size, size) !=
                        0)
             return NN_FAIL(NNINFER_ERROR_DEVICE,
@@ -98,7 +112,7 @@ static nninfer_status run_both(const trial *test, nninfer_session *device,
     NN_TRY(nn_session_run(reference, expected, rows));
     for (size_t i = 0; i < test->type_count; i++)
         NN_TRY(compare(nninfer_model_output(device->engine->model, i), rows, got[i + 1],
-                       expected[i + 1]));
+                       expected[i + 1], test->precision ? REDUCED_TOLERANCE : TOLERANCE));
     return NNINFER_OK;
 }
 
@@ -122,13 +136,14 @@ nninfer_status trial_describe(const trial *test, nninfer_status status) {
     const nn_overrides *overrides = &test->overrides;
     char cause[1024];
     nn_format(cause, sizeof cause, "%s", nninfer_error());
-    return nninfer_fail(status,
-                        "%s on %s, stage %s, variant %d, %s, planned for %zu rows on a %s with "
-                        "vector width %d and group limit %d (0 is the device's): %s",
-                        test->type_count == 1 ? test->types[0]->name : "maps",
-                        nninfer_shape_text(&test->shape).text,
-                        overrides->only_stage ? overrides->only_stage->name : "any",
-                        overrides->only_variant, positions[test->position], test->planned_rows,
-                        overrides->shape == NN_GPU_SHAPE ? "GPU" : "CPU", overrides->vector,
-                        overrides->max_items, cause);
+    return nninfer_fail(
+        status,
+        "%s on %s, stage %s, variant %d, %s, in %s, planned for %zu rows on a %s with "
+        "vector width %d and group limit %d (0 is the device's): %s",
+        test->type_count == 1 ? test->types[0]->name : "maps",
+        nninfer_shape_text(&test->shape).text,
+        overrides->only_stage ? overrides->only_stage->name : "any", overrides->only_variant,
+        positions[test->position], nn_precision_name(test->precision), test->planned_rows,
+        overrides->shape == NN_GPU_SHAPE ? "GPU" : "CPU", overrides->vector, overrides->max_items,
+        cause);
 }

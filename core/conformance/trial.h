@@ -19,6 +19,7 @@ typedef struct {
     nninfer_shape shape;
     size_t planned_rows;
     trial_position position;
+    nninfer_precision precision;
     nn_overrides overrides;
 } trial;
 
@@ -26,6 +27,9 @@ nninfer_status trial_build(const trial *test, nninfer_model **model);
 
 /* Plans without compiling. `uses_stage` tells whether the overrides' stage is in the plan. */
 nninfer_status trial_plan(const trial *test, nninfer_model *model, bool *uses_stage);
+
+/* Whether the device has what the overrides' stage needs, at the trial's precision. */
+nninfer_status trial_has_unit(const trial *test, bool *has_unit);
 
 /* Runs on the device and on the reference, and fails if they differ. */
 nninfer_status trial_run(const trial *test, nninfer_model *model);

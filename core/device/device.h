@@ -3,6 +3,7 @@
 #define NN_DEVICE_DEVICE_H
 
 #include "core/base/api.h"
+#include "core/base/text.h"
 #include "nninfer/opencl.h"
 
 /* ---- platform.c ---- */
@@ -42,6 +43,7 @@ typedef struct {
     const char *cache_dir;    /* NULL for none; borrowed */
     nn_logger logger;
     enum { NN_UNTESTED, NN_WORKS, NN_BROKEN } mapping;
+    bool large_chip;         /* a team's source has passed its probe */
     size_t shared_alignment; /* see nn_shares_address; 0 for none */
 } nn_context;
 
@@ -143,11 +145,25 @@ void nn_host_buffer_release(const nn_context *context, nn_host_buffer *host);
 
 /* ---- matrix_unit.c ---- */
 
-/* The source that reaches NVIDIA's tensor cores. */
-const char *nn_nvidia_matrix_unit(void);
+typedef struct {
+    const char *warp, *team; /* as nvidia_matrix.cl and hopper_matrix.cl, or NULL */
+} nn_matrix_sources;
+extern const nn_matrix_sources nn_nvidia_matrix_sources;
 
-/* Whether such a source builds for the device, and multiplies right. */
-bool nn_matrix_unit_works(const nn_context *context, const char *unit, bool half);
+/* The local memory that a team's source can declare, whatever the device reports. */
+enum { NN_LARGE_CHIP_BYTES = 226 << 10 };
+
+/* Those of `units` that build for the device, and multiply right. */
+nn_matrix_sources nn_probe_matrix_units(nn_context *context, nn_matrix_sources units, bool half);
+
+static inline uint64_t nn_local_limit(const nn_context *context) {
+    return context->large_chip ? NN_LARGE_CHIP_BYTES + 1024 : context->device->info.local_bytes;
+}
+
+/* hopper.c: whether a source or binary has instructions in comments, and the binary with them in
+ * force. */
+bool nn_needs_hopper(const char *text);
+nninfer_status nn_revive_hopper(const char *binary, nn_text *revived);
 
 /* ---- program.c ---- */
 

@@ -1,85 +1,106 @@
-/* Tensor cores: OpenCL has no word for them, so a probe decides whether they can be used. */
+/* Tensor cores: OpenCL has no word for them, so probes decide whether they can be used. */
 #include "core/base/half.h"
 #include "core/base/text.h"
 #include "core/device/device.h"
 
+#include "core/device/hopper_matrix.cl.h"
 #include "core/device/matrix_test.cl.h"
 #include "core/device/nvidia_matrix.cl.h"
+#include "core/device/team_test.cl.h"
 
-enum { LANES = 32, LINES = 16, STEP_WORDS = 8 };
+const nn_matrix_sources nn_nvidia_matrix_sources = {nvidia_matrix_cl, hopper_matrix_cl};
+
+/* Both probes multiply a left operand, which the items hold, by a right one in local memory. */
+enum { MAX_ITEMS = 128, MAX_SUMS = 40, RIGHT_VECTORS = 256, WORDS = 8 };
 
 typedef struct {
-    uint32_t weights[LANES][4], lines[LINES][STEP_WORDS];
-} probe_operands;
-
-const char *nn_nvidia_matrix_unit(void) { return nvidia_matrix_cl; }
+    const char *source;
+    int items, sums; /* for each item */
+    int run;         /* rows of the right operand that have their first halves side by side */
+    bool half;
+} probe;
 
 /* Small whole numbers, whose products are exact, with no symmetry to hide a wrong layout. */
-static float weight_at(int unit, int input) { return (float)((unit * 7 + input * input) % 17 - 8); }
-static float line_at(int line, int input) { return (float)((line * line + input * 5) % 19 - 9); }
+static float left_at(int row, int input) { return (float)((row * 7 + input * input) % 67 - 33); }
+static float right_at(int row, int input) { return (float)((row * row + input * 5) % 83 - 41); }
 
-static uint32_t word_of(float (*at)(int, int), int index, int word, bool half) {
+static uint32_t word_of(float (*at)(int, int), int row, int word, bool half) {
     if (!half)
-        return (nn_float_bits){.real = at(index, word)}.bits;
-    return nn_half_from_float(at(index, 2 * word)) |
-           (uint32_t)nn_half_from_float(at(index, 2 * word + 1)) << 16;
+        return (nn_float_bits){.real = at(row, word)}.bits;
+    return nn_half_from_float(at(row, 2 * word)) |
+           (uint32_t)nn_half_from_float(at(row, 2 * word + 1)) << 16;
 }
 
-static void fill_operands(const void *half, void *memory) {
-    probe_operands *operands = memory;
-    for (int lane = 0; lane < LANES; lane++)
+static int left_row(int item, int upper) { return item / 32 * 16 + item % 32 / 4 + 8 * upper; }
+
+static void fill_operands(const void *user, void *memory) {
+    const probe *test = user;
+    uint32_t *words = memory;
+    for (int item = 0; item < test->items; item++)
         for (int i = 0; i < 4; i++)
-            operands->weights[lane][i] =
-                word_of(weight_at, lane / 4 + i % 2 * 8, lane % 4 + i / 2 * 4, *(const bool *)half);
-    for (int line = 0; line < LINES; line++)
-        for (int word = 0; word < STEP_WORDS; word++)
-            operands->lines[line][word] = word_of(line_at, line, word, *(const bool *)half);
+            *words++ = word_of(left_at, left_row(item, i % 2), item % 4 + i / 2 * 4, test->half);
+    for (int vector = 0; vector < RIGHT_VECTORS; vector++)
+        for (int i = 0; i < 4; i++)
+            *words++ = word_of(right_at, vector / (2 * test->run) * test->run + vector % test->run,
+                               vector / test->run % 2 * 4 + i, test->half);
 }
 
-static bool sums_are_right(float sums[LANES][8], bool half) {
-    for (int lane = 0; lane < LANES; lane++)
-        for (int i = 0; i < 8; i++) {
-            int unit = lane / 4 + i / 2 % 2 * 8, line = i / 4 * 8 + lane % 4 * 2 + i % 2;
+static bool sums_are_right(const probe *test, const float *sums) {
+    for (int item = 0; item < test->items; item++)
+        for (int i = 0; i < test->sums; i++) {
+            int left = left_row(item, i / 2 % 2), right = i / 4 * 8 + item % 4 * 2 + i % 2;
             float sum = 1;
-            for (int input = 0; input < STEP_WORDS << half; input++)
-                sum += weight_at(unit, input) * line_at(line, input);
-            if (sums[lane][i] != sum)
+            for (int input = 0; input < WORDS << test->half; input++)
+                sum += left_at(left, input) * right_at(right, input);
+            if (*sums++ != sum)
                 return false;
         }
     return true;
 }
 
-static bool multiplies(const nn_context *context, cl_kernel kernel, bool half) {
-    float sums[LANES][8] = {{0}};
+static bool multiplies(const nn_context *context, cl_kernel kernel, const probe *test) {
+    float sums[MAX_ITEMS * MAX_SUMS] = {0};
+    size_t bytes = (size_t)(test->items + RIGHT_VECTORS) * sizeof(cl_uint4);
     cl_mem operands = NULL, results = NULL;
-    bool ran = !nn_buffer_create_filled(context, sizeof(probe_operands), fill_operands, &half,
-                                        &operands) &&
+    bool ran = !nn_buffer_create_filled(context, bytes, fill_operands, test, &operands) &&
                !nn_buffer_create(context, sizeof sums, &results) &&
                !nn_launcher_set(kernel, 0, sizeof(cl_mem), &operands) &&
                !nn_launcher_set(kernel, 1, sizeof(cl_mem), &results) &&
-               !nn_launch(context->queue, kernel, 1, LANES, NULL) &&
+               !nn_launch(context->queue, kernel, 1, (size_t)test->items, NULL) &&
                !nn_buffer_read(context->queue, results, 0, sizeof sums, sums) &&
                !nn_queue_finish(context->queue);
     nn_buffer_release(&operands);
     nn_buffer_release(&results);
-    return ran && sums_are_right(sums, half);
+    return ran && sums_are_right(test, sums);
 }
 
-bool nn_matrix_unit_works(const nn_context *context, const char *unit, bool half) {
+static bool passes(const nn_context *context, nn_matrix_sources units, const probe *test) {
     nn_text source = {0};
     nn_text_printf(&source,
-                   "#define HALF_PRECISION %d\n#define INLINE static inline\n"
-                   "#define ITEM ((int)get_local_id(0))\n%s\n%s",
-                   half, unit, matrix_test_cl);
+                   "#define HALF_PRECISION %d\n#define CHIP_BYTES %d\n"
+                   "#define INLINE static inline __attribute__((always_inline))\n"
+                   "#define ITEM ((int)get_local_id(0))\n%s\n%s\n%s",
+                   test->half, NN_LARGE_CHIP_BYTES, units.warp, units.team, test->source);
     cl_program program = NULL;
     cl_kernel kernel = NULL;
     if (!source.failed)
         nn_program_load(context, source.data, &program);
     bool works = !source.failed && (program || !nn_program_build(context, source.data, &program)) &&
                  !nn_launcher_create(program, "multiply", &kernel) &&
-                 multiplies(context, kernel, half);
+                 multiplies(context, kernel, test);
     nn_launcher_release(kernel);
     nn_program_release(program);
     nn_text_free(&source);
     return works;
+}
+
+nn_matrix_sources nn_probe_matrix_units(nn_context *context, nn_matrix_sources units, bool half) {
+    if (!passes(context, (nn_matrix_sources){units.warp, ""},
+                &(probe){matrix_test_cl, 32, 8, 1, half}))
+        return (nn_matrix_sources){0};
+    if (!units.team ||
+        !passes(context, units, &(probe){team_test_cl, MAX_ITEMS, MAX_SUMS, 8, half}))
+        return (nn_matrix_sources){units.warp, NULL};
+    context->large_chip = true;
+    return units;
 }

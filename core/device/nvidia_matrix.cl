@@ -58,3 +58,12 @@ INLINE uint narrow_two(float low, float high) {
     return bits;
 }
 #define NARROW(v) as_ushort4((uint2)(narrow_two((v).s0, (v).s1), narrow_two((v).s2, (v).s3)))
+
+// One instruction in place of two, beside products that take little more.
+INLINE float not_negative(float x) {
+    __asm__("max.NaN.f32 %0, %0, 0f00000000;" : "+f"(x));
+    return x;
+}
+#undef NOT_NEGATIVE
+#define NOT_NEGATIVE(v) \
+    (float4)(not_negative((v).s0), not_negative((v).s1), not_negative((v).s2), not_negative((v).s3))

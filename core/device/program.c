@@ -6,6 +6,7 @@
 #include "core/device/device.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Some drivers print a count of warnings on standard error. Nothing here may relax the maths. */
 static const char OPTIONS[] = "-cl-std=CL1.2 -w";
@@ -19,18 +20,23 @@ static bool locate(const nn_context *context, const char *source, nn_cache_path 
     return located;
 }
 
-void nn_program_load(const nn_context *context, const char *source, cl_program *program) {
+/* NULL if the driver refuses it. */
+static cl_program build_binary(const nn_context *context, nn_bytes binary) {
     const cl_device_id *id = &context->device->id;
+    cl_program program =
+        clCreateProgramWithBinary(context->handle, 1, id, &binary.size, &binary.data, NULL, NULL);
+    if (!program || clBuildProgram(program, 1, id, OPTIONS, NULL, NULL) == CL_SUCCESS)
+        return program;
+    clReleaseProgram(program);
+    return NULL;
+}
+
+void nn_program_load(const nn_context *context, const char *source, cl_program *program) {
     nn_cache_path path;
     nn_bytes file = {0}, binary = {0};
     *program = NULL;
     if (locate(context, source, &path) && nn_cache_fetch(&path, &file, &binary))
-        *program = clCreateProgramWithBinary(context->handle, 1, id, &binary.size, &binary.data,
-                                             NULL, NULL);
-    if (*program && clBuildProgram(*program, 1, id, OPTIONS, NULL, NULL) != CL_SUCCESS) {
-        clReleaseProgram(*program);
-        *program = NULL;
-    }
+        *program = build_binary(context, binary);
     if (*program)
         nn_log(&context->logger, NNINFER_LOG_DEBUG, "loaded a kernel from %s", path.text);
     nn_file_unmap(&file);
@@ -46,7 +52,7 @@ static unsigned char *copy_binary(cl_program program, size_t *size) {
         if (sizes[i] == 0)
             continue;
         *size = sizes[i];
-        binaries[i] = malloc(*size);
+        binaries[i] = calloc(*size + 1, 1); /* it may be text */
         if (binaries[i] &&
             !clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binaries, binaries, NULL))
             return binaries[i];
@@ -79,6 +85,23 @@ static nninfer_status fail_with_log(const nn_context *context, cl_program progra
     return NNINFER_ERROR_DEVICE;
 }
 
+/* Replaces the program, with NULL if this fails. */
+static nninfer_status rebuild_for_hopper(const nn_context *context, cl_program *program) {
+    size_t size = 0;
+    char *binary = (char *)copy_binary(*program, &size);
+    nn_text revived = {0};
+    nninfer_status status = binary ? nn_revive_hopper(binary, &revived) : NN_OUT_OF_MEMORY();
+    clReleaseProgram(*program);
+    *program = status ? NULL
+                      : build_binary(context, (nn_bytes){(unsigned char *)revived.data,
+                                                         strlen(revived.data) + 1});
+    free(binary);
+    nn_text_free(&revived);
+    return status || *program
+               ? status
+               : NN_FAIL(NNINFER_ERROR_DEVICE, "the driver refused a kernel for Hopper");
+}
+
 nninfer_status nn_program_build(const nn_context *context, const char *source,
                                 cl_program *program) {
     cl_int code = CL_SUCCESS;
@@ -87,6 +110,8 @@ nninfer_status nn_program_build(const nn_context *context, const char *source,
     NN_TRY(nn_cl_check(code, "creating a program"));
     code = clBuildProgram(*program, 1, &context->device->id, OPTIONS, NULL, NULL);
     if (code == CL_SUCCESS) {
+        if (nn_needs_hopper(source))
+            NN_TRY(rebuild_for_hopper(context, program));
         store_binary(context, source, *program);
         nn_log(&context->logger, NNINFER_LOG_DEBUG, "compiled a kernel for %s in %.0f ms",
                context->device->info.name, (double)(nn_now_ns() - began) / 1e6);

@@ -78,13 +78,13 @@ static nninfer_status check_limits(const nn_engine *engine, nn_candidate *candid
     if (engine->overrides.built_limit)
         group_limit = nninfer_min(group_limit, engine->overrides.built_limit);
     int64_t excess =
-        (int64_t)shared->facts.local_bytes - (int64_t)candidate->device->info.local_bytes;
+        (int64_t)shared->facts.local_bytes - (int64_t)nn_local_limit(&candidate->context);
     if (group_limit >= region->items && excess <= 0)
         return NNINFER_OK;
     if (group_limit == 0 || excess > region->local_bytes)
         return NN_FAIL(NNINFER_ERROR_DEVICE, "the device cannot run even the smallest kernel");
     if (excess > 0)
-        candidate->limits.target.local_bytes = region->local_bytes - excess;
+        candidate->limits.max_local_bytes = region->local_bytes - excess;
     else
         candidate->limits.max_items = (int)group_limit;
     return NN_FAIL(NNINFER_ERROR_PLAN, "a built kernel exceeds the device's limits");

@@ -12,6 +12,8 @@ static nn_limits limits_with(const nn_engine *engine, const nninfer_device_info 
     nninfer_device_info info = *device;
     if (overrides->vector)
         info.vector_width = (size_t)overrides->vector;
+    if (overrides->compute_units)
+        info.compute_units = (size_t)overrides->compute_units;
     if (overrides->max_items && (size_t)overrides->max_items < info.max_group_size)
         info.max_group_size = (size_t)overrides->max_items;
     if (overrides->local_bytes && (uint64_t)overrides->local_bytes < info.local_bytes)
@@ -59,14 +61,17 @@ static nninfer_status find_matrix_units(nn_engine *engine) {
     bool half = engine->precision == NNINFER_PRECISION_F16;
     for (size_t i = 0; i < engine->candidate_count; i++) {
         nn_candidate *candidate = &engine->candidates[i];
-        const char *unit = engine->overrides.matrix_unit;
-        if (!candidate->limits.target.cooperative || !(unit || candidate->device->may_take_ptx))
+        nn_limits *limits = &candidate->limits;
+        nn_matrix_sources units = engine->overrides.matrix_units;
+        if (!limits->target.cooperative || !(units.warp || candidate->device->may_take_ptx))
             continue;
         NN_TRY(nn_candidate_open(engine, candidate));
-        if (!unit)
-            unit = nn_nvidia_matrix_unit();
-        if (nn_matrix_unit_works(&candidate->context, unit, half))
-            candidate->limits.target.matrix_unit = unit;
+        units = nn_probe_matrix_units(&candidate->context,
+                                      units.warp ? units : nn_nvidia_matrix_sources, half);
+        limits->target.matrix_unit = units.warp;
+        limits->target.team_unit = units.team;
+        if (units.team && !engine->overrides.local_bytes)
+            limits->max_local_bytes = NN_LARGE_CHIP_BYTES;
     }
     return NNINFER_OK;
 }

@@ -17,6 +17,7 @@ typedef struct {
     enum { NN_OWN_SHAPE, NN_CPU_SHAPE, NN_GPU_SHAPE } shape; /* of the kernels */
     int vector;                                              /* lanes of CPU-shaped kernels */
     int max_items;                                           /* the device's limit on a group */
+    int compute_units;
     int built_limit; /* a limit that shows only once a kernel is built */
     int64_t local_bytes, max_buffer_bytes, max_slice_rows;
     int64_t
@@ -25,9 +26,9 @@ typedef struct {
     /* Fills local memory and every buffer with NaN before use, and fails a run that writes
      * beyond its rows. */
     bool guard;
-    bool staged;             /* copy data even where the device could share it */
-    const char *matrix_unit; /* in place of the device's own */
-    bool always_share;       /* a call among the listed devices, even where that is slower */
+    bool staged;                    /* copy data even where the device could share it */
+    nn_matrix_sources matrix_units; /* in place of the device's own */
+    bool always_share;              /* a call among the listed devices, even where that is slower */
     /* The one stage and variant to use, for the layer type that has them. If it cannot run,
      * preparing fails with NNINFER_ERROR_PLAN. */
     const nninfer_stage *only_stage;

@@ -37,7 +37,7 @@ nninfer_status nn_first_launch(const nn_context *context, const nn_region *regio
     cl_mem buffers[NN_MAX_ARGUMENTS] = {0};
     NN_TRY(nn_launcher_create(dispatch->program, NN_KERNEL_NAME, &kernel));
     nninfer_status status = nn_launcher_facts(context, kernel, facts);
-    if (status == NNINFER_OK && facts->local_bytes <= context->device->info.local_bytes) {
+    if (status == NNINFER_OK && facts->local_bytes <= nn_local_limit(context)) {
         status = launch(context, region, dispatch, kernel, buffers);
         *launches = status == NNINFER_OK;
         if (facts->group_limit < (size_t)region->items)

@@ -15,7 +15,7 @@ static const double GPU_WAIT_CYCLES = 300, GPU_BARRIER_CYCLES = 75, GPU_GROUP_CY
 /* What a unit holds at once. It has several times the local memory that one group may use. */
 enum { GPU_REGISTERS = 65536, GPU_ITEM_REGISTERS = 255, GPU_ITEMS = 2048, GPU_GROUPS = 32 };
 enum { GPU_SPARE_REGISTERS = 24 }; /* for an item's addresses and counters */
-static const double GPU_LOCAL_MEMORIES = 4.6;
+static const double GPU_LOCAL_MEMORIES = 4.7;
 
 /* Some CPU drivers report one core's cache, not the shared one behind it. */
 enum { MIN_LAST_CACHE_BYTES = 8 << 20 };
@@ -31,6 +31,7 @@ nn_limits nn_limits_of(const nninfer_device_info *device, bool cooperative) {
                    .vector_registers = vector == 16 || cooperative ? 32 : 16,
                    .compute_units = (int)nninfer_max((int64_t)device->compute_units, 1),
                    .local_bytes = (int64_t)device->local_bytes - RESERVED_LOCAL_BYTES},
+        .max_local_bytes = (int64_t)device->local_bytes - RESERVED_LOCAL_BYTES,
         .max_items = (int)nninfer_min((int64_t)device->max_group_size, 1024),
         .max_buffers = NN_MAX_ARGUMENTS - 10, /* the rest is for a kernel's other arguments */
         .max_buffer_bytes = (int64_t)device->max_buffer_bytes,

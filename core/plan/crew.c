@@ -195,7 +195,10 @@ nninfer_status nn_crew_plan(nn_arena *arena, const nn_request *request, int64_t 
     own.in_crew = true;
     bool may_relay = request->limits.transfer_bytes_per_ns > 0 && max_groups > 2;
     own.limits.target.compute_units = (int)max_groups - may_relay;
-    own.limits.target.matrix_unit = NULL; /* one row gains nothing from it */
+    /* One row gains nothing from tensor cores. */
+    own.limits.target.matrix_unit = own.limits.target.team_unit = NULL;
+    own.limits.max_local_bytes =
+        nninfer_min(own.limits.max_local_bytes, own.limits.target.local_bytes);
     nn_arena work = {0};
     search state = {.arena = &work, .routes = NN_NEW(&work, route, request->steps->count + 1)};
     nninfer_status status =

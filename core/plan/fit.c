@@ -14,6 +14,9 @@ struct nn_favourite {
     bool holds;
 };
 
+/* For each unit: whole waves, whether it holds 1, 2, 3, 4 or 6 groups at once. */
+enum { LASTING_GROUPS = 12 };
+
 static const char NO_ROOM[] = "its values do not fit in local memory";
 
 static void add_geometry(nn_fitter *fitter, int64_t tile_rows, int items) {
@@ -171,9 +174,13 @@ static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
     region->tile_rows = geometry.tile_rows;
     region->items = geometry.items;
     region->parts = region->choices[0].plan.parts;
-    for (size_t i = 0; i < region->count; i++)
+    region->max_groups = 0;
+    for (size_t i = 0; i < region->count; i++) {
         work.distinct_bytes -= region->choices[i].plan.skipped_bytes;
-    work.groups = (int64_t)nn_region_groups(region, (size_t)request->rows);
+        if (region->choices[i].plan.holds_scratch && region->parts == 1)
+            region->max_groups = LASTING_GROUPS * (int64_t)request->limits.target.compute_units;
+    }
+    work.groups = nninfer_ceil_div(request->rows, geometry.tile_rows) * region->parts;
     for (const nn_place *place = region->places; place < region->places + region->place_count;
          place++) {
         double bytes = (double)nn_place_bytes(place);
@@ -189,7 +196,7 @@ static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
     if (nn_work_ns(&request->limits, &work) >= cost_to_beat)
         return false;
     nn_lay_out(fitter);
-    if (region->local_bytes > request->limits.target.local_bytes)
+    if (region->local_bytes > request->limits.max_local_bytes)
         return refuse(fitter, NO_ROOM);
     work.local_bytes = region->local_bytes;
     region->cost_ns = nn_work_ns(&request->limits, &work);
@@ -204,7 +211,6 @@ bool nn_fit_choices(nn_fitter *fitter, nn_geometry geometry) {
 static struct nn_favourite find_favourite(const nn_fitter *fitter, const nn_step *step,
                                           nn_geometry geometry, bool may_hold) {
     const nn_request *request = fitter->request;
-    const nninfer_target *target = &request->limits.target;
     const nn_value *result = nn_step_result(step, nn_step_result_count(step) - 1);
     bool read_later =
         &request->steps->steps[request->steps->lifetimes[result->id].last_read] > step;
@@ -224,10 +230,14 @@ static struct nn_favourite find_favourite(const nn_fitter *fitter, const nn_step
         if ((work.held_vectors && !may_hold) || !nn_work_has_registers(&request->limits, &work))
             continue;
         work.local_bytes = choice.plan.scratch_floats * (int64_t)sizeof(float) +
-                           (choice.plan.in_place ? nninfer_max(input, output) : input + output);
+                           (choice.plan.in_place ? nninfer_max(input, output)
+                                                 : !choice.plan.input_registers * input +
+                                                       !choice.plan.output_registers * output);
         /* One that overflows may still do as a chain's last step, whose output is not kept. */
-        double ns = nn_work_ns(&request->limits, &work) *
-                    (work.local_bytes > target->local_bytes ? 1e6 * (double)work.local_bytes : 1);
+        double ns =
+            nn_work_ns(&request->limits, &work) *
+            (work.local_bytes > request->limits.max_local_bytes ? 1e6 * (double)work.local_bytes
+                                                                : 1);
         if (ns < best_ns) {
             best = (struct nn_favourite){choice.stage, NULL, choice.variant, work.held_vectors > 0};
             best_ns = ns;

@@ -85,6 +85,14 @@ static bool reads_once(const nn_step *step, const nn_value *value) {
     return reads == 1 && step->head && nn_storage_of(step->head->inputs[0]) == value;
 }
 
+static bool can_stay_in_registers(const nn_region *region, const nn_place *place, size_t made, size_t last) {
+    const nn_step *maker = &region->steps[made];
+    int64_t layout = region->choices[made].plan.output_registers;
+    return layout && last == made + 1 && region->choices[last].plan.input_registers == layout &&
+           place->value == nn_step_result(maker, nn_step_result_count(maker) - 1) &&
+           reads_once(&region->steps[last], place->value);
+}
+
 /* Step i reads in half-step 2i and stores in 2i + 1. */
 static size_t collect_blocks(nn_fitter *fitter) {
     nn_region *region = &fitter->region;
@@ -97,6 +105,11 @@ static size_t collect_blocks(nn_fitter *fitter) {
         const nninfer_value *value = &place->value->base;
         size_t made = fitter->request->steps->lifetimes[place->value->id].made - region->first;
         size_t last = fitter->last_read[i];
+        place->in_registers = can_stay_in_registers(region, place, made, last);
+        if (place->in_registers) {
+            place->transposed = false;
+            continue;
+        }
         const nninfer_stage_plan *reader = &region->choices[last].plan;
         bool once = reads_once(&region->steps[last], place->value);
         bool early = once && reader->in_place;
@@ -120,7 +133,8 @@ static size_t collect_blocks(nn_fitter *fitter) {
         if (choice->plan.scratch_floats)
             fitter->blocks[count++] = (nn_block){
                 whole_vectors(target, choice->plan.scratch_floats * (int64_t)sizeof(float)),
-                &choice->scratch_offset, 2 * i, 2 * i + !choice->plan.in_place};
+                &choice->scratch_offset, choice->plan.holds_scratch ? 0 : 2 * i,
+                choice->plan.holds_scratch ? SIZE_MAX : 2 * i + !choice->plan.in_place};
     }
     return count;
 }

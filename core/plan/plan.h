@@ -50,7 +50,8 @@ size_t nn_plan_row_bytes(const nn_plan *plan, size_t from, size_t to);
 double nn_plan_call_ns(const nn_plan *plan, int64_t rows);
 
 static inline size_t nn_region_groups(const nn_region *region, size_t rows) {
-    return (size_t)(nninfer_ceil_div((int64_t)rows, region->tile_rows) * region->parts);
+    int64_t groups = nninfer_ceil_div((int64_t)rows, region->tile_rows) * region->parts;
+    return (size_t)(region->max_groups ? nninfer_min(groups, region->max_groups) : groups);
 }
 
 #endif

@@ -26,7 +26,7 @@ static const nninfer_layer_type relu_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "relu",
     .help = "max(x, 0)",
-    .map = {"x < 0.0f ? (floatv)(0.0f) : x", .evaluate = relu, .often_zero = true},
+    .map = {"NOT_NEGATIVE(x)", .evaluate = relu, .often_zero = true, .rectifies = true},
     .rewrite = activation_find_relu,
     .onnx = NNINFER_ONNX({"Relu", activation_map_relu}),
 };

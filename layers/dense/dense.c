@@ -105,11 +105,17 @@ static const nninfer_attribute attributes[] = {
     {0},
 };
 
-static const nninfer_stage *const stages[] = {&product_cpu_tiles,  &product_cpu_stream,
-                                              &product_cpu_sparse, &product_cpu_blocks,
-                                              &product_gpu_gemm,   &product_gpu_matvec,
-                                              &product_gpu_held,   &product_gpu_split,
-                                              &product_gpu_tensor, NULL};
+static const nninfer_stage *const stages[] = {&product_cpu_tiles,
+                                              &product_cpu_stream,
+                                              &product_cpu_sparse,
+                                              &product_cpu_blocks,
+                                              &product_gpu_gemm,
+                                              &product_gpu_matvec,
+                                              &product_gpu_held,
+                                              &product_gpu_split,
+                                              &product_gpu_tensor,
+                                              &product_gpu_team,
+                                              NULL};
 
 static const product_type dense_type = {.sizes = sizes_of,
                                         .layer = {

@@ -14,6 +14,11 @@ const char *product_refuse_registers(const nninfer_stage_plan *plan, const nninf
                : NULL;
 }
 
+bool product_weights_stay_cached(const nninfer_stage_plan *plan, const nninfer_tile *tile) {
+    return plan->packed_bytes[PRODUCT_WEIGHT] < tile->target->local_bytes / 2 &&
+           tile->tiles > 8 * (int64_t)tile->target->compute_units;
+}
+
 enum {
     GEMM_ITEM_LINES = PRODUCT_KNOBS,
     GEMM_ITEM_VECTORS,
@@ -31,9 +36,7 @@ static void cost_gemm(const product_sizes *sizes, const nninfer_tile *tile, doub
     double chunk = (double)knobs[GEMM_CHUNK], chunks = (double)knobs[PRODUCT_DEPTH] / chunk;
     double lines = (double)knobs[GEMM_ITEM_LINES], vectors = (double)knobs[GEMM_ITEM_VECTORS];
     double sums = 4 * lines * vectors;
-    /* Few weights that many groups read stay in the cache beside local memory. */
-    bool cached = plan->packed_bytes[PRODUCT_WEIGHT] < tile->target->local_bytes / 2 &&
-                  tile->tiles > 8 * (int64_t)tile->target->compute_units;
+    bool cached = product_weights_stay_cached(plan, tile);
     double arithmetic = chunk * sums * (knobs[GEMM_ITEM_LINES] % 4 ? 1 : 0.92);
     double loads = chunk * (lines / 4 + vectors * (knobs[GEMM_COPY_W] || cached ? 5.6 : 21)) +
                    x_loads * ((sizes->segment % 4 ? 130 : 20) + 10 * sizes->gathers) + w_loads * 20;

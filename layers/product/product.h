@@ -46,10 +46,11 @@ const nninfer_value *product_fold(nninfer_graph *graph, const nninfer_node *node
 /* ---- Stages ---- */
 
 /* These take any product. */
-extern const nninfer_stage product_cpu_blocks, product_gpu_gemm, product_gpu_split;
+extern const nninfer_stage product_cpu_blocks, product_gpu_gemm, product_gpu_split,
+    product_gpu_tensor, product_gpu_team;
 /* These are for types that do not gather. */
 extern const nninfer_stage product_cpu_tiles, product_cpu_stream, product_cpu_sparse,
-    product_gpu_matvec, product_gpu_held, product_gpu_tensor;
+    product_gpu_matvec, product_gpu_held;
 
 /* Every stage but `held` reads its weights as panels: PANEL units side by side, for each of DEPTH inputs in
  * turn, padded with zeros. These are its first knobs, and then HALF, for weights stored so. The
@@ -74,6 +75,13 @@ const char *product_refuse_groups(const product_sizes *sizes, const nninfer_tile
 
 /* gpu.c: NULL if the plan's registers are there for every item of a group. Else the reason. */
 const char *product_refuse_registers(const nninfer_stage_plan *plan, const nninfer_tile *tile);
+
+/* gpu.c: few weights that many groups read stay in the cache beside local memory. */
+bool product_weights_stay_cached(const nninfer_stage_plan *plan, const nninfer_tile *tile);
+
+/* tensor.c: up to 16 of a unit's weights from `first`, as halves or tf32; zeros past the last. */
+void product_round_weights(const product_sizes *sizes, int64_t unit, int64_t first, int64_t count,
+                           bool half, uint32_t *words);
 
 /* An input that is zero adds nothing, so its weights need not be read. That pays after a layer
  * such as ReLU, and is exact unless a weight is infinite or NaN. */

@@ -2,6 +2,7 @@
 #include "layers/product/product.h"
 
 #include "kernels/gpu_tensor.cl.h"
+#include "kernels/operand.cl.h"
 
 #include <math.h>
 #include <string.h>
@@ -25,8 +26,8 @@ static int route_for(const product_sizes *sizes, const nninfer_tile *tile, int64
     if (tile->input_half != half)
         return CONVERTED;
     if (!tile->input_on_chip)
-        return sizes->inputs % (step_inputs(half) / 2) ? CONVERTED : COPIED;
-    return sizes->lines == 1 && sizes->inputs % step_inputs(half) == 0 &&
+        return sizes->segment % (step_inputs(half) / 2) ? CONVERTED : COPIED;
+    return sizes->lines == 1 && !sizes->gathers && sizes->inputs % step_inputs(half) == 0 &&
                    tile->rows % block_lines == 0
                ? READY
                : CONVERTED;
@@ -45,22 +46,18 @@ static void cost_tensor(const product_sizes *sizes, const nninfer_tile *tile, do
     plan->operations = warps * blocks *
                        (steps * (fmax(products, loads) + fmin(products, loads) / 4) + chunks * 400 +
                         4 * STRIP_UNITS * strips * lines);
-    /* Few weights that many groups read stay in the cache beside local memory. */
-    bool cached = plan->packed_bytes[PRODUCT_WEIGHT] < tile->target->local_bytes / 2 &&
-                  tile->tiles > 4 * (int64_t)tile->target->compute_units;
+    bool cached = product_weights_stay_cached(plan, tile);
     double x_bytes = warps / across * lines * (double)sizes->inputs * (tile->input_half ? 2 : 4);
     plan->bytes = 2 * blocks *
                   (!cached * steps * across * strips * STRIP_UNITS * STEP_BYTES +
                    !tile->input_on_chip * x_bytes);
     double x_waits = tile->input_on_chip ? 0 : 1 + chunks / (double)knobs[TENSOR_X_BUFFERS];
-    plan->waits = blocks * fmax(x_waits, cached ? 0.2 : steps / (double)knobs[TENSOR_AHEAD]);
+    plan->waits = blocks * fmax(x_waits, cached ? 1 : steps / (double)knobs[TENSOR_AHEAD]);
     plan->barriers = blocks * (knobs[TENSOR_ROUTE] == READY ? 1 : chunks);
 }
 
 static const char *plan_tensor(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
-    if (!tile->target->matrix_unit)
-        return "it needs tensor cores, and a precision of tf32 or f16";
     product_sizes sizes = product_sizes_of(node);
     bool half = tile->target->precision == NNINFER_PRECISION_F16;
     int64_t across = (int64_t)1 << product_digit(&variant, ACROSS_CHOICES);
@@ -87,7 +84,7 @@ static const char *plan_tensor(const nninfer_node *node, const nninfer_tile *til
             : 0;
     plan->registers = (int)(strips * warp_lines + warp_lines / 4 + 8 * strips * ahead + fetched);
     const char *refusal = product_refuse_registers(plan, tile);
-    if (refusal)
+    if (refusal || (refusal = product_refuse_groups(&sizes, tile, block_units)))
         return refusal;
 
     product_plan_panels(&sizes, tile, STRIP_UNITS, steps * step_inputs(half), STRIP_UNITS, plan);
@@ -118,23 +115,29 @@ static float rounded_to_tf32(float value) {
     return isnan(value) ? NAN : isinf(rounded) ? value : rounded;
 }
 
-/* One step of one unit goes to four lanes, as nvidia_matrix.cl says. Of every four units, two are
- * in each half of the strip, as its units g and g + 8. */
-static void pack_step(const product_sizes *sizes, bool half, int64_t unit, int64_t first,
-                      uint32_t *step) {
+void product_round_weights(const product_sizes *sizes, int64_t unit, int64_t first, int64_t count,
+                           bool half, uint32_t *words) {
     float values[16] = {0};
     uint16_t halves[16];
-    for (int64_t i = 0; i < nninfer_min(step_inputs(half), sizes->inputs - first); i++) {
+    for (int64_t i = 0; i < nninfer_min(count, sizes->inputs - first); i++) {
         float weight =
             sizes->weight[unit * sizes->unit_stride + product_input_at(sizes, first + i)];
         values[i] = half ? weight : rounded_to_tf32(weight);
     }
     if (half)
-        nninfer_to_halves(values, 16, halves);
-    const char *words = half ? (const char *)halves : (const char *)values;
+        nninfer_to_halves(values, (size_t)count, halves);
+    memcpy(words, half ? (const void *)halves : values, (size_t)count * (half ? 2 : 4));
+}
+
+/* One step of one unit goes to four lanes, as nvidia_matrix.cl says. Of every four units, two are
+ * in each half of the strip, as its units g and g + 8. */
+static void pack_step(const product_sizes *sizes, bool half, int64_t unit, int64_t first,
+                      uint32_t *step) {
+    uint32_t words[8];
+    product_round_weights(sizes, unit, first, step_inputs(half), half, words);
     uint32_t *lanes = step + unit / 2 % 2 * 4 * WARP + unit % STRIP_UNITS / 4 * 16 + unit % 2;
     for (size_t word = 0; word < 8; word++)
-        memcpy(lanes + word % 4 * 4 + word / 4 * 2, words + 4 * word, 4);
+        lanes[word % 4 * 4 + word / 4 * 2] = words[word];
 }
 
 static void pack_tensor(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
@@ -157,6 +160,7 @@ static void pack_tensor(const nninfer_node *node, const nninfer_stage_plan *plan
 const nninfer_stage product_gpu_tensor = {
     .name = "tensor",
     .source = gpu_tensor_cl,
+    .library = operand_cl,
     .knobs = {"PANEL", "DEPTH", "HALF", "WARP_LINES", "STRIPS", "ACROSS", "CHUNK", "AHEAD", "ROUTE",
               "X_BUFFERS"},
     .layout_knobs = PRODUCT_LAYOUT_KNOBS,
@@ -164,4 +168,5 @@ const nninfer_stage product_gpu_tensor = {
     .plan = plan_tensor,
     .define = product_define,
     .pack = pack_tensor,
+    .unit = NNINFER_MATRIX_UNIT,
 };

@@ -122,8 +122,13 @@ static const nninfer_stage direct_stage = {
     .pack = product_pack,
 };
 
-static const nninfer_stage *const stages[] = {&product_cpu_blocks, &product_gpu_gemm,
-                                              &product_gpu_split, &direct_stage, NULL};
+static const nninfer_stage *const stages[] = {&product_cpu_blocks,
+                                              &product_gpu_gemm,
+                                              &product_gpu_split,
+                                              &product_gpu_tensor,
+                                              &product_gpu_team,
+                                              &direct_stage,
+                                              NULL};
 
 /* ---- Rewrites ---- */
 

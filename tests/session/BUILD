@@ -53,7 +53,10 @@ nninfer_test(
 c_library(
     name = "plain_matrix",
     testonly = True,
-    kernels = ["plain_matrix.cl"],
+    kernels = [
+        "plain_matrix.cl",
+        "plain_team.cl",
+    ],
 )
 
 nninfer_test(

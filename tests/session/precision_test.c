@@ -5,6 +5,7 @@
 #include "tests/session/fixtures.h"
 
 #include "tests/session/plain_matrix.cl.h"
+#include "tests/session/plain_team.cl.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -145,35 +146,65 @@ START_TEST(any_layer_takes_half_tensors) {
 }
 END_TEST
 
+/* Five positions, channels last, with padding. */
+static void add_convolution(nninfer_graph *graph, void *user) {
+    const int64_t *widths = ((const chain *)user)->widths;
+    const nninfer_value *x =
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){2, {5, widths[0]}});
+    const nninfer_value *weight =
+        nninfer_add_random(graph, &(nninfer_shape){3, {widths[1], widths[0], 3}}, 1, -1, 1);
+    x = nninfer_add_node(graph, "conv1d", NNINFER_INPUTS(x, weight),
+                         NNINFER_SETTINGS({"kernel_size", .list = WIDTHS(3), .length = 1},
+                                          {"padding", .list = WIDTHS(1), .length = 1},
+                                          {"layout", .number = 1},
+                                          {"out_channels", .number = (double)widths[1]}));
+    nninfer_add_output(graph, "y", x);
+}
+
 /* Between them: each route of the lines, ragged edges on all sides, and several blocks. */
 static const struct {
+    const nninfer_stage *stage;
+    int variant;
     chain spec;
     nninfer_precision precision;
-    nninfer_strategy strategy;
-    size_t planned_rows;
+    const char *macro;
+    void (*build)(nninfer_graph *, void *);
+    size_t rows; /* in one slice, if not few */
 } on_tensor_cores[] = {
-    {{WIDTHS(32, 64, 37, 9), 0, true}, F16, NNINFER_STRATEGY_FUSED, 4096},
-    {{WIDTHS(203, 168, 70), 0, false}, F16, NNINFER_STRATEGY_LAYERED, 64},
-    {{WIDTHS(100, 40, 5), 0, false}, TF32, NNINFER_STRATEGY_FUSED, 4096},
-    {{WIDTHS(40, 99), 7, true}, TF32, NNINFER_STRATEGY_LAYERED, 64},
+    {&product_gpu_tensor, 0, {WIDTHS(40, 32, 9), 0, true}, F16, "ROUTE 0"},
+    {&product_gpu_tensor, 1, {WIDTHS(75, 70), 0, false}, F16, "ROUTE 2"},
+    {&product_gpu_tensor, 0, {WIDTHS(8, 21), 0, false}, TF32, "ROUTE 1", add_convolution},
+    {&product_gpu_team, 0, {WIDTHS(13, 21, 9), 0, true}, F16, "IN0_IN_REGISTERS 1"},
+    {&product_gpu_team, 0, {WIDTHS(5, 9, 3), 0, false}, TF32, "KEPT 1", .rows = 5003},
+    {&product_gpu_team, 3, {WIDTHS(40, 21), 0, true}, F16, "STAGES 3", add_convolution},
+    {&product_gpu_team, 3, {WIDTHS(68, 70), 0, false}, TF32, "STAGES 3"},
 };
 
 START_TEST(tensor_cores_multiply_any_widths) {
     const char *device = getenv("NNINFER_DEVICE");
-    const nn_overrides overrides = {.shape = NN_GPU_SHAPE,
-                                    .max_items = 64,
-                                    .guard = true,
-                                    .matrix_unit =
-                                        device && !strcmp(device, "gpu") ? NULL : plain_matrix_cl,
-                                    .only_stage = &product_gpu_tensor};
+    bool teams = on_tensor_cores[_i].stage == &product_gpu_team;
+    nn_overrides overrides = {.shape = NN_GPU_SHAPE,
+                              .compute_units = 1,
+                              .max_items = teams ? 128 : 64,
+                              .max_slice_rows = on_tensor_cores[_i].rows    ? 0
+                                                : on_tensor_cores[_i].build ? 6
+                                                                            : 32,
+                              .guard = true,
+                              .only_stage = on_tensor_cores[_i].stage,
+                              .only_variant = on_tensor_cores[_i].variant};
+    if (!device || strcmp(device, "gpu") != 0)
+        overrides.matrix_units = (nn_matrix_sources){plain_matrix_cl, teams ? plain_team_cl : NULL};
+    const chain *spec = &on_tensor_cores[_i].spec;
     nninfer_session *session = NULL;
-    ASSERT_OK(open_built(add_chain, &on_tensor_cores[_i].spec,
-                         on_tensor_cores[_i].spec.half_tensors,
+    ASSERT_OK(open_built(on_tensor_cores[_i].build ? add_convolution : add_chain, spec,
+                         spec->half_tensors,
                          (nninfer_options){.precision = on_tensor_cores[_i].precision,
-                                           .strategy = on_tensor_cores[_i].strategy},
+                                           .strategy = NNINFER_STRATEGY_FUSED},
                          &overrides, &session));
-    ASSERT_OK(nninfer_prepare(session, on_tensor_cores[_i].planned_rows));
-    assert_rounded_only(session, 83);
+    size_t rows = on_tensor_cores[_i].rows ? on_tensor_cores[_i].rows : 43;
+    assert_rounded_only(session, rows);
+    ASSERT_CONTAINS(compiled_for(session, rows)->dispatches->kernel.source,
+                    on_tensor_cores[_i].macro);
     nninfer_close(session);
 }
 END_TEST
@@ -181,7 +212,7 @@ END_TEST
 START_TEST(a_unit_that_multiplies_wrong_is_not_used) {
     char *wrong = test_format("%s", plain_matrix_cl), *report = NULL;
     strstr(wrong, "s048c26ae")[1] = '4';
-    const nn_overrides overrides = {.shape = NN_GPU_SHAPE, .matrix_unit = wrong};
+    const nn_overrides overrides = {.shape = NN_GPU_SHAPE, .matrix_units = {wrong, plain_team_cl}};
     nninfer_session *session = NULL;
     ASSERT_OK(open_built(add_chain, &(chain){WIDTHS(16, 4)}, false,
                          (nninfer_options){.precision = TF32}, &overrides, &session));

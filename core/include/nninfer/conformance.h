@@ -17,8 +17,9 @@ typedef struct nninfer_check_options {
 
 /* Compares `types`, which ends with NULL, with their C references, on the device that the variable
  * NNINFER_DEVICE names. They need not be linked in. Kernels run in the shapes of both a CPU and a
- * GPU, with guarded buffers and NaN in all memory that they have not written. The message of a
- * failure describes the case. `options` may be NULL. */
+ * GPU, with guarded buffers and NaN in all memory that they have not written. A stage for tensor
+ * cores runs in tf32 and f16, and only on a device that has them. The message of a failure
+ * describes the case. `options` may be NULL. */
 NNINFER_API nninfer_status nninfer_check_layers(const nninfer_layer_type *const *types,
                                                 const nninfer_check_options *options);
 

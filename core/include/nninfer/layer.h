@@ -65,6 +65,7 @@ typedef struct nninfer_map {
     int64_t (*evaluate_integers)(const nninfer_node *node, const int64_t *x);
     bool associative; /* takes more than two inputs, as a chain from the left */
     bool often_zero;  /* about half of its results are exactly 0, which a consumer may exploit */
+    bool rectifies;   /* it is max(x, 0), which tensor cores' rounding does for nothing */
 } nninfer_map;
 
 /* ---- Stages ---- */
@@ -79,6 +80,7 @@ typedef struct nninfer_target {
     nninfer_precision precision;
     /* The OpenCL C that reaches tensor cores, which kernels then start with; else NULL. */
     const char *matrix_unit;
+    const char *team_unit; /* likewise, for Hopper's larger products */
 } nninfer_target;
 
 /* The work-group that core offers a stage. */
@@ -104,6 +106,10 @@ typedef struct nninfer_stage_plan {
     bool in_place; /* its output may overwrite input 0 and scratch: see IN_PLACE in the docs */
     bool prefers_transposed; /* input 0, if on the chip, by element and then row: see IN0_TRANSPOSED
                               */
+    bool holds_scratch; /* it fills scratch once, for many tiles, and then only reads: see HOLD */
+    /* Not 0 if the stage can take input 0 from registers, or leave its result there. Core grants
+     * that between neighbours whose numbers are equal: see REGISTERS in the docs. */
+    int64_t input_registers, output_registers;
     /* For a constant input that `pack` lays out: its size on the device. */
     int64_t packed_bytes[NNINFER_MAX_PACKED];
     double operations; /* instructions, over all items; on a CPU a vector operation is one */
@@ -117,6 +123,12 @@ typedef struct nninfer_stage_plan {
 
 /* Collects the macros that a stage's source needs. */
 typedef struct nninfer_macros nninfer_macros;
+
+typedef enum nninfer_unit {
+    NNINFER_ANY_UNIT = 0,
+    NNINFER_MATRIX_UNIT,
+    NNINFER_TEAM_UNIT
+} nninfer_unit;
 
 typedef struct nninfer_stage {
     const char *name;
@@ -135,6 +147,7 @@ typedef struct nninfer_stage {
                  void *packed);
     unsigned
         layout_knobs;  /* a bit for each knob that `pack` reads; plans that agree share weights */
+    nninfer_unit unit; /* it is offered only to targets that have this */
     const char *fault; /* the error, if the source calls FAULT() on bad data */
 } nninfer_stage;
 

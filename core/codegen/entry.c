@@ -1,0 +1,110 @@
+/* The function of a kernel that calls the stages, for one tile or for one after another. */
+#include "core/codegen/writer.h"
+
+#include "core/codegen/carried.cl.h"
+
+#include <inttypes.h>
+
+bool nn_passes_registers(const nn_region *region) {
+    bool any = false;
+    for (size_t i = 0; i < region->place_count; i++)
+        any |= region->places[i].in_registers;
+    return any;
+}
+
+bool nn_is_carried(const nn_writer *writer, const nn_place *place) {
+    return writer->kernel->carried_words && place->port && !place->written;
+}
+
+/* False if the stages only read local memory, and so need no barriers between them. */
+static bool writes_chip(const nn_region *region) {
+    bool writes = false;
+    for (size_t i = 0; i < region->place_count; i++)
+        writes |= region->places[i].on_chip && !region->places[i].in_registers;
+    for (size_t i = 0; i < region->count; i++)
+        writes |= region->choices[i].plan.scratch_floats && !region->choices[i].plan.holds_scratch;
+    return writes;
+}
+
+void nn_write_chip(nn_writer *writer, bool poison) {
+    int64_t vectors = nninfer_max(1, writer->region->local_bytes /
+                                         (writer->target->vector * (int64_t)sizeof(float)));
+    nn_text_printf(&writer->text, "    DECLARE_CHIP(%" PRId64 ");\n%s", vectors,
+                   nn_passes_registers(writer->region) ? "    uint4 REGISTERS[16];\n" : "");
+    if (poison)
+        nn_text_printf(&writer->text,
+                       "    for (int i = ITEM; i < %" PRId64 "; i += ITEMS)\n"
+                       "        ((local floatv *)chip)[i] = NAN;\n    SYNC();\n",
+                       vectors);
+}
+
+void nn_write_holding(nn_writer *writer, size_t first, size_t count) {
+    bool in_scratch = false;
+    for (size_t i = first; i < first + count; i++) {
+        const nninfer_stage_plan *plan = &writer->region->choices[i].plan;
+        if (plan->held_vectors)
+            nn_text_printf(&writer->text,
+                           "    floatv held%zu[%" PRId64 "];\n    hold%zu(ARGUMENTS, held%zu);\n",
+                           i, plan->held_vectors, i, i);
+        else if (plan->holds_scratch)
+            nn_text_printf(&writer->text, "    hold%zu(ARGUMENTS);\n", i);
+        in_scratch |= plan->holds_scratch;
+    }
+    nn_text_append(&writer->text, in_scratch ? "    SYNC();\n" : "");
+}
+
+void nn_write_calls(nn_writer *writer, size_t first, size_t count) {
+    for (size_t i = first; i < first + count; i++) {
+        nn_text_printf(&writer->text, "%s    stage%zu(ARGUMENTS",
+                       i > first && writes_chip(writer->region) ? "    SYNC();\n" : "", i);
+        if (writer->region->choices[i].plan.held_vectors)
+            nn_text_printf(&writer->text, ", held%zu", i);
+        nn_text_append(&writer->text, ");\n");
+    }
+}
+
+static void write_next_tile(nn_writer *writer) {
+    const nn_region *region = writer->region;
+    nn_text_printf(&writer->text,
+                   "    const uint skip = %" PRId64 " * TILE_ROWS;\n"
+                   "    first_row += skip;\n"
+                   "    tile_rows = min((int)(slice.y - first_row), TILE_ROWS);\n%s",
+                   region->max_groups, writes_chip(region) ? "    SYNC();\n" : "");
+    for (size_t i = 0; i < region->place_count; i++)
+        if (region->places[i].global)
+            nn_text_printf(&writer->text, "    value%zu += (size_t)skip * %" PRId64 ";\n", i,
+                           region->places[i].value->base.count);
+    nn_text_append(&writer->text, "    } while (tile_rows > 0);\n");
+}
+
+void nn_write_entry(nn_writer *writer, bool poison) {
+    const nn_region *region = writer->region;
+    nn_text *text = &writer->text;
+    size_t carried = writer->kernel->carried_words;
+    if (carried)
+        nn_text_printf(text, "\n#define CARRIED_WORDS %zu\n%s", carried, carried_cl);
+    nn_text_printf(text,
+                   "\n#line 1 \"entry\"\n"
+                   "kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n"
+                   "void " NN_KERNEL_NAME "(BUFFERS uint2 slice%s%s) {\n"
+                   "    uint first_row = (uint)get_group_id(0) / PARTS * TILE_ROWS;\n"
+                   "    const int tile_part = (uint)get_group_id(0) %% PARTS;\n"
+                   "    int tile_rows = min(slice.y - first_row, (uint)TILE_ROWS);\n",
+                   writer->kernel->takes_call ? ", int4 call" : "",
+                   carried ? ", const carried_input carried" : "");
+    nn_write_chip(writer, poison);
+    nn_write_holding(writer, 0, region->count);
+    for (size_t i = 0; i < region->place_count; i++)
+        if (nn_is_carried(writer, &region->places[i]))
+            nn_text_printf(text, "    UNLOAD(carried, value%zu);\n", i);
+    for (size_t i = 0; i < region->place_count; i++)
+        if (region->places[i].global)
+            nn_text_printf(text, "    value%zu += ((size_t)first_row%s) * %" PRId64 ";\n", i,
+                           region->places[i].port ? " + slice.x" : "",
+                           region->places[i].value->base.count);
+    nn_text_append(text, region->max_groups ? "    do {\n" : "");
+    nn_write_calls(writer, 0, region->count);
+    if (region->max_groups)
+        write_next_tile(writer);
+    nn_text_append(text, "}\n");
+}

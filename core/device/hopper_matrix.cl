@@ -1,0 +1,118 @@
+// Hopper's larger products and local memory, on top of nvidia_matrix.cl. Its driver refuses these
+// instructions in source, so each is written as a comment, which hopper.c revives in the binary.
+//
+// A team of 128 items multiplies 64 lines by 16 or 64 units over one pass: 32 bytes of inputs. Each
+// of its warps has 16 of the lines. Call an item's lane 4g + t, and four bytes of a pass a word.
+//   Lines:   an item gives words t, t, t + 4, t + 4 of lines g, g + 8, g, g + 8.
+//   Sums:    of every 8 units, it has 2t and 2t + 1 of line g, then those of line g + 8.
+//   Weights: in local memory, for every 8 units, words 0 to 3 of each, then words 4 to 7 of each.
+// All of a group's items must make each call together. Products run between TEAM_BEGIN and
+// TEAM_AWAIT, and a sum may be used only after team_sum_ready.
+
+#define HOPPER "//sm_90a "
+
+#undef DECLARE_CHIP
+#define DECLARE_CHIP(vectors) \
+    local uchar *chip; \
+    __asm__("mov.u64 %0, 0;\n" HOPPER "{ .shared .align 128 .b8 all[%1]; mov.u64 %0, all; }" \
+            : "=l"(chip) \
+            : "n"((vectors)*16))
+
+typedef uint4 team_lines;
+#define TEAM_LINES(words) (words)
+
+// Adding to it moves on by that many vectors, as with the pointer.
+typedef ulong team_weights;
+INLINE team_weights team_weights_at(local const uint4 *first) {
+    return (ulong)16 << 32 | 8 << 16 | ((uint)(size_t)first >> 4 & 0x3FFF);
+}
+
+// One item sends a run of weights to local memory, and all wait for its signal: eight bytes there,
+// which alternate between phases 0 and 1. Opening, and closing too, needs a barrier before and
+// after.
+INLINE void signal_open(local ulong *signal) {
+    __asm__ volatile(HOPPER "mbarrier.init.shared::cta.b64 [%0], 1; fence.proxy.async.shared::cta;"
+                     :
+                     : "l"(signal)
+                     : "memory");
+}
+
+INLINE void signal_close(local ulong *signal) {
+    __asm__ volatile(HOPPER "mbarrier.inval.shared::cta.b64 [%0];" : : "l"(signal) : "memory");
+}
+
+INLINE void send_weights(local uint4 *to, global const uint4 *from, int vectors,
+                         local ulong *signal) {
+    __asm__ volatile(
+        HOPPER
+        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%3], %2; "
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+        :
+        : "l"(to), "l"(from), "r"(16 * vectors), "l"(signal)
+        : "memory");
+}
+
+// It gives up after about a second, and fails the kernel.
+INLINE void signal_await(local ulong *signal, int phase) {
+    uint arrived = 0;
+#pragma unroll 1
+    for (int tries = 0; !arrived; tries++)
+        __asm__ volatile(
+            "mov.u32 %0, 1;\n" HOPPER "{ .reg .pred p; setp.gt.s32 p, %3, 1048576; @p trap; "
+            "mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2, 1000; selp.u32 %0, 1, 0, p; }"
+            : "=&r"(arrived)
+            : "l"(signal), "r"(phase), "r"(tries)
+            : "memory");
+}
+
+#define TEAM_ORDER(instruction) __asm__ volatile(HOPPER instruction : : : "memory")
+// For weights that items have stored themselves, before the barrier.
+#define TEAM_WEIGHTS_WRITTEN() TEAM_ORDER("fence.proxy.async.shared::cta;")
+#define TEAM_BEGIN() TEAM_ORDER("wgmma.fence.sync.aligned;")
+#define TEAM_END() TEAM_ORDER("wgmma.commit_group.sync.aligned;")
+#define TEAM_AWAIT() TEAM_ORDER("wgmma.wait_group.sync.aligned 0;")
+INLINE void team_sum_ready(float *sum) { __asm__ volatile("" : "+f"(*sum) : : "memory"); }
+
+// Lines that were read while a product ran, as a copy that the assembler does not see through. It
+// would otherwise take them for that product's, and wait after each one.
+INLINE uint copy_word(uint word) {
+    __asm__ volatile("prmt.b32 %0, %0, %0, 0x3210;" : "+r"(word));
+    return word;
+}
+#define team_copy(v) \
+    (uint4)(copy_word((v).s0), copy_word((v).s1), copy_word((v).s2), copy_word((v).s3))
+
+// As narrow, of max(x, 0). It keeps a NaN.
+INLINE uint2 narrow_rectified(float4 x) {
+    uint low, high;
+    __asm__("cvt.rn.relu.f16x2.f32 %0, %3, %2; cvt.rn.relu.f16x2.f32 %1, %5, %4;"
+            : "=&r"(low), "=r"(high)
+            : "f"(x.s0), "f"(x.s1), "f"(x.s2), "f"(x.s3));
+    return (uint2)(low, high);
+}
+
+#if HALF_PRECISION
+#define WGMMA(units, operands) \
+    HOPPER "wgmma.mma_async.sync.aligned.m64n" #units "k16.f32.f16.f16 " operands ", 1, 1, 1, 0;"
+#else
+#define WGMMA(units, operands) \
+    HOPPER "wgmma.mma_async.sync.aligned.m64n" #units "k8.f32.tf32.tf32 " operands ", 1, 1, 1;"
+#endif
+#define EIGHT_SUMS(s) \
+    "+f"((s)[0]), "+f"((s)[1]), "+f"((s)[2]), "+f"((s)[3]), "+f"((s)[4]), "+f"((s)[5]), \
+        "+f"((s)[6]), "+f"((s)[7])
+
+INLINE void team_multiply_add16(team_lines x, team_weights w, float *sums) {
+    __asm__ volatile(WGMMA(16, "{%0, %1, %2, %3, %4, %5, %6, %7}, {%8, %9, %10, %11}, %12")
+                     : EIGHT_SUMS(sums)
+                     : "r"(x.s0), "r"(x.s1), "r"(x.s2), "r"(x.s3), "l"(w));
+}
+
+INLINE void team_multiply_add64(team_lines x, team_weights w, float *sums) {
+    __asm__ volatile(WGMMA(64, "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, "
+                               "%15, %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, "
+                               "%28, %29, %30, %31}, {%32, %33, %34, %35}, %36")
+                     : EIGHT_SUMS(sums), EIGHT_SUMS(sums + 8), EIGHT_SUMS(sums + 16),
+                       EIGHT_SUMS(sums + 24)
+                     : "r"(x.s0), "r"(x.s1), "r"(x.s2), "r"(x.s3), "l"(w));
+}

@@ -1,0 +1,128 @@
+/* Planning and packing a product for Hopper's tensor cores. */
+#include "layers/product/product.h"
+
+#include "kernels/gpu_team.cl.h"
+#include "kernels/operand.cl.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { TEAM_SLABS = PRODUCT_KNOBS, TEAM_CHUNK, TEAM_STAGES, TEAM_KEPT };
+enum { TEAM_ITEMS = 128, SLAB_LINES = 64, STEP = 16, PASS_WORDS = 8 };
+enum { MAX_SUMS = 128, MAX_WORDS = 64 }; /* of one item, in registers */
+
+/* The factors are instruction slots, of which a cycle has 128. */
+static void cost_team(const product_sizes *sizes, const nninfer_tile *tile, double blocks,
+                      nninfer_stage_plan *plan) {
+    const int64_t *knobs = plan->knobs;
+    double steps = (double)knobs[PRODUCT_DEPTH] / STEP, chunks = steps / (double)knobs[TEAM_CHUNK];
+    double panel = (double)knobs[PRODUCT_PANEL],
+           lines = (double)knobs[TEAM_SLABS] * tile->items / 2;
+    double passes = knobs[PRODUCT_HALF] ? steps : 2 * steps, w_bytes = passes * panel * 32;
+    double x_bytes = lines * (double)sizes->inputs * (tile->input_half ? 2 : 4);
+    double products = passes * lines * (panel + 8 * fmod(panel, 64) / 16);
+    double copied = !knobs[TEAM_KEPT] * w_bytes,
+           moves = products / 2 + copied + (chunks > 1) * 2 * x_bytes;
+    plan->operations = blocks * (fmax(products, moves) + fmin(products, moves) / 4 + lines * panel);
+    plan->bytes = 2 * blocks * (copied + !tile->input_on_chip * x_bytes);
+    double fetches = knobs[TEAM_KEPT] && tile->input_on_chip ? 0.3 : 2;
+    double in_flight = fmax(1, (double)knobs[TEAM_STAGES] - 2);
+    plan->waits = blocks * (fetches + (chunks - 1) / in_flight);
+    plan->barriers = blocks * !knobs[TEAM_KEPT] * 2 * chunks;
+}
+
+/* The same for two stages whose items have the same elements of a tile. */
+static int64_t register_layout(int64_t slabs, int64_t width) { return width << 8 | slabs; }
+
+static const char *plan_team(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                             nninfer_stage_plan *plan) {
+    product_sizes sizes = product_sizes_of(node);
+    int64_t lines = tile->rows * sizes.lines, teams = tile->items / TEAM_ITEMS;
+    if (teams == 0 || (teams > 1 && (teams - 1) * SLAB_LINES >= lines))
+        return "its teams do not suit the tile";
+    int64_t widest = 64 << product_digit(&variant, 3);
+    if (widest > 64 && sizes.units <= widest / 2)
+        return "its panel is wider than the layer";
+    int64_t panels = nninfer_ceil_div(sizes.units, widest);
+    int64_t panel = nninfer_round_up(nninfer_ceil_div(sizes.units, panels), panels > 1 ? 64 : STEP);
+    int64_t slabs = nninfer_min(nninfer_ceil_div(lines, teams * SLAB_LINES), 2 * MAX_SUMS / widest);
+    int64_t block_lines = teams * slabs * SLAB_LINES, steps = nninfer_ceil_div(sizes.inputs, STEP);
+    int64_t passes = tile->target->precision == NNINFER_PRECISION_F16 ? 1 : 2;
+    int64_t x_size = tile->input_half ? 2 : 4;
+
+    int route = product_digit(&variant, 4); /* one chunk, or chunks of 2, 4 or 8 steps */
+    int64_t chunk = route ? 1 << route : steps, chunks = nninfer_ceil_div(steps, chunk);
+    int64_t stages = route ? 3 + product_digit(&variant, 3) : 1;
+    if (!route && variant)
+        return "one chunk needs one buffer";
+    if (stages > chunks)
+        return "it has more buffers than chunks";
+    if (route && (tile->input_on_chip || sizes.segment * x_size % 16))
+        return "its lines cannot be copied in whole vectors";
+    int64_t words = 4 * slabs * chunk * passes;
+    plan->registers = (int)(slabs * panel / 2 + (route ? 2 * words + 8 : words));
+    const char *refusal =
+        words > MAX_WORDS ? "its chunk is too long" : product_refuse_groups(&sizes, tile, panel);
+    if (refusal || (refusal = product_refuse_registers(plan, tile)))
+        return refusal;
+
+    product_plan_panels(&sizes, tile, panel, chunks * chunk * STEP, panel, plan);
+    plan->knobs[TEAM_SLABS] = slabs;
+    plan->knobs[TEAM_CHUNK] = chunk;
+    plan->knobs[TEAM_STAGES] = stages;
+    plan->knobs[TEAM_KEPT] = plan->holds_scratch =
+        !route && panels == 1 && (!tile->alone || lines <= block_lines) &&
+        tile->tiles > 16 * (int64_t)tile->target->compute_units;
+    int64_t blocks = nninfer_ceil_div(lines, block_lines) * panels;
+    plan->parts = tile->alone ? blocks : 1;
+    if (!tile->alone && lines <= block_lines) {
+        plan->input_registers = route || sizes.gathers ? 0 : register_layout(slabs, sizes.inputs);
+        plan->output_registers = panels > 1 ? 0 : register_layout(slabs, sizes.units);
+    }
+    int64_t x_bytes = route ? block_lines * (chunk | 1) * STEP * x_size : 0;
+    plan->scratch_floats =
+        stages * (chunk * passes * panel * PASS_WORDS + x_bytes / 4 + (route ? 2 : 0));
+    cost_team(&sizes, tile, (double)(tile->alone ? 1 : blocks), plan);
+    return NULL;
+}
+
+/* The order within 16 that gives each lane four neighbours: see gpu_team.cl. */
+static int64_t column_of(int64_t unit) {
+    return unit / STEP * STEP + unit / 2 % 2 * 8 + unit % STEP / 4 * 2 + unit % 2;
+}
+
+static void pack_team(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
+                      void *packed) {
+    if (input != PRODUCT_WEIGHT) {
+        product_pack(node, plan, input, packed);
+        return;
+    }
+    product_sizes sizes = product_sizes_of(node);
+    int64_t panel = plan->knobs[PRODUCT_PANEL], steps = plan->knobs[PRODUCT_DEPTH] / STEP;
+    int64_t passes = plan->knobs[PRODUCT_HALF] ? 1 : 2, pass_words = panel * PASS_WORDS;
+    memset(packed, 0, (size_t)plan->packed_bytes[input]);
+    for (int64_t unit = 0; unit < sizes.units; unit++)
+        for (int64_t step = 0; step < steps; step++) {
+            uint32_t words[STEP];
+            product_round_weights(&sizes, unit, step * STEP, STEP, passes == 1, words);
+            int64_t column = column_of(unit % panel);
+            uint32_t *own = (uint32_t *)packed +
+                            (unit / panel * steps + step) * passes * pass_words +
+                            column / 8 * 8 * PASS_WORDS + column % 8 * 4;
+            for (int64_t i = 0; i < passes * PASS_WORDS; i++)
+                own[i / 2 % passes * pass_words + i % 2 * 32 + i / (2 * passes)] = words[i];
+        }
+}
+
+const nninfer_stage product_gpu_team = {
+    .name = "team",
+    .source = gpu_team_cl,
+    .library = operand_cl,
+    .knobs = {"PANEL", "DEPTH", "HALF", "SLABS", "CHUNK", "STAGES", "KEPT"},
+    .layout_knobs = PRODUCT_LAYOUT_KNOBS,
+    .variants = 3 * 4 * 3,
+    .plan = plan_team,
+    .define = product_define,
+    .pack = pack_team,
+    .unit = NNINFER_TEAM_UNIT,
+};
