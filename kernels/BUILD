@@ -32,8 +32,8 @@ c_library(
         "gpu_held.cl",
         "gpu_matvec.cl",
         "gpu_split.cl",
-        "gpu_team.cl",
         "gpu_tensor.cl",
+        "gpu_warpgroup.cl",
         "operand.cl",
     ],
 )

@@ -197,11 +197,11 @@ static void write_buffers(nn_text *text, const nn_writer *writer, const char *qu
 enum { MAX_PRIVATE_BYTES = 16 << 10 };
 
 /* Only where it is needed, since such a kernel is built twice. */
-static bool needs_team_unit(const nn_writer *writer) {
+static bool needs_warpgroup_unit(const nn_writer *writer) {
     bool needed = writer->region->local_bytes > writer->target->local_bytes;
     for (size_t i = 0; i < writer->region->count; i++)
-        needed |= writer->region->choices[i].stage->unit == NNINFER_TEAM_UNIT;
-    return needed && writer->target->team_unit;
+        needed |= writer->region->choices[i].stage->unit == NNINFER_WARPGROUP_UNIT;
+    return needed && writer->target->warpgroup_unit;
 }
 
 void nn_write_prelude(nn_text *header, const nn_writer *writer) {
@@ -212,7 +212,7 @@ void nn_write_prelude(nn_text *header, const nn_writer *writer) {
                    target->cooperative, target->vector, writer->region->items,
                    target->precision == NNINFER_PRECISION_F16, writer->region->tile_rows,
                    prelude_cl, target->matrix_unit ? target->matrix_unit : "", halves_cl);
-    nn_text_append(header, needs_team_unit(writer) ? target->team_unit : "");
+    nn_text_append(header, needs_warpgroup_unit(writer) ? target->warpgroup_unit : "");
 }
 
 static void write_header(nn_text *text, const nn_writer *writer) {

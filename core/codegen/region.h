@@ -27,7 +27,7 @@ static inline const nn_value *nn_step_result(const nn_step *step, size_t index) 
 }
 
 static inline bool nn_has_unit(const nninfer_target *target, nninfer_unit unit) {
-    return !unit || (unit == NNINFER_TEAM_UNIT ? target->team_unit : target->matrix_unit);
+    return !unit || (unit == NNINFER_WARPGROUP_UNIT ? target->warpgroup_unit : target->matrix_unit);
 }
 
 /* How a step is implemented. */

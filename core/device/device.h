@@ -43,7 +43,7 @@ typedef struct {
     const char *cache_dir;    /* NULL for none; borrowed */
     nn_logger logger;
     enum { NN_UNTESTED, NN_WORKS, NN_BROKEN } mapping;
-    bool large_chip;         /* a team's source has passed its probe */
+    bool large_chip;         /* a warpgroup's source has passed its probe */
     size_t shared_alignment; /* see nn_shares_address; 0 for none */
 } nn_context;
 
@@ -146,11 +146,11 @@ void nn_host_buffer_release(const nn_context *context, nn_host_buffer *host);
 /* ---- matrix_unit.c ---- */
 
 typedef struct {
-    const char *warp, *team; /* as nvidia_matrix.cl and hopper_matrix.cl, or NULL */
+    const char *warp, *warpgroup; /* as nvidia_matrix.cl and hopper_matrix.cl, or NULL */
 } nn_matrix_sources;
 extern const nn_matrix_sources nn_nvidia_matrix_sources;
 
-/* The local memory that a team's source can declare, whatever the device reports. */
+/* The local memory that a warpgroup's source can declare, whatever the device reports. */
 enum { NN_LARGE_CHIP_BYTES = 226 << 10 };
 
 /* Those of `units` that build for the device, and multiply right. */

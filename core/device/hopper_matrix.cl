@@ -1,13 +1,14 @@
 // Hopper's larger products and local memory, on top of nvidia_matrix.cl. Its driver refuses these
 // instructions in source, so each is written as a comment, which hopper.c revives in the binary.
 //
-// A team of 128 items multiplies 64 lines by 16 or 64 units over one pass: 32 bytes of inputs. Each
-// of its warps has 16 of the lines. Call an item's lane 4g + t, and four bytes of a pass a word.
+// A warpgroup of 128 items multiplies 64 lines by 16 or 64 units over one pass: 32 bytes of inputs.
+// Each of its warps has 16 of the lines. Call an item's lane 4g + t, and four bytes of a pass a
+// word.
 //   Lines:   an item gives words t, t, t + 4, t + 4 of lines g, g + 8, g, g + 8.
 //   Sums:    of every 8 units, it has 2t and 2t + 1 of line g, then those of line g + 8.
 //   Weights: in local memory, for every 8 units, words 0 to 3 of each, then words 4 to 7 of each.
-// All of a group's items must make each call together. Products run between TEAM_BEGIN and
-// TEAM_AWAIT, and a sum may be used only after team_sum_ready.
+// All of a group's items must make each call together. Products run between WARPGROUP_BEGIN and
+// WARPGROUP_AWAIT, and a sum may be used only after warpgroup_sum_ready.
 
 #define HOPPER "//sm_90a "
 
@@ -18,12 +19,12 @@
             : "=l"(chip) \
             : "n"((vectors)*16))
 
-typedef uint4 team_lines;
-#define TEAM_LINES(words) (words)
+typedef uint4 warpgroup_lines;
+#define WARPGROUP_LINES(words) (words)
 
 // Adding to it moves on by that many vectors, as with the pointer.
-typedef ulong team_weights;
-INLINE team_weights team_weights_at(local const uint4 *first) {
+typedef ulong warpgroup_weights;
+INLINE warpgroup_weights warpgroup_weights_at(local const uint4 *first) {
     return (ulong)16 << 32 | 8 << 16 | ((uint)(size_t)first >> 4 & 0x3FFF);
 }
 
@@ -65,13 +66,13 @@ INLINE void signal_await(local ulong *signal, int phase) {
             : "memory");
 }
 
-#define TEAM_ORDER(instruction) __asm__ volatile(HOPPER instruction : : : "memory")
+#define WARPGROUP_ORDER(instruction) __asm__ volatile(HOPPER instruction : : : "memory")
 // For weights that items have stored themselves, before the barrier.
-#define TEAM_WEIGHTS_WRITTEN() TEAM_ORDER("fence.proxy.async.shared::cta;")
-#define TEAM_BEGIN() TEAM_ORDER("wgmma.fence.sync.aligned;")
-#define TEAM_END() TEAM_ORDER("wgmma.commit_group.sync.aligned;")
-#define TEAM_AWAIT() TEAM_ORDER("wgmma.wait_group.sync.aligned 0;")
-INLINE void team_sum_ready(float *sum) { __asm__ volatile("" : "+f"(*sum) : : "memory"); }
+#define WARPGROUP_WEIGHTS_WRITTEN() WARPGROUP_ORDER("fence.proxy.async.shared::cta;")
+#define WARPGROUP_BEGIN() WARPGROUP_ORDER("wgmma.fence.sync.aligned;")
+#define WARPGROUP_END() WARPGROUP_ORDER("wgmma.commit_group.sync.aligned;")
+#define WARPGROUP_AWAIT() WARPGROUP_ORDER("wgmma.wait_group.sync.aligned 0;")
+INLINE void warpgroup_sum_ready(float *sum) { __asm__ volatile("" : "+f"(*sum) : : "memory"); }
 
 // Lines that were read while a product ran, as a copy that the assembler does not see through. It
 // would otherwise take them for that product's, and wait after each one.
@@ -79,7 +80,7 @@ INLINE uint copy_word(uint word) {
     __asm__ volatile("prmt.b32 %0, %0, %0, 0x3210;" : "+r"(word));
     return word;
 }
-#define team_copy(v) \
+#define warpgroup_copy(v) \
     (uint4)(copy_word((v).s0), copy_word((v).s1), copy_word((v).s2), copy_word((v).s3))
 
 // As narrow, of max(x, 0). It keeps a NaN.
@@ -102,13 +103,13 @@ INLINE uint2 narrow_rectified(float4 x) {
     "+f"((s)[0]), "+f"((s)[1]), "+f"((s)[2]), "+f"((s)[3]), "+f"((s)[4]), "+f"((s)[5]), \
         "+f"((s)[6]), "+f"((s)[7])
 
-INLINE void team_multiply_add16(team_lines x, team_weights w, float *sums) {
+INLINE void warpgroup_multiply_add16(warpgroup_lines x, warpgroup_weights w, float *sums) {
     __asm__ volatile(WGMMA(16, "{%0, %1, %2, %3, %4, %5, %6, %7}, {%8, %9, %10, %11}, %12")
                      : EIGHT_SUMS(sums)
                      : "r"(x.s0), "r"(x.s1), "r"(x.s2), "r"(x.s3), "l"(w));
 }
 
-INLINE void team_multiply_add64(team_lines x, team_weights w, float *sums) {
+INLINE void warpgroup_multiply_add64(warpgroup_lines x, warpgroup_weights w, float *sums) {
     __asm__ volatile(WGMMA(64, "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, "
                                "%15, %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, "
                                "%28, %29, %30, %31}, {%32, %33, %34, %35}, %36")

@@ -6,7 +6,7 @@
 #include "core/device/hopper_matrix.cl.h"
 #include "core/device/matrix_test.cl.h"
 #include "core/device/nvidia_matrix.cl.h"
-#include "core/device/team_test.cl.h"
+#include "core/device/warpgroup_test.cl.h"
 
 const nn_matrix_sources nn_nvidia_matrix_sources = {nvidia_matrix_cl, hopper_matrix_cl};
 
@@ -80,7 +80,7 @@ static bool passes(const nn_context *context, nn_matrix_sources units, const pro
                    "#define HALF_PRECISION %d\n#define CHIP_BYTES %d\n"
                    "#define INLINE static inline __attribute__((always_inline))\n"
                    "#define ITEM ((int)get_local_id(0))\n%s\n%s\n%s",
-                   test->half, NN_LARGE_CHIP_BYTES, units.warp, units.team, test->source);
+                   test->half, NN_LARGE_CHIP_BYTES, units.warp, units.warpgroup, test->source);
     cl_program program = NULL;
     cl_kernel kernel = NULL;
     if (!source.failed)
@@ -98,8 +98,8 @@ nn_matrix_sources nn_probe_matrix_units(nn_context *context, nn_matrix_sources u
     if (!passes(context, (nn_matrix_sources){units.warp, ""},
                 &(probe){matrix_test_cl, 32, 8, 1, half}))
         return (nn_matrix_sources){0};
-    if (!units.team ||
-        !passes(context, units, &(probe){team_test_cl, MAX_ITEMS, MAX_SUMS, 8, half}))
+    if (!units.warpgroup ||
+        !passes(context, units, &(probe){warpgroup_test_cl, MAX_ITEMS, MAX_SUMS, 8, half}))
         return (nn_matrix_sources){units.warp, NULL};
     context->large_chip = true;
     return units;

@@ -164,18 +164,32 @@ nninfer_status nn_bind_constants(const nn_dispatch *dispatch, cl_kernel kernel, 
                : NNINFER_OK;
 }
 
+/* The source is kept once, however many regions and plans have it. */
+static nninfer_status generate(nn_engine *engine, nn_candidate *candidate, const nn_plan *plan,
+                               size_t index, nn_kernel *kernel, struct nn_shared **shared) {
+    nn_arena work = {0};
+    nninfer_status status =
+        nn_kernel_generate(&work, &plan->regions[index], &plan->request.limits.target,
+                           engine->overrides.guard, index ? 0 : nn_carried_words(plan), kernel);
+    if (status == NNINFER_OK) {
+        *shared = share(engine, candidate, kernel->source);
+        kernel->source = *shared ? (*shared)->key : NULL;
+        kernel->constants = nn_arena_copy(&engine->arena, kernel->constants, kernel->constant_count,
+                                          sizeof(nn_constant));
+        status = *shared && kernel->constants ? NNINFER_OK : NNINFER_ERROR_MEMORY;
+    }
+    nn_arena_free(&work);
+    return status;
+}
+
 static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
                                      const nn_listener *listener, nn_compiled *compiled,
                                      size_t index) {
     const nn_plan *plan = &compiled->plan;
     const nn_region *region = &plan->regions[index];
     nn_dispatch *dispatch = &compiled->dispatches[index];
-    NN_TRY(nn_kernel_generate(&engine->arena, region, &plan->request.limits.target,
-                              engine->overrides.guard, index ? 0 : nn_carried_words(plan),
-                              &dispatch->kernel));
-    struct nn_shared *shared = share(engine, candidate, dispatch->kernel.source);
-    if (!shared)
-        return NNINFER_ERROR_MEMORY;
+    struct nn_shared *shared = NULL;
+    NN_TRY(generate(engine, candidate, plan, index, &dispatch->kernel, &shared));
     nninfer_event event = {.kind = NNINFER_EVENT_COMPILE,
                            .name = engine->model->graph.layers[region->steps->layer].name,
                            .index = index,

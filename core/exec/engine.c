@@ -69,8 +69,8 @@ static nninfer_status find_matrix_units(nn_engine *engine) {
         units = nn_probe_matrix_units(&candidate->context,
                                       units.warp ? units : nn_nvidia_matrix_sources, half);
         limits->target.matrix_unit = units.warp;
-        limits->target.team_unit = units.team;
-        if (units.team && !engine->overrides.local_bytes)
+        limits->target.warpgroup_unit = units.warpgroup;
+        if (units.warpgroup && !engine->overrides.local_bytes)
             limits->max_local_bytes = NN_LARGE_CHIP_BYTES;
     }
     return NNINFER_OK;

@@ -114,7 +114,7 @@ static const nninfer_stage *const stages[] = {&product_cpu_tiles,
                                               &product_gpu_held,
                                               &product_gpu_split,
                                               &product_gpu_tensor,
-                                              &product_gpu_team,
+                                              &product_gpu_warpgroup,
                                               NULL};
 
 static const product_type dense_type = {.sizes = sizes_of,

@@ -47,14 +47,14 @@ const nninfer_value *product_fold(nninfer_graph *graph, const nninfer_node *node
 
 /* These take any product. */
 extern const nninfer_stage product_cpu_blocks, product_gpu_gemm, product_gpu_split,
-    product_gpu_tensor, product_gpu_team;
+    product_gpu_tensor, product_gpu_warpgroup;
 /* These are for types that do not gather. */
 extern const nninfer_stage product_cpu_tiles, product_cpu_stream, product_cpu_sparse,
     product_gpu_matvec, product_gpu_held;
 
-/* Every stage but `held` reads its weights as panels: PANEL units side by side, for each of DEPTH inputs in
- * turn, padded with zeros. These are its first knobs, and then HALF, for weights stored so. The
- * last panel is only as wide as it must be, in multiples of `granule` units. */
+/* Every stage but `held` reads its weights as panels: PANEL units side by side, for each of DEPTH
+ * inputs in turn, padded with zeros. These are its first knobs, and then HALF, for weights stored
+ * so. The last panel is only as wide as it must be, in multiples of `granule` units. */
 enum { PRODUCT_PANEL, PRODUCT_DEPTH, PRODUCT_HALF, PRODUCT_KNOBS };
 enum { PRODUCT_LAYOUT_KNOBS = (1 << PRODUCT_KNOBS) - 1 };
 

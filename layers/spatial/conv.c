@@ -126,7 +126,7 @@ static const nninfer_stage *const stages[] = {&product_cpu_blocks,
                                               &product_gpu_gemm,
                                               &product_gpu_split,
                                               &product_gpu_tensor,
-                                              &product_gpu_team,
+                                              &product_gpu_warpgroup,
                                               &direct_stage,
                                               NULL};
 

@@ -55,7 +55,7 @@ c_library(
     testonly = True,
     kernels = [
         "plain_matrix.cl",
-        "plain_team.cl",
+        "plain_warpgroup.cl",
     ],
 )
 

@@ -5,7 +5,7 @@
 #include "tests/session/fixtures.h"
 
 #include "tests/session/plain_matrix.cl.h"
-#include "tests/session/plain_team.cl.h"
+#include "tests/session/plain_warpgroup.cl.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -174,18 +174,18 @@ static const struct {
     {&product_gpu_tensor, 0, {WIDTHS(40, 32, 9), 0, true}, F16, "ROUTE 0"},
     {&product_gpu_tensor, 1, {WIDTHS(75, 70), 0, false}, F16, "ROUTE 2"},
     {&product_gpu_tensor, 0, {WIDTHS(8, 21), 0, false}, TF32, "ROUTE 1", add_convolution},
-    {&product_gpu_team, 0, {WIDTHS(13, 21, 9), 0, true}, F16, "IN0_IN_REGISTERS 1"},
-    {&product_gpu_team, 0, {WIDTHS(5, 9, 3), 0, false}, TF32, "KEPT 1", .rows = 5003},
-    {&product_gpu_team, 3, {WIDTHS(40, 21), 0, true}, F16, "STAGES 3", add_convolution},
-    {&product_gpu_team, 3, {WIDTHS(68, 70), 0, false}, TF32, "STAGES 3"},
+    {&product_gpu_warpgroup, 0, {WIDTHS(13, 21, 9), 0, true}, F16, "IN0_IN_REGISTERS 1"},
+    {&product_gpu_warpgroup, 0, {WIDTHS(5, 9, 3), 0, false}, TF32, "KEPT 1", .rows = 5003},
+    {&product_gpu_warpgroup, 3, {WIDTHS(40, 21), 0, true}, F16, "STAGES 3", add_convolution},
+    {&product_gpu_warpgroup, 3, {WIDTHS(68, 70), 0, false}, TF32, "STAGES 3"},
 };
 
 START_TEST(tensor_cores_multiply_any_widths) {
     const char *device = getenv("NNINFER_DEVICE");
-    bool teams = on_tensor_cores[_i].stage == &product_gpu_team;
+    bool warpgroups = on_tensor_cores[_i].stage == &product_gpu_warpgroup;
     nn_overrides overrides = {.shape = NN_GPU_SHAPE,
                               .compute_units = 1,
-                              .max_items = teams ? 128 : 64,
+                              .max_items = warpgroups ? 128 : 64,
                               .max_slice_rows = on_tensor_cores[_i].rows    ? 0
                                                 : on_tensor_cores[_i].build ? 6
                                                                             : 32,
@@ -193,7 +193,8 @@ START_TEST(tensor_cores_multiply_any_widths) {
                               .only_stage = on_tensor_cores[_i].stage,
                               .only_variant = on_tensor_cores[_i].variant};
     if (!device || strcmp(device, "gpu") != 0)
-        overrides.matrix_units = (nn_matrix_sources){plain_matrix_cl, teams ? plain_team_cl : NULL};
+        overrides.matrix_units =
+            (nn_matrix_sources){plain_matrix_cl, warpgroups ? plain_warpgroup_cl : NULL};
     const chain *spec = &on_tensor_cores[_i].spec;
     nninfer_session *session = NULL;
     ASSERT_OK(open_built(on_tensor_cores[_i].build ? add_convolution : add_chain, spec,
@@ -212,7 +213,8 @@ END_TEST
 START_TEST(a_unit_that_multiplies_wrong_is_not_used) {
     char *wrong = test_format("%s", plain_matrix_cl), *report = NULL;
     strstr(wrong, "s048c26ae")[1] = '4';
-    const nn_overrides overrides = {.shape = NN_GPU_SHAPE, .matrix_units = {wrong, plain_team_cl}};
+    const nn_overrides overrides = {.shape = NN_GPU_SHAPE,
+                                    .matrix_units = {wrong, plain_warpgroup_cl}};
     nninfer_session *session = NULL;
     ASSERT_OK(open_built(add_chain, &(chain){WIDTHS(16, 4)}, false,
                          (nninfer_options){.precision = TF32}, &overrides, &session));

@@ -131,7 +131,7 @@ static void print_plan(const json_t *plan) {
     if (dispatches > 0 && strcmp(text_at(plan, "precision"), "f32") != 0)
         say("Precision: %s; %s\n", text_at(plan, "precision"),
             is_set(plan, "tensor_cores")
-                ? "the stages tensor and team run on tensor cores"
+                ? "the stages tensor and warpgroup run on tensor cores"
                 : "no tensor cores can be reached, so products are in float32");
     if (*text_at(plan, "lengths"))
         say("Lengths: %s\n", text_at(plan, "lengths"));

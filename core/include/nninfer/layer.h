@@ -80,7 +80,7 @@ typedef struct nninfer_target {
     nninfer_precision precision;
     /* The OpenCL C that reaches tensor cores, which kernels then start with; else NULL. */
     const char *matrix_unit;
-    const char *team_unit; /* likewise, for Hopper's larger products */
+    const char *warpgroup_unit; /* likewise, for Hopper's larger products */
 } nninfer_target;
 
 /* The work-group that core offers a stage. */
@@ -127,7 +127,7 @@ typedef struct nninfer_macros nninfer_macros;
 typedef enum nninfer_unit {
     NNINFER_ANY_UNIT = 0,
     NNINFER_MATRIX_UNIT,
-    NNINFER_TEAM_UNIT
+    NNINFER_WARPGROUP_UNIT
 } nninfer_unit;
 
 typedef struct nninfer_stage {

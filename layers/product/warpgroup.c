@@ -1,52 +1,55 @@
 /* Planning and packing a product for Hopper's tensor cores. */
 #include "layers/product/product.h"
 
-#include "kernels/gpu_team.cl.h"
+#include "kernels/gpu_warpgroup.cl.h"
 #include "kernels/operand.cl.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { TEAM_SLABS = PRODUCT_KNOBS, TEAM_CHUNK, TEAM_STAGES, TEAM_KEPT };
-enum { TEAM_ITEMS = 128, SLAB_LINES = 64, STEP = 16, PASS_WORDS = 8 };
+enum { WARPGROUP_SLABS = PRODUCT_KNOBS, WARPGROUP_CHUNK, WARPGROUP_STAGES, WARPGROUP_KEPT };
+enum { WARPGROUP_ITEMS = 128, SLAB_LINES = 64, STEP = 16, PASS_WORDS = 8 };
 enum { MAX_SUMS = 128, MAX_WORDS = 64 }; /* of one item, in registers */
 
 /* The factors are instruction slots, of which a cycle has 128. */
-static void cost_team(const product_sizes *sizes, const nninfer_tile *tile, double blocks,
-                      nninfer_stage_plan *plan) {
+static void cost_warpgroup(const product_sizes *sizes, const nninfer_tile *tile, double blocks,
+                           nninfer_stage_plan *plan) {
     const int64_t *knobs = plan->knobs;
-    double steps = (double)knobs[PRODUCT_DEPTH] / STEP, chunks = steps / (double)knobs[TEAM_CHUNK];
+    double steps = (double)knobs[PRODUCT_DEPTH] / STEP,
+           chunks = steps / (double)knobs[WARPGROUP_CHUNK];
     double panel = (double)knobs[PRODUCT_PANEL],
-           lines = (double)knobs[TEAM_SLABS] * tile->items / 2;
+           lines = (double)knobs[WARPGROUP_SLABS] * tile->items / 2;
     double passes = knobs[PRODUCT_HALF] ? steps : 2 * steps, w_bytes = passes * panel * 32;
     double x_bytes = lines * (double)sizes->inputs * (tile->input_half ? 2 : 4);
     double products = passes * lines * (panel + 8 * fmod(panel, 64) / 16);
-    double copied = !knobs[TEAM_KEPT] * w_bytes,
+    double copied = !knobs[WARPGROUP_KEPT] * w_bytes,
            moves = products / 2 + copied + (chunks > 1) * 2 * x_bytes;
     plan->operations = blocks * (fmax(products, moves) + fmin(products, moves) / 4 + lines * panel);
     plan->bytes = 2 * blocks * (copied + !tile->input_on_chip * x_bytes);
-    double fetches = knobs[TEAM_KEPT] && tile->input_on_chip ? 0.3 : 2;
-    double in_flight = fmax(1, (double)knobs[TEAM_STAGES] - 2);
+    double fetches = knobs[WARPGROUP_KEPT] && tile->input_on_chip ? 0.3 : 2;
+    double in_flight = fmax(1, (double)knobs[WARPGROUP_STAGES] - 2);
     plan->waits = blocks * (fetches + (chunks - 1) / in_flight);
-    plan->barriers = blocks * !knobs[TEAM_KEPT] * 2 * chunks;
+    plan->barriers = blocks * !knobs[WARPGROUP_KEPT] * 2 * chunks;
 }
 
 /* The same for two stages whose items have the same elements of a tile. */
 static int64_t register_layout(int64_t slabs, int64_t width) { return width << 8 | slabs; }
 
-static const char *plan_team(const nninfer_node *node, const nninfer_tile *tile, int variant,
-                             nninfer_stage_plan *plan) {
+static const char *plan_warpgroup(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                                  nninfer_stage_plan *plan) {
     product_sizes sizes = product_sizes_of(node);
-    int64_t lines = tile->rows * sizes.lines, teams = tile->items / TEAM_ITEMS;
-    if (teams == 0 || (teams > 1 && (teams - 1) * SLAB_LINES >= lines))
-        return "its teams do not suit the tile";
+    int64_t lines = tile->rows * sizes.lines, warpgroups = tile->items / WARPGROUP_ITEMS;
+    if (warpgroups == 0 || (warpgroups > 1 && (warpgroups - 1) * SLAB_LINES >= lines))
+        return "its warpgroups do not suit the tile";
     int64_t widest = 64 << product_digit(&variant, 3);
     if (widest > 64 && sizes.units <= widest / 2)
         return "its panel is wider than the layer";
     int64_t panels = nninfer_ceil_div(sizes.units, widest);
     int64_t panel = nninfer_round_up(nninfer_ceil_div(sizes.units, panels), panels > 1 ? 64 : STEP);
-    int64_t slabs = nninfer_min(nninfer_ceil_div(lines, teams * SLAB_LINES), 2 * MAX_SUMS / widest);
-    int64_t block_lines = teams * slabs * SLAB_LINES, steps = nninfer_ceil_div(sizes.inputs, STEP);
+    int64_t slabs =
+        nninfer_min(nninfer_ceil_div(lines, warpgroups * SLAB_LINES), 2 * MAX_SUMS / widest);
+    int64_t block_lines = warpgroups * slabs * SLAB_LINES,
+            steps = nninfer_ceil_div(sizes.inputs, STEP);
     int64_t passes = tile->target->precision == NNINFER_PRECISION_F16 ? 1 : 2;
     int64_t x_size = tile->input_half ? 2 : 4;
 
@@ -67,10 +70,10 @@ static const char *plan_team(const nninfer_node *node, const nninfer_tile *tile,
         return refusal;
 
     product_plan_panels(&sizes, tile, panel, chunks * chunk * STEP, panel, plan);
-    plan->knobs[TEAM_SLABS] = slabs;
-    plan->knobs[TEAM_CHUNK] = chunk;
-    plan->knobs[TEAM_STAGES] = stages;
-    plan->knobs[TEAM_KEPT] = plan->holds_scratch =
+    plan->knobs[WARPGROUP_SLABS] = slabs;
+    plan->knobs[WARPGROUP_CHUNK] = chunk;
+    plan->knobs[WARPGROUP_STAGES] = stages;
+    plan->knobs[WARPGROUP_KEPT] = plan->holds_scratch =
         !route && panels == 1 && (!tile->alone || lines <= block_lines) &&
         tile->tiles > 16 * (int64_t)tile->target->compute_units;
     int64_t blocks = nninfer_ceil_div(lines, block_lines) * panels;
@@ -82,17 +85,17 @@ static const char *plan_team(const nninfer_node *node, const nninfer_tile *tile,
     int64_t x_bytes = route ? block_lines * (chunk | 1) * STEP * x_size : 0;
     plan->scratch_floats =
         stages * (chunk * passes * panel * PASS_WORDS + x_bytes / 4 + (route ? 2 : 0));
-    cost_team(&sizes, tile, (double)(tile->alone ? 1 : blocks), plan);
+    cost_warpgroup(&sizes, tile, (double)(tile->alone ? 1 : blocks), plan);
     return NULL;
 }
 
-/* The order within 16 that gives each lane four neighbours: see gpu_team.cl. */
+/* The order within 16 that gives each lane four neighbours: see gpu_warpgroup.cl. */
 static int64_t column_of(int64_t unit) {
     return unit / STEP * STEP + unit / 2 % 2 * 8 + unit % STEP / 4 * 2 + unit % 2;
 }
 
-static void pack_team(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
-                      void *packed) {
+static void pack_warpgroup(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
+                           void *packed) {
     if (input != PRODUCT_WEIGHT) {
         product_pack(node, plan, input, packed);
         return;
@@ -114,15 +117,15 @@ static void pack_team(const nninfer_node *node, const nninfer_stage_plan *plan, 
         }
 }
 
-const nninfer_stage product_gpu_team = {
-    .name = "team",
-    .source = gpu_team_cl,
+const nninfer_stage product_gpu_warpgroup = {
+    .name = "warpgroup",
+    .source = gpu_warpgroup_cl,
     .library = operand_cl,
     .knobs = {"PANEL", "DEPTH", "HALF", "SLABS", "CHUNK", "STAGES", "KEPT"},
     .layout_knobs = PRODUCT_LAYOUT_KNOBS,
     .variants = 3 * 4 * 3,
-    .plan = plan_team,
+    .plan = plan_warpgroup,
     .define = product_define,
-    .pack = pack_team,
-    .unit = NNINFER_TEAM_UNIT,
+    .pack = pack_warpgroup,
+    .unit = NNINFER_WARPGROUP_UNIT,
 };

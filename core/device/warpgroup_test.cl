@@ -1,5 +1,5 @@
-// A team multiplies 64 lines by 80 units over one pass, with the weights at the far end of a large
-// local memory. `operands` holds a vector of the lines for each item, and then the weights.
+// A warpgroup multiplies 64 lines by 80 units over one pass, with the weights at the far end of a
+// large local memory. `operands` holds a vector of the lines for each item, and then the weights.
 
 kernel __attribute__((reqd_work_group_size(128, 1, 1))) void multiply(global const uint4 *operands,
                                                                       global float *results) {
@@ -11,22 +11,22 @@ kernel __attribute__((reqd_work_group_size(128, 1, 1))) void multiply(global con
         send_weights(weights, operands + 128, 128, signal);
     }
     weights[128 + ITEM] = operands[256 + ITEM];
-    TEAM_WEIGHTS_WRITTEN();
+    WARPGROUP_WEIGHTS_WRITTEN();
     barrier(CLK_LOCAL_MEM_FENCE);
     signal_await(signal, 0);
     float sums[40];
 #pragma unroll
     for (int i = 0; i < 40; i++)
         sums[i] = 1;
-    const team_lines x = TEAM_LINES(operands[ITEM]);
-    TEAM_BEGIN();
-    team_multiply_add64(x, team_weights_at(weights), sums);
-    team_multiply_add16(x, team_weights_at(weights) + 128, sums + 32);
-    TEAM_END();
-    TEAM_AWAIT();
+    const warpgroup_lines x = WARPGROUP_LINES(operands[ITEM]);
+    WARPGROUP_BEGIN();
+    warpgroup_multiply_add64(x, warpgroup_weights_at(weights), sums);
+    warpgroup_multiply_add16(x, warpgroup_weights_at(weights) + 128, sums + 32);
+    WARPGROUP_END();
+    WARPGROUP_AWAIT();
 #pragma unroll
     for (int i = 0; i < 40; i++) {
-        team_sum_ready(sums + i);
+        warpgroup_sum_ready(sums + i);
         results[40 * ITEM + i] = sums[i];
     }
 }

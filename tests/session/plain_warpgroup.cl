@@ -6,18 +6,18 @@
     local uint4 memory[256 + (vectors)]; \
     local uchar *chip = (local uchar *)(memory + 256)
 
-typedef matrix_lines team_lines;
-typedef local const uint4 *team_weights;
-#define team_weights_at(first) (first)
+typedef matrix_lines warpgroup_lines;
+typedef local const uint4 *warpgroup_weights;
+#define warpgroup_weights_at(first) (first)
 
-INLINE team_lines share_lines(local uint4 *board, uint4 words) {
+INLINE warpgroup_lines share_lines(local uint4 *board, uint4 words) {
     board[ITEM] = words;
     barrier(CLK_LOCAL_MEM_FENCE);
     const uint16 all = vload16(0, (local uint *)(board + (ITEM & ~3)));
     barrier(CLK_LOCAL_MEM_FENCE);
-    return (team_lines){all.s048c26ae, all.s159d37bf};
+    return (warpgroup_lines){all.s048c26ae, all.s159d37bf};
 }
-#define TEAM_LINES(words) share_lines((local uint4 *)chip - 256, words)
+#define WARPGROUP_LINES(words) share_lines((local uint4 *)chip - 256, words)
 
 // A barrier always comes between sending and waiting, which is enough here.
 INLINE void send_weights(local uint4 *to, global const uint4 *from, int vectors,
@@ -29,20 +29,20 @@ INLINE void send_weights(local uint4 *to, global const uint4 *from, int vectors,
 #define signal_close(signal) (void)0
 #define signal_await(signal, phase) (void)0
 
-#define TEAM_WEIGHTS_WRITTEN() (void)0
-#define TEAM_BEGIN() (void)0
-#define TEAM_END() (void)0
-#define TEAM_AWAIT() (void)0
-#define team_copy(words) (words)
+#define WARPGROUP_WEIGHTS_WRITTEN() (void)0
+#define WARPGROUP_BEGIN() (void)0
+#define WARPGROUP_END() (void)0
+#define WARPGROUP_AWAIT() (void)0
+#define warpgroup_copy(words) (words)
 #define narrow_rectified(x) as_uint2(narrow(NOT_NEGATIVE(x)))
-#define team_sum_ready(sum) (void)0
+#define warpgroup_sum_ready(sum) (void)0
 
-static __attribute__((noinline)) void team_multiply_add(team_lines x, team_weights w, int item,
-                                                        float *sums, int count) {
+static __attribute__((noinline)) void warpgroup_multiply_add(warpgroup_lines x, warpgroup_weights w,
+                                                             int item, float *sums, int count) {
     for (int i = 0; i < count; i++) {
         local const uint4 *unit = w + i / 4 * 16 + item % 4 * 2 + i % 2;
         sums[i] += step_sum((uint8)(unit[0], unit[8]), i & 2 ? x.second : x.first);
     }
 }
-#define team_multiply_add16(x, w, sums) team_multiply_add(x, w, ITEM, sums, 8)
-#define team_multiply_add64(x, w, sums) team_multiply_add(x, w, ITEM, sums, 32)
+#define warpgroup_multiply_add16(x, w, sums) warpgroup_multiply_add(x, w, ITEM, sums, 8)
+#define warpgroup_multiply_add64(x, w, sums) warpgroup_multiply_add(x, w, ITEM, sums, 32)

@@ -1,7 +1,8 @@
 // A matrix product on Hopper's tensor cores. The group takes blocks of lines by one panel. Each
-// team of 128 items sums SLABS slabs of 64 lines in registers, and all share the weights in local
-// memory. With one chunk of CHUNK steps of 16 inputs, lines go straight to registers, or are there
-// already, and the weights may be KEPT for the next tile. Else both pass through STAGES buffers.
+// warpgroup of 128 items sums SLABS slabs of 64 lines in registers, and all share the weights in
+// local memory. With one chunk of CHUNK steps of 16 inputs, lines go straight to registers, or are
+// there already, and the weights may be KEPT for the next tile. Else both pass through STAGES
+// buffers.
 //
 // Weights are packed so that an item gives four neighbouring inputs of each step, and gets four
 // neighbouring sums of every 16 units. So one layer's sums are where the next needs its inputs.
@@ -47,7 +48,7 @@ INLINE void OWN(copy_weights)(PARAMETERS, int panel) {
                        true);
     COPY_END_BATCH();
     COPY_AWAIT_ALL_BUT(0);
-    TEAM_WEIGHTS_WRITTEN();
+    WARPGROUP_WEIGHTS_WRITTEN();
 }
 
 #if KEPT
@@ -149,27 +150,28 @@ INLINE void OWN(start_sums)(PARAMETERS, int panel, float sums[SLABS][PANEL / 2])
 
 INLINE void OWN(pin_sums)(float sums[SLABS][PANEL / 2]) {
     UNROLLED (i, SLABS * PANEL / 2)
-        team_sum_ready(&sums[i / (PANEL / 2)][i % (PANEL / 2)]);
+        warpgroup_sum_ready(&sums[i / (PANEL / 2)][i % (PANEL / 2)]);
 }
 
 INLINE void OWN(begin_chunk)(PARAMETERS, const uint4 *words, int turn,
                              float sums[SLABS][PANEL / 2]) {
-    team_lines x[SLABS * CHUNK * PASSES];
+    warpgroup_lines x[SLABS * CHUNK * PASSES];
     UNROLLED (i, SLABS * CHUNK * PASSES)
-        x[i] = TEAM_LINES(words[i]);
-    const team_weights w = team_weights_at(BUFFER(turn));
+        x[i] = WARPGROUP_LINES(words[i]);
+    const warpgroup_weights w = warpgroup_weights_at(BUFFER(turn));
     OWN(pin_sums)(sums);
-    TEAM_BEGIN();
+    WARPGROUP_BEGIN();
     UNROLLED (pass, CHUNK * PASSES)
         UNROLLED (slab, SLABS) {
-            const team_lines lines = x[slab * CHUNK * PASSES + pass];
+            const warpgroup_lines lines = x[slab * CHUNK * PASSES + pass];
             UNROLLED (i, PANEL / 64)
-                team_multiply_add64(lines, w + 2 * (pass * PANEL + 64 * i), sums[slab] + 32 * i);
+                warpgroup_multiply_add64(lines, w + 2 * (pass * PANEL + 64 * i),
+                                         sums[slab] + 32 * i);
             UNROLLED (i, PANEL % 64 / 16)
-                team_multiply_add16(lines, w + 2 * (pass * PANEL + PANEL / 64 * 64 + 16 * i),
-                                    sums[slab] + PANEL / 64 * 32 + 8 * i);
+                warpgroup_multiply_add16(lines, w + 2 * (pass * PANEL + PANEL / 64 * 64 + 16 * i),
+                                         sums[slab] + PANEL / 64 * 32 + 8 * i);
         }
-    TEAM_END();
+    WARPGROUP_END();
 }
 
 #if CHUNKS > 1
@@ -202,10 +204,10 @@ INLINE void OWN(sum_block)(PARAMETERS, int first_line, int panel, float sums[SLA
         COPY_END_BATCH();
         if (chunk + 1 < CHUNKS)
             signal_await(SIGNAL(turn), phase);
-        TEAM_AWAIT();
+        WARPGROUP_AWAIT();
         OWN(pin_sums)(sums);
         UNROLLED (i, SLABS * CHUNK * PASSES)
-            words[i] = team_copy(next[i]);
+            words[i] = warpgroup_copy(next[i]);
         REJOIN();
     }
     if (ITEM == 0)
@@ -222,7 +224,7 @@ INLINE void OWN(sum_block)(PARAMETERS, int first_line, int panel, float sums[SLA
     SYNC();
 #endif
     OWN(begin_chunk)(ARGUMENTS, words, 0, sums);
-    TEAM_AWAIT();
+    WARPGROUP_AWAIT();
     OWN(pin_sums)(sums);
 }
 #endif
