@@ -34,7 +34,7 @@ cmake_links_both_from_a_prefix_that_has_moved() {
     LIBDIR=lib/$(cc -print-multiarch) install_in "$PWD/old"
     mv old "new place"
     cp "$root/tests/package/app.c" .
-    code_block "$manual/installing.md" CMakeLists.txt >CMakeLists.txt
+    save_block "$manual/installing.md" CMakeLists.txt
     echo 'add_executable(static app.c)
           target_link_libraries(static nninfer::static)' >>CMakeLists.txt
     cmake -B build -DCMAKE_PREFIX_PATH="$PWD/new place"

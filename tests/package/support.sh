@@ -27,6 +27,9 @@ code_block() {
     sed -n "/^# $2\$/,/^\`\`\`/p" "$1" | sed '$d' | grep '' || fail "$1 has no block '$2'"
 }
 
+# The same, into the file TITLE.
+save_block() { code_block "$@" >"$2"; }
+
 # Runs each function in an empty folder, and reports as Check does. CK_RUN_CASE chooses one.
 run_cases() {
     local name checks=0 failures=0 status

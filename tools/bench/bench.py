@@ -11,6 +11,7 @@ from typing import Any
 
 import compare
 import devices
+import python_cost
 import resident
 import strategies
 import whole_models
@@ -78,6 +79,11 @@ def parse_arguments() -> argparse.Namespace:
 
     commands.add_parser("startup", parents=timing, help="a warm start beside a bare program")
 
+    add = commands.add_parser(
+        "python", parents=timing, help="Python's call beside C's"
+    ).add_argument
+    add("--rows", nargs="+", default=python_cost.ROWS, help=rows_help)
+
     add = commands.add_parser("chart", help="draw the JSON files of sweeps").add_argument
     add("sweeps", nargs="+", type=Path)
     add("-o", "--output", type=Path, required=True, help="an .svg file")
@@ -110,6 +116,8 @@ def run_command(options: argparse.Namespace, machine: Machine) -> dict[str, Any]
         return devices.compare_devices(machine, cases, schedule)
     if options.command == "resident":
         return resident.compare_resident(machine, cases, schedule)
+    if options.command == "python":
+        return python_cost.compare_python(machine, cases, schedule)
     if options.command == "shapes":
         cases = cases or strategies.random_cases(machine, options.count, options.seed)
         return strategies.compare_strategies(machine, cases, options.tune, schedule)

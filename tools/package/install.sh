@@ -45,6 +45,7 @@ put() { install -D -m "${3:-644}" -- "$1" "$root/$2"; }
 fill_in() {
     local text escaped_prefix up
     text=$(cat "$1")
+    # shellcheck disable=SC2001 # Only bash 5.2 can repeat what it matched.
     escaped_prefix=$(sed 's/[[:space:]#"'\''\\]/\\&/g' <<<"$prefix") # as pkg-config reads it
     up=$(realpath --canonicalize-missing --no-symlinks --relative-to="/$libdir" /)
     text=${text//@LIBDIR@/"$libdir"}

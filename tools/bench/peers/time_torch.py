@@ -5,14 +5,13 @@ Arguments after the common four: eager|compile PARAMETERS ACTIVATION WIDTH...
 
 import itertools
 import os
-import statistics
 import sys
-import time
 from collections.abc import Callable
 from typing import Any, TextIO
 
 import numpy as np
 import torch
+from turns import take_turns
 
 BURST = 10  # as in harness.c
 ACTIVATIONS = {"relu": torch.nn.ReLU, "elu": torch.nn.ELU}
@@ -46,22 +45,7 @@ def capture(step: Callable[[], Any]) -> tuple[Any, Any]:
 
 
 def serve(graph: Any, calls: int, answers: TextIO) -> None:
-    replay, wait, now = graph.replay, torch.cuda.current_stream().synchronize, time.perf_counter
-    burst = range(calls)
-    replay()
-    wait()
-    print("ready", file=answers, flush=True)
-    for line in sys.stdin:
-        end = now() + float(line)
-        samples: list[float] = []
-        while not samples or now() < end:
-            start = now()
-            for _ in burst:
-                replay()
-            wait()
-            samples.append(now() - start)
-        figures = statistics.median(samples), sorted(samples)[len(samples) * 99 // 100]
-        print(*(seconds / calls * 1e6 for seconds in figures), file=answers, flush=True)
+    take_turns(graph.replay, torch.cuda.current_stream().synchronize, calls, answers)
 
 
 def main() -> None:

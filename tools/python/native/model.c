@@ -1,0 +1,84 @@
+/* Loading and describing a model, which Python holds in a capsule. */
+#include "native.h"
+
+static const char CAPSULE[] = "nninfer_model";
+
+int parse_model(PyObject *capsule, void *model) {
+    *(nninfer_model **)model = PyCapsule_GetPointer(capsule, CAPSULE);
+    return *(nninfer_model **)model != NULL;
+}
+
+static void release(PyObject *capsule) {
+    nninfer_model_release(PyCapsule_GetPointer(capsule, CAPSULE));
+}
+
+/* Each of these points into the item, which the caller's tuple keeps alive. */
+static int parse_name(PyObject *item, void *name) { return PyArg_Parse(item, "y", name); }
+
+static int parse_hint(PyObject *item, void *result) {
+    nninfer_shape_hint *hint = result;
+    return PyArg_ParseTuple(item, "yO&", &hint->name, parse_shape, &hint->shape);
+}
+
+static int parse_file(PyObject *item, void *result) {
+    nninfer_file *file = result;
+    Py_ssize_t bytes = 0;
+    int parsed = PyArg_ParseTuple(item, "yy#", &file->name, &file->data, &bytes);
+    file->bytes = (size_t)bytes;
+    return parsed;
+}
+
+static PyObject *load_with(const char *path, const nninfer_model_options *options) {
+    nninfer_model *model = NULL;
+    nninfer_status status = NNINFER_OK;
+    WITHOUT_GIL(status = nninfer_model_load(path, options, &model));
+    PyObject *capsule = status ? raise_status(status) : PyCapsule_New(model, CAPSULE, release);
+    if (!capsule)
+        nninfer_model_release(model);
+    return capsule;
+}
+
+static PyObject *load(PyObject *module, PyObject *arguments) {
+    const char *path = NULL;
+    PyObject *files = NULL, *outputs = NULL, *hints = NULL, *listener = NULL;
+    int half = 0;
+    if (!PyArg_ParseTuple(arguments, "yOOOpO", &path, &files, &outputs, &hints, &half, &listener))
+        return NULL;
+    nninfer_model_options options = {
+        .size = sizeof options, .half_tensors = half, .listener = call_listener, .user = listener};
+    options.files = parse_each(files, parse_file, sizeof(nninfer_file), &options.file_count);
+    options.outputs = parse_each(outputs, parse_name, sizeof(char *), &options.output_count);
+    options.shape_hints =
+        parse_each(hints, parse_hint, sizeof(nninfer_shape_hint), &options.shape_hint_count);
+    PyObject *capsule = PyErr_Occurred() ? NULL : load_with(path, &options);
+    PyMem_Free((void *)options.files);
+    PyMem_Free((void *)options.outputs);
+    PyMem_Free((void *)options.shape_hints);
+    return capsule;
+}
+
+static PyObject *list_ports(const nninfer_model *model,
+                            const nninfer_port *(*port_at)(const nninfer_model *, size_t)) {
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && port_at(model, i); i++)
+        push(&list, describe_port(port_at(model, i)));
+    return list;
+}
+
+static PyObject *describe(PyObject *module, PyObject *capsule) {
+    nninfer_model *model = NULL;
+    if (!parse_model(capsule, &model))
+        return NULL;
+    PyObject *labels = PyList_New(0);
+    for (size_t i = 0; labels && i < nninfer_model_label_count(model); i++)
+        push(&labels, decode(nninfer_model_label(model, i)));
+    return Py_BuildValue("NNNN", decode(nninfer_model_name(model)),
+                         list_ports(model, nninfer_model_input),
+                         list_ports(model, nninfer_model_output), labels);
+}
+
+PyMethodDef model_functions[] = {
+    {"load", load, METH_VARARGS},
+    {"describe", describe, METH_O},
+    {0},
+};

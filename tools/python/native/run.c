@@ -1,0 +1,158 @@
+/* A call. The usual one has arrays just like the last, and takes a few microseconds, so checking
+ * them and making the results happens here rather than in Python. */
+#include "native.h"
+
+static PyObject *make_empty, *shape_name, *dtype_name;
+
+bool set_up_runs(void) {
+    PyObject *numpy = PyImport_ImportModule("numpy");
+    make_empty = numpy ? PyObject_GetAttrString(numpy, "empty") : NULL;
+    Py_XDECREF(numpy);
+    shape_name = make_empty ? PyUnicode_InternFromString("shape") : NULL;
+    dtype_name = shape_name ? PyUnicode_InternFromString("dtype") : NULL;
+    return dtype_name != NULL;
+}
+
+/* The views keep the arrays' memory in place while other threads run. */
+typedef struct {
+    Py_ssize_t input_count, output_count;
+    Py_buffer *views; /* of the inputs, and then of the outputs */
+    nninfer_input *inputs;
+    nninfer_output *outputs;
+} tensors;
+
+/* One block holds all three arrays. */
+static bool allocate(tensors *call) {
+    size_t inputs = (size_t)call->input_count, outputs = (size_t)call->output_count;
+    call->views =
+        PyMem_Calloc(1, (inputs + outputs) * sizeof(Py_buffer) + inputs * sizeof(nninfer_input) +
+                            outputs * sizeof(nninfer_output));
+    if (!call->views)
+        return false;
+    call->inputs = (nninfer_input *)(call->views + inputs + outputs);
+    call->outputs = (nninfer_output *)(call->inputs + inputs);
+    return true;
+}
+
+static void release(const tensors *call) {
+    for (Py_ssize_t i = 0; i < call->input_count + call->output_count; i++)
+        PyBuffer_Release(&call->views[i]);
+    PyMem_Free(call->views);
+}
+
+static bool attribute_is(PyObject *object, PyObject *name, PyObject *expected) {
+    PyObject *value = PyObject_GetAttr(object, name);
+    bool equal = value && PyObject_RichCompareBool(value, expected, Py_EQ) == 1;
+    Py_XDECREF(value);
+    return equal;
+}
+
+/* False unless each array has its (shape, dtype) in `forms`, and can be used as it lies. */
+static bool view_inputs(const nninfer_model *model, PyObject *arrays, PyObject *forms,
+                        const tensors *call) {
+    for (Py_ssize_t i = 0; i < call->input_count; i++) {
+        PyObject *array = PyTuple_GetItem(arrays, i), *form = PyTuple_GetItem(forms, i);
+        nninfer_type type = nninfer_model_input(model, (size_t)i)->type;
+        Py_buffer *view = &call->views[i];
+        if (!attribute_is(array, dtype_name, PyTuple_GetItem(form, 1)) ||
+            !attribute_is(array, shape_name, PyTuple_GetItem(form, 0)) ||
+            PyObject_GetBuffer(array, view, PyBUF_SIMPLE) != 0 ||
+            (view->len && (uintptr_t)view->buf % nninfer_type_size(type)))
+            return false;
+        call->inputs[i] = (nninfer_input){type, view->len ? view->buf : NULL, (size_t)view->len};
+    }
+    return true;
+}
+
+static PyObject *make_outputs(const nninfer_model *model, PyObject *forms, const tensors *call) {
+    PyObject *arrays = PyTuple_New(call->output_count);
+    for (Py_ssize_t i = 0; arrays && i < call->output_count; i++) {
+        PyObject *array = PyObject_Call(make_empty, PyTuple_GetItem(forms, i), NULL);
+        Py_buffer *view = &call->views[call->input_count + i];
+        if (!array || PyTuple_SetItem(arrays, i, array) != 0 ||
+            PyObject_GetBuffer(array, view, PyBUF_WRITABLE) != 0)
+            Py_CLEAR(arrays);
+        else
+            call->outputs[i] = (nninfer_output){nninfer_model_output(model, (size_t)i)->type,
+                                                view->buf, (size_t)view->len};
+    }
+    return arrays;
+}
+
+static nninfer_status execute(nninfer_session *session, const tensors *call, size_t rows,
+                              PyObject *listener) {
+    nninfer_status status = NNINFER_OK;
+    nninfer_listen(session, listener == Py_None ? NULL : call_listener, listener);
+    WITHOUT_GIL(status = nninfer_run_tensors(session, call->inputs, (size_t)call->input_count,
+                                             call->outputs, (size_t)call->output_count, rows));
+    nninfer_listen(session, NULL, NULL);
+    return status;
+}
+
+/* Arrays that do not fit are no error, but Ctrl-C while looking at them is. */
+static PyObject *decline(void) {
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception))
+        return NULL;
+    PyErr_Clear();
+    Py_RETURN_NONE;
+}
+
+static bool has_arguments(Py_ssize_t count, Py_ssize_t wanted) {
+    return count == wanted || PyErr_Format(PyExc_TypeError, "this takes %zd arguments", wanted);
+}
+
+static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    enum { SESSION, ROWS, INPUT_FORMS, OUTPUT_FORMS, ARRAYS, LISTENER, COUNT };
+    nninfer_session *session = NULL;
+    if (!has_arguments(count, COUNT) || !parse_session(arguments[SESSION], &session))
+        return NULL;
+    size_t rows = PyLong_AsSize_t(arguments[ROWS]);
+    tensors call = {PyTuple_Size(arguments[INPUT_FORMS]), PyTuple_Size(arguments[OUTPUT_FORMS])};
+    if (call.output_count <= 0 || call.input_count != PyTuple_Size(arguments[ARRAYS]))
+        return decline();
+    if (!allocate(&call))
+        return PyErr_NoMemory();
+    const nninfer_model *model = nninfer_session_model(session);
+    PyObject *results = view_inputs(model, arguments[ARRAYS], arguments[INPUT_FORMS], &call)
+                            ? make_outputs(model, arguments[OUTPUT_FORMS], &call)
+                            : decline();
+    if (results && results != Py_None) {
+        nninfer_status status = execute(session, &call, rows, arguments[LISTENER]);
+        if (failed(status)) {
+            raise_status(status);
+            Py_CLEAR(results);
+        }
+    }
+    release(&call);
+    return results;
+}
+
+/* ---- By name. In Python these two would add more than the rest of a call. ---- */
+
+static PyObject *pick(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    if (!has_arguments(count, 2))
+        return NULL;
+    Py_ssize_t length = PyTuple_Size(arguments[0]);
+    PyObject *values = PyTuple_New(length);
+    for (Py_ssize_t i = 0; values && i < length; i++) {
+        PyObject *value = PyObject_GetItem(arguments[1], PyTuple_GetItem(arguments[0], i));
+        if (!value || PyTuple_SetItem(values, i, value) != 0)
+            Py_CLEAR(values);
+    }
+    return values;
+}
+
+static PyObject *label(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    PyObject *named = has_arguments(count, 2) ? PyDict_New() : NULL;
+    for (Py_ssize_t i = 0; named && i < PyTuple_Size(arguments[0]); i++) {
+        PyObject *value = PyTuple_GetItem(arguments[1], i);
+        if (!value || PyDict_SetItem(named, PyTuple_GetItem(arguments[0], i), value) != 0)
+            Py_CLEAR(named);
+    }
+    return named;
+}
+
+#define FAST_CALL(function) \
+    { #function, (PyCFunction)(void (*)(void))(function), METH_FASTCALL }
+
+PyMethodDef run_functions[] = {FAST_CALL(run), FAST_CALL(pick), FAST_CALL(label), {0}};

@@ -1,0 +1,116 @@
+/* Sessions, which Python holds in capsules and gives to one thread at a time. */
+#include "native.h"
+
+static const char CAPSULE[] = "nninfer_session";
+
+int parse_session(PyObject *capsule, void *session) {
+    *(nninfer_session **)session = PyCapsule_GetPointer(capsule, CAPSULE);
+    return *(nninfer_session **)session != NULL;
+}
+
+static void close_session(PyObject *capsule) {
+    nninfer_session *session = PyCapsule_GetPointer(capsule, CAPSULE);
+    WITHOUT_GIL(nninfer_close(session));
+}
+
+static PyObject *wrap(nninfer_status status, nninfer_session *session) {
+    PyObject *capsule =
+        failed(status) ? raise_status(status) : PyCapsule_New(session, CAPSULE, close_session);
+    if (!capsule)
+        WITHOUT_GIL(nninfer_close(session));
+    return capsule;
+}
+
+static PyObject *open_session(PyObject *module, PyObject *arguments) {
+    nninfer_model *model = NULL;
+    nninfer_options options = {.size = sizeof options, .logger = log_message};
+    int strategy = 0, precision = 0, resident = 0, low_cpu = 0;
+    if (!PyArg_ParseTuple(arguments, "O&ziippz#", parse_model, &model, &options.device, &strategy,
+                          &precision, &resident, &low_cpu, &options.cache_dir, &(Py_ssize_t){0}))
+        return NULL;
+    options.strategy = (nninfer_strategy)strategy;
+    options.precision = (nninfer_precision)precision;
+    options.resident = resident;
+    options.waiting = low_cpu ? NNINFER_WAIT_LOW_CPU : NNINFER_WAIT_FASTEST;
+    nninfer_session *session = NULL;
+    nninfer_status status = NNINFER_OK;
+    WITHOUT_GIL(status = nninfer_open_model(model, &options, &session));
+    return wrap(status, session);
+}
+
+static PyObject *clone_session(PyObject *module, PyObject *capsule) {
+    nninfer_session *session = NULL, *copy = NULL;
+    if (!parse_session(capsule, &session))
+        return NULL;
+    nninfer_status status = NNINFER_OK;
+    WITHOUT_GIL(status = nninfer_clone(session, &copy));
+    return wrap(status, copy);
+}
+
+static PyObject *reshape(PyObject *module, PyObject *arguments) {
+    nninfer_session *session = NULL;
+    PyObject *given = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O", parse_session, &session, &given))
+        return NULL;
+    size_t count = 0;
+    nninfer_shape *shapes = parse_each(given, parse_shape, sizeof *shapes, &count);
+    nninfer_status status = NNINFER_OK;
+    if (!PyErr_Occurred())
+        WITHOUT_GIL(status = nninfer_reshape(session, shapes, count));
+    PyMem_Free(shapes);
+    if (failed(status))
+        return raise_status(status);
+    PyObject *ports = PyList_New(0);
+    for (size_t i = 0; ports && nninfer_session_output(session, i); i++)
+        push(&ports, describe_port(nninfer_session_output(session, i)));
+    return ports;
+}
+
+static PyObject *prepare(PyObject *module, PyObject *arguments) {
+    nninfer_session *session = NULL;
+    Py_ssize_t rows = 0;
+    if (!PyArg_ParseTuple(arguments, "O&n", parse_session, &session, &rows))
+        return NULL;
+    nninfer_status status = NNINFER_OK;
+    WITHOUT_GIL(status = nninfer_prepare(session, (size_t)rows));
+    return failed(status) ? raise_status(status) : Py_NewRef(Py_None);
+}
+
+/* Frees the text. */
+static PyObject *take_report(nninfer_status status, char *json) {
+    PyObject *report = failed(status) ? raise_status(status) : decode(json);
+    nninfer_free(json);
+    return report;
+}
+
+static PyObject *explain(PyObject *module, PyObject *arguments) {
+    nninfer_session *session = NULL;
+    Py_ssize_t rows = 0;
+    if (!PyArg_ParseTuple(arguments, "O&n", parse_session, &session, &rows))
+        return NULL;
+    char *json = NULL;
+    nninfer_status status = NNINFER_OK;
+    WITHOUT_GIL(status = nninfer_explain(session, (size_t)rows, false, &json));
+    return take_report(status, json);
+}
+
+static PyObject *verify(PyObject *module, PyObject *arguments) {
+    nninfer_session *session = NULL;
+    Py_ssize_t rows = 0;
+    if (!PyArg_ParseTuple(arguments, "O&n", parse_session, &session, &rows))
+        return NULL;
+    char *json = NULL;
+    nninfer_status status = NNINFER_OK;
+    WITHOUT_GIL(status = nninfer_verify(session, NULL, 0, (size_t)rows, &(bool){0}, &json));
+    return take_report(status, json);
+}
+
+PyMethodDef session_functions[] = {
+    {"open", open_session, METH_VARARGS},
+    {"clone", clone_session, METH_O},
+    {"reshape", reshape, METH_VARARGS},
+    {"prepare", prepare, METH_VARARGS},
+    {"explain", explain, METH_VARARGS},
+    {"verify", verify, METH_VARARGS},
+    {0},
+};

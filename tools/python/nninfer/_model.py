@@ -1,0 +1,198 @@
+"""A loaded network, and the calls that run it."""
+
+import functools
+import json
+import operator
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self, cast, get_args
+
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._errors import ArgumentError, InputError
+from ._ports import Array, Port, Shape, make_port, names
+from ._progress import Event, EventHandler, Listener, Progress
+from ._sessions import Pool, Size
+
+# In the order of the library's enums.
+Strategy = Literal["auto", "fused", "layered"]
+Precision = Literal["f32", "tf32", "f16"]
+
+Shapes = Mapping[str, Sequence[int]]
+
+
+def _choose(option: str, word: str, choices: Any) -> int:
+    words = get_args(choices)
+    if word not in words:
+        raise ArgumentError(f"{option} is one of {', '.join(words)}, not {word!r}")
+    return words.index(word)
+
+
+def _encode(name: str) -> bytes:
+    return name.encode(errors="surrogateescape")
+
+
+class Model:
+    """A network from a .yaml or .onnx file. docs/python.md describes the options.
+
+    The device is opened by the first call that needs it. Any number of threads may call a model at
+    once. A pickle holds the model's files and options, and nothing of the device.
+    """
+
+    name: str
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    labels: tuple[str, ...]
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        device: str | int | Sequence[int] | None = None,
+        strategy: Strategy = "auto",
+        precision: Precision = "f32",
+        resident: bool = False,
+        low_cpu: bool = False,
+        cache_dir: str | os.PathLike[str] | None = None,
+        outputs: str | Sequence[str] = (),
+        half_tensors: bool = False,
+        shape_hints: Shapes | None = None,
+        files: Mapping[str, bytes] | None = None,
+    ) -> None:
+        if isinstance(device, Sequence) and not isinstance(device, str):
+            device = ",".join(map(str, device))
+        self._options = (
+            None if device is None else str(device),
+            _choose("strategy", strategy, Strategy),
+            _choose("precision", precision, Precision),
+            resident,
+            low_cpu,
+            None if cache_dir is None else os.fsencode(cache_dir),
+        )
+        self._path = os.fsencode(path)
+        self._files = {os.fsencode(name): bytes(data) for name, data in (files or {}).items()}
+        self._load_options = (
+            tuple(map(_encode, [outputs] if isinstance(outputs, str) else outputs)),
+            tuple((_encode(name), tuple(shape)) for name, shape in (shape_hints or {}).items()),
+            half_tensors,
+        )
+        read = self._load(prepared=())
+        # The files may be gone or rewritten by the time of a pickle.
+        self._files = self._files or {name: Path(os.fsdecode(name)).read_bytes() for name in read}
+
+    def _load(self, prepared: tuple[Size, ...]) -> set[bytes]:
+        """Returns the names of the files that the model is made of."""
+        events: list[Event] = []
+        files, listener = tuple(self._files.items()), Listener(None, events.append)
+        model = _native.load(self._path, files, *self._load_options, listener)
+        self.name, inputs, outputs, labels = _native.describe(model)
+        self.inputs = tuple(make_port(*fields) for fields in inputs)
+        self.outputs = tuple(make_port(*fields) for fields in outputs)
+        self.labels = tuple(labels)
+        self._input_names = tuple(port.name for port in self.inputs)
+        self._output_names = tuple(port.name for port in self.outputs)
+        self._pool = Pool(
+            functools.partial(_native.open, model, *self._options), self.inputs, prepared
+        )
+        return {_encode(event.name) for event in events}
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._path, self._files, self._load_options, self._options, self._pool.prepared
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._path, self._files, self._load_options, self._options, prepared = state
+        self._load(prepared)
+
+    def __repr__(self) -> str:
+        return f"<nninfer.Model {self.name!r}: {names(self.inputs)} -> {names(self.outputs)}>"
+
+    def __call__(
+        self,
+        *inputs: ArrayLike,
+        progress: Progress | None = None,
+        on_event: EventHandler | None = None,
+    ) -> Array:
+        """Runs a model that has one output. The inputs come in the model's order."""
+        if len(self.outputs) != 1:
+            raise ArgumentError(f"use run(), or load one of the outputs {names(self.outputs)}")
+        return self._run(inputs, progress, on_event)[0]
+
+    def run(
+        self,
+        inputs: Mapping[str, ArrayLike],
+        *,
+        progress: Progress | None = None,
+        on_event: EventHandler | None = None,
+    ) -> dict[str, Array]:
+        """Runs any model, with inputs and outputs by name. Other keys are ignored."""
+        try:
+            ordered = _native.pick(self._input_names, inputs)
+        except (KeyError, IndexError, TypeError):
+            raise InputError(f"run() takes a mapping with the keys {names(self.inputs)}") from None
+        return _native.label(self._output_names, self._run(ordered, progress, on_event))
+
+    def _run(
+        self,
+        inputs: tuple[ArrayLike, ...],
+        progress: Progress | None,
+        on_event: EventHandler | None,
+    ) -> tuple[Array, ...]:
+        listener = None if progress is None and on_event is None else Listener(progress, on_event)
+        pool = self._pool
+        session = pool.take()
+        try:
+            results = _native.run(
+                session.handle, session.rows, session.takes, session.gives, inputs, listener
+            )
+            return results or session.adapt_and_run(inputs, listener)
+        finally:
+            pool.idle.append(session)
+
+    def prepare(self, rows: int, shapes: Shapes | None = None) -> None:
+        """Opens the device and compiles now, for calls of about `rows` rows.
+
+        `shapes` gives the shape of a row for each input that has open sizes.
+        """
+        self._pool = self._pool.also_prepared_for(self._size(rows, shapes or {}))
+
+    def explain(self, rows: int = 1, shapes: Shapes | None = None) -> dict[str, Any]:
+        """The plan for calls of `rows` rows, and why it was chosen."""
+        return self._report(_native.explain, *self._size(rows, shapes or {}))
+
+    def verify(self, rows: int = 1, shapes: Shapes | None = None) -> dict[str, Any]:
+        """Compares the device with the C reference, layer by layer, on random rows."""
+        return self._report(_native.verify, *self._size(rows, shapes or {}))
+
+    def _size(self, rows: int, shapes: Shapes) -> Size:
+        if operator.index(rows) < 1:
+            raise ArgumentError(f"rows must be at least 1, not {rows}")
+        if unknown := shapes.keys() - self._input_names:
+            raise ArgumentError(f"the model takes {names(self.inputs)}, not {min(unknown)!r}")
+        chosen = tuple(tuple(shapes.get(port.name, port.shape)) for port in self.inputs)
+        for port, shape in zip(self.inputs, chosen, strict=True):
+            if None in shape:
+                raise ArgumentError(f"'{port.name}' has an open size, so give it in `shapes`")
+        return rows, cast(tuple[Shape, ...], chosen)
+
+    def _report(
+        self, make: Callable[[Any, int], str], rows: int, row_shapes: tuple[Shape, ...]
+    ) -> dict[str, Any]:
+        pool = self._pool
+        session = pool.take()
+        try:
+            session.reshape(row_shapes)
+            return json.loads(make(session.handle, rows))
+        finally:
+            pool.idle.append(session)
+
+    def close(self) -> None:
+        """Frees the device, once calls under way have ended. A later call opens it again."""
+        self._pool = Pool(self._pool.open_first, self.inputs, self._pool.prepared)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,57 @@
+"""The C extension in ../native. Each function is the library's call of like name."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NewType, TypeVar
+
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+ModelHandle = NewType("ModelHandle", object)
+SessionHandle = NewType("SessionHandle", object)
+PortFields = tuple[str, str, list[int | None], bool]
+Forms = tuple[tuple[object, object], ...]  # the shape and dtype of each array
+Listener = Callable[..., object]  # takes the fields of an Event
+
+def version() -> str: ...
+def set_up_pocl() -> None: ...
+def devices() -> list[tuple[int, str, Any, str, str, int, int, bool]]: ...
+def load(
+    path: bytes,
+    files: tuple[tuple[bytes, bytes], ...],
+    outputs: tuple[bytes, ...],
+    hints: tuple[tuple[bytes, Sequence[int]], ...],
+    half_tensors: bool,
+    listener: Listener,
+    /,
+) -> ModelHandle: ...
+def describe(
+    model: ModelHandle, /
+) -> tuple[str, list[PortFields], list[PortFields], list[str]]: ...
+def open(
+    model: ModelHandle,
+    device: str | None,
+    strategy: int,
+    precision: int,
+    resident: bool,
+    low_cpu: bool,
+    cache_dir: bytes | None,
+    /,
+) -> SessionHandle: ...
+def clone(session: SessionHandle, /) -> SessionHandle: ...
+def reshape(session: SessionHandle, shapes: tuple[Sequence[int], ...], /) -> list[PortFields]: ...
+def run(
+    session: SessionHandle,
+    rows: int,
+    input_forms: Forms,
+    output_forms: Forms,
+    inputs: tuple[object, ...],
+    listener: Listener | None,
+    /,
+) -> tuple[NDArray[Any], ...] | None:
+    """None, and nothing is run, unless the inputs are C-ordered, aligned and of those forms."""
+
+def pick(names: tuple[str, ...], named: Mapping[str, T], /) -> tuple[T, ...]: ...
+def label(names: tuple[str, ...], values: tuple[T, ...], /) -> dict[str, T]: ...
+def prepare(session: SessionHandle, rows: int, /) -> None: ...
+def explain(session: SessionHandle, rows: int, /) -> str: ...
+def verify(session: SessionHandle, rows: int, /) -> str: ...

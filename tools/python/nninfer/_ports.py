@@ -1,0 +1,68 @@
+"""A model's inputs and outputs, and how arrays are made to fit them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._errors import InputError
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int | None, ...]  # of one row; None is a size that each call settles
+    constant: bool  # an output that is the same for every row
+
+
+def make_port(name: str, type_name: str, shape: Sequence[int | None], constant: bool) -> Port:
+    return Port(name, np.dtype(type_name), tuple(shape), constant)
+
+
+def names(ports: Sequence[Port]) -> str:
+    return ", ".join(port.name for port in ports)
+
+
+def convert(data: ArrayLike, port: Port) -> Array:
+    """Copies only if it must. Numbers are rounded to a float, but must fit any other type."""
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise InputError(f"'{port.name}' is not an array: {error}") from None
+    flags = array.flags
+    if array.dtype is port.dtype and flags.c_contiguous and flags.aligned:
+        return array
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"'{port.name}' takes {port.dtype}, not {array.dtype}")
+    with np.errstate(invalid="ignore"):
+        converted: Array = np.require(array, port.dtype, ["C_CONTIGUOUS", "ALIGNED"])
+    if port.dtype.kind != "f" and (changed := array[converted != array]).size:
+        raise InputError(f"'{port.name}' takes {port.dtype}, which cannot hold {changed[0]}")
+    return converted
+
+
+def split_rows(shape: Shape, port: Port) -> tuple[Shape, Shape]:
+    """The axis that counts rows, which one row alone may lack, and a row's shape."""
+    leading = len(shape) - len(port.shape)
+    row = shape[leading:]
+    if leading not in (0, 1) or any(
+        a not in (b, None) for a, b in zip(port.shape, row, strict=True)
+    ):
+        wanted = ", ".join(["rows", *(str(size or "any") for size in port.shape)])
+        raise InputError(f"'{port.name}' takes the shape ({wanted}), or one row, not {shape}")
+    return shape[:leading], row
+
+
+def split_all(shapes: Sequence[Shape], ports: Sequence[Port]) -> tuple[Shape, tuple[Shape, ...]]:
+    """The same for every input; they must agree on the rows."""
+    leading, rows = zip(*map(split_rows, shapes, ports), strict=True)
+    if len(set(leading)) > 1:
+        found = ", ".join(f"'{p.name}' is {shape}" for p, shape in zip(ports, shapes, strict=True))
+        raise InputError(f"the inputs differ in their rows: {found}")
+    return leading[0], rows

@@ -1,0 +1,87 @@
+"""A session serves one thread at a time, so a model keeps as many as have been in use at once."""
+
+import math
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._errors import ArgumentError
+from ._ports import Array, Port, Shape, convert, make_port, names, split_all
+from ._progress import Listener
+
+if TYPE_CHECKING:
+    from ._native import Forms, SessionHandle
+
+Size = tuple[int, tuple[Shape, ...]]  # the rows of a call, and the shape of a row of each input
+
+
+class Session:
+    """It remembers the shapes and types of the last call, since the next usually has the same."""
+
+    def __init__(self, handle: "SessionHandle", inputs: tuple[Port, ...]) -> None:
+        self.handle, self.inputs, self.rows = handle, inputs, 0
+        self.takes: Forms = ()
+        self.gives: Forms = ()
+
+    def reshape(self, row_shapes: tuple[Shape, ...]) -> list[Port]:
+        self.takes = self.gives = ()
+        return [make_port(*fields) for fields in _native.reshape(self.handle, row_shapes)]
+
+    def adapt_and_run(
+        self, inputs: Sequence[ArrayLike], listener: Listener | None
+    ) -> tuple[Array, ...]:
+        """For inputs that are not just like the last."""
+        if len(inputs) != len(self.inputs):
+            raise ArgumentError(f"the model takes {names(self.inputs)}, not {len(inputs)} inputs")
+        arrays = tuple(map(convert, inputs, self.inputs))
+        forms = tuple([(array.shape, array.dtype) for array in arrays])
+        if forms != self.takes:
+            leading, row_shapes = split_all([array.shape for array in arrays], self.inputs)
+            gives = tuple((leading + port.shape, port.dtype) for port in self.reshape(row_shapes))
+            self.rows, self.takes, self.gives = math.prod(leading), forms, gives
+        results = _native.run(self.handle, self.rows, self.takes, self.gives, arrays, listener)
+        assert results is not None
+        return results
+
+
+class Pool:
+    """Opens the device when a session is first taken. Sessions close when they are dropped."""
+
+    def __init__(
+        self,
+        open_first: Callable[[], "SessionHandle"],
+        inputs: tuple[Port, ...],
+        prepared: tuple[Size, ...],
+    ) -> None:
+        self.open_first, self.inputs, self.prepared = open_first, inputs, prepared
+        self.idle: deque[Session] = deque()
+        self.first: SessionHandle | None = None
+        self.opening = threading.Lock()
+
+    def take(self) -> Session:
+        """The caller returns it to `idle`."""
+        try:
+            return self.idle.pop()
+        except IndexError:
+            pass
+        with self.opening:
+            if self.first is None:
+                self.first = self.open_first()
+        # The first is only ever cloned, so that no other thread can be reshaping it.
+        handle = _native.clone(self.first)
+        session = Session(handle, self.inputs)
+        for rows, row_shapes in self.prepared:
+            session.reshape(row_shapes)
+            _native.prepare(handle, rows)
+        return session
+
+    def also_prepared_for(self, size: Size) -> "Pool":
+        """A pool with the same built kernels. This one's sessions may be in use, so they stay."""
+        pool = Pool(self.open_first, self.inputs, tuple(dict.fromkeys([*self.prepared, size])))
+        pool.first = self.first
+        pool.idle.append(pool.take())
+        return pool
