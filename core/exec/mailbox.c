@@ -213,7 +213,7 @@ nninfer_status nn_mailbox_open(nn_mailbox *box, const nn_built_crew *crew, bool 
     NN_TRY(nn_buffer_fill(box->queue, box->board, board_bytes, 0));
     NN_TRY(nn_launcher_create(crew->program, NN_KERNEL_NAME, &box->kernel));
     const cl_mem buffers[] = {crew->weights, box->mail.buffer, box->board};
-    for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
+    for (size_t i = 0; i < sizeof buffers / sizeof(cl_mem); i++)
         NN_TRY(nn_launcher_set(box->kernel, i, sizeof(cl_mem), &buffers[i]));
     uint64_t ns = 0;
     int64_t found = 0;

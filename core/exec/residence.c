@@ -14,7 +14,7 @@ static const double MAX_ROW_NS = NN_IDLE_NS / 50.0;
  * estimates err. */
 static const double CLEAR_GAIN = 0.9;
 
-enum { TIMED_IDLE_NS = 1000000, MAX_IDLE_POLLS = 1 << 27 };
+enum { TIMED_IDLE_NS = 1000000, MIN_IDLE_POLLS = 1 << 13, MAX_IDLE_POLLS = 1 << 27 };
 enum { TEST_CALLS = 3, TEST_ATTEMPTS = 3 };
 
 /* Two sessions fit side by side, and leave a unit for other work. */
@@ -49,7 +49,8 @@ static nninfer_status plan_on(nn_engine *engine, const nn_candidate *candidate, 
     if (residence->call_ns < to_beat_ns)
         NN_TRY(nn_crew_plan(&engine->arena, &request, max_groups, &residence->crew.plan));
     residence->call_ns += residence->crew.plan.cost_ns;
-    if (residence->call_ns >= to_beat_ns)
+    /* One group that is launched for each call is just a fused plan. */
+    if (residence->call_ns >= to_beat_ns || (rival && residence->crew.plan.groups == 1))
         return NN_FAIL(NNINFER_ERROR_PLAN,
                        "the model is too large to gain: a row would take %.0f us",
                        residence->call_ns / 1000);
@@ -100,22 +101,26 @@ static nninfer_status build(nn_engine *engine, const nn_candidate *candidate,
                                    &crew->kernel, &crew->weights);
 }
 
-/* Times the kernel's wait, the faster of two tries, to learn how many polls make the idle limit. */
+/* Learns how many polls make the idle limit, by timing ever more of them. Other work can only add
+ * to a time, so one is believed only if it grew from the last about as the polls did. */
 static nninfer_status time_polls(nn_mailbox *box, uint32_t *idle_polls, int64_t *most_found) {
-    uint64_t ns = 0;
-    int64_t found = 0;
+    double last_ns = INFINITY;
     for (uint32_t polls = 256;; polls *= 4) {
-        uint64_t least_ns = UINT64_MAX;
-        for (int i = 0; i < 2 && least_ns >= TIMED_IDLE_NS; i++) {
+        double least_ns = 4 * last_ns;
+        for (int i = 0; i < 2 && (i == 0 || least_ns >= TIMED_IDLE_NS); i++) {
+            uint64_t ns = 0;
+            int64_t found = 0;
             NN_TRY(nn_mailbox_idle(box, polls, &ns, &found));
-            least_ns = ns < least_ns ? ns : least_ns;
+            least_ns = fmin(least_ns, (double)ns);
             *most_found = nninfer_max(*most_found, found);
         }
-        if (least_ns >= TIMED_IDLE_NS || polls >= MAX_IDLE_POLLS) {
-            *idle_polls =
-                (uint32_t)fmin(ceil((double)polls * NN_IDLE_NS / (double)least_ns), MAX_IDLE_POLLS);
+        bool believed = least_ns >= TIMED_IDLE_NS && least_ns >= 3 * last_ns;
+        if (believed || least_ns >= NN_IDLE_NS || polls >= MAX_IDLE_POLLS) {
+            double wanted = (double)polls * NN_IDLE_NS / least_ns;
+            *idle_polls = (uint32_t)fmin(fmax(wanted, MIN_IDLE_POLLS), MAX_IDLE_POLLS);
             return NNINFER_OK;
         }
+        last_ns = least_ns;
     }
 }
 

@@ -28,8 +28,8 @@ nninfer_status nn_engine_residence(nn_engine *engine, const nn_compiled *rival,
                                    const nn_listener *listener, const nn_residence **residence);
 void nn_residence_release(nn_residence *residence);
 
-/* resident.c: sets the crew up if the engine asks for one, or if one might beat `compiled`, the plan
- * that would otherwise run. That is NULL for the reference. */
+/* resident.c: sets the crew up if the engine asks for one, or if one might beat `compiled`, the
+ * plan that would otherwise run. That is NULL for the reference. */
 nninfer_status nn_resident_prepare(nn_resident *resident, nn_engine *engine,
                                    const nn_compiled *compiled, const nn_listener *listener);
 

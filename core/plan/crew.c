@@ -15,7 +15,8 @@ static const double HOP_NS = 200, WORD_NS = 0.5;
  * that relays the inputs to them. */
 static const double UNLUCKY_POLL_NS = 500, RELAY_NS = 800;
 /* A group costs this much at first, and more until a plan needs few enough. */
-static const double FIRST_GROUP_PRICE_NS = 30, LAST_GROUP_PRICE_NS = 1e9;
+static const double FIRST_GROUP_PRICE_NS = 30;
+enum { PRICE_ROUNDS = 12 };
 
 /* The best way to run the steps before some step, and its last region. */
 typedef struct {
@@ -155,8 +156,8 @@ static nninfer_status search_size(search *state, const nn_request *request, int 
     state->fitter.geometries[0] = (nn_geometry){1, items};
     state->fitter.geometry_count = 1;
     route *whole = &state->routes[request->steps->count];
-    for (state->group_price_ns = FIRST_GROUP_PRICE_NS; state->group_price_ns < LAST_GROUP_PRICE_NS;
-         state->group_price_ns *= 4) {
+    for (int round = 0; round < PRICE_ROUNDS; round++) {
+        state->group_price_ns = FIRST_GROUP_PRICE_NS * pow(4, round);
         find_routes(state);
         if (state->status || whole->groups <= max_groups)
             return state->status;

@@ -4,6 +4,7 @@ load("//tools/bazel:rules.bzl", "COPTS")
 
 nninfer_test(
     name = "resident_test",
+    cache = False,
     linkopts = ["-Wl,--wrap=clCreateBuffer"],
     deps = ["//tests/session:fixtures"],
 )

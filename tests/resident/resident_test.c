@@ -208,10 +208,10 @@ static void add_look_up(nninfer_graph *graph, void *user) {
 START_TEST(any_bits_of_any_type_pass_and_a_fault_is_reported) {
     nninfer_session *session =
         open_with(build_model(add_look_up, NULL, NULL), (nninfer_options){0}, (nn_overrides){0});
-    int64_t index[3] = {2, 0, 1}, any[3] = {-1, INT64_MIN, 0x100000002}, same_any[3];
-    uint32_t bits[3] = {0xFFFFFFFF, 0x7F800000, 1}, same_bits[3];
-    uint8_t flag[3] = {1, 0, 1}, same_flag[3];
-    float found[3];
+    int64_t index[3] = {2, 0, 1}, any[3] = {-1, INT64_MIN, 0x100000002}, same_any[3] = {0};
+    uint32_t bits[3] = {0xFFFFFFFF, 0x7F800000, 1}, same_bits[3] = {0};
+    uint8_t flag[3] = {1, 0, 1}, same_flag[3] = {0};
+    float found[3] = {0};
 #define TENSOR(type, array) \
     { NNINFER_##type, array, sizeof(array) }
     const nninfer_input inputs[] = {TENSOR(INT64, index), TENSOR(INT64, any), TENSOR(FLOAT32, bits),

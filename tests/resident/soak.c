@@ -35,6 +35,7 @@ static network networks[] = {
     {"policy", "elu", {48, 512, 256, 128, 12}, 48, 12},
 };
 static const char *device;
+static char **first_environment;
 
 #define REQUIRE(condition, ...) \
     do { \
@@ -71,7 +72,9 @@ static nninfer_session *open_on(const network *net, const char *where, bool resi
     nninfer_options options = {.size = sizeof options, .device = where, .resident = resident};
     nninfer_session *session = NULL;
     MUST(nninfer_open_model(net->model, &options, &session));
-    MUST(resident ? nninfer_check_resident(session, 1) : nninfer_prepare(session, 1));
+    MUST(nninfer_prepare(session, 1));
+    if (resident)
+        MUST(nninfer_check_resident(session, 1));
     return session;
 }
 
@@ -240,7 +243,7 @@ static void outlive_a_process(char *program, char *ending, nninfer_session *sess
     REQUIRE(!pipe(ends) && !posix_spawn_file_actions_init(&actions) &&
                 !posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO) &&
                 !posix_spawnp(&child, program, &actions, NULL,
-                              (char *[]){program, (char *)device, ending, NULL}, environ),
+                              (char *[]){program, (char *)device, ending, NULL}, first_environment),
             "cannot start %s", program);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
@@ -255,12 +258,27 @@ static void outlive_a_process(char *program, char *ending, nninfer_session *sess
            call(session, &networks[1], 3));
 }
 
+/* Khronos's loader cuts OCL_ICD_FILENAMES short in place, which would hide drivers from a child. */
+static void keep_environment(void) {
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    first_environment = calloc(count + 1, sizeof(char *));
+    REQUIRE(first_environment, "out of memory");
+    for (size_t i = 0; i < count; i++) {
+        first_environment[i] = strdup(environ[i]);
+        REQUIRE(first_environment[i], "out of memory");
+    }
+}
+
 int main(int argc, char **argv) {
     REQUIRE(argc == 3, "usage: soak DEVICE CALLS");
     device = argv[1];
     setenv("POCL_MAX_PTHREAD_COUNT", "3", 0); /* one for each session, whatever the cores */
-    if (getenv("TEST_TMPDIR"))
-        setenv("XDG_CACHE_HOME", getenv("TEST_TMPDIR"), 1);
+    const char *scratch = getenv("TEST_TMPDIR");
+    if (scratch)
+        setenv("XDG_CACHE_HOME", scratch, 1);
+    keep_environment();
     setvbuf(stdout, NULL, _IOLBF, 0);
     load(&networks[1]);
     if (!strcmp(argv[2], "exit") || !strcmp(argv[2], "kill"))
