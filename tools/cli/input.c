@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static nninfer_status blame(const input_file *input) {
     return BAD_INPUT("%s: %s", input->path, nninfer_error());
@@ -32,7 +33,21 @@ static nninfer_status read_npy_header(input_file *input) {
     return status;
 }
 
-nninfer_status input_open(input_file *input, const binding *source) {
+/* A writer that awaits each answer may never fill the head, so `at_once` takes only what has come,
+ * unless that begins a .npy header. */
+static nninfer_status read_head(input_file *input, bool at_once) {
+    static const char npy[] = "\x93NUMPY";
+    ssize_t come = at_once ? read(fileno(input->stream), input->head, sizeof input->head) : 0;
+    if (come < 0)
+        return fail_on_file(input->path, "read");
+    size_t size = (size_t)come;
+    if (!memcmp(input->head, npy, size < strlen(npy) ? size : strlen(npy)))
+        size += fread(input->head + size, 1, sizeof input->head - size, input->stream);
+    input->head_size = size;
+    return ferror(input->stream) ? fail_on_file(input->path, "read") : NNINFER_OK;
+}
+
+nninfer_status input_open(input_file *input, const binding *source, bool row_by_row) {
     bool standard = !strcmp(source->path, "-");
     *input = (input_file){.name = source->name,
                           .path = standard ? "standard input" : source->path,
@@ -43,9 +58,7 @@ nninfer_status input_open(input_file *input, const binding *source) {
         return fail_on_file(input->path, "open");
     bool whole_file = S_ISREG(info.st_mode) && ftello(input->stream) == 0;
     input->file_bytes = whole_file ? (size_t)info.st_size : SIZE_MAX;
-    input->head_size = fread(input->head, 1, sizeof input->head, input->stream);
-    if (ferror(input->stream))
-        return fail_on_file(input->path, "read");
+    TRY(read_head(input, row_by_row && !S_ISREG(info.st_mode)));
     if (input->head_size == 0)
         return BAD_INPUT("%s: is empty", input->path);
     size_t header_size = 0;

@@ -28,7 +28,7 @@ typedef struct {
 } input_file;
 
 /* Reads a .npy file's header, which the model may need. Close the input even if this fails. */
-nninfer_status input_open(input_file *input, const binding *source);
+nninfer_status input_open(input_file *input, const binding *source, bool row_by_row);
 nninfer_status input_bind(input_file *input, const nninfer_port *port, const cli_options *options);
 
 /* Fills `chunk`. Fewer than `limit` rows means the end. `limit` never grows. */

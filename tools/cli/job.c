@@ -33,7 +33,7 @@ static nninfer_status open_inputs(cli_job *job) {
     if (piped > 1)
         return BAD_USAGE("only one input can be standard input");
     for (size_t i = 0; i < options->input_count; i++)
-        TRY(input_open(&job->inputs[job->input_count++], &options->inputs[i]));
+        TRY(input_open(&job->inputs[job->input_count++], &options->inputs[i], options->resident));
     return NNINFER_OK;
 }
 
