@@ -15,10 +15,11 @@ nninfer_status nn_check_tensor(const nninfer_port *port, nninfer_type type, cons
     if (type != port->type)
         return NN_FAIL(NNINFER_ERROR_INPUT, "'%s' is %s, not %s", port->name,
                        nninfer_type_name(port->type), nninfer_type_name(type));
-    if ((!data && rows) || (uintptr_t)data % size)
+    if ((!data && rows) || (uintptr_t)data & (size - 1))
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the memory for '%s' is %s", port->name,
                        data ? "not aligned for its type" : "NULL");
-    if (rows && bytes / row_bytes < rows)
+    size_t needed = 0;
+    if (__builtin_mul_overflow(rows, row_bytes, &needed) || bytes < needed)
         return NN_FAIL(NNINFER_ERROR_INPUT, "'%s' has %zu bytes, too few for %zu rows of %zu",
                        port->name, bytes, rows, row_bytes);
     return NNINFER_OK;

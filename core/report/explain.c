@@ -172,16 +172,15 @@ nninfer_status nninfer_explain(nninfer_session *session, size_t rows, bool with_
             json);
     const nn_compiled *compiled = NULL;
     nn_runner *runner = NULL;
-    if (session->prepared)
-        NN_TRY(nn_session_runner(session, rows, &runner));
-    else if (session->engine->shares_calls)
-        NN_TRY(nn_session_exact_runner(session, nn_planned_rows(rows), &runner));
-    else
-        NN_TRY(nn_engine_plan(session->engine, NULL, nn_planned_rows(rows), &session->listener,
-                              &compiled));
-    if (runner) {
+    if (session->prepared || session->engine->shares_calls) {
+        NN_TRY(session->prepared
+                   ? nn_session_runner(session, rows, &runner)
+                   : nn_session_exact_runner(session, nn_planned_rows(rows), &runner));
         const nn_runner *soloist = runner->team ? nn_team_soloist(runner->team, rows) : NULL;
         compiled = (soloist ? soloist : runner)->compiled;
+    } else {
+        NN_TRY(nn_engine_plan(session->engine, NULL, nn_planned_rows(rows), &session->listener,
+                              &compiled));
     }
     json_t *report = describe_plan(graph, compiled, rows, with_source);
     if (session->sizing)
