@@ -44,6 +44,7 @@ typedef struct nn_family {
 static void fill(nninfer_graph *graph, void *user) {
     nn_family *family = user;
     nn_source *source = family->first->source;
+    graph->lender = family;
     nn_graph_check(graph, source->build(source, graph, family->shapes, &family->options));
 }
 
@@ -59,27 +60,31 @@ static nninfer_status build(nn_family *family, const nninfer_shape *pattern, len
     return nninfer_model_build(family->first->name, fill, family, &family->options, member);
 }
 
+void nn_family_borrow(const nn_family *family, nn_value *constant) {
+    size_t bytes = nn_value_bytes(&constant->base);
+    for (size_t i = 0; i < family->pool_count && constant->owned; i++)
+        if (family->pool[i].bytes == bytes &&
+            !memcmp(family->pool[i].data, constant->owned, bytes)) {
+            free(constant->owned);
+            constant->owned = NULL;
+            constant->base.data = family->pool[i].data;
+        }
+}
+
 /* Equal constants get one address, by which devices know that they hold them already. */
 static nninfer_status pool_constants(nn_family *family, const nninfer_graph *graph) {
     for (size_t i = 0; i < graph->value_count; i++) {
         nn_value *value = graph->values[i];
-        size_t bytes = nn_value_bytes(&value->base), k = 0;
+        nn_family_borrow(family, value);
         if (!value->owned)
             continue;
-        while (k < family->pool_count && (family->pool[k].bytes != bytes ||
-                                          memcmp(family->pool[k].data, value->owned, bytes) != 0))
-            k++;
-        if (k < family->pool_count) {
-            free(value->owned);
-        } else {
-            pooled *pool = nn_arena_grow(&family->arena, family->pool, k, sizeof *pool);
-            if (!pool)
-                return NNINFER_ERROR_MEMORY;
-            pool[family->pool_count++] = (pooled){value->owned, bytes};
-            family->pool = pool;
-        }
+        pooled *pool =
+            nn_arena_grow(&family->arena, family->pool, family->pool_count, sizeof *pool);
+        if (!pool)
+            return NNINFER_ERROR_MEMORY;
+        pool[family->pool_count++] = (pooled){value->owned, nn_value_bytes(&value->base)};
+        family->pool = pool;
         value->owned = NULL;
-        value->base.data = family->pool[k].data;
     }
     return NNINFER_OK;
 }

@@ -47,6 +47,9 @@ typedef struct nn_sizing {
 nninfer_status nn_family_found(nninfer_model *model, const nninfer_model_options *options);
 void nn_family_free(struct nn_family *family);
 
+/* Frees a constant's own memory, if the family has the same contents to lend. */
+void nn_family_borrow(const struct nn_family *family, nn_value *constant);
+
 /* The shapes must suit the model's ports. With `exact`, the member has no padding. */
 nninfer_status nn_family_size(nninfer_model *model, const nninfer_shape *shapes, bool exact,
                               const nn_sizing **sizing);

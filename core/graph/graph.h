@@ -60,8 +60,9 @@ struct nninfer_graph {
     size_t value_count, node_count, layer_count, input_count, output_count, label_count;
     size_t current_layer;
     bool half_tensors;
-    bool padded;              /* calls may leave the ends of some axes unused */
-    struct nn_source *source; /* if the file leaves sizes open; the graph frees it */
+    bool padded;                    /* calls may leave the ends of some axes unused */
+    const struct nn_family *lender; /* of constants, while a member of it is built */
+    struct nn_source *source;       /* if the file leaves sizes open; the graph frees it */
 };
 
 static inline nn_value *nn_value_of(const nninfer_value *value) { return (nn_value *)value; }

@@ -1,6 +1,6 @@
 /* Adding a node: its inputs are checked, its shape inferred, and constants are evaluated. */
 #include "core/base/error.h"
-#include "core/graph/graph.h"
+#include "core/graph/family.h"
 #include "core/graph/settings.h"
 
 static nninfer_status check_inputs(const nninfer_node *node) {
@@ -74,6 +74,8 @@ static const nninfer_value *evaluate_now(nninfer_graph *graph, nninfer_node *nod
         inputs[i] = node->inputs[i] ? node->inputs[i]->data : NULL;
     if (node->output->count && nn_node_evaluate(node, inputs, output) != NNINFER_OK)
         return nninfer_graph_fail(graph, "%s", nninfer_error());
+    if (graph->lender)
+        nn_family_borrow(graph->lender, nn_value_of(node->output));
     return node->output;
 }
 
