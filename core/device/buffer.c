@@ -61,7 +61,9 @@ static nninfer_status create_in_huge_pages(const nn_context *context, size_t byt
 nninfer_status nn_buffer_create_filled(const nn_context *context, size_t bytes,
                                        void (*fill)(const void *user, void *memory),
                                        const void *user, cl_mem *buffer) {
-    if (context->device->info.kind == NNINFER_DEVICE_CPU && bytes >= HUGE_PAGE_BYTES / 8)
+    /* A page that is mostly empty pays only while its weights stay in cache. */
+    size_t least = HUGE_PAGE_BYTES / (context->streams_weights ? 2 : 8);
+    if (context->device->info.kind == NNINFER_DEVICE_CPU && bytes >= least)
         return create_in_huge_pages(context, bytes, fill, user, buffer);
     NN_TRY(create(context, CL_MEM_READ_ONLY, bytes, NULL, buffer));
     nninfer_status status = fill_mapped(context->queue, *buffer, bytes, fill, user);

@@ -45,6 +45,7 @@ typedef struct {
     enum { NN_UNTESTED, NN_WORKS, NN_BROKEN } mapping;
     bool large_chip;         /* a warpgroup's source has passed its probe */
     size_t shared_alignment; /* see nn_shares_address; 0 for none */
+    bool streams_weights;    /* there are too many for a cache to hold */
 } nn_context;
 
 /* Opens a context whose device, cache and logger are set: that of `borrowed`, or the process's. */

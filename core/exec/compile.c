@@ -28,11 +28,22 @@ static struct nn_shared *share(nn_engine *engine, nn_candidate *candidate, const
     return candidate->shared = shared;
 }
 
+static bool streams_weights(const nninfer_graph *graph) {
+    enum { MAX_CACHED_BYTES = 32 << 20 };
+    size_t bytes = 0;
+    for (size_t i = 0; i < graph->value_count; i++)
+        if (graph->values[i]->base.data && graph->values[i]->base.uses)
+            bytes += nn_value_bytes(&graph->values[i]->base);
+    return bytes > MAX_CACHED_BYTES;
+}
+
 nninfer_status nn_candidate_open(const nn_engine *engine, nn_candidate *candidate) {
     if (candidate->context.handle)
         return NNINFER_OK;
-    candidate->context = (nn_context){
-        .device = candidate->device, .cache_dir = engine->cache_dir, .logger = engine->logger};
+    candidate->context = (nn_context){.device = candidate->device,
+                                      .cache_dir = engine->cache_dir,
+                                      .logger = engine->logger,
+                                      .streams_weights = streams_weights(&engine->model->graph)};
     return nn_context_open(&candidate->context, engine->queue);
 }
 
