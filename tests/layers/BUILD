@@ -4,15 +4,18 @@ nninfer_test(name = "functions_test")
 
 nninfer_test(
     name = "operators_test",
+    cache = False,
     deps = ["//tests/onnx:writer"],
 )
 
 nninfer_test(
     name = "rewrites_test",
+    cache = False,
     deps = ["//tests/onnx:writer"],
 )
 
 nninfer_test(
     name = "spatial_test",
+    cache = False,
     deps = ["//tests/onnx:writer"],
 )

@@ -30,6 +30,7 @@ c_library(
 [
     nninfer_test(
         name = name,
+        cache = False,
         deps = [
             ":writer",
             "//core/graph",

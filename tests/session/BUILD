@@ -36,6 +36,7 @@ c_library(
 
 nninfer_test(
     name = "convolution_test",
+    cache = False,
     deps = [
         ":fixtures",
         "//layers/product",
@@ -44,6 +45,7 @@ nninfer_test(
 
 nninfer_test(
     name = "products_test",
+    cache = False,
     deps = [
         ":fixtures",
         "//layers/product",
@@ -61,6 +63,7 @@ c_library(
 
 nninfer_test(
     name = "precision_test",
+    cache = False,
     deps = [
         ":fixtures",
         ":plain_matrix",
@@ -71,6 +74,7 @@ nninfer_test(
 nninfer_test(
     name = "strategies_test",
     size = "large",
+    cache = False,
     deps = [":fixtures"],
 )
 
