@@ -42,7 +42,8 @@ pip_builds_a_wheel_from_a_git_url() {
 the_installed_wheel_passes_its_tests() {
     [ -d "$scratch/python" ] || pip_builds_a_wheel_from_a_git_url
     export PYTHONPATH=$scratch/python
-    pytest -q --tb=short -p no:cacheprovider "$root/tests/python" | tee /dev/fd/3
+    pytest -q --tb=short -p no:cacheprovider "$root/tests/python" | tee pytest.log
+    tail -n 1 pytest.log >&3
     ln -s "$root/models" .
     save_block "$root/docs/python.md" example.py
     assert_contains "$(python example.py)" "Ankle boot"

@@ -25,8 +25,8 @@ def workers(monkeypatch):
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
         monkeypatch.setenv("HOME", home)
         monkeypatch.setenv("RAY_TMPDIR", home)
-        monkeypatch.setenv("RAY_raylet_start_wait_time_s", "300")  # for a busy machine
-        monkeypatch.setenv("RAY_agent_register_timeout_ms", "300000")
+        monkeypatch.setenv("RAY_enable_worker_prestart", "0")
+        monkeypatch.setenv("RAY_raylet_start_wait_time_s", "90")  # for a busy machine
         monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         monkeypatch.setenv("RAY_USAGE_STATS_REPORT_URL", "")  # or it reports that they are off
         monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # loopback only, on Linux too
