@@ -11,6 +11,37 @@ static const nninfer_value *map_array_feature_extractor(nninfer_onnx_node *node)
     return x->shape.rank == 1 ? add_reshape(graph, picked, &(nninfer_shape){2, {1, -1}}) : picked;
 }
 
+static bool counts_up(const nninfer_value *indices, int64_t count) {
+    bool in_order = indices->data && indices->count == count && count > 0 &&
+                    (indices->type == NNINFER_INT64 || indices->type == NNINFER_INT32);
+    for (int64_t i = 0; in_order && i < count; i++)
+        in_order = nninfer_get_integer(indices->type, indices->data, i) == i;
+    return in_order;
+}
+
+/* Picking every position in order is a reshape. Hugging Face's models index their masks so, by row
+ * and position, and as a gather that would seem to mix both. */
+static const nninfer_value *add_gather(nninfer_graph *graph, const nninfer_value *x,
+                                       const nninfer_value *indices, int axis) {
+    if (!x || !indices || x->shape.rank + indices->shape.rank > NNINFER_MAX_RANK ||
+        !counts_up(indices, x->shape.dims[axis]))
+        return nninfer_add_node(graph, "gather", NNINFER_INPUTS(x, indices),
+                                NNINFER_SETTINGS({"axis", axis}));
+    nninfer_shape shape = x->shape;
+    shape.rank = axis;
+    for (int i = 0; i < indices->shape.rank; i++)
+        shape.dims[shape.rank++] = indices->shape.dims[i];
+    for (int i = axis + 1; i < x->shape.rank; i++)
+        shape.dims[shape.rank++] = x->shape.dims[i];
+    return add_reshape(graph, x, &shape);
+}
+
+static const nninfer_value *map_gather(nninfer_onnx_node *node) {
+    const nninfer_value *x = node->inputs[0];
+    int axis = nninfer_onnx_axis(node, x->shape.rank, nninfer_onnx_int(node, "axis", 0));
+    return add_gather(node->graph, x, node->inputs[1], axis);
+}
+
 /* Turns constant tuples of indices into positions among the first axes of `shape`, flattened. */
 static const nninfer_value *flatten_indices(nninfer_onnx_node *node, const nninfer_shape *shape,
                                             const nninfer_shape *result_shape) {
@@ -47,8 +78,7 @@ static const nninfer_value *map_gather_nd(nninfer_onnx_node *node) {
         merged.dims[merged.rank++] = x->shape.dims[axis];
     const nninfer_value *indices =
         length == 1 ? add_reshape(graph, tuples, &outer) : flatten_indices(node, &x->shape, &outer);
-    return nninfer_add_node(graph, "gather",
-                            NNINFER_INPUTS(add_reshape(graph, x, &merged), indices), NULL);
+    return add_gather(graph, add_reshape(graph, x, &merged), indices, 0);
 }
 
 static const nninfer_value *map_imputer(nninfer_onnx_node *node) {
@@ -140,7 +170,7 @@ static const nninfer_value *map_one_hot_encoder(nninfer_onnx_node *node) {
 }
 
 const nninfer_onnx_operator gather_onnx[] = {
-    {"Gather", .since = 1, .note = "an index out of range fails the run"},
+    {"Gather", map_gather, .inputs = 2, .since = 1, .note = "an index out of range fails the run"},
     {"GatherND", map_gather_nd, .inputs = 2,
      .note = "no batch_dims; indices for several axes at once must be constant"},
     {"Imputer", map_imputer, .domain = NNINFER_ONNX_ML, .note = "float32"},

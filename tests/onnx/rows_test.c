@@ -38,6 +38,7 @@ static const struct {
     {"t = Concat n,one axis=0; z = ConstantOfShape t; y = Concat z,x axis=1",
      "0 1 2 3 4 0 5 6 7 9"},
     {"t = Concat n,one axis=0; c f32[] 7; y = Expand c,t", "7 7"},
+    {"r = Range zero,n,one; y = Gather x,r", "1 2 3 4 5 6 7 9"},
     {"y = Slice x,zero,n,zero", "1 2 3 4 5 6 7 9"},
     {"k i64[2] 1 2; y = Tile x,k", "1 2 3 4 1 2 3 4 5 6 7 9 5 6 7 9"},
     {"w f32[1,4]; t = Gemm w,x transB=1; y = Transpose t", "30 74"},

@@ -116,6 +116,7 @@ static const struct {
     {"y = Flatten x", NULL},
     {"k i64[1] 3; y = Slice x,one,k,one", NULL},
     {"r = Range zero,n,one; f = Cast r to=1; u = Unsqueeze f,one; y = Add x,u", NULL},
+    {"r = Range zero,n,one; y = Gather x,r axis=1", NULL},
     {"f = Cast n to=1; y = Div x,f", "'at_y' (div)"},
     {"k i64[1] 6; q = Div n,k; f = Cast q to=1; y = Add x,f", "'at_y' (add)"},
     {"k i64[1] -1; r = Range n,zero,k; f = Cast r to=1; u = Unsqueeze f,one; y = Add x,u", "(add)"},
