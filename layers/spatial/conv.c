@@ -5,6 +5,7 @@
 #include "layers/spatial/spatial.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static product_sizes sizes_of(const nninfer_node *node) {
     window w = window_of(node);
@@ -53,36 +54,34 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
     return product_check_operands(node, units);
 }
 
-static double tap_sum(const product_sizes *sizes, const float *x, window_tap tap,
-                      const float *weight) {
-    double sum = 0;
-    for (int64_t i = 0; i < sizes->segment; i++)
-        sum += (tap.inside ? (double)x[tap.first + i * tap.step] : 0) *
-               weight[i * sizes->input_stride];
-    return sum;
+/* What lies under the window, by channel and then tap, as in the weight. */
+static void gather(const window *w, const float *x, int64_t line, float *patch) {
+    int64_t taps = window_taps(w);
+    for (int64_t i = 0; i < taps; i++) {
+        window_tap tap = window_tap_at(w, line, i);
+        for (int64_t channel = 0; channel < w->channels; channel++)
+            patch[channel * taps + i] = tap.inside ? x[tap.first + channel * tap.step] : 0;
+    }
 }
 
 static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
     window w = window_of(node);
     product_sizes sizes = sizes_of(node);
-    enum { BATCH = 64 }; /* units that share the finding of each tap */
-    for (int64_t line = 0; line < sizes.lines; line++)
-        for (int64_t first = 0; first < sizes.units; first += BATCH) {
-            double sums[BATCH] = {0};
-            int64_t end = nninfer_min(first + BATCH, sizes.units);
-            for (int64_t i = 0; i < window_taps(&w); i++) {
-                window_tap tap = window_tap_at(&w, line, i);
-                for (int64_t unit = first; unit < end; unit++)
-                    sums[unit - first] +=
-                        tap_sum(&sizes,
-                                (const float *)inputs[PRODUCT_X] +
-                                    unit / sizes.group_units * sizes.segment * tap.step,
-                                tap, sizes.weight + unit * sizes.unit_stride + i);
-            }
-            for (int64_t unit = first; unit < end; unit++)
-                ((float *)output)[window_output_at(&w, line, unit, sizes.units)] =
-                    (float)(sums[unit - first] + (sizes.bias ? sizes.bias[unit] : 0));
+    float *patch = calloc((size_t)(w.channels * window_taps(&w)), sizeof *patch);
+    if (!patch)
+        return nninfer_fail(NNINFER_ERROR_MEMORY, "out of memory");
+    for (int64_t line = 0; line < sizes.lines; line++) {
+        gather(&w, inputs[PRODUCT_X], line, patch);
+        for (int64_t unit = 0; unit < sizes.units; unit++) {
+            const float *x = patch + unit / sizes.group_units * sizes.inputs;
+            const float *weight = sizes.weight + unit * sizes.inputs;
+            double sum = sizes.bias ? sizes.bias[unit] : 0;
+            for (int64_t i = 0; i < sizes.inputs; i++)
+                sum += (double)x[i] * weight[i];
+            ((float *)output)[window_output_at(&w, line, unit, sizes.units)] = (float)sum;
         }
+    }
+    free(patch);
     return NNINFER_OK;
 }
 

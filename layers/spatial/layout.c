@@ -63,9 +63,11 @@ static bool follows_window(const nninfer_value *value) {
     const nninfer_node *node = value->producer;
     while (node && (takes_any_layout(node) || node->type->view)) {
         const nninfer_node *next = NULL;
-        for (size_t i = 0; i < node->input_count && !window_axes(next); i++)
-            if (!next || window_axes(node->inputs[i]->producer) || is_a(next, "transpose"))
-                next = node->inputs[i]->producer ? node->inputs[i]->producer : next;
+        for (size_t i = 0; i < node->input_count && !window_axes(next); i++) {
+            const nninfer_node *source = node->inputs[i]->producer;
+            if (window_axes(source) || (!next && !is_a(source, "transpose")))
+                next = source;
+        }
         node = next;
     }
     return window_axes(node);
