@@ -195,11 +195,12 @@ static nninfer_status tune_devices(tuner *tune, double seconds) {
 static nninfer_status make_sample(tuner *tune) {
     nninfer_options options = {.size = sizeof options, .device = "reference"};
     nninfer_session *reference = NULL;
-    tune->sample = nn_ports_make(&tune->arena, &tune->engine->steps, NN_SAMPLE_ROWS, NULL);
+    size_t rows = (size_t)nninfer_min(tune->rows, NN_SAMPLE_ROWS);
+    tune->sample = nn_ports_make(&tune->arena, &tune->engine->steps, rows, NULL);
     if (!tune->sample)
         return NNINFER_ERROR_MEMORY;
     NN_TRY(nninfer_open_model(tune->engine->model, &options, &reference));
-    nninfer_status status = nn_session_run(reference, tune->sample, NN_SAMPLE_ROWS);
+    nninfer_status status = nn_session_run(reference, tune->sample, rows);
     nninfer_close(reference);
     return status;
 }
