@@ -8,6 +8,8 @@
 #include "core/device/nvidia_matrix.cl.h"
 #include "core/device/warpgroup_test.cl.h"
 
+#include <stdatomic.h>
+
 const nn_matrix_sources nn_nvidia_matrix_sources = {nvidia_matrix_cl, hopper_matrix_cl};
 
 /* Both probes multiply a left operand, which the items hold, by a right one in local memory. */
@@ -94,13 +96,26 @@ static bool passes(const nn_context *context, nn_matrix_sources units, const pro
     return works;
 }
 
-nn_matrix_sources nn_probe_matrix_units(nn_context *context, nn_matrix_sources units, bool half) {
+enum { UNPROBED, NEITHER, WARP_ONLY, BOTH };
+
+static int run_probes(const nn_context *context, nn_matrix_sources units, bool half) {
     if (!passes(context, (nn_matrix_sources){units.warp, ""},
                 &(probe){matrix_test_cl, 32, 8, 1, half}))
-        return (nn_matrix_sources){0};
-    if (!units.warpgroup ||
-        !passes(context, units, &(probe){warpgroup_test_cl, MAX_ITEMS, MAX_SUMS, 8, half}))
-        return (nn_matrix_sources){units.warp, NULL};
-    context->large_chip = true;
-    return units;
+        return NEITHER;
+    return units.warpgroup &&
+                   passes(context, units, &(probe){warpgroup_test_cl, MAX_ITEMS, MAX_SUMS, 8, half})
+               ? BOTH
+               : WARP_ONLY;
+}
+
+nn_matrix_sources nn_probe_matrix_units(nn_context *context, nn_matrix_sources units, bool half) {
+    static atomic_int remembered[NN_MAX_DEVICES][2]; /* for NVIDIA's sources */
+    atomic_int fresh = UNPROBED;
+    atomic_int *found =
+        units.warp == nvidia_matrix_cl ? &remembered[context->device->info.index][half] : &fresh;
+    if (*found == UNPROBED)
+        *found = run_probes(context, units, half);
+    context->large_chip = *found == BOTH;
+    return (nn_matrix_sources){*found >= WARP_ONLY ? units.warp : NULL,
+                               *found == BOTH ? units.warpgroup : NULL};
 }
