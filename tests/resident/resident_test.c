@@ -224,7 +224,7 @@ START_TEST(any_bits_of_any_type_pass_and_a_fault_is_reported) {
     index[1] = 0;
     ASSERT_OK(nninfer_run_tensors(session, inputs, 4, outputs, 4, 1));
     ck_assert_uint_eq(session->resident.rows, 1);
-    ck_assert_mem_eq(found, ((float[]){30, 10, 20}), sizeof found);
+    ck_assert(found[0] == 30 && found[1] == 10 && found[2] == 20);
     ck_assert_mem_eq(same_any, any, sizeof any);
     ck_assert_mem_eq(same_bits, bits, sizeof bits);
     ck_assert_mem_eq(same_flag, flag, sizeof flag);
