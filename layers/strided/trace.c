@@ -29,7 +29,7 @@ static strided_walk merged(const strided_walk *walk) {
 /* Each axis of `walk` must run along one axis of the copy's output, and never pass its end. */
 static bool compose(const strided_walk *copy, strided_walk *walk) {
     strided_walk output = strided_dense(&copy->shape), result = {walk->shape};
-    int64_t reach[NNINFER_MAX_RANK];
+    int64_t reach[NNINFER_MAX_RANK] = {0};
     result.first = copy->first + nninfer_offset(&copy->shape, copy->strides, walk->first);
     for (int along = 0; along < copy->shape.rank; along++)
         reach[along] = walk->first / output.strides[along] % copy->shape.dims[along];
@@ -40,9 +40,10 @@ static bool compose(const strided_walk *copy, strided_walk *walk) {
         int along = 0;
         while (along < copy->shape.rank && output.strides[along] > stride)
             along++;
-        if (along == copy->shape.rank || stride % output.strides[along])
+        int64_t unit = along < copy->shape.rank ? output.strides[along] : 0;
+        if (unit == 0 || stride % unit)
             return false;
-        int64_t step = stride / output.strides[along];
+        int64_t step = stride / unit;
         reach[along] += step * (walk->shape.dims[axis] - 1);
         if (reach[along] >= copy->shape.dims[along])
             return false;

@@ -2,6 +2,7 @@ load("//tests/support:defs.bzl", "nninfer_test")
 
 [nninfer_test(
     name = name + "_test",
+    cache = False,
     deps = [
         "//tests/onnx:writer",
         "//tests/session:fixtures",

@@ -66,7 +66,13 @@ def write_case(
     inputs, outputs = ports
     path = folder / "model.onnx"
     torch.onnx.export(
-        model, example, path, input_names=list(inputs), output_names=list(outputs), verbose=False, **options
+        model,
+        example,
+        path,
+        input_names=list(inputs),
+        output_names=list(outputs),
+        verbose=False,
+        **options,
     )
     remove_stack_traces(path)
     kept = {port.name for port in onnx.load(path, load_external_data=False).graph.input}
@@ -93,7 +99,9 @@ def export_torch(
     elif open_batch:
         options["dynamic_axes"] = {port: {0: "batch"} for port in [*inputs, *outputs]}
     example = tuple(x[: 3 if open_batch else 1] for x in data)
-    write_case(folder, model, example, (inputs, outputs), dynamo=dynamo, opset_version=opset, **options)
+    write_case(
+        folder, model, example, (inputs, outputs), dynamo=dynamo, opset_version=opset, **options
+    )
 
 
 def export_sequence(folder: Path, name: str, dynamo: bool, opset: int | None) -> None:
@@ -113,7 +121,9 @@ def export_sequence(folder: Path, name: str, dynamo: bool, opset: int | None) ->
         axes = {0: torch.export.Dim.AUTO, 1: torch.export.Dim.AUTO}
         options = {"dynamic_shapes": {"inputs": (axes, axes)}}
     example = sequence_models.inputs(3, 37 if name == "encoder" and not dynamo else 11)
-    write_case(folder, model, example, (inputs, outputs), dynamo=dynamo, opset_version=opset, **options)
+    write_case(
+        folder, model, example, (inputs, outputs), dynamo=dynamo, opset_version=opset, **options
+    )
 
 
 def export_sklearn(folder: Path, name: str) -> None:
