@@ -133,9 +133,9 @@ static bool bounds_axis(const nninfer_node *node, size_t input, int axis) {
 
 static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x) {
     int64_t terms = nninfer_width(x);
-    const nninfer_value *factors = nninfer_add_random(graph, &(nninfer_shape){2, {9, 1}}, 1, -1, 1);
+    const nninfer_value *factors = nninfer_add_random(graph, &(nninfer_shape){2, {7, 1}}, 1, -1, 1);
     const nninfer_value *b = nninfer_add_random(
-        graph, &(nninfer_shape){4, {2, 1, terms, terms % 2 ? 67 : 64}}, 2, -1, 1);
+        graph, &(nninfer_shape){4, {terms > 64 ? 1 : 2, 1, terms, terms % 2 ? 19 : 16}}, 2, -1, 1);
     x = add_reshape(graph, x, &(nninfer_shape){3, {-1, 1, terms}});
     return add_binary(graph, "matmul", add_binary(graph, "mul", x, factors), b);
 }
