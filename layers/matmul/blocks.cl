@@ -11,6 +11,14 @@
     UNROLLED (v, VECTORS) \
         UNROLLED (m, LINES)
 
+// A GPU loads a ragged line by lanes in any case, and so needs no branch at its end.
+#define LANE(index, lane) IN(1, row)[line + min(column + index, OUT_WIDTH - 1)]
+#if COOPERATIVE && OUT_WIDTH % VECTOR
+#define LOAD_B (floatv)(EACH_LANE(LANE))
+#else
+#define LOAD_B LOAD_VECTOR(1, row, line + column, LANES_LEFT(OUT_WIDTH, column))
+#endif
+
 STAGE {
     FOR_EACH_ELEMENT (row, block, OUT_SIZE / (HEIGHT * OUT_WIDTH) * DOWN * ACROSS) {
         const int matrix = block / (DOWN * ACROSS) * HEIGHT * OUT_WIDTH;
@@ -18,13 +26,13 @@ STAGE {
         floatv sums[LINES][VECTORS];
         FOR_BLOCK(m, v)
         sums[m][v] = 0;
-#pragma unroll 4
+#pragma unroll 2
         for (int k = 0; k < TERMS; k++)
-            FOR_BLOCK(m, v) {
-                const int column = min(COLUMN(v), LAST_COLUMN);
-                sums[m][v] += (a + min(LINE(m), HEIGHT - 1) * IN0_WIDTH)[k] *
-                              LOAD_VECTOR(1, row, B_AT(matrix) + k * B_STEP + column,
-                                          LANES_LEFT(OUT_WIDTH, column));
+            UNROLLED (v, VECTORS) {
+                const int line = B_AT(matrix) + k * B_STEP, column = min(COLUMN(v), LAST_COLUMN);
+                const floatv b = LOAD_B;
+                UNROLLED (m, LINES)
+                    sums[m][v] += (a + min(LINE(m), HEIGHT - 1) * IN0_WIDTH)[k] * b;
             }
         FOR_BLOCK(m, v)
         if (LINE(m) < HEIGHT && COLUMN(v) < OUT_WIDTH)
@@ -39,3 +47,5 @@ STAGE {
 #undef COLUMN
 #undef LAST_COLUMN
 #undef FOR_BLOCK
+#undef LANE
+#undef LOAD_B
