@@ -54,14 +54,14 @@ void nn_corner_pad(const nn_corner *corner, const void *exact, void *padded) {
         bytes *= corner->padded[axis];
     if (corner->rank > 1)
         memset(padded, 0, bytes);
-    FOR_EACH_RUN(corner, at)
-    memcpy((char *)padded + at.padded_start, (const char *)exact + at.exact_start, at.bytes);
+    FOR_EACH_RUN (corner, at)
+        memcpy((char *)padded + at.padded_start, (const char *)exact + at.exact_start, at.bytes);
 }
 
 void nn_corner_crop(const nn_corner *corner, const void *padded, void *exact) {
     nn_patch at;
-    FOR_EACH_RUN(corner, at)
-    memcpy((char *)exact + at.exact_start, (const char *)padded + at.padded_start, at.bytes);
+    FOR_EACH_RUN (corner, at)
+        memcpy((char *)exact + at.exact_start, (const char *)padded + at.padded_start, at.bytes);
 }
 
 bool nn_corner_matches(const nn_corner *corner, const void *exact, const void *padded) {
@@ -69,8 +69,8 @@ bool nn_corner_matches(const nn_corner *corner, const void *exact, const void *p
     nn_patch at;
     if (exact == padded && corner->rank == 1)
         return true;
-    FOR_EACH_RUN(corner, at)
-    same &= !memcmp((const char *)exact + at.exact_start, (const char *)padded + at.padded_start,
-                    at.bytes);
+    FOR_EACH_RUN (corner, at)
+        same &= !memcmp((const char *)exact + at.exact_start,
+                        (const char *)padded + at.padded_start, at.bytes);
     return same;
 }

@@ -27,14 +27,15 @@
 INLINE void OWN(score)(PARAMETERS, JOB, int start, int count) {
     for (int k = 0; k < count; k += STRIP) {
         floatv dots[STRIP][VECTORS];
-        FOR_BLOCK(s, v)
-        dots[s][v] = 0;
+        FOR_BLOCK (s, v)
+            dots[s][v] = 0;
 #pragma unroll 4
         for (size_t i = 0; i < HEAD_SIZE; i++)
-            FOR_BLOCK(s, v)
-        dots[s][v] += QUERY_TILE[i * VECTORS + v] * READ(KEY(start + min(k + s, count - 1)), i);
-        FOR_BLOCK(s, v)
-        SCORE_TILE[(k + s) * VECTORS + v] = dots[s][v];
+            FOR_BLOCK (s, v)
+                dots[s][v] +=
+                    QUERY_TILE[i * VECTORS + v] * READ(KEY(start + min(k + s, count - 1)), i);
+        FOR_BLOCK (s, v)
+            SCORE_TILE[(k + s) * VECTORS + v] = dots[s][v];
     }
 }
 
@@ -67,16 +68,17 @@ INLINE void OWN(sum)(PARAMETERS, JOB, int start, int count) {
 #pragma unroll 1
     for (int i = 0; i < SUMS; i += STRIP) {
         floatv sums[STRIP][VECTORS];
-        FOR_BLOCK(s, v)
-        sums[s][v] = SUM_TILE[(i + s) * VECTORS + v];
+        FOR_BLOCK (s, v)
+            sums[s][v] = SUM_TILE[(i + s) * VECTORS + v];
 #pragma unroll 2
         for (int k = 0; k < count; k++)
-            FOR_BLOCK(s, v)
-        sums[s][v] += SCORE_TILE[k * VECTORS + v] *
-                      READ(VALUE(start + k),
-                           (size_t)i + (SUMS == VALUE_SIZE ? s : min(s, VALUE_SIZE - 1 - i)));
-        FOR_BLOCK(s, v)
-        SUM_TILE[(i + s) * VECTORS + v] = sums[s][v];
+            FOR_BLOCK (s, v)
+                sums[s][v] +=
+                    SCORE_TILE[k * VECTORS + v] *
+                    READ(VALUE(start + k),
+                         (size_t)i + (SUMS == VALUE_SIZE ? s : min(s, VALUE_SIZE - 1 - i)));
+        FOR_BLOCK (s, v)
+            SUM_TILE[(i + s) * VECTORS + v] = sums[s][v];
     }
 }
 
@@ -117,8 +119,8 @@ STAGE {
 #pragma unroll 1
     for (int job = PART * share; job < min(jobs, (PART + 1) * share); job++)
         OWN(attend)
-        (ARGUMENTS, job / (STACKS * HEADS * BLOCKS), job / (HEADS * BLOCKS) % STACKS,
-         job / BLOCKS % HEADS, job % BLOCKS * BLOCK);
+    (ARGUMENTS, job / (STACKS * HEADS * BLOCKS), job / (HEADS * BLOCKS) % STACKS,
+     job / BLOCKS % HEADS, job % BLOCKS * BLOCK);
 }
 
 #undef VECTORS

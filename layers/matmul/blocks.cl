@@ -24,9 +24,9 @@ STAGE {
         const int matrix = block / (DOWN * ACROSS) * HEIGHT * OUT_WIDTH;
         IN0_SPACE const float *a = IN(0, row) + A_AT(matrix);
         floatv sums[LINES][VECTORS];
-        FOR_BLOCK(m, v)
-        sums[m][v] = 0;
-#pragma unroll 2
+        FOR_BLOCK (m, v)
+            sums[m][v] = 0;
+#pragma unroll 4
         for (int k = 0; k < TERMS; k++)
             UNROLLED (v, VECTORS) {
                 const int line = B_AT(matrix) + k * B_STEP, column = min(COLUMN(v), LAST_COLUMN);
@@ -34,10 +34,10 @@ STAGE {
                 UNROLLED (m, LINES)
                     sums[m][v] += (a + min(LINE(m), HEIGHT - 1) * IN0_WIDTH)[k] * b;
             }
-        FOR_BLOCK(m, v)
-        if (LINE(m) < HEIGHT && COLUMN(v) < OUT_WIDTH)
-            STORE_VECTOR(row, matrix + LINE(m) * OUT_WIDTH + COLUMN(v), sums[m][v],
-                         LANES_LEFT(OUT_WIDTH, COLUMN(v)));
+        FOR_BLOCK (m, v)
+            if (LINE(m) < HEIGHT && COLUMN(v) < OUT_WIDTH)
+                STORE_VECTOR(row, matrix + LINE(m) * OUT_WIDTH + COLUMN(v), sums[m][v],
+                             LANES_LEFT(OUT_WIDTH, COLUMN(v)));
     }
 }
 
