@@ -1,6 +1,8 @@
 /* Transpose, slice and expand: each copies its input, walking it with strides of its own. */
 #include "layers/strided/strided.h"
 
+#include "layers/shape/reshape.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -163,14 +165,24 @@ void strided_define_first(const nninfer_node *node, nninfer_macros *macros) {
 
 /* ---- Descriptors ---- */
 
-static const nninfer_value *sample_expand(nninfer_graph *graph, const nninfer_value *x) {
+static const nninfer_value *three_rows_of(nninfer_graph *graph, const nninfer_value *x) {
     return nninfer_add_node(
         graph, "expand", NNINFER_INPUTS(x),
         NNINFER_SETTINGS({.name = "shape", .list = (const int64_t[]){3, 1}, .length = 2}));
 }
 
+/* Some widths repeat along the last axis, which reads the input as a transpose does. */
+static const nninfer_value *sample_expand(nninfer_graph *graph, const nninfer_value *x) {
+    if (nninfer_width(x) % 4 != 1)
+        return three_rows_of(graph, x);
+    const int64_t three[] = {3};
+    x = add_reshape(graph, x, &(nninfer_shape){2, {x->count, 1}});
+    return nninfer_add_node(graph, "expand", &x, 1,
+                            NNINFER_SETTINGS({.name = "shape", .list = three, .length = 1}));
+}
+
 static const nninfer_value *sample_transpose(nninfer_graph *graph, const nninfer_value *x) {
-    return nninfer_add_node(graph, "transpose", NNINFER_INPUTS(sample_expand(graph, x)), NULL);
+    return nninfer_add_node(graph, "transpose", NNINFER_INPUTS(three_rows_of(graph, x)), NULL);
 }
 
 static const nninfer_value *sample_slice(nninfer_graph *graph, const nninfer_value *x) {
