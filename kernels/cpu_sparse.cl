@@ -62,6 +62,11 @@ INLINE void OWN(add_panel)(PARAMETERS, int panel, const int vectors) {
 #pragma unroll 1
             for (ulong bits = as_ulong(BITS(chunk, line)); bits; bits &= bits - 1) {
                 const size_t k = popcount(~bits & (bits - 1));
+#if HALF && ALL_LINES == 1 && DEPTH * UNITS > 1 << 21
+                // Widening leaves too few reads in flight for weights that come from memory.
+                UNROLLED (i, CEIL_DIV(PANEL, 32))
+                    PREFETCH((global const ushort *)(w + k * vectors) + 512 + 32 * i);
+#endif
                 FOR_EACH_VECTOR (v)
                     sums[v] += REAL(0, x[k]) * WEIGHTS((w + k * vectors)[v]);
             }

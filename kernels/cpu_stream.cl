@@ -45,8 +45,15 @@ STAGE {
                 sums[v] = 0;
 #endif
             int done = 0;
-            for (; done + STREAMS <= count; done += STREAMS)
+            for (; done + STREAMS <= count; done += STREAMS) {
+                // Short runs of halves end before the processor has learned to fetch them.
+                UNROLLED (s, HALF * STREAMS) {
+                    const int later = as_int(inputs[min(done + STREAMS + s, count - 1)]);
+                    PREFETCH(w + later * vectors);
+                    PREFETCH(w + later * vectors + 32 / VECTOR);
+                }
                 OWN(add_inputs)(sums, vectors, w, x, inputs + done, STREAMS);
+            }
             for (; done < count; done++)
                 OWN(add_inputs)(sums, vectors, w, x, inputs + done, 1);
             for (int v = 0; v < vectors; v++) {
