@@ -120,7 +120,8 @@ static void write_stores(nn_writer *writer, const nn_step *step, size_t result) 
 bool nn_ends_rectified(const nn_step *step) {
     size_t count = nn_step_result_count(step);
     const nninfer_node *last = nn_step_node(step, count - 1);
-    return count > 1 && last->type->map.rectifies && nn_storage_of(last->inputs[0]) == nn_step_result(step, count - 2);
+    return count > 1 && last->type->map.rectifies &&
+           nn_storage_of(last->inputs[0]) == nn_step_result(step, count - 2);
 }
 
 void nn_write_epilogue(nn_writer *writer, size_t index) {

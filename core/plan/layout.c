@@ -85,7 +85,8 @@ static bool reads_once(const nn_step *step, const nn_value *value) {
     return reads == 1 && step->head && nn_storage_of(step->head->inputs[0]) == value;
 }
 
-static bool can_stay_in_registers(const nn_region *region, const nn_place *place, size_t made, size_t last) {
+static bool can_stay_in_registers(const nn_region *region, const nn_place *place, size_t made,
+                                  size_t last) {
     const nn_step *maker = &region->steps[made];
     int64_t layout = region->choices[made].plan.output_registers;
     return layout && last == made + 1 && region->choices[last].plan.input_registers == layout &&

@@ -27,7 +27,10 @@ const nninfer_value *normalize_map_norm(nninfer_onnx_node *node);
 const nninfer_value *normalize_map_batch_norm(nninfer_onnx_node *node);
 
 #define NORMALIZE_EPSILON_ROW \
-    { "epsilon", NNINFER_ATTRIBUTE_FLOAT, "added under the square root", .preset = 1e-5, .max = 1e30 }
+    { \
+        "epsilon", NNINFER_ATTRIBUTE_FLOAT, "added under the square root", .preset = 1e-5, \
+                                                                           .max = 1e30 \
+    }
 #define NORMALIZE_EPSILON ((const nninfer_attribute[]){NORMALIZE_EPSILON_ROW, {0}})
 
 static inline const nninfer_value *add_norm(nninfer_graph *graph, const char *type,

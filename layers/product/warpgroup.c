@@ -27,7 +27,8 @@ static void cost_warpgroup(const product_sizes *sizes, const nninfer_tile *tile,
     plan->operations = blocks * (fmax(products, moves) + fmin(products, moves) / 4 + lines * panel);
     plan->bytes = 2 * blocks * (copied + !tile->input_on_chip * x_bytes);
     double fetches = knobs[WARPGROUP_KEPT] && tile->input_on_chip ? 0.3 : 2;
-    if (chunks > 1) /* nothing is multiplied while the buffers first fill, or the last one empties */
+    if (chunks >
+        1) /* nothing is multiplied while the buffers first fill, or the last one empties */
         fetches += 16;
     double in_flight = fmax(1, (double)knobs[WARPGROUP_STAGES] - 2);
     plan->waits = blocks * (fetches + (chunks - 1) / in_flight);
@@ -49,7 +50,7 @@ static const char *plan_warpgroup(const nninfer_node *node, const nninfer_tile *
     int64_t panels = nninfer_ceil_div(sizes.units, widest);
     int64_t panel = nninfer_round_up(nninfer_ceil_div(sizes.units, panels), panels > 1 ? 64 : STEP);
     int64_t slabs =
-        nninfer_min(nninfer_ceil_div(lines, warpgroups * SLAB_LINES), 2 * MAX_SUMS / widest);
+        nninfer_min(nninfer_ceil_div(lines, warpgroups * SLAB_LINES), MAX_SUMS / (widest / 2));
     int64_t block_lines = warpgroups * slabs * SLAB_LINES,
             steps = nninfer_ceil_div(sizes.inputs, STEP);
     int64_t passes = tile->target->precision == NNINFER_PRECISION_F16 ? 1 : 2;

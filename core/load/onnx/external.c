@@ -51,7 +51,8 @@ static bool links_outside(const char *path, const char *model_path) {
            target[strlen(base)] != '/';
 }
 
-static nninfer_status copy_range(const nn_files *files, const char *path, size_t offset, size_t size, void **data) {
+static nninfer_status copy_range(const nn_files *files, const char *path, size_t offset,
+                                 size_t size, void **data) {
     nn_bytes file;
     NN_TRY(nn_files_open(files, path, &file));
     nninfer_status status = NNINFER_OK;
@@ -77,7 +78,8 @@ nninfer_status nn_onnx_read_external(const NnOnnx__Tensor *tensor, nn_onnx_origi
     if (!location || nn_format(path, sizeof path, "%.*s%s", folder_length(model_path), model_path,
                                location) >= (int)sizeof path)
         return NN_FAIL(NNINFER_ERROR_MODEL, "it names no usable file for its data");
-    if (location[0] == '/' || climbs(location) || (!origin->files.count && links_outside(path, model_path)))
+    if (location[0] == '/' || climbs(location) ||
+        (!origin->files.count && links_outside(path, model_path)))
         return NN_FAIL(NNINFER_ERROR_MODEL, "its file '%s' lies outside the model's folder",
                        location);
     NN_TRY(read_size(tensor, "offset", &offset));

@@ -220,7 +220,9 @@ static nninfer_status put_in_order(nn_onnx_source *source, nn_onnx_step *steps) 
 
 nninfer_status nn_onnx_open(nn_onnx_source *source, const char *path,
                             const nninfer_model_options *options) {
-    *source = (nn_onnx_source){.origin = {path, {options->listener, options->user}, {options->files, options->file_count}}};
+    *source = (nn_onnx_source){.origin = {path,
+                                          {options->listener, options->user},
+                                          {options->files, options->file_count}}};
     NN_TRY(nn_notify(&source->origin.listener, (nninfer_event){NNINFER_EVENT_LOAD, .name = path}));
     NN_TRY(parse(source));
     size_t nodes = source->model->graph->n_nodes;
