@@ -54,9 +54,9 @@ void nn_write_holding(nn_writer *writer, size_t first, size_t count) {
 }
 
 void nn_write_calls(nn_writer *writer, size_t first, size_t count) {
+    const char *barrier = writes_chip(writer->region) ? "    SYNC();\n" : "";
     for (size_t i = first; i < first + count; i++) {
-        nn_text_printf(&writer->text, "%s    stage%zu(ARGUMENTS",
-                       i > first && writes_chip(writer->region) ? "    SYNC();\n" : "", i);
+        nn_text_printf(&writer->text, "%s    stage%zu(ARGUMENTS", i > first ? barrier : "", i);
         if (writer->region->choices[i].plan.held_vectors)
             nn_text_printf(&writer->text, ", held%zu", i);
         nn_text_append(&writer->text, ");\n");
