@@ -73,14 +73,14 @@ void nn_candidate_unload(nn_candidate *candidate) {
     candidate->shared = NULL;
 }
 
-static nninfer_status build_program(const nn_context *context, const nn_listener *listener,
-                                    nninfer_event event, struct nn_shared *shared) {
-    if (!shared->program)
-        nn_program_load(context, shared->key, &shared->program);
-    if (shared->program)
+nninfer_status nn_obtain_program(const nn_context *context, const char *source,
+                                 const nn_listener *listener, nninfer_event event,
+                                 cl_program *program) {
+    nn_program_load(context, source, program);
+    if (*program)
         return NNINFER_OK;
     NN_TRY(nn_notify(listener, event));
-    return nn_program_build(context, shared->key, &shared->program);
+    return nn_program_build(context, source, program);
 }
 
 static nninfer_status check_limits(const nn_engine *engine, nn_candidate *candidate,
@@ -102,6 +102,12 @@ static nninfer_status check_limits(const nn_engine *engine, nn_candidate *candid
 }
 
 static void pack(const void *kernel, void *memory) { nn_kernel_pack(kernel, memory); }
+
+nninfer_status nn_send_weights(const nn_context *context, const nn_kernel *kernel,
+                               cl_mem *weights) {
+    size_t bytes = kernel->weight_bytes ? kernel->weight_bytes : 1;
+    return nn_buffer_create_filled(context, bytes, pack, kernel, weights);
+}
 
 /* All that a packed layout may follow from, so that graphs for other lengths find it too. */
 static void describe_packing(const nn_constant *constant, nn_text *key) {
@@ -138,8 +144,7 @@ static nninfer_status load_weights(nn_engine *engine, nn_candidate *candidate,
     if (!shared)
         return NN_OUT_OF_MEMORY();
     if (!shared->weights)
-        NN_TRY(nn_buffer_create_filled(&candidate->context, kernel->weight_bytes, pack, kernel,
-                                       &shared->weights));
+        NN_TRY(nn_send_weights(&candidate->context, kernel, &shared->weights));
     dispatch->weights = shared->weights;
     return NNINFER_OK;
 }
@@ -205,7 +210,9 @@ static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
                            .name = engine->model->graph.layers[region->steps->layer].name,
                            .index = index,
                            .count = plan->region_count};
-    NN_TRY(build_program(&candidate->context, listener, event, shared));
+    if (!shared->program)
+        NN_TRY(
+            nn_obtain_program(&candidate->context, shared->key, listener, event, &shared->program));
     for (size_t i = 0; i < dispatch->kernel.table_count; i++)
         NN_TRY(load_table(engine, candidate, dispatch->kernel.tables[i], &dispatch->tables[i]));
     NN_TRY(load_weights(engine, candidate, dispatch));

@@ -80,8 +80,6 @@ static nninfer_status choose(nn_engine *engine, const nn_compiled *rival, nn_res
     return *chosen ? NNINFER_OK : NNINFER_ERROR_PLAN;
 }
 
-static void pack(const void *kernel, void *memory) { nn_kernel_pack(kernel, memory); }
-
 static nninfer_status build(nn_engine *engine, const nn_candidate *candidate,
                             const nn_listener *listener, nn_built_crew *crew) {
     nninfer_target target = candidate->limits.target;
@@ -89,16 +87,11 @@ static nninfer_status build(nn_engine *engine, const nn_candidate *candidate,
     crew->context = &candidate->context;
     NN_TRY(nn_crew_generate(&engine->arena, &crew->plan, &target, engine->overrides.guard,
                             &crew->kernel));
-    nn_program_load(crew->context, crew->kernel.source, &crew->program);
-    if (!crew->program) {
-        const char *name = engine->model->graph.layers[engine->steps.steps->layer].name;
-        NN_TRY(nn_notify(listener,
-                         (nninfer_event){.kind = NNINFER_EVENT_COMPILE, .name = name, .count = 1}));
-        NN_TRY(nn_program_build(crew->context, crew->kernel.source, &crew->program));
-    }
-    return nn_buffer_create_filled(crew->context,
-                                   (size_t)nninfer_max((int64_t)crew->kernel.weight_bytes, 1), pack,
-                                   &crew->kernel, &crew->weights);
+    nninfer_event event = {.kind = NNINFER_EVENT_COMPILE,
+                           .name = engine->model->graph.layers[engine->steps.steps->layer].name,
+                           .count = 1};
+    NN_TRY(nn_obtain_program(crew->context, crew->kernel.source, listener, event, &crew->program));
+    return nn_send_weights(crew->context, &crew->kernel, &crew->weights);
 }
 
 /* Learns how many polls make the idle limit, by timing ever more of them. Other work can only add

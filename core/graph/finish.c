@@ -129,6 +129,16 @@ static bool rewrite_pass(nninfer_graph *graph) {
     return changed;
 }
 
+bool nn_graph_copy_output(nninfer_graph *graph, nn_port *port) {
+    nn_value *copy = nn_value_of(nn_graph_add_copy(graph, &port->value->base));
+    if (!copy)
+        return false;
+    port->value->base.uses--;
+    port->value = copy;
+    copy->base.uses++;
+    return true;
+}
+
 /* An output that is an input, a constant or another output's twin gets a copy of its own. */
 static void separate_outputs(nninfer_graph *graph) {
     for (size_t i = 0; i < graph->output_count; i++) {
@@ -140,12 +150,8 @@ static void separate_outputs(nninfer_graph *graph) {
         if (!shared)
             continue;
         graph->current_layer = graph->layer_count ? graph->layer_count - 1 : 0;
-        nn_value *copy = nn_value_of(nn_graph_add_copy(graph, &port->value->base));
-        if (!copy)
+        if (!nn_graph_copy_output(graph, port))
             return;
-        port->value->base.uses--;
-        port->value = copy;
-        copy->base.uses++;
     }
 }
 

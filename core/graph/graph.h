@@ -124,6 +124,9 @@ void nn_graph_append(nninfer_graph *graph, nn_node *node);
  * the plugins' rewrites, and gives every output memory of its own. */
 nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs, size_t count);
 
+/* finish.c: makes an output a copy of what it was. False if the graph has failed. */
+bool nn_graph_copy_output(nninfer_graph *graph, nn_port *port);
+
 /* halves.c: makes a finished graph's float32 ports float16. */
 nninfer_status nn_graph_halve_ports(nninfer_graph *graph);
 

@@ -97,13 +97,9 @@ nninfer_status nn_graph_halve_ports(nninfer_graph *graph) {
         if (port->info.type != NNINFER_FLOAT32)
             continue;
         graph->current_layer = nn_node_of(port->value->base.producer)->layer;
-        nn_value *copy = nn_value_of(nn_graph_add_copy(graph, &port->value->base));
-        if (!copy)
+        if (!nn_graph_copy_output(graph, port))
             return graph->status;
-        port->value->base.uses--;
-        port->value = copy;
-        copy->base.uses++;
-        port->info.type = copy->base.type = NNINFER_FLOAT16;
+        port->info.type = port->value->base.type = NNINFER_FLOAT16;
     }
     for (nn_port *port = graph->inputs; port < graph->inputs + graph->input_count; port++) {
         if (port->info.type != NNINFER_FLOAT32)

@@ -27,8 +27,8 @@ static void cost_warpgroup(const product_sizes *sizes, const nninfer_tile *tile,
     plan->operations = blocks * (fmax(products, moves) + fmin(products, moves) / 4 + lines * panel);
     plan->bytes = 2 * blocks * (copied + !tile->input_on_chip * x_bytes);
     double fetches = knobs[WARPGROUP_KEPT] && tile->input_on_chip ? 0.3 : 2;
-    if (chunks >
-        1) /* nothing is multiplied while the buffers first fill, or the last one empties */
+    /* Nothing is multiplied while the buffers first fill, or the last one empties. */
+    if (chunks > 1)
         fetches += 16;
     double in_flight = fmax(1, (double)knobs[WARPGROUP_STAGES] - 2);
     plan->waits = blocks * (fetches + (chunks - 1) / in_flight);
