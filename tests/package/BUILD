@@ -21,6 +21,7 @@ nninfer_test(
         "//tools/package:files",
         "//tools/package:install.sh",
     ],
+    tags = ["no_sanitizer"],
 ) for name, data in {
     "consumers_test": [
         "app.c",

@@ -6,6 +6,7 @@ nninfer_test(
     name = "resident_test",
     cache = False,
     linkopts = ["-Wl,--wrap=clCreateBuffer"],
+    tags = ["threads"],
     deps = ["//tests/session:fixtures"],
 )
 

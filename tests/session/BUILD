@@ -24,14 +24,21 @@ c_library(
     "arguments",
     "binding",
     "cache",
-    "concurrency",
-    "devices",
     "interop",
     "plan",
     "progress",
-    "submit",
     "tune",
     "verify",
+]]
+
+[nninfer_test(
+    name = name + "_test",
+    tags = ["threads"],
+    deps = [":fixtures"],
+) for name in [
+    "concurrency",
+    "devices",
+    "submit",
 ]]
 
 nninfer_test(

@@ -12,6 +12,14 @@ c_library(
     alwayslink = True,
 )
 
+# .bazelrc names this as the allocator, which puts it in every program.
+c_library(
+    name = "sanitizer_settings",
+    srcs = ["sanitizer_settings.c"],
+    visibility = ["//visibility:public"],
+    alwayslink = True,
+)
+
 c_library(
     name = "support",
     testonly = True,

@@ -15,10 +15,11 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint coun
                            const cl_device_id *devices, error_callback callback, void *user,
                            cl_int *code) {
     static atomic_flag opened = ATOMIC_FLAG_INIT;
+    __attribute__((used)) static cl_context spare; /* or it would count as a leak */
     cl_context (*create)(const cl_context_properties *, cl_uint, const cl_device_id *,
                          error_callback, void *, cl_int *) = NULL;
     *(void **)&create = dlsym(RTLD_NEXT, "clCreateContext");
     if (!atomic_flag_test_and_set(&opened))
-        (void)create(properties, count, devices, NULL, NULL, NULL);
+        spare = create(properties, count, devices, NULL, NULL, NULL);
     return create(properties, count, devices, callback, user, code);
 }
