@@ -113,10 +113,10 @@ static void write_branches(nn_writer *writer, const nn_crew *crew) {
     }
 }
 
-static void write_entry(nn_writer *writer, const nn_crew *crew, bool poison) {
+static void write_entry(nn_writer *writer, const nn_crew *crew) {
     nn_text *text = &writer->text;
     nn_text_append(text, "\n#line 1 \"entry\"\nENTRY(" NN_KERNEL_NAME ") {\n    VARIABLES;\n");
-    nn_write_chip(writer, poison);
+    nn_write_chip(writer);
     nn_text_append(text, "    arrive(board, leaving, fault);\n");
     write_branches(writer, crew);
     nn_text_append(text, "    if (ITEM == 0) depart(mail, board, launch, *leaving);\n}\n");
@@ -147,10 +147,10 @@ nninfer_status nn_crew_generate(nn_arena *arena, const nn_crew *crew, const nnin
             whole.choices[region->first + i] = region->choices[i];
     }
     nn_writer writer = {
-        .arena = arena, .region = &whole, .target = target, .kernel = kernel, .sends = true};
+        .arena = arena, .region = &whole, .target = target, .options = {.poison = poison}, .kernel = kernel, .sends = true};
     nn_begin_kernel(&writer);
     write_stages(&writer, crew, &whole);
-    write_entry(&writer, crew, poison);
+    write_entry(&writer, crew);
     nn_text header = {0};
     write_header(&header, &writer, crew);
     return nn_end_kernel(&writer, &header);

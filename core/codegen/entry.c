@@ -26,12 +26,12 @@ static bool writes_chip(const nn_region *region) {
     return writes;
 }
 
-void nn_write_chip(nn_writer *writer, bool poison) {
+void nn_write_chip(nn_writer *writer) {
     int64_t vectors = nninfer_max(1, writer->region->local_bytes /
                                          (writer->target->vector * (int64_t)sizeof(float)));
     nn_text_printf(&writer->text, "    DECLARE_CHIP(%" PRId64 ");\n%s", vectors,
                    nn_passes_registers(writer->region) ? "    uint4 REGISTERS[16];\n" : "");
-    if (poison)
+    if (writer->options.poison)
         nn_text_printf(&writer->text,
                        "    for (int i = ITEM; i < %" PRId64 "; i += ITEMS)\n"
                        "        ((local floatv *)chip)[i] = NAN;\n    SYNC();\n",
@@ -77,7 +77,7 @@ static void write_next_tile(nn_writer *writer) {
     nn_text_append(&writer->text, "    } while (tile_rows > 0);\n");
 }
 
-void nn_write_entry(nn_writer *writer, bool poison) {
+void nn_write_entry(nn_writer *writer) {
     const nn_region *region = writer->region;
     nn_text *text = &writer->text;
     size_t carried = writer->kernel->carried_words;
@@ -92,7 +92,7 @@ void nn_write_entry(nn_writer *writer, bool poison) {
                    "    int tile_rows = min(slice.y - first_row, (uint)TILE_ROWS);\n",
                    writer->kernel->takes_call ? ", int4 call" : "",
                    carried ? ", const carried_input carried" : "");
-    nn_write_chip(writer, poison);
+    nn_write_chip(writer);
     nn_write_holding(writer, 0, region->count);
     for (size_t i = 0; i < region->place_count; i++)
         if (nn_is_carried(writer, &region->places[i]))

@@ -200,8 +200,8 @@ enum { MAX_PRIVATE_BYTES = 16 << 10 };
 static bool needs_warpgroup_unit(const nn_writer *writer) {
     bool needed = writer->region->local_bytes > writer->target->local_bytes;
     for (size_t i = 0; i < writer->region->count; i++)
-        needed |= writer->region->choices[i].stage->unit == NNINFER_WARPGROUP_UNIT;
-    return needed && writer->target->warpgroup_unit;
+        needed |= (writer->region->choices[i].stage->units & NNINFER_UNIT_WARPGROUP) != 0;
+    return needed;
 }
 
 void nn_write_prelude(nn_text *header, const nn_writer *writer) {
@@ -211,8 +211,9 @@ void nn_write_prelude(nn_text *header, const nn_writer *writer) {
                    "#define HALF_PRECISION %d\n#define TILE_ROWS %" PRId64 "\n%s\n%s\n%s\n",
                    target->cooperative, target->vector, writer->region->items,
                    target->precision == NNINFER_PRECISION_F16, writer->region->tile_rows,
-                   prelude_cl, target->matrix_unit ? target->matrix_unit : "", halves_cl);
-    nn_text_append(header, needs_warpgroup_unit(writer) ? target->warpgroup_unit : "");
+                   prelude_cl, writer->options.matrix_unit ? writer->options.matrix_unit : "", halves_cl);
+    if (writer->options.warpgroup_unit && needs_warpgroup_unit(writer))
+        nn_text_append(header, writer->options.warpgroup_unit);
 }
 
 static void write_header(nn_text *text, const nn_writer *writer) {
@@ -249,16 +250,15 @@ nninfer_status nn_end_kernel(nn_writer *writer, nn_text *header) {
 }
 
 nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
-                                  const nninfer_target *target, bool poison, size_t carried_words,
-                                  nn_kernel *kernel) {
+                                  const nninfer_target *target, nn_kernel_options options, nn_kernel *kernel) {
     nn_writer writer = {
-        .arena = arena, .region = region, .target = target, .kernel = kernel, .has_tables = true};
+        .arena = arena, .region = region, .target = target, .options = options, .kernel = kernel, .has_tables = true};
     nn_begin_kernel(&writer);
     for (size_t i = 0; i < region->count; i++)
         nn_write_step(&writer, i);
-    kernel->carried_words = carried_words;
+    kernel->carried_words = options.carried_words;
     kernel->takes_call = writer.macros.uses_call;
-    nn_write_entry(&writer, poison);
+    nn_write_entry(&writer);
 
     kernel->buffer_count = kernel->table_count + (kernel->weight_bytes > 0) + kernel->faults;
     for (size_t i = 0; i < region->place_count; i++)

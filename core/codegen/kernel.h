@@ -41,10 +41,14 @@ typedef struct {
     uint32_t count, words[NN_MAX_CARRIED_WORDS];
 } nn_carried;
 
-/* With `poison`, the kernel first fills its local memory with NaN. With `carried_words`, the
- * region's one input port may arrive as an argument of that size. */
+typedef struct {
+    const char *matrix_unit, *warpgroup_unit; /* the OpenCL C that reaches the target's units */
+    bool poison;          /* the kernel first fills its local memory with NaN */
+    size_t carried_words; /* the region's one input port may arrive as an argument of this size */
+} nn_kernel_options;
+
 nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
-                                  const nninfer_target *target, bool poison, size_t carried_words,
+                                  const nninfer_target *target, nn_kernel_options options,
                                   nn_kernel *kernel);
 
 /* Fills all `weight_bytes`. */

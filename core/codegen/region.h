@@ -26,8 +26,8 @@ static inline const nn_value *nn_step_result(const nn_step *step, size_t index) 
     return nn_value_of(nn_step_node(step, index)->output);
 }
 
-static inline bool nn_has_unit(const nninfer_target *target, nninfer_unit unit) {
-    return !unit || (unit == NNINFER_WARPGROUP_UNIT ? target->warpgroup_unit : target->matrix_unit);
+static inline bool nn_has_units(const nninfer_target *target, unsigned units) {
+    return (target->units & units) == units;
 }
 
 /* How a step is implemented. */

@@ -15,6 +15,7 @@ typedef struct {
     nn_arena *arena;
     const nn_region *region;
     const nninfer_target *target;
+    nn_kernel_options options;
     nn_kernel *kernel;
     bool has_tables; /* or else all constants go among the weights */
     nn_text text;
@@ -30,8 +31,8 @@ void nn_write_prelude(nn_text *header, const nn_writer *writer);
 nninfer_status nn_end_kernel(nn_writer *writer, nn_text *header);
 
 /* entry.c: a region's own entry function, and the pieces of it that a crew's has too. */
-void nn_write_entry(nn_writer *writer, bool poison);
-void nn_write_chip(nn_writer *writer, bool poison);
+void nn_write_entry(nn_writer *writer);
+void nn_write_chip(nn_writer *writer);
 void nn_write_holding(nn_writer *writer, size_t first, size_t count);
 void nn_write_calls(nn_writer *writer, size_t first, size_t count);
 bool nn_passes_registers(const nn_region *region);

@@ -136,12 +136,12 @@ static nninfer_status check_stage(const nninfer_layer_type *type, const nninfer_
     size_t share = (size_t)nninfer_ceil_div((int64_t)cases, nninfer_max((int64_t)sharers, 1));
     /* A share in which the stage never runs is followed by others. */
     for (size_t i = 0; i < share || (runs == 0 && i < 4 * COUNT(WIDTHS)); i++)
-        for (int gpu = stage->unit != NNINFER_ANY_UNIT; gpu <= 1; gpu++) {
+        for (int gpu = stage->units != 0; gpu <= 1; gpu++) {
             trial test = trial_at(place * share + i, gpu, all, options);
             test.types[test.type_count++] = type;
             test.overrides.only_stage = stage;
             bool has_unit = true;
-            if (stage->unit) {
+            if (stage->units) {
                 test.precision = i / 2 % 2 ? NNINFER_PRECISION_TF32 : NNINFER_PRECISION_F16;
                 test.overrides.max_items = 0;
                 NN_TRY(trial_has_unit(&test, &has_unit));

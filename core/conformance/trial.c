@@ -54,8 +54,8 @@ nninfer_status trial_has_unit(const trial *test, bool *has_unit) {
     nninfer_status status = trial_build(test, &model);
     if (status == NNINFER_OK)
         status = open_device(test, model, &session);
-    *has_unit = status == NNINFER_OK && nn_has_unit(&session->engine->candidates->limits.target,
-                                                    test->overrides.only_stage->unit);
+    *has_unit = status == NNINFER_OK && nn_has_units(&session->engine->candidates->limits.target,
+                                                    test->overrides.only_stage->units);
     nninfer_close(session);
     nninfer_model_release(model);
     return status;

@@ -171,7 +171,7 @@ nninfer_status nninfer_device_count(size_t *count) {
     return nn_devices(&devices, count);
 }
 
-const nninfer_device_info *nninfer_device(size_t index) {
+const nninfer_device_info *nninfer_device_at(size_t index) {
     const nn_device *devices = NULL;
     size_t count = 0;
     return nn_devices(&devices, &count) == NNINFER_OK && index < count ? &devices[index].info

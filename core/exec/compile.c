@@ -184,9 +184,12 @@ nninfer_status nn_bind_constants(const nn_dispatch *dispatch, cl_kernel kernel, 
 static nninfer_status generate(nn_engine *engine, nn_candidate *candidate, const nn_plan *plan,
                                size_t index, nn_kernel *kernel, struct nn_shared **shared) {
     nn_arena work = {0};
+    nn_kernel_options options = {.matrix_unit = candidate->units.warp,
+                                 .warpgroup_unit = candidate->units.warpgroup,
+                                 .poison = engine->overrides.guard,
+                                 .carried_words = index ? 0 : nn_carried_words(plan)};
     nninfer_status status =
-        nn_kernel_generate(&work, &plan->regions[index], &plan->request.limits.target,
-                           engine->overrides.guard, index ? 0 : nn_carried_words(plan), kernel);
+        nn_kernel_generate(&work, &plan->regions[index], &plan->request.limits.target, options, kernel);
     if (status == NNINFER_OK) {
         *shared = share(engine, candidate, kernel->source);
         kernel->source = *shared ? (*shared)->key : NULL;

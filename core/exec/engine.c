@@ -68,8 +68,9 @@ static nninfer_status find_matrix_units(nn_engine *engine) {
         NN_TRY(nn_candidate_open(engine, candidate));
         units = nn_probe_matrix_units(&candidate->context,
                                       units.warp ? units : nn_nvidia_matrix_sources, half);
-        limits->target.matrix_unit = units.warp;
-        limits->target.warpgroup_unit = units.warpgroup;
+        candidate->units = units;
+        limits->target.units = (units.warp ? NNINFER_UNIT_MATRIX : 0U) |
+                               (units.warpgroup ? NNINFER_UNIT_WARPGROUP : 0U);
         if (units.warpgroup && !engine->overrides.local_bytes)
             limits->max_local_bytes = NN_LARGE_CHIP_BYTES;
     }

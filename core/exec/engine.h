@@ -71,6 +71,7 @@ static inline nn_transfer nn_port_transfer(const nn_compiled *compiled, size_t p
 typedef struct nn_candidate {
     const nn_device *device;
     nn_limits limits;
+    nn_matrix_sources units; /* those that passed their probe */
     nn_context context; /* opened on first use */
     struct nn_shared *shared;
     const nn_packing *packings; /* of the members of a model with open sizes */

@@ -62,7 +62,7 @@ static nninfer_status check_shape(const nninfer_port *port, const nninfer_shape 
                 nninfer_shape_count(shape) <= NN_MAX_ELEMENTS;
     for (int axis = 0; fits && axis < shape->rank; axis++)
         fits =
-            port->shape.dims[axis] == NNINFER_OPEN || port->shape.dims[axis] == shape->dims[axis];
+            port->shape.dims[axis] == NNINFER_OPEN_SIZE || port->shape.dims[axis] == shape->dims[axis];
     if (fits)
         return NNINFER_OK;
     return NN_FAIL(NNINFER_ERROR_INPUT, "the input '%s' takes rows of %s%s, not %s", port->name,

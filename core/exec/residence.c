@@ -82,10 +82,8 @@ static nninfer_status choose(nn_engine *engine, const nn_compiled *rival, nn_res
 
 static nninfer_status build(nn_engine *engine, const nn_candidate *candidate,
                             const nn_listener *listener, nn_built_crew *crew) {
-    nninfer_target target = candidate->limits.target;
-    target.matrix_unit = NULL;
     crew->context = &candidate->context;
-    NN_TRY(nn_crew_generate(&engine->arena, &crew->plan, &target, engine->overrides.guard,
+    NN_TRY(nn_crew_generate(&engine->arena, &crew->plan, &candidate->limits.target, engine->overrides.guard,
                             &crew->kernel));
     nninfer_event event = {.kind = NNINFER_EVENT_COMPILE,
                            .name = engine->model->graph.layers[engine->steps.steps->layer].name,

@@ -341,7 +341,7 @@ static void open_ports(nninfer_graph *graph, const nninfer_model *twin) {
             if (input ? graph->source->symbols[i].of[axis] != NULL
                       : !twin || nn_graph_port(&twin->graph, i)->info.shape.dims[axis] !=
                                      port->shape.dims[axis])
-                port->shape.dims[axis] = NNINFER_OPEN;
+                port->shape.dims[axis] = NNINFER_OPEN_SIZE;
         port->elements = 0;
     }
 }

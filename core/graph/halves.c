@@ -55,7 +55,7 @@ nninfer_status nn_graph_check_halved_weights(const nninfer_graph *graph) {
         const nn_node *node = graph->nodes[i];
         const nninfer_operand *operands = nninfer_operands_of(node->base.type);
         for (size_t k = 0; operands[k].name; k++)
-            if (operands[k].flags & NNINFER_HALVED && node->base.inputs[k])
+            if (operands[k].flags & NNINFER_OPERAND_HALVED && node->base.inputs[k])
                 NN_TRY(check_weight(node->base.inputs[k], graph->layers[node->layer].name,
                                     operands[k].name));
     }

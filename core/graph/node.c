@@ -6,16 +6,16 @@
 static nninfer_status check_inputs(const nninfer_node *node) {
     const nninfer_operand *operands = nninfer_operands_of(node->type);
     size_t count = nn_operand_count(node->type);
-    if (node->input_count > count && !(operands[count - 1].flags & NNINFER_REPEATED))
+    if (node->input_count > count && !(operands[count - 1].flags & NNINFER_OPERAND_REPEATED))
         return NN_FAIL(NNINFER_ERROR_MODEL, "%s takes at most %zu input%s, not %zu",
                        node->type->name, count, count == 1 ? "" : "s", node->input_count);
     for (size_t i = 0; i < node->input_count; i++) {
         const nninfer_operand *operand = &operands[i < count ? i : count - 1];
         const nninfer_value *input = node->inputs[i];
-        if (!input && !(operand->flags & NNINFER_OPTIONAL))
+        if (!input && !(operand->flags & NNINFER_OPERAND_OPTIONAL))
             return NN_FAIL(NNINFER_ERROR_MODEL, "%s lacks its input '%s'", node->type->name,
                            operand->name);
-        if (input && !input->data && (operand->flags & NNINFER_WEIGHT))
+        if (input && !input->data && (operand->flags & NNINFER_OPERAND_WEIGHT))
             return NN_FAIL(NNINFER_ERROR_MODEL, "the %s of %s must be a constant", operand->name,
                            node->type->name);
     }

@@ -138,7 +138,7 @@ static nninfer_status find_weight(nn_reader *reader, const draft *node,
 static nninfer_status read_operand(nn_reader *reader, const draft *node,
                                    const nninfer_operand *operand, const nninfer_value **value) {
     const nn_yaml *given = nn_yaml_get(node->entry, operand->name);
-    bool optional = operand->flags & NNINFER_OPTIONAL, present = false;
+    bool optional = operand->flags & NNINFER_OPERAND_OPTIONAL, present = false;
     if (!given)
         return find_weight(reader, node, operand, !optional, value);
     if (!given->plain || !nn_yaml_bool(given, &present))
@@ -165,11 +165,11 @@ static nninfer_status read_inputs(nn_reader *reader, draft *node, const nn_yaml 
     if (!node->inputs)
         return NNINFER_ERROR_MEMORY;
     for (size_t i = 0; i < count; i++) {
-        if (nn_yaml_get(node->entry, operands[i].name) || (operands[i].flags & NNINFER_WEIGHT)) {
+        if (nn_yaml_get(node->entry, operands[i].name) || (operands[i].flags & NNINFER_OPERAND_WEIGHT)) {
             NN_TRY(read_operand(reader, node, &operands[i], &node->inputs[i]));
         } else if (from && taken < sources) {
             NN_TRY(read_source(reader, from, taken++, &node->inputs[i]));
-        } else if (operands[i].flags & NNINFER_OPTIONAL) {
+        } else if (operands[i].flags & NNINFER_OPERAND_OPTIONAL) {
             continue;
         } else if (from || taken++) {
             return NN_FAIL_AT(reader, node->entry,
@@ -182,7 +182,7 @@ static nninfer_status read_inputs(nn_reader *reader, draft *node, const nn_yaml 
                               "the model has several inputs, so its first layer needs `from`");
         }
     }
-    bool open_ended = node->type->map.associative || (operands[count - 1].flags & NNINFER_REPEATED);
+    bool open_ended = node->type->map.associative || (operands[count - 1].flags & NNINFER_OPERAND_REPEATED);
     if (from && taken < sources && !open_ended)
         return NN_FAIL_AT(reader, from, "`from` lists %zu values, but %s takes %zu here", sources,
                           node->type->name, taken);

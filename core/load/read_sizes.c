@@ -45,7 +45,7 @@ static nninfer_status bind_given(nn_reader *reader, const nn_yaml *inputs, size_
     if (!shape || !given || (size_t)given->rank < shape->count)
         return NNINFER_OK;
     const int64_t *dims = given->dims + given->rank - shape->count;
-    bool open = reader->shapes || reader->options->stay_open;
+    bool open = reader->shapes || reader->options->keep_sizes_open;
     for (size_t axis = 0; axis < shape->count; axis++)
         if (is_name(shape->items[axis]))
             NN_TRY(bind(reader, shape->items[axis], (named_size){dims[axis], open}));

@@ -119,7 +119,7 @@ static void emit_settings(nn_emitter *out, const nninfer_node *node) {
 
 static bool is_weight(const nninfer_node *node, size_t input) {
     return input < nn_operand_count(node->type) &&
-           (nninfer_operands_of(node->type)[input].flags & NNINFER_WEIGHT);
+           (nninfer_operands_of(node->type)[input].flags & NNINFER_OPERAND_WEIGHT);
 }
 
 /* `previous` names the value that a layer reads when it has no `from`, or is NULL. */

@@ -197,7 +197,7 @@ nninfer_status nn_crew_plan(nn_arena *arena, const nn_request *request, int64_t 
     bool may_relay = request->limits.transfer_bytes_per_ns > 0 && max_groups > 2;
     own.limits.target.compute_units = (int)max_groups - may_relay;
     /* One row gains nothing from tensor cores. */
-    own.limits.target.matrix_unit = own.limits.target.warpgroup_unit = NULL;
+    own.limits.target.units = 0;
     own.limits.max_local_bytes =
         nninfer_min(own.limits.max_local_bytes, own.limits.target.local_bytes);
     nn_arena work = {0};

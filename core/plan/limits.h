@@ -10,7 +10,7 @@ enum { NN_MAX_ARGUMENTS = 1024 / 8 };
 typedef struct {
     nninfer_target target;
     int max_items;
-    int64_t max_local_bytes; /* the target's, or more where its warpgroup_unit declares them */
+    int64_t max_local_bytes; /* the target's, or more where its warpgroup unit declares them */
     size_t max_buffers;      /* arguments of one kernel */
     int64_t max_buffer_bytes, global_bytes, cache_bytes;
     double clock_ghz;

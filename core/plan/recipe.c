@@ -23,7 +23,7 @@ void nn_recipe_key(const nn_request *request, nn_text *key) {
     nn_text_printf(key, "rows %" PRId64 " strategy %d precision %d%s units %d ports %zu",
                    nn_rows_class((size_t)request->rows), (int)request->strategy,
                    (int)request->limits.target.precision,
-                   request->limits.target.matrix_unit ? " matrix" : "",
+                   request->limits.target.units ? " matrix" : "",
                    request->limits.target.compute_units, steps->port_count);
     for (const nn_step *step = steps->steps; step < steps->steps + steps->count; step++) {
         nn_text_printf(key, "\n%d", (int)step->strategy);

@@ -56,7 +56,7 @@ static const nninfer_layer_type prelu_type = {
     .operands =
         (const nninfer_operand[]){
             {"x", 0, "the input"},
-            {"weight", NNINFER_WEIGHT, "the slopes below 0, broadcast over x"},
+            {"weight", NNINFER_OPERAND_WEIGHT, "the slopes below 0, broadcast over x"},
             {0},
         },
     .map = {"x < 0.0f ? weight * x : x", .operations = 2, .evaluate = prelu},

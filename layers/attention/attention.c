@@ -235,10 +235,10 @@ static const nninfer_layer_type attention_type = {
     .operands =
         (const nninfer_operand[]){
             {"query", 0, "the queries; if alone, the queries, keys and values side by side"},
-            {"key", NNINFER_OPTIONAL, "[..., keys, kv_heads * head_size]"},
-            {"value", NNINFER_OPTIONAL, "[..., keys, kv_heads * value_size]"},
-            {"mask", NNINFER_OPTIONAL, "0 hides a key; broadcast to [..., heads, queries, keys]"},
-            {"bias", NNINFER_OPTIONAL, "added to the masked scores, and broadcast likewise"},
+            {"key", NNINFER_OPERAND_OPTIONAL, "[..., keys, kv_heads * head_size]"},
+            {"value", NNINFER_OPERAND_OPTIONAL, "[..., keys, kv_heads * value_size]"},
+            {"mask", NNINFER_OPERAND_OPTIONAL, "0 hides a key; broadcast to [..., heads, queries, keys]"},
+            {"bias", NNINFER_OPERAND_OPTIONAL, "added to the masked scores, and broadcast likewise"},
             {0},
         },
     .attributes =

@@ -127,7 +127,7 @@ static const nninfer_layer_type concat_type = {
     .help = "Joins its inputs along an axis",
     .operands =
         (const nninfer_operand[]){
-            {"x", NNINFER_REPEATED, "inputs of one type, whose other axes agree"},
+            {"x", NNINFER_OPERAND_REPEATED, "inputs of one type, whose other axes agree"},
             {0},
         },
     .attributes =

@@ -90,9 +90,9 @@ static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *no
 
 static const nninfer_operand operands[] = {
     {"x", 0, "the input"},
-    {"weight", NNINFER_WEIGHT | NNINFER_HALVED,
+    {"weight", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_HALVED,
      "[units, inputs], unless weight_order says otherwise"},
-    {"bias", NNINFER_WEIGHT | NNINFER_OPTIONAL, "[units]"},
+    {"bias", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_OPTIONAL, "[units]"},
     {0},
 };
 

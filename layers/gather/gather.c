@@ -254,7 +254,7 @@ static const nninfer_layer_type embedding_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "embedding",
     .help = "A line of a table for each index",
-    .operands = (const nninfer_operand[]){{"weight", NNINFER_WEIGHT, "[entries, features]"},
+    .operands = (const nninfer_operand[]){{"weight", NNINFER_OPERAND_WEIGHT, "[entries, features]"},
                                           {"x", 0, "the indices: int64 or int32"},
                                           {0}},
     .infer = infer_slices,

@@ -62,10 +62,10 @@ const nninfer_layer_type batch_norm_type = {
     .operands =
         (const nninfer_operand[]){
             {"x", 0, "the input"},
-            {"weight", NNINFER_WEIGHT, "a scale for each feature"},
-            {"bias", NNINFER_WEIGHT, "a shift for each feature"},
-            {"running_mean", NNINFER_WEIGHT, "each feature's mean in training"},
-            {"running_var", NNINFER_WEIGHT, "each feature's variance in training"},
+            {"weight", NNINFER_OPERAND_WEIGHT, "a scale for each feature"},
+            {"bias", NNINFER_OPERAND_WEIGHT, "a shift for each feature"},
+            {"running_mean", NNINFER_OPERAND_WEIGHT, "each feature's mean in training"},
+            {"running_var", NNINFER_OPERAND_WEIGHT, "each feature's variance in training"},
             {0},
         },
     .attributes =

@@ -168,5 +168,5 @@ const nninfer_stage product_gpu_tensor = {
     .plan = plan_tensor,
     .define = product_define,
     .pack = pack_tensor,
-    .unit = NNINFER_MATRIX_UNIT,
+    .units = NNINFER_UNIT_MATRIX,
 };

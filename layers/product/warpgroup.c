@@ -130,5 +130,5 @@ const nninfer_stage product_gpu_warpgroup = {
     .plan = plan_warpgroup,
     .define = product_define,
     .pack = pack_warpgroup,
-    .unit = NNINFER_WARPGROUP_UNIT,
+    .units = NNINFER_UNIT_WARPGROUP,
 };

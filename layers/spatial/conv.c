@@ -201,9 +201,9 @@ static const nninfer_value *sample_2d(nninfer_graph *graph, const nninfer_value 
 
 static const nninfer_operand operands[] = {
     {"x", 0, "the input"},
-    {"weight", NNINFER_WEIGHT | NNINFER_HALVED,
+    {"weight", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_HALVED,
      "[out_channels, channels / groups, kernel_size...] in either layout, as in PyTorch"},
-    {"bias", NNINFER_WEIGHT | NNINFER_OPTIONAL, "[out_channels]"},
+    {"bias", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_OPTIONAL, "[out_channels]"},
     {0},
 };
 

@@ -116,7 +116,7 @@ static bool load(trial *state, const char *path) {
                                      .outputs = outputs,
                                      .shape_hints = hints,
                                      .shape_hint_count = state->input_count,
-                                     .stay_open = true};
+                                     .keep_sizes_open = true};
     for (size_t i = 0; i < state->expected_count; i++)
         if (state->expected[i].name)
             outputs[options.output_count++] = state->expected[i].name;
@@ -154,7 +154,7 @@ static bool reshape(trial *state) {
         shapes[i] = port->shape;
         int extra = data->array.shape.rank - port->shape.rank;
         for (int axis = 0; axis < port->shape.rank && extra >= 0; axis++)
-            if (port->shape.dims[axis] == NNINFER_OPEN)
+            if (port->shape.dims[axis] == NNINFER_OPEN_SIZE)
                 shapes[i].dims[axis] = data->array.shape.dims[axis + extra];
     }
     return check(state, nninfer_reshape(state->session, shapes, state->input_count));

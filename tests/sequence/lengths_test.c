@@ -15,7 +15,7 @@ static nninfer_status reshape(nninfer_session *session, const int64_t *lengths) 
     for (size_t i = 0; i < nninfer_model_input_count(model); i++, lengths += lengths[1] != 0) {
         shapes[i] = nninfer_model_input(model, i)->shape;
         for (int axis = 0; axis < shapes[i].rank; axis++)
-            if (shapes[i].dims[axis] == NNINFER_OPEN)
+            if (shapes[i].dims[axis] == NNINFER_OPEN_SIZE)
                 shapes[i].dims[axis] = *lengths;
     }
     return nninfer_reshape(session, shapes, nninfer_model_input_count(model));

@@ -11,7 +11,7 @@ START_TEST(no_platform_says_what_to_install) {
     size_t count = 1;
     ASSERT_FAILS(nninfer_device_count(&count), NNINFER_ERROR_NO_DEVICE, "pocl-opencl-icd");
     ck_assert_uint_eq(count, 0);
-    ck_assert_ptr_null(nninfer_device(0));
+    ck_assert_ptr_null(nninfer_device_at(0));
     nninfer_session *session = NULL;
     ASSERT_FAILS(nninfer_open_model(MLP(2, 2), NULL, &session), NNINFER_ERROR_NO_DEVICE,
                  "OCL_ICD_VENDORS");

@@ -151,7 +151,7 @@ START_TEST(left_to_itself_it_is_right_and_verifies_each_device) {
     ASSERT_OK(nninfer_verify(session, NULL, 0, ROWS, &passed, &text));
     ck_assert(passed);
     for (int on_caller = 0; on_caller < 2; on_caller++)
-        ASSERT_CONTAINS(text, nninfer_device(strtoul(pocl_device(on_caller), NULL, 10))->name);
+        ASSERT_CONTAINS(text, nninfer_device_at(strtoul(pocl_device(on_caller), NULL, 10))->name);
     nninfer_free(text);
 }
 END_TEST

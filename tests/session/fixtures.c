@@ -85,7 +85,7 @@ const char *pocl_device(bool on_caller) {
     size_t count = 0;
     ASSERT_OK(nninfer_device_count(&count));
     for (size_t i = 0; i < count; i++) {
-        const nninfer_device_info *device = nninfer_device(i);
+        const nninfer_device_info *device = nninfer_device_at(i);
         if (strstr(device->platform, "Portable Computing") && device->runs_on_caller == on_caller)
             return test_format("%zu", i);
     }

@@ -219,7 +219,7 @@ END_TEST
 START_TEST(a_device_that_is_not_there_is_refused_with_a_list) {
     nninfer_options options = {.size = sizeof options, .device = "999"};
     nninfer_session *session = NULL;
-    const char *first = nninfer_device(0)->name;
+    const char *first = nninfer_device_at(0)->name;
     ASSERT_FAILS(nninfer_open_model(MLP(2, 2), &options, &session), NNINFER_ERROR_NO_DEVICE, first);
 }
 END_TEST

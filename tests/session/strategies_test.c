@@ -127,7 +127,7 @@ START_TEST(small_work_runs_on_the_caller_and_large_work_on_threads) {
     nninfer_session *session = open_session(MLP(16, 24, 4), "cpu", NNINFER_STRATEGY_AUTO, NULL);
     ck_assert(compiled_for(session, 1)->context->device->info.runs_on_caller);
     const nninfer_device_info *large = &compiled_for(session, 100000)->context->device->info;
-    size_t threads = nninfer_device(strtoul(pocl_device(false), NULL, 10))->compute_units;
+    size_t threads = nninfer_device_at(strtoul(pocl_device(false), NULL, 10))->compute_units;
     ck_assert_uint_ge(large->compute_units, threads);
 }
 END_TEST

@@ -36,11 +36,11 @@ nninfer_status command_devices(cli_job *job) {
     TRY(nninfer_device_count(&count));
     if (!job->options->json) {
         for (size_t i = 0; i < count; i++)
-            print_device(nninfer_device(i));
+            print_device(nninfer_device_at(i));
         return NNINFER_OK;
     }
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
-        json_push(&list, device_json(nninfer_device(i)));
+        json_push(&list, device_json(nninfer_device_at(i)));
     return print_json(stdout, list, JSON_INDENT(2));
 }

@@ -66,7 +66,7 @@ static nninfer_status load_model(cli_job *job, nninfer_shape_hint *hints, size_t
                                      .output_count = name_outputs(job->options, outputs),
                                      .shape_hints = hints,
                                      .shape_hint_count = fixed,
-                                     .stay_open = !fixed,
+                                     .keep_sizes_open = !fixed,
                                      .listener = progress_listener(&job->progress),
                                      .user = &job->progress};
     for (size_t i = 0; i < job->input_count; i++)
@@ -135,7 +135,7 @@ static nninfer_status settle_shape(const cli_job *job, size_t index, nninfer_sha
     const nninfer_shape *array = input && input->format == INPUT_NPY ? &input->array.shape : NULL;
     *shape = port->shape;
     for (int axis = 0; axis < shape->rank; axis++) {
-        if (shape->dims[axis] != NNINFER_OPEN)
+        if (shape->dims[axis] != NNINFER_OPEN_SIZE)
             continue;
         if (array && array->rank >= shape->rank)
             shape->dims[axis] = array->dims[axis + array->rank - shape->rank];

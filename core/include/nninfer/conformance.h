@@ -10,9 +10,9 @@ extern "C" {
 
 typedef struct nninfer_check_options {
     size_t size; /* sizeof(nninfer_check_options) */
+    bool small; /* only narrow layers and few rows, for a simulator */
     /* Each round tries every width once, with other variants and limits. Default: 1. */
     size_t rounds;
-    bool small; /* only narrow layers and few rows, for a simulator */
 } nninfer_check_options;
 
 /* Compares `types`, which ends with NULL, with their C references, on the device that the variable

@@ -5,7 +5,8 @@
  *
  * Structs that the caller fills begin with their own size, and zero in any other field means the
  * default. The library copies what it needs of them, unless a field says otherwise. Structs that
- * the library hands out are read through pointers and may grow at the end. */
+ * the library hands out are read through pointers and may grow at the end. Enums may gain
+ * values. See docs/compatibility.md. */
 #ifndef NNINFER_NNINFER_H
 #define NNINFER_NNINFER_H
 
@@ -124,13 +125,13 @@ typedef struct nninfer_model nninfer_model;
 struct nninfer_layer_type; /* see layer.h */
 
 /* A size that the model leaves to each call, such as a sequence's length: see nninfer_reshape. */
-#define NNINFER_OPEN (-1)
+#define NNINFER_OPEN_SIZE (-1)
 
 /* An input or output, owned by its model. A row is one sample; rows never affect each other. */
 typedef struct nninfer_port {
     const char *name;
     nninfer_type type;
-    nninfer_shape shape; /* of one row; a model's may hold NNINFER_OPEN */
+    nninfer_shape shape; /* of one row; a model's may hold NNINFER_OPEN_SIZE */
     size_t elements;     /* in one row; 0 in every port of a model with open sizes */
     bool batch_axis;     /* the model's author sees a leading axis that counts rows */
     bool constant;       /* an output that is the same for every row */
@@ -157,16 +158,16 @@ typedef struct nninfer_model_options {
     /* Fixes sizes that the file leaves open and that do not count independent rows. */
     const nninfer_shape_hint *shape_hints;
     size_t shape_hint_count;
+    bool keep_sizes_open; /* the shape hints are only examples, and fix no size */
+    bool half_tensors; /* makes every float32 input and output float16, on host and device */
     /* Layer types beyond those linked in, NULL-terminated. They must outlive the model. */
     const struct nninfer_layer_type *const *layer_types;
-    bool half_tensors; /* makes every float32 input and output float16, on host and device */
     nninfer_listener listener;
     void *user;
     /* Loads from memory: the path, and every file that the model names, is looked up by name among
      * these, and nothing is read from disk. */
     const nninfer_file *files;
     size_t file_count;
-    bool stay_open; /* the shape hints are only examples, and fix no size */
 } nninfer_model_options;
 
 /* Loads a .yaml or .onnx file, from disk or from `options->files`. `options` may be NULL. */
@@ -219,7 +220,7 @@ typedef struct nninfer_device_info {
 NNINFER_API nninfer_status nninfer_device_count(size_t *count);
 
 /* Valid for the life of the process. NULL past the end. */
-NNINFER_API const nninfer_device_info *nninfer_device(size_t index);
+NNINFER_API const nninfer_device_info *nninfer_device_at(size_t index);
 
 /* Makes PoCL faster, by setting two variables of the environment unless they are set. POCL_DEVICES
  * adds its calling-thread device, which starts small work many times sooner than its threaded one.
@@ -261,20 +262,20 @@ typedef struct nninfer_options {
     const char *device;
     nninfer_strategy strategy;
     nninfer_precision precision;
+    nninfer_waiting waiting;
+    /* Low-latency mode: a kernel stays on the device, and serves calls of a few rows with no
+     * dispatch. Where it cannot, they are dispatched. See docs/low-latency.md. */
+    bool resident;
     /* Built kernels and tuning results. Default: NNINFER_CACHE_DIR, else the XDG cache folder.
      * An empty string keeps nothing on disk. */
     const char *cache_dir;
     nninfer_listener listener;
     void *user;
-    nninfer_waiting waiting;
     nninfer_logger logger; /* it serves the session's clones too, so it must outlive them all */
     void *logger_user;
     /* The caller's own in-order cl_command_queue. The session retains it, and runs on it, in its
      * context and on its device. Leave `device` unset. */
     struct _cl_command_queue *queue;
-    /* Low-latency mode: a kernel stays on the device, and serves calls of a few rows with no
-     * dispatch. Where it cannot, they are dispatched. See docs/low-latency.md. */
-    bool resident;
 } nninfer_options;
 
 /* Loads a model and opens a session on it. `options` may be NULL, here and below. */

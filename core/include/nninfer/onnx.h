@@ -36,6 +36,7 @@ typedef struct nninfer_onnx_operator {
     const char *domain; /* default: the standard one */
     int since;        /* the oldest opset that it is right for; default 7, or 1 in other domains */
     const char *note; /* its limits, for the table of operators */
+    void *reserved[2];
 } nninfer_onnx_operator;
 
 /* Shorthand for a descriptor: .onnx = NNINFER_ONNX({"Relu"}, {"Clip", map_clip}) */

@@ -209,7 +209,7 @@ static nninfer_status keep_if_open(loader *state, nninfer_graph *graph, const ch
         const nn_onnx_input *input = &state->sizes.inputs[i];
         int skipped = graph->inputs[i].info.batch_axis;
         for (int axis = skipped; axis < input->shape.rank; axis++)
-            if (!input->shape.dims[axis] || (input->symbols[axis] && state->options->stay_open)) {
+            if (!input->shape.dims[axis] || (input->symbols[axis] && state->options->keep_sizes_open)) {
                 symbols[i].of[axis - skipped] = input->symbols[axis];
                 graph->source = &state->kept;
             }

@@ -65,7 +65,7 @@ PyObject *describe_port(const nninfer_port *port) {
     PyObject *shape = PyList_New(0);
     for (int axis = 0; shape && axis < port->shape.rank; axis++) {
         int64_t size = port->shape.dims[axis];
-        push(&shape, size == NNINFER_OPEN ? Py_NewRef(Py_None) : PyLong_FromLongLong(size));
+        push(&shape, size == NNINFER_OPEN_SIZE ? Py_NewRef(Py_None) : PyLong_FromLongLong(size));
     }
     return Py_BuildValue("NsNN", decode(port->name), nninfer_type_name(port->type), shape,
                          PyBool_FromLong(port->constant));
@@ -115,7 +115,7 @@ static PyObject *devices(PyObject *module, PyObject *unused) {
         return raise_status(status);
     PyObject *list = PyList_New(0);
     for (size_t i = 0; list && i < count; i++) {
-        const nninfer_device_info *info = nninfer_device(i);
+        const nninfer_device_info *info = nninfer_device_at(i);
         push(&list,
              Py_BuildValue("nNsNNnKN", (Py_ssize_t)i, decode(info->name), kinds[info->kind],
                            decode(info->platform), decode(info->driver),
