@@ -5,24 +5,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static nninfer_status fail(const char *path, const char *action, int code) {
+nninfer_status nn_file_fail(const char *path, const char *action, int code) {
     char reason[128] = "unknown error";
     (void)strerror_r(code, reason, sizeof reason);
-    return NN_FAIL(NNINFER_ERROR_FILE, "%s: cannot %s: %s", path, action, reason);
+    return NN_FAIL(code == ENOMEM ? NNINFER_ERROR_MEMORY : NNINFER_ERROR_FILE, "%s: cannot %s: %s",
+                   path, action, reason);
 }
 
 static nninfer_status map_descriptor(const char *path, int descriptor, nn_bytes *file) {
     struct stat info;
     if (fstat(descriptor, &info) != 0)
-        return fail(path, "read", errno);
+        return nn_file_fail(path, "read", errno);
     if (!S_ISREG(info.st_mode))
         return NN_FAIL(NNINFER_ERROR_FILE, "%s: is %s", path,
                        S_ISDIR(info.st_mode) ? "a folder, not a file" : "not a regular file");
@@ -30,7 +28,7 @@ static nninfer_status map_descriptor(const char *path, int descriptor, nn_bytes 
         return NNINFER_OK;
     void *data = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (data == MAP_FAILED)
-        return fail(path, "read", errno);
+        return nn_file_fail(path, "read", errno);
     *file = (nn_bytes){data, (size_t)info.st_size, true};
     return NNINFER_OK;
 }
@@ -39,7 +37,7 @@ nninfer_status nn_file_map(const char *path, nn_bytes *file) {
     *file = (nn_bytes){(const unsigned char *)"", 0};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* never wait on a pipe */
     if (descriptor < 0)
-        return fail(path, "open", errno);
+        return nn_file_fail(path, "open", errno);
     nninfer_status status = map_descriptor(path, descriptor, file);
     close(descriptor);
     return status;
@@ -85,44 +83,4 @@ nninfer_status nn_files_open(const nn_files *files, const char *path, nn_bytes *
     }
     return NN_FAIL(NNINFER_ERROR_FILE, "%s: is not among the files in memory; the nearest is '%s'",
                    path, suggestion.nearest ? suggestion.nearest : files->files->name);
-}
-
-nninfer_status nn_file_replace(const char *path, const nn_bytes *pieces, size_t count) {
-    static atomic_uint serial;
-    char temporary[PATH_MAX];
-    FILE *stream = NULL;
-    do {
-        if (nn_format(temporary, sizeof temporary, "%s.%ld-%u.tmp", path, (long)getpid(),
-                      atomic_fetch_add(&serial, 1)) >= (int)sizeof temporary)
-            return fail(path, "write", ENAMETOOLONG);
-        stream = fopen(temporary, "wbxe");
-    } while (!stream && errno == EEXIST);
-    if (!stream)
-        return fail(path, "write", errno);
-
-    int code = 0;
-    for (size_t i = 0; i < count && !code; i++)
-        if (fwrite(pieces[i].data, 1, pieces[i].size, stream) != pieces[i].size)
-            code = errno;
-    if (fclose(stream) != 0 && !code)
-        code = errno;
-    if (!code && rename(temporary, path) != 0)
-        code = errno;
-    if (!code)
-        return NNINFER_OK;
-    unlink(temporary);
-    return fail(path, "write", code);
-}
-
-nninfer_status nn_file_make_parents(const char *path) {
-    char folder[PATH_MAX];
-    if (nn_format(folder, sizeof folder, "%s", path) >= (int)sizeof folder)
-        return fail(path, "create", ENAMETOOLONG);
-    for (char *slash = strchr(folder, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (slash != folder && mkdir(folder, 0700) != 0 && errno != EEXIST)
-            return fail(folder, "create", errno);
-        *slash = '/';
-    }
-    return NNINFER_OK;
 }

@@ -1,4 +1,4 @@
-/* Whole files: mapped for reading, and replaced atomically. */
+/* Reading whole files, from disk or from the caller's memory. */
 #ifndef NN_BASE_FILE_H
 #define NN_BASE_FILE_H
 
@@ -22,10 +22,7 @@ typedef struct {
 /* Give the result to nn_file_unmap either way. */
 nninfer_status nn_files_open(const nn_files *files, const char *path, nn_bytes *file);
 
-/* Writes the pieces to a new file beside `path` and renames it, so no reader sees a part. */
-nninfer_status nn_file_replace(const char *path, const nn_bytes *pieces, size_t count);
-
-/* Creates the folders that lead to the file `path`. */
-nninfer_status nn_file_make_parents(const char *path);
+/* Fails with "PATH: cannot ACTION: " and what the errno `code` means. */
+nninfer_status nn_file_fail(const char *path, const char *action, int code);
 
 #endif

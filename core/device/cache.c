@@ -2,9 +2,11 @@
 
 #include "core/base/text.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <xxhash.h>
 
 nninfer_status nn_cache_dir(nn_arena *arena, const char *option, const char **dir) {
@@ -53,5 +55,8 @@ bool nn_cache_fetch(const nn_cache_path *path, nn_bytes *file, nn_bytes *content
         return false;
     memcpy(&sum, file->data, sizeof sum);
     *contents = (nn_bytes){file->data + sizeof sum, file->size - sizeof sum};
-    return sum == checksum(path, *contents);
+    if (sum != checksum(path, *contents))
+        return false;
+    (void)utimensat(AT_FDCWD, path->text, NULL, 0); /* few file systems keep the time of access */
+    return true;
 }

@@ -3,9 +3,9 @@
 #define NN_DEVICE_CACHE_H
 
 #include "core/base/arena.h"
-#include "core/base/file.h"
+#include "core/base/replace.h"
 
-#include <limits.h>
+enum { NN_MAX_CACHE_BYTES = 256 << 20 };
 
 typedef struct {
     char text[PATH_MAX];
@@ -22,7 +22,12 @@ bool nn_cache_locate(const char *dir, const char *kind, const char *extension,
 /* Stores bytes with a checksum. */
 nninfer_status nn_cache_store(const nn_cache_path *path, nn_bytes contents);
 
-/* False if the entry is absent or damaged. Unmap `file` when done with `contents`. */
+/* False if the entry is absent or damaged; else it counts as used now. Unmap `file` when done with
+ * `contents`. */
 bool nn_cache_fetch(const nn_cache_path *path, nn_bytes *file, nn_bytes *contents);
+
+/* eviction.c: removes the least recently used programs beyond NN_MAX_CACHE_BYTES, and the drafts
+ * that killed processes left. Tuning results stay. */
+void nn_cache_trim(const char *dir);
 
 #endif

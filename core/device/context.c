@@ -63,13 +63,16 @@ static nninfer_status query(cl_command_queue queue, cl_command_queue_info what, 
     return nn_cl_check(clGetCommandQueueInfo(queue, what, size, value, NULL), "describing a queue");
 }
 
+static nninfer_status borrow(nn_context *context, cl_command_queue queue) {
+    cl_context handle = NULL;
+    NN_TRY(query(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &handle));
+    NN_TRY(nn_cl_check(clRetainContext(handle), "taking the queue's context"));
+    context->handle = handle;
+    return NNINFER_OK;
+}
+
 nninfer_status nn_context_open(nn_context *context, cl_command_queue borrowed) {
-    if (borrowed) {
-        NN_TRY(query(borrowed, CL_QUEUE_CONTEXT, sizeof(cl_context), &context->handle));
-        clRetainContext(context->handle);
-    } else {
-        NN_TRY(join_common(context));
-    }
+    NN_TRY(borrowed ? borrow(context, borrowed) : join_common(context));
     nninfer_status status = nn_queue_create(context, false, &context->queue);
     if (status != NNINFER_OK)
         nn_context_close(context);
@@ -111,10 +114,12 @@ nninfer_status nn_queue_check(cl_command_queue queue, cl_command_queue like) {
     return NNINFER_OK;
 }
 
-cl_command_queue nn_queue_retain(cl_command_queue queue) {
-    if (queue)
-        clRetainCommandQueue(queue);
-    return queue;
+nninfer_status nn_queue_retain(cl_command_queue queue, cl_command_queue *retained) {
+    if (!queue)
+        return NNINFER_OK;
+    NN_TRY(nn_cl_check(clRetainCommandQueue(queue), "taking the queue"));
+    *retained = queue;
+    return NNINFER_OK;
 }
 
 nninfer_status nn_queue_await(cl_command_queue queue, cl_uint count, const cl_event *events) {
@@ -131,7 +136,10 @@ nninfer_status nn_queue_flush(cl_command_queue queue) {
 }
 
 nninfer_status nn_queue_finish(cl_command_queue queue) {
-    return nn_cl_check(clFinish(queue), "waiting for the device");
+    cl_int code = clFinish(queue);
+    if (code != CL_SUCCESS) /* work may be left, which would touch memory that is then freed */
+        nn_queue_drain(queue);
+    return nn_cl_check(code, "waiting for the device");
 }
 
 void nn_queue_drain(cl_command_queue queue) { clFinish(queue); }

@@ -57,7 +57,9 @@ nninfer_status nn_queue_create(const nn_context *context, bool profiling, cl_com
 /* A caller's queue must be in order. If `like` is not NULL, it must share its context and device.
  */
 nninfer_status nn_queue_check(cl_command_queue queue, cl_command_queue like);
-cl_command_queue nn_queue_retain(cl_command_queue queue);
+
+/* Sets `*retained` only if there is a queue, and it succeeds. */
+nninfer_status nn_queue_retain(cl_command_queue queue, cl_command_queue *retained);
 
 /* Later commands wait for these events. */
 nninfer_status nn_queue_await(cl_command_queue queue, cl_uint count, const cl_event *events);
@@ -173,14 +175,19 @@ typedef struct {
     uint64_t local_bytes, private_bytes;
 } nn_kernel_facts;
 
-/* Sets `*program` to NULL if the cache holds no sound binary for this source. */
-void nn_program_load(const nn_context *context, const char *source, cl_program *program);
-
-/* Compiles, and stores the binary in the cache if it can. */
-nninfer_status nn_program_build(const nn_context *context, const char *source, cl_program *program);
+/* A program from the cache; or else, once the listener has had `event`, one that is compiled, and
+ * cached if it can be. */
+nninfer_status nn_program_obtain(const nn_context *context, const char *source,
+                                 const nn_listener *listener, nninfer_event event,
+                                 cl_program *program);
 void nn_program_release(cl_program program);
 
 nninfer_status nn_launcher_create(cl_program program, const char *name, cl_kernel *kernel);
+
+/* Both steps, for a probe, of which no listener hears. */
+nninfer_status nn_launcher_build(const nn_context *context, const char *source, const char *name,
+                                 cl_kernel *kernel);
+
 nninfer_status nn_launcher_facts(const nn_context *context, cl_kernel kernel,
                                  nn_kernel_facts *facts);
 nninfer_status nn_launcher_set(cl_kernel kernel, size_t index, size_t size, const void *value);

@@ -97,12 +97,9 @@ static size_t find_shared_alignment(const nn_context *context, cl_kernel kernel,
 }
 
 static bool test_mapping(nn_context *context) {
-    cl_program program = NULL;
     cl_kernel kernel = NULL;
     nn_host_buffer host = {0};
-    nn_program_load(context, mapping_test_cl, &program);
-    bool works = (program || !nn_program_build(context, mapping_test_cl, &program)) &&
-                 !nn_launcher_create(program, "echo", &kernel) &&
+    bool works = !nn_launcher_build(context, mapping_test_cl, "echo", &kernel) &&
                  !nn_host_buffer_mapped(context, PAGE_BYTES, &host) &&
                  echoes(context, kernel, &host);
     if (works && context->device->info.kind == NNINFER_DEVICE_CPU) {
@@ -110,7 +107,6 @@ static bool test_mapping(nn_context *context) {
         context->shared_alignment = find_shared_alignment(context, kernel, host.memory);
     }
     nn_launcher_release(kernel);
-    nn_program_release(program);
     nn_host_buffer_release(context, &host);
     return works;
 }

@@ -83,15 +83,10 @@ static bool passes(const nn_context *context, nn_matrix_sources units, const pro
                    "#define INLINE static inline __attribute__((always_inline))\n"
                    "#define ITEM ((int)get_local_id(0))\n%s\n%s\n%s",
                    test->half, NN_LARGE_CHIP_BYTES, units.warp, units.warpgroup, test->source);
-    cl_program program = NULL;
     cl_kernel kernel = NULL;
-    if (!source.failed)
-        nn_program_load(context, source.data, &program);
-    bool works = !source.failed && (program || !nn_program_build(context, source.data, &program)) &&
-                 !nn_launcher_create(program, "multiply", &kernel) &&
+    bool works = !source.failed && !nn_launcher_build(context, source.data, "multiply", &kernel) &&
                  multiplies(context, kernel, test);
     nn_launcher_release(kernel);
-    nn_program_release(program);
     nn_text_free(&source);
     return works;
 }

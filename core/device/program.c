@@ -31,15 +31,17 @@ static cl_program build_binary(const nn_context *context, nn_bytes binary) {
     return NULL;
 }
 
-void nn_program_load(const nn_context *context, const char *source, cl_program *program) {
+/* NULL if the cache holds no sound binary for this source. */
+static cl_program load(const nn_context *context, const char *source) {
     nn_cache_path path;
     nn_bytes file = {0}, binary = {0};
-    *program = NULL;
+    cl_program program = NULL;
     if (locate(context, source, &path) && nn_cache_fetch(&path, &file, &binary))
-        *program = build_binary(context, binary);
-    if (*program)
+        program = build_binary(context, binary);
+    if (program)
         nn_log(&context->logger, NNINFER_LOG_DEBUG, "loaded a kernel from %s", path.text);
     nn_file_unmap(&file);
+    return program;
 }
 
 /* A caller's context may have several devices. The program has a binary for ours alone. */
@@ -66,7 +68,10 @@ static void store_binary(const nn_context *context, const char *source, cl_progr
     nn_cache_path path;
     size_t size = 0;
     unsigned char *binary = locate(context, source, &path) ? copy_binary(program, &size) : NULL;
-    if (binary && nn_cache_store(&path, (nn_bytes){binary, size}) != NNINFER_OK)
+    if (!binary)
+        return;
+    nn_cache_trim(context->cache_dir); /* first, which may make room on a full disk */
+    if (nn_cache_store(&path, (nn_bytes){binary, size}) != NNINFER_OK)
         nn_log(&context->logger, NNINFER_LOG_WARNING, "a kernel was not cached: %s",
                nninfer_error());
     free(binary);
@@ -102,8 +107,7 @@ static nninfer_status rebuild_for_hopper(const nn_context *context, cl_program *
                : NN_FAIL(NNINFER_ERROR_DEVICE, "the driver refused a kernel for Hopper");
 }
 
-nninfer_status nn_program_build(const nn_context *context, const char *source,
-                                cl_program *program) {
+static nninfer_status compile(const nn_context *context, const char *source, cl_program *program) {
     cl_int code = CL_SUCCESS;
     uint64_t began = nn_now_ns();
     *program = clCreateProgramWithSource(context->handle, 1, &source, NULL, &code);
@@ -124,6 +128,16 @@ nninfer_status nn_program_build(const nn_context *context, const char *source,
     return status;
 }
 
+nninfer_status nn_program_obtain(const nn_context *context, const char *source,
+                                 const nn_listener *listener, nninfer_event event,
+                                 cl_program *program) {
+    *program = load(context, source);
+    if (*program)
+        return NNINFER_OK;
+    NN_TRY(nn_notify(listener, event));
+    return compile(context, source, program);
+}
+
 void nn_program_release(cl_program program) {
     if (program)
         clReleaseProgram(program);
@@ -133,6 +147,15 @@ nninfer_status nn_launcher_create(cl_program program, const char *name, cl_kerne
     cl_int code = CL_SUCCESS;
     *kernel = clCreateKernel(program, name, &code);
     return nn_cl_check(code, "creating a kernel");
+}
+
+nninfer_status nn_launcher_build(const nn_context *context, const char *source, const char *name,
+                                 cl_kernel *kernel) {
+    cl_program program = NULL;
+    NN_TRY(nn_program_obtain(context, source, &(nn_listener){0}, (nninfer_event){0}, &program));
+    nninfer_status status = nn_launcher_create(program, name, kernel);
+    nn_program_release(program); /* the kernel keeps it */
+    return status;
 }
 
 static nninfer_status query(const nn_context *context, cl_kernel kernel,

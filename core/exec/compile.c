@@ -73,16 +73,6 @@ void nn_candidate_unload(nn_candidate *candidate) {
     candidate->shared = NULL;
 }
 
-nninfer_status nn_obtain_program(const nn_context *context, const char *source,
-                                 const nn_listener *listener, nninfer_event event,
-                                 cl_program *program) {
-    nn_program_load(context, source, program);
-    if (*program)
-        return NNINFER_OK;
-    NN_TRY(nn_notify(listener, event));
-    return nn_program_build(context, source, program);
-}
-
 static nninfer_status check_limits(const nn_engine *engine, nn_candidate *candidate,
                                    const nn_region *region, const struct nn_shared *shared) {
     int64_t group_limit = shared->launches ? region->items : (int64_t)shared->facts.group_limit;
@@ -215,7 +205,7 @@ static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
                            .count = plan->region_count};
     if (!shared->program)
         NN_TRY(
-            nn_obtain_program(&candidate->context, shared->key, listener, event, &shared->program));
+            nn_program_obtain(&candidate->context, shared->key, listener, event, &shared->program));
     for (size_t i = 0; i < dispatch->kernel.table_count; i++)
         NN_TRY(load_table(engine, candidate, dispatch->kernel.tables[i], &dispatch->tables[i]));
     NN_TRY(load_weights(engine, candidate, dispatch));

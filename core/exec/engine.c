@@ -35,7 +35,7 @@ static nninfer_status select_by_queue(nn_engine *engine, const nninfer_options *
         return NNINFER_ERROR_MEMORY;
     NN_TRY(nn_device_of_queue(options->queue, device));
     NN_TRY(nn_queue_check(options->queue, NULL));
-    engine->queue = nn_queue_retain(options->queue);
+    NN_TRY(nn_queue_retain(options->queue, &engine->queue));
     engine->device = device->info.name;
     *selection = (nn_selection){{device}, 1};
     return NNINFER_OK;

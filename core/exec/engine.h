@@ -126,11 +126,6 @@ nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_l
 /* compile.c: sets a kernel's tables and weights, from `*argument` on, and moves that past them. */
 nninfer_status nn_bind_constants(const nn_dispatch *dispatch, cl_kernel kernel, size_t *argument);
 
-/* compile.c: a program from the cache, or else built once the listener has had `event`. */
-nninfer_status nn_obtain_program(const nn_context *context, const char *source,
-                                 const nn_listener *listener, nninfer_event event,
-                                 cl_program *program);
-
 /* compile.c: a buffer of the kernel's packed weights, even if it has none. */
 nninfer_status nn_send_weights(const nn_context *context, const nn_kernel *kernel, cl_mem *weights);
 

@@ -72,7 +72,7 @@ nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *c
     if (!lane->kernels || !lane->events || !lane->buffers || !lane->hosts)
         return NNINFER_ERROR_MEMORY;
     lane->compiled = compiled;
-    lane->queues[0] = nn_queue_retain(queue);
+    NN_TRY(nn_queue_retain(queue, &lane->queues[0]));
     NN_TRY(nn_lane_queue(lane, false, &queue));
     for (size_t i = 0; i < plan->region_count; i++)
         NN_TRY(

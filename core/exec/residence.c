@@ -88,7 +88,7 @@ static nninfer_status build(nn_engine *engine, const nn_candidate *candidate,
     nninfer_event event = {.kind = NNINFER_EVENT_COMPILE,
                            .name = engine->model->graph.layers[engine->steps.steps->layer].name,
                            .count = 1};
-    NN_TRY(nn_obtain_program(crew->context, crew->kernel.source, listener, event, &crew->program));
+    NN_TRY(nn_program_obtain(crew->context, crew->kernel.source, listener, event, &crew->program));
     return nn_send_weights(crew->context, &crew->kernel, &crew->weights);
 }
 

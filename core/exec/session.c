@@ -14,7 +14,6 @@ static nninfer_status create(nn_engine *engine, cl_command_queue queue, nninfer_
         return NN_OUT_OF_MEMORY();
     }
     session->engine = engine;
-    session->queue = nn_queue_retain(queue);
     size_t ports = engine->steps.port_count;
     session->ports = NN_NEW(&session->arena, void *, ports);
     session->buffers = NN_NEW(&session->arena, cl_mem, ports);
@@ -23,7 +22,7 @@ static nninfer_status create(nn_engine *engine, cl_command_queue queue, nninfer_
     session->bound_outputs = NN_NEW(&session->arena, nninfer_output, ports);
     nninfer_status status = session->ports && session->buffers && session->extents &&
                                     session->bound_inputs && session->bound_outputs
-                                ? NNINFER_OK
+                                ? nn_queue_retain(queue, &session->queue)
                                 : NNINFER_ERROR_MEMORY;
     if (status == NNINFER_OK && engine->candidate_count == 0)
         status = nn_oracle_create(&session->arena, engine, &session->oracle);

@@ -2,7 +2,7 @@
 #ifndef NN_LOAD_SAFETENSORS_H
 #define NN_LOAD_SAFETENSORS_H
 
-#include "core/base/file.h"
+#include "core/base/replace.h"
 #include "core/base/text.h"
 #include "core/graph/graph.h"
 
@@ -31,6 +31,6 @@ typedef struct {
     const nninfer_value *value;
 } nn_named_value;
 
-nninfer_status nn_safetensors_write(const char *path, const nn_named_value *tensors, size_t count);
+nninfer_status nn_safetensors_write(nn_draft *draft, const nn_named_value *tensors, size_t count);
 
 #endif

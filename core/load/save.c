@@ -242,7 +242,7 @@ static void emit_model(nn_emitter *out, const nn_outline *outline, const char *w
     nn_emit_mapping_end(out);
 }
 
-/* Nothing is written until the text is whole. */
+/* Neither file is replaced until both are whole. */
 static nninfer_status write_files(nn_emitter *out, const nn_outline *outline, const char *path) {
     char weights[PATH_MAX];
     struct stat info;
@@ -253,9 +253,16 @@ static nninfer_status write_files(nn_emitter *out, const nn_outline *outline, co
         return NN_FAIL(NNINFER_ERROR_FILE, "%s: cannot write: it is not a regular file", path);
     emit_model(out, outline, nn_path_name(weights));
     NN_TRY(nn_emitter_end(out));
-    if (outline->tensor_count)
-        NN_TRY(nn_safetensors_write(weights, outline->tensors, outline->tensor_count));
-    return nn_file_replace(path, &(nn_bytes){(unsigned char *)out->text.data, out->text.length}, 1);
+    nn_draft text = {.path = path}, tensors = {.path = weights};
+    nninfer_status status =
+        nn_draft_write(&text, &(nn_bytes){(unsigned char *)out->text.data, out->text.length}, 1);
+    if (!status && outline->tensor_count)
+        status = nn_safetensors_write(&tensors, outline->tensors, outline->tensor_count);
+    if (!status)
+        status = nn_draft_commit(&text, &tensors);
+    nn_draft_discard(&text);
+    nn_draft_discard(&tensors);
+    return status;
 }
 
 nninfer_status nninfer_model_save(const nninfer_model *model, const char *path) {

@@ -16,7 +16,10 @@ static nninfer_status command_convert(cli_job *job) {
     if (options->output_count != 1 || options->outputs[0].name)
         return BAD_USAGE("convert needs one -o OUT.yaml");
     TRY(job_load(job));
-    return nninfer_model_save(job->model, options->outputs[0].path);
+    sink_hold_signals(); /* a handler could not remove the library's unfinished files */
+    nninfer_status status = nninfer_model_save(job->model, options->outputs[0].path);
+    sink_release_signals();
+    return status;
 }
 
 static nninfer_status execute(const cli_options *options) {

@@ -90,9 +90,12 @@ static nninfer_status run_all(run_state *run) {
     for (size_t i = 0; i < run->file_count; i++)
         TRY(output_finish(&run->files[i]));
     TRY(progress_finish(&job->progress, job->inputs[0].rows_read));
-    for (size_t i = 0; i < run->file_count; i++)
-        TRY(sink_commit(&run->files[i].sink));
-    return NNINFER_OK;
+    nninfer_status status = NNINFER_OK;
+    sink_hold_signals();
+    for (size_t i = 0; i < run->file_count && !status; i++)
+        status = sink_commit(&run->files[i].sink);
+    sink_release_signals();
+    return status;
 }
 
 nninfer_status command_run(cli_job *job) {

@@ -18,8 +18,15 @@ typedef struct pending_file {
 
 static pending_file *_Atomic pending_files;
 
+/* NOT_HOLDING, or HOLDING, or the number of a signal that is being held back. */
+enum { NOT_HOLDING = -1, HOLDING = 0 };
+static atomic_int held = NOT_HOLDING;
+
 /* Ends the program at once, since a kernel's build cannot be cancelled. */
 static void on_signal(int number) {
+    int state = HOLDING;
+    if (atomic_compare_exchange_strong(&held, &state, number) || state != NOT_HOLDING)
+        return;
     for (pending_file *file = pending_files; file; file = file->next)
         if (file->exists)
             unlink(file->temporary);
@@ -32,12 +39,20 @@ static void on_signal(int number) {
 void sink_catch_signals(void) {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        struct sigaction action = {.sa_handler = on_signal}, before;
+        struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART}, before;
         sigaction(numbers[i], NULL, &before);
         if (before.sa_handler != SIG_IGN || numbers[i] == SIGINT)
             sigaction(numbers[i], &action, NULL);
     }
     signal(SIGXFSZ, SIG_IGN); /* the write fails instead */
+}
+
+void sink_hold_signals(void) { held = HOLDING; }
+
+void sink_release_signals(void) {
+    int number = atomic_exchange(&held, NOT_HOLDING);
+    if (number > HOLDING)
+        on_signal(number);
 }
 
 static bool is_standard_output(const struct stat *file) {
@@ -77,10 +92,12 @@ static nninfer_status open_temporary(file_sink *sink, mode_t mode) {
         if (!strcmp(other->target, file->target))
             return BAD_USAGE("%s is named as an output twice", sink->path);
     snprintf(file->temporary, sizeof file->temporary, "%s.tmp-XXXXXX", file->target);
+    sink_hold_signals();
     int descriptor = mkstemp(file->temporary);
+    file->exists = descriptor >= 0;
+    sink_release_signals();
     if (descriptor < 0)
         return fail_on_file(sink->path, "write");
-    file->exists = true;
     (void)fchmod(descriptor, mode); /* some file systems have no modes */
     sink->stream = fdopen(descriptor, "wb");
     if (!sink->stream)

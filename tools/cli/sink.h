@@ -15,6 +15,10 @@ typedef struct {
  * exit status 130. */
 void sink_catch_signals(void);
 
+/* Between these two, such a signal waits, so that what belongs together is finished together. */
+void sink_hold_signals(void);
+void sink_release_signals(void);
+
 /* "-" is standard output. Close the sink even if this fails. */
 nninfer_status sink_open(file_sink *sink, const char *path);
 
