@@ -1,0 +1,11 @@
+load("//tests/support:defs.bzl", "nninfer_test")
+
+nninfer_test(
+    name = "random_test",
+    srcs = glob([
+        "*.c",
+        "*.h",
+    ]),
+    cache = False,
+    deps = ["//core/exec"],
+)
