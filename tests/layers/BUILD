@@ -19,3 +19,13 @@ nninfer_test(
     cache = False,
     deps = ["//tests/onnx:writer"],
 )
+
+[nninfer_test(
+    name = name + "_test",
+    cache = False,
+    deps = ["//tests/session:fixtures"],
+) for name in [
+    "group_limit",
+    "indices",
+    "nan",
+]]

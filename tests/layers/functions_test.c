@@ -51,6 +51,10 @@ static const struct {
      {0, 0, 0, -0.375, -4.9998332e-05, 0, 0.29166667, 2.2916667, 13.5, 90, 10000, 0, INFINITY,
       NAN}},
     {"thresholded_relu", {0, 0, 0, 0, 0, 0, 0, 2.5, 13.5, 90, 10000, 0, INFINITY, NAN}},
+    {"prelu",
+     {-2500, -22.5, -3.375, -0.375, -2.5e-05, 0, 0.5, 2.5, 13.5, 90, 10000, -INFINITY, INFINITY,
+      NAN}},
+    {"clip", {-0.5, -0.5, -0.5, -0.5, -1e-4, 0, 0.5, 0.75, 0.75, 0.75, 0.75, -0.5, 0.75, NAN}},
     {"exp",
      {0, 0, 1.3709591e-06, 0.22313016, 0.99990001, 1, 1.6487213, 12.182494, 729416.37, INFINITY,
       INFINITY, 0, INFINITY, NAN}},
@@ -84,14 +88,22 @@ static const struct {
 
 enum { FUNCTIONS = COUNT_OF(functions), WIDTH = 16 };
 
+static const nninfer_value *apply(nninfer_graph *graph, const char *type, const nninfer_value *x) {
+    if (!strcmp(type, "prelu"))
+        return nninfer_add_node(graph, type, NNINFER_INPUTS(x, nninfer_add_scalar(graph, 0.25F)),
+                                NULL);
+    return nninfer_add_node(graph, type, &x, 1,
+                            strcmp(type, "clip") ? NULL
+                                                 : NNINFER_SETTINGS({"low", -0.5}, {"high", 0.75}));
+}
+
 static void build(nninfer_graph *graph, void *user) {
     const nninfer_value *x =
         nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){1, {WIDTH}});
     /* With a producer to fold into, all the maps share one kernel. */
     x = nninfer_add_node(graph, "mul", NNINFER_INPUTS(x, nninfer_add_scalar(graph, 1)), NULL);
     for (size_t i = 0; i < FUNCTIONS; i++)
-        nninfer_add_output(graph, functions[i].type,
-                           nninfer_add_node(graph, functions[i].type, &x, 1, NULL));
+        nninfer_add_output(graph, functions[i].type, apply(graph, functions[i].type, x));
 }
 
 /* Every function of `rows` rows, one function after another. */
@@ -134,6 +146,17 @@ START_TEST(values_at_the_extremes_are_right) {
 }
 END_TEST
 
+START_TEST(no_map_of_reals_is_missing_from_the_table) {
+    for (size_t i = 0; nninfer_layer_type_at(i); i++) {
+        const nninfer_layer_type *type = nninfer_layer_type_at(i);
+        bool listed = !type->map.evaluate || type->map.evaluate_integers;
+        for (size_t k = 0; k < FUNCTIONS; k++)
+            listed |= !strcmp(functions[k].type, type->name);
+        ck_assert_msg(listed, "%s has no values here", type->name);
+    }
+}
+END_TEST
+
 /* Where a function is ill-conditioned, rounding its argument once costs more than its own error. */
 static double allowed_epsilons(const char *type, double x) {
     if (!strcmp(type, "gelu")) /* it also divides, which OpenCL lets be 2.5 ulp out */
@@ -159,5 +182,6 @@ END_TEST
 
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, values_at_the_extremes_are_right, 2);
+    ADD_TEST(suite, no_map_of_reals_is_missing_from_the_table);
     ADD_TEST(suite, the_device_is_within_a_few_ulp_everywhere);
 }
