@@ -3,14 +3,9 @@
 #include "layers/arithmetic/integers.cl.h"
 #include "layers/arithmetic/onnx.h"
 #include "layers/common/nodes.h"
+#include "layers/common/pair.h"
 
 #include <math.h>
-
-static const nninfer_operand pair[] = {
-    {"a", 0, "the first input"},
-    {"b", 0, "the second input, broadcast with the first"},
-    {0},
-};
 
 static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
     nninfer_status status = check_same_types(node, 0);
@@ -40,14 +35,7 @@ static double real_modulo(double a, double b) {
 /* Defines NAME_type from four expressions over a and b: C and OpenCL C, on reals and on integers.
  * What follows them goes into the map. */
 #define OPERATOR(NAME, about, operators, real, real_opencl, integer, integer_opencl, ...) \
-    static double NAME##_real(const nninfer_node *node, const double *x) { \
-        double a = x[0], b = x[1]; \
-        return real; \
-    } \
-    static int64_t NAME##_integer(const nninfer_node *node, const int64_t *x) { \
-        int64_t a = x[0], b = x[1]; \
-        return integer; \
-    } \
+    PAIR_REFERENCES(NAME, real, integer) \
     static const char *NAME##_expression(const nninfer_node *node) { \
         static const char *const expressions[] = {integer_opencl, real_opencl}; \
         return expressions[node->output->type == NNINFER_FLOAT32]; \
@@ -56,7 +44,7 @@ static double real_modulo(double a, double b) {
         .size = sizeof(nninfer_layer_type), \
         .name = #NAME, \
         .help = about, \
-        .operands = pair, \
+        .operands = pair_operands, \
         .infer = infer, \
         .map = {.choose_expression = NAME##_expression, \
                 .evaluate = NAME##_real, \
@@ -134,7 +122,7 @@ static const nninfer_layer_type pow_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "pow",
     .help = "a to the power b, in the type of a",
-    .operands = pair,
+    .operands = pair_operands,
     .infer = infer_numbers,
     .map = {.choose_expression = power_expression,
             .library = integers_cl,

@@ -2,7 +2,10 @@ load("//tools/bazel:rules.bzl", "c_library")
 
 c_library(
     name = "common",
-    hdrs = ["nodes.h"],
+    hdrs = [
+        "nodes.h",
+        "pair.h",
+    ],
     visibility = ["//visibility:public"],
     deps = ["//core:plugin_api"],
 )

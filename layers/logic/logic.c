@@ -1,13 +1,8 @@
 /* Comparisons, boolean operators, selection and casts. */
 #include "layers/common/nodes.h"
+#include "layers/common/pair.h"
 
 #include <math.h>
-
-static const nninfer_operand pair[] = {
-    {"a", 0, "the left input"},
-    {"b", 0, "the right input, broadcast with the left"},
-    {0},
-};
 
 static nninfer_status infer_test(const nninfer_node *node, nninfer_type *type,
                                  nninfer_shape *shape) {
@@ -36,19 +31,12 @@ static const nninfer_value *sample_bits(nninfer_graph *graph, const nninfer_valu
 
 /* Defines NAME_type from `test`, an expression over a and b that C and OpenCL C read alike. */
 #define BINARY(NAME, about, test, ...) \
-    static double NAME##_real(const nninfer_node *node, const double *x) { \
-        double a = x[0], b = x[1]; \
-        return test; \
-    } \
-    static int64_t NAME##_integer(const nninfer_node *node, const int64_t *x) { \
-        int64_t a = x[0], b = x[1]; \
-        return test; \
-    } \
+    PAIR_REFERENCES(NAME, test, test) \
     static const nninfer_layer_type NAME##_type = { \
         .size = sizeof(nninfer_layer_type), \
         .name = #NAME, \
         .help = about, \
-        .operands = pair, \
+        .operands = pair_operands, \
         .map = {#test, .evaluate = NAME##_real, .evaluate_integers = NAME##_integer}, \
         __VA_ARGS__}
 

@@ -1,8 +1,6 @@
 /* Transpose, slice and expand: each copies its input, walking it with strides of its own. */
 #include "layers/strided/strided.h"
 
-#include "layers/shape/reshape.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
