@@ -29,6 +29,13 @@ const nninfer_value *reshaped(drawing *d, const nninfer_value *x, nninfer_shape 
     return NODE_WITH(d, "reshape", x, LIST("shape", shape.dims, shape.rank));
 }
 
+const nninfer_value *swapped(drawing *d, const nninfer_value *x, int from_end) {
+    int64_t perm[NNINFER_MAX_RANK], axis = x->shape.rank - from_end;
+    for (int64_t i = 0; i < x->shape.rank; i++)
+        perm[i] = axis < 0 ? i : i + (i == axis) - (i == axis + 1);
+    return NODE_WITH(d, "transpose", x, LIST("perm", perm, x->shape.rank));
+}
+
 const nninfer_value *cast_to(drawing *d, const nninfer_value *x, nninfer_type type) {
     return NODE_WITH(d, "cast", x, {"to", .number = type});
 }
@@ -88,18 +95,18 @@ static const struct {
     int takes, least_rank;
     int64_t odds[THEMES];
 } MOVES[] = {
-    {draw_activation, REALS, 0, {8, 3, 5, 2, 2}},  {draw_function, ANY_TYPE, 0, {1, 1, 1, 2, 1}},
+    {draw_activation, REALS, 0, {8, 3, 5, 2, 2}},    {draw_function, ANY_TYPE, 0, {1, 1, 1, 2, 1}},
     {draw_arithmetic, ANY_TYPE, 0, {6, 5, 5, 5, 4}}, {draw_affine, REALS, 0, {4, 3, 4, 2, 1}},
-    {draw_logic, ANY_TYPE, 0, {1, 2, 1, 4, 2}},    {draw_cast, ANY_TYPE, 0, {1, 1, 1, 3, 1}},
-    {draw_view, ANY_TYPE, 0, {1, 2, 1, 4, 1}},     {draw_transpose, ANY_TYPE, 2, {1, 2, 1, 4, 3}},
-    {draw_slice, ANY_TYPE, 1, {1, 2, 1, 3, 2}},    {draw_expand, ANY_TYPE, 0, {0, 1, 1, 2, 1}},
-    {draw_concat, ANY_TYPE, 1, {3, 2, 3, 3, 2}},   {draw_pad, ANY_TYPE, 1, {1, 1, 2, 2, 1}},
-    {draw_gather, ANY_TYPE, 1, {1, 2, 1, 3, 2}},   {draw_embedding, ANY_TYPE, 0, {1, 2, 0, 2, 2}},
-    {draw_dense, REALS, 1, {16, 6, 2, 3, 4}},      {draw_norm, REALS, 1, {4, 4, 3, 3, 3}},
-    {draw_reduction, ANY_TYPE, 1, {1, 2, 2, 4, 4}}, {draw_matmul, ANY_TYPE, 1, {1, 3, 0, 3, 3}},
-    {draw_convolution, REALS, 2, {0, 2, 14, 2, 0}}, {draw_pooling, REALS, 2, {0, 1, 5, 2, 0}},
-    {draw_attention, REALS, 2, {0, 5, 0, 1, 4}},   {spell_activation, REALS, 0, {2, 1, 1, 1, 1}},
-    {spell_norm, REALS, 1, {1, 2, 1, 1, 1}},       {spell_attention, REALS, 2, {0, 4, 0, 1, 3}},
+    {draw_logic, ANY_TYPE, 0, {1, 2, 1, 4, 2}},      {draw_cast, ANY_TYPE, 0, {1, 1, 1, 3, 1}},
+    {draw_view, ANY_TYPE, 0, {1, 2, 1, 4, 1}},       {draw_transpose, ANY_TYPE, 2, {1, 2, 1, 4, 3}},
+    {draw_slice, ANY_TYPE, 1, {1, 2, 1, 3, 2}},      {draw_expand, ANY_TYPE, 0, {0, 1, 1, 2, 1}},
+    {draw_concat, ANY_TYPE, 1, {3, 2, 3, 3, 2}},     {draw_pad, ANY_TYPE, 1, {1, 1, 2, 2, 1}},
+    {draw_gather, ANY_TYPE, 1, {1, 2, 1, 3, 2}},     {draw_embedding, ANY_TYPE, 0, {1, 2, 0, 2, 2}},
+    {draw_dense, REALS, 1, {16, 6, 2, 3, 4}},        {draw_norm, REALS, 1, {4, 4, 3, 3, 3}},
+    {draw_reduction, ANY_TYPE, 1, {1, 2, 2, 4, 4}},  {draw_matmul, ANY_TYPE, 1, {1, 3, 0, 3, 3}},
+    {draw_convolution, REALS, 2, {0, 2, 14, 2, 0}},  {draw_pooling, REALS, 2, {0, 1, 5, 2, 0}},
+    {draw_attention, REALS, 2, {0, 5, 0, 1, 4}},     {spell_activation, REALS, 0, {2, 1, 1, 1, 1}},
+    {spell_norm, REALS, 1, {1, 2, 1, 1, 1}},         {spell_attention, REALS, 2, {0, 4, 0, 1, 3}},
 };
 
 static const nninfer_value *any_of_pool(drawing *d) {

@@ -63,6 +63,9 @@ const nninfer_value *number(drawing *d, double value);
 const nninfer_value *reshaped(drawing *d, const nninfer_value *x, nninfer_shape shape);
 const nninfer_value *cast_to(drawing *d, const nninfer_value *x, nninfer_type type);
 
+/* Swaps the axis that is `from_end` from the end, if there is one, with the next. */
+const nninfer_value *swapped(drawing *d, const nninfer_value *x, int from_end);
+
 /* `shape` with some sizes made 1, and perhaps without its first axes. */
 nninfer_shape shrunk(drawing *d, nninfer_shape shape);
 

@@ -23,8 +23,9 @@ const nninfer_value *dense_of(drawing *d, const nninfer_value *x, int64_t units)
 
 const nninfer_value *draw_dense(drawing *d, const nninfer_value *x) {
     int64_t most = x->shape.rank > 1 ? 64 : nninfer_min(1025, 100000 / x->count);
-    x = dense_of(d, x, one_in(&d->state, 4) ? nninfer_min(nninfer_width(x), most)
-                                            : draw_size(&d->state, most));
+    x = dense_of(d, x,
+                 one_in(&d->state, 4) ? nninfer_min(nninfer_width(x), most)
+                                      : draw_size(&d->state, most));
     return one_in(&d->state, 3) ? NODE(d, "relu", x) : x;
 }
 
@@ -62,20 +63,13 @@ const nninfer_value *draw_reduction(drawing *d, const nninfer_value *x) {
     for (int axis = 0; axis < x->shape.rank; axis++)
         if (one_in(state, 2))
             axes[count++] = one_in(state, 2) ? axis : axis - x->shape.rank;
-    static const char *const types[] = {
-        "reduce_max",  "reduce_min",        "reduce_sum", "reduce_mean",       "reduce_l1",
-        "reduce_prod", "reduce_sum_square", "reduce_l2",  "reduce_log_sum_exp"};
+    static const char *const types[] = {"reduce_max",        "reduce_min", "reduce_sum",
+                                        "reduce_mean",       "reduce_l1",  "reduce_prod",
+                                        "reduce_sum_square", "reduce_l2",  "reduce_log_sum_exp"};
     int64_t kind = below(state, x->type == NNINFER_BOOL ? 2 : x->type == NNINFER_FLOAT32 ? 9 : 7);
     if (kind == 5 && x->type == NNINFER_FLOAT32) /* no order of the factors may overflow */
         x = NODE_WITH(d, "hard_sigmoid", x, {"alpha", 0.1}, {"beta", 0.95});
     return NODE_WITH(d, types[kind], x, LIST("axes", axes, count), {"keepdims", keeps});
-}
-
-static const nninfer_value *turned(drawing *d, const nninfer_value *x) {
-    int64_t perm[NNINFER_MAX_RANK], rank = x->shape.rank;
-    for (int64_t axis = 0; axis < rank; axis++)
-        perm[axis] = axis < rank - 2 || rank < 2 ? axis : 2 * rank - 3 - axis;
-    return NODE_WITH(d, "transpose", x, LIST("perm", perm, rank));
 }
 
 const nninfer_value *draw_matmul(drawing *d, const nninfer_value *x) {
@@ -90,8 +84,8 @@ const nninfer_value *draw_matmul(drawing *d, const nninfer_value *x) {
     const nninfer_value *other = partner(d, x->type, &shape);
     if (other->shape.rank == 0 || nninfer_width(other) != nninfer_width(x))
         other = constant(d, x->type, shape, 2);
-    const nninfer_value *y = one_in(state, 2) ? NODE(d, "matmul", x, turned(d, other))
-                                              : NODE(d, "matmul", other, turned(d, x));
+    const nninfer_value *y = one_in(state, 2) ? NODE(d, "matmul", x, swapped(d, other, 2))
+                                              : NODE(d, "matmul", other, swapped(d, x, 2));
     return x->type == NNINFER_FLOAT32 ? NODE(d, "mul", y, number(d, 0.25)) : y;
 }
 
@@ -181,7 +175,8 @@ const nninfer_value *draw_attention(drawing *d, const nninfer_value *x) {
     inputs[0] = dense_of(d, x, (packed ? heads + 2 * kv_heads : heads) * size);
     if (!packed) {
         inputs[1] = dense_of(d, source, kv_heads * size);
-        inputs[2] = dense_of(d, source, kv_heads * (one_in(state, 2) ? size : draw_size(state, 20)));
+        inputs[2] =
+            dense_of(d, source, kv_heads * (one_in(state, 2) ? size : draw_size(state, 20)));
     }
     if (one_in(state, 2))
         inputs[3] = partner(d, one_in(state, 2) ? NNINFER_BOOL : NNINFER_INT64, &scores);

@@ -46,8 +46,7 @@ const nninfer_value *spell_activation(drawing *d, const nninfer_value *x) {
 
 static const nninfer_value *mean_of(drawing *d, const nninfer_value *x) {
     int64_t axis = one_in(&d->state, 6) ? below(&d->state, x->shape.rank) : -1;
-    return maybe_shared(d,
-                        NODE_WITH(d, "reduce_mean", x, LIST("axes", &axis, 1), {"keepdims", 1}));
+    return maybe_shared(d, NODE_WITH(d, "reduce_mean", x, LIST("axes", &axis, 1), {"keepdims", 1}));
 }
 
 const nninfer_value *spell_norm(drawing *d, const nninfer_value *x) {
@@ -58,8 +57,8 @@ const nninfer_value *spell_norm(drawing *d, const nninfer_value *x) {
         measured = one_in(state, 2) ? centred : NODE(d, "sub", x, mean_of(d, x));
         x = one_in(state, 8) ? x : centred;
     }
-    const nninfer_value *square = one_in(state, 2) ? NODE(d, "pow", measured, number(d, 2))
-                                                   : times(d, measured, measured);
+    const nninfer_value *square =
+        one_in(state, 2) ? NODE(d, "pow", measured, number(d, 2)) : times(d, measured, measured);
     square = mean_of(d, square);
     square = NODE(d, "add", square, number(d, ONE_OF(state, double, 1e-3, 0.1, 2)));
     switch (below(state, 3)) {
@@ -73,13 +72,6 @@ const nninfer_value *spell_norm(drawing *d, const nninfer_value *x) {
 }
 
 /* ---- Attention ---- */
-
-static const nninfer_value *swapped(drawing *d, const nninfer_value *x, int from_end) {
-    int64_t perm[NNINFER_MAX_RANK], axis = x->shape.rank - from_end;
-    for (int64_t i = 0; i < x->shape.rank; i++)
-        perm[i] = i + (i == axis) - (i == axis + 1);
-    return NODE_WITH(d, "transpose", x, LIST("perm", perm, x->shape.rank));
-}
 
 /* [..., heads, positions, size], from a projection of its own or from a share of `joint`. */
 static const nninfer_value *part_of(drawing *d, const nninfer_value *x, const nninfer_value *joint,
