@@ -131,11 +131,12 @@ static const nninfer_stage *const stages[] = {&product_cpu_blocks,
 
 /* ---- Rewrites ---- */
 
-/* Zeros that a pad adds around the image become the window's own padding. */
+/* Zeros that a pad adds around the image become the window's own padding. A run of pads stays:
+ * one a pass, it could use up the passes before the channels were put last. */
 static const nninfer_value *absorb_pad(nninfer_graph *graph, const nninfer_node *node) {
     const nninfer_node *pad = made_by(node->inputs[PRODUCT_X], pad_type.name);
     if (!pad || pad->settings[PAD_MODE].number != PAD_CONSTANT ||
-        pad->settings[PAD_VALUE].number != 0)
+        pad->settings[PAD_VALUE].number != 0 || made_by(pad->inputs[0], pad_type.name))
         return NULL;
     window w = window_of(node);
     int64_t padding[2][2] = {{w.height.before, w.width.before}, {w.height.after, w.width.after}};

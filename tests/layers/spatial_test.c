@@ -59,6 +59,23 @@ START_TEST(models_give_the_right_values_with_the_least_work) {
 }
 END_TEST
 
+/* Rewriting ends after some passes, and by then no window may have its channels first. */
+START_TEST(any_number_of_pads_may_precede_a_convolution) {
+    const char *text = "input: [2, 1]\nlayers:\n";
+    for (int i = 0; i < 40; i++)
+        text = test_format("%s  - {type: pad, pads: [0, 1]}\n", text);
+    text =
+        test_format("%s  - {type: conv1d, out_channels: 1, kernel_size: 2, stride: 40, bias: false,"
+                    " weight: [[[1, 10], [100, 1000]]]}\n",
+                    text);
+    nninfer_model *model = NULL;
+    ASSERT_OK(nninfer_model_load(test_write_text("pads.yaml", text), NULL, &model));
+    ASSERT_CONTAINS(nodes_of(model), "transpose");
+    assert_results(model, "reference", 1, "2 3", "302");
+    nninfer_model_release(model);
+}
+END_TEST
+
 START_TEST(a_converted_model_gives_the_same_values) {
     nninfer_model *model = load_onnx(test_format("%s%s; out y", common, cases[_i].model), NULL);
     const char *path = test_path(test_format("converted-%d.yaml", _i));
@@ -152,6 +169,7 @@ END_TEST
 
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, models_give_the_right_values_with_the_least_work, COUNT_OF(cases));
+    ADD_TEST(suite, any_number_of_pads_may_precede_a_convolution);
     ADD_LOOP_TEST(suite, a_converted_model_gives_the_same_values, COUNT_OF(cases));
     ADD_LOOP_TEST(suite, model_files_have_pytorchs_defaults, COUNT_OF(files));
     ADD_LOOP_TEST(suite, bad_layers_are_refused, COUNT_OF(refusals));
