@@ -51,7 +51,8 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
     nninfer_define_int(macros, "ALL_QUERIES", sizes.queries);
     nninfer_define_size(macros, "QUERIES", node->inputs[QUERY], positions);
     nninfer_define_size(macros, "KEYS", node->inputs[key], positions);
-    nninfer_define(macros, "SCALE", "%.8ef", sizes.scale);
+    nninfer_define(macros, "SCALE", node->settings[SCALE].number != 0 ? "ATTR_SCALE" : "%.8ef",
+                   sizes.scale);
     nninfer_define(macros, "WHOLE_VECTORS", "(%" PRId64 " %% VECTOR == 0)",
                    sizes.head_size | sizes.value_size | sizes.columns[QUERY] | sizes.columns[KEY] |
                        sizes.columns[VALUE]);

@@ -104,6 +104,16 @@ START_TEST(mistakes_are_named) {
 }
 END_TEST
 
+START_TEST(an_infinite_scale_still_makes_a_kernel) {
+    nninfer_model *model = NULL;
+    const char *text = "input: [1, 3]\nlayers: [{type: attention, heads: 1, scale: .inf}]";
+    ASSERT_OK(nninfer_model_load(test_write_text("scale.yaml", text), NULL, &model));
+    assert_results(model, "reference", 1, "1 2 3", "nan");
+    assert_results(model, NULL, 1, "1 2 3", "nan");
+    nninfer_model_release(model);
+}
+END_TEST
+
 START_TEST(identical_lookups_share_a_kernel_and_name_their_own_faults) {
     nninfer_model *model = load_onnx("in a i64[batch,2]; in b i64[batch,2]; t f32[3,2]; u f32[3,2];"
                                      "y = Gather t,a; z = Gather u,b; out y z",
@@ -127,5 +137,6 @@ void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, the_operator_gives_values_worked_by_hand, COUNT_OF(operators));
     ADD_LOOP_TEST(suite, chains_become_one_projection_and_one_layer, COUNT_OF(chains));
     ADD_LOOP_TEST(suite, mistakes_are_named, COUNT_OF(mistakes));
+    ADD_TEST(suite, an_infinite_scale_still_makes_a_kernel);
     ADD_TEST(suite, identical_lookups_share_a_kernel_and_name_their_own_faults);
 }
