@@ -15,5 +15,6 @@ c_library(
     ],
     deps = [
         "//core/base",
+        "@nninfer_xxhash//:lib",
     ],
 )

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 /* The lengths of a call. Open axes of one size have one length. */
 typedef struct {
@@ -21,10 +22,13 @@ typedef struct bucket {
     const char *refusal; /* instead */
 } bucket;
 
-typedef struct {
+typedef struct pooled {
+    struct pooled *next;
     void *data;
     size_t bytes;
 } pooled;
+
+enum { POOL_LISTS = 4096 };
 
 typedef struct nn_family {
     pthread_mutex_t lock;
@@ -33,8 +37,8 @@ typedef struct nn_family {
     nninfer_model_options options;
     nninfer_shape *shapes, *pattern; /* by input, for the member being built */
     nninfer_model **members;
-    pooled *pool; /* the constants that the members have made, each once */
-    size_t member_count, pool_count;
+    size_t member_count;
+    pooled *pool[POOL_LISTS]; /* the constants that the members have made, each once, by hash */
     bucket *buckets;
     nn_sizing *sizings;
 } nn_family;
@@ -60,32 +64,44 @@ static nninfer_status build(nn_family *family, const nninfer_shape *pattern, len
     return nninfer_model_build(family->first->name, fill, family, &family->options, member);
 }
 
-void nn_family_borrow(const nn_family *family, nn_value *constant) {
+static size_t list_for(const nn_value *constant) {
+    return XXH3_64bits(constant->owned, nn_value_bytes(&constant->base)) % POOL_LISTS;
+}
+
+static void borrow_from(const pooled *list, nn_value *constant) {
     size_t bytes = nn_value_bytes(&constant->base);
-    for (size_t i = 0; i < family->pool_count && constant->owned; i++)
-        if (family->pool[i].bytes == bytes &&
-            !memcmp(family->pool[i].data, constant->owned, bytes)) {
-            free(constant->owned);
-            constant->owned = NULL;
-            constant->base.data = family->pool[i].data;
-        }
+    while (list && (list->bytes != bytes || memcmp(list->data, constant->owned, bytes) != 0))
+        list = list->next;
+    if (!list)
+        return;
+    free(constant->owned);
+    constant->owned = NULL;
+    constant->base.data = list->data;
+}
+
+void nn_family_borrow(const nn_family *family, nn_value *constant) {
+    borrow_from(family->pool[list_for(constant)], constant);
 }
 
 /* Equal constants get one address, by which devices know that they hold them already. */
+static nninfer_status pool_constant(nn_family *family, nn_value *constant) {
+    pooled **list = &family->pool[list_for(constant)];
+    borrow_from(*list, constant);
+    if (!constant->owned)
+        return NNINFER_OK;
+    pooled *added = NN_NEW(&family->arena, pooled, 1);
+    if (!added)
+        return NNINFER_ERROR_MEMORY;
+    *added = (pooled){*list, constant->owned, nn_value_bytes(&constant->base)};
+    *list = added;
+    constant->owned = NULL;
+    return NNINFER_OK;
+}
+
 static nninfer_status pool_constants(nn_family *family, const nninfer_graph *graph) {
-    for (size_t i = 0; i < graph->value_count; i++) {
-        nn_value *value = graph->values[i];
-        nn_family_borrow(family, value);
-        if (!value->owned)
-            continue;
-        pooled *pool =
-            nn_arena_grow(&family->arena, family->pool, family->pool_count, sizeof *pool);
-        if (!pool)
-            return NNINFER_ERROR_MEMORY;
-        pool[family->pool_count++] = (pooled){value->owned, nn_value_bytes(&value->base)};
-        family->pool = pool;
-        value->owned = NULL;
-    }
+    for (size_t i = 0; i < graph->value_count; i++)
+        if (graph->values[i]->owned)
+            NN_TRY(pool_constant(family, graph->values[i]));
     return NNINFER_OK;
 }
 
@@ -370,8 +386,9 @@ void nn_family_free(nn_family *family) {
         return;
     for (size_t i = 0; i < family->member_count; i++)
         nninfer_model_release(family->members[i]);
-    for (size_t i = 0; i < family->pool_count; i++)
-        free(family->pool[i].data);
+    for (size_t i = 0; i < POOL_LISTS; i++)
+        for (const pooled *constant = family->pool[i]; constant; constant = constant->next)
+            free(constant->data);
     pthread_mutex_destroy(&family->lock);
     nn_arena_free(&family->arena);
     free(family);

@@ -18,10 +18,6 @@ typedef struct {
     const char *of[NNINFER_MAX_RANK];
 } nn_symbols;
 
-/* The caller's hint for an input, or NULL. */
-const nninfer_shape *nn_hint_for(const nninfer_model_options *options, const char *name,
-                                 bool first);
-
 /* What a loader keeps of a file with open sizes, as the first member of a struct of its own. */
 typedef struct nn_source {
     /* Fills an empty graph for these shapes of the inputs' rows. It reads no file. */

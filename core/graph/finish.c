@@ -40,34 +40,30 @@ static void free_if_unused(nn_value *value) {
     }
 }
 
-/* Removes `node`. Returns how many producers that leaves unused. */
-static size_t remove_node(nn_node *node, nn_node *heir) {
-    size_t orphans = 0;
-    node->dead = true;
-    const nninfer_node *source = node->base.inputs[0]->producer;
-    node->heir = node->base.type->only_moves && source ? nn_node_of(source) : heir;
-    for (size_t i = 0; i < node->base.input_count; i++) {
-        nn_value *input = nn_value_of(node->base.inputs[i]);
-        if (!input)
-            continue;
-        input->base.uses--;
-        orphans += input->base.uses == 0 && input->base.producer;
-        free_if_unused(input);
-    }
-    return orphans;
-}
-
-/* Removes unused nodes from the end backwards, until `expected` of them have gone. */
-static void remove_unused(nninfer_graph *graph, nn_node *heir, size_t expected) {
-    for (size_t i = graph->node_count; i-- > 0 && expected;) {
-        nn_node *node = graph->nodes[i];
-        if (!node->dead && node->base.output->uses == 0)
-            expected += remove_node(node, heir) - 1;
+/* Removes an unused node, and then each producer that this leaves unused. */
+static void remove_node(nn_node *node, nn_node *heir) {
+    for (; node; node = node->next_orphan) {
+        const nninfer_node *source = node->base.inputs[0]->producer;
+        node->dead = true;
+        node->heir = node->base.type->only_moves && source ? nn_node_of(source) : heir;
+        for (size_t i = 0; i < node->base.input_count; i++) {
+            nn_value *input = nn_value_of(node->base.inputs[i]);
+            if (!input || --input->base.uses)
+                continue;
+            free_if_unused(input);
+            nn_node *orphan = nn_node_of(input->base.producer);
+            if (orphan) {
+                orphan->next_orphan = node->next_orphan;
+                node->next_orphan = orphan;
+            }
+        }
     }
 }
 
 static void prune(nninfer_graph *graph) {
-    remove_unused(graph, NULL, graph->node_count);
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (!graph->nodes[i]->dead && graph->nodes[i]->base.output->uses == 0)
+            remove_node(graph->nodes[i], NULL);
     size_t kept = 0;
     for (size_t i = 0; i < graph->node_count; i++)
         if (!graph->nodes[i]->dead)
@@ -98,8 +94,7 @@ static bool rewrite_node(nninfer_graph *graph, nn_node *node) {
         old->replacement = nn_value_of(next);
         old->replacement->base.uses += old->base.uses;
         old->base.uses = 0;
-        nn_node *heir = nn_node_of(next->producer);
-        remove_unused(graph, heir, remove_node(node, heir));
+        remove_node(node, nn_node_of(next->producer));
         return true;
     }
     return false;
@@ -141,35 +136,44 @@ bool nn_graph_copy_output(nninfer_graph *graph, nn_port *port) {
 
 /* An output that is an input, a constant or another output's twin gets a copy of its own. */
 static void separate_outputs(nninfer_graph *graph) {
-    for (size_t i = 0; i < graph->output_count; i++) {
-        nn_port *port = &graph->outputs[i];
-        const nn_value *storage = nn_storage_of(&port->value->base);
-        bool shared = !storage->base.producer;
-        for (size_t k = 0; k < i; k++)
-            shared |= nn_storage_of(&graph->outputs[k].value->base) == storage;
-        if (!shared)
-            continue;
-        graph->current_layer = graph->layer_count ? graph->layer_count - 1 : 0;
-        if (!nn_graph_copy_output(graph, port))
-            return;
+    bool *taken = nn_graph_alloc(graph, graph->value_count, sizeof *taken);
+    graph->current_layer = graph->layer_count ? graph->layer_count - 1 : 0;
+    for (size_t i = 0; i < graph->output_count && !graph->status; i++) {
+        const nn_value *storage = nn_storage_of(&graph->outputs[i].value->base);
+        if (!storage->base.producer || taken[storage->id])
+            nn_graph_copy_output(graph, &graph->outputs[i]);
+        taken[storage->id] = true;
     }
+}
+
+/* The live node that has this one's work, or NULL. It shortens the way there for the next call. */
+static nn_node *last_heir(nn_node *node) {
+    nn_node *last = node;
+    while (last && last->dead)
+        last = last->heir;
+    while (node != last) {
+        nn_node *next = node->heir;
+        node->heir = last;
+        node = next;
+    }
+    return last;
 }
 
 /* A layer that was folded into another ends with it, and passes on its choice of strategy. */
 static void follow_heirs(nninfer_graph *graph, nn_layer *layer) {
-    nn_node *first = graph->nodes ? graph->nodes[0] : NULL;
-    while (layer->last && layer->last->dead) {
-        nn_node *heir = layer->last->heir;
-        if (heir && graph->layers[heir->layer].strategy == NNINFER_STRATEGY_AUTO)
-            graph->layers[heir->layer].strategy = layer->strategy;
-        layer->last = heir ? heir : first; /* with no heir it is free, and done at once */
-    }
+    if (!layer->last)
+        return;
+    nn_node *heir = last_heir(layer->last);
+    if (heir && graph->layers[heir->layer].strategy == NNINFER_STRATEGY_AUTO)
+        graph->layers[heir->layer].strategy = layer->strategy;
+    layer->last = heir ? heir : graph->nodes[0]; /* with no heir it is free, and done at once */
 }
 
 nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs, size_t count) {
     if (graph->input_count == 0 || graph->output_count == 0)
         nninfer_graph_fail(graph, "a model needs at least one input and one output");
     NN_TRY(graph->status);
+    graph->deriving = true;
     if (count)
         NN_TRY(select_outputs(graph, outputs, count));
     for (size_t i = 0; i < graph->output_count; i++)

@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* To make a value, and the node that computes it. */
+static const double OPERATIONS_PER_VALUE = 256;
+
 nninfer_status nn_graph_init(nninfer_graph *graph, const char *name,
                              const nninfer_layer_type *const *extra_types) {
     *graph = (nninfer_graph){0};
@@ -26,10 +29,26 @@ void nn_graph_free(nninfer_graph *graph) {
     *graph = (nninfer_graph){0};
 }
 
+nninfer_graph nn_graph_scratch(nninfer_graph *payer) {
+    return (nninfer_graph){
+        .registry = payer->registry, .name = payer->name, .payer = payer, .deriving = true};
+}
+
 bool nn_graph_check(nninfer_graph *graph, nninfer_status status) {
     if (graph->status == NNINFER_OK)
         graph->status = status;
     return graph->status == NNINFER_OK;
+}
+
+nn_budget *nn_graph_budget(nninfer_graph *graph) {
+    while (graph->payer)
+        graph = graph->payer;
+    return &graph->budget;
+}
+
+bool nn_graph_spend(nninfer_graph *graph, double bytes, double operations) {
+    return !graph->status &&
+           nn_graph_check(graph, nn_budget_spend(nn_graph_budget(graph), bytes, operations));
 }
 
 const nninfer_value *nninfer_graph_fail(nninfer_graph *graph, const char *format, ...) {
@@ -61,28 +80,52 @@ const char *nn_graph_string(nninfer_graph *graph, const char *string) {
     return graph->status ? NULL : checked(graph, nn_arena_string(&graph->arena, string));
 }
 
+/* Even an empty shape is held to the limit, so that no arithmetic on its sizes overflows. */
+static bool is_within_limit(const nninfer_shape *shape) {
+    nninfer_shape filled = *shape;
+    for (int axis = 0; axis < NNINFER_MAX_RANK; axis++)
+        filled.dims[axis] += filled.dims[axis] == 0;
+    int64_t count = nninfer_shape_count(&filled);
+    return count >= 0 && count <= NN_MAX_ELEMENTS;
+}
+
 nn_value *nn_graph_add_value(nninfer_graph *graph, nninfer_type type, const nninfer_shape *shape) {
-    int64_t count = nninfer_shape_count(shape);
-    if (count < 0 || count > NN_MAX_ELEMENTS)
+    if (!is_within_limit(shape))
         nninfer_graph_fail(graph, "the shape %s is invalid or has more than %" PRId64 " elements",
                            nninfer_shape_text(shape).text, NN_MAX_ELEMENTS);
     if (!nninfer_type_size(type))
         nninfer_graph_fail(graph, "%d is not an element type", (int)type);
+    if (graph->value_count == NN_MAX_VALUES)
+        nninfer_graph_fail(graph, "a model has at most %d values", NN_MAX_VALUES);
+    nn_graph_spend(graph, 0, OPERATIONS_PER_VALUE);
     nn_value *value = nn_graph_alloc(graph, 1, sizeof *value);
     nn_value **values = nn_graph_grow(graph, graph->values, graph->value_count, sizeof(nn_value *));
     if (!value || !values)
         return NULL;
-    value->base = (nninfer_value){.type = type, .shape = *shape, .count = count};
+    value->base =
+        (nninfer_value){.type = type, .shape = *shape, .count = nninfer_shape_count(shape)};
     value->id = graph->value_count++;
     values[value->id] = value;
     graph->values = values;
     return value;
 }
 
+/* A value whose memory the budget has allowed for. */
+static nn_value *add_counted(nninfer_graph *graph, nninfer_type type, const nninfer_shape *shape) {
+    nn_value *value = nn_graph_add_value(graph, type, shape);
+    if (!value)
+        return NULL;
+    double bytes = (double)nn_value_bytes(&value->base);
+    if (graph->deriving)
+        return nn_graph_spend(graph, bytes, 0) ? value : NULL;
+    nn_graph_budget(graph)->weight_bytes += bytes;
+    return value;
+}
+
 const nninfer_value *nn_graph_adopt(nninfer_graph *graph, nninfer_type type,
                                     const nninfer_shape *shape, const void *data, void *owned) {
     static const max_align_t no_elements;
-    nn_value *value = nn_graph_add_value(graph, type, shape);
+    nn_value *value = add_counted(graph, type, shape);
     if (!value) {
         free(owned);
         return NULL;
@@ -95,7 +138,7 @@ const nninfer_value *nn_graph_adopt(nninfer_graph *graph, nninfer_type type,
 const nninfer_value *nninfer_add_blank(nninfer_graph *graph, nninfer_type type,
                                        const nninfer_shape *shape, void **data) {
     *data = NULL;
-    nn_value *value = nn_graph_add_value(graph, type, shape);
+    nn_value *value = add_counted(graph, type, shape);
     if (!value)
         return NULL;
     value->base.data = *data = value->owned =
@@ -131,6 +174,8 @@ static void add_port(nninfer_graph *graph, nn_port **ports, size_t *count, const
         nninfer_graph_fail(graph, "the %s '%s' has no elements", kind, name);
         return;
     }
+    if (*count == NN_MAX_PORTS)
+        nninfer_graph_fail(graph, "a model has at most %d %ss", NN_MAX_PORTS, kind);
     for (size_t i = 0; i < *count; i++)
         if (!strcmp((*ports)[i].info.name, name))
             nninfer_graph_fail(graph, "two %ss are named '%s'", kind, name);
@@ -159,6 +204,8 @@ void nninfer_add_output(nninfer_graph *graph, const char *name, const nninfer_va
 }
 
 void nninfer_begin_layer(nninfer_graph *graph, const char *name, nninfer_strategy strategy) {
+    if (graph->layer_count == NN_MAX_LAYERS)
+        nninfer_graph_fail(graph, "a model has at most %d layers", NN_MAX_LAYERS);
     nn_layer layer = {.name = nn_graph_string(graph, name), .strategy = strategy};
     nn_layer *layers = nn_graph_grow(graph, graph->layers, graph->layer_count, sizeof layer);
     if (!layers)

@@ -3,12 +3,10 @@
 #define NN_GRAPH_GRAPH_H
 
 #include "core/base/arena.h"
+#include "core/graph/budget.h"
 #include "core/graph/registry.h"
 
 #include <stdatomic.h>
-
-/* Kernels index a value with an int. */
-#define NN_MAX_ELEMENTS ((int64_t)1 << 30)
 
 /* How many different lengths a kernel may learn at run time. */
 enum { NN_MAX_LENGTHS = 2 };
@@ -25,7 +23,8 @@ typedef struct nn_value {
     struct nn_value *replacement; /* set by a rewrite */
     /* For each axis, which length's padding it ends in, counted from 1; 0 if it has none. */
     unsigned char padded_by[NNINFER_MAX_RANK];
-    atomic_int finite; /* 1, -1, or 0 until nninfer_is_finite has looked */
+    atomic_int finite;     /* 1, -1, or 0 until nninfer_is_finite has looked */
+    atomic_bool fits_half; /* set once nn_graph_check_halved_weights has passed it */
 } nn_value;
 
 typedef struct nn_node {
@@ -33,6 +32,7 @@ typedef struct nn_node {
     size_t layer;
     bool dead;
     struct nn_node *heir; /* of a node that a rewrite removed: the one that took over its work */
+    struct nn_node *next_orphan; /* while it waits to be removed */
 } nn_node;
 
 /* What the model's author sees as one layer. It may be several nodes, or a share of one. */
@@ -59,6 +59,9 @@ struct nninfer_graph {
     const char **labels;
     size_t value_count, node_count, layer_count, input_count, output_count, label_count;
     size_t current_layer;
+    nn_budget budget;
+    nninfer_graph *payer; /* NULL, or the graph whose budget it shares */
+    bool deriving;        /* new constants are worked out and cost budget, rather than weights */
     bool half_tensors;
     bool padded;                    /* calls may leave the ends of some axes unused */
     const struct nn_family *lender; /* of constants, while a member of it is built */
@@ -95,8 +98,17 @@ nninfer_status nn_graph_init(nninfer_graph *graph, const char *name,
                              const nninfer_layer_type *const *extra_types);
 void nn_graph_free(nninfer_graph *graph);
 
+/* A graph for work on behalf of `payer`, whose layer types and budget it uses. */
+nninfer_graph nn_graph_scratch(nninfer_graph *payer);
+
 /* Records `status` if it is the graph's first failure. True while the graph has none. */
 bool nn_graph_check(nninfer_graph *graph, nninfer_status status);
+
+/* The graph's own budget, or its payer's. */
+nn_budget *nn_graph_budget(nninfer_graph *graph);
+
+/* Spends from that, or fails the graph. True while the graph has not failed. */
+bool nn_graph_spend(nninfer_graph *graph, double bytes, double operations);
 
 /* Arena calls whose failure fails the graph. They return NULL once it has failed. */
 void *nn_graph_alloc(nninfer_graph *graph, size_t count, size_t size);

@@ -28,6 +28,8 @@ bool nninfer_is_finite(const nninfer_value *constant) {
 
 static nninfer_status check_weight(const nninfer_value *weight, const char *layer,
                                    const char *name) {
+    if (nn_value_of(weight)->fits_half)
+        return NNINFER_OK;
     double lost = 0, norm = 0;
     for (int64_t i = 0; i < weight->count; i++) {
         double exact = ((const float *)weight->data)[i];
@@ -42,8 +44,10 @@ static nninfer_status check_weight(const nninfer_value *weight, const char *laye
         lost += (stored - exact) * (stored - exact);
         norm += exact * exact;
     }
-    if (lost <= MAX_ROUNDING_LOSS * MAX_ROUNDING_LOSS * norm)
+    if (lost <= MAX_ROUNDING_LOSS * MAX_ROUNDING_LOSS * norm) {
+        nn_value_of(weight)->fits_half = true;
         return NNINFER_OK;
+    }
     return NN_FAIL(NNINFER_ERROR_MODEL,
                    "layer '%s': the values of its %s, about %.1g, are too small for f16; use tf32 "
                    "or f32",

@@ -14,4 +14,8 @@ struct nninfer_model {
 
 nninfer_model *nn_model_retain(nninfer_model *model);
 
+/* The caller's hint for an input, or NULL. */
+const nninfer_shape *nn_hint_for(const nninfer_model_options *options, const char *name,
+                                 bool first);
+
 #endif

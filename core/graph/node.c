@@ -9,6 +9,8 @@ static nninfer_status check_inputs(const nninfer_node *node) {
     if (node->input_count > count && !(operands[count - 1].flags & NNINFER_OPERAND_REPEATED))
         return NN_FAIL(NNINFER_ERROR_MODEL, "%s takes at most %zu input%s, not %zu",
                        node->type->name, count, count == 1 ? "" : "s", node->input_count);
+    if (node->input_count > NN_MAX_NODE_INPUTS)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "a layer has at most %d inputs", NN_MAX_NODE_INPUTS);
     for (size_t i = 0; i < node->input_count; i++) {
         const nninfer_operand *operand = &operands[i < count ? i : count - 1];
         const nninfer_value *input = node->inputs[i];
@@ -56,6 +58,17 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
     return NNINFER_OK;
 }
 
+/* A type may check each of a constant's integers, as it does indices. */
+static double constant_integers(const nninfer_node *node) {
+    double count = 0;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const nninfer_value *input = node->inputs[i];
+        if (input && input->data && (input->type == NNINFER_INT64 || input->type == NNINFER_INT32))
+            count += (double)input->count;
+    }
+    return count;
+}
+
 static bool all_constant(const nninfer_node *node) {
     for (size_t i = 0; i < node->input_count; i++)
         if (node->inputs[i] && !node->inputs[i]->data)
@@ -72,8 +85,13 @@ static const nninfer_value *evaluate_now(nninfer_graph *graph, nninfer_node *nod
         return NULL;
     for (size_t i = 0; i < node->input_count; i++)
         inputs[i] = node->inputs[i] ? node->inputs[i]->data : NULL;
-    if (node->output->count && nn_node_evaluate(node, inputs, output) != NNINFER_OK)
-        return nninfer_graph_fail(graph, "%s", nninfer_error());
+    if (node->output->count && nn_graph_spend(graph, 0, nn_node_operations(node))) {
+        nninfer_status status = nn_node_evaluate(node, inputs, output);
+        /* What would be a bad input in a run is here part of the model. */
+        nn_graph_check(graph, status == NNINFER_ERROR_INPUT ? NNINFER_ERROR_MODEL : status);
+    }
+    if (graph->status)
+        return NULL;
     if (graph->lender)
         nn_family_borrow(graph->lender, nn_value_of(node->output));
     return node->output;
@@ -103,6 +121,7 @@ static const nninfer_value *add(nninfer_graph *graph, const nninfer_layer_type *
     nninfer_shape shape = {0};
     if (!nn_graph_check(graph,
                         nn_settings_resolve(&graph->arena, type, settings, &node->base.settings)) ||
+        !nn_graph_spend(graph, 0, constant_integers(&node->base)) ||
         !nn_graph_check(graph, infer(&node->base, &output_type, &shape)))
         return NULL;
     if (type->compose)
@@ -132,11 +151,14 @@ const nninfer_value *nninfer_add_node(nninfer_graph *graph, const char *type_nam
     if (graph->status ||
         !nn_graph_check(graph, nn_registry_find(&graph->registry, type_name, &type)))
         return NULL;
-    if (!type->map.associative || input_count <= 2)
-        return add(graph, type, inputs, input_count, settings, true);
-    const nninfer_value *result = inputs[0];
-    for (size_t i = 1; i < input_count; i++)
-        result = add(graph, type, NNINFER_INPUTS(result, inputs[i]), settings, true);
+    bool deriving = graph->deriving;
+    graph->deriving = true;
+    size_t taken = type->map.associative && input_count > 2 ? 2 : input_count;
+    const nninfer_value *result = add(graph, type, inputs, taken, settings, true);
+    while (taken < input_count)
+        result =
+            add(graph, type, (const nninfer_value *[]){result, inputs[taken++]}, 2, settings, true);
+    graph->deriving = deriving;
     return result;
 }
 

@@ -7,8 +7,8 @@
 enum { MAX_ELEMENTS = 2 * NNINFER_MAX_RANK, MAX_INPUTS = 16, MAX_ROWS = 1 << 24 };
 
 typedef struct {
-    const nn_onnx_pass *one;
-    nn_onnx_pass *many;
+    const nn_onnx_pass *one, *many;
+    nninfer_graph *scratch;
     int64_t rows;
     const nn_onnx_step *step;
 } probe;
@@ -40,7 +40,7 @@ static bool is_small(const probe *at, const nn_onnx_name *name) {
 static const nninfer_value *projected(const probe *at, const nn_onnx_name *name, double rows) {
     const nninfer_value *many = value_in(at->many, name);
     const nninfer_value *result =
-        nninfer_add_constant(at->many->graph, many->type, &many->shape, many->data);
+        nninfer_add_constant(at->scratch, many->type, &many->shape, many->data);
     for (int64_t i = 0; result && i < many->count; i++) {
         double gain = slope_of(at, name, i) * (rows - (double)at->rows);
         if (fabs(gain) > (many->type == NNINFER_INT32 ? 0x1p30 : 0x1p52))
@@ -58,12 +58,15 @@ static bool is_near(const nninfer_value *got, const nninfer_value *wanted, int64
 
 static bool holds_for(const probe *at, double rows) {
     const nn_onnx_step *step = at->step;
+    if (at->scratch->status)
+        return false;
     const nninfer_value *inputs[MAX_INPUTS] = {0}, *before = value_in(at->many, step->outputs[0]);
     const nninfer_value *in_step = projected(at, step->outputs[0], rows);
     for (size_t i = 0; i < step->proto->n_inputs; i++)
         if (step->inputs[i] && !(inputs[i] = projected(at, step->inputs[i], rows)))
             return true;
-    const nninfer_value *got = in_step ? nn_onnx_pass_replay(at->many, step, inputs) : NULL;
+    const nninfer_value *got =
+        in_step ? nn_onnx_replay(at->many->source, at->scratch, step, inputs) : NULL;
     bool holds = got && got->data && nninfer_shape_equal(&got->shape, &before->shape);
     for (int64_t i = 0; holds && i < got->count; i++)
         holds = is_near(got, in_step, i) || is_near(got, before, i);
@@ -104,11 +107,15 @@ static bool step_holds(const probe *at) {
     return true;
 }
 
-nninfer_status nn_onnx_check_counts(const nn_onnx_pass *one, nn_onnx_pass *many, int64_t rows) {
+nninfer_status nn_onnx_check_counts(const nn_onnx_pass *one, const nn_onnx_pass *many,
+                                    int64_t rows) {
     for (size_t i = 0; i < one->source->step_count; i++) {
         const nn_onnx_step *step = one->source->steps[i];
-        bool holds = one->done[i] || step_holds(&(probe){one, many, rows, step});
-        NN_TRY(many->graph->status);
+        nninfer_graph scratch = nn_graph_scratch(many->graph);
+        bool holds = one->done[i] || step_holds(&(probe){one, many, &scratch, rows, step});
+        nninfer_status status = scratch.status;
+        nn_graph_free(&scratch);
+        NN_TRY(status);
         if (!holds)
             return NN_FAIL(NNINFER_ERROR_MODEL, "the node '%s' depends on the number of rows",
                            step->label);

@@ -52,7 +52,7 @@ static bool links_outside(const char *path, const char *model_path) {
 }
 
 static nninfer_status copy_range(const nn_files *files, const char *path, size_t offset,
-                                 size_t size, void **data) {
+                                 size_t size, NnOnnx__Tensor *tensor) {
     nn_bytes file;
     NN_TRY(nn_files_open(files, path, &file));
     nninfer_status status = NNINFER_OK;
@@ -60,9 +60,12 @@ static nninfer_status copy_range(const nn_files *files, const char *path, size_t
         status = NN_FAIL(NNINFER_ERROR_MODEL, "%s is cut short: it has %zu bytes, and needs %zu",
                          path, file.size, offset + size);
     } else {
-        *data = malloc(size + 1);
-        if (*data)
-            memcpy(*data, file.data + offset, size);
+        free(tensor->raw.data);
+        tensor->raw.data = malloc(size + 1);
+        tensor->raw.len = size;
+        tensor->is_external = false;
+        if (tensor->raw.data)
+            memcpy(tensor->raw.data, file.data + offset, size);
         else
             status = NN_OUT_OF_MEMORY();
     }
@@ -70,8 +73,7 @@ static nninfer_status copy_range(const nn_files *files, const char *path, size_t
     return status;
 }
 
-nninfer_status nn_onnx_read_external(const NnOnnx__Tensor *tensor, nn_onnx_origin *origin,
-                                     size_t size, void **data) {
+nninfer_status nn_onnx_read_external(NnOnnx__Tensor *tensor, nn_onnx_origin *origin, size_t size) {
     const char *location = entry(tensor, "location"), *model_path = origin->path;
     size_t offset = 0, length = size;
     char path[PATH_MAX];
@@ -90,5 +92,5 @@ nninfer_status nn_onnx_read_external(const NnOnnx__Tensor *tensor, nn_onnx_origi
     if (!origin->announced || strcmp(origin->announced, location) != 0)
         NN_TRY(nn_notify(&origin->listener, (nninfer_event){NNINFER_EVENT_LOAD, .name = path}));
     origin->announced = location;
-    return copy_range(&origin->files, path, offset, size, data);
+    return copy_range(&origin->files, path, offset, size, tensor);
 }

@@ -16,12 +16,13 @@
 #include <string.h>
 
 typedef struct {
-    nn_source kept; /* first, so that it leads here */
-    const nninfer_model_options *options;
+    nn_source kept;       /* first, so that it leads here */
+    nninfer_graph *payer; /* the graph being filled, whose budget the trials spend too */
     nn_onnx_source source;
     nn_onnx_sizes sizes;
     nninfer_graph weights; /* what depends on no input, which each import borrows */
     nn_onnx_pass begun;    /* in that graph */
+    double weight_bytes;   /* that the file has */
     bool by_rows;          /* the batch axes were proved to count independent rows */
     bool *batched_outputs; /* if so, which outputs have one */
 } loader;
@@ -30,7 +31,7 @@ typedef struct {
 
 static nninfer_status try_import(loader *state, nn_onnx_pass *pass, nninfer_graph *graph,
                                  int64_t rows) {
-    NN_TRY(nn_graph_init(graph, "", state->options->layer_types));
+    *graph = nn_graph_scratch(state->payer);
     NN_TRY(nn_onnx_sizes_choose(&state->sizes, rows));
     NN_TRY(nn_onnx_pass_fork(pass, &state->begun, graph));
     NN_TRY(nn_onnx_pass_finish(pass, state->sizes.shapes));
@@ -159,22 +160,23 @@ static nninfer_status report_problems(const nn_onnx_pass *pass) {
 }
 
 static nninfer_status import(loader *state, nninfer_graph *graph, const char *why_not_rows) {
-    nn_onnx_pass forked, *pass = &forked;
+    nn_onnx_pass pass;
     nn_onnx_sizes *sizes = &state->sizes;
-    NN_TRY(nn_onnx_pass_fork(pass, &state->begun, graph));
+    graph->deriving = true;
+    NN_TRY(nn_onnx_pass_fork(&pass, &state->begun, graph));
     /* Problems come before sizes that are missing, since no data would cure them. */
     bool complete = nn_onnx_sizes_choose(sizes, state->by_rows) == NNINFER_OK;
-    pass->sizes_are_guesses = !complete && nn_onnx_sizes_choose(sizes, 1) != NNINFER_OK;
-    NN_TRY(nn_onnx_pass_finish(pass, sizes->shapes));
-    if (pass->problems.count)
-        return report_problems(pass);
+    pass.sizes_are_guesses = !complete && nn_onnx_sizes_choose(sizes, 1) != NNINFER_OK;
+    NN_TRY(nn_onnx_pass_finish(&pass, sizes->shapes));
+    if (pass.problems.count)
+        return report_problems(&pass);
     if (!complete) {
-        nninfer_status status = nn_onnx_sizes_choose(sizes, pass->sizes_are_guesses);
-        if (!pass->sizes_are_guesses)
+        nninfer_status status = nn_onnx_sizes_choose(sizes, pass.sizes_are_guesses);
+        if (!pass.sizes_are_guesses)
             nn_error_context("%s, so the model takes its input whole", why_not_rows);
         return status;
     }
-    set_batch_axes(state, pass->graph);
+    set_batch_axes(state, graph);
     return NNINFER_OK;
 }
 
@@ -184,7 +186,8 @@ static nninfer_status import_again(nn_source *kept, nninfer_graph *graph,
                                    const nninfer_shape *shapes,
                                    const nninfer_model_options *options) {
     loader *state = (loader *)kept;
-    state->options = options;
+    state->payer = graph;
+    graph->budget.weight_bytes = state->weight_bytes;
     for (size_t i = 0; i < state->sizes.count; i++) {
         nninfer_shape *whole = &state->sizes.inputs[i].shape;
         memcpy(whole->dims + whole->rank - shapes[i].rank, shapes[i].dims,
@@ -203,30 +206,31 @@ static void free_loader(nn_source *kept) {
 }
 
 /* Makes the loader the graph's source, if a size within a row is open. */
-static nninfer_status keep_if_open(loader *state, nninfer_graph *graph, const char *why_not_rows) {
+static nninfer_status keep_if_open(loader *state, nninfer_graph *graph, bool despite_hints,
+                                   const char *why_not_rows) {
     nn_symbols *symbols = nn_graph_alloc(graph, graph->input_count, sizeof *symbols);
     for (size_t i = 0; symbols && i < graph->input_count; i++) {
         const nn_onnx_input *input = &state->sizes.inputs[i];
         int skipped = graph->inputs[i].info.batch_axis;
         for (int axis = skipped; axis < input->shape.rank; axis++)
-            if (!input->shape.dims[axis] || (input->symbols[axis] && state->options->keep_sizes_open)) {
+            if (!input->shape.dims[axis] || (input->symbols[axis] && despite_hints)) {
                 symbols[i].of[axis - skipped] = input->symbols[axis];
                 graph->source = &state->kept;
             }
     }
     state->kept =
         (nn_source){import_again, free_loader, symbols, *why_not_rows ? why_not_rows : NULL};
-    /* The caller's memory and listener last only for the load. */
-    state->source.origin = (nn_onnx_origin){.path = graph->name};
+    state->source.origin = (nn_onnx_origin){0}; /* it is the caller's, and every file is read */
     return graph->status;
 }
 
-static nninfer_status load(loader *state, nninfer_graph *graph, const char *path) {
-    const nninfer_model_options *options = state->options;
+static nninfer_status load(loader *state, nninfer_graph *graph, const char *path,
+                           const nninfer_model_options *options) {
     NN_TRY(nn_onnx_open(&state->source, path, options));
     NN_TRY(nn_onnx_sizes_read(&state->sizes, &state->source, options));
-    NN_TRY(nn_graph_init(&state->weights, "", options->layer_types));
+    state->weights = nn_graph_scratch(graph);
     NN_TRY(nn_onnx_pass_begin(&state->begun, &state->source, &state->weights));
+    state->weight_bytes = graph->budget.weight_bytes;
     const char *why_not_rows = "";
     if ((state->sizes.open_batch || state->sizes.fixed_batch) && !state->begun.problems.count)
         NN_TRY(try_rows(state, &why_not_rows));
@@ -235,7 +239,7 @@ static nninfer_status load(loader *state, nninfer_graph *graph, const char *path
         NN_TRY(guess_sizes(state, 0));
     }
     NN_TRY(import(state, graph, why_not_rows));
-    NN_TRY(keep_if_open(state, graph, why_not_rows));
+    NN_TRY(keep_if_open(state, graph, options->keep_sizes_open, why_not_rows));
     if (!graph->source)
         nn_onnx_pass_hand_over(&state->begun, graph);
     return NNINFER_OK;
@@ -246,8 +250,8 @@ nninfer_status nn_onnx_load(nninfer_graph *graph, const char *path,
     loader *state = calloc(1, sizeof *state);
     if (!state)
         return NN_OUT_OF_MEMORY();
-    state->options = options;
-    nninfer_status status = load(state, graph, path);
+    state->payer = graph;
+    nninfer_status status = load(state, graph, path, options);
     if (status && status != NNINFER_CANCELLED && state->source.model)
         nn_error_context("%s", path);
     if (!graph->source)

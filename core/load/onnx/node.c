@@ -127,6 +127,8 @@ static nninfer_onnx_list list_input(nninfer_onnx_node *node, int index) {
         nninfer_onnx_unsupported(node, "an input %d that depends on the data", index);
     else if (input && input->count && input->type != NNINFER_INT64 && input->type != NNINFER_INT32)
         nninfer_graph_fail(node->graph, "its input %d must be integers", index);
+    else if (input)
+        nn_graph_spend(node->graph, (double)input->count * sizeof(int64_t), 0);
     int64_t *items =
         input ? nn_graph_alloc(node->graph, (size_t)input->count, sizeof *items) : NULL;
     for (int64_t i = 0; items && i < input->count; i++)

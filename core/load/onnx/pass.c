@@ -113,15 +113,15 @@ static bool begin_node(const nn_onnx_pass *pass, const nn_onnx_step *step,
     return inputs && node->attributes && node->outputs;
 }
 
-const nninfer_value *nn_onnx_pass_replay(const nn_onnx_pass *pass, const nn_onnx_step *step,
-                                         const nninfer_value *const *inputs) {
-    nn_onnx_pass scratch = {pass->source, pass->graph};
+const nninfer_value *nn_onnx_replay(nn_onnx_source *source, nninfer_graph *graph,
+                                    const nn_onnx_step *step, const nninfer_value *const *inputs) {
+    nn_onnx_pass pass = {source, graph};
     nn_onnx_node node;
-    if (!begin_node(pass, step, inputs, &node) || !find_mapping(&scratch, step, &node.base))
+    if (!begin_node(&pass, step, inputs, &node) || !find_mapping(&pass, step, &node.base))
         return NULL;
     const nninfer_value *first = call_mapping(&node.base);
-    if (pass->graph->status == NNINFER_ERROR_MODEL)
-        pass->graph->status = NNINFER_OK;
+    if (graph->status == NNINFER_ERROR_MODEL)
+        graph->status = NNINFER_OK;
     return first;
 }
 

@@ -35,9 +35,8 @@ void nn_onnx_pass_hand_over(const nn_onnx_pass *begun, nninfer_graph *graph);
  * failure: it goes in `problems`, and then the graph gets no outputs. */
 nninfer_status nn_onnx_pass_finish(nn_onnx_pass *pass, const nninfer_shape *input_shapes);
 
-/* Maps a step again, with other inputs and no effect on the pass. Returns its first output, or NULL
- * if it fails. */
-const nninfer_value *nn_onnx_pass_replay(const nn_onnx_pass *pass, const nn_onnx_step *step,
-                                         const nninfer_value *const *inputs);
+/* Maps a step outside any pass. Returns its first output, or NULL if it fails. */
+const nninfer_value *nn_onnx_replay(nn_onnx_source *source, nninfer_graph *graph,
+                                    const nn_onnx_step *step, const nninfer_value *const *inputs);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* So that many kinds of problem fit in one message. */
-enum { NAMED_PLACES = 3 };
+/* So that the problems fit in one message. */
+enum { NAMED_PLACES = 3, MAX_PROBLEMS = 40 };
 
 typedef struct nn_onnx_problem {
     const char *what, *kind;
@@ -16,6 +16,10 @@ static problem *find_or_add(nn_onnx_problems *problems, nninfer_graph *graph, co
     for (size_t i = 0; i < problems->count; i++)
         if (!strcmp(problems->items[i].what, what) && !strcmp(problems->items[i].kind, kind))
             return &problems->items[i];
+    if (problems->count == MAX_PROBLEMS) {
+        problems->has_more = true;
+        return NULL;
+    }
     problem added = {.what = nn_graph_string(graph, what), .kind = kind};
     problem *items = nn_graph_grow(graph, problems->items, problems->count, sizeof added);
     if (!items)
@@ -48,6 +52,8 @@ void nn_onnx_problems_print(const nn_onnx_problems *problems, nn_text *text) {
             nn_text_printf(text, " and %zu more", item->place_count - NAMED_PLACES);
         nn_text_append(text, ")");
     }
+    if (problems->has_more)
+        nn_text_append(text, "\n  and more");
 }
 
 const char *nn_onnx_problems_first_place(const nn_onnx_problems *problems) {

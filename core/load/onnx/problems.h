@@ -9,6 +9,7 @@
 typedef struct {
     struct nn_onnx_problem *items;
     size_t count;
+    bool has_more; /* than a message holds */
 } nn_onnx_problems;
 
 /* Notes a problem at the `kind` of thing ("node", "input") named `place`, which must last. */

@@ -1,8 +1,8 @@
 #include "core/load/onnx/source.h"
 
 #include "core/base/error.h"
-#include "core/base/file.h"
 #include "core/base/text.h"
+#include "core/load/onnx/parse.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,21 +17,6 @@ int64_t nn_onnx_opset(const nn_onnx_source *source, const char *domain) {
         if (!strcmp(nn_onnx_domain(source->model->opsets[i]->domain), nn_onnx_domain(domain)))
             version = nninfer_max(version, source->model->opsets[i]->version);
     return version;
-}
-
-static nninfer_status parse(nn_onnx_source *source) {
-    static const char pointer[] = "version https://git-lfs";
-    nn_bytes file;
-    NN_TRY(nn_files_open(&source->origin.files, source->origin.path, &file));
-    bool is_pointer = file.size >= sizeof pointer && !memcmp(file.data, pointer, strlen(pointer));
-    source->model = nn_onnx__model__unpack(NULL, file.size, file.data);
-    nn_file_unmap(&file);
-    if (source->model && source->model->graph && source->model->n_opsets)
-        return NNINFER_OK;
-    nn_onnx_close(source);
-    return NN_FAIL(NNINFER_ERROR_MODEL, "%s: %s", source->origin.path,
-                   is_pointer ? "this is a Git LFS pointer; `git lfs pull` fetches the model"
-                              : "this is not an ONNX model, or it is damaged or cut short");
 }
 
 /* ---- Names ---- */
@@ -121,6 +106,8 @@ static nninfer_status list_inputs(nn_onnx_source *source) {
         if (name->input && (name->readers || nn_onnx_port_type(name->input, &type)))
             source->inputs[source->input_count++] = name;
     }
+    if (source->input_count > NN_MAX_PORTS)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "a model has at most %d inputs", NN_MAX_PORTS);
     return NNINFER_OK;
 }
 
@@ -196,25 +183,34 @@ static nninfer_status find_needed(nn_onnx_source *source) {
     return NNINFER_OK;
 }
 
-static bool is_ready(const nn_onnx_step *step) {
-    for (size_t i = 0; i < step->proto->n_inputs; i++)
-        if (step->inputs[i] && step->inputs[i]->producer && !step->inputs[i]->producer->placed)
-            return false;
-    return true;
+/* The next producer of its inputs that has no place yet, or NULL. */
+static nn_onnx_step *next_wanted(nn_onnx_step *step) {
+    for (; step->inputs_placed < step->proto->n_inputs; step->inputs_placed++) {
+        const nn_onnx_name *input = step->inputs[step->inputs_placed];
+        if (input && input->producer && !input->producer->placed)
+            return input->producer;
+    }
+    return NULL;
 }
 
-/* One sweep, unless an exporter left the nodes out of order. */
+/* Keeps the file's order, except that a producer that comes too late moves ahead of its reader. */
 static nninfer_status put_in_order(nn_onnx_source *source, nn_onnx_step *steps) {
-    for (size_t placed = 0; placed < source->step_count;) {
-        size_t before = placed;
-        for (size_t i = 0; i < source->model->graph->n_nodes; i++)
-            if (steps[i].needed && !steps[i].placed && is_ready(&steps[i])) {
-                steps[i].placed = true;
-                source->steps[placed++] = &steps[i];
+    size_t placed = 0;
+    for (size_t i = 0; i < source->model->graph->n_nodes; i++)
+        for (nn_onnx_step *step = &steps[i]; step && step->needed && !step->placed;) {
+            nn_onnx_step *wanted = next_wanted(step);
+            if (!wanted) {
+                step->placed = true;
+                source->steps[placed++] = step;
+                step = step->waiting;
+            } else if (wanted->waiting) {
+                return NN_FAIL(NNINFER_ERROR_MODEL, "its nodes form a cycle at '%s'",
+                               wanted->label);
+            } else {
+                wanted->waiting = step;
+                step = wanted;
             }
-        if (placed == before)
-            return NN_FAIL(NNINFER_ERROR_MODEL, "its nodes form a cycle");
-    }
+        }
     return NNINFER_OK;
 }
 
@@ -224,7 +220,7 @@ nninfer_status nn_onnx_open(nn_onnx_source *source, const char *path,
                                           {options->listener, options->user},
                                           {options->files, options->file_count}}};
     NN_TRY(nn_notify(&source->origin.listener, (nninfer_event){NNINFER_EVENT_LOAD, .name = path}));
-    NN_TRY(parse(source));
+    NN_TRY(nn_onnx_parse(&source->origin.files, path, &source->model));
     size_t nodes = source->model->graph->n_nodes;
     nn_onnx_step *steps = NN_NEW(&source->arena, nn_onnx_step, nodes);
     source->steps = NN_NEW(&source->arena, nn_onnx_step *, nodes);

@@ -20,6 +20,9 @@ typedef struct nn_onnx_step {
     const char *label;                /* the node's name, or else its first output's */
     nn_onnx_name **inputs, **outputs; /* NULL where left out */
     bool needed, placed;
+    /* While the steps are put in order: the reader that waits for this one, and how far it got. */
+    struct nn_onnx_step *waiting;
+    size_t inputs_placed;
 } nn_onnx_step;
 
 typedef struct {

@@ -124,11 +124,12 @@ const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *t
         return nninfer_graph_fail(graph, "its shape %s is invalid or too large",
                                   nninfer_shape_text(&array.shape).text);
     size_t bytes = (size_t)count * array.item_bytes;
-    block found = {NULL, bytes};
+    if (graph->status || (tensor->is_external &&
+                          !nn_graph_check(graph, nn_onnx_read_external(tensor, origin, bytes))))
+        return NULL;
+    block found = {0};
     bool owned = true;
-    if (tensor->is_external) {
-        nn_graph_check(graph, nn_onnx_read_external(tensor, origin, bytes, &found.data));
-    } else if (!tensor->raw.len && array.item_bytes < sizeof(int32_t)) {
+    if (!tensor->raw.len && array.item_bytes < sizeof(int32_t)) {
         nn_graph_check(graph, narrow(tensor, array.item_bytes, &found));
     } else {
         found = find_elements(tensor, take);
@@ -137,6 +138,8 @@ const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *t
     if (found.bytes != bytes)
         nninfer_graph_fail(graph, "it has %zu bytes, but its shape %s needs %zu", found.bytes,
                            nninfer_shape_text(&array.shape).text, bytes);
+    else if (take)
+        nn_graph_budget(graph)->weight_bytes += (double)bytes;
 
     nninfer_type type = NNINFER_FLOAT32;
     (void)nn_onnx_element_type(tensor->type, &type);

@@ -26,12 +26,13 @@ const char *nn_onnx_type_name(int64_t code);
 bool nn_onnx_readable(int64_t code, bool as_float);
 
 /* The tensor as a constant; a type that graphs do not have becomes float32. With `take` the tensor
- * is left empty, and its memory becomes the constant's where the layout allows. */
+ * is left empty, and its memory becomes the constant's where the layout allows; it counts among the
+ * model's weights. */
 const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *tensor,
                                          nn_onnx_origin *origin, bool take);
 
-/* external.c: reads `size` bytes from the file beside the model that the tensor names. */
-nninfer_status nn_onnx_read_external(const NnOnnx__Tensor *tensor, nn_onnx_origin *origin,
-                                     size_t size, void **data);
+/* external.c: reads `size` bytes from the file beside the model that the tensor names. They become
+ * its raw data, so that no file is needed after the load. */
+nninfer_status nn_onnx_read_external(NnOnnx__Tensor *tensor, nn_onnx_origin *origin, size_t size);
 
 #endif
