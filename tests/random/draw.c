@@ -152,7 +152,7 @@ bool draw_graph(nninfer_graph *graph, const recipe *from) {
     for (size_t i = 0; i < from->input_count; i++) /* the first comes last, for the first move */
         d.pool[from->input_count - ++d.count] = nninfer_add_input(
             graph, (const char[]){'x', (char)('0' + i), 0}, from->types[i], &from->shapes[i]);
-    int64_t moves = 1 + below(&d.state, 14);
+    int64_t moves = 1 + below(&d.state, one_in(&d.state, 16) ? MAX_MOVES : 14);
     for (int64_t i = 0; i < moves; i++) {
         char name[24];
         (void)snprintf(name, sizeof name, "layer%d", (int)i);

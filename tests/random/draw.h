@@ -5,7 +5,7 @@
 #include "core/base/random.h"
 #include "nninfer/layer.h"
 
-enum { MAX_PORTS = 4, MAX_POOL = 32, MAX_COUNT = 6000 };
+enum { MAX_PORTS = 4, MAX_MOVES = 48, MAX_POOL = 128, MAX_COUNT = 6000 };
 
 typedef enum { VECTORS, SEQUENCES, IMAGES, ANYTHING, OPEN_LENGTHS, THEMES } theme;
 

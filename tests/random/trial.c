@@ -43,14 +43,17 @@ static nn_overrides draw_overrides(uint64_t *state) {
         made.local_bytes = ONE_OF(state, int64_t, 32 << 10, 48 << 10);
     if (one_in(state, 6))
         made.max_slice_rows = draw_size(state, 20);
+    if (one_in(state, 8))
+        made.max_buffer_bytes = ONE_OF(state, int64_t, 32 << 10, 128 << 10);
     return made;
 }
 
 static void draw_way(trial *test) {
     uint64_t *state = &test->state;
     test->options.strategy = (nninfer_strategy)below(state, 3);
-    test->options.precision = ONE_OF(state, nninfer_precision, 0, 0, 0, 0, 0, NNINFER_PRECISION_TF32,
-                                     NNINFER_PRECISION_F16, NNINFER_PRECISION_F16);
+    test->options.precision =
+        ONE_OF(state, nninfer_precision, 0, 0, 0, 0, 0, NNINFER_PRECISION_TF32,
+               NNINFER_PRECISION_F16, NNINFER_PRECISION_F16);
     test->overrides = draw_overrides(state);
     test->halves = one_in(state, 8);
     test->saves = one_in(state, 3) && test->recipe.theme != OPEN_LENGTHS;
@@ -71,7 +74,8 @@ static void force_stage(trial *test) {
             count++;
         if (count == 0 || (count == 1 && stages[0]->variants < 2))
             continue;
-        const nninfer_stage *stage = test->overrides.only_stage = stages[below(&test->state, count)];
+        const nninfer_stage *stage = test->overrides.only_stage =
+            stages[below(&test->state, count)];
         test->overrides.only_variant = (int)below(&test->state, stage->variants);
         return;
     }
@@ -79,17 +83,18 @@ static void force_stage(trial *test) {
 
 static void describe(const trial *test) {
     const nn_overrides *with = &test->overrides;
-    (void)fprintf(stderr,
-                  "  %zu rows, planned for %zu; strategy %d, precision %d, pinned %d, halves %d, "
-                  "saved %d, open %d, resident %d\n"
-                  "  shape %d, vector %d, items %d, built limit %d, units %d, local %d, slice %d, "
-                  "guard %d, staged %d, stage %s %d\n",
-                  test->rows, test->planned_rows, test->options.strategy, test->options.precision,
-                  test->recipe.pinned, test->halves, test->saves,
-                  test->recipe.theme == OPEN_LENGTHS, test->options.resident, with->shape,
-                  with->vector, with->max_items, with->built_limit, with->compute_units,
-                  (int)with->local_bytes, (int)with->max_slice_rows, with->guard, with->staged,
-                  with->only_stage ? with->only_stage->name : "any", with->only_variant);
+    (void)fprintf(
+        stderr,
+        "  %zu rows, planned for %zu; strategy %d, precision %d, pinned %d, halves %d, "
+        "saved %d, open %d, resident %d\n"
+        "  shape %d, vector %d, items %d, built limit %d, units %d, local %d, buffer %d, slice %d, "
+        "guard %d, staged %d, stage %s %d\n",
+        test->rows, test->planned_rows, test->options.strategy, test->options.precision,
+        test->recipe.pinned, test->halves, test->saves, test->recipe.theme == OPEN_LENGTHS,
+        test->options.resident, with->shape, with->vector, with->max_items, with->built_limit,
+        with->compute_units, (int)with->local_bytes, (int)with->max_buffer_bytes,
+        (int)with->max_slice_rows, with->guard, with->staged,
+        with->only_stage ? with->only_stage->name : "any", with->only_variant);
     oracle_print(&test->written, stderr);
     (void)fflush(stderr);
 }
@@ -116,7 +121,8 @@ static void free_nothing(nn_source *source) {}
 static void build(nninfer_graph *graph, void *user) {
     const recipe *from = user;
     draw_graph(graph, from);
-    open_source *source = from->theme == OPEN_LENGTHS ? nn_graph_alloc(graph, 1, sizeof *source) : NULL;
+    open_source *source =
+        from->theme == OPEN_LENGTHS ? nn_graph_alloc(graph, 1, sizeof *source) : NULL;
     if (!source)
         return;
     *source = (open_source){{build_member, free_nothing, source->symbols}, *from};
@@ -172,7 +178,7 @@ static nninfer_status prepare(trial *test) {
     return resize(test);
 }
 
-/* Only what was told to fuse may fail to fit. */
+/* Only what was told to fuse, or given small buffers, may fail to fit. */
 static nninfer_status open_session(trial *test, const char *folder) {
     NN_TRY(make_model(test, folder));
     nninfer_status status = prepare(test);
@@ -182,6 +188,8 @@ static nninfer_status open_session(trial *test, const char *folder) {
         test->options.strategy = NNINFER_STRATEGY_AUTO;
     else if (test->recipe.pinned)
         test->recipe.pinned = false;
+    else if (test->overrides.max_buffer_bytes)
+        test->overrides.max_buffer_bytes = 0;
     else
         return status;
     return open_session(test, folder);
@@ -204,7 +212,8 @@ static void fill(uint64_t *state, const nninfer_port *port, size_t rows, void *d
 
 static nninfer_status judge_row(trial *test, void *const *ports, size_t index) {
     const nninfer_graph *graph = &test->written.graph;
-    row got = {.reduced = test->options.precision && !test->session->oracle, .halves = test->halves};
+    row got = {.reduced = test->options.precision && !test->session->oracle,
+               .halves = test->halves};
     for (size_t i = 0; i < graph->input_count + graph->output_count; i++)
         *(i < graph->input_count ? &got.inputs[i] : &got.outputs[i - graph->input_count]) =
             (const char *)ports[i] + index * row_bytes(nn_session_port(test->session, i));
@@ -252,7 +261,8 @@ static nninfer_status call(trial *test, size_t rows) {
     test->rows = (size_t)nninfer_min((int64_t)rows, CALL_ELEMENTS / (int64_t)elements);
     bool made = true;
     for (size_t i = 0; i < count; i++)
-        made &= (ports[i] = calloc(test->rows, row_bytes(nn_session_port(test->session, i)))) != NULL;
+        made &=
+            (ports[i] = calloc(test->rows, row_bytes(nn_session_port(test->session, i)))) != NULL;
     nninfer_status status = made ? run_and_judge(test, ports) : NN_OUT_OF_MEMORY();
     for (size_t i = 0; i < count; i++)
         free(ports[i]);
@@ -282,7 +292,7 @@ static nninfer_status run(trial *test, const char *folder) {
         return NNINFER_OK;
     nninfer_status status = change_lengths(test);
     bool may_not_fit = test->options.strategy == NNINFER_STRATEGY_FUSED || test->recipe.pinned ||
-                       test->overrides.only_stage;
+                       test->overrides.only_stage || test->overrides.max_buffer_bytes;
     if (status == NNINFER_ERROR_PLAN && may_not_fit)
         return NNINFER_OK;
     return status ? status : call(test, (size_t)draw_size(&test->state, 40));
@@ -305,7 +315,7 @@ bool trial_run(uint64_t seed, const char *device, const char *folder, bool verbo
                   .recipe = draw_recipe(seed),
                   .options = {.size = sizeof test.options, .device = device},
                   .verbose = verbose,
-.counts = counts};
+                  .counts = counts};
     draw_way(&test);
     bool passed = run(&test, folder) == NNINFER_OK;
     if (passed)
