@@ -122,6 +122,13 @@ def test_an_integer_port_refuses_what_it_cannot_hold(value):
         model(*[[1, value]] * len(model.inputs))
 
 
+def test_a_float_port_refuses_what_is_beyond_its_range():
+    model = from_text("input: 2\noutputs: [input]", device="reference")
+    assert model([np.inf, 1e-60]).tolist() == [np.inf, 0]
+    with pytest.raises(nninfer.InputError, match="cannot hold 1e"):
+        model([1, 1e39])
+
+
 def test_an_onnx_export_with_its_side_file(root):
     case = root / "tests/onnx/cases/torch-dynamo-gated-block"
     result = nninfer.Model(case / "model.onnx")(np.load(case / "input_x0.npy"))

@@ -25,6 +25,7 @@ def test_each_failure_has_its_class(root, tmp_path):
         nninfer.Model("m.yaml", files={"m.yaml": b"input: 2\nlayers: [{type: dnese}]"})
     with pytest.raises(nninfer.ArgumentError, match="f32, tf32, f16"):
         nninfer.Model(xor, precision="half")
+    assert nninfer.Model(xor, wait="low-cpu")([1, 0]) == 1
     model = nninfer.Model(xor, device=99)
     with pytest.raises(nninfer.NoDeviceError):
         model([1, 0])

@@ -24,14 +24,14 @@ static PyObject *wrap(nninfer_status status, nninfer_session *session) {
 static PyObject *open_session(PyObject *module, PyObject *arguments) {
     nninfer_model *model = NULL;
     nninfer_options options = {.size = sizeof options, .logger = log_message};
-    int strategy = 0, precision = 0, resident = 0, low_cpu = 0;
-    if (!PyArg_ParseTuple(arguments, "O&ziippz#", parse_model, &model, &options.device, &strategy,
-                          &precision, &resident, &low_cpu, &options.cache_dir, &(Py_ssize_t){0}))
+    int strategy = 0, precision = 0, resident = 0, waiting = 0;
+    if (!PyArg_ParseTuple(arguments, "O&ziipiz#", parse_model, &model, &options.device, &strategy,
+                          &precision, &resident, &waiting, &options.cache_dir, &(Py_ssize_t){0}))
         return NULL;
     options.strategy = (nninfer_strategy)strategy;
     options.precision = (nninfer_precision)precision;
     options.resident = resident;
-    options.waiting = low_cpu ? NNINFER_WAIT_LOW_CPU : NNINFER_WAIT_FASTEST;
+    options.waiting = (nninfer_waiting)waiting;
     nninfer_session *session = NULL;
     nninfer_status status = NNINFER_OK;
     WITHOUT_GIL(status = nninfer_open_model(model, &options, &session));

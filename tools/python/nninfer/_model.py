@@ -19,6 +19,7 @@ from ._sessions import Pool, Size
 # In the order of the library's enums.
 Strategy = Literal["auto", "fused", "layered"]
 Precision = Literal["f32", "tf32", "f16"]
+Waiting = Literal["fastest", "low-cpu"]
 
 Shapes = Mapping[str, Sequence[int]]
 
@@ -54,7 +55,7 @@ class Model:
         strategy: Strategy = "auto",
         precision: Precision = "f32",
         resident: bool = False,
-        low_cpu: bool = False,
+        wait: Waiting = "fastest",
         cache_dir: str | os.PathLike[str] | None = None,
         outputs: str | Sequence[str] = (),
         half_tensors: bool = False,
@@ -68,7 +69,7 @@ class Model:
             _choose("strategy", strategy, Strategy),
             _choose("precision", precision, Precision),
             resident,
-            low_cpu,
+            _choose("wait", wait, Waiting),
             None if cache_dir is None else os.fsencode(cache_dir),
         )
         self._path = os.fsencode(path)

@@ -33,7 +33,7 @@ def open(
     strategy: int,
     precision: int,
     resident: bool,
-    low_cpu: bool,
+    waiting: int,
     cache_dir: bytes | None,
     /,
 ) -> SessionHandle: ...

@@ -40,10 +40,13 @@ def convert(data: ArrayLike, port: Port) -> Array:
         return array
     if array.dtype.kind not in "biuf":
         raise InputError(f"'{port.name}' takes {port.dtype}, not {array.dtype}")
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         converted: Array = np.require(array, port.dtype, ["C_CONTIGUOUS", "ALIGNED"])
-    if port.dtype.kind != "f" and (changed := array[converted != array]).size:
-        raise InputError(f"'{port.name}' takes {port.dtype}, which cannot hold {changed[0]}")
+    if not np.can_cast(array.dtype, port.dtype):
+        rounds = port.dtype.kind == "f"
+        lost = array[np.isinf(converted) & np.isfinite(array) if rounds else converted != array]
+        if lost.size:
+            raise InputError(f"'{port.name}' takes {port.dtype}, which cannot hold {lost[0]}")
     return converted
 
 
