@@ -8,6 +8,7 @@ c_library(
     ]),
     visibility = ["//core:__pkg__"],
     deps = [
+        "//core/bytes",
         "//core/graph",
         "//core/load/onnx",
         "@nninfer_jansson//:lib",

@@ -28,8 +28,12 @@ bool nninfer_array_is_native(const nninfer_array *array, nninfer_type type) {
 
 static uint64_t load_bits(const nninfer_array *array, const unsigned char *item) {
     uint64_t bits = 0;
-    if (array->item_bytes == sizeof bits && !array->big_endian) {
-        memcpy(&bits, item, sizeof bits);
+    if (array->item_bytes == 8 && !array->big_endian) {
+        memcpy(&bits, item, 8);
+        return bits;
+    }
+    if (array->item_bytes == 4 && !array->big_endian) {
+        memcpy(&bits, item, 4);
         return bits;
     }
     for (size_t i = 0; i < array->item_bytes; i++)
@@ -84,6 +88,11 @@ static bool store(const nninfer_array *array, uint64_t bits, nninfer_type type, 
         ((float *)result)[index] = rounded;
         return !isinf(rounded) || isinf(real);
     }
+    if (type == NNINFER_FLOAT16) {
+        double real = real_from_bits(array, bits);
+        nninfer_set_real(type, result, (int64_t)index, real);
+        return !isinf(nninfer_get_real(type, result, (int64_t)index)) || isinf(real);
+    }
     int64_t integer = 0;
     if (!integer_from_bits(array, bits, &integer))
         return false;
@@ -101,10 +110,16 @@ nninfer_status nninfer_array_read(const nninfer_array *array, const void *data, 
     int64_t strides[NNINFER_MAX_RANK] = {0};
     for (int axis = 0; axis < array->shape.rank; axis++)
         strides[axis] = nninfer_shape_span(&array->shape, 0, axis);
-    for (size_t i = 0; i < count; i++) {
-        size_t place = first + i;
-        if (array->fortran_order)
-            place = (size_t)nninfer_offset(&array->shape, strides, (int64_t)place);
+    /* In Fortran order, the next element of a line is a whole stride away. */
+    int last = array->shape.rank - 1;
+    bool strided = array->fortran_order && last > 0;
+    size_t place = first, step = strided ? (size_t)strides[last] : 1, left = strided ? 0 : count;
+    for (size_t i = 0; i < count; i++, left--, place += step) {
+        if (left == 0) {
+            size_t line = (size_t)array->shape.dims[last];
+            place = (size_t)nninfer_offset(&array->shape, strides, (int64_t)(first + i));
+            left = line - (first + i) % line;
+        }
         uint64_t bits = load_bits(array, items + place * array->item_bytes);
         if (!store(array, bits, type, result, i))
             return NN_FAIL(NNINFER_ERROR_INPUT, "%s cannot hold the value %.17g",

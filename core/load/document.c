@@ -1,12 +1,14 @@
 #include "core/load/document.h"
 
 #include "core/base/error.h"
+#include "core/bytes/sniff.h"
 #include "core/load/names.h"
 
 #include <string.h>
 #include <yaml.h>
 
-enum { MAX_BYTES = 64 << 20, MAX_DEPTH = 32, MAX_ALIASED_NODES = 1 << 22 };
+enum { MAX_BYTES = 64 << 20, MAX_DEPTH = 32, MAX_VALUES = 1 << 21 };
+enum { VALUE_BYTES = 64 }; /* of a long text, which counts as several values */
 
 typedef struct {
     yaml_parser_t parser;
@@ -14,7 +16,7 @@ typedef struct {
     nn_bytes text;
     nn_arena *arena;
     nn_names anchors;
-    size_t line, aliased_nodes;
+    size_t line, values; /* with aliases expanded */
 } reader;
 
 static nninfer_status read_node(reader *self, int depth, const nn_yaml **result);
@@ -24,6 +26,8 @@ static const char *hint_for(const reader *self) {
     const yaml_char_t *next = self->parser.buffer.pointer;
     if (next && *next == '\t')
         return "; YAML is indented with spaces, not tabs";
+    if (next && *next == '`')
+        return "; remove the ``` around text that was copied";
     for (size_t i = 1; i < self->text.size; i++)
         if (self->text.data[i - 1] == 0xC2 && self->text.data[i] == 0xA0)
             return "; the file holds a no-break space, which YAML does not take for a space";
@@ -137,15 +141,30 @@ static nninfer_status read_mapping(reader *self, int depth, nn_yaml *mapping) {
     return status;
 }
 
-static nninfer_status read_scalar(reader *self, nn_yaml *scalar) {
-    const char *text = (const char *)self->event.data.scalar.value;
-    const char *tag = (const char *)self->event.data.scalar.tag;
-    if (strlen(text) != self->event.data.scalar.length)
+static nninfer_status count_values(reader *self, size_t count) {
+    self->values += count;
+    if (self->values > MAX_VALUES)
+        return NN_FAIL(NNINFER_ERROR_MODEL,
+                       "the file holds more than %d values, with aliases expanded; keep large "
+                       "weights in a safetensors file",
+                       MAX_VALUES);
+    return NNINFER_OK;
+}
+
+/* A scalar's text follows its node. */
+static nninfer_status make_node(reader *self, nn_yaml **node) {
+    bool scalar = self->event.type == YAML_SCALAR_EVENT;
+    const char *text = scalar ? (const char *)self->event.data.scalar.value : "";
+    size_t length = strlen(text), weight = 1 + length / VALUE_BYTES;
+    if (scalar && length != self->event.data.scalar.length)
         return NN_FAIL(NNINFER_ERROR_MODEL, "text cannot hold a zero byte");
-    scalar->plain = tag ? strcmp(tag, YAML_STR_TAG) != 0
-                        : self->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    scalar->text = nn_arena_string(self->arena, text);
-    return scalar->text ? NNINFER_OK : NNINFER_ERROR_MEMORY;
+    NN_TRY(count_values(self, weight));
+    *node = nn_arena_alloc(self->arena, 1, sizeof **node + length + 1);
+    if (!*node)
+        return NNINFER_ERROR_MEMORY;
+    **node = (nn_yaml){
+        .line = self->line, .text = memcpy(*node + 1, text, length + 1), .weight = weight};
+    return NNINFER_OK;
 }
 
 /* An anchor is known only once its node is whole, so no node can hold itself. */
@@ -155,11 +174,7 @@ static nninfer_status read_alias(reader *self, const nn_yaml **result) {
     if (!*result)
         return NN_FAIL(NNINFER_ERROR_MODEL, "the alias *%s follows no whole node with that anchor",
                        anchor);
-    self->aliased_nodes += (*result)->weight;
-    if (self->aliased_nodes > MAX_ALIASED_NODES)
-        return NN_FAIL(NNINFER_ERROR_MODEL, "aliases expand to more than %d values",
-                       MAX_ALIASED_NODES);
-    return NNINFER_OK;
+    return count_values(self, (*result)->weight);
 }
 
 /* Sets the node's kind, and copies its anchor. */
@@ -175,6 +190,9 @@ static nninfer_status read_properties(reader *self, nn_yaml *node, const char **
         node->kind = NN_YAML_MAPPING;
         name = event->data.mapping_start.anchor;
         tag = event->data.mapping_start.tag;
+    } else {
+        node->plain = tag ? strcmp((const char *)tag, YAML_STR_TAG) != 0
+                          : event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     }
     if (tag && strncmp((const char *)tag, standard, sizeof standard - 1) != 0)
         return NN_FAIL(NNINFER_ERROR_MODEL, "the tag %s is not supported", (const char *)tag);
@@ -188,16 +206,14 @@ static nninfer_status read_node(reader *self, int depth, const nn_yaml **result)
         return NN_FAIL(NNINFER_ERROR_MODEL, "lists and mappings nest more than %d deep", MAX_DEPTH);
     if (self->event.type == YAML_ALIAS_EVENT)
         return read_alias(self, result);
-    nn_yaml *node = NN_NEW(self->arena, nn_yaml, 1);
-    if (!node)
-        return NNINFER_ERROR_MEMORY;
-    *node = (nn_yaml){.line = self->line, .text = "", .weight = 1};
+    nn_yaml *node = NULL;
+    NN_TRY(make_node(self, &node));
     *result = node;
     const char *anchor = NULL;
     NN_TRY(read_properties(self, node, &anchor));
-    NN_TRY(node->kind == NN_YAML_LIST      ? read_list(self, depth, node)
-           : node->kind == NN_YAML_MAPPING ? read_mapping(self, depth, node)
-                                           : read_scalar(self, node));
+    if (node->kind != NN_YAML_SCALAR)
+        NN_TRY(node->kind == NN_YAML_LIST ? read_list(self, depth, node)
+                                          : read_mapping(self, depth, node));
     return anchor ? nn_names_put(&self->anchors, anchor, node) : NNINFER_OK;
 }
 
@@ -226,6 +242,9 @@ static nninfer_status read_stream(reader *self, const nn_yaml **root) {
 nninfer_status nn_yaml_parse(nn_bytes text, nn_arena *arena, const nn_yaml **root, size_t *line) {
     *root = NULL;
     *line = 0;
+    const char *kind = nn_sniff_format(text.data, text.size);
+    if (kind && text.data[0] < 0xFE) /* YAML may be UTF-16 */
+        return NN_FAIL(NNINFER_ERROR_MODEL, "is %s; it is not YAML", kind);
     if (text.size > MAX_BYTES)
         return NN_FAIL(NNINFER_ERROR_MODEL,
                        "is larger than %d MiB; keep large weights in a safetensors file",

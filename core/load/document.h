@@ -15,7 +15,7 @@ typedef struct nn_yaml {
     const struct nn_yaml **keys;  /* of a mapping: distinct scalars */
     const struct nn_yaml **items; /* a list's items, or a mapping's values */
     size_t count;
-    size_t weight; /* nodes in the tree, with aliases expanded */
+    size_t weight; /* values in the tree, with aliases expanded */
 } nn_yaml;
 
 /* The tree lives in `arena`. On failure, `line` says where. */

@@ -7,6 +7,7 @@
 #include "core/load/path.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 /* A reader announces each file that it opens, and names the file in its errors. */
 typedef nninfer_status (*model_reader)(nninfer_graph *graph, const char *path,
@@ -25,6 +26,17 @@ static model_reader reader_for(const char *path) {
     return nn_path_is(path, ".onnx") ? nn_onnx_load : NULL;
 }
 
+static const char *advice_for(const char *path) {
+    struct stat info;
+    if (stat(path, &info) == 0 && S_ISDIR(info.st_mode))
+        return ", not a folder";
+    if (nn_path_is(path, ".safetensors") || nn_path_is(path, ".npy") || nn_path_is(path, ".npz"))
+        return "; arrays alone have no layers, so list those in a .yaml file";
+    if (nn_path_is(path, ".pt") || nn_path_is(path, ".pth"))
+        return "; export it with torch.onnx.export";
+    return "";
+}
+
 static void build(nninfer_graph *graph, void *user) {
     request *load = user;
     load->was_read = nn_graph_check(graph, load->read(graph, load->path, &load->options));
@@ -38,7 +50,8 @@ nninfer_status nninfer_model_load(const char *path, const nninfer_model_options 
     request load = {.read = reader_for(path), .path = path};
     NN_TRY(nn_read_options(&load.options, sizeof load.options, options));
     if (!load.read)
-        return NN_FAIL(NNINFER_ERROR_MODEL, "%s: a model is a .yaml, .yml or .onnx file", path);
+        return NN_FAIL(NNINFER_ERROR_MODEL, "%s: a model is a .yaml, .yml or .onnx file%s", path,
+                       advice_for(path));
     char name[NAME_MAX + 1];
     nn_format(name, sizeof name, "%.*s", (int)(nn_path_extension(path) - nn_path_name(path)),
               nn_path_name(path));

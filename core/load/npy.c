@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/bytes/sniff.h"
 
 #include <string.h>
 
@@ -17,13 +18,27 @@ static size_t dictionary_offset(const unsigned char *file) {
     return file[MAGIC_BYTES] == 1 ? 10 : 12;
 }
 
+static nninfer_status damaged(void) {
+    return NN_FAIL(NNINFER_ERROR_FILE, "has a damaged .npy header");
+}
+
+static nninfer_status cut_short(void) {
+    return NN_FAIL(NNINFER_ERROR_FILE, "is cut short within its .npy header");
+}
+
+static nninfer_status not_npy(const unsigned char *bytes, size_t size) {
+    const char *kind = nn_sniff_format(bytes, size);
+    if (kind)
+        return NN_FAIL(NNINFER_ERROR_FILE, "is %s; a .npy file is one array from numpy.save", kind);
+    return NN_FAIL(NNINFER_ERROR_FILE, size ? "is not a .npy file" : "is empty");
+}
+
 nninfer_status nninfer_npy_header_size(const void *file, size_t size, size_t *header_size) {
     const unsigned char *bytes = file;
-    if (size >= 4 && !memcmp(bytes, "PK\3\4", 4))
-        return NN_FAIL(NNINFER_ERROR_FILE, "is a zip archive, as numpy.savez and torch.save "
-                                           "write; save one array with numpy.save");
-    if (size < NNINFER_NPY_PREFIX_BYTES || memcmp(bytes, magic, MAGIC_BYTES) != 0)
-        return NN_FAIL(NNINFER_ERROR_FILE, size ? "is not a .npy file" : "is empty");
+    if (size < MAGIC_BYTES || memcmp(bytes, magic, MAGIC_BYTES) != 0)
+        return not_npy(bytes, size);
+    if (size < NNINFER_NPY_PREFIX_BYTES)
+        return cut_short();
     if (bytes[MAGIC_BYTES] < 1 || bytes[MAGIC_BYTES] > 3)
         return NN_FAIL(NNINFER_ERROR_FILE, "is a .npy file of version %d; 1 to 3 are supported",
                        bytes[MAGIC_BYTES]);
@@ -31,13 +46,13 @@ nninfer_status nninfer_npy_header_size(const void *file, size_t size, size_t *he
     for (size_t i = dictionary_offset(bytes); i-- > 8;)
         length = length << 8 | bytes[i];
     if (length < 2 || length > MAX_HEADER_BYTES)
-        return NN_FAIL(NNINFER_ERROR_FILE, "has a damaged .npy header");
+        return damaged();
     *header_size = dictionary_offset(bytes) + length;
     return NNINFER_OK;
 }
 
 static bool take(cursor *text, const char *word) {
-    while (text->at < text->end && *text->at == ' ')
+    while (text->at < text->end && (*text->at == ' ' || (*text->at >= '\t' && *text->at <= '\r')))
         text->at++;
     size_t length = strlen(word);
     if ((size_t)(text->end - text->at) < length || memcmp(text->at, word, length) != 0)
@@ -70,10 +85,6 @@ static bool take_size(cursor *text, int64_t *size) {
     return found;
 }
 
-static nninfer_status damaged(void) {
-    return NN_FAIL(NNINFER_ERROR_FILE, "has a damaged .npy header");
-}
-
 static nninfer_status take_shape(cursor *text, nninfer_shape *shape) {
     if (!take(text, "("))
         return damaged();
@@ -86,16 +97,17 @@ static nninfer_status take_shape(cursor *text, nninfer_shape *shape) {
     return NNINFER_OK;
 }
 
+/* NumPy writes the first spelling, and reads all three. */
 static const struct {
-    const char *code;
+    const char *code, *name, *letter;
     nninfer_number_kind kind;
 } number_types[] = {
-    {"f2", NNINFER_NUMBER_FLOAT},    {"f4", NNINFER_NUMBER_FLOAT},
-    {"f8", NNINFER_NUMBER_FLOAT},    {"i1", NNINFER_NUMBER_SIGNED},
-    {"i2", NNINFER_NUMBER_SIGNED},   {"i4", NNINFER_NUMBER_SIGNED},
-    {"i8", NNINFER_NUMBER_SIGNED},   {"u1", NNINFER_NUMBER_UNSIGNED},
-    {"u2", NNINFER_NUMBER_UNSIGNED}, {"u4", NNINFER_NUMBER_UNSIGNED},
-    {"u8", NNINFER_NUMBER_UNSIGNED}, {"b1", NNINFER_NUMBER_BOOL},
+    {"f2", "float16", "e", NNINFER_NUMBER_FLOAT},   {"f4", "float32", "f", NNINFER_NUMBER_FLOAT},
+    {"f8", "float64", "d", NNINFER_NUMBER_FLOAT},   {"i1", "int8", "b", NNINFER_NUMBER_SIGNED},
+    {"i2", "int16", "h", NNINFER_NUMBER_SIGNED},    {"i4", "int32", "i", NNINFER_NUMBER_SIGNED},
+    {"i8", "int64", "q", NNINFER_NUMBER_SIGNED},    {"u1", "uint8", "B", NNINFER_NUMBER_UNSIGNED},
+    {"u2", "uint16", "H", NNINFER_NUMBER_UNSIGNED}, {"u4", "uint32", "I", NNINFER_NUMBER_UNSIGNED},
+    {"u8", "uint64", "Q", NNINFER_NUMBER_UNSIGNED}, {"b1", "bool", "?", NNINFER_NUMBER_BOOL},
 };
 
 static nninfer_status take_number_type(cursor *text, nninfer_array *array) {
@@ -106,9 +118,10 @@ static nninfer_status take_number_type(cursor *text, nninfer_array *array) {
         return damaged();
     const char *code = descr + (strchr("<>|=", descr[0]) != NULL);
     for (size_t i = 0; i < sizeof number_types / sizeof number_types[0]; i++)
-        if (!strcmp(code, number_types[i].code)) {
+        if (!strcmp(code, number_types[i].code) || !strcmp(code, number_types[i].name) ||
+            !strcmp(code, number_types[i].letter)) {
             array->kind = number_types[i].kind;
-            array->item_bytes = (size_t)(code[1] - '0');
+            array->item_bytes = (size_t)(number_types[i].code[1] - '0');
             array->big_endian = descr[0] == '>';
             return NNINFER_OK;
         }
@@ -142,7 +155,7 @@ nninfer_status nninfer_npy_read_header(const void *file, size_t size, nninfer_ar
     size_t header_size = 0;
     NN_TRY(nninfer_npy_header_size(file, size, &header_size));
     if (size < header_size)
-        return NN_FAIL(NNINFER_ERROR_FILE, "is cut short within its .npy header");
+        return cut_short();
     cursor text = {(const char *)file + dictionary_offset(file), (const char *)file + header_size};
     *array = (nninfer_array){.item_bytes = 1};
     unsigned seen = 0;
@@ -157,7 +170,7 @@ nninfer_status nninfer_npy_read_header(const void *file, size_t size, nninfer_ar
 
 nninfer_status nninfer_npy_write_header(nninfer_type type, const nninfer_shape *shape,
                                         char header[NNINFER_NPY_HEADER_BYTES]) {
-    static const char *const descrs[] = {"<f4", "<i8", "<i4", "|b1"};
+    static const char *const descrs[] = {"<f4", "<i8", "<i4", "|b1", "<f2"};
     if (!nninfer_type_size(type) || nninfer_shape_count(shape) < 0)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the type or shape of the array is invalid");
     enum { OFFSET = 10, LENGTH = NNINFER_NPY_HEADER_BYTES - OFFSET };

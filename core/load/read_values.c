@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum { MAX_WEIGHTS_FILES = 1024 };
+
 /* Resolves a path against the model file's folder, and announces the file. */
 static nninfer_status locate(nn_reader *reader, const char *name, const char **path) {
     int folder = name[0] == '/' ? 0 : (int)(nn_path_name(reader->path) - reader->path);
@@ -16,6 +18,10 @@ static nninfer_status locate(nn_reader *reader, const char *name, const char **p
 }
 
 nninfer_status nn_open_weights(nn_reader *reader, const nn_yaml *paths) {
+    nn_header_tally tally = {0};
+    if (nn_item_count(paths) > MAX_WEIGHTS_FILES)
+        return NN_FAIL_AT(reader, paths, "a model has at most %d files of weights",
+                          MAX_WEIGHTS_FILES);
     reader->weights = NN_NEW(&reader->arena, nn_safetensors, nn_item_count(paths));
     if (!reader->weights)
         return NNINFER_ERROR_MEMORY;
@@ -23,8 +29,8 @@ nninfer_status nn_open_weights(nn_reader *reader, const nn_yaml *paths) {
         const char *name = NULL, *path = NULL;
         NN_TRY(nn_read_text(reader, nn_item(paths, i), "weights", &name));
         NN_TRY(locate(reader, name, &path));
-        NN_TRY(
-            nn_safetensors_open(&reader->files, path, &reader->weights[reader->weights_count++]));
+        NN_TRY(nn_safetensors_open(&reader->files, path, &tally,
+                                   &reader->weights[reader->weights_count++]));
     }
     return NNINFER_OK;
 }
@@ -62,7 +68,7 @@ nninfer_status nn_find_value(nn_reader *reader, const char *name, const nninfer_
     *value = nn_names_get(&reader->document->stored, name);
     if (*value)
         return name_tensor(reader, name, value);
-    const nn_safetensors *home = NULL;
+    nn_safetensors *home = NULL;
     for (size_t i = 0; i < reader->weights_count; i++) {
         if (!nn_safetensors_has(&reader->weights[i], name))
             continue;
@@ -99,6 +105,12 @@ static nninfer_status read_named(nn_reader *reader, const nn_yaml *node,
         NN_TRY(nn_stored_add_npy(home_of_tensors(reader), &reader->files, path, value));
         return name_tensor(reader, node->text, value);
     }
+    if (nn_path_is(node->text, ".npz") || nn_path_is(node->text, ".pt") ||
+        nn_path_is(node->text, ".safetensors"))
+        return NN_FAIL_AT(reader, node,
+                          "'%s' is no .npy file; for several arrays, list a safetensors file under "
+                          "`weights`, and name its tensor here",
+                          node->text);
     nn_suggestion suggestion = {.wanted = node->text};
     nn_names_suggest(&reader->values, &suggestion);
     suggest_tensors(reader, &suggestion);

@@ -1,12 +1,13 @@
 #include "core/load/safetensors.h"
 
 #include "core/base/error.h"
+#include "core/bytes/sniff.h"
 #include "core/load/stored.h"
 
 #include <jansson.h>
 #include <string.h>
 
-enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 100000000 };
+enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 100000000, MAX_HEADER_VALUES = 1 << 21 };
 
 static const struct {
     const char *name;
@@ -26,31 +27,47 @@ enum { DTYPE_COUNT = sizeof dtypes / sizeof dtypes[0] };
 
 /* ---- Reading ---- */
 
-static bool starts_with(nn_bytes file, const char *prefix) {
-    return file.size >= strlen(prefix) && !memcmp(file.data, prefix, strlen(prefix));
+static nninfer_status not_safetensors(const nn_safetensors *file) {
+    nn_bytes bytes = file->file;
+    const char *kind = nn_sniff_format(bytes.data, bytes.size);
+    if (bytes.size > LENGTH_BYTES && bytes.data[LENGTH_BYTES] == '{' && !bytes.data[4])
+        return NN_FAIL(NNINFER_ERROR_MODEL, "%s: is cut short within its header", file->path);
+    if (!kind)
+        kind = bytes.size == 0 ? "empty" : "not a safetensors file";
+    return NN_FAIL(NNINFER_ERROR_MODEL,
+                   "%s: is %s; `weights` takes what safetensors' save_file writes, and a layer's "
+                   "own key a .npy file",
+                   file->path, kind);
 }
 
-static const char *what_else(nn_bytes file) {
-    if (starts_with(file, "PK\3\4"))
-        return "is a zip archive, as torch.save and numpy.savez write; use safetensors' save_file";
-    if (starts_with(file, "version https://git-lfs"))
-        return "is a Git LFS pointer; fetch the file itself with git lfs pull";
-    if (starts_with(file, "\x93NUMPY"))
-        return "is a .npy file; name it under the layer's own key, such as `weight:`";
-    return file.size ? "is not a safetensors file, or is cut short" : "is empty";
+/* A parsed value takes a hundred times the bytes that it may take in the file. */
+static nninfer_status charge(const nn_safetensors *file, const unsigned char *header, size_t length,
+                             nn_header_tally *tally) {
+    tally->bytes += length;
+    for (size_t i = 0; i < length && tally->bytes <= MAX_HEADER_BYTES; i++)
+        tally->values += header[i] == ',' || header[i] == '[' || header[i] == '{';
+    if (tally->bytes > MAX_HEADER_BYTES || tally->values > MAX_HEADER_VALUES)
+        return NN_FAIL(NNINFER_ERROR_MODEL,
+                       "%s: the headers of the weights exceed %d MB or %d values", file->path,
+                       MAX_HEADER_BYTES / 1000000, MAX_HEADER_VALUES);
+    return NNINFER_OK;
 }
 
-nninfer_status nn_safetensors_open(const nn_files *files, const char *path, nn_safetensors *file) {
+nninfer_status nn_safetensors_open(const nn_files *files, const char *path, nn_header_tally *tally,
+                                   nn_safetensors *file) {
     *file = (nn_safetensors){.path = path};
     NN_TRY(nn_files_open(files, path, &file->file));
-    uint64_t length = UINT64_MAX;
-    if (file->file.size >= LENGTH_BYTES)
-        memcpy(&length, file->file.data, LENGTH_BYTES);
-    if (length > MAX_HEADER_BYTES || length > file->file.size - LENGTH_BYTES)
-        return NN_FAIL(NNINFER_ERROR_MODEL, "%s: %s", path, what_else(file->file));
+    uint64_t length = 0;
+    if (file->file.size < LENGTH_BYTES)
+        return not_safetensors(file);
+    memcpy(&length, file->file.data, LENGTH_BYTES);
+    if (length > file->file.size - LENGTH_BYTES)
+        return not_safetensors(file);
     const unsigned char *header = file->file.data + LENGTH_BYTES;
+    NN_TRY(charge(file, header, length, tally));
     json_error_t error;
-    file->header = json_loadb((const char *)header, length, JSON_REJECT_DUPLICATES, &error);
+    file->header =
+        json_loadb((const char *)header, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
     if (!json_is_object(file->header))
         return NN_FAIL(NNINFER_ERROR_MODEL, "%s: has a damaged header: %s", path,
                        file->header ? "it is not a JSON object" : error.text);
@@ -93,7 +110,7 @@ static nninfer_status describe(const char *dtype, const json_t *sizes, nninfer_a
     return NNINFER_OK;
 }
 
-static nninfer_status add(const nn_safetensors *file, json_t *entry, nninfer_graph *graph,
+static nninfer_status add(nn_safetensors *file, json_t *entry, nninfer_graph *graph,
                           const nninfer_value **value) {
     const char *dtype = NULL;
     json_t *sizes = NULL;
@@ -111,11 +128,15 @@ static nninfer_status add(const nn_safetensors *file, json_t *entry, nninfer_gra
                        nninfer_shape_text(&array.shape).text);
     if ((uint64_t)end > file->data.size)
         return NN_FAIL(NNINFER_ERROR_MODEL, "the file is cut short before its end");
+    /* The format forbids it, and a small file could otherwise fill any memory. */
+    file->bytes_read += (size_t)(end - begin);
+    if (file->bytes_read > file->data.size)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "the file's tensors overlap");
     return nn_stored_add(graph, &array, file->data.data + begin, file->file.mapped, value);
 }
 
-nninfer_status nn_safetensors_add(const nn_safetensors *file, const char *name,
-                                  nninfer_graph *graph, const nninfer_value **value) {
+nninfer_status nn_safetensors_add(nn_safetensors *file, const char *name, nninfer_graph *graph,
+                                  const nninfer_value **value) {
     nninfer_status status = add(file, json_object_get(file->header, name), graph, value);
     if (status)
         nn_error_context("%s: tensor '%s'", file->path, name);

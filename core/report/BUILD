@@ -11,6 +11,7 @@ c_library(
         "//tests:__subpackages__",
     ],
     deps = [
+        "//core/bytes",
         "//core/exec",
     ],
 )

@@ -32,7 +32,7 @@ static json_t *reason_for(const nn_compiled *compiled) {
         compare_with(plan, NNINFER_STRATEGY_FUSED, "fused", &why);
     if (plan->kind != NN_LAYERED)
         compare_with(plan, NNINFER_STRATEGY_LAYERED, "layered", &why);
-    json_t *reason = why.failed ? NULL : json_string(why.data);
+    json_t *reason = why.failed ? NULL : nn_json_text(why.data);
     nn_text_free(&why);
     return reason;
 }
@@ -105,11 +105,11 @@ static json_t *describe_plan(const nninfer_graph *graph, const nn_compiled *comp
         "{so so sI sI ss sb ss so sI sI ss sf sb sI so}", "model", nn_json_text(graph->name),
         "device", nn_json_text(device->name), "device_index", (json_int_t)device->index, "batch",
         (json_int_t)rows, "precision", nn_precision_name(target->precision), "tensor_cores",
-        target->units != 0, "strategy", nn_plan_kind_name(plan->kind), "why",
-        reason_for(compiled), "dispatches", (json_int_t)plan->region_count, "slice_rows",
-        (json_int_t)plan->request.rows, "transfer", transfers[compiled->output_transfer],
-        "estimated_us", plan->cost_ns / 1000, "tuned", compiled->tuned, "scratch_bytes",
-        (json_int_t)scratch * plan->request.rows, "regions", regions);
+        target->units != 0, "strategy", nn_plan_kind_name(plan->kind), "why", reason_for(compiled),
+        "dispatches", (json_int_t)plan->region_count, "slice_rows", (json_int_t)plan->request.rows,
+        "transfer", transfers[compiled->output_transfer], "estimated_us", plan->cost_ns / 1000,
+        "tuned", compiled->tuned, "scratch_bytes", (json_int_t)scratch * plan->request.rows,
+        "regions", regions);
 }
 
 static json_t *describe_team(const nninfer_graph *graph, const nn_team *team, size_t rows,

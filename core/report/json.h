@@ -2,8 +2,10 @@
 #define NN_REPORT_JSON_H
 
 #include "core/base/error.h"
+#include "core/bytes/utf8.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 
 /* Appends `item`, which it takes over. If memory has run out, `*array` becomes NULL, which makes
  * whatever is built from it NULL too. */
@@ -24,8 +26,10 @@ static inline void nn_json_set(json_t **object, const char *key, json_t *item) {
 
 /* Text from outside, such as a file's name, need not be UTF-8. */
 static inline json_t *nn_json_text(const char *text) {
-    json_t *string = json_string(text);
-    return string ? string : json_string("(not UTF-8)");
+    char *valid = nn_utf8_repair(text);
+    json_t *string = json_string(valid);
+    free(valid);
+    return string;
 }
 
 /* Takes over `report`. */

@@ -21,9 +21,17 @@ c_library(
     deps = [":program"],
 ) for name in [
     "commands",
+    "csv",
     "inputs",
+    "names",
     "run",
 ]]
+
+nninfer_test(
+    name = "limits_test",
+    tags = ["no_sanitizer"],
+    deps = [":program"],
+)
 
 nninfer_test(
     name = "digits_test",

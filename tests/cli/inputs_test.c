@@ -1,4 +1,4 @@
-/* Input files as people save them. The model hands its input back, on the reference. */
+/* Raw and .npy files as people save them. The model hands its input back, on the reference. */
 #include "tests/cli/program.h"
 
 #include <stdlib.h>
@@ -6,69 +6,8 @@
 static const char clean[] = "1.5 -2 3\n4 0.25 6\n";
 static const float values[] = {1.5F, -2, 3, 4, 0.25F, 6};
 
-static void write_model(const char *input) {
-    test_write_text("m.yaml", test_format("input: %s\noutputs: [input]", input));
-}
-
-static const char *const good_csv[] = {
-    "1.5,-2,3\n4,0.25,6",
-    "\uFEFF1.5,-2,3\r\n4,0.25,6\r\n",
-    "a,b,c\r1.5,-2,3\r4,0.25,6\r",
-    "Export 2024\n\n\"x, left\",\"y\nup\",z\n1.5, -2, 3\n\n,,\n4 ,.25,6e0,\n\n",
-    "sep=;\na;b;c\n1,500;-2;3\n4;0,25;6\n",
-    "a\tb\tc\n1,5\t-2\t3\n4\t0,250\t6\n",
-    "\"1,5\",\"-2\",\"3\"\n\"4\",\"0,25\",\"+6\"\n",
-    "# from numpy.savetxt\n1.500000e+00 -2.000000e+00 3.000000e+00\n  4   0.25   6\n",
-    ",a,b,c\n0,1.5,-2,3\n1,4,0.25,6\n",
-    ",0,1,2\n0,1.5,-2,3\n1,4,0.25,6\n",
-    ",,a,b,c\n,,1.5,-2,3\n,,4,0.25,6\n",
-};
-
-START_TEST(csv_forms_agree) {
-    write_model("3");
-    test_write_text("x.CSV", good_csv[_i]);
-    ck_assert_str_eq(output_of("nninfer m.yaml x.CSV"), clean);
-}
-END_TEST
-
-static const char *const bad_csv[][2] = {
-    {"1,2,3\n4,5\n", "x.csv:2: the row has 2 values, but the input 'input' takes 3"},
-    {"1,2,3,4\n", "x.csv:1: the row has 4 values"},
-    {"1,,3\n", "x.csv:1: column 2 is empty"},
-    {"1,two,3\n4,5,6\n", "x.csv:1: column 2 holds 'two'"},
-    {"N/A,N/A,N/A\n4,5,6\n", "x.csv:1: column 1 holds 'N/A'"},
-    {"5%,6%,7%\n4,5,6\n", "x.csv:1: column 1 holds '5%'"},
-    {"1,2,3\r\ntotal,x,y\r\n", "x.csv:2: column 1 holds 'total'"},
-    {"1.5kg,2.5kg,3kg\n4,5,6\n", "x.csv:1: column 1 holds '1.5kg'"},
-    {"1,2,1e39\n", "column 3 holds '1e39'"},
-    {"1.234;2,5;3\n", "both points and commas"},
-    {"\"1,234\",2,3\n", "x.csv:1: a comma before three digits"},
-    {"1,5,2,5,3,5\n", "--decimal-comma"},
-    {"0,1,2\n1.5,2,3\n", "say --header yes or --header no"},
-    {"a,b,c\n", "has no rows"},
-    {"", "is empty"},
-};
-
-START_TEST(a_doubtful_csv_is_refused) {
-    write_model("3");
-    test_write_text("x.csv", bad_csv[_i][0]);
-    assert_refused("nninfer m.yaml x.csv", 1, bad_csv[_i][1]);
-}
-END_TEST
-
-START_TEST(options_settle_a_doubtful_csv) {
-    write_model("3");
-    test_write_text("x.csv", "0,1,2\n1.5,2,3\n");
-    ck_assert_str_eq(output_of("nninfer m.yaml x.csv --header yes"), "1.5 2 3\n");
-    ck_assert_str_eq(output_of("nninfer m.yaml x.csv --header no"), "0 1 2\n1.5 2 3\n");
-    write_model("1");
-    test_write_text("x.csv", "1,234\n");
-    ck_assert_str_eq(output_of("nninfer m.yaml x.csv --decimal-comma"), "1.234\n");
-}
-END_TEST
-
 START_TEST(integers_stay_exact) {
-    write_model("{shape: 3, type: int64}");
+    write_echo_model("{shape: 3, type: int64}");
     test_write_text("x.csv", "9007199254740993,2.0,TRUE\n");
     ck_assert_str_eq(output_of("nninfer m.yaml x.csv"), "9007199254740993 2 1\n");
     write_npy("x.npy", "<f4", "(2, 3)", values, sizeof values);
@@ -113,7 +52,7 @@ START_TEST(npy_shapes) {
 END_TEST
 
 START_TEST(npy_layouts_and_pipes) {
-    write_model("3");
+    write_echo_model("3");
     write_npy_header("f.npy", 1, "{'descr': '<f8', 'fortran_order': True, 'shape': (2, 3)}\n",
                      (const double[]){1.5, 4, -2, 0.25, 3, 6}, 6 * sizeof(double));
     ck_assert_str_eq(output_of("nninfer m.yaml f.npy"), clean);
@@ -127,7 +66,7 @@ START_TEST(npy_layouts_and_pipes) {
 END_TEST
 
 START_TEST(raw_input) {
-    write_model("3");
+    write_echo_model("3");
     test_write("a=b.bin", values, sizeof values);
     ck_assert_str_eq(output_of("nninfer m.yaml a=b.bin"), clean);
     ck_assert_str_eq(output_of("cat a=b.bin | nninfer m.yaml input=-"), clean);
@@ -136,20 +75,88 @@ START_TEST(raw_input) {
     test_write("x.bin", values, 20);
     assert_refused("nninfer m.yaml x.bin", 1, "20 bytes are not a whole number of rows");
     assert_refused("cat x.bin | nninfer m.yaml -", 1, "20 bytes are not a whole number of rows");
-    assert_refused("echo 1.0 2.0 3.0 | nninfer m.yaml -", 1, "is text, not raw float32");
-    test_write("x.bin", "\x89PNG\r\n\x1A\n\0\0\0\r", 12);
-    assert_refused("nninfer m.yaml x.bin", 1, "is a PNG image");
-    assert_refused("nninfer m.yaml .", 1, "directory");
+}
+END_TEST
+
+/* Each element holds its own place in C order. The rows take two chunks. */
+START_TEST(fortran_order_is_read_in_chunks) {
+    enum { ROWS = 400001, HEIGHT = 2, WIDTH = 3, COUNT = ROWS * HEIGHT * WIDTH };
+    float *stored = test_alloc(COUNT, sizeof *stored), *expected = test_alloc(COUNT, sizeof(float));
+    size_t length = _i ? ROWS * HEIGHT : ROWS, height = _i ? 1 : HEIGHT;
+    for (size_t i = 0; i < COUNT; i++) {
+        size_t first = i / WIDTH / height, second = i / WIDTH % height;
+        stored[first + length * (second + height * (i % WIDTH))] = expected[i] = (float)i;
+    }
+    write_echo_model(_i ? "{shape: [2, 3], batch_axis: false}" : "[2, 3]");
+    write_npy_header("f.npy", 1,
+                     test_format("{'descr': '<f4', 'fortran_order': True, 'shape': %s}\n",
+                                 _i ? "(800002, 3)" : "(400001, 2, 3)"),
+                     stored, COUNT * sizeof *stored);
+    test_write("expected", expected, COUNT * sizeof *expected);
+    output_of("nninfer m.yaml f.npy -o - | cmp - expected");
+    assert_refused("cat f.npy | nninfer m.yaml -", 1, "cannot be read from a pipe");
+}
+END_TEST
+
+#define BYTES(text) text, sizeof(text) - 1
+
+/* Each is a whole number of floats. */
+static const struct {
+    const char *name, *bytes;
+    size_t size;
+    const char *message;
+} mistakes[] = {
+    {"x.txt", BYTES("1.0 2.0 3.0\n"), "is text, not raw float32"},
+    {"x.txt", BYTES("\uFEFF1;2;3"), "is text, not raw float32"},
+    {"x.txt", BYTES("H\u00F6he\n1.5\n2.5\n3.125\n"), "is text, not raw float32"},
+    {"x.csv",
+     BYTES("\xFF\xFE"
+           "1\0,\0"
+           "2\0"),
+     "is UTF-16 text"},
+    {"x.bin", BYTES("\x89PNG\r\n\x1A\n\0\0\0\r"), "is a PNG image"},
+    {"x.bin", BYTES("\xFF\xD8\xFF\xE2\x02\x1CICC_PR"), "is a JPEG image"},
+    {"x.pgm", BYTES("P5\n1 1\n255\n\x80"), "is a Netpbm image"},
+    {"x.npz", BYTES("PK\3\4\x2D\0\0\0"), "numpy.savez"},
+    {"x.npy", BYTES("PK\3\4\0\0\x08\x08"), "torch.save"},
+    {"x.pt",
+     BYTES("\x80\x02\x8A\x0Al\xFC\x9C"
+           "F"),
+     "is a Python pickle"},
+    {"x.csv", BYTES("version https://git-lfs.example\n"), "is a Git LFS pointer"},
+    {"x.npy", BYTES("version https://git-lfs.example\n"), "is a Git LFS pointer"},
+    {"x.bin", BYTES("\x08\0\0\0\0\0\0\0{\"a\":{}}"), "is a safetensors file"},
+};
+
+START_TEST(a_file_of_another_kind_is_named) {
+    write_echo_model("1");
+    test_write(mistakes[_i].name, mistakes[_i].bytes, mistakes[_i].size);
+    assert_refused(test_format("nninfer m.yaml %s", mistakes[_i].name), 1, mistakes[_i].message);
+}
+END_TEST
+
+START_TEST(a_folder_is_named) {
+    write_echo_model("1");
+    assert_refused("mkdir saved; nninfer m.yaml saved", 1, "saved: is a folder");
+    assert_refused("nninfer saved m.yaml", 1, "not a folder");
+}
+END_TEST
+
+START_TEST(tokens_are_not_taken_for_a_signature) {
+    write_echo_model("{shape: 2, type: int64}");
+    test_write("x.bin", (const int64_t[]){101, '{' | '"' << 8}, 16);
+    ck_assert_str_eq(output_of("nninfer m.yaml x.bin"), "101 8827\n");
 }
 END_TEST
 
 void add_tests(Suite *suite) {
     setenv("NNINFER_DEVICE", "reference", 1);
-    ADD_LOOP_TEST(suite, csv_forms_agree, COUNT_OF(good_csv));
-    ADD_LOOP_TEST(suite, a_doubtful_csv_is_refused, COUNT_OF(bad_csv));
-    ADD_TEST(suite, options_settle_a_doubtful_csv);
     ADD_TEST(suite, integers_stay_exact);
     ADD_LOOP_TEST(suite, npy_shapes, COUNT_OF(shapes));
     ADD_TEST(suite, npy_layouts_and_pipes);
     ADD_TEST(suite, raw_input);
+    ADD_LOOP_TEST(suite, fortran_order_is_read_in_chunks, 2);
+    ADD_LOOP_TEST(suite, a_file_of_another_kind_is_named, COUNT_OF(mistakes));
+    ADD_TEST(suite, a_folder_is_named);
+    ADD_TEST(suite, tokens_are_not_taken_for_a_signature);
 }

@@ -34,3 +34,7 @@ void assert_refused(const char *command, int status, const char *message) {
     ASSERT_CONTAINS(result.err, message);
     ck_assert_str_eq(result.out, "");
 }
+
+void write_echo_model(const char *input) {
+    test_write_text("m.yaml", test_format("input: %s\noutputs: [input]", input));
+}

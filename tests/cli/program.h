@@ -18,6 +18,9 @@ outcome shell(const char *command);
 const char *output_of(const char *command);
 json_t *json_of(const char *command);
 
+/* Writes m.yaml, which hands back an input of that shape. */
+void write_echo_model(const char *input);
+
 void assert_refused(const char *command, int status, const char *message);
 
 #endif

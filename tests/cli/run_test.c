@@ -38,13 +38,27 @@ END_TEST
 
 START_TEST(ports_must_be_named) {
     write_ports();
-    assert_refused(PORTS "a.csv b.csv", 2, "give NAME=FILE for each of the model's inputs: a, b");
+    assert_refused(PORTS "a.csv b.csv", 2, "NAME=FILE, name one of the model's inputs: a, b");
     assert_refused(PORTS "a=a.csv", 2, "the input 'b' is missing");
     assert_refused(PORTS "a=a.csv c=b.csv", 2, "no input 'c'");
     assert_refused(PORTS "a=a.csv b=b.csv -o y.npy", 2, "best, /net/sum, fixed");
     assert_refused(PORTS "a=a.csv b=b.csv -o best=y -o fixed=./y", 2, "twice");
     test_write_text("b.csv", "10\n");
-    assert_refused(PORTS "a=a.csv b=b.csv", 1, "b.csv has 1 rows, but a.csv has more");
+    assert_refused(PORTS "a=a.csv b=b.csv", 1, "b.csv ends after row 1, but a.csv goes on");
+}
+END_TEST
+
+START_TEST(an_index_out_of_range_is_an_error) {
+    test_write_text("m.yaml", "input: {shape: [], type: int64}\n"
+                              "layers: [{name: words, type: gather, from: [[10, 20], input]}]");
+    const char *command = _i ? "nninfer m.yaml x.csv --device reference" : "nninfer m.yaml x.csv";
+    test_write_text("x.csv", "1\n-2\n");
+    ck_assert_str_eq(output_of(command), "20\n10\n");
+    for (const char *const *index = (const char *[]){"2", "-3", "4294967296", NULL}; *index;
+         index++) {
+        test_write_text("x.csv", test_format("1\n%s\n", *index));
+        assert_refused(command, 1, "layer 'words': an index is out of range");
+    }
 }
 END_TEST
 
@@ -153,6 +167,7 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, the_samples_run);
     ADD_TEST(suite, several_inputs_and_outputs);
     ADD_TEST(suite, ports_must_be_named);
+    ADD_LOOP_TEST(suite, an_index_out_of_range_is_an_error, 2);
     ADD_LOOP_TEST(suite, many_chunks_are_one_run, 2);
     ADD_TEST(suite, the_bar_and_the_trace);
     ADD_TEST(suite, a_failure_leaves_the_output_alone);

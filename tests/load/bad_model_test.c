@@ -8,6 +8,10 @@ static const struct {
     const char *text, *message;
 } cases[] = {
     {"", "model.yaml: is empty"},
+    {"```yaml\ninput: 2\n```", ":1: invalid YAML: found character that cannot start any token "
+                               "(while scanning for the next token, from line 1); remove the ```"},
+    {"version https://git-lfs.example\nsize 1", "model.yaml: is a Git LFS pointer"},
+    {DENSE("weight: all.npz"), "'all.npz' is no .npy file"},
     {"- relu", "model.yaml:1: the model must be a mapping"},
     {"input: 2\nlayer: [relu]", ":2: unknown key 'layer' in the model; the nearest is 'layers'"},
     {"version: 2\nnovelty: 1", ":1: the file is of version 2, but nninfer"},
@@ -37,7 +41,7 @@ static const struct {
     {"a: &a [1,1,1,1,1,1,1,1]\nb: &b [*a,*a,*a,*a,*a,*a,*a,*a]\nc: &c [*b,*b,*b,*b,*b,*b,*b,*b]\n"
      "d: &d [*c,*c,*c,*c,*c,*c,*c,*c]\ne: &e [*d,*d,*d,*d,*d,*d,*d,*d]\n"
      "f: &f [*e,*e,*e,*e,*e,*e,*e,*e]\ng: &g [*f,*f,*f,*f,*f,*f,*f,*f]\nh: [*g,*g,*g]",
-     ":8: aliases expand"},
+     ":7: the file holds more than 2097152 values, with aliases expanded"},
     {LAYER("{name: fc, type: dens}"),
      ":3: layer 'fc': unknown layer type 'dens'; the nearest is 'dense'"},
     {LAYER("{tpye: relu}"), "unknown key 'tpye'; the nearest is 'type'"},
@@ -83,7 +87,10 @@ START_TEST(missing_files_are_named) {
     nninfer_model *model = NULL;
     ASSERT_FAILS(nninfer_model_load(test_path("none.yaml"), NULL, &model), NNINFER_ERROR_FILE,
                  "none.yaml: cannot open");
-    ASSERT_FAILS(nninfer_model_load("model.pt", NULL, &model), NNINFER_ERROR_MODEL, ".onnx");
+    ASSERT_FAILS(nninfer_model_load("model.pt", NULL, &model), NNINFER_ERROR_MODEL,
+                 "torch.onnx.export");
+    ASSERT_FAILS(nninfer_model_load("w.safetensors", NULL, &model), NNINFER_ERROR_MODEL,
+                 "no layers");
     ASSERT_FAILS(try_load("input: 1\nweights: none.safetensors", &model), NNINFER_ERROR_FILE,
                  test_format(":2: %s: cannot open", test_path("none.safetensors")));
 }

@@ -19,6 +19,9 @@ static const struct {
     {"BF16", NULL, BYTES("\xC0\x3F\0\xC0"), 1.5, -2},
     {NULL, ">f4", BYTES("\x3F\xC0\0\0\xC0\0\0\0"), 1.5, -2},
     {NULL, ">f8", BYTES("\x3F\xF8\0\0\0\0\0\0\xC0\0\0\0\0\0\0\0"), 1.5, -2},
+    {NULL, "float32", BYTES("\0\0\xC0\x3F\0\0\0\xC0"), 1.5, -2},
+    {NULL, ">e", BYTES("\x3E\0\xC0\0"), 1.5, -2},
+    {NULL, "=i2", BYTES("\x02\x01\xFE\xFF"), 258, -2},
     {NULL, ">i2", BYTES("\x01\x02\xFF\xFE"), 258, -2},
     {"I8", "|i1", BYTES("\x7F\x80"), 127, -128},
     {"U8", "|u1", BYTES("\x7F\x80"), 127, 128},
@@ -40,9 +43,10 @@ START_TEST(every_type_is_read) {
         assert_gives(show_npy, VALUES(0), VALUES(numbers[_i].first, numbers[_i].second));
     }
     if (numbers[_i].dtype) {
-        const char *header = test_format("{'__metadata__':{'a':'b'},'unused':{'dtype':'F8_E5M2'},"
-                                         "'w':{'dtype':'%s','shape':[2],'data_offsets':[0,%zu]}} ",
-                                         numbers[_i].dtype, numbers[_i].size);
+        const char *header =
+            test_format("{'__metadata__':{'a':'b\\u0000'},'unused':{'dtype':'F8_E5M2'},"
+                        "'w':{'dtype':'%s','shape':[2],'data_offsets':[0,%zu]}} ",
+                        numbers[_i].dtype, numbers[_i].size);
         write_safetensors("w.safetensors", header, numbers[_i].bytes, numbers[_i].size);
         assert_gives(show_tensor, VALUES(0), VALUES(numbers[_i].first, numbers[_i].second));
     }
@@ -52,9 +56,46 @@ END_TEST
 START_TEST(every_npy_version_in_fortran_order) {
     const float stored[] = {1, 7, 4, 10, 2, 8, 5, 11, 3, 9, 6, 12};
     const char *header =
-        test_format("{\"shape\":(2L, 2L, 3L),'fortran_order':True,'descr':'<f4'}%300s\n", "");
+        test_format("{\"shape\":(2L, 2L, 3L),\n\t'fortran_order':True,'descr':'<f4'}%300s\n", "");
     write_npy_header("w.npy", _i + 1, header, stored, sizeof stored);
     assert_gives(show_npy, VALUES(0), VALUES(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12));
+}
+END_TEST
+
+START_TEST(a_scalar_and_an_empty_tensor_are_read) {
+    write_safetensors("w.safetensors",
+                      "{'w':{'dtype':'F32','shape':[],'data_offsets':[0,4]},"
+                      "'none':{'dtype':'F32','shape':[0],'data_offsets':[4,4]}}",
+                      &(float){5}, 4);
+    assert_gives("input: 1\nweights: w.safetensors\n"
+                 "layers: [{type: concat, from: [none, input], axis: 0}, {type: add, b: w}]",
+                 VALUES(1), VALUES(6));
+}
+END_TEST
+
+START_TEST(tensors_may_not_share_their_bytes) {
+    nninfer_model *model = NULL;
+    write_safetensors("w.safetensors",
+                      "{'v':{'dtype':'F32','shape':[],'data_offsets':[0,4]},"
+                      "'w':{'dtype':'F32','shape':[],'data_offsets':[0,4]}}",
+                      &(float){5}, 4);
+    ASSERT_FAILS(try_load("input: 1\nweights: w.safetensors\noutputs: [v, w]", &model),
+                 NNINFER_ERROR_MODEL, "overlap");
+}
+END_TEST
+
+START_TEST(halves_are_converted_and_described) {
+    nninfer_array array = {NNINFER_NUMBER_FLOAT, 8, .shape = {1, {2}}};
+    const double stored[] = {1.5, 70000};
+    uint16_t half = 0;
+    char header[NNINFER_NPY_HEADER_BYTES];
+    ASSERT_OK(nninfer_array_read(&array, stored, 0, 1, NNINFER_FLOAT16, &half));
+    ck_assert_uint_eq(half, 0x3E00);
+    ASSERT_FAILS(nninfer_array_read(&array, stored, 1, 1, NNINFER_FLOAT16, &half),
+                 NNINFER_ERROR_INPUT, "70000");
+    ASSERT_OK(nninfer_npy_write_header(NNINFER_FLOAT16, &array.shape, header));
+    ASSERT_OK(nninfer_npy_read_header(header, sizeof header, &array));
+    ck_assert(nninfer_array_is_native(&array, NNINFER_FLOAT16));
 }
 END_TEST
 
@@ -146,7 +187,9 @@ START_TEST(other_files_are_named) {
     nninfer_model *model = NULL;
     test_write_text("w.safetensors", "version https://git-lfs.example/spec/v1\n");
     ASSERT_FAILS(try_load(show_tensor, &model), NNINFER_ERROR_MODEL, "Git LFS pointer");
-    test_write_text("w.safetensors", "PK\3\4 and more");
+    test_write_text("w.safetensors", "<!DOCTYPE html>");
+    ASSERT_FAILS(try_load(show_tensor, &model), NNINFER_ERROR_MODEL, "is a web page");
+    test_write("w.safetensors", BYTES("PK\3\4\0\0\x08\x08\0\0"));
     ASSERT_FAILS(try_load(show_tensor, &model), NNINFER_ERROR_MODEL, "torch.save");
     write_npy("w.npy", "|O", "(1,)", "", 0);
     ASSERT_FAILS(try_load(show_npy, &model), NNINFER_ERROR_MODEL, "w.npy: holds Python objects");
@@ -186,6 +229,9 @@ END_TEST
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, every_type_is_read, COUNT_OF(numbers));
     ADD_LOOP_TEST(suite, every_npy_version_in_fortran_order, 3);
+    ADD_TEST(suite, a_scalar_and_an_empty_tensor_are_read);
+    ADD_TEST(suite, tensors_may_not_share_their_bytes);
+    ADD_TEST(suite, halves_are_converted_and_described);
     ADD_TEST(suite, a_large_tensor_is_whole);
     ADD_TEST(suite, a_layer_finds_its_tensors);
     ADD_TEST(suite, a_mistyped_bias_is_not_dropped);

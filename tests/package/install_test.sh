@@ -38,7 +38,7 @@ bad_usage_is_refused() {
 
 every_option_of_the_help_is_described() {
     options=$(nninfer --help | sed -n 's/^  \(-., \)\?--\([a-z-]*\).*/\2/p')
-    assert_contains "$options" decimal-comma
+    assert_contains "$options" decimal-mark
     for option in $options; do
         assert_contains "$(sed 's/\\-/-/g; s/\\&//g' "$prefix/share/man/man1/nninfer.1")" "--$option\\fR"
         assert_contains "$(cat "$prefix/share/zsh/site-functions/_nninfer")" "--$option"

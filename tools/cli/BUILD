@@ -34,6 +34,7 @@ c_library(
         ":digits",
         ":syntax",
         "//core:plugin_api",
+        "//core/bytes",
         "@nninfer_jansson//:lib",
         "@nninfer_opencl//:lib",
     ],

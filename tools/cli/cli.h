@@ -5,7 +5,6 @@
 
 #include "nninfer/layer.h"
 
-#include <jansson.h>
 #include <stdio.h>
 
 #define TRY(call) \
@@ -28,24 +27,14 @@
 nninfer_status fail_on_file(const char *path, const char *action);
 
 bool has_extension(const char *path, const char *extension);
+
+/* The usual delimiter of a .csv or .tsv file; 0 for any other. */
+char delimiter_for(const char *path);
+
 size_t row_bytes(const nninfer_port *port);
 double seconds_now(void);
 
 /* Memory for a port's rows, aligned so that a device can use it in place. Release it with free. */
 void *allocate_rows(const nninfer_port *port, size_t rows);
-
-/* Names come from files, so these keep their control characters from the terminal. `say` lets
- * newlines through, and writes to standard output. */
-void put_printable(FILE *stream, const char *text, bool keep_newlines);
-void say(const char *format, ...) NNINFER_PRINTF(1, 2);
-
-/* A JSON string from any bytes. */
-json_t *json_text(const char *text);
-
-/* Appends `item`, which it takes. If memory runs out, the array becomes NULL. */
-void json_push(json_t **array, json_t *item);
-
-/* Prints a value and a newline, and releases it. NULL is a failed allocation. */
-nninfer_status print_json(FILE *stream, json_t *value, size_t flags);
 
 #endif

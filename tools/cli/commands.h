@@ -4,6 +4,7 @@
 
 #include "tools/cli/input.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/text.h"
 
 /* A command opens what it needs; main closes it all. */
 typedef struct {
@@ -21,7 +22,8 @@ nninfer_status job_load(cli_job *job);
 nninfer_status job_open_session(cli_job *job);
 void job_close(cli_job *job);
 
-/* An output with the sizes of this job; NULL past the end. */
+/* A port with the sizes of this job; NULL past the end. */
+const nninfer_port *job_input(const cli_job *job, size_t index);
 const nninfer_port *job_output(const cli_job *job, size_t index);
 
 /* Prepares the session, and says so if --resident cannot be honoured. */
@@ -30,18 +32,14 @@ nninfer_status job_prepare(cli_job *job, size_t rows);
 /* The rows that a chunk of the inputs may hold. */
 size_t job_chunk_rows(const cli_job *job);
 
+/* job_inputs.c: opening the files, putting them in the model's order, and checking them against
+ * its ports. */
+nninfer_status job_open_inputs(cli_job *job);
+nninfer_status job_order_inputs(cli_job *job);
+nninfer_status job_bind_inputs(cli_job *job);
+
 /* Reads up to `limit` rows of every input; `limit` never grows. `tensors` has one for each. */
 nninfer_status job_read(cli_job *job, size_t limit, nninfer_input *tensors, size_t *rows);
-
-/* "a, b, c", for messages. */
-typedef struct {
-    char text[1024];
-} port_names;
-typedef const nninfer_port *(*port_getter)(const nninfer_model *model, size_t index);
-port_names list_ports(const nninfer_model *model, port_getter port_at);
-
-/* SIZE_MAX if no port has the name. */
-size_t find_port(const nninfer_model *model, port_getter port_at, const char *name);
 
 /* widths.c: "784-128-10" or "784-128-10:tanh". */
 bool is_widths(const char *text);

@@ -1,9 +1,10 @@
 /* Raw and .npy inputs, and what all inputs share. */
 #include "tools/cli/input.h"
 
+#include "core/bytes/sniff.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,6 +57,8 @@ nninfer_status input_open(input_file *input, const binding *source, bool row_by_
     struct stat info;
     if (!input->stream || fstat(fileno(input->stream), &info) != 0)
         return fail_on_file(input->path, "open");
+    if (S_ISDIR(info.st_mode))
+        return BAD_INPUT("%s: is a folder, not a file", input->path);
     bool whole_file = S_ISREG(info.st_mode) && ftello(input->stream) == 0;
     input->file_bytes = whole_file ? (size_t)info.st_size : SIZE_MAX;
     TRY(read_head(input, row_by_row && !S_ISREG(info.st_mode)));
@@ -67,14 +70,12 @@ nninfer_status input_open(input_file *input, const binding *source, bool row_by_
         input->format = INPUT_NPY;
         return read_npy_header(input);
     }
-    if (has_extension(input->path, ".csv") || has_extension(input->path, ".tsv"))
-        input->format = INPUT_CSV;
-    const char *kind = sniff_binary(input->head, input->head_size);
+    input->format = delimiter_for(input->path) ? INPUT_CSV : INPUT_RAW;
+    /* Any bytes are valid raw values, so a file of another kind would give nonsense. */
+    const char *kind = nn_sniff_format(input->head, input->head_size);
     if (kind)
-        return BAD_INPUT("%s: is %s, not %s", input->path, kind,
-                         input->format == INPUT_CSV
-                             ? "CSV text in UTF-8"
-                             : "raw values; save its numbers as .npy or .csv");
+        return BAD_INPUT("%s: is %s; an input is .npy, .csv in UTF-8, or raw values", input->path,
+                         kind);
     return NNINFER_OK;
 }
 
@@ -89,7 +90,7 @@ static nninfer_status partial_row(const input_file *input, size_t bytes) {
 }
 
 static nninfer_status bind_raw(input_file *input) {
-    if (looks_like_text(input->head, input->head_size))
+    if (nn_sniff_text(input->head, input->head_size))
         return BAD_INPUT("%s: is text, not raw %s values; text must be in a file named .csv",
                          input->path, nninfer_type_name(input->port->type));
     input->array = nninfer_array_of(input->port->type, &input->port->shape);
@@ -129,19 +130,6 @@ static nninfer_status wrong_length(const input_file *input, bool too_long) {
                      input->path, nninfer_shape_text(&input->array.shape).text);
 }
 
-/* Each row of a Fortran-ordered array is spread over the whole file. */
-static nninfer_status map_file(input_file *input) {
-    if (input->file_bytes == SIZE_MAX)
-        return BAD_INPUT("%s: an array in Fortran order cannot be read from a pipe; save "
-                         "numpy.ascontiguousarray(array)",
-                         input->path);
-    void *file = mmap(NULL, input->file_bytes, PROT_READ, MAP_PRIVATE, fileno(input->stream), 0);
-    if (file == MAP_FAILED)
-        return fail_on_file(input->path, "read");
-    input->mapped = file;
-    return NNINFER_OK;
-}
-
 static nninfer_status bind_npy(input_file *input) {
     const nninfer_port *port = input->port;
     const nninfer_shape *shape = &input->array.shape;
@@ -160,7 +148,11 @@ static nninfer_status bind_npy(input_file *input) {
     size_t end = input->offset + count * input->array.item_bytes;
     if (input->file_bytes != SIZE_MAX && input->file_bytes != end)
         return wrong_length(input, input->file_bytes > end);
-    return input->array.fortran_order ? map_file(input) : NNINFER_OK;
+    if (input->array.fortran_order && input->file_bytes == SIZE_MAX)
+        return BAD_INPUT("%s: an array in Fortran order cannot be read from a pipe; save "
+                         "numpy.ascontiguousarray(array)",
+                         input->path);
+    return NNINFER_OK;
 }
 
 nninfer_status input_bind(input_file *input, const nninfer_port *port, const cli_options *options) {
@@ -172,28 +164,44 @@ nninfer_status input_bind(input_file *input, const nninfer_port *port, const cli
 
 /* ---- Reading ---- */
 
-static nninfer_status convert(const input_file *input, const void *data, size_t first_row,
-                              size_t rows) {
+/* From `stored`, which holds the rows as `array` says. */
+static nninfer_status convert(const input_file *input, const nninfer_array *array, size_t rows) {
     const nninfer_port *port = input->port;
-    if (nninfer_array_read(&input->array, data, first_row * port->elements, rows * port->elements,
-                           port->type, input->chunk))
+    if (nninfer_array_read(array, input->stored, 0, rows * port->elements, port->type,
+                           input->chunk))
         return BAD_INPUT("%s: does not suit the input '%s': %s", input->path, port->name,
                          nninfer_error());
     return NNINFER_OK;
+}
+
+/* Rows are a range of the first axis, so in Fortran order they are a piece of each column. */
+static nninfer_status read_fortran(input_file *input, size_t rows) {
+    nninfer_array part = input->array;
+    size_t length = (size_t)part.shape.dims[0], step = length / input->rows;
+    size_t columns = input->port->elements / step, piece = rows * step * part.item_bytes;
+    for (size_t i = 0; i < columns && rows; i++) {
+        size_t at = input->offset + (i * length + input->rows_read * step) * part.item_bytes;
+        ssize_t count =
+            pread(fileno(input->stream), (char *)input->stored + i * piece, piece, (off_t)at);
+        if (count != (ssize_t)piece)
+            return count < 0 ? fail_on_file(input->path, "read") : wrong_length(input, false);
+    }
+    part.shape.dims[0] = (int64_t)(rows * step);
+    return convert(input, &part, rows);
 }
 
 static nninfer_status read_binary(input_file *input, size_t limit, size_t *rows) {
     size_t left = input->rows - input->rows_read, bytes = 0;
     size_t stored_row = input->port->elements * input->array.item_bytes;
     *rows = left < limit ? left : limit;
-    if (input->mapped)
-        return convert(input, input->mapped + input->offset, input->rows_read, *rows);
     bool native = nninfer_array_is_native(&input->array, input->port->type);
     if (!native && !input->stored)
         input->stored = malloc(limit * stored_row);
     void *buffer = native ? input->chunk : input->stored;
     if (!buffer)
         return OUT_OF_MEMORY();
+    if (input->array.fortran_order)
+        return read_fortran(input, *rows);
     TRY(read_bytes(input, buffer, *rows * stored_row, &bytes));
     if (input->format == INPUT_NPY && bytes < *rows * stored_row)
         return wrong_length(input, false);
@@ -202,7 +210,7 @@ static nninfer_status read_binary(input_file *input, size_t limit, size_t *rows)
     if (bytes % stored_row)
         return partial_row(input, input->offset);
     *rows = bytes / stored_row;
-    return native ? NNINFER_OK : convert(input, buffer, 0, *rows);
+    return native ? NNINFER_OK : convert(input, &input->array, *rows);
 }
 
 nninfer_status input_read(input_file *input, size_t limit, size_t *rows) {
@@ -226,8 +234,6 @@ size_t input_expected_rows(const input_file *input) {
 void input_close(input_file *input) {
     if (input->stream && input->stream != stdin)
         fclose(input->stream);
-    if (input->mapped)
-        munmap(input->mapped, input->file_bytes);
     csv_reader_close(input->csv);
     free(input->chunk);
     free(input->stored);

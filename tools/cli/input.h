@@ -23,7 +23,9 @@ typedef struct {
 
     nninfer_array array; /* how raw and .npy values are stored */
     void *stored;        /* a chunk before it is converted */
-    unsigned char *mapped;
+
+    const char *columns; /* as --columns lists them, or NULL */
+    bool shares_table;   /* other inputs read other columns of the same file */
     struct csv_reader *csv;
 } input_file;
 
@@ -45,10 +47,6 @@ static inline int input_byte(input_file *input) {
     input->offset += byte != EOF;
     return byte;
 }
-
-/* sniff.c: what the file is, as in "a PNG image"; NULL if it may be raw values. */
-const char *sniff_binary(const unsigned char *head, size_t size);
-bool looks_like_text(const unsigned char *head, size_t size);
 
 /* input_csv.c */
 nninfer_status csv_reader_open(input_file *input, const cli_options *options);

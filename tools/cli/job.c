@@ -1,4 +1,4 @@
-/* Opening a command's inputs, model and session. */
+/* Opening a command's model and session. */
 #include "tools/cli/commands.h"
 
 #include <stdlib.h>
@@ -6,36 +6,6 @@
 
 /* Enough that a GPU's transfers and dispatches cost little beside reading the file. */
 enum { CHUNK_BYTES = 16 << 20 };
-
-port_names list_ports(const nninfer_model *model, port_getter port_at) {
-    port_names names = {""};
-    for (size_t i = 0, used = 0; port_at(model, i) && used < sizeof names.text; i++)
-        used += (size_t)snprintf(names.text + used, sizeof names.text - used, "%s%s", i ? ", " : "",
-                                 port_at(model, i)->name);
-    return names;
-}
-
-size_t find_port(const nninfer_model *model, port_getter port_at, const char *name) {
-    for (size_t i = 0; port_at(model, i); i++)
-        if (!strcmp(port_at(model, i)->name, name))
-            return i;
-    return SIZE_MAX;
-}
-
-static nninfer_status open_inputs(cli_job *job) {
-    const cli_options *options = job->options;
-    job->inputs = calloc(options->input_count + 1, sizeof *job->inputs);
-    if (!job->inputs)
-        return OUT_OF_MEMORY();
-    size_t piped = 0;
-    for (size_t i = 0; i < options->input_count; i++)
-        piped += !strcmp(options->inputs[i].path, "-");
-    if (piped > 1)
-        return BAD_USAGE("only one input can be standard input");
-    for (size_t i = 0; i < options->input_count; i++)
-        TRY(input_open(&job->inputs[job->input_count++], &options->inputs[i], options->resident));
-    return NNINFER_OK;
-}
 
 static void add_once(const char **names, size_t *count, const char *name) {
     for (size_t i = 0; i < *count; i++)
@@ -76,56 +46,6 @@ static nninfer_status load_model(cli_job *job, nninfer_shape_hint *hints, size_t
     const char *subject = job->options->subject;
     return is_widths(subject) ? build_from_widths(subject, &options, &job->model)
                               : nninfer_model_load(subject, &options, &job->model);
-}
-
-static nninfer_status check_input_names(const cli_job *job) {
-    size_t count = nninfer_model_input_count(job->model);
-    port_names names = list_ports(job->model, nninfer_model_input);
-    if (count == 1 && job->input_count > 1)
-        return BAD_USAGE("the model has one input, but %zu were given; outputs go after -o",
-                         job->input_count);
-    for (size_t i = 0; i < job->input_count; i++) {
-        const char *name = job->inputs[i].name;
-        if (!name && count > 1)
-            return BAD_USAGE("give NAME=FILE for each of the model's inputs: %s", names.text);
-        if (name && find_port(job->model, nninfer_model_input, name) == SIZE_MAX)
-            return BAD_USAGE("the model has no input '%s'; it has: %s", name, names.text);
-        for (size_t k = 0; name && k < i; k++)
-            if (job->inputs[k].name && !strcmp(name, job->inputs[k].name))
-                return BAD_USAGE("the input '%s' is given twice", name);
-    }
-    return NNINFER_OK;
-}
-
-static nninfer_status order_inputs(cli_job *job) {
-    TRY(check_input_names(job));
-    for (size_t i = 0; i < nninfer_model_input_count(job->model); i++) {
-        const nninfer_port *port = nninfer_model_input(job->model, i);
-        size_t k = i;
-        while (k < job->input_count && job->inputs[k].name &&
-               strcmp(job->inputs[k].name, port->name) != 0)
-            k++;
-        if (k == job->input_count)
-            return BAD_USAGE("the input '%s' is missing: add %s=FILE", port->name, port->name);
-        input_file found = job->inputs[k];
-        job->inputs[k] = job->inputs[i];
-        job->inputs[i] = found;
-    }
-    return NNINFER_OK;
-}
-
-static nninfer_status bind_inputs(cli_job *job) {
-    for (size_t i = 0; i < job->input_count; i++) {
-        const nninfer_port *port = job->session ? nninfer_session_input(job->session, i)
-                                                : nninfer_model_input(job->model, i);
-        TRY(input_bind(&job->inputs[i], port, job->options));
-        const input_file *first = &job->inputs[0], *input = &job->inputs[i];
-        if (first->rows != input->rows && first->rows != UNKNOWN_ROWS &&
-            input->rows != UNKNOWN_ROWS)
-            return BAD_INPUT("%s has %zu rows, but %s has %zu", first->path, first->rows,
-                             input->path, input->rows);
-    }
-    return NNINFER_OK;
 }
 
 /* An input's open sizes are those of its array's last axes, or else --length. */
@@ -191,7 +111,7 @@ static nninfer_status fix_sizes(cli_job *job, const char **outputs) {
 static nninfer_status load_and_size(cli_job *job, nninfer_shape_hint *hints, const char **outputs) {
     TRY(load_model(job, hints, 0, outputs));
     if (job->input_count)
-        TRY(order_inputs(job));
+        TRY(job_order_inputs(job));
     if (nninfer_model_input(job->model, 0)->elements == 0)
         return job->options->command == COMMAND_CONVERT ? fix_sizes(job, outputs) : reshape(job);
     return job->options->length ? BAD_USAGE("--length is for a model that leaves a size open")
@@ -199,14 +119,19 @@ static nninfer_status load_and_size(cli_job *job, nninfer_shape_hint *hints, con
 }
 
 nninfer_status job_load(cli_job *job) {
-    TRY(open_inputs(job));
+    TRY(job_open_inputs(job));
     nninfer_shape_hint *hints = calloc(job->input_count + 1, sizeof *hints);
     const char **outputs =
         calloc(job->options->output_count + job->options->only_count + 1, sizeof *outputs);
     nninfer_status status = hints && outputs ? load_and_size(job, hints, outputs) : OUT_OF_MEMORY();
     free(hints);
     free(outputs);
-    return status ? status : bind_inputs(job);
+    return status ? status : job_bind_inputs(job);
+}
+
+const nninfer_port *job_input(const cli_job *job, size_t index) {
+    return job->session ? nninfer_session_input(job->session, index)
+                        : nninfer_model_input(job->model, index);
 }
 
 const nninfer_port *job_output(const cli_job *job, size_t index) {
@@ -253,24 +178,6 @@ size_t job_chunk_rows(const cli_job *job) {
         bytes += row_bytes(job_output(job, i));
     size_t most = bytes && bytes < CHUNK_BYTES ? CHUNK_BYTES / bytes : 1;
     return rows < most ? rows : most;
-}
-
-nninfer_status job_read(cli_job *job, size_t limit, nninfer_input *tensors, size_t *rows) {
-    *rows = 0;
-    for (size_t i = 0; i < job->input_count; i++) {
-        input_file *input = &job->inputs[i];
-        size_t count = 0;
-        TRY(input_read(input, limit, &count));
-        if (i && count != *rows) {
-            const input_file *shorter = count < *rows ? input : &job->inputs[0];
-            return BAD_INPUT("%s has %zu rows, but %s has more", shorter->path, shorter->rows_read,
-                             shorter == input ? job->inputs[0].path : input->path);
-        }
-        *rows = count;
-        tensors[i] =
-            (nninfer_input){input->port->type, input->chunk, count * row_bytes(input->port)};
-    }
-    return NNINFER_OK;
 }
 
 void job_close(cli_job *job) {

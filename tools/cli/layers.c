@@ -57,10 +57,11 @@ static json_t *attribute_json(const nninfer_attribute *attribute) {
 static json_t *type_json(const nninfer_layer_type *type) {
     json_t *operands = json_array(), *attributes = json_array();
     for (const nninfer_operand *each = nninfer_operands_of(type); each->name; each++)
-        json_push(&operands, json_pack("{s:s, s:s, s:b, s:b, s:b}", "name", each->name, "help",
-                                       or_empty(each->help), "weight", each->flags & NNINFER_OPERAND_WEIGHT,
-                                       "optional", each->flags & NNINFER_OPERAND_OPTIONAL, "repeated",
-                                       each->flags & NNINFER_OPERAND_REPEATED));
+        json_push(&operands,
+                  json_pack("{s:s, s:s, s:b, s:b, s:b}", "name", each->name, "help",
+                            or_empty(each->help), "weight", each->flags & NNINFER_OPERAND_WEIGHT,
+                            "optional", each->flags & NNINFER_OPERAND_OPTIONAL, "repeated",
+                            each->flags & NNINFER_OPERAND_REPEATED));
     for (const nninfer_attribute *each = nninfer_attributes_of(type); each->name; each++)
         json_push(&attributes, attribute_json(each));
     return json_pack("{s:s, s:s, s:s, s:o, s:o}", "name", type->name, "help", or_empty(type->help),
@@ -88,7 +89,8 @@ static void print_attribute(const nninfer_attribute *attribute) {
 }
 
 static void print_type(const nninfer_layer_type *type) {
-    say("%s (a %s): %s\n\nOperands\n", type->name, form_of(type), or_empty(type->help));
+    say("%s (a %s): %s\n", type->name, form_of(type), or_empty(type->help));
+    say("\nOperands\n");
     for (const nninfer_operand *each = nninfer_operands_of(type); each->name; each++)
         say("  %-14s %s%s%s%s\n", each->name, or_empty(each->help),
             each->flags & NNINFER_OPERAND_WEIGHT ? " (weight)" : "",

@@ -73,14 +73,18 @@ static binding parse_binding(char *text) {
 }
 
 static nninfer_status apply(cli_options *options, flag which, char *value) {
-    nninfer_status status = NNINFER_OK;
     int choice = 0;
+    if (flag_table[which].words[0] && which != FLAG_DEVICE)
+        TRY(parse_choice(which, value, &choice));
     switch (which) {
     case FLAG_OUTPUT:
         options->outputs[options->output_count++] = parse_binding(value);
         break;
     case FLAG_ONLY:
         options->only[options->only_count++] = value;
+        break;
+    case FLAG_COLUMNS:
+        options->column_lists[options->column_list_count++] = value;
         break;
     case FLAG_TOP:
         return parse_count(which, value, &options->top);
@@ -96,24 +100,22 @@ static nninfer_status apply(cli_options *options, flag which, char *value) {
         options->device = value;
         break;
     case FLAG_STRATEGY:
-        status = parse_choice(which, value, &choice);
         options->strategy = (nninfer_strategy)choice;
         break;
     case FLAG_PRECISION:
-        status = parse_choice(which, value, &choice);
         options->precision = (nninfer_precision)choice;
         break;
     case FLAG_WAIT:
-        status = parse_choice(which, value, &choice);
         options->waiting = (nninfer_waiting)choice;
         break;
     case FLAG_PROGRESS:
-        status = parse_choice(which, value, &choice);
         options->progress = (progress_style)choice;
         break;
     case FLAG_HEADER:
-        status = parse_choice(which, value, &choice);
         options->header = (header_rule)choice;
+        break;
+    case FLAG_DECIMAL_MARK:
+        options->decimal_mark = (decimal_rule)choice;
         break;
     case FLAG_TRACE:
         options->trace = value;
@@ -121,7 +123,7 @@ static nninfer_status apply(cli_options *options, flag which, char *value) {
     default:
         break;
     }
-    return status;
+    return NNINFER_OK;
 }
 
 static nninfer_status refuse(int code, const char *word) {
@@ -156,7 +158,6 @@ static nninfer_status parse_flags(int argc, char **argv, cli_options *options, b
     options->source = given[FLAG_SOURCE];
     options->resident = given[FLAG_RESIDENT];
     options->on_device = given[FLAG_ON_DEVICE];
-    options->decimal_comma = given[FLAG_DECIMAL_COMMA];
     return NNINFER_OK;
 }
 
@@ -164,7 +165,7 @@ static nninfer_status parse_operands(char **words, size_t count, cli_options *op
     if (count == 0)
         return BAD_USAGE("usage: nninfer MODEL INPUT... [options]");
     int named = find_command(words[0]);
-    if (named < 0 && !strpbrk(words[0], "./0123456789"))
+    if (named < 0 && !strpbrk(words[0], "./0123456789") && access(words[0], F_OK) != 0)
         return BAD_USAGE("'%s' is neither a command nor a model file", words[0]);
     options->command = named < 0 ? COMMAND_RUN : (command_kind)named;
     if (options->command >= COMMAND_HELP)
@@ -207,11 +208,13 @@ nninfer_status options_parse(int argc, char **argv, cli_options *options) {
     size_t room = (size_t)argc + 1;
     *options = (cli_options){.inputs = calloc(room, sizeof(binding)),
                              .outputs = calloc(room, sizeof(binding)),
-                             .only = calloc(room, sizeof(const char *))};
+                             .only = calloc(room, sizeof(const char *)),
+                             .column_lists = calloc(room, sizeof(const char *))};
     char **words = calloc(room, sizeof *words);
-    nninfer_status status = words && options->inputs && options->outputs && options->only
-                                ? parse(argc, argv, options, words)
-                                : OUT_OF_MEMORY();
+    nninfer_status status =
+        words && options->inputs && options->outputs && options->only && options->column_lists
+            ? parse(argc, argv, options, words)
+            : OUT_OF_MEMORY();
     free(words);
     return status;
 }
@@ -220,4 +223,5 @@ void options_free(cli_options *options) {
     free(options->inputs);
     free(options->outputs);
     free(options->only);
+    free(options->column_lists);
 }

@@ -7,6 +7,7 @@
 
 typedef enum { PROGRESS_AUTO, PROGRESS_BAR, PROGRESS_JSON, PROGRESS_NONE } progress_style;
 typedef enum { HEADER_AUTO, HEADER_YES, HEADER_NO } header_rule;
+typedef enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } decimal_rule;
 
 /* FILE or NAME=FILE. */
 typedef struct {
@@ -19,16 +20,18 @@ typedef struct {
     const char *subject; /* the model, or the type for `layers` */
     binding *inputs, *outputs;
     const char **only; /* the outputs to keep */
-    size_t input_count, output_count, only_count;
+    const char **column_lists;
+    size_t input_count, output_count, only_count, column_list_count;
     const char *device, *trace;
     nninfer_strategy strategy;
     nninfer_precision precision;
     nninfer_waiting waiting;
     progress_style progress;
     header_rule header;
+    decimal_rule decimal_mark;
     size_t top, batch, length, runs; /* 0 if not given */
     double seconds;
-    bool json, source, on_device, resident, decimal_comma;
+    bool json, source, on_device, resident;
 } cli_options;
 
 /* The options point into `argv`, which this changes. Free them even if it fails. */

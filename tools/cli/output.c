@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* ---- Text ---- */
 
@@ -77,7 +78,7 @@ nninfer_status print_top(const cli_job *job, size_t port_index, const float *sco
         rank(scores, count, top, best);
         for (size_t i = 0; i < top; i++) {
             if (count == nninfer_model_label_count(job->model))
-                put_printable(stdout, nninfer_model_label(job->model, best[i]), false);
+                put_cell(stdout, nninfer_model_label(job->model, best[i]));
             else
                 printf("%zu", best[i]);
             putchar('\t');
@@ -93,13 +94,15 @@ nninfer_status print_top(const cli_job *job, size_t port_index, const float *sco
 nninfer_status output_open(output_file *output, const char *path, const cli_job *job,
                            size_t port_index, bool extra_axis) {
     const nninfer_port *port = job_output(job, port_index);
-    *output = (output_file){.format = has_extension(path, ".npy")   ? OUTPUT_NPY
-                                      : has_extension(path, ".csv") ? OUTPUT_CSV
-                                                                    : OUTPUT_RAW,
+    *output = (output_file){.is_npy = has_extension(path, ".npy"),
+                            .delimiter = delimiter_for(path),
                             .port = port,
                             .port_index = port_index,
                             .rows_axis = port->batch_axis || extra_axis};
-    return sink_open(&output->sink, path);
+    TRY(sink_open(&output->sink, path));
+    if (!output->delimiter && isatty(fileno(output->sink.stream)))
+        return BAD_USAGE("binary values are not written to a terminal; without -o, they are text");
+    return NNINFER_OK;
 }
 
 static nninfer_status write_npy_header(output_file *output, size_t rows) {
@@ -124,11 +127,11 @@ nninfer_status output_write(output_file *output, const void *data, size_t rows, 
         total = 1;
         rows = output->rows ? 0 : 1;
     }
-    if (output->format == OUTPUT_NPY && output->rows == 0)
+    if (output->is_npy && output->rows == 0)
         TRY(write_npy_header(output, total == UNKNOWN_ROWS ? rows : total));
-    if (output->format == OUTPUT_CSV)
+    if (output->delimiter)
         for (size_t row = 0; row < rows; row++)
-            put_row(output->sink.stream, output->port, data, row, ',', '\n');
+            put_row(output->sink.stream, output->port, data, row, output->delimiter, '\n');
     else
         fwrite(data, row_bytes(output->port), rows, output->sink.stream);
     output->rows += rows;
@@ -136,7 +139,7 @@ nninfer_status output_write(output_file *output, const void *data, size_t rows, 
 }
 
 nninfer_status output_finish(output_file *output) {
-    if (output->format == OUTPUT_NPY && output->header_rows != output->rows) {
+    if (output->is_npy && output->header_rows != output->rows) {
         if (fseek(output->sink.stream, 0, SEEK_SET) != 0)
             return fail_on_file(output->sink.path, "go back to write the number of rows");
         TRY(write_npy_header(output, output->rows));

@@ -5,11 +5,10 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/sink.h"
 
-typedef enum { OUTPUT_RAW, OUTPUT_NPY, OUTPUT_CSV } output_format;
-
 typedef struct {
     file_sink sink;
-    output_format format;
+    bool is_npy;
+    char delimiter; /* 0 unless it is text */
     const nninfer_port *port;
     size_t port_index;
     bool rows_axis; /* even for one row */

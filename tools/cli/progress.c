@@ -1,5 +1,7 @@
 #include "tools/cli/progress.h"
 
+#include "tools/cli/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>

@@ -126,8 +126,9 @@ static void print_plan(const json_t *plan) {
     double rows = number_at(plan, "batch"), dispatches = number_at(plan, "dispatches");
     say("%s, %.0f row%s, on %s\n", text_at(plan, "model"), rows, plural(rows, "s"),
         text_at(plan, "device"));
-    say("Strategy: %s, %.0f dispatch%s%s\nWhy: %s\n", text_at(plan, "strategy"), dispatches,
-        plural(dispatches, "es"), is_set(plan, "tuned") ? " (tuned)" : "", text_at(plan, "why"));
+    say("Strategy: %s, %.0f dispatch%s%s\n", text_at(plan, "strategy"), dispatches,
+        plural(dispatches, "es"), is_set(plan, "tuned") ? " (tuned)" : "");
+    say("Why: %s\n", text_at(plan, "why"));
     if (dispatches > 0 && strcmp(text_at(plan, "precision"), "f32") != 0)
         say("Precision: %s; %s\n", text_at(plan, "precision"),
             is_set(plan, "tensor_cores")
@@ -155,10 +156,11 @@ static void print_plans(const json_t *report) {
     size_t i = 0;
     const json_t *device = NULL, *devices = json_object_get(report, "devices");
     json_array_foreach (devices, i, device)
-        say("Device %.0f takes %.0f of %.0f rows; alone it measured %.1f us for all (%s)\n%s",
+        say("Device %.0f takes %.0f of %.0f rows; alone it measured %.1f us for all (%s)\n",
             number_at(device, "device_index"), number_at(device, "rows"),
-            number_at(report, "batch"), number_at(device, "alone_us"), text_at(device, "device"),
-            i + 1 == json_array_size(devices) ? "\n" : "");
+            number_at(report, "batch"), number_at(device, "alone_us"), text_at(device, "device"));
+    if (json_array_size(devices))
+        say("\n");
     print_plan(report);
     json_array_foreach (devices, i, device) {
         if (!json_object_get(device, "plan"))
@@ -214,8 +216,7 @@ static void print_verdict(const json_t *report) {
 
 /* The reference is slow, and every layer's values are kept, so large rows get fewer. */
 static size_t default_verify_rows(const cli_job *job) {
-    const nninfer_port *port =
-        job->session ? nninfer_session_input(job->session, 0) : nninfer_model_input(job->model, 0);
+    const nninfer_port *port = job_input(job, 0);
     size_t usual = job->input_count ? VERIFY_FILE_ROWS : VERIFY_RANDOM_ROWS;
     bool indices = port->type == NNINFER_INT64 || port->type == NNINFER_INT32;
     size_t affordable = VERIFY_ELEMENTS / port->elements / (indices ? INDEX_ELEMENTS : 1) | 1;
@@ -252,9 +253,9 @@ static void print_tuning(const json_t *report) {
     say("%.0f row%s on %s\n", rows, plural(rows, "s"), text_at(report, "device"));
     say("Plans tried: %.0f; rejected: %.0f\n", number_at(report, "candidates"),
         number_at(report, "rejected"));
-    say("Default: %.1f us\nTuned:   %.1f us (%s, %.0f dispatch%s)\n",
-        number_at(report, "default_us"), number_at(report, "tuned_us"), text_at(report, "strategy"),
-        dispatches, plural(dispatches, "es"));
+    say("Default: %.1f us\n", number_at(report, "default_us"));
+    say("Tuned:   %.1f us (%s, %.0f dispatch%s)\n", number_at(report, "tuned_us"),
+        text_at(report, "strategy"), dispatches, plural(dispatches, "es"));
     if (*text_at(report, "stored"))
         say("Stored in %s\n", text_at(report, "stored"));
 }

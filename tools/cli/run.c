@@ -21,12 +21,9 @@ static nninfer_status open_files(run_state *run) {
         extra_axis |= job->inputs[i].extra_axis;
     for (size_t i = 0; i < job->options->output_count; i++) {
         const binding *target = &job->options->outputs[i];
-        if (!target->name && run->output_count > 1)
-            return BAD_USAGE("give -o NAME=FILE, with one of the model's outputs: %s",
-                             list_ports(job->model, nninfer_model_output).text);
-        size_t port = target->name ? find_port(job->model, nninfer_model_output, target->name) : 0;
-        if (port == SIZE_MAX)
-            return BAD_USAGE("the model has no output '%s'", target->name);
+        size_t port = 0;
+        if (nninfer_model_find_output(job->model, target->name, &port))
+            return BAD_USAGE("%s%s", target->name ? "" : "with -o NAME=FILE, ", nninfer_error());
         output_file *file = &run->files[run->file_count++];
         TRY(output_open(file, target->path, job, port, extra_axis));
         if (file->sink.stream == stdout && run->prints)

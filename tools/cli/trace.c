@@ -1,5 +1,7 @@
 #include "tools/cli/trace.h"
 
+#include "tools/cli/text.h"
+
 #include <string.h>
 
 enum { HOST_TRACK = 1, FIRST_DEVICE_TRACK };

@@ -1,0 +1,14 @@
+/* What a file is, from its first bytes, so that a message can name a file given by mistake. */
+#ifndef NN_BYTES_SNIFF_H
+#define NN_BYTES_SNIFF_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Words that follow "is", such as "a PNG image". NULL if no known format begins so. */
+const char *nn_sniff_format(const unsigned char *head, size_t size);
+
+/* True for text, and false for raw numbers. */
+bool nn_sniff_text(const unsigned char *head, size_t size);
+
+#endif
