@@ -1,9 +1,17 @@
 load("//tests/support:defs.bzl", "nninfer_test")
 
-nninfer_test(
-    name = "registry_test",
+[nninfer_test(
+    name = name,
     size = "large",
+    srcs = [
+        name + ".c",
+        "registry.h",
+    ],
+    shard_count = shards,
     deps = ["//core/conformance"],
-)
+) for name, shards in [
+    ("maps_test", None),
+    ("stages_test", 5),
+]]
 
 nninfer_test(name = "harness_test")
