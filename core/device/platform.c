@@ -62,6 +62,11 @@ static bool starts_with(const char *text, const char *prefix) {
     return !strncmp(text, prefix, strlen(prefix));
 }
 
+/* Its clFinish does not wait for what clFlush has started, so results would be wrong. */
+static bool is_unsound(const nninfer_device_info *info) {
+    return !strcmp(info->platform, "rusticl") && starts_with(info->driver, "22.");
+}
+
 static nninfer_status describe(nn_device *device) {
     nninfer_device_info *info = &device->info;
     char platform[256] = "";
@@ -102,7 +107,7 @@ static nninfer_status add_platform(cl_platform_id platform) {
         found[found_count] =
             (nn_device){.info.index = found_count, .platform = platform, .id = ids[i]};
         NN_TRY(describe(&found[found_count]));
-        found_count++;
+        found_count += !is_unsound(&found[found_count].info);
     }
     return NNINFER_OK;
 }
@@ -124,7 +129,8 @@ static nninfer_status search(void) {
             NNINFER_ERROR_NO_DEVICE,
             "OpenCL is installed, but offers no device. For a GPU, check that its driver "
             "is loaded and that this user may open it. PoCL offers none if it cannot "
-            "write to its cache: set POCL_CACHE_DIR to a writable folder");
+            "write to its cache: set POCL_CACHE_DIR to a writable folder. The rusticl of Mesa 22 "
+            "gives wrong results, and is left out");
     return NNINFER_OK;
 }
 

@@ -119,3 +119,8 @@ nninfer_test(
     data = [":german_numbers"],
     deps = [":fixtures"],
 )
+
+nninfer_test(
+    name = "old_driver_test",
+    linkopts = ["-Wl,--wrap=clGetDeviceInfo,--wrap=clGetPlatformInfo"],
+)
