@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-enum { MAX_LAYERS = 100000, MAX_PORTS = 4096 };
-
 /* ---- Ports ---- */
 
 /* Applies what callers see of the port, where that differs from its value. */
@@ -56,8 +54,6 @@ static nninfer_status read_inputs(nn_reader *reader, const nn_yaml *root) {
         return NN_FAIL_AT(reader, root, "the model needs `input`: one sample's width or shape");
     if (several->kind != NN_YAML_MAPPING || several->count == 0)
         return NN_MISMATCH(reader, several, "inputs", "a mapping of names to shapes");
-    if (several->count > MAX_PORTS)
-        return NN_FAIL_AT(reader, several, "a model has at most %d inputs", MAX_PORTS);
     NN_TRY(nn_bind_sizes(reader, several));
     for (size_t i = 0; i < several->count; i++)
         NN_TRY(read_input(reader, several->keys[i], several->items[i]));
@@ -90,8 +86,8 @@ static nninfer_status read_outputs(nn_reader *reader, const nn_yaml *outputs) {
     }
     bool renamed = outputs->kind == NN_YAML_MAPPING;
     size_t count = renamed ? outputs->count : nn_item_count(outputs);
-    if (count == 0 || count > MAX_PORTS)
-        return NN_FAIL_AT(reader, outputs, "a model has from 1 to %d outputs", MAX_PORTS);
+    if (count == 0)
+        return NN_FAIL_AT(reader, outputs, "`outputs` is empty");
     for (size_t i = 0; i < count; i++)
         NN_TRY(renamed ? read_output(reader, outputs->keys[i], outputs->items[i])
                        : read_output(reader, nn_item(outputs, i), nn_item(outputs, i)));
@@ -142,8 +138,6 @@ static nninfer_status read_layers(nn_reader *reader, const nn_yaml *root) {
     size_t count = nn_item_count(layers);
     if (count == 0 && !nn_optional(root, "outputs"))
         return NN_FAIL_AT(reader, layers ? layers : root, "the model has no `layers`");
-    if (count > MAX_LAYERS)
-        return NN_FAIL_AT(reader, root, "a model has at most %d layers", MAX_LAYERS);
     for (size_t i = 0; i < count; i++)
         NN_TRY(nn_read_layer(reader, nn_item(layers, i), i + 1));
     return NNINFER_OK;

@@ -251,6 +251,11 @@ static nninfer_status write_files(nn_emitter *out, const nn_outline *outline, co
         return NN_FAIL(NNINFER_ERROR_FILE, "%s: the name is too long", path);
     if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return NN_FAIL(NNINFER_ERROR_FILE, "%s: cannot write: it is not a regular file", path);
+    /* model.safetensors beside model.onnx is likely the state dict that it was made from. */
+    if (outline->tensor_count && stat(path, &info) != 0 && stat(weights, &info) == 0)
+        return NN_FAIL(NNINFER_ERROR_FILE,
+                       "%s: exists, and belongs to no %s; move it, or choose another name", weights,
+                       nn_path_name(path));
     emit_model(out, outline, nn_path_name(weights));
     NN_TRY(nn_emitter_end(out));
     nn_draft text = {.path = path}, tensors = {.path = weights};

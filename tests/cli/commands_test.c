@@ -134,6 +134,9 @@ START_TEST(convert) {
     ck_assert_str_eq(output_of("nninfer convert $MODELS/mlp.yaml -o copy.yaml && "
                                "nninfer copy.yaml $MODELS/input.bin --top 3"),
                      before);
+    output_of("nninfer convert 4-2 -o copy.yaml; echo precious >own.safetensors");
+    assert_refused("nninfer convert 4-2 -o own.yaml", 1, "own.safetensors: exists");
+    ck_assert_str_eq(output_of("cat own.*"), "precious\n");
 }
 END_TEST
 

@@ -133,7 +133,7 @@ START_TEST(chosen_columns_must_fit) {
     assert_refused("nninfer m.yaml x.csv --columns a..c", 2, "names 3 columns, but the input");
     assert_refused("nninfer m.yaml x.csv --columns a --columns b", 2, "given twice");
     assert_refused("nninfer m.yaml x.csv --columns a,b", 1,
-                   "x.csv:3: the row has 4 columns, but the header has 3");
+                   "x.csv:3: the header has 3 columns, but this row has 4");
     assert_refused("head -c 8 /dev/zero | nninfer m.yaml - --columns a,b", 2, "is for a CSV file");
 }
 END_TEST
@@ -151,6 +151,9 @@ START_TEST(a_header_may_name_the_inputs) {
     test_write_text("m.yaml", "inputs: {a: 1, b: 1}\noutputs: [a, b]");
     test_write_text("x.csv", "a\n1\n");
     assert_refused("nninfer m.yaml x.csv", 1, "has no header with a column 'b'");
+    test_write_text("m.yaml", "inputs: {0: 1}\noutputs: [0]");
+    test_write_text("x.csv", "0\n1\n");
+    ck_assert_str_eq(output_of("nninfer m.yaml x.csv"), "0\n1\n");
 }
 END_TEST
 

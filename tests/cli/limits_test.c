@@ -19,7 +19,7 @@ static const char *const excesses[][2] = {
     {"{ printf 'name: &a '; repeat a 1000000; printf '\\nlabels: ['; repeat '*a,' 100000; } "
      ">m.yaml",
      "with aliases expanded"},
-    {"{ printf 'input: 1\\nlayers: ['; repeat relu, 1000000; echo ]; } >m.yaml", "layers"},
+    {"{ printf 'input: 1\\nlayers: ['; repeat relu, 1000000; echo ]; } >m.yaml", "100000 layers"},
     {"{ printf 'input: 1\\nweights: ['; repeat w, 1025; echo ]; } >m.yaml",
      "at most 1024 files of weights"},
     {WEIGHTS "printf '\\0\\0\\0\\6\\0\\0\\0\\0{' >w; truncate -s 101M w", "exceed 100 MB"},

@@ -178,8 +178,8 @@ static nninfer_status check_fields(const input_file *input) {
     const csv_record *record = &reader->record;
     if (reader->by_name &&
         (record->filled > reader->header_fields || record->count < reader->header_fields))
-        return BAD_LINE(input, "the row has %zu columns, but the header has %zu", record->count,
-                        reader->header_fields);
+        return BAD_LINE(input, "the header has %zu columns, but this row has %zu",
+                        reader->header_fields, record->count);
     if (!reader->by_name && record->filled > reader->columns[0] + input->port->elements)
         return wrong_width(input, record->filled - reader->columns[0]);
     for (size_t i = 0; i < reader->blank; i++)
@@ -266,15 +266,15 @@ nninfer_status csv_reader_read(input_file *input, size_t limit, size_t *rows) {
                      input->path, reader->doubtful_line, mark, mark);
 }
 
-/* An input of one value is found by its own name. */
+/* An input of one value is found by its own name, unless a row could hold that. */
 static nninfer_status read_names(const input_file *input, csv_record *names) {
     if (input->columns)
         return csv_record_split(names, input->columns, ',');
-    if (input->port->elements == 1)
+    if (input->port->elements == 1 && !csv_is_like_number(input->port->name))
         return csv_record_split(names, input->port->name, '\0');
     return input->shares_table
-               ? BAD_USAGE("the input '%s' takes %zu columns of %s: add --columns %s=FIRST..LAST",
-                           input->port->name, input->port->elements, input->path, input->port->name)
+               ? BAD_USAGE("name the columns of %s for each input: add --columns %s=FIRST..LAST",
+                           input->path, input->port->name)
                : NNINFER_OK;
 }
 
