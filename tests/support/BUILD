@@ -32,6 +32,7 @@ c_library(
     deps = [
         ":spare_context",
         "//core:plugin_api",
+        "//core/device",
         "@nninfer_check//:lib",
     ],
 )
