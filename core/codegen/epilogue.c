@@ -11,6 +11,22 @@ static bool all_float(const nninfer_node *map) {
     return floats;
 }
 
+/* A map computes with floats, and so is never told that an input is stored as half. */
+static const char *expression_of(const nninfer_node *map) {
+    if (map->type->map.expression)
+        return map->type->map.expression;
+    nninfer_value widened[NN_MAX_MAP_OPERANDS];
+    const nninfer_value *inputs[NN_MAX_MAP_OPERANDS];
+    for (size_t i = 0; i < map->input_count; i++) {
+        widened[i] = *map->inputs[i];
+        widened[i].type = NNINFER_FLOAT32;
+        inputs[i] = map->inputs[i]->type == NNINFER_FLOAT16 ? &widened[i] : map->inputs[i];
+    }
+    nninfer_node seen = *map;
+    seen.inputs = inputs;
+    return map->type->map.choose_expression(&seen);
+}
+
 static void write_map_function(nn_writer *writer, const nninfer_node *map, size_t step,
                                size_t result) {
     nn_text *text = &writer->text;
@@ -29,8 +45,7 @@ static void write_map_function(nn_writer *writer, const nninfer_node *map, size_
                            attributes[i].kind == NNINFER_ATTRIBUTE_FLOAT ? "float" : "int",
                            attributes[i].name,
                            nn_setting_literal(&attributes[i], &map->settings[i]).text);
-    nn_text_printf(text, "    return %s;\n}\n",
-                   type->map.expression ? type->map.expression : type->map.choose_expression(map));
+    nn_text_printf(text, "    return %s;\n}\n", expression_of(map));
 }
 
 static void write_load(nn_writer *writer, const nninfer_value *input, const nninfer_shape *whole,

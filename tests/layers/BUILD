@@ -3,6 +3,11 @@ load("//tests/support:defs.bzl", "nninfer_test")
 nninfer_test(name = "functions_test")
 
 nninfer_test(
+    name = "half_input_test",
+    cache = False,
+)
+
+nninfer_test(
     name = "operators_test",
     cache = False,
     deps = ["//tests/onnx:writer"],
