@@ -177,8 +177,10 @@ static void attend(const cursor *at, float *scores, float *y) {
         for (int64_t i = 0; i < at->sizes.value_size; i++)
             sums[i] += weight * v[i];
     }
+    if (total == 0 && settings[EMPTY].number == EMPTY_ZERO)
+        total = 1; /* the sums are 0, unless a value was NaN */
     for (int64_t i = 0; i < at->sizes.value_size; i++)
-        y[i] = (float)(total == 0 && settings[EMPTY].number == EMPTY_ZERO ? 0 : sums[i] / total);
+        y[i] = (float)(sums[i] / total);
 }
 
 static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
@@ -237,8 +239,10 @@ static const nninfer_layer_type attention_type = {
             {"query", 0, "the queries; if alone, the queries, keys and values side by side"},
             {"key", NNINFER_OPERAND_OPTIONAL, "[..., keys, kv_heads * head_size]"},
             {"value", NNINFER_OPERAND_OPTIONAL, "[..., keys, kv_heads * value_size]"},
-            {"mask", NNINFER_OPERAND_OPTIONAL, "0 hides a key; broadcast to [..., heads, queries, keys]"},
-            {"bias", NNINFER_OPERAND_OPTIONAL, "added to the masked scores, and broadcast likewise"},
+            {"mask", NNINFER_OPERAND_OPTIONAL,
+             "0 hides a key; broadcast to [..., heads, queries, keys]"},
+            {"bias", NNINFER_OPERAND_OPTIONAL,
+             "added to the masked scores, and broadcast likewise"},
             {0},
         },
     .attributes =

@@ -15,6 +15,7 @@ static const struct {
     {"y = Attention q,k,v left_window_size=0" ONE_HEAD, "7 8"},
     {"y = Attention q,k,v softcap=0.5" ONE_HEAD, "6.478357 6.478357"},
     {"m bool[2,2] 0 1 0 0; y = Attention q,k,v,m" ONE_HEAD, "8 0"},
+    {"m bool[2] 0 0; u f32[1,2,1] nan 8; y = Attention q,k,u,m" ONE_HEAD, "nan nan"},
     {"m f32[2] 1.0986123 0; y = Attention q,k,v,m" ONE_HEAD, "6 6"},
     {"m f32[1] 0; y = Attention q,k,v,m" ONE_HEAD, "4 4"},
     {"pk f32[1,1,1,1] 0; pv f32[1,1,1,1] 2; y = Attention q,k,v,_,pk,pv is_causal=1" ONE_HEAD,
