@@ -1,5 +1,6 @@
-/* Seeded random graphs, against each graph as it was written. See docs/testing.md for the variables.
- * Workers take the seeds in turn, so a crash or a hang costs only the seed that caused it. */
+/* Seeded random graphs, against each graph as it was written. See docs/testing.md for the
+ * variables. Workers take the seeds in turn, so a crash or a hang costs only the seed that caused
+ * it. */
 #define _DEFAULT_SOURCE /* NOLINT: for MAP_ANONYMOUS */
 #include "core/base/clock.h"
 #include "tests/random/trial.h"
@@ -16,14 +17,12 @@ enum { MAX_JOBS = 256, HANG_SECONDS = 300 };
 
 /* In memory that the workers share. */
 typedef struct {
-    const char *device;
-    bool alone; /* one seed */
     atomic_ulong next;
     unsigned long end, deadline_ns;
     tally counts;
     struct {
         pid_t process;
-        const char *folder;
+        setup setup;
         unsigned long seed;
     } jobs[MAX_JOBS];
 } sweep;
@@ -45,9 +44,10 @@ static void start_worker(sweep *all, size_t job) {
         all->jobs[job].seed = seed;
         all->counts.seeds++;
         alarm(HANG_SECONDS);
-        all->counts.failures += !trial_run(seed, all->device, all->jobs[job].folder, all->alone, &all->counts);
+        all->counts.failures += !trial_run(seed, &all->jobs[job].setup);
         (void)fflush(stderr);
     }
+    trial_release_device();
     exit(EXIT_SUCCESS);
 }
 
@@ -69,14 +69,16 @@ static void run_seeds(const char *device, unsigned long count) {
     sweep *all = mmap(NULL, sizeof *all, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     ck_assert(all != MAP_FAILED);
     unsigned long first = variable("RANDOM_FIRST", 1);
-    all->device = device;
     all->next = first;
     all->end = first + variable("RANDOM_COUNT", count);
-    all->alone = all->end == first + 1;
     all->deadline_ns = nn_now_ns() + variable("RANDOM_SECONDS", 1000000) * 1000000000;
     for (size_t job = 0; job < variable("RANDOM_JOBS", 1) && job < MAX_JOBS; job++) {
-        all->jobs[job].folder = test_path(test_format("job%zu", job));
-        (void)mkdir(all->jobs[job].folder, 0700);
+        all->jobs[job].setup = (setup){.device = device,
+                                       .folder = test_path(test_format("job%zu", job)),
+                                       .most_rows = (int64_t)variable("RANDOM_ROWS", 2000),
+                                       .verbose = all->end == first + 1,
+                                       .counts = &all->counts};
+        (void)mkdir(all->jobs[job].setup.folder, 0700);
         start_worker(all, job);
     }
     supervise(all);

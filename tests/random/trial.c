@@ -18,12 +18,12 @@ typedef struct {
     recipe recipe;
     nninfer_options options;
     nn_overrides overrides;
-    bool halves, saves, forces, verbose;
+    bool halves, saves, forces;
     size_t planned_rows, rows;
     nninfer_model *model;
     nninfer_session *session;
     oracle written;
-    tally *counts;
+    const setup *given;
 } trial;
 
 /* ---- The way to run ---- */
@@ -131,7 +131,7 @@ static void build(nninfer_graph *graph, void *user) {
     graph->source = &source->base;
 }
 
-static nninfer_status make_model(trial *test, const char *folder) {
+static nninfer_status make_model(trial *test) {
     nninfer_model_options options = {.size = sizeof options, .half_tensors = test->halves};
     nninfer_model_release(test->model);
     NN_TRY(nninfer_model_build("random", build, &test->recipe, test->saves ? NULL : &options,
@@ -139,7 +139,7 @@ static nninfer_status make_model(trial *test, const char *folder) {
     if (!test->saves)
         return NNINFER_OK;
     char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s/model.yaml", folder);
+    (void)snprintf(path, sizeof path, "%s/model.yaml", test->given->folder);
     NN_TRY(nninfer_model_save(test->model, path));
     nninfer_model_release(test->model);
     test->model = NULL;
@@ -149,10 +149,10 @@ static nninfer_status make_model(trial *test, const char *folder) {
 /* ---- The session ---- */
 
 static nninfer_status resize(trial *test) {
-    if (test->verbose)
+    if (test->given->verbose)
         describe(test);
     NN_TRY(nninfer_reshape(test->session, test->recipe.shapes, test->recipe.input_count));
-    test->counts->padded += nn_session_padding(test->session) != NULL;
+    test->given->counts->padded += nn_session_padding(test->session) != NULL;
     return nninfer_prepare(test->session, test->planned_rows);
 }
 
@@ -179,8 +179,8 @@ static nninfer_status prepare(trial *test) {
 }
 
 /* Only what was told to fuse, or given small buffers, may fail to fit. */
-static nninfer_status open_session(trial *test, const char *folder) {
-    NN_TRY(make_model(test, folder));
+static nninfer_status open_session(trial *test) {
+    NN_TRY(make_model(test));
     nninfer_status status = prepare(test);
     if (status != NNINFER_ERROR_PLAN)
         return status;
@@ -192,7 +192,7 @@ static nninfer_status open_session(trial *test, const char *folder) {
         test->overrides.max_buffer_bytes = 0;
     else
         return status;
-    return open_session(test, folder);
+    return open_session(test);
 }
 
 /* ---- Calls ---- */
@@ -219,8 +219,8 @@ static nninfer_status judge_row(trial *test, void *const *ports, size_t index) {
             (const char *)ports[i] + index * row_bytes(nn_session_port(test->session, i));
     bool judged = false;
     nninfer_status status = oracle_judge(&test->written, &got, &judged);
-    test->counts->rows++;
-    test->counts->unjudged_rows += !judged;
+    test->given->counts->rows++;
+    test->given->counts->unjudged_rows += !judged;
     if (status != NNINFER_OK)
         nn_error_context("row %zu", index);
     return status;
@@ -258,7 +258,8 @@ static nninfer_status call(trial *test, size_t rows) {
             return NN_FAIL(NNINFER_ERROR_MODEL, "'%s' has another shape than written", port->name);
         elements += port->elements;
     }
-    test->rows = (size_t)nninfer_min((int64_t)rows, CALL_ELEMENTS / (int64_t)elements);
+    int64_t most = nninfer_min(test->given->most_rows, CALL_ELEMENTS / (int64_t)elements);
+    test->rows = (size_t)nninfer_min((int64_t)rows, most);
     bool made = true;
     for (size_t i = 0; i < count; i++)
         made &=
@@ -281,12 +282,12 @@ static nninfer_status change_lengths(trial *test) {
     return resize(test);
 }
 
-static nninfer_status run(trial *test, const char *folder) {
+static nninfer_status run(trial *test) {
     NN_TRY(oracle_make(&test->recipe, &test->written));
-    NN_TRY(open_session(test, folder));
+    NN_TRY(open_session(test));
     if (test->session->oracle)
         return call(test, 3);
-    NN_TRY(call(test, (size_t)nninfer_min((int64_t)test->planned_rows, 1000)));
+    NN_TRY(call(test, test->planned_rows));
     NN_TRY(call(test, (size_t)draw_size(&test->state, 300)));
     if (test->recipe.theme != OPEN_LENGTHS)
         return NNINFER_OK;
@@ -303,27 +304,38 @@ static void count(const trial *test) {
     bool rewritten = false;
     for (size_t i = 0; i < graph->value_count; i++)
         rewritten |= graph->values[i]->replacement != NULL;
-    test->counts->rewritten += rewritten;
-    test->counts->saved += test->saves;
-    test->counts->forced += test->overrides.only_stage != NULL;
-    test->counts->resident += test->options.resident && !test->session->oracle &&
-                              nninfer_check_resident(test->session, 1) == NNINFER_OK;
+    test->given->counts->rewritten += rewritten;
+    test->given->counts->saved += test->saves;
+    test->given->counts->forced += test->overrides.only_stage != NULL;
+    test->given->counts->resident += test->options.resident && !test->session->oracle &&
+                                     nninfer_check_resident(test->session, 1) == NNINFER_OK;
 }
 
-bool trial_run(uint64_t seed, const char *device, const char *folder, bool verbose, tally *counts) {
+static nn_context held;
+
+static void hold_device(const nninfer_session *session) {
+    if (held.device || !session || !session->runners)
+        return;
+    held.device = session->runners->compiled->context->device;
+    (void)nn_context_open(&held, NULL);
+}
+
+void trial_release_device(void) { nn_context_close(&held); }
+
+bool trial_run(uint64_t seed, const setup *given) {
     trial test = {.state = ~seed,
                   .recipe = draw_recipe(seed),
-                  .options = {.size = sizeof test.options, .device = device},
-                  .verbose = verbose,
-                  .counts = counts};
+                  .options = {.size = sizeof test.options, .device = given->device},
+                  .given = given};
     draw_way(&test);
-    bool passed = run(&test, folder) == NNINFER_OK;
+    bool passed = run(&test) == NNINFER_OK;
     if (passed)
         count(&test);
     else
         (void)fprintf(stderr, "seed %" PRIu64 " FAILED: %s\n", seed, nninfer_error());
-    if (!passed && !verbose)
+    if (!passed && !given->verbose)
         describe(&test);
+    hold_device(test.session);
     nninfer_close(test.session);
     nninfer_model_release(test.model);
     oracle_free(&test.written);

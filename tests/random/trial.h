@@ -11,8 +11,18 @@ typedef struct {
     atomic_ulong seeds, failures, rows, unjudged_rows, rewritten, saved, padded, forced, resident;
 } tally;
 
-/* `device` is as in nninfer_options, and `folder` takes a saved model. Describes a failure on
- * standard error, and returns false. With `verbose`, it describes each attempt before it begins. */
-bool trial_run(uint64_t seed, const char *device, const char *folder, bool verbose, tally *counts);
+typedef struct {
+    const char *device; /* as in nninfer_options */
+    const char *folder; /* for a saved model */
+    int64_t most_rows;  /* in a call */
+    bool verbose;       /* describes each attempt before it begins */
+    tally *counts;
+} setup;
+
+/* Describes a failure on standard error, and returns false. */
+bool trial_run(uint64_t seed, const setup *given);
+
+/* Lets go of the context that trials keep open, since a GPU is slow to make one. */
+void trial_release_device(void);
 
 #endif
