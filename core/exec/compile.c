@@ -178,8 +178,8 @@ static nninfer_status generate(nn_engine *engine, nn_candidate *candidate, const
                                  .warpgroup_unit = candidate->units.warpgroup,
                                  .poison = engine->overrides.guard,
                                  .carried_words = index ? 0 : nn_carried_words(plan)};
-    nninfer_status status =
-        nn_kernel_generate(&work, &plan->regions[index], &plan->request.limits.target, options, kernel);
+    nninfer_status status = nn_kernel_generate(&work, &plan->regions[index],
+                                               &plan->request.limits.target, options, kernel);
     if (status == NNINFER_OK) {
         *shared = share(engine, candidate, kernel->source);
         kernel->source = *shared ? (*shared)->key : NULL;
@@ -218,6 +218,19 @@ static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
     return check_limits(engine, candidate, region, shared);
 }
 
+/* A plan that fails takes the weights that it brought off the device again. */
+static nninfer_status compile_regions(nn_engine *engine, nn_candidate *candidate,
+                                      const nn_listener *listener, nn_compiled *compiled) {
+    const struct nn_shared *earlier = candidate->shared;
+    nninfer_status status = NNINFER_OK;
+    for (size_t i = 0; i < compiled->plan.region_count && status == NNINFER_OK; i++)
+        status = compile_region(engine, candidate, listener, compiled, i);
+    for (struct nn_shared *added = candidate->shared; status && added != earlier;
+         added = added->next)
+        nn_buffer_release(&added->weights);
+    return status;
+}
+
 nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_listener *listener,
                           nn_compiled *compiled) {
     NN_TRY(nn_candidate_open(engine, candidate));
@@ -226,8 +239,7 @@ nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_l
     compiled->dispatches = NN_NEW(&engine->arena, nn_dispatch, compiled->plan.region_count);
     if (!compiled->dispatches)
         return NNINFER_ERROR_MEMORY;
-    for (size_t i = 0; i < compiled->plan.region_count; i++)
-        NN_TRY(compile_region(engine, candidate, listener, compiled, i));
+    NN_TRY(compile_regions(engine, candidate, listener, compiled));
     for (size_t i = 0; i < compiled->plan.region_count && engine != engine->root; i++)
         NN_TRY(nn_packings_add(&engine->arena, &compiled->plan.regions[i], &candidate->packings));
     return NNINFER_OK;

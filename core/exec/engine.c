@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/exec/resident.h"
 #include "core/exec/selection.h"
+#include "core/graph/split.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +78,23 @@ static nninfer_status find_matrix_units(nn_engine *engine) {
     return NNINFER_OK;
 }
 
+static bool too_large(const nninfer_node *node, const void *user) {
+    const nn_engine *engine = user;
+    bool fits = true;
+    for (size_t i = 0; i < engine->candidate_count; i++)
+        fits &= nn_weights_fit(&engine->candidates[i].limits, node);
+    return !fits;
+}
+
+static nninfer_status make_steps(nn_engine *engine, nn_arena *arena) {
+    nn_splitting splitting = {too_large, engine};
+    for (const nn_engine *member = engine->root->next_member; member; member = member->next_member)
+        splitting.sibling = member->model == member->whole ? splitting.sibling : member->model;
+    NN_TRY(nn_model_split(engine->whole, &splitting, &engine->model));
+    return nn_steps_make(arena, &engine->model->graph, engine->overrides.watched,
+                         engine->overrides.watched_count, &engine->steps);
+}
+
 static nninfer_status set_up(nn_engine *engine, const nninfer_options *options) {
     if ((unsigned)options->strategy > NNINFER_STRATEGY_LAYERED)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%d is not a strategy", (int)options->strategy);
@@ -90,15 +108,14 @@ static nninfer_status set_up(nn_engine *engine, const nninfer_options *options) 
     engine->resident = options->resident;
     engine->precision = options->precision;
     if (engine->precision == NNINFER_PRECISION_F16)
-        NN_TRY(nn_graph_check_halved_weights(&engine->model->graph));
+        NN_TRY(nn_graph_check_halved_weights(&engine->whole->graph));
     const char *device = options->device ? options->device : getenv("NNINFER_DEVICE");
     engine->device = nn_arena_string(&engine->arena, device && *device ? device : "auto");
     if (!engine->device)
         return NNINFER_ERROR_MEMORY;
     NN_TRY(nn_cache_dir(&engine->arena, options->cache_dir, &engine->cache_dir));
-    NN_TRY(nn_steps_make(&engine->arena, &engine->model->graph, engine->overrides.watched,
-                         engine->overrides.watched_count, &engine->steps));
     NN_TRY(find_candidates(engine, options));
+    NN_TRY(make_steps(engine, &engine->arena));
     return engine->precision == NNINFER_PRECISION_F32 ? NNINFER_OK : find_matrix_units(engine);
 }
 
@@ -110,7 +127,7 @@ nninfer_status nn_engine_create(nninfer_model *model, const nninfer_options *opt
     engine->root = engine;
     atomic_init(&engine->references, 1);
     pthread_mutex_init(&engine->lock, NULL);
-    engine->model = nn_model_retain(model);
+    engine->whole = nn_model_retain(model);
     if (overrides)
         engine->overrides = *overrides;
     nninfer_status status = set_up(engine, options);
@@ -128,8 +145,12 @@ static nninfer_status add_member(nn_engine *root, nninfer_model *member, nn_engi
     size_t shared = offsetof(nn_engine, device); /* the root's own plans were never made */
     memcpy((char *)engine + shared, (const char *)root + shared, sizeof *root - shared);
     engine->root = root;
-    engine->model = member;
-    NN_TRY(nn_steps_make(&root->arena, &member->graph, NULL, 0, &engine->steps));
+    engine->whole = member;
+    nninfer_status status = make_steps(engine, &root->arena);
+    if (status != NNINFER_OK) {
+        nninfer_model_release(engine->model);
+        return status;
+    }
     engine->next_member = root->next_member;
     *result = root->next_member = engine;
     return NNINFER_OK;
@@ -138,7 +159,7 @@ static nninfer_status add_member(nn_engine *root, nninfer_model *member, nn_engi
 nninfer_status nn_engine_for_member(nn_engine *root, nninfer_model *member, nn_engine **result) {
     pthread_mutex_lock(&root->lock);
     *result = root->next_member;
-    while (*result && (*result)->model != member)
+    while (*result && (*result)->whole != member)
         *result = (*result)->next_member;
     nninfer_status status = *result ? NNINFER_OK : add_member(root, member, result);
     pthread_mutex_unlock(&root->lock);
@@ -156,9 +177,12 @@ void nn_engine_release(nn_engine *engine) {
     }
     if (!nn_forked())
         nn_queue_release(engine->queue);
-    for (nn_engine *member = engine->next_member; member; member = member->next_member)
+    for (nn_engine *member = engine->next_member; member; member = member->next_member) {
+        nninfer_model_release(member->model);
         nn_arena_free(&member->arena);
+    }
     nninfer_model_release(engine->model);
+    nninfer_model_release(engine->whole);
     nn_arena_free(&engine->arena);
     pthread_mutex_destroy(&engine->lock);
     free(engine);

@@ -72,7 +72,7 @@ typedef struct nn_candidate {
     const nn_device *device;
     nn_limits limits;
     nn_matrix_sources units; /* those that passed their probe */
-    nn_context context; /* opened on first use */
+    nn_context context;      /* opened on first use */
     struct nn_shared *shared;
     const nn_packing *packings; /* of the members of a model with open sizes */
 } nn_candidate;
@@ -84,7 +84,8 @@ typedef struct nn_engine {
     atomic_size_t references;
     pthread_mutex_t lock; /* of all below that changes: the arena, candidates and plans */
     nn_arena arena;
-    nninfer_model *model;
+    nninfer_model *whole; /* as it was given */
+    nninfer_model *model; /* that runs: the same, unless some weights had to be split */
     const char *device, *cache_dir;
     nninfer_strategy strategy;
     nninfer_precision precision;

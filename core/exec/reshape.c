@@ -37,7 +37,7 @@ static void trade_places(nninfer_session *session, nn_parked *parked) {
 }
 
 static nninfer_status resize(nninfer_session *session, const nn_sizing *sizing) {
-    if (sizing->member != session->engine->model) {
+    if (sizing->member != session->engine->whole) {
         nn_engine *engine = NULL;
         nn_parked *parked = NULL;
         NN_TRY(nn_engine_for_member(session->engine->root, sizing->member, &engine));
@@ -61,8 +61,8 @@ static nninfer_status check_shape(const nninfer_port *port, const nninfer_shape 
     bool fits = shape->rank == port->shape.rank && nninfer_shape_count(shape) > 0 &&
                 nninfer_shape_count(shape) <= NN_MAX_ELEMENTS;
     for (int axis = 0; fits && axis < shape->rank; axis++)
-        fits =
-            port->shape.dims[axis] == NNINFER_OPEN_SIZE || port->shape.dims[axis] == shape->dims[axis];
+        fits = port->shape.dims[axis] == NNINFER_OPEN_SIZE ||
+               port->shape.dims[axis] == shape->dims[axis];
     if (fits)
         return NNINFER_OK;
     return NN_FAIL(NNINFER_ERROR_INPUT, "the input '%s' takes rows of %s%s, not %s", port->name,

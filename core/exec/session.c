@@ -95,7 +95,7 @@ void nninfer_close(nninfer_session *session) {
 }
 
 const nninfer_model *nninfer_session_model(const nninfer_session *session) {
-    return session->engine->root->model;
+    return session->engine->root->whole;
 }
 
 void nninfer_listen(nninfer_session *session, nninfer_listener listener, void *user) {

@@ -52,7 +52,7 @@ static inline const nn_sizing *nn_session_padding(const nninfer_session *session
 /* Inputs first. */
 static inline const nninfer_port *nn_session_port(const nninfer_session *session, size_t index) {
     return session->sizing ? &session->sizing->ports[index]
-                           : &nn_graph_port(&session->engine->model->graph, index)->info;
+                           : &nn_graph_port(&session->engine->whole->graph, index)->info;
 }
 
 /* The runner that was planned for just this many rows, made if need be. */

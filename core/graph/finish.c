@@ -79,12 +79,12 @@ static nn_value *latest(nn_value *value) {
     return value;
 }
 
-static bool rewrite_node(nninfer_graph *graph, nn_node *node) {
+static bool rewrite_node(nninfer_graph *graph, nn_node *node, nn_rule rule, const void *user) {
     nn_value *old = nn_value_of(node->base.output);
     graph->current_layer = node->layer;
     for (size_t i = 0; i < graph->registry.count && !graph->status; i++) {
         const nninfer_layer_type *type = graph->registry.types[i];
-        const nninfer_value *next = type->rewrite ? type->rewrite(graph, &node->base) : NULL;
+        const nninfer_value *next = rule(graph, &node->base, type, user);
         if (!next || next == &old->base)
             continue;
         if (next->type != old->base.type || !nninfer_shape_equal(&next->shape, &old->base.shape)) {
@@ -101,7 +101,7 @@ static bool rewrite_node(nninfer_graph *graph, nn_node *node) {
 }
 
 /* Moves the nodes to a new list one by one, so that what a rewrite adds lands in order. */
-static bool rewrite_pass(nninfer_graph *graph) {
+static bool rewrite_pass(nninfer_graph *graph, nn_rule rule, const void *user) {
     nn_node **nodes = graph->nodes;
     size_t count = graph->node_count;
     bool changed = false;
@@ -111,7 +111,7 @@ static bool rewrite_pass(nninfer_graph *graph) {
         const nninfer_value **inputs = (const nninfer_value **)nodes[i]->base.inputs;
         for (size_t k = 0; k < nodes[i]->base.input_count; k++)
             inputs[k] = (const nninfer_value *)latest(nn_value_of(inputs[k]));
-        if (rewrite_node(graph, nodes[i]))
+        if (rewrite_node(graph, nodes[i], rule, user))
             changed = true;
         else
             nn_graph_append(graph, nodes[i]);
@@ -169,6 +169,21 @@ static void follow_heirs(nninfer_graph *graph, nn_layer *layer) {
     layer->last = heir ? heir : graph->nodes[0]; /* with no heir it is free, and done at once */
 }
 
+bool nn_graph_rewrite(nninfer_graph *graph, nn_rule rule, const void *user) {
+    int passes = 0;
+    while (passes < MAX_REWRITE_PASSES && rewrite_pass(graph, rule, user))
+        passes++;
+    separate_outputs(graph);
+    for (size_t i = 0; i < graph->layer_count && !graph->status; i++)
+        follow_heirs(graph, &graph->layers[i]);
+    return passes > 0;
+}
+
+static const nninfer_value *simplify(nninfer_graph *graph, const nninfer_node *node,
+                                     const nninfer_layer_type *type, const void *user) {
+    return type->rewrite ? type->rewrite(graph, node) : NULL;
+}
+
 nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs, size_t count) {
     if (graph->input_count == 0 || graph->output_count == 0)
         nninfer_graph_fail(graph, "a model needs at least one input and one output");
@@ -181,12 +196,6 @@ nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs,
     prune(graph);
     for (size_t i = 0; i < graph->node_count; i++)
         graph->layers[graph->nodes[i]->layer].last = graph->nodes[i];
-
-    for (int pass = 0; pass < MAX_REWRITE_PASSES && rewrite_pass(graph); pass++)
-        continue;
-    separate_outputs(graph);
-    NN_TRY(graph->status);
-    for (size_t i = 0; i < graph->layer_count; i++)
-        follow_heirs(graph, &graph->layers[i]);
-    return NNINFER_OK;
+    nn_graph_rewrite(graph, simplify, NULL);
+    return graph->status;
 }

@@ -136,6 +136,13 @@ void nn_graph_append(nninfer_graph *graph, nn_node *node);
  * the plugins' rewrites, and gives every output memory of its own. */
 nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs, size_t count);
 
+/* What `type` would put in place of a node's output, or NULL. */
+typedef const nninfer_value *(*nn_rule)(nninfer_graph *graph, const nninfer_node *node,
+                                        const nninfer_layer_type *type, const void *user);
+
+/* finish.c: offers every node to every type until nothing changes. Returns whether anything did. */
+bool nn_graph_rewrite(nninfer_graph *graph, nn_rule rule, const void *user);
+
 /* finish.c: makes an output a copy of what it was. False if the graph has failed. */
 bool nn_graph_copy_output(nninfer_graph *graph, nn_port *port);
 

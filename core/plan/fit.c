@@ -18,6 +18,7 @@ struct nn_favourite {
 enum { LASTING_GROUPS = 12 };
 
 static const char NO_ROOM[] = "its values do not fit in local memory";
+static const char NO_BUFFER[] = "its weights exceed the device's largest buffer";
 
 static void add_geometry(nn_fitter *fitter, int64_t tile_rows, int items) {
     for (size_t i = 0; i < fitter->geometry_count; i++)
@@ -154,6 +155,23 @@ static double weight_bytes(const nn_step *step, const nninfer_stage_plan *plan) 
     return bytes;
 }
 
+bool nn_weights_fit(const nn_limits *limits, const nninfer_node *node) {
+    enum { MOST_PADDING = 256 }; /* that packing can multiply a weight by */
+    const nn_step step = {.head = node};
+    /* Some room is left for the constants of maps that fold into it. */
+    double room = (double)limits->max_buffer_bytes * 15 / 16;
+    if (weight_bytes(&step, &(nninfer_stage_plan){0}) * MOST_PADDING < room)
+        return true;
+    nninfer_tile tile = {
+        .target = &limits->target, .rows = 1, .tiles = 2, .items = 1, .alone = true};
+    while (limits->target.cooperative && 2 * tile.items <= nninfer_min(limits->max_items, 256))
+        tile.items *= 2;
+    for (nn_choice choice = {0}; nn_next_variant(&step, &choice);)
+        if (!nn_step_plan(&step, &tile, &choice) && weight_bytes(&step, &choice.plan) + 128 <= room)
+            return true;
+    return false;
+}
+
 /* Sets the region's cost. Laying out local memory is the slow part, so it comes last. */
 static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
     const nn_request *request = fitter->request;
@@ -170,7 +188,7 @@ static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
     if (!nn_work_has_registers(&request->limits, &work))
         return refuse(fitter, "it holds more than its registers can");
     if (work.distinct_bytes > (double)request->limits.max_buffer_bytes)
-        return refuse(fitter, "its weights exceed the device's largest buffer");
+        return refuse(fitter, NO_BUFFER);
     region->tile_rows = geometry.tile_rows;
     region->items = geometry.items;
     region->parts = region->choices[0].plan.parts;
@@ -272,7 +290,7 @@ static bool choose_favourites(nn_fitter *fitter, size_t geometry, bool *holds) {
 
 void nn_fit_each(nn_fitter *fitter, double cost_to_beat, nn_fit_visitor visit, void *user) {
     nn_region *region = &fitter->region;
-    bool lacked_room = false;
+    const char *shortage = NULL; /* which says more than whatever the last variant said */
     fitter->refusal = NULL;
     for (size_t i = 0; i < fitter->geometry_count; i++) {
         if (region->count > 1) {
@@ -290,11 +308,12 @@ void nn_fit_each(nn_fitter *fitter, double cost_to_beat, nn_fit_visitor visit, v
         while (next_allowed_variant(fitter->request, region->steps, region->choices)) {
             if (fit(fitter, fitter->geometries[i], cost_to_beat))
                 cost_to_beat = visit(fitter, user);
-            lacked_room |= fitter->refusal == NO_ROOM;
+            if (fitter->refusal == NO_ROOM || fitter->refusal == NO_BUFFER)
+                shortage = fitter->refusal;
         }
     }
-    if (lacked_room) /* which says more than whatever the last variant said */
-        fitter->refusal = NO_ROOM;
+    if (shortage)
+        fitter->refusal = shortage;
 }
 
 nninfer_status nn_region_copy(nn_arena *arena, const nn_region *region, nn_region *copy) {

@@ -40,6 +40,9 @@ nninfer_status nn_plan_make(nn_arena *arena, const nn_request *request, nn_plan 
 /* Whether the strategy and the layers' pins let steps `first` up to `end` be a region. */
 bool nn_may_be_region(const nn_request *request, size_t first, size_t end);
 
+/* fit.c: whether some stage of a node can have its constants in one buffer. */
+bool nn_weights_fit(const nn_limits *limits, const nninfer_node *node);
+
 /* buffers.c: completes a plan that has its request and regions. */
 nninfer_status nn_plan_complete(nn_arena *arena, nn_plan *plan);
 

@@ -1,6 +1,10 @@
 #include "core/plan/steps.h"
 
 #include "core/base/error.h"
+#include "core/plan/limits.h"
+
+/* What a step reads and makes may all be arguments of its kernel. */
+enum { MAX_STEP_VALUES = NN_MAX_ARGUMENTS * 3 / 4 };
 
 size_t nn_steps_finishing(const nn_steps *steps, const nninfer_node *node) {
     size_t made = steps->lifetimes[nn_storage_of(node->output)->id].made;
@@ -20,7 +24,9 @@ static size_t host_of(const nn_steps *steps, const nninfer_graph *graph, const n
     const nn_step *step = &steps->steps[host];
     bool apart =
         map->layer != step->layer && graph->layers[map->layer].strategy == NNINFER_STRATEGY_LAYERED;
-    return apart || nn_step_result(step, 0)->base.count != map->base.output->count ? NN_NONE : host;
+    bool full = step->read_count + step->map_count + map->base.input_count >= MAX_STEP_VALUES;
+    return apart || full || nn_step_result(step, 0)->base.count != map->base.output->count ? NN_NONE
+                                                                                           : host;
 }
 
 static nninfer_status note_reads(nn_arena *arena, nn_steps *steps, size_t index,

@@ -1,6 +1,8 @@
 /* The dense layer: y = x W' + b over the last axis. */
 #include "layers/dense/dense.h"
 
+#include "layers/common/halving.h"
+
 #include <inttypes.h>
 
 static const product_type dense_type;
@@ -88,6 +90,32 @@ static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *no
     return product_fold(graph, node, &dense_type);
 }
 
+/* Along the longer axis, since packing pads the other. */
+static const nninfer_value *split(nninfer_graph *graph, const nninfer_node *node) {
+    product_sizes sizes = sizes_of(node);
+    const nninfer_value *x = node->inputs[PRODUCT_X], *bias = node->inputs[PRODUCT_BIAS],
+                        *halves[2];
+    bool by_units = sizes.units >= sizes.inputs;
+    int last = x->shape.rank - 1;
+    int axis = by_units != (node->settings[DENSE_WEIGHT_ORDER].number == DENSE_UNITS_BY_INPUTS);
+    if (node->inputs[PRODUCT_WEIGHT]->count == 1)
+        return NULL;
+    for (int half = 0; half < 2; half++) {
+        const nninfer_value *inputs[] = {
+            x, add_half(graph, node->inputs[PRODUCT_WEIGHT], axis, half), half ? NULL : bias};
+        if (!by_units)
+            inputs[PRODUCT_X] = add_half(graph, x, last, half);
+        else if (bias)
+            inputs[PRODUCT_BIAS] = add_half(graph, bias, bias->shape.rank - 1, half);
+        int64_t units = by_units ? half_size(sizes.units, half) : sizes.units;
+        halves[half] = nninfer_add_node(graph, "dense", inputs, 3,
+                                        NNINFER_SETTINGS({"units", .number = (double)units},
+                                                         node->settings[DENSE_WEIGHT_ORDER]));
+    }
+    return by_units ? add_joined(graph, halves, last)
+                    : nninfer_add_node(graph, "add", halves, 2, NULL);
+}
+
 static const nninfer_operand operands[] = {
     {"x", 0, "the input"},
     {"weight", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_HALVED,
@@ -130,6 +158,7 @@ static const product_type dense_type = {.sizes = sizes_of,
                                             .last_axis_only = true,
                                             .takes_half = true,
                                             .rewrite = rewrite,
+                                            .split = split,
                                             .sample = sample,
                                             .onnx = dense_onnx,
                                         }};

@@ -1,4 +1,5 @@
 /* Picking along an axis by indices: whole slices (gather), or one element each. */
+#include "layers/common/halving.h"
 #include "layers/common/nodes.h"
 #include "layers/gather/gather.cl.h"
 #include "layers/gather/onnx.h"
@@ -183,6 +184,21 @@ static const nninfer_value *slice_instead(nninfer_graph *graph, const nninfer_no
     return add_reshape(graph, slice, &node->output->shape);
 }
 
+/* A table is cut across its entries, so that each half still knows which indices are valid. */
+static const nninfer_value *split(nninfer_graph *graph, const nninfer_node *node) {
+    const nninfer_value *table = node->inputs[DATA], *halves[2];
+    int axis = table->shape.rank - 1;
+    while (axis >= 0 && (axis == axis_of(node) || table->shape.dims[axis] == 1))
+        axis--;
+    if (!table->data || axis < 0)
+        return NULL;
+    for (int half = 0; half < 2; half++) {
+        const nninfer_value *inputs[] = {add_half(graph, table, axis, half), node->inputs[INDICES]};
+        halves[half] = nninfer_add_node(graph, node->type->name, inputs, 2, node->settings);
+    }
+    return add_joined(graph, halves, output_axis(node, DATA, axis));
+}
+
 static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x, const char *type) {
     void *data = NULL;
     nninfer_shape shape = x->shape;
@@ -229,6 +245,7 @@ static const nninfer_layer_type gather_type = {
     .stages = stages,
     .reference = reference,
     .rewrite = slice_instead,
+    .split = split,
     .sample = sample_slices,
     .onnx = gather_onnx,
     .pass_axis = output_axis,
@@ -260,6 +277,7 @@ static const nninfer_layer_type embedding_type = {
     .infer = infer_slices,
     .stages = stages,
     .reference = reference,
+    .split = split,
     .sample = sample_embedding,
     .pass_axis = output_axis,
 };

@@ -1,5 +1,6 @@
 /* Convolution as a product: a line for each position of the window, and in it a segment of channels
  * for each tap. The lines are never written to global memory. */
+#include "layers/common/halving.h"
 #include "layers/common/nodes.h"
 #include "layers/spatial/direct.cl.h"
 #include "layers/spatial/spatial.h"
@@ -170,6 +171,23 @@ static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *no
     return better ? better : product_fold(graph, node, &conv2d_type);
 }
 
+static const nninfer_value *split(nninfer_graph *graph, const nninfer_node *node) {
+    const nninfer_value *bias = node->inputs[PRODUCT_BIAS], *halves[2];
+    int64_t units = sizes_of(node).units;
+    nninfer_setting settings[CONV_SETTINGS + 1];
+    memcpy(settings, node->settings, sizeof settings);
+    if (units == 1 || settings[CONV_GROUPS].number > 1)
+        return NULL;
+    for (int half = 0; half < 2; half++) {
+        const nninfer_value *inputs[] = {
+            node->inputs[PRODUCT_X], add_half(graph, node->inputs[PRODUCT_WEIGHT], 0, half),
+            bias ? add_half(graph, bias, bias->shape.rank - 1, half) : NULL};
+        settings[CONV_OUT_CHANNELS].number = (double)half_size(units, half);
+        halves[half] = nninfer_add_node(graph, node->type->name, inputs, 3, settings);
+    }
+    return add_joined(graph, halves, window_channel_axis(node));
+}
+
 /* ---- Descriptors ---- */
 
 static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x, int axes) {
@@ -228,6 +246,7 @@ static const nninfer_attribute attributes[] = {
          .reference = reference, \
          .pass_axis = window_pass_axis, \
          .takes_half = true, \
+         .split = split, \
          __VA_ARGS__}, \
             sizes_of, define_operand \
     }

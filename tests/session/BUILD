@@ -124,3 +124,12 @@ nninfer_test(
     name = "old_driver_test",
     linkopts = ["-Wl,--wrap=clGetDeviceInfo,--wrap=clGetPlatformInfo"],
 )
+
+nninfer_test(
+    name = "small_device_test",
+    cache = False,
+    deps = [
+        ":fixtures",
+        "//tests/onnx:writer",
+    ],
+)

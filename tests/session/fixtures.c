@@ -150,7 +150,7 @@ static void run_seeded(nninfer_session *session, size_t rows, nninfer_output *ou
 
 void assert_matches_reference(nninfer_session *session, size_t rows) {
     nninfer_output got[MAX_PORTS] = {0}, expected[MAX_PORTS] = {0};
-    nninfer_session *reference = open_reference(session->engine->model);
+    nninfer_session *reference = open_reference(session->engine->whole);
     run_seeded(reference, rows, expected);
     nninfer_close(reference);
     run_seeded(session, rows, got);

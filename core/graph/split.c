@@ -1,0 +1,144 @@
+#include "core/graph/split.h"
+
+#include "core/base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- A copy to work on. Its values have the ids of their originals. ---- */
+
+static void *copy_array(nninfer_graph *graph, const void *array, size_t count, size_t size) {
+    void *copy = nn_graph_alloc(graph, count, size);
+    return copy && count ? memcpy(copy, array, count * size) : copy;
+}
+
+static nn_value *copy_of(const nninfer_graph *graph, const nninfer_value *original) {
+    return original ? graph->values[nn_value_of(original)->id] : NULL;
+}
+
+static void copy_node(nninfer_graph *graph, const nn_node *original) {
+    size_t count = original->base.input_count;
+    nn_node *node = copy_array(graph, original, 1, sizeof *node);
+    const nninfer_value **inputs = nn_graph_alloc(graph, count, sizeof(const nninfer_value *));
+    if (!node || !inputs)
+        return;
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = (const nninfer_value *)copy_of(graph, original->base.inputs[i]);
+    nn_value *output = copy_of(graph, original->base.output);
+    node->base.inputs = inputs;
+    node->base.output = &output->base;
+    output->base.producer = &node->base;
+    nn_graph_append(graph, node);
+}
+
+static void copy_graph(nninfer_graph *graph, const nninfer_graph *original) {
+    *graph = *original;
+    graph->arena = (nn_arena){0};
+    graph->values = NULL;
+    graph->nodes = NULL;
+    graph->value_count = graph->node_count = 0;
+    graph->budget = (nn_budget){.weight_bytes = original->budget.weight_bytes};
+    graph->lender = NULL;
+    for (size_t i = 0; i < original->value_count && !graph->status; i++) {
+        const nn_value *from = original->values[i];
+        nn_value *value = nn_graph_add_value(graph, from->base.type, &from->base.shape);
+        if (!value)
+            return;
+        value->base.data = from->base.data;
+        value->base.uses = from->base.uses;
+        memcpy(value->padded_by, from->padded_by, sizeof value->padded_by);
+        /* An open model's members borrow their weights, so their budgets do not count them. */
+        if (from->base.data && from->base.uses)
+            graph->budget.weight_bytes += (double)nn_value_bytes(&from->base);
+    }
+    for (size_t i = 0; i < original->node_count; i++)
+        copy_node(graph, original->nodes[i]);
+    graph->inputs = copy_array(graph, graph->inputs, graph->input_count, sizeof(nn_port));
+    graph->outputs = copy_array(graph, graph->outputs, graph->output_count, sizeof(nn_port));
+    graph->layers = copy_array(graph, graph->layers, graph->layer_count, sizeof(nn_layer));
+    if (graph->status)
+        return;
+    for (size_t i = 0; i < graph->input_count + graph->output_count; i++)
+        nn_graph_port(graph, i)->value = copy_of(graph, &nn_graph_port(graph, i)->value->base);
+    for (nn_layer *layer = graph->layers; layer < graph->layers + graph->layer_count; layer++)
+        if (layer->last)
+            layer->last = nn_node_of(copy_of(graph, layer->last->base.output)->base.producer);
+}
+
+/* ---- Splitting ---- */
+
+static const nninfer_value *padded_like(const nninfer_value *value, const nninfer_value *model) {
+    if (value)
+        memcpy(nn_value_of(value)->padded_by, nn_value_of(model)->padded_by, NNINFER_MAX_RANK);
+    return value;
+}
+
+/* Types build on float32 alone, so a half input is widened first. */
+static const nninfer_value *split_widened(nninfer_graph *graph, const nninfer_node *node) {
+    nninfer_node widened = *node;
+    const nninfer_value **inputs =
+        copy_array(graph, node->inputs, node->input_count, sizeof(const nninfer_value *));
+    const nninfer_value *copy = nn_graph_add_copy(graph, node->inputs[0]);
+    if (!inputs || !copy)
+        return NULL;
+    nn_value_of(copy)->base.type = NNINFER_FLOAT32;
+    inputs[0] = padded_like(copy, node->inputs[0]);
+    widened.inputs = inputs;
+    return node->type->split(graph, &widened);
+}
+
+static bool must_split(const nninfer_node *node, const nn_splitting *splitting) {
+    return node->type->split && splitting->too_large(node, splitting->user);
+}
+
+static const nninfer_value *split_node(nninfer_graph *graph, const nninfer_node *node,
+                                       const nninfer_layer_type *type, const void *splitting) {
+    if (type != node->type || !must_split(node, splitting))
+        return NULL;
+    return padded_like(node->inputs[0]->type == NNINFER_FLOAT16 ? split_widened(graph, node)
+                                                                : type->split(graph, node),
+                       node->output);
+}
+
+/* Devices know by its address that they hold a constant already. */
+static void borrow_equal(nn_value *piece, const nninfer_graph *sibling) {
+    size_t bytes = nn_value_bytes(&piece->base);
+    for (size_t i = 0; i < sibling->value_count && piece->owned; i++) {
+        const nn_value *other = sibling->values[i];
+        if (!other->owned || nn_value_bytes(&other->base) != bytes ||
+            memcmp(other->owned, piece->owned, bytes) != 0)
+            continue;
+        free(piece->owned);
+        piece->owned = NULL;
+        piece->base.data = other->owned;
+    }
+}
+
+nninfer_status nn_model_split(nninfer_model *model, const nn_splitting *splitting,
+                              nninfer_model **result) {
+    bool needed = false;
+    /* The graph of a model with open sizes never runs. */
+    for (size_t i = 0; i < model->graph.node_count && !model->family && !needed; i++)
+        needed = must_split(&model->graph.nodes[i]->base, splitting);
+    if (!needed) {
+        *result = nn_model_retain(model);
+        return NNINFER_OK;
+    }
+    nninfer_model *split = calloc(1, sizeof *split);
+    if (!split)
+        return NN_OUT_OF_MEMORY();
+    atomic_init(&split->references, 1);
+    nninfer_graph *graph = &split->graph;
+    copy_graph(graph, &model->graph);
+    bool changed = !graph->status && nn_graph_rewrite(graph, split_node, splitting);
+    nninfer_status status = graph->status;
+    if (status || !changed) {
+        nninfer_model_release(split);
+        *result = status ? NULL : nn_model_retain(model);
+        return status;
+    }
+    for (size_t i = 0; splitting->sibling && i < graph->value_count; i++)
+        borrow_equal(graph->values[i], &splitting->sibling->graph);
+    *result = split;
+    return NNINFER_OK;
+}
