@@ -24,6 +24,7 @@ OUTPUTS = {
     "csv": ["-o", "y.csv"],
     "text": [],
     "top": ["--top", "3"],
+    "all": ["-o", "y.bin", "-o", "y.npy", "-o", "y.csv", "--top", "3"],
 }
 
 

@@ -34,7 +34,7 @@ static void *extend(csv_record *record, csv_buffer *buffer, size_t size) {
 /* ---- Reading ---- */
 
 /* Lines end with LF, CRLF or CR. This gives LF for each, and never reads past a line's end. */
-static int next_byte(csv_record *record, input_file *input) {
+static inline int next_byte(csv_record *record, input_file *input) {
     int byte = input_byte(input);
     if (byte == '\n' && record->after_return)
         byte = input_byte(input);
