@@ -11,6 +11,7 @@ static const char *const misuses[][2] = {
     {"m.yaml x --strategy fast", "--strategy takes auto, fused or layered, not 'fast'"},
     {"m.yaml x --precision f8", "f32, tf32 or f16"},
     {"m.yaml x --runs 3", "--runs does not apply"},
+    {"$MODELS/xor.yaml $MODELS/xor.csv --top 1", "each of several classes"},
     {"bench 4-2 --resident --on-device", "not with --on-device"},
     {"explain", "explain needs a MODEL"},
     {"explain 4--2", "widths are positive numbers"},

@@ -43,6 +43,7 @@ START_TEST(ports_must_be_named) {
     assert_refused(PORTS "a=a.csv c=b.csv", 2, "no input 'c'");
     assert_refused(PORTS "a=a.csv b=b.csv -o y.npy", 2, "best, /net/sum, fixed");
     assert_refused(PORTS "a=a.csv b=b.csv -o best=y -o fixed=./y", 2, "twice");
+    assert_refused(PORTS "a=a.csv b=b.csv --trace - >/dev/null", 2, "share standard output");
     test_write_text("b.csv", "10\n");
     assert_refused(PORTS "a=a.csv b=b.csv", 1, "b.csv ends after row 1, but a.csv goes on");
 }

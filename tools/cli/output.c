@@ -48,11 +48,12 @@ nninfer_status find_scores(const cli_job *job, size_t *port_index) {
             *port_index = i;
             break;
         }
-        if (*port_index == SIZE_MAX)
+        if (*port_index == SIZE_MAX && port->elements > 1) /* one score has no rival */
             *port_index = i;
     }
-    return *port_index == SIZE_MAX ? BAD_USAGE("--top needs an output of float32 scores")
-                                   : NNINFER_OK;
+    return *port_index == SIZE_MAX
+               ? BAD_USAGE("--top needs an output with a float32 score for each of several classes")
+               : NNINFER_OK;
 }
 
 /* NaN ranks first, so that it is seen. */

@@ -16,6 +16,8 @@ typedef struct {
 
 static nninfer_status open_files(run_state *run) {
     const cli_job *job = run->job;
+    size_t printers = job->options->top || job->options->output_count == 0;
+    printers += job->progress.trace.sink.stream == stdout;
     bool extra_axis = false;
     for (size_t i = 0; i < job->input_count; i++)
         extra_axis |= job->inputs[i].extra_axis;
@@ -26,11 +28,10 @@ static nninfer_status open_files(run_state *run) {
             return BAD_USAGE("%s%s", target->name ? "" : "with -o NAME=FILE, ", nninfer_error());
         output_file *file = &run->files[run->file_count++];
         TRY(output_open(file, target->path, job, port, extra_axis));
-        if (file->sink.stream == stdout && run->prints)
-            return BAD_USAGE("two results cannot share standard output");
-        run->prints |= file->sink.stream == stdout;
+        printers += file->sink.stream == stdout;
     }
-    return NNINFER_OK;
+    run->prints = printers > 0;
+    return printers > 1 ? BAD_USAGE("two results cannot share standard output") : NNINFER_OK;
 }
 
 /* Preparing for the first chunk means that a short last one compiles nothing. */
@@ -97,14 +98,12 @@ static nninfer_status run_all(run_state *run) {
 
 nninfer_status command_run(cli_job *job) {
     TRY(job_load(job));
-    const cli_options *options = job->options;
     size_t output_count = nninfer_model_output_count(job->model);
     run_state run = {.job = job,
-                     .files = calloc(options->output_count + 1, sizeof *run.files),
+                     .files = calloc(job->options->output_count + 1, sizeof *run.files),
                      .inputs = calloc(job->input_count, sizeof *run.inputs),
                      .outputs = calloc(output_count, sizeof *run.outputs),
-                     .output_count = output_count,
-                     .prints = options->top || options->output_count == 0};
+                     .output_count = output_count};
     nninfer_status status =
         run.files && run.inputs && run.outputs ? run_all(&run) : OUT_OF_MEMORY();
     for (size_t i = 0; i < run.file_count; i++)

@@ -60,7 +60,7 @@ const flag_syntax flag_table[FLAG_COUNT] = {
                      "whether a CSV input starts with a header: auto, yes or no",
                      .words = {"auto", "yes", "no"}},
     [FLAG_DECIMAL_MARK] = {"decimal-mark", "M", RUN | VERIFY,
-                           "that of a CSV input's numbers: auto, point or comma",
+                           "the decimal mark of a CSV input: auto, point or comma",
                            .words = {"auto", "point", "comma"}},
     [FLAG_JSON] = {"json", NULL, LISTS | REPORTS, "print a list or report as JSON"},
     [FLAG_BATCH] = {"batch", "N", REPORTS, "rows in a call, for explain, verify, bench and tune"},
