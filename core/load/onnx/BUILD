@@ -34,6 +34,7 @@ c_library(
     visibility = ["//core:__subpackages__"],
     deps = [
         ":schema",
+        "//core/bytes",
         "//core/graph",
     ],
     # Plugins call in here, from libraries that may come later on the link line.

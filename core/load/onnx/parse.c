@@ -1,10 +1,10 @@
 #include "core/load/onnx/parse.h"
 
 #include "core/base/error.h"
+#include "core/bytes/sniff.h"
 #include "core/graph/budget.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { MAX_FILE_BYTES = INT32_MAX, MAX_OPSETS = 100 };
 
@@ -34,10 +34,9 @@ static void *allocate(void *user, size_t size) {
 static void release(void *user, void *block) { free(block); }
 
 static nninfer_status unpack(nn_bytes file, NnOnnx__Model **model) {
-    static const char pointer[] = "version https://git-lfs";
-    if (file.size >= sizeof pointer && !memcmp(file.data, pointer, strlen(pointer)))
-        return NN_FAIL(NNINFER_ERROR_MODEL,
-                       "this is a Git LFS pointer; `git lfs pull` fetches the model");
+    const char *kind = nn_sniff_format(file.data, file.size);
+    if (kind)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "is %s; it is not an ONNX model", kind);
     if (file.size > MAX_FILE_BYTES)
         return NN_FAIL(NNINFER_ERROR_MODEL,
                        "an ONNX file is smaller than 2 GiB; export the weights to a side file");
