@@ -12,5 +12,6 @@ c_library(
     ],
     deps = [
         "//core:headers",
+        "@nninfer_jansson//:lib",
     ],
 )

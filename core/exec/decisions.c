@@ -1,26 +1,29 @@
 /* Tuning results on disk: one JSON file for a model's structure, a size of call and a device. */
 #include "core/base/error.h"
+#include "core/base/json.h"
 #include "core/exec/engine.h"
 #include "core/plan/recipe.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool locate(const nn_engine *engine, const nn_candidate *candidate,
-                   const nn_request *request, nn_cache_path *path) {
+static nninfer_status locate(const nn_engine *engine, const nn_candidate *candidate,
+                             const nn_request *request, nn_cache_path *path) {
     nn_text key = {0};
     nn_recipe_key(request, &key);
-    bool located = !key.failed && nn_cache_locate(engine->cache_dir, "tuning", "json",
-                                                  &candidate->device->info, key.data, path);
+    nninfer_status status = nn_text_status(&key);
+    if (status == NNINFER_OK && !nn_cache_locate(engine->cache_dir, "tuning", "json",
+                                                 &candidate->device->info, key.data, path))
+        status = NN_FAIL(NNINFER_ERROR_FILE, "cannot name a file in the cache folder");
     nn_text_free(&key);
-    return located;
+    return status;
 }
 
 bool nn_decision_load(nn_engine *engine, const nn_candidate *candidate, int64_t rows,
                       nn_plan *plan) {
     nn_request request = nn_engine_request(engine, candidate, rows);
     nn_cache_path path;
-    if (!engine->cache_dir || !locate(engine, candidate, &request, &path))
+    if (!engine->cache_dir || locate(engine, candidate, &request, &path) != NNINFER_OK)
         return false;
     json_t *recipe = json_load_file(path.text, 0, NULL);
     double time_ns = json_number_value(json_object_get(recipe, "time_ns"));
@@ -34,16 +37,12 @@ nninfer_status nn_decision_store(const nn_engine *engine, const nn_candidate *ca
                                  int64_t rows, const nn_plan *plan, double time_ns,
                                  nn_cache_path *path) {
     nn_request request = nn_engine_request(engine, candidate, rows);
-    if (!locate(engine, candidate, &request, path))
-        return NN_FAIL(NNINFER_ERROR_FILE, "cannot name a file in the cache folder");
+    NN_TRY(locate(engine, candidate, &request, path));
     NN_TRY(nn_file_make_parents(path->text));
     json_t *recipe = nn_recipe_of(plan);
     char *text = NULL;
-    if (!json_object_set_new(recipe, "time_ns", json_integer((json_int_t)time_ns + 1)))
-        text = json_dumps(recipe, JSON_INDENT(1));
-    json_decref(recipe);
-    if (!text)
-        return NN_OUT_OF_MEMORY();
+    nn_json_set(&recipe, "time_ns", json_integer((json_int_t)time_ns + 1));
+    NN_TRY(nn_json_dump(recipe, JSON_INDENT(1), &text));
     nninfer_status status =
         nn_file_replace(path->text, &(nn_bytes){(unsigned char *)text, strlen(text)}, 1);
     free(text);

@@ -66,9 +66,10 @@ static nninfer_status run_slice(nn_oracle *oracle, const nninfer_graph *graph, s
     for (size_t i = 0; i < graph->node_count; i++) {
         size_t layer = graph->nodes[i]->layer;
         uint64_t start_ns = nn_now_ns();
-        if (run_node(oracle, &graph->nodes[i]->base, rows) != NNINFER_OK) {
+        nninfer_status status = run_node(oracle, &graph->nodes[i]->base, rows);
+        if (status != NNINFER_OK) {
             nn_error_context("layer '%s'", graph->layers[layer].name);
-            return NNINFER_ERROR_INPUT;
+            return status == NNINFER_ERROR_MEMORY ? status : NNINFER_ERROR_INPUT;
         }
         oracle->spent_ns[layer] += nn_now_ns() - start_ns;
         if (!oracle->start_ns[layer])

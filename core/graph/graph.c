@@ -62,9 +62,15 @@ const nninfer_value *nninfer_graph_fail(nninfer_graph *graph, const char *format
     return NULL;
 }
 
+const nninfer_value *nninfer_graph_out_of_memory(nninfer_graph *graph) {
+    if (!graph->status)
+        graph->status = NN_OUT_OF_MEMORY();
+    return NULL;
+}
+
 static void *checked(nninfer_graph *graph, void *memory) {
     if (!memory)
-        graph->status = NN_OUT_OF_MEMORY();
+        nninfer_graph_out_of_memory(graph);
     return memory;
 }
 

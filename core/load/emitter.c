@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/load/document.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -14,15 +15,19 @@ static int collect(void *user, unsigned char *bytes, size_t size) {
 
 /* `made` is what the event's constructor returned. */
 static void emit(nn_emitter *out, int made, yaml_event_t *event) {
-    if (made && out->failed)
-        yaml_event_delete(event);
-    else if (!made || !yaml_emitter_emit(&out->yaml, event))
-        out->failed = true;
+    if (out->status) {
+        if (made)
+            yaml_event_delete(event);
+        return;
+    }
+    if (!made || !yaml_emitter_emit(&out->yaml, event)) /* libyaml does not always say why */
+        out->status = errno == ENOMEM ? NNINFER_ERROR_MEMORY : NNINFER_ERROR_MODEL;
 }
 
 void nn_emitter_begin(nn_emitter *out) {
     *out = (nn_emitter){0};
-    out->failed = !yaml_emitter_initialize(&out->yaml);
+    errno = 0;
+    out->status = yaml_emitter_initialize(&out->yaml) ? NNINFER_OK : NNINFER_ERROR_MEMORY;
     yaml_emitter_set_output(&out->yaml, collect, &out->text);
     yaml_emitter_set_unicode(&out->yaml, 1);
     yaml_emitter_set_width(&out->yaml, -1);
@@ -35,9 +40,9 @@ nninfer_status nn_emitter_end(nn_emitter *out) {
     yaml_event_t event;
     emit(out, yaml_document_end_event_initialize(&event, 1), &event);
     emit(out, yaml_stream_end_event_initialize(&event), &event);
-    if (out->failed)
-        return NN_FAIL(NNINFER_ERROR_MODEL, "a name or label is not UTF-8, or memory ran out");
-    return nn_text_status(&out->text);
+    if (out->status == NNINFER_ERROR_MODEL)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "a name or label is not UTF-8");
+    return out->status ? NN_OUT_OF_MEMORY() : nn_text_status(&out->text);
 }
 
 void nn_emitter_free(nn_emitter *out) {

@@ -9,7 +9,7 @@
 typedef struct {
     yaml_emitter_t yaml;
     nn_text text;
-    bool failed;
+    nninfer_status status;
 } nn_emitter;
 
 void nn_emitter_begin(nn_emitter *out);

@@ -4,6 +4,7 @@
 #include "core/bytes/sniff.h"
 #include "core/load/stored.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <string.h>
 
@@ -66,8 +67,11 @@ nninfer_status nn_safetensors_open(const nn_files *files, const char *path, nn_h
     const unsigned char *header = file->file.data + LENGTH_BYTES;
     NN_TRY(charge(file, header, length, tally));
     json_error_t error;
+    errno = 0;
     file->header =
         json_loadb((const char *)header, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+    if (!file->header && errno == ENOMEM) /* Jansson's own message would blame the text */
+        return NN_OUT_OF_MEMORY();
     if (!json_is_object(file->header))
         return NN_FAIL(NNINFER_ERROR_MODEL, "%s: has a damaged header: %s", path,
                        file->header ? "it is not a JSON object" : error.text);
@@ -118,7 +122,9 @@ static nninfer_status add(nn_safetensors *file, json_t *entry, nninfer_graph *gr
     json_error_t error;
     if (json_unpack_ex(entry, &error, 0, "{s:s, s:o, s:[II!]}", "dtype", &dtype, "shape", &sizes,
                        "data_offsets", &begin, &end))
-        return NN_FAIL(NNINFER_ERROR_MODEL, "its entry is damaged: %s", error.text);
+        return json_error_code(&error) == json_error_out_of_memory
+                   ? NN_OUT_OF_MEMORY()
+                   : NN_FAIL(NNINFER_ERROR_MODEL, "its entry is damaged: %s", error.text);
     nninfer_array array;
     NN_TRY(describe(dtype, sizes, &array));
     int64_t count = nninfer_shape_count(&array.shape);

@@ -78,8 +78,8 @@ static json_t *describe_region(const nninfer_graph *graph, const nn_compiled *co
             nn_json_append(&layers, nn_json_text(graph->layers[i].name));
     bool fused =
         plan->kind == NN_FUSED || region->steps->layer != region->steps[region->count - 1].layer;
-    return json_pack(
-        "{so ss so so sI sI sI si sI sI sI sI sf ss*}", "layers", layers, "strategy",
+    json_t *entry = json_pack(
+        "{so ss so so sI sI sI si sI sI sI sI sf}", "layers", layers, "strategy",
         nn_plan_kind_name(fused ? NN_FUSED : NN_LAYERED), "why", region_reason(plan, region),
         "stages", nn_describe_stages(graph, region), "tile_rows", (json_int_t)region->tile_rows,
         "parts", (json_int_t)region->parts, "global_size",
@@ -87,8 +87,10 @@ static json_t *describe_region(const nninfer_graph *graph, const nn_compiled *co
         "local_size", region->items, "local_bytes", (json_int_t)dispatch->facts.local_bytes,
         "private_bytes", (json_int_t)dispatch->facts.private_bytes, "group_limit",
         (json_int_t)dispatch->facts.group_limit, "weight_bytes",
-        (json_int_t)dispatch->kernel.weight_bytes, "estimated_us", region->cost_ns / 1000, "source",
-        with_source ? dispatch->kernel.source : NULL);
+        (json_int_t)dispatch->kernel.weight_bytes, "estimated_us", region->cost_ns / 1000);
+    if (with_source)
+        nn_json_set(&entry, "source", json_string(dispatch->kernel.source));
+    return entry;
 }
 
 static json_t *describe_plan(const nninfer_graph *graph, const nn_compiled *compiled, size_t rows,

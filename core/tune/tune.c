@@ -101,10 +101,11 @@ static nninfer_status search_from(tuner *tune, climb *search, const nn_plan *sta
     search->best = search->standard = search->slots;
     NN_TRY(nn_bench_open(&search->bench));
     NN_TRY(nn_history_add(&search->history, standard, &found));
-    if (nn_trial_open(&search->bench, standard, search->standard) != NNINFER_OK) {
+    nninfer_status status = nn_trial_open(&search->bench, standard, search->standard);
+    if (status != NNINFER_OK) {
         nn_error_context("the default plan fails on %s",
                          search->bench.candidate->device->info.name);
-        return NNINFER_ERROR_DEVICE;
+        return status == NNINFER_ERROR_PLAN ? NNINFER_ERROR_DEVICE : status;
     }
     tune->tried++;
     NN_TRY(try_strategies(tune, search));

@@ -21,7 +21,7 @@ typedef struct {
 static affine *identities(nninfer_graph *graph, int64_t width) {
     affine *maps = malloc((size_t)width * sizeof *maps);
     if (!maps)
-        nninfer_graph_fail(graph, "out of memory");
+        nninfer_graph_out_of_memory(graph);
     for (int64_t i = 0; maps && i < width; i++)
         maps[i] = (affine){1, 0};
     return maps;

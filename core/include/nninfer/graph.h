@@ -85,6 +85,9 @@ NNINFER_API const nninfer_value *nninfer_add_node(nninfer_graph *graph, const ch
 NNINFER_API const nninfer_value *nninfer_graph_fail(nninfer_graph *graph, const char *format, ...)
     NNINFER_PRINTF(2, 3);
 
+/* The same with NNINFER_ERROR_MEMORY, for an allocation of the caller's own. */
+NNINFER_API const nninfer_value *nninfer_graph_out_of_memory(nninfer_graph *graph);
+
 /* Shorthands for C: nninfer_add_node(graph, "concat", NNINFER_INPUTS(a, b),
  *                                    NNINFER_SETTINGS({.name = "axis", .number = 0})) */
 #define NNINFER_INPUTS(...) \
