@@ -82,7 +82,9 @@ nninfer_status nn_buffer_wrap(const nn_context *context, const void *memory, siz
 }
 
 static nninfer_status query(cl_mem buffer, cl_mem_info what, size_t size, void *value) {
-    return nn_cl_check(clGetMemObjectInfo(buffer, what, size, value, NULL), "describing a buffer");
+    cl_int code = clGetMemObjectInfo(buffer, what, size, value, NULL);
+    return code == CL_INVALID_MEM_OBJECT ? NN_FAIL(NNINFER_ERROR_ARGUMENT, "it is no OpenCL buffer")
+                                         : nn_cl_check(code, "describing a buffer");
 }
 
 static nninfer_status locate(cl_mem buffer, cl_mem_flags flags, nn_extent *extent) {

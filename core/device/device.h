@@ -54,8 +54,7 @@ void nn_context_close(nn_context *context);
 
 nninfer_status nn_queue_create(const nn_context *context, bool profiling, cl_command_queue *queue);
 
-/* A caller's queue must be in order. If `like` is not NULL, it must share its context and device.
- */
+/* A caller's queue must be in order, and have the context and device of any `like`. */
 nninfer_status nn_queue_check(cl_command_queue queue, cl_command_queue like);
 
 /* Sets `*retained` only if there is a queue, and it succeeds. */

@@ -21,6 +21,7 @@ static const char *name_of(cl_int code) {
         NAMED(CL_INVALID_MEM_OBJECT);
         NAMED(CL_INVALID_KERNEL_ARGS);
         NAMED(CL_INVALID_WORK_GROUP_SIZE);
+        NAMED(CL_INVALID_EVENT_WAIT_LIST);
         NAMED(CL_INVALID_BUFFER_SIZE);
     default:
         return "error";

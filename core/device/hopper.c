@@ -18,5 +18,5 @@ nninfer_status nn_revive_hopper(const char *binary, nn_text *revived) {
     for (const char *mark = NULL; (mark = strstr(rest, MARK)); rest = mark + strlen(MARK))
         nn_text_printf(revived, "%.*s", (int)(mark - rest), rest);
     nn_text_append(revived, rest);
-    return revived->failed ? NN_OUT_OF_MEMORY() : NNINFER_OK;
+    return nn_text_status(revived);
 }

@@ -98,11 +98,18 @@ static nninfer_status describe(nn_device *device) {
     return describe_limits(device->id, info);
 }
 
+static bool ran_short(cl_int code) {
+    return code == CL_OUT_OF_HOST_MEMORY || code == CL_OUT_OF_RESOURCES;
+}
+
 static nninfer_status add_platform(cl_platform_id platform) {
     cl_device_id ids[NN_MAX_DEVICES];
     cl_uint count = 0;
-    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, NN_MAX_DEVICES, ids, &count) != CL_SUCCESS)
-        return NNINFER_OK; /* a driver without its hardware must not hide the others */
+    cl_int code = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, NN_MAX_DEVICES, ids, &count);
+    if (ran_short(code)) /* the other devices would get other indices */
+        return nn_cl_check(code, "listing devices");
+    if (code != CL_SUCCESS) /* a driver without its hardware must not hide the others */
+        return NNINFER_OK;
     for (cl_uint i = 0; i < count && i < NN_MAX_DEVICES && found_count < NN_MAX_DEVICES; i++) {
         found[found_count] =
             (nn_device){.info.index = found_count, .platform = platform, .id = ids[i]};
@@ -115,7 +122,10 @@ static nninfer_status add_platform(cl_platform_id platform) {
 static nninfer_status search(void) {
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
-    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS || count == 0)
+    cl_int code = clGetPlatformIDs(MAX_PLATFORMS, platforms, &count);
+    if (ran_short(code))
+        return nn_cl_check(code, "listing platforms");
+    if (code != CL_SUCCESS || count == 0)
         return NN_FAIL(
             NNINFER_ERROR_NO_DEVICE,
             "no OpenCL platform was found. Install your GPU maker's OpenCL driver, or PoCL for the "

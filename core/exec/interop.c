@@ -32,9 +32,11 @@ static nninfer_status take_buffer(nninfer_session *session, const nn_context *co
     const nninfer_port *port = nn_session_port(session, index);
     bool output = index >= graph->input_count;
     nn_extent *extent = &session->extents[index];
-    if (buffer && nn_buffer_inspect(context, buffer, output, extent) != NNINFER_OK) {
+    nninfer_status status =
+        buffer ? nn_buffer_inspect(context, buffer, output, extent) : NNINFER_OK;
+    if (status != NNINFER_OK) {
         nn_error_context("the buffer for '%s'", port->name);
-        return NNINFER_ERROR_ARGUMENT;
+        return status;
     }
     NN_TRY(nn_check_tensor(port, port->type, buffer, extent->bytes, rows));
     for (size_t other = 0; output && other < index; other++)
@@ -45,8 +47,7 @@ static nninfer_status take_buffer(nninfer_session *session, const nn_context *co
     return NNINFER_OK;
 }
 
-/* Copies a slice of the ports from `from` up to `to` between the caller's buffers and the lane's.
- */
+/* Copies a slice of ports `from` up to `to` between the caller's buffers and the lane's. */
 static nninfer_status copy_corners(const nninfer_session *session, const nn_lane *lane, size_t from,
                                    size_t to, size_t first_row, size_t rows) {
     for (size_t port = from; port < to; port++) {

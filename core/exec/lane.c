@@ -6,6 +6,9 @@
 
 static const nn_padding UNSET_PADDING = {{-1}};
 
+/* Until the fault buffer has been read back, it may hold anything, and a launch must clear it. */
+enum { UNKNOWN_STEP = -1 };
+
 static size_t port_count(const nn_lane *lane) {
     return lane->compiled->plan.request.steps->port_count;
 }
@@ -82,7 +85,7 @@ nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *c
     NN_TRY(nn_carry(&compiled->dispatches->kernel, lane->kernels[0], NULL, 0));
     if (compiled->faults)
         NN_TRY(nn_buffer_create(compiled->context, sizeof lane->fault_step, &lane->fault));
-    lane->fault_step = 1; /* so that the first launch clears it */
+    lane->fault_step = UNKNOWN_STEP;
     NN_TRY(create_ports(lane));
     return nn_lane_reserve(lane, compiled->host_rows);
 }
@@ -97,7 +100,6 @@ void nn_lane_abandon(nn_lane *lane) {
     for (size_t i = 0; i < port_count(lane) && compiled->output_transfer == NN_IN_PLACE; i++)
         nn_buffer_release(&lane->buffers[i]);
     lane->rows = 0;
-    lane->fault_step = 1;
 }
 
 void nn_lane_close(nn_lane *lane) {
@@ -171,6 +173,7 @@ nninfer_status nn_lane_launch(nn_lane *lane, bool profiling, size_t first_row, s
     NN_TRY(set_slice(lane, (cl_uint2){{(cl_uint)first_row, (cl_uint)rows}}));
     if (lane->fault && lane->fault_step)
         NN_TRY(nn_buffer_fill(queue, lane->fault, sizeof lane->fault_step, 0));
+    lane->fault_step = UNKNOWN_STEP;
     for (size_t i = 0; i < plan->region_count; i++)
         NN_TRY(nn_launch(queue, lane->kernels[i], nn_region_groups(&plan->regions[i], rows),
                          (size_t)plan->regions[i].items, profiling ? &lane->events[i] : NULL));
@@ -184,7 +187,7 @@ nninfer_status nn_lane_wait(const nn_lane *lane, cl_command_queue queue) {
 }
 
 nninfer_status nn_lane_check_fault(nn_lane *lane, const nninfer_graph *graph) {
-    if (!lane->fault || lane->fault_step == 0)
+    if (!lane->fault || lane->fault_step <= 0)
         return NNINFER_OK;
     size_t step = (size_t)lane->fault_step - 1;
     const nn_region *region = lane->compiled->plan.regions;

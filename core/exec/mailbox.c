@@ -96,8 +96,18 @@ static void set_listed(nn_mailbox *box, bool wanted) {
     pthread_mutex_unlock(&list_lock);
 }
 
-/* False if the kernel gave up, or the host's patience ran out, before every word had the tag. */
-static bool await_words(const nn_mailbox *box, const word *words, int64_t count, uint32_t tag,
+/* A kernel that a watchdog ends says nothing, so the driver is asked after one that is overdue. */
+static bool was_lost(nn_mailbox *box) {
+    if (nn_queue_flush(box->queue) == NNINFER_OK)
+        return false;
+    tell_to_leave(box); /* should it be there after all */
+    box->running = box->staying = false;
+    return true;
+}
+
+/* False if the kernel gave up or was lost, or the host's patience ran out, before every word had
+ * the tag. */
+static bool await_words(nn_mailbox *box, const word *words, int64_t count, uint32_t tag,
                         uint64_t began_ns) {
     bool last_look = false;
     for (unsigned spins = 1;; spins++) {
@@ -108,7 +118,8 @@ static bool await_words(const nn_mailbox *box, const word *words, int64_t count,
         if (spins % SPINS_PER_LOOK)
             continue;
         uint64_t waited_ns = nn_now_ns() - began_ns;
-        last_look = gave_up(box) || waited_ns > PATIENCE_NS;
+        last_look =
+            gave_up(box) || (waited_ns > NN_IDLE_NS && was_lost(box)) || waited_ns > PATIENCE_NS;
         atomic_thread_fence(memory_order_acquire);
         if (!last_look && (double)waited_ns > LATE_NS + 2 * box->crew->plan.cost_ns)
             nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
@@ -131,14 +142,15 @@ nninfer_status nn_mailbox_stop(nn_mailbox *box) {
     if (!box->running)
         return NNINFER_OK;
     tell_to_leave(box);
-    if (!await_words(box, mail_at(box, NN_MAIL_GONE), 1, box->launches, nn_now_ns()))
-        return NN_FAIL(NNINFER_ERROR_DEVICE, "%s has stopped answering",
+    if (!await_words(box, mail_at(box, NN_MAIL_GONE), 1, box->launches, nn_now_ns()) &&
+        box->running)
+        return NN_FAIL(NNINFER_ERROR_DEVICE, "%s has stopped answering, and may be lost or reset",
                        box->crew->context->device->info.name);
     box->running = box->staying = false;
     return NNINFER_OK;
 }
 
-static bool await_outputs(const nn_mailbox *box, uint64_t began_ns) {
+static bool await_outputs(nn_mailbox *box, uint64_t began_ns) {
     const nn_steps *steps = box->crew->steps;
     const nn_crew *plan = &box->crew->plan;
     for (size_t port = steps->input_count; port < steps->port_count; port++)

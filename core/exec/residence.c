@@ -83,8 +83,8 @@ static nninfer_status choose(nn_engine *engine, const nn_compiled *rival, nn_res
 static nninfer_status build(nn_engine *engine, const nn_candidate *candidate,
                             const nn_listener *listener, nn_built_crew *crew) {
     crew->context = &candidate->context;
-    NN_TRY(nn_crew_generate(&engine->arena, &crew->plan, &candidate->limits.target, engine->overrides.guard,
-                            &crew->kernel));
+    NN_TRY(nn_crew_generate(&engine->arena, &crew->plan, &candidate->limits.target,
+                            engine->overrides.guard, &crew->kernel));
     nninfer_event event = {.kind = NNINFER_EVENT_COMPILE,
                            .name = engine->model->graph.layers[engine->steps.steps->layer].name,
                            .count = 1};
@@ -126,8 +126,7 @@ static nninfer_status count_groups(nn_mailbox *box, int64_t *most_found) {
     return NNINFER_OK;
 }
 
-/* That one launch answers call after call shows that each side sees the other's words as it runs.
- */
+/* If one launch answers call after call, each side sees the other's words while it runs. */
 static nninfer_status test_calls(nn_mailbox *box, void *const *ports) {
     for (int calls = 0, in_a_row = 0; calls < TEST_ATTEMPTS * TEST_CALLS; calls++) {
         uint32_t launches = box->launches;

@@ -47,8 +47,6 @@ nninfer_status nn_resident_prepare(nn_resident *resident, nn_engine *engine,
                                    const nn_compiled *compiled, const nn_listener *listener) {
     if (resident->residence || !(engine->resident || may_rival(engine, compiled)))
         return NNINFER_OK;
-    if (engine->candidate_count)
-        NN_TRY(nn_check_fork());
     nn_begin_making_way();
     nninfer_status status = set_up(resident, engine, engine->resident ? NULL : compiled, listener);
     nn_end_making_way();

@@ -66,7 +66,7 @@ nninfer_status nn_session_begin(nninfer_session *session, size_t rows, nn_call *
     session->runner = NULL;
     if (!session->oracle && rows)
         NN_TRY(nn_session_runner(session, rows, &session->runner));
-    return nn_session_prepare_crew(session, session->runner);
+    return rows ? nn_session_prepare_crew(session, session->runner) : NNINFER_OK;
 }
 
 static nninfer_status run_rows(const nninfer_session *session, const nn_call *call) {

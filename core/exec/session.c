@@ -55,9 +55,10 @@ nninfer_status nninfer_open_model(nninfer_model *model, const nninfer_options *o
 
 nninfer_status nn_session_clone(const nninfer_session *session, cl_command_queue queue,
                                 nninfer_session **clone) {
+    if (clone)
+        *clone = NULL;
     if (!session || !clone)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the session or the place for its clone is NULL");
-    *clone = NULL;
     if (queue)
         NN_TRY(nn_check_fork());
     atomic_fetch_add(&session->engine->root->references, 1);
@@ -167,6 +168,8 @@ nninfer_status nninfer_check_resident(nninfer_session *session, size_t rows) {
     if (!session || rows == 0)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the check needs a session and at least one row");
     NN_TRY(nn_check_idle(session));
+    if (!session->oracle)
+        NN_TRY(nn_check_fork());
     if (!session->engine->resident)
         return NN_FAIL(NNINFER_ERROR_PLAN, "the session was not opened with `resident`");
     NN_TRY(nn_session_prepare_crew(session, NULL));

@@ -75,8 +75,7 @@ nninfer_status nn_session_run(nninfer_session *session, void *const *ports, size
 nninfer_status nn_session_begin(nninfer_session *session, size_t rows, nn_call *call);
 nninfer_status nn_session_execute(void *subject, const nn_call *call);
 
-/* Checks the caller's tensors against the model, and puts their addresses in the session's ports.
- */
+/* Checks the caller's tensors, and puts their addresses in the session's ports. */
 nninfer_status nn_session_take(nninfer_session *session, const nninfer_input *inputs,
                                size_t input_count, const nninfer_output *outputs,
                                size_t output_count, size_t rows);
@@ -86,7 +85,7 @@ nninfer_status nn_check_count(const char *kind, size_t given, size_t wanted, con
 nninfer_status nn_check_tensor(const nninfer_port *port, nninfer_type type, const void *data,
                                size_t bytes, size_t rows);
 
-/* Checks the caller's inputs against the model, and puts their addresses in the session's ports. */
+/* nn_session_take, for the inputs alone. */
 nninfer_status nn_check_inputs(nninfer_session *session, const nninfer_input *inputs, size_t count,
                                size_t rows);
 
