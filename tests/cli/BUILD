@@ -10,6 +10,7 @@ c_library(
         "//models",
         "//tools:nninfer",
     ],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//tests/load:fixtures",
         "@nninfer_jansson//:lib",

@@ -66,5 +66,5 @@ sh_test(
 filegroup(
     name = "model_with_side_file",
     srcs = glob(["cases/torch-dynamo-gated-block/model.onnx*"]),
-    visibility = ["//tests/load:__pkg__"],
+    visibility = ["//tests:__subpackages__"],
 )

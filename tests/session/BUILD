@@ -23,7 +23,6 @@ c_library(
 ) for name in [
     "arguments",
     "binding",
-    "cache",
     "interop",
     "plan",
     "progress",
@@ -40,6 +39,14 @@ c_library(
     "devices",
     "submit",
 ]]
+
+nninfer_test(
+    name = "cache_test",
+    deps = [
+        ":fixtures",
+        "//tests/faults:layer",
+    ],
+)
 
 nninfer_test(
     name = "convolution_test",
@@ -82,26 +89,6 @@ nninfer_test(
     name = "strategies_test",
     size = "large",
     cache = False,
-    deps = [":fixtures"],
-)
-
-nninfer_test(
-    name = "steady_state_test",
-    linkopts = ["-Wl,--wrap=" + function for function in [
-        "aligned_alloc",
-        "calloc",
-        "clBuildProgram",
-        "clCreateBuffer",
-        "clCreateCommandQueue",
-        "clCreateKernel",
-        "clEnqueueNDRangeKernel",
-        "clReleaseCommandQueue",
-        "clReleaseEvent",
-        "clReleaseKernel",
-        "clReleaseMemObject",
-        "malloc",
-        "realloc",
-    ]],
     deps = [":fixtures"],
 )
 

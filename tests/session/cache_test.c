@@ -1,19 +1,26 @@
 /* The cache of built programs. Each run is a new process, so this one never uses OpenCL. */
+#define _DEFAULT_SOURCE /* NOLINT: for syscall */
+#include "tests/faults/layer.h"
 #include "tests/session/children.h"
 #include "tests/session/fixtures.h"
 
+#include <fcntl.h>
 #include <glob.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
-enum { HIT, MISS, FAILED };
+/* How many of the programs came from the cache. */
+enum { HIT, MISS, MIXED, FAILED };
 enum { PROCESSES = 8 };
 
 typedef struct {
     nninfer_model *model;
     batch data;
     const char *cache_dir;
+    bool unprivileged;
 } job;
 
 static job make_job(const char *folder, int64_t hidden) {
@@ -21,24 +28,37 @@ static job make_job(const char *folder, int64_t hidden) {
     return (job){model, make_batch(model, 1), folder[0] ? test_path(folder) : ""};
 }
 
+static int binaries, sources;
+
+static verdict count_programs(call_kind kind, const char *function) {
+    binaries += !strcmp(function, "clCreateProgramWithBinary");
+    sources += !strcmp(function, "clCreateProgramWithSource");
+    return VERDICT_PASS;
+}
+
+/* Permissions then hold for the superuser too. */
+static bool drop_privileges(void) {
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {{0}};
+    return syscall(SYS_capset, &header, none) == 0;
+}
+
 static int run_job(const void *argument) {
     const job *work = argument;
     const batch *data = &work->data;
-    event_log log = {0};
-    nninfer_options options = {.size = sizeof options,
-                               .device = "cpu",
-                               .cache_dir = work->cache_dir,
-                               .listener = log_event,
-                               .user = &log};
+    nninfer_options options = {
+        .size = sizeof options, .device = "cpu", .cache_dir = work->cache_dir};
+    layer_set_hook(count_programs);
     nninfer_session *session = NULL;
-    if (nninfer_open_model(work->model, &options, &session) ||
+    if ((work->unprivileged && !drop_privileges()) ||
+        nninfer_open_model(work->model, &options, &session) ||
         nninfer_run(session, data->input, data->output, 1) ||
         !(test_relative_error(data->output, data->expected, data->output_count) < 1e-5)) {
         fprintf(stderr, "failed or wrong: %s\n", nninfer_error());
         return FAILED;
     }
     nninfer_close(session);
-    return count_events(&log, NNINFER_EVENT_COMPILE) ? MISS : HIT;
+    return !sources ? HIT : binaries ? MIXED : MISS;
 }
 
 static int run(const job *work) { return await_child(start_child(run_job, work)); }
@@ -63,7 +83,7 @@ START_TEST(a_second_process_compiles_nothing_but_another_model_does) {
     job first = make_job("shared", 8), other = make_job("shared", 9);
     ck_assert_int_eq(run(&first), MISS);
     ck_assert_int_eq(run(&first), HIT);
-    ck_assert_int_eq(run(&other), MISS);
+    ck_assert_int_eq(run(&other), MIXED); /* the probe of the driver is the same */
     ck_assert_int_eq(run(&first), HIT);
 }
 END_TEST
@@ -78,7 +98,7 @@ START_TEST(a_damaged_entry_is_a_miss_and_is_replaced) {
         bytes[size - size / 4] ^= 1;
         overwrite(*path, bytes, lengths[_i]);
     }
-    ck_assert_int_eq(run(&work), MISS);
+    ck_assert_int_eq(run(&work), MISS); /* so the driver saw no binary */
     ck_assert_int_eq(run(&work), HIT);
 }
 END_TEST
@@ -106,8 +126,66 @@ START_TEST(an_entry_serves_only_its_own_source_device_and_driver) {
 }
 END_TEST
 
+static int find_by_what_the_driver_saw(const void *argument) {
+    const job *work = argument;
+    if (run_job(work) != MISS)
+        return FAILED;
+    nn_cache_path path;
+    const char *key = test_format("%s\n%s", layer_last_options(), layer_last_source());
+    for (size_t i = 0; nninfer_device_at(i); i++)
+        if (nn_cache_locate(work->cache_dir, "programs", "bin", nninfer_device_at(i), key, &path) &&
+            access(path.text, F_OK) == 0)
+            return HIT;
+    return MISS;
+}
+
+START_TEST(the_key_is_the_options_and_the_source) {
+    job work = make_job("keyed", 8);
+    ck_assert_int_eq(await_child(start_child(find_by_what_the_driver_saw, &work)), HIT);
+}
+END_TEST
+
+/* A sparse file in the cache. */
+static const char *plant(const char *folder, const char *name, off_t bytes, time_t minutes_old) {
+    const char *path = test_path(test_format("%s/%s", folder, name));
+    const struct timespec then = {time(NULL) - 60 * minutes_old};
+    ASSERT_OK(nn_file_make_parents(path));
+    ASSERT_OK(nn_file_replace(path, NULL, 0));
+    ck_assert_int_eq(truncate(path, bytes), 0);
+    ck_assert_int_eq(utimensat(AT_FDCWD, path, (struct timespec[]){then, then}, 0), 0);
+    return path;
+}
+
+#define HASH "0123456789abcdef0123456789abcde"
+
+START_TEST(compiling_evicts_the_least_recently_used_and_stale_drafts_but_nothing_else) {
+    enum { THIRD = NN_MAX_CACHE_BYTES / 3, YEAR = 365 * 24 * 60 };
+    job used = make_job("full", 8), other = make_job("full", 9);
+    ck_assert_int_eq(run(&used), MISS);
+    for (const char **path = entries(used.cache_dir); *path; path++)
+        ck_assert_int_eq(utimensat(AT_FDCWD, *path, (struct timespec[2]){{0}}, 0), 0);
+    const char *stay[] = {plant("full/programs", HASH "0.bin", THIRD, 1),
+                          plant("full/programs", HASH "1.bin", THIRD, 2),
+                          plant("full/programs", HASH "2.bin.77-0.tmp", 1, 1),
+                          plant("full/programs", "the-users-own.bin", THIRD, YEAR),
+                          plant("full/programs", "the-users-own.tmp", 1, YEAR),
+                          plant("full/tuning", HASH "3.json", NN_MAX_CACHE_BYTES, YEAR)};
+    const char *go[] = {plant("full/programs", HASH "4.bin", THIRD, 3),
+                        plant("full/programs", HASH "5.bin", 1, 4),
+                        plant("full/programs", HASH "6.bin.77-0.tmp", 1, 61),
+                        plant("full/tuning", HASH "7.json.77-0.tmp", 1, 61)};
+    ck_assert_int_eq(run(&used), HIT); /* which makes the oldest entries the latest */
+    ck_assert_int_eq(run(&other), MIXED);
+    for (size_t i = 0; i < COUNT_OF(stay); i++)
+        ck_assert_msg(access(stay[i], F_OK) == 0, "%s is gone", stay[i]);
+    for (size_t i = 0; i < COUNT_OF(go); i++)
+        ck_assert_msg(access(go[i], F_OK) != 0, "%s is left", go[i]);
+    ck_assert_int_eq(run(&used), HIT);
+}
+END_TEST
+
 START_TEST(a_cache_that_cannot_be_written_still_runs) {
-    test_write_text("file", ""); /* which stops the superuser too, as permissions do not */
+    test_write_text("file", "");
     job blocked = make_job("file/cache", 8);
     ck_assert_int_eq(run(&blocked), MISS);
     ck_assert_int_eq(run(&blocked), MISS);
@@ -116,8 +194,10 @@ START_TEST(a_cache_that_cannot_be_written_still_runs) {
     const char *programs = test_path("read_only/programs");
     ck_assert_int_eq(run(&cached), MISS);
     ck_assert_int_eq(chmod(programs, 0500), 0);
+    cached.unprivileged = other.unprivileged = true;
     ck_assert_int_eq(run(&cached), HIT);
-    ck_assert_int_eq(run(&other), MISS);
+    ck_assert_int_eq(run(&other), MIXED);
+    ck_assert_int_eq(run(&other), MIXED); /* it was not stored */
     ck_assert_int_eq(chmod(programs, 0700), 0);
 }
 END_TEST
@@ -150,6 +230,8 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, a_second_process_compiles_nothing_but_another_model_does);
     ADD_LOOP_TEST(suite, a_damaged_entry_is_a_miss_and_is_replaced, 3);
     ADD_TEST(suite, an_entry_serves_only_its_own_source_device_and_driver);
+    ADD_TEST(suite, the_key_is_the_options_and_the_source);
+    ADD_TEST(suite, compiling_evicts_the_least_recently_used_and_stale_drafts_but_nothing_else);
     ADD_TEST(suite, a_cache_that_cannot_be_written_still_runs);
     ADD_TEST(suite, an_empty_name_keeps_nothing);
     ADD_TEST(suite, eight_processes_fill_an_empty_cache_together);
