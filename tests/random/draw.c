@@ -63,11 +63,12 @@ const nninfer_value *partner(drawing *d, nninfer_type type, const nninfer_shape 
 
 static nninfer_shape draw_shape(uint64_t *state, theme kind) {
     static const int64_t most[THEMES][4] = {
-        {1025}, {70, 64}, {17, 18, 16}, {7, 9, 33, 5}, {70, 33}};
+        {1025}, {200, 260}, {65, 33, 65}, {7, 9, 33, 5}, {140, 33}};
     static const int ranks[THEMES] = {1, 2, 3, 4, 2};
     nninfer_shape shape = {.rank = kind == ANYTHING ? (int)below(state, 5) : ranks[kind]};
     for (int axis = 0; axis < shape.rank; axis++)
-        shape.dims[axis] = draw_size(state, most[kind][axis]);
+        shape.dims[axis] = draw_size(
+            state, nninfer_min(most[kind][axis], MAX_COUNT / nninfer_shape_span(&shape, 0, axis)));
     return shape;
 }
 
@@ -148,7 +149,7 @@ static void draw_outputs(drawing *d, size_t input_count) {
 
 bool draw_graph(nninfer_graph *graph, const recipe *from) {
     const uint64_t start = from->seed << 20;
-    drawing d = {.state = start + 1, .graph = graph};
+    drawing d = {.state = start + 1, .graph = graph, .open = from->theme == OPEN_LENGTHS};
     for (size_t i = 0; i < from->input_count; i++) /* the first comes last, for the first move */
         d.pool[from->input_count - ++d.count] = nninfer_add_input(
             graph, (const char[]){'x', (char)('0' + i), 0}, from->types[i], &from->shapes[i]);

@@ -45,6 +45,7 @@ typedef struct {
     nninfer_graph *graph;
     const nninfer_value *pool[MAX_POOL];
     size_t count;
+    bool open; /* a choice that depends on a size would keep lengths from sharing kernels */
     bool nan_unsettled;
 } drawing;
 

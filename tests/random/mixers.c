@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+enum { MAX_WEIGHTS = 150000 };
+
 static const nninfer_value *weight_for(drawing *d, nninfer_shape shape, int64_t terms) {
     return constant(d, NNINFER_FLOAT32, shape, 2 / sqrtf((float)terms));
 }
@@ -21,8 +23,13 @@ const nninfer_value *dense_of(drawing *d, const nninfer_value *x, int64_t units)
                             NNINFER_SETTINGS({"units", (double)units}, {"weight_order", turned}));
 }
 
+/* The most features that a product may give each of so many lines. */
+static int64_t room(const drawing *d, int64_t lines, int64_t inputs) {
+    return d->open ? 40 : nninfer_max(1, nninfer_min(MAX_COUNT / lines, MAX_WEIGHTS / inputs));
+}
+
 const nninfer_value *draw_dense(drawing *d, const nninfer_value *x) {
-    int64_t most = x->shape.rank > 1 ? 64 : nninfer_min(1025, 100000 / x->count);
+    int64_t most = room(d, x->count / nninfer_width(x), nninfer_width(x));
     x = dense_of(d, x,
                  one_in(&d->state, 4) ? nninfer_min(nninfer_width(x), most)
                                       : draw_size(&d->state, most));
@@ -128,7 +135,8 @@ const nninfer_value *draw_convolution(drawing *d, const nninfer_value *x) {
     int64_t groups = ONE_OF(&d->state, int64_t, 1, 1, 1, 1, 2, 4, channels);
     while (channels % groups)
         groups--;
-    int64_t units = groups * draw_size(&d->state, groups > 4 ? 2 : 64 / groups);
+    int64_t most = room(d, x->count / channels, 9 * channels);
+    int64_t units = groups * draw_size(&d->state, most / groups);
     nninfer_shape shape = {2 + w.axes, {units, channels / groups, w.kernel[0], w.kernel[1]}};
     const nninfer_value *weight = weight_for(d, shape, nninfer_shape_count(&shape) / units);
     w.settings[6] = (nninfer_setting){"out_channels", (double)units};
@@ -163,7 +171,8 @@ const nninfer_value *draw_attention(drawing *d, const nninfer_value *x) {
     int rank = x->shape.rank;
     int64_t kv_heads = ONE_OF(state, int64_t, 1, 1, 2, 3);
     int64_t heads = kv_heads * ONE_OF(state, int64_t, 1, 1, 2);
-    int64_t size = draw_size(state, 64 / heads);
+    int64_t most = room(d, x->count / nninfer_width(x), nninfer_width(x)) / heads;
+    int64_t size = draw_size(state, nninfer_min(most, 256));
     bool packed = one_in(state, 3), causal = one_in(state, 3);
     const nninfer_value *source = packed ? x : lines_like(d, x), *inputs[5] = {0};
     nninfer_shape scores = x->shape;
@@ -176,7 +185,7 @@ const nninfer_value *draw_attention(drawing *d, const nninfer_value *x) {
     if (!packed) {
         inputs[1] = dense_of(d, source, kv_heads * size);
         inputs[2] =
-            dense_of(d, source, kv_heads * (one_in(state, 2) ? size : draw_size(state, 20)));
+            dense_of(d, source, kv_heads * (one_in(state, 2) ? size : draw_size(state, 40)));
     }
     if (one_in(state, 2))
         inputs[3] = partner(d, one_in(state, 2) ? NNINFER_BOOL : NNINFER_INT64, &scores);
