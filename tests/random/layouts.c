@@ -54,8 +54,8 @@ const nninfer_value *draw_slice(drawing *d, const nninfer_value *x) {
         bool whole = axis < count - 1 && one_in(state, 2);
         steps[axis] = whole ? 1 : ONE_OF(state, int64_t, 1, 1, 1, 1, 2, 3, -1, -2);
         int64_t low = whole ? 0 : ONE_OF(state, int64_t, 0, 0, 1, 2, 4, -1, -3, -9, -16);
-        int64_t high = whole || one_in(state, 2) ? INT32_MAX
-                                                 : ONE_OF(state, int64_t, -1, -2, 1, 5, 8, 17);
+        int64_t high =
+            whole || one_in(state, 2) ? INT32_MAX : ONE_OF(state, int64_t, -1, -2, 1, 5, 8, 17);
         starts[axis] = steps[axis] > 0 ? low : high;
         ends[axis] = steps[axis] > 0 ? high : low ? low : -INT32_MAX;
     }

@@ -179,7 +179,7 @@ const nninfer_value *draw_attention(drawing *d, const nninfer_value *x) {
     scores.dims[rank - 2] = heads;
     scores.dims[rank - 1] = x->shape.dims[rank - 2];
     scores.dims[scores.rank++] = source->shape.dims[rank - 2];
-    if (nninfer_shape_count(&scores) > 10 * (int64_t)MAX_COUNT)
+    if (nninfer_shape_count(&scores) > 10L * MAX_COUNT)
         return NULL;
     inputs[0] = dense_of(d, x, (packed ? heads + 2 * kv_heads : heads) * size);
     if (!packed) {

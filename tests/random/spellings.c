@@ -121,7 +121,7 @@ const nninfer_value *spell_attention(drawing *d, const nninfer_value *x) {
     uint64_t *state = &d->state;
     int64_t heads = 1 + below(state, 3), kv_heads = one_in(state, 5) ? 1 : heads;
     int64_t size = draw_size(state, 20), lines = x->count / nninfer_width(x);
-    if (x->shape.rank > 4 || lines * heads * x->shape.dims[x->shape.rank - 2] > 5 * MAX_COUNT)
+    if (x->shape.rank > 4 || lines * heads * x->shape.dims[x->shape.rank - 2] > 5L * MAX_COUNT)
         return NULL;
     const nninfer_value *joint = one_in(state, 3) ? dense_of(d, x, 3 * heads * size) : NULL;
     const nninfer_value *query = part_of(d, x, joint, 0, one_in(state, 10) ? 1 : heads, size);

@@ -250,7 +250,7 @@ static nninfer_status run_and_judge(trial *test, void *const *ports) {
 /* Each port has a block of its own, so that a sanitizer sees where it ends. */
 static nninfer_status call(trial *test, size_t rows) {
     const nninfer_graph *graph = &test->written.graph;
-    size_t count = graph->input_count + graph->output_count, elements = 0;
+    size_t count = graph->input_count + graph->output_count, elements = 1;
     void *ports[2 * MAX_PORTS] = {0};
     for (size_t i = 0; i < count; i++) {
         const nninfer_port *port = nn_session_port(test->session, i);
