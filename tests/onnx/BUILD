@@ -68,3 +68,9 @@ filegroup(
     srcs = glob(["cases/torch-dynamo-gated-block/model.onnx*"]),
     visibility = ["//tests:__subpackages__"],
 )
+
+filegroup(
+    name = "exported_models",
+    srcs = glob(["cases/*/model.onnx"]),
+    visibility = ["//tests/fuzz:__pkg__"],
+)

@@ -31,6 +31,10 @@ outside_needs=(
     "git has_program git"
     "dpkg-dev has_program dpkg-shlibdeps"
 )
+fuzz_needs=(
+    "clang has_program clang"
+    "libclang-rt-dev has_clang_runtime fuzzer"
+)
 lint_needs=(
     "clang-format has_program clang-format"
     "clang-tidy has_program clang-tidy"
@@ -49,6 +53,7 @@ has_header() { echo "#include <$1>" | "${CC:-cc}" -E -; }
 has_file() { test -e "$1"; }
 has_python() { python3 -c "import $1"; }
 has_python_header() { test -e "$(python_headers)/$1"; }
+has_clang_runtime() { compgen -G "$(clang --print-runtime-dir)/libclang_rt.$1*"; }
 has_driver() {
     [ -n "${OCL_ICD_VENDORS:-}${OCL_ICD_FILENAMES:-}" ] || compgen -G '/etc/OpenCL/vendors/*.icd'
 }

@@ -1,0 +1,151 @@
+#include "tests/fuzz/seeds.h"
+
+#include "tests/fuzz/targets.h"
+
+#include <stddef.h>
+
+/* Few shapes, so that one seed's output often suits another's input. Weights are in typed fields,
+ * whose numbers the mutator can see. */
+#define X "in x f32[n,4];"
+#define IMAGE "in x f32[n,2,4,4];"
+#define SEQUENCE "in x f32[n,length,4];"
+#define F " typed "
+#define LISTS F "zero i64[1] 0;" F "one i64[1] 1;"
+#define ROWS X LISTS "s = Shape x; n = Gather s,zero;"
+#define CONV IMAGE F "w f32[2,2,3,3];" F "b f32[2]; c = Conv x,w,b pads=[1,1,1,1];"
+#define HEADS \
+    SEQUENCE F "w f32[4,4];" F "parts i64[4] 0 0 2 2;" F "whole i64[3] 0 0 4;" F "two f32[] 2;" \
+               "q0 = MatMul x,w; q1 = Reshape q0,parts; q = Transpose q1 perm=[0,2,1,3];" \
+               "k0 = MatMul x,w; k1 = Reshape k0,parts; k = Transpose k1 perm=[0,2,3,1];" \
+               "v0 = MatMul x,w; v1 = Reshape v0,parts; v = Transpose v1 perm=[0,2,1,3];" \
+               "s = MatMul q,k; in m f32[n,1,1,length];"
+#define JOINED "o = MatMul p,v; t = Transpose o perm=[0,2,1,3]; y = Reshape t,whole"
+
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
+const char *const onnx_seeds[] = {
+    /* Weights and old forms. */
+    X "external w f32[4] " FUZZ_SIDE_FILE " 8; y = Mul x,w",
+    X F "w f64[4]; c = Cast w to=1; r f32[4]; b bool[4] 1 0 1 1; y = Where b,c,r",
+    "opset 7; in x f32[1,4]; in w f32[4];" F "w f32[4]; a = Add x,w;"
+    "s = Slice a starts=[1] ends=[9] axes=[1]; y = Clip s min=0.5 max=6.0",
+    "opset 9; in x f32[3,4]; u = Unsqueeze x axes=[1]; p = Pad u pads=[0,0,1,0,0,1] value=1.5;"
+    "s = Softmax p axis=1; a,b = Split s axis=2 split=[2,4]; y = Squeeze b axes=[1]",
+    /* Maps. */
+    X F "l f32[] 0;" F "h f32[] 6; y = Clip x,l,h",
+    X F "w f32[4]; a = LeakyRelu x alpha=0.25; y = PRelu a,w",
+    X "a = Cast x to=7;" F "k i64[1] 3; b = Mod a,k; c = Div b,k; d = Pow c,k; y = CastLike d,x",
+    X "a = Cast x to=6;" F
+      "k i32[1] 3; b = Mod a,k fmod=1; c = Mul b,k; d = Abs c; y = MatMul d,a2;"
+      "a2 = Transpose a",
+    X "a = IsNaN x; b = IsInf x detect_negative=0; c = And a,b; d = Or c,a; e = Xor d,b; y = Not e",
+    X "a = Sum x,x,x; b = Mean a,x; y = Dropout b",
+    /* Constants, and sizes worked out from the rows. */
+    ROWS "t = Concat n,one axis=0; z = ConstantOfShape t; y = Concat z,x axis=1",
+    ROWS "r = Range zero,n,one; y = Gather x,r",
+    ROWS "k = Constant value_ints=[2,-1]; t = Concat n,k axis=0; y = Reshape x,t",
+    ROWS F "k i64[1] 5000; q = Div n,k; f = Cast q to=1; y = Add x,f",
+    "in x f32[4,4]; e = EyeLike x k=1;" F "d i64[] 1; t = Trilu x,d upper=0; y = Add e,t",
+    /* Moving elements. */
+    IMAGE "t = Transpose x perm=[0,2,3,1]; y = Flatten t axis=1",
+    X LISTS F "e i64[1] -9;" F "k i64[1] -1; y = Slice x,k,e,one,k",
+    X LISTS "u = Unsqueeze x,one;" F "k i64[3] 1 3 4; y = Expand u,k",
+    X F "k i64[2] 1 2; y = Tile x,k",
+    X "a,b = Split x axis=1 num_outputs=2; y = Concat b,a axis=-1",
+    X F "p i64[4] 0 2 0 -1; y = Pad x,p mode=reflect",
+    X LISTS F "p i64[2] 1 3;" F "v f32[] 2; y = Pad x,p,v,one",
+    /* Lookups. */
+    "in x i64[n,length];" F "t f32[3,4]; y = Gather t,x",
+    X F "i i64[] 2; y = Gather x,i axis=1",
+    X "in i i64[n,2]; y = GatherElements x,i axis=1",
+    "in x f32[2,4];" F "k i64[2,2] 1 0 0 -1; y = GatherND x,k",
+    X F "d i64[] 3;" F "v f32[2]; y = OneHot x,d,v axis=1",
+    /* Reductions and norms. */
+    SEQUENCE LISTS "y = ReduceSum x,one keepdims=0",
+    IMAGE F "a i64[2] 1 3; y = ReduceLogSumExp x,a",
+    SEQUENCE "y = ArgMax x axis=1 select_last_index=1",
+    SEQUENCE "y = LogSoftmax x axis=1",
+    X F "w f32[4]; a,m,y = LayerNormalization x,w,w axis=1 epsilon=0.5; out a m",
+    X F "w f32[4]; y = RMSNormalization x,w",
+    /* Products. */
+    X F "w f32[4,4];" F "b f32[4]; y = Gemm x,w,b transB=1 alpha=0.5 beta=2.0",
+    X F "w f32[4,4];" F "b f32[4]; s = Sub x,b; m = MatMul s,w; a = Add m,b; r = Relu a;"
+        "y = MatMul r,w",
+    SEQUENCE "t = Transpose x perm=[0,2,1]; y = MatMul x,t",
+    /* Windows. */
+    CONV "n = BatchNormalization c,b,b,b,b; r = Relu n; a = Add r,x; y = GlobalAveragePool a",
+    CONV "j = Concat c,x axis=1;" F "p i64[8] 0 0 1 1 0 0 1 1; t = Pad j,p; y = MaxPool t "
+         "kernel_shape=[2,3] strides=[2,1] dilations=[1,2] ceil_mode=1",
+    IMAGE F
+    "w f32[2,1,2,2]; y = Conv x,w group=2 auto_pad=SAME_LOWER strides=[2,2] dilations=[1,1]",
+    IMAGE "y = AveragePool x kernel_shape=[3,2] pads=[1,0,1,1] count_include_pad=1 strides=[1,2]",
+    "in x f32[n,2,length];" F "w f32[2,2,3]; c = Conv x,w pads=[1,1];"
+    "m = MaxPool c kernel_shape=[1]; y = AveragePool m kernel_shape=[2] auto_pad=SAME_UPPER",
+    /* Attention. */
+    SEQUENCE "y = Attention x,x,x q_num_heads=2 kv_num_heads=2 is_causal=1 softcap=2.0",
+    "in x f32[n,2,3,4]; in p f32[n,2,2,4];" F "m bool[3,4];"
+    "y,k,v = Attention x,x,x,m,p,p scale=0.5 left_window_size=1; out k",
+    HEADS "d = Div s,two; a = Add d,m; p = Softmax a;" JOINED,
+    HEADS "h = Less m,two;" F "low f32[] -1e9; f = Where h,low,s; e = Softmax f; i = IsNaN e;" F
+          "z f32[] 0; p = Where i,z,e;" JOINED,
+    /* Chains that become one layer. */
+    X "s = Sigmoid x; y = Mul x,s",
+    X F "r f32[] 1.4142135;" F "o f32[] 1;" F "h f32[] 0.5; d = Div x,r; e = Erf d; a = Add e,o;"
+        "m = Mul x,a; y = Mul m,h",
+    X F "k f32[] 0.044715;" F "r f32[] 0.7978846;" F "o f32[] 1;" F "h f32[] 0.5;" F "p f32[] 3;"
+        "a = Pow x,p; b = Mul k,a; c = Add x,b; e = Mul r,c; t = Tanh e; f = Add o,t; g = Mul h,x;"
+        "y = Mul g,f",
+    X LISTS F "p f32[] 2; m = ReduceMean x,one; c = Sub x,m; s = Pow c,p; v = ReduceMean s,one;"
+              "e = Add v,p; r = Sqrt e; y = Div c,r",
+    X LISTS F "p f32[] 2; s = Mul x,x; v = ReduceMean s,one; e = Add v,p; r = Sqrt e;"
+              "i = Reciprocal r; y = Mul x,i",
+    /* scikit-learn. */
+    X "i = ml.Imputer x imputed_value_floats=[7.0] replaced_value_float=nan;"
+      "s = ml.Scaler i offset=[1.0] scale=[2.0]; y = ml.Normalizer s norm=L2",
+    X "y,p = ml.LinearClassifier x coefficients=[1.0,0.0,0.0,1.0,2.0,0.0,3.0,1.0] "
+      "intercepts=[0.0,1.0] classlabels_ints=[7,9] post_transform=SOFTMAX;"
+      "z = ml.ZipMap p classlabels_int64s=[7,9]; out z",
+    X "y = ml.LinearRegressor x coefficients=[1.0,2.0,3.0,4.0] intercepts=[0.5] targets=1",
+    X F "k i64[2] 2 0; e = ml.ArrayFeatureExtractor x,k; y = ml.OneHotEncoder e cats_int64s=[0,1] "
+        "zeros=0",
+    NULL,
+};
+
+const char *const yaml_seeds[] = {
+    "version: 1\nname: xor\ninput: 2\nlayers:\n"
+    "- &first {name: a, type: dense, units: 2, weight: [[1, 1], [1, 1]], bias: [0, -1],\n"
+    "          activation: {type: elu, alpha: 0.5}, strategy: fused}\n"
+    "- {<<: *first, name: b, weight_order: inputs_units, strategy: layered}\n"
+    "- softmax\n"
+    "labels: [no, 'yes']\n",
+    "inputs:\n  ids: {shape: [length], type: int64}\n  mask: {shape: [length], type: bool}\n"
+    "constants:\n  table: {shape: [2, 2], values: [1, 2, 3, -.inf]}\n"
+    "layers:\n"
+    "- {name: e, type: embedding, weight: table, from: ids}\n"
+    "- {name: n, type: layer_norm, weight: [1, 2], bias: false}\n"
+    "- {type: attention, from: [n, n, e, mask], heads: 1, causal: true}\n"
+    "- {type: rms_norm, weight: [1, 2]}\n"
+    "- {type: reshape, shape: [length, 2, 1]}\n"
+    "- {name: y, type: reduce_mean, axes: [0]}\n"
+    "outputs: {y: {shape: [2], batch_axis: false}, copy: ids}\n",
+    "input: [4, 4, 1]\nlayers:\n"
+    "- {type: conv2d, out_channels: 1, kernel_size: [1, 2], stride: 1, padding: [0, 1], dilation: "
+    "1,\n"
+    "   groups: 1, layout: channels_last, weight: [[[[1, 2]]]], bias: [3]}\n"
+    "- {type: batch_norm, axis: -1, weight: [1], bias: [0], running_mean: [1], running_var: [2]}\n"
+    "- {type: clip, low: 0, high: 6}\n"
+    "- flatten\n",
+    NULL,
+};
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
+
+const char *const seed_words[] = {
+    /* YAML */
+    "version: ", "input: ", "inputs: ", "weights: ", "constants: ", "layers: ", "outputs: ",
+    "labels: ", "name: ", "type: ", "from: ", "activation: ", "strategy: ", "shape: ", "reshape: ",
+    "values: ", "batch_axis: ", "int64", "int32", "bool", "float32", "true", "false", "null",
+    ".nan", "length", "[]", "{}", "&a ", "*a", "<<: ", "!!str ", "---", "\\xef\\xbb\\xbf",
+    /* ONNX */
+    "ai.onnx.ml", "location", "offset", "SAME_UPPER", "VALID", "edge", "wrap", "LOGISTIC", "value",
+    /* .npy and safetensors */
+    "True", "False", "<f2", ">f8", "|b1", "|u1", "=i4", "<u8", "()", "__metadata__", "BF16", "F16",
+    "F64", "I8", "U16", "I64", "U64", "BOOL", "F8_E4M3", NULL};
