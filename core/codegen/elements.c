@@ -72,7 +72,7 @@ static double map_operations(const nn_step *step) {
     for (size_t i = 0; i < step->map_count; i++) {
         const nninfer_map *map = &step->maps[i]->type->map;
         operations +=
-            (map->operations ? map->operations : 1) + (double)step->maps[i]->input_count - 1;
+            (map->operations != 0 ? map->operations : 1) + (double)step->maps[i]->input_count - 1;
     }
     return operations;
 }

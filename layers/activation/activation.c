@@ -142,12 +142,13 @@ static const nninfer_layer_type tanh_type = {
 
 static const char *gelu_expression(const nninfer_node *node) {
     /* (1 + tanh(u)) / 2 is sigmoid(2 u). */
-    return setting(node, 0) ? "nn_gate(x, nn_sigmoid(x * (0.07135481627f * x * x + 1.595769122f)))"
-                            : "nn_gate(x, nn_normal_cdf(x))";
+    return setting(node, 0) != 0
+               ? "nn_gate(x, nn_sigmoid(x * (0.07135481627f * x * x + 1.595769122f)))"
+               : "nn_gate(x, nn_normal_cdf(x))";
 }
 
 static double gelu(const nninfer_node *node, const double *x) {
-    if (setting(node, 0))
+    if (setting(node, 0) != 0)
         return gate(x[0], logistic(sqrt(8 / M_PI) * (x[0] + 0.044715 * pow(x[0], 3))));
     return gate(x[0], erfc(-x[0] * M_SQRT1_2) / 2);
 }
