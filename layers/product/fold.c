@@ -12,6 +12,8 @@
 static const double MAX_SHIFT = 4, MAX_SHIFT_OF_SUM = 16;
 /* Scales beyond this, or its inverse, could push weights out of float32's range. */
 static const double MAX_SCALE = 0x1p40;
+/* The longest pattern that is compared line by line, so that a large value loads quickly. */
+enum { MAX_PERIOD = 1 << 16 };
 
 /* scale * x + shift, for one position of the last axis. */
 typedef struct {
@@ -39,6 +41,21 @@ static int variable_of(const nninfer_node *node) {
                : -1;
 }
 
+/* Whether the constant, broadcast to `whole`, is the same in each line of `width` elements. */
+static bool repeats_by_line(const float *data, const nninfer_shape *whole, const int64_t *strides,
+                            int64_t width) {
+    int64_t period = 1;
+    for (int axis = whole->rank - 1; axis >= 0; axis--)
+        period = strides[axis] ? nninfer_shape_span(whole, axis, whole->rank) : period;
+    if (width % period && (period % width || period > MAX_PERIOD))
+        return false;
+    for (int64_t i = width; i < period; i++)
+        if (data[nninfer_offset(whole, strides, i)] !=
+            data[nninfer_offset(whole, strides, i % width)])
+            return false;
+    return true;
+}
+
 /* Puts `node` in front of `maps`, unless its constant differs between lines of `width`. */
 static bool prepend(const nninfer_node *node, int64_t width, affine *maps) {
     int variable = variable_of(node);
@@ -47,12 +64,8 @@ static bool prepend(const nninfer_node *node, int64_t width, affine *maps) {
     const float *data = constant->data;
     int64_t strides[NNINFER_MAX_RANK];
     nninfer_broadcast_strides(&constant->shape, whole, strides);
-    bool same_lines =
-        constant->count == 1 || (constant->count == width && nninfer_width(constant) == width);
-    for (int64_t i = width; i < node->output->count && !same_lines; i++)
-        if (data[nninfer_offset(whole, strides, i)] !=
-            data[nninfer_offset(whole, strides, i % width)])
-            return false;
+    if (!repeats_by_line(data, whole, strides, width))
+        return false;
     bool multiplies = is_a(node, "mul"), divides = is_a(node, "div"), subtracts = is_a(node, "sub");
     for (int64_t i = 0; i < width; i++) {
         double number = data[nninfer_offset(whole, strides, i)];

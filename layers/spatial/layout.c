@@ -5,7 +5,7 @@
 #include "layers/shape/reshape.h"
 #include "layers/spatial/spatial.h"
 
-enum { MAX_INPUTS = 64, MAX_SETTINGS = 16 };
+enum { MAX_INPUTS = 64, MAX_SETTINGS = 16, MAX_DEPTH = 32 };
 
 /* The move of axis `channel` to the end. */
 typedef struct {
@@ -58,10 +58,13 @@ static bool takes_any_layout(const nninfer_node *node) {
     return is_map(node) || is_reduction(node) || is_a(node, "concat") || node->type == &pad_type;
 }
 
-/* Other transposes stay where they are, for the rewrites that look for them. */
+/* Other transposes stay where they are, for the rewrites that look for them. To keep loading
+ * linear, a long chain is taken to follow one. */
 static bool follows_window(const nninfer_value *value) {
     const nninfer_node *node = value->producer;
-    while (node && (takes_any_layout(node) || node->type->view)) {
+    for (int depth = 0; node && (takes_any_layout(node) || node->type->view); depth++) {
+        if (depth == MAX_DEPTH)
+            return true;
         const nninfer_node *next = NULL;
         for (size_t i = 0; i < node->input_count && !window_axes(next); i++) {
             const nninfer_node *source = node->inputs[i]->producer;

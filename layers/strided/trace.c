@@ -1,6 +1,9 @@
 /* Following elements back through views and strided copies. */
 #include "layers/strided/strided.h"
 
+/* So that a long chain of copies takes time in step with its length. */
+enum { MAX_DEPTH = 32 };
+
 strided_walk strided_dense(const nninfer_shape *shape) {
     strided_walk walk = {*shape};
     for (int axis = 0; axis < shape->rank; axis++)
@@ -66,7 +69,8 @@ const nninfer_value *strided_cancel(nninfer_graph *graph, const nninfer_node *no
     if (node->type->stages != strided_stages)
         return NULL;
     strided_walk walk = strided_walk_of(node);
-    for (const nninfer_value *from = node->inputs[0]; from; from = strided_trace(from, &walk)) {
+    const nninfer_value *from = node->inputs[0];
+    for (int depth = 0; from && depth < MAX_DEPTH; depth++, from = strided_trace(from, &walk)) {
         strided_walk plain = merged(&walk);
         if (from->count == node->output->count &&
             (plain.shape.rank == 0 || (plain.shape.rank == 1 && plain.strides[0] == 1)))
