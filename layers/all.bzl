@@ -12,6 +12,7 @@ ALL_LAYERS = [
     "//layers/matmul",
     "//layers/normalize",
     "//layers/reduce",
+    "//layers/scan",
     "//layers/shape",
     "//layers/spatial",
     "//layers/strided",

@@ -62,6 +62,7 @@ const char *const onnx_seeds[] = {
     /* Reductions and norms. */
     SEQUENCE LISTS "y = ReduceSum x,one keepdims=0",
     IMAGE F "a i64[2] 1 3; y = ReduceLogSumExp x,a",
+    SEQUENCE LISTS "y = CumSum x,one exclusive=1 reverse=0",
     SEQUENCE "y = ArgMax x axis=1 select_last_index=1",
     SEQUENCE "y = LogSoftmax x axis=1",
     X F "w f32[4]; a,m,y = LayerNormalization x,w,w axis=1 epsilon=0.5; out a m",

@@ -56,6 +56,11 @@ static const struct {
      3, "1 -1 nan",
      "4950 14751 -4950 -14751 nan nan | 132 165 198 -1 -34 -67 nan nan nan |"
      "99.458675 198.458675 -0.541325 -99.541325 nan nan"},
+    /* Running sums. */
+    {"in x f32[n,2,2]; in m i32[n,3];" LISTS "a = CumSum x,one; b = CumSum x,last exclusive=1;"
+     "c = CumSum m,one; d = CumSum m,last exclusive=1 reverse=1; out a b c d",
+     2, "1 2 3 4 nan 1 1 1 | 1 1 0 -2 5 7",
+     "1 2 4 6 nan 1 nan 2 | 0 1 0 3 0 nan 0 1 | 1 2 2 -2 3 10 | 1 0 0 12 7 0"},
     /* Products. */
     {"in x f32[1,2,2]; v f32[2]; w f32[1,2] 1 -1; a = MatMul x,x; b = MatMul x,v; c = MatMul v,x;"
      "d = MatMul w,x; i = Cast x to=6; e = MatMul i,i; out a b c d e",

@@ -1,0 +1,121 @@
+/* Running sums along an axis. */
+#include "layers/common/nodes.h"
+#include "layers/scan/cumsum.cl.h"
+
+enum { AXIS, EXCLUSIVE, REVERSE };
+
+static int axis_of(const nninfer_node *node) {
+    int axis = (int)node->settings[AXIS].number;
+    return axis < 0 ? axis + node->inputs[0]->shape.rank : axis;
+}
+
+static int64_t terms_of(const nninfer_node *node) {
+    return node->output->shape.dims[axis_of(node)];
+}
+
+static int64_t step_of(const nninfer_node *node) {
+    return nninfer_shape_span(&node->output->shape, axis_of(node) + 1, node->output->shape.rank);
+}
+
+static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
+    int axis = 0;
+    nninfer_status status =
+        nninfer_resolve_axis(shape, (int64_t)node->settings[AXIS].number, &axis);
+    return status ? status : infer_numbers(node, type, shape);
+}
+
+static void sum_line(const nninfer_node *node, const void *x, void *y, int64_t first) {
+    nninfer_type type = node->output->type;
+    int64_t terms = terms_of(node), step = step_of(node);
+    bool exclusive = node->settings[EXCLUSIVE].number != 0;
+    double real = 0;
+    uint64_t whole = 0; /* unsigned, so that it may wrap */
+    for (int64_t k = 0; k < terms; k++) {
+        int64_t i = first + (node->settings[REVERSE].number != 0 ? terms - 1 - k : k) * step;
+        double next_real = real + nninfer_get_real(type, x, i);
+        uint64_t next_whole = whole + (uint64_t)nninfer_get_integer(type, x, i);
+        if (type == NNINFER_FLOAT32)
+            nninfer_set_real(type, y, i, exclusive ? real : next_real);
+        else
+            nninfer_set_integer(type, y, i, (int64_t)(exclusive ? whole : next_whole));
+        real = next_real;
+        whole = next_whole;
+    }
+}
+
+static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
+    int64_t terms = terms_of(node), step = step_of(node);
+    for (int64_t line = 0; line < node->output->count / terms; line++)
+        sum_line(node, inputs[0], output, line / step * step * terms + line % step);
+    return NNINFER_OK;
+}
+
+static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                        nninfer_stage_plan *plan) {
+    double terms = (double)terms_of(node);
+    nninfer_plan_elements(tile, node->output->count / terms_of(node), 4 * terms, terms, plan);
+    return NULL;
+}
+
+static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
+                   nninfer_macros *macros) {
+    nninfer_define_int(macros, "TERMS", terms_of(node));
+    nninfer_define_int(macros, "STEP", step_of(node));
+    nninfer_define(macros, "SUM_TYPE", "%s",
+                   node->output->type == NNINFER_FLOAT32 ? "float" : "ulong");
+}
+
+static int pass_axis(const nninfer_node *node, size_t input, int axis) {
+    return axis == axis_of(node) ? -1 : axis;
+}
+
+/* Going forwards, the padding comes after all that counts. */
+static bool bounds_axis(const nninfer_node *node, size_t input, int axis) {
+    return node->settings[REVERSE].number == 0;
+}
+
+static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x) {
+    int64_t width = nninfer_width(x);
+    return nninfer_add_node(graph, "cumsum", &x, 1,
+                            NNINFER_SETTINGS({"axis", width % 3 ? -1 : 0},
+                                             {"exclusive", width % 2 == 0},
+                                             {"reverse", width % 5 < 2}));
+}
+
+static const nninfer_value *map_cumsum(nninfer_onnx_node *node) {
+    nninfer_onnx_list axis = nninfer_onnx_ints(node, NULL, 1);
+    if (axis.length != 1)
+        return nninfer_graph_fail(node->graph, "it takes one axis");
+    return nninfer_add_node(
+        node->graph, "cumsum", node->inputs, 1,
+        NNINFER_SETTINGS({"axis", (double)axis.items[0]},
+                         {"exclusive", nninfer_onnx_int(node, "exclusive", 0) != 0},
+                         {"reverse", nninfer_onnx_int(node, "reverse", 0) != 0}));
+}
+
+static const nninfer_layer_type cumsum_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "cumsum",
+    .help = "The running sum along an axis",
+    .attributes =
+        (const nninfer_attribute[]){
+            {"axis", NNINFER_ATTRIBUTE_INT, "counted from the end when negative", .preset = -1,
+             .min = -NNINFER_MAX_RANK, .max = NNINFER_MAX_RANK - 1},
+            {"exclusive", NNINFER_ATTRIBUTE_BOOL, "leave each element out of its own sum"},
+            {"reverse", NNINFER_ATTRIBUTE_BOOL, "sum from the end"},
+            {0},
+        },
+    .infer = infer,
+    .stages =
+        (const nninfer_stage *const[]){
+            &(const nninfer_stage){"cumsum", cumsum_cl, .plan = plan, .define = define},
+            NULL,
+        },
+    .reference = reference,
+    .pass_axis = pass_axis,
+    .bounds_axis = bounds_axis,
+    .onnx = NNINFER_ONNX({"CumSum", map_cumsum, .inputs = 2, .since = 11}),
+    .sample = sample,
+};
+
+const nninfer_layer_type *const scan_layers[] = {&cumsum_type, NULL};
