@@ -25,8 +25,22 @@ START_TEST(any_batch_axis_takes_many_rows) {
 }
 END_TEST
 
+/* An export for one row has the 1 in its shapes too. */
+START_TEST(a_model_for_one_row_takes_many_on_a_device) {
+    nninfer_model *model = load_onnx("in x f32[1,2,2]; s i64[2] 1 4; r = Reshape x,s; w f32[4,1];"
+                                     "y = MatMul r,w; out y",
+                                     NULL);
+    assert_port(nninfer_model_input(model, 0), "[2, 2]", true);
+    assert_results(model, NULL, 3, "1 0 0 0  0 0 0 1  1 1 1 1", "1 4 10");
+    nninfer_model_release(model);
+}
+END_TEST
+
 /* `n` is the number of rows, as a list. */
 #define WITH_N "in x f32[batch,4]; s = Shape x; zero i64[1] 0; one i64[1] 1; n = Gather s,zero;"
+
+/* `r` and the column `u` number the rows. */
+#define BY_ROW "k i64[1] 5000; r = Range zero,n,one; u = Unsqueeze r,one;"
 
 /* Each gets the rows 1 2 3 4 and 5 6 7 9. */
 static const struct {
@@ -39,6 +53,9 @@ static const struct {
      "0 1 2 3 4 0 5 6 7 9"},
     {"t = Concat n,one axis=0; c f32[] 7; y = Expand c,t", "7 7"},
     {"r = Range zero,n,one; y = Gather x,r", "1 2 3 4 5 6 7 9"},
+    {"r = Range zero,n,one; k = Less r,zero; a = Add r,n; w = Where k,a,r; m = Mod w,n;"
+     "y = Gather x,m",
+     "1 2 3 4 5 6 7 9"},
     {"y = Slice x,zero,n,zero", "1 2 3 4 5 6 7 9"},
     {"k i64[2] 1 2; y = Tile x,k", "1 2 3 4 1 2 3 4 5 6 7 9 5 6 7 9"},
     {"w f32[1,4]; t = Gemm w,x transB=1; y = Transpose t", "30 74"},
@@ -67,6 +84,12 @@ static const struct {
     {"k i64[1] 5000; q = Min n,k; y = Slice x,zero,q,zero", "'at_q'", "1 2 3 4 5 6 7 9"},
     {"k i64[1] 5000; q = Range zero,n,k; f = Cast q to=1; y = Add x,f", "'at_q'",
      "1 2 3 4 5 6 7 9"},
+    {BY_ROW "q = Div u,k; f = Cast q to=1; y = Add x,f", "'at_q'", "1 2 3 4 5 6 7 9"},
+    {BY_ROW "q = Equal u,k; f = Cast q to=1; y = Add x,f", "'at_q'", "1 2 3 4 5 6 7 9"},
+    {BY_ROW "q = Min r,k; y = Gather x,q", "'at_q'", "1 2 3 4 5 6 7 9"},
+    {"c i64[20]; k i64[1] 5000; w = Mul c,k; q = Div n,w; m = ReduceMax q; f = Cast m to=1;"
+     "y = Add x,f",
+     "'at_q'", "1 2 3 4 5 6 7 9"},
     {"k i64[1] 5000; y = Slice x,zero,k,zero", "'at_y'", "1 2 3 4 5 6 7 9"},
     {"k i64[1] -1; e i64[1] -1e18; y = Slice x,k,e,zero,k", "'at_y'", "5 6 7 9 1 2 3 4"},
     {"y = Gather x,zero", "'at_y'", "1 2 3 4"},
@@ -169,6 +192,7 @@ END_TEST
 
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, any_batch_axis_takes_many_rows, COUNT_OF(batch_axes));
+    ADD_TEST(suite, a_model_for_one_row_takes_many_on_a_device);
     ADD_LOOP_TEST(suite, independent_rows_are_proved_so, COUNT_OF(independent));
     ADD_LOOP_TEST(suite, dependent_rows_are_one_row, COUNT_OF(dependent));
     ADD_TEST(suite, a_constant_of_one_row_has_a_batch_axis);

@@ -21,6 +21,8 @@ static double element(const nninfer_value *value, int64_t index) {
     return nninfer_get_real(value->type, value->data, index);
 }
 
+/* ---- A few numbers, such as a shape: each must stay as it is or grow in step ---- */
+
 /* What an element gains with each row. A whole number that does not gain evenly is a step between
  * one row and several, and taken to stay. */
 static double slope_of(const probe *at, const nn_onnx_name *name, int64_t index) {
@@ -32,8 +34,7 @@ static double slope_of(const probe *at, const nn_onnx_name *name, int64_t index)
 
 static bool is_small(const probe *at, const nn_onnx_name *name) {
     const nninfer_value *one = value_in(at->one, name), *many = value_in(at->many, name);
-    return one && many && one->data && many->data && many->count <= MAX_ELEMENTS &&
-           nninfer_shape_equal(&one->shape, &many->shape);
+    return many && many->count <= MAX_ELEMENTS && nninfer_shape_equal(&one->shape, &many->shape);
 }
 
 /* The constant for `rows` rows, if it grows in step with them; NULL if its type cannot hold it. */
@@ -86,13 +87,10 @@ static bool holds_at_crossings(const probe *at, double start, double slope) {
     return true;
 }
 
-static bool step_holds(const probe *at) {
+static bool numbers_hold(const probe *at) {
     const nn_onnx_step *step = at->step;
-    bool grows = false,
-         small = step->proto->n_inputs <= MAX_INPUTS && is_small(at, step->outputs[0]);
-    for (size_t i = 0; i < step->proto->n_inputs; i++)
-        small &= !step->inputs[i] || is_small(at, step->inputs[i]);
-    for (size_t i = 0; small && i < step->proto->n_inputs; i++) {
+    bool grows = false;
+    for (size_t i = 0; i < step->proto->n_inputs; i++) {
         const nninfer_value *input = value_in(at->one, step->inputs[i]);
         for (int64_t k = 0; input && k < input->count; k++) {
             double slope = slope_of(at, step->inputs[i], k);
@@ -105,6 +103,102 @@ static bool step_holds(const probe *at) {
         if (!holds_for(at, (double)rows))
             return false;
     return true;
+}
+
+/* ---- Many numbers, such as one for each row: their extent must stay or keep growing ---- */
+
+typedef struct {
+    double low, high;
+} extent;
+
+static extent extent_of(const nninfer_value *value) {
+    extent found = {INFINITY, -INFINITY};
+    for (int64_t i = 0; i < value->count; i++)
+        found = (extent){fmin(found.low, element(value, i)), fmax(found.high, element(value, i))};
+    return found;
+}
+
+static bool same_extent(extent a, extent b) { return a.low == b.low && a.high == b.high; }
+
+/* Whether the constant has other extremes for many rows than for one. */
+static bool spreads(const probe *at, const nn_onnx_name *name) {
+    const nninfer_value *one = value_in(at->one, name), *many = value_in(at->many, name);
+    return one && one->data != many->data && !same_extent(extent_of(one), extent_of(many));
+}
+
+/* Moves the numbers that one row does not reach further out, as those of later rows would be. */
+static const nninfer_value *stretched(const probe *at, const nn_onnx_name *name, double distance) {
+    const nninfer_value *many = value_in(at->many, name);
+    if (!spreads(at, name))
+        return many;
+    extent first = extent_of(value_in(at->one, name));
+    const nninfer_value *result =
+        nninfer_add_constant(at->scratch, many->type, &many->shape, many->data);
+    for (int64_t i = 0; result && i < many->count; i++) {
+        double x = element(many, i);
+        if (x < first.low || x > first.high)
+            nninfer_set_real(many->type, (void *)result->data, i,
+                             x + (x < first.low ? -distance : distance));
+    }
+    return result;
+}
+
+/* `last` is the output's extent at a shorter distance. A node that fails or changes shape took the
+ * numbers as sizes or indices, which the proof of rows follows. */
+static bool holds_stretched(const probe *at, double distance, extent *last) {
+    const nn_onnx_step *step = at->step;
+    const nninfer_value *inputs[MAX_INPUTS] = {0};
+    for (size_t i = 0; i < step->proto->n_inputs; i++)
+        inputs[i] = stretched(at, step->inputs[i], distance);
+    const nninfer_value *got =
+        at->scratch->status ? NULL : nn_onnx_replay(at->many->source, at->scratch, step, inputs);
+    if (!got || !nninfer_shape_equal(&got->shape, &value_in(at->many, step->outputs[0])->shape))
+        return true;
+    extent before = *last;
+    *last = extent_of(got);
+    return same_extent(before, *last) != spreads(at, step->outputs[0]);
+}
+
+static bool extents_hold(const probe *at) {
+    const nn_onnx_step *step = at->step;
+    const nninfer_value *output = value_in(at->many, step->outputs[0]);
+    bool same_shape =
+        nninfer_shape_equal(&output->shape, &value_in(at->one, step->outputs[0])->shape);
+    double reached = NAN;
+    for (size_t i = 0; i < step->proto->n_inputs; i++)
+        if ((same_shape || !is_small(at, step->inputs[i])) && spreads(at, step->inputs[i]))
+            reached = extent_of(value_in(at->many, step->inputs[i])).high;
+    if (isnan(reached))
+        return true;
+    extent last = extent_of(output);
+    for (size_t i = 0; i < step->proto->n_inputs; i++) {
+        const nninfer_value *other = value_in(at->many, step->inputs[i]);
+        double distance = other && other->count == 1 ? element(other, 0) - reached : 0;
+        if (distance >= 1 && distance < MAX_ROWS &&
+            !holds_stretched(at, distance, &(extent){last.low, last.high}))
+            return false;
+    }
+    return holds_stretched(at, MAX_ROWS / 4.0, &last) && holds_stretched(at, MAX_ROWS / 2.0, &last);
+}
+
+/* ---- The nodes ---- */
+
+static bool is_constant(const probe *at, const nn_onnx_name *name) {
+    const nninfer_value *one = value_in(at->one, name), *many = value_in(at->many, name);
+    return one && many && one->data && many->data;
+}
+
+static bool step_holds(const probe *at) {
+    const nn_onnx_step *step = at->step;
+    if (step->proto->n_inputs > MAX_INPUTS || !is_constant(at, step->outputs[0]))
+        return true;
+    bool small = is_small(at, step->outputs[0]);
+    for (size_t i = 0; i < step->proto->n_inputs; i++) {
+        if (step->inputs[i] && !is_constant(at, step->inputs[i]))
+            return true;
+        small &= !step->inputs[i] || is_small(at, step->inputs[i]);
+    }
+    return small ? numbers_hold(at) : extents_hold(at);
 }
 
 nninfer_status nn_onnx_check_counts(const nn_onnx_pass *one, const nn_onnx_pass *many,

@@ -5,7 +5,7 @@
 #include "core/load/onnx/pass.h"
 
 /* `one` was finished for 1 row and `many` for `rows`. Evaluates again, for other numbers, each node
- * that computes a few constants from them, and fails with NNINFER_ERROR_MODEL if a result neither
+ * that computes constants from them, and fails with NNINFER_ERROR_MODEL if a result neither
  * stays as it is nor grows in step: rows / 5000, say. */
 nninfer_status nn_onnx_check_counts(const nn_onnx_pass *one, const nn_onnx_pass *many,
                                     int64_t rows);
