@@ -1,4 +1,5 @@
 /* The ONNX operators that multiply matrices: dense where one side is a weight, else matmul. */
+#include "layers/common/nodes.h"
 #include "layers/dense/dense.h"
 #include "layers/strided/strided.h"
 
@@ -32,7 +33,7 @@ static const nninfer_value *add_product(nninfer_graph *graph, const nninfer_valu
         nninfer_width(a) == b->shape.dims[nninfer_max(0, b->shape.rank - 2)]) /* A B = (B' A')' */
         return swap_last_axes(
             graph, add_dense(graph, swap_last_axes(graph, b), a, DENSE_UNITS_BY_INPUTS, NULL));
-    return nninfer_add_node(graph, "matmul", NNINFER_INPUTS(a, b), NULL);
+    return add_binary(graph, "matmul", a, b);
 }
 
 static const nninfer_value *map_matmul(nninfer_onnx_node *node) {
@@ -42,8 +43,7 @@ static const nninfer_value *map_matmul(nninfer_onnx_node *node) {
 static const nninfer_value *scale(nninfer_graph *graph, const nninfer_value *x, float factor) {
     if (factor == 1)
         return x;
-    return nninfer_add_node(graph, "mul", NNINFER_INPUTS(x, nninfer_add_scalar(graph, factor)),
-                            NULL);
+    return add_binary(graph, "mul", x, nninfer_add_scalar(graph, factor));
 }
 
 static const nninfer_value *map_gemm(nninfer_onnx_node *node) {
@@ -70,7 +70,7 @@ static const nninfer_value *map_gemm(nninfer_onnx_node *node) {
         y = add_product(graph, a, swap_b ? swap_last_axes(graph, b) : b);
     }
     y = scale(graph, y, alpha);
-    return c ? nninfer_add_node(graph, "add", NNINFER_INPUTS(y, c), NULL) : y;
+    return c ? add_binary(graph, "add", y, c) : y;
 }
 
 /* The scores of scikit-learn's linear models, before their post_transform. */
@@ -83,8 +83,7 @@ static const nninfer_value *add_scores(nninfer_onnx_node *node, int64_t units) {
     weight = add_reshape(graph, weight, &(nninfer_shape){2, {units, nninfer_width(x)}});
     if (x->shape.rank < 2)
         x = add_reshape(graph, x, &(nninfer_shape){2, {1, -1}});
-    x = nninfer_add_node(graph, "cast", NNINFER_INPUTS(x),
-                         NNINFER_SETTINGS({"to", NNINFER_FLOAT32}));
+    x = add_cast(graph, x, NNINFER_FLOAT32);
     return add_dense(graph, x, weight, DENSE_UNITS_BY_INPUTS,
                      nninfer_onnx_constant(node, "intercepts"));
 }
@@ -95,8 +94,7 @@ static const nninfer_value *post_transform(nninfer_onnx_node *node, const nninfe
         return scores;
     if (strcmp(name, "LOGISTIC") != 0 && strcmp(name, "SOFTMAX") != 0)
         return nninfer_onnx_unsupported(node, "post_transform = %s", name);
-    return nninfer_add_node(node->graph, strcmp(name, "SOFTMAX") ? "sigmoid" : "softmax",
-                            NNINFER_INPUTS(scores), NULL);
+    return add_unary(node->graph, strcmp(name, "SOFTMAX") ? "sigmoid" : "softmax", scores);
 }
 
 static const nninfer_value *map_linear_regressor(nninfer_onnx_node *node) {
@@ -116,8 +114,8 @@ static const nninfer_value *map_linear_classifier(nninfer_onnx_node *node) {
     const nninfer_value *labels = nninfer_onnx_constant(node, "classlabels_ints");
     if (!labels) /* strings, so there is no first output */
         return NULL;
-    const nninfer_value *best = nninfer_add_node(graph, "argmax", NNINFER_INPUTS(scores), NULL);
-    return nninfer_add_node(graph, "gather", NNINFER_INPUTS(labels, best), NULL);
+    const nninfer_value *best = add_unary(graph, "argmax", scores);
+    return add_binary(graph, "gather", labels, best);
 }
 
 const nninfer_onnx_operator dense_onnx[] = {

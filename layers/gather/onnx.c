@@ -1,5 +1,7 @@
 #include "layers/gather/onnx.h"
 
+#include "layers/common/nodes.h"
+
 #include <math.h>
 
 static const nninfer_value *map_array_feature_extractor(nninfer_onnx_node *node) {
@@ -90,7 +92,7 @@ static const nninfer_value *map_imputer(nninfer_onnx_node *node) {
         return nninfer_onnx_unsupported(node, "integers");
     /* NaN is the one value that is not equal to itself. */
     const nninfer_value *other = isnan(missing) ? x : nninfer_add_scalar(graph, missing);
-    const nninfer_value *equal = nninfer_add_node(graph, "equal", NNINFER_INPUTS(x, other), NULL);
+    const nninfer_value *equal = add_binary(graph, "equal", x, other);
     return nninfer_add_node(
         graph, "where", NNINFER_INPUTS(equal, isnan(missing) ? x : fill, isnan(missing) ? fill : x),
         NULL);
@@ -109,10 +111,9 @@ static const nninfer_value *add_matches(nninfer_onnx_node *node, const nninfer_v
         spread.dims[i] = i == axis ? 1 : x->shape.dims[i < axis ? i : i - 1];
         across.dims[i] = i == axis ? -1 : 1;
     }
-    x = nninfer_add_node(graph, "cast", NNINFER_INPUTS(x), NNINFER_SETTINGS({"to", NNINFER_INT64}));
+    x = add_cast(graph, x, NNINFER_INT64);
     x = add_reshape(graph, x, &spread);
-    return nninfer_add_node(graph, "equal",
-                            NNINFER_INPUTS(x, add_reshape(graph, categories, &across)), NULL);
+    return add_binary(graph, "equal", x, add_reshape(graph, categories, &across));
 }
 
 static const nninfer_value *add_count(nninfer_graph *graph, int64_t first, int64_t count) {
@@ -136,7 +137,7 @@ static const nninfer_value *map_one_hot(nninfer_onnx_node *node) {
     const nninfer_value *hot = add_matches(node, add_count(graph, 0, count), axis);
     if (node->opset >= 11) {
         const nninfer_value *from_end = add_matches(node, add_count(graph, -count, count), axis);
-        hot = nninfer_add_node(graph, "or", NNINFER_INPUTS(hot, from_end), NULL);
+        hot = add_binary(graph, "or", hot, from_end);
     }
     const nninfer_shape scalar = {0};
     const char *second = (const char *)values->data + nninfer_type_size(values->type);
@@ -150,13 +151,11 @@ static const nninfer_value *require_match(nninfer_graph *graph, const nninfer_va
     const nninfer_value *found =
         nninfer_add_node(graph, "reduce_max", NNINFER_INPUTS(x), NNINFER_SETTINGS({"keepdims", 1}));
     const nninfer_value *one = nninfer_add_scalar(graph, 1);
-    const nninfer_value *missing = nninfer_add_node(graph, "sub", NNINFER_INPUTS(one, found), NULL);
-    missing = nninfer_add_node(graph, "cast", NNINFER_INPUTS(missing),
-                               NNINFER_SETTINGS({"to", NNINFER_INT32}));
+    const nninfer_value *missing = add_binary(graph, "sub", one, found);
+    missing = add_cast(graph, missing, NNINFER_INT32);
     const nninfer_value *table = add_reshape(graph, one, &(nninfer_shape){1, {1}});
-    const nninfer_value *ones =
-        nninfer_add_node(graph, "gather", NNINFER_INPUTS(table, missing), NULL);
-    return nninfer_add_node(graph, "mul", NNINFER_INPUTS(x, ones), NULL);
+    const nninfer_value *ones = add_binary(graph, "gather", table, missing);
+    return add_binary(graph, "mul", x, ones);
 }
 
 static const nninfer_value *map_one_hot_encoder(nninfer_onnx_node *node) {
@@ -164,8 +163,7 @@ static const nninfer_value *map_one_hot_encoder(nninfer_onnx_node *node) {
     if (!categories)
         return nninfer_onnx_unsupported(node, "categories that are not integers");
     const nninfer_value *hot =
-        nninfer_add_node(node->graph, "cast", NNINFER_INPUTS(add_matches(node, categories, -1)),
-                         NNINFER_SETTINGS({"to", NNINFER_FLOAT32}));
+        add_cast(node->graph, add_matches(node, categories, -1), NNINFER_FLOAT32);
     return nninfer_onnx_int(node, "zeros", 1) ? hot : require_match(node->graph, hot);
 }
 

@@ -2,12 +2,9 @@
 #include "layers/normalize/normalize.h"
 #include "layers/shape/reshape.h"
 
-static bool read_axis(nninfer_onnx_node *node, int64_t preset, int *axis) {
-    int64_t given = nninfer_onnx_int(node, "axis", preset);
-    if (nninfer_resolve_axis(&node->inputs[0]->shape, given, axis) == NNINFER_OK)
-        return true;
-    nninfer_graph_fail(node->graph, "%s", nninfer_error());
-    return false;
+static int read_axis(nninfer_onnx_node *node, int64_t preset) {
+    return nninfer_onnx_axis(node, node->inputs[0]->shape.rank,
+                             nninfer_onnx_int(node, "axis", preset));
 }
 
 /* Applies the node's type to the axes from `axis` on, taken as one. */
@@ -36,9 +33,7 @@ static const nninfer_value *swap_with_last(nninfer_graph *graph, const nninfer_v
 
 /* Before opset 13, softmax spans all the axes from `axis` on. */
 const nninfer_value *normalize_map_softmax(nninfer_onnx_node *node) {
-    int axis = 0, rank = node->inputs[0]->shape.rank;
-    if (!read_axis(node, node->opset < 13 ? 1 : -1, &axis))
-        return NULL;
+    int axis = read_axis(node, node->opset < 13 ? 1 : -1), rank = node->inputs[0]->shape.rank;
     if (node->opset < 13 || axis == rank - 1)
         return apply_from(node, axis, NULL);
     const nninfer_value *swapped = swap_with_last(node->graph, node->inputs[0], rank, axis);
@@ -70,10 +65,8 @@ static void add_statistics(nninfer_onnx_node *node, int axis, float epsilon) {
 
 /* Scale and bias are maps, since they may be broadcast or computed. */
 const nninfer_value *normalize_map_norm(nninfer_onnx_node *node) {
-    int axis = 0;
-    if (!read_axis(node, -1, &axis))
-        return NULL;
-    nninfer_onnx_has(node, "stash_type"); /* the least precision of the statistics */
+    int axis = read_axis(node, -1);
+    (void)nninfer_onnx_has(node, "stash_type"); /* the least precision of the statistics */
     float epsilon = nninfer_onnx_float(node, "epsilon", 1e-5F);
     if (nninfer_onnx_needs(node, 1) || nninfer_onnx_needs(node, 2))
         add_statistics(node, axis, epsilon);
@@ -86,8 +79,8 @@ const nninfer_value *normalize_map_norm(nninfer_onnx_node *node) {
 
 /* The parameters start at axis 1. With opset 7's spatial = 0, they span the later axes too. */
 const nninfer_value *normalize_map_batch_norm(nninfer_onnx_node *node) {
-    nninfer_onnx_has(node, "momentum");
-    nninfer_onnx_has(node, "spatial");
+    (void)nninfer_onnx_has(node, "momentum");
+    (void)nninfer_onnx_has(node, "spatial");
     float epsilon = nninfer_onnx_float(node, "epsilon", 1e-5F);
     if (nninfer_onnx_int(node, "training_mode", 0))
         return nninfer_onnx_unsupported(node, "training_mode = 1");

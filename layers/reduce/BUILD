@@ -7,5 +7,8 @@ nninfer_layer(
         "*.h",
     ]),
     kernels = glob(["*.cl"]),
-    deps = ["//layers/shape"],
+    deps = [
+        "//layers/common",
+        "//layers/shape",
+    ],
 )

@@ -1,4 +1,5 @@
 /* The ONNX operators that reduce. */
+#include "layers/common/nodes.h"
 #include "layers/reduce/reduce.h"
 #include "layers/shape/reshape.h"
 
@@ -37,7 +38,7 @@ const nninfer_value *reduce_map(nninfer_onnx_node *node) {
 
 const nninfer_value *reduce_map_log_sum(nninfer_onnx_node *node) {
     const nninfer_value *sum = reduce_map(node);
-    return nninfer_add_node(node->graph, "log", NNINFER_INPUTS(sum), NULL);
+    return add_unary(node->graph, "log", sum);
 }
 
 const nninfer_value *reduce_map_arg(nninfer_onnx_node *node) {
@@ -53,21 +54,16 @@ static const nninfer_value *divide_by_norm(nninfer_graph *graph, const nninfer_v
                                            const char *type, const nninfer_value *terms,
                                            int64_t axis) {
     const nninfer_value *norm = add_reduce(graph, type, terms, (nninfer_onnx_list){&axis, 1}, true);
-    norm = nninfer_add_node(graph, "max", NNINFER_INPUTS(norm, nninfer_add_scalar(graph, FLT_MIN)),
-                            NULL);
-    return nninfer_add_node(graph, "div", NNINFER_INPUTS(x, norm), NULL);
+    norm = add_binary(graph, "max", norm, nninfer_add_scalar(graph, FLT_MIN));
+    return add_binary(graph, "div", x, norm);
 }
 
 const nninfer_value *reduce_map_normalizer(nninfer_onnx_node *node) {
     nninfer_graph *graph = node->graph;
     const char *norm = nninfer_onnx_string(node, "norm", "MAX");
-    const nninfer_value *x = node->inputs[0];
-    if (x->type != NNINFER_FLOAT32)
-        x = nninfer_add_node(graph, "cast", NNINFER_INPUTS(x),
-                             NNINFER_SETTINGS({"to", NNINFER_FLOAT32}));
+    const nninfer_value *x = add_cast(graph, node->inputs[0], NNINFER_FLOAT32);
     if (!strcmp(norm, "MAX"))
-        return divide_by_norm(graph, x, "reduce_max",
-                              nninfer_add_node(graph, "abs", NNINFER_INPUTS(x), NULL), -1);
+        return divide_by_norm(graph, x, "reduce_max", add_unary(graph, "abs", x), -1);
     if (strcmp(norm, "L1") != 0 && strcmp(norm, "L2") != 0)
         return nninfer_onnx_unsupported(node, "norm = %s", norm);
     return divide_by_norm(graph, x, strcmp(norm, "L1") ? "reduce_l2" : "reduce_l1", x, -1);

@@ -33,10 +33,14 @@ static void *allocate(void *user, size_t size) {
 
 static void release(void *user, void *block) { free(block); }
 
+static nninfer_status refuse(nn_bytes file) {
+    const char *format = nn_sniff_format(file.data, file.size);
+    return format
+               ? NN_FAIL(NNINFER_ERROR_MODEL, "is %s, not an ONNX model", format)
+               : NN_FAIL(NNINFER_ERROR_MODEL, "is not an ONNX model, or is damaged or cut short");
+}
+
 static nninfer_status unpack(nn_bytes file, NnOnnx__Model **model) {
-    const char *kind = nn_sniff_format(file.data, file.size);
-    if (kind)
-        return NN_FAIL(NNINFER_ERROR_MODEL, "is %s; it is not an ONNX model", kind);
     if (file.size > MAX_FILE_BYTES)
         return NN_FAIL(NNINFER_ERROR_MODEL,
                        "an ONNX file is smaller than 2 GiB; export the weights to a side file");
@@ -45,8 +49,7 @@ static nninfer_status unpack(nn_bytes file, NnOnnx__Model **model) {
                                     file.data);
     NN_TRY(memory.status);
     if (!*model || !(*model)->graph || !(*model)->n_opsets)
-        return NN_FAIL(NNINFER_ERROR_MODEL,
-                       "this is not an ONNX model, or it is damaged or cut short");
+        return refuse(file);
     if ((*model)->n_opsets > MAX_OPSETS)
         return NN_FAIL(NNINFER_ERROR_MODEL, "a model imports at most %d opsets", MAX_OPSETS);
     if ((*model)->graph->n_nodes > NN_MAX_LAYERS)
