@@ -44,10 +44,16 @@ c_library(
 ]
 
 nninfer_test(
+    name = "limits_test",
+    tags = ["no_sanitizer"],
+    deps = [":writer"],
+)
+
+nninfer_test(
     name = "spelling_test",
     deps = [
         ":writer",
-        "//core/graph",
+        "//core/plan",
     ],
 )
 

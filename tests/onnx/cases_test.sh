@@ -1,6 +1,6 @@
 #!/bin/sh
-# The runner passes real exports, and fails a wrong answer. The cases were written by:
-#   tools/export/cases.py tests/onnx/cases sklearn-binary torch-dynamo-gated torch-ts12-factor
+# The runner passes real exports, and fails a wrong answer. tools/export/cases.py wrote the cases,
+# with the frameworks' own results: for scikit-learn, those of predict and predict_proba.
 set -eu
 run_cases=$1
 export NNINFER_CACHE_DIR="$TEST_TMPDIR/cache" POCL_CACHE_DIR="${POCL_CACHE_DIR:-$TEST_TMPDIR/pocl}"
@@ -11,11 +11,11 @@ expect() {
     test "$status: $(tail -n 1 "$TEST_TMPDIR/log")" = "$2"
 }
 
-expect tests/onnx/cases "0: 3 passed, 0 failed"
+expect tests/onnx/cases "0: 7 passed, 0 failed"
 
 cp -RL tests/onnx/cases "$TEST_TMPDIR/wrong"
 chmod -R u+w "$TEST_TMPDIR/wrong"
 for file in sklearn-binary/expected_output_label torch-dynamo-gated-block/expected_y0; do
     printf 'XXXX' | dd of="$TEST_TMPDIR/wrong/$file.npy" bs=1 seek=136 conv=notrunc status=none
 done
-expect "$TEST_TMPDIR/wrong" "1: 1 passed, 2 failed"
+expect "$TEST_TMPDIR/wrong" "1: 5 passed, 2 failed"

@@ -147,7 +147,7 @@ END_TEST
 
 START_TEST(other_files_are_told_apart) {
     ASSERT_FAILS(try_load(test_write_text("empty.onnx", "")), NNINFER_ERROR_MODEL,
-                 "empty.onnx: this is not an ONNX model");
+                 "empty.onnx: is not an ONNX model");
     ASSERT_FAILS(try_load(test_write_text("lfs.onnx", "version https://git-lfs.github.com/spec\n")),
                  NNINFER_ERROR_MODEL, "git lfs pull");
     ASSERT_FAILS(try_load(test_path("absent.onnx")), NNINFER_ERROR_FILE, "absent.onnx");

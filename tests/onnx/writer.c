@@ -8,19 +8,25 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST = 256 };
-
 typedef struct {
     char **items;
     size_t count;
 } words;
 
+/* A list with room for one more item. It doubles whenever its length is a power of two. */
+static void *grown(void *items, size_t count, size_t size) {
+    if (count & (count - 1))
+        return items;
+    void *larger = test_alloc(2 * count + 2, size);
+    return count ? memcpy(larger, items, count * size) : larger;
+}
+
 static words split(const char *text, const char *separators) {
-    words result = {test_alloc(MOST, sizeof(char *))};
+    words result = {0};
     char *rest = NULL;
     for (char *word = strtok_r(test_format("%s", text), separators, &rest); word;
          word = strtok_r(NULL, separators, &rest)) {
-        ck_assert(result.count < MOST - 1);
+        result.items = grown(result.items, result.count, sizeof word);
         result.items[result.count++] = strcmp(word, "_") ? word : "";
     }
     return result;
@@ -36,7 +42,8 @@ static void *new_message(const ProtobufCMessageDescriptor *descriptor) {
 
 /* Appends to a repeated field, and is the new item. */
 #define APPEND(message, field, item) \
-    ((message)->field = (message)->field ? (message)->field : test_alloc(MOST, sizeof(int64_t)), \
+    ((message)->field = \
+         grown((message)->field, (message)->n_##field, sizeof(ProtobufCBinaryData)), \
      (message)->field[(message)->n_##field++] = (item))
 
 #define SET(message, field, value) ((message)->has_##field = true, (message)->field = (value))
@@ -233,12 +240,13 @@ static nninfer_status run(nninfer_model *model, const char *device, size_t rows,
 }
 
 nninfer_status try_run(nninfer_model *model, const char *device, size_t rows, const char *inputs) {
-    return run(model, device, rows, inputs, test_alloc(MOST, sizeof(nninfer_output)));
+    return run(model, device, rows, inputs,
+               test_alloc(nninfer_model_output_count(model), sizeof(nninfer_output)));
 }
 
 void assert_results(nninfer_model *model, const char *device, size_t rows, const char *inputs,
                     const char *expected) {
-    nninfer_output *outputs = test_alloc(MOST, sizeof *outputs);
+    nninfer_output *outputs = test_alloc(nninfer_model_output_count(model), sizeof *outputs);
     ASSERT_OK(run(model, device, rows, inputs, outputs));
     words ports = split(expected, "|");
     ck_assert_uint_eq(ports.count, nninfer_model_output_count(model));
