@@ -26,4 +26,5 @@ c_library(
     ("bare_start", []),
     ("ceilings", []),
     ("time_nninfer", ["//:nninfer"]),
+    ("time_planning", ["//:nninfer"]),
 ]]

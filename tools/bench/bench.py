@@ -16,6 +16,7 @@ import resident
 import strategies
 import whole_models
 from cases import OnnxFile
+from depth import compare_depths
 from machine import BenchError, Machine
 from rounds import Schedule
 from startup import compare_startup
@@ -77,6 +78,7 @@ def parse_arguments() -> argparse.Namespace:
     add = commands.add_parser("resident", parents=timing, help="low-latency mode").add_argument
     add("--rows", nargs="+", default=resident.ROWS, help=rows_help)
 
+    commands.add_parser("depth", parents=timing, help="loading and planning of deep networks")
     commands.add_parser("startup", parents=timing, help="a warm start beside a bare program")
 
     add = commands.add_parser(
@@ -97,6 +99,8 @@ def run_command(options: argparse.Namespace, machine: Machine) -> dict[str, Any]
     schedule = Schedule(options.rounds, options.seconds, options.patience)
     if options.command == "startup":
         return compare_startup(machine, options.device, options.rounds)
+    if options.command == "depth":
+        return compare_depths(machine, options.rounds)
     print(f"Median microseconds of {options.rounds} interleaved rounds.\n")
     if options.command == "models":
         return whole_models.compare_models(machine, options.names, schedule)
