@@ -80,8 +80,8 @@ static double map_operations(const nn_step *step) {
 const char *nn_step_plan(const nn_step *step, const nninfer_tile *tile, nn_choice *choice) {
     nninfer_stage_plan *plan = &choice->plan;
     const nninfer_target *target = tile->target;
-    if (!nn_has_units(target, choice->stage->units))
-        return "it needs tensor cores, and a precision of tf32 or f16";
+    if (!nn_stage_suits(choice->stage, target))
+        return "it is for another kind of device, or another precision";
     int64_t line = nn_step_line(step), count = nn_step_result(step, 0)->base.count;
     int64_t vectors = count / line * nninfer_ceil_div(line, target->vector);
     *plan = (nninfer_stage_plan){0};

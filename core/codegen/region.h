@@ -26,10 +26,6 @@ static inline const nn_value *nn_step_result(const nn_step *step, size_t index) 
     return nn_value_of(nn_step_node(step, index)->output);
 }
 
-static inline bool nn_has_units(const nninfer_target *target, unsigned units) {
-    return (target->units & units) == units;
-}
-
 /* How a step is implemented. */
 typedef struct {
     const nninfer_stage *stage;

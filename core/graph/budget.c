@@ -34,7 +34,7 @@ static double stage_operations(const nninfer_node *node) {
     static const nninfer_tile row = {.target = &cpu, .rows = 1, .tiles = 1, .items = 1};
     for (const nninfer_stage *const *stage = node->type->stages; stage && *stage; stage++) {
         nninfer_stage_plan plan = {0};
-        if (!(*stage)->units && !(*stage)->plan(node, &row, 0, &plan))
+        if (nn_stage_suits(*stage, &cpu) && !(*stage)->plan(node, &row, 0, &plan))
             return plan.operations;
     }
     return 0;

@@ -50,10 +50,11 @@ static bool is_understood(const nninfer_layer_type *type) {
     bool known = IS_UNSET(type->reserved) && IS_UNSET(type->map.reserved);
     for (const nninfer_operand *operand = nninfer_operands_of(type); operand->name; operand++)
         known &= operand->flags < 2 * NNINFER_OPERAND_HALVED;
-    for (const nninfer_attribute *attribute = nninfer_attributes_of(type); attribute->name; attribute++)
+    for (const nninfer_attribute *attribute = nninfer_attributes_of(type); attribute->name;
+         attribute++)
         known &= attribute->kind <= NNINFER_ATTRIBUTE_INTS && IS_UNSET(attribute->reserved);
     for (const nninfer_stage *const *stage = type->stages; stage && *stage; stage++)
-        known &= IS_UNSET((*stage)->reserved);
+        known &= (*stage)->groups <= NNINFER_GROUPS_COOPERATIVE && IS_UNSET((*stage)->reserved);
     for (const nninfer_onnx_operator *op = type->onnx; op && op->name; op++)
         known &= IS_UNSET(op->reserved);
     return known;
@@ -64,14 +65,16 @@ static const char *flaw_of(const nninfer_layer_type *type) {
         return "it sets a field that nninfer " NNINFER_VERSION " does not know";
     if (type->view + nn_is_map(type) + (type->stages != NULL) + (type->compose != NULL) != 1)
         return "it must be exactly one of a view, a map, a list of stages or a composition";
-    if (nn_operand_count(type) == 0 || (nninfer_operands_of(type)[0].flags & NNINFER_OPERAND_OPTIONAL))
+    if (nn_operand_count(type) == 0 ||
+        (nninfer_operands_of(type)[0].flags & NNINFER_OPERAND_OPTIONAL))
         return "its first operand must be required";
     if (nn_is_map(type) && !type->map.evaluate)
         return "a map needs `evaluate`";
     if (nn_is_map(type) && nn_operand_count(type) > NN_MAX_MAP_OPERANDS)
         return "it has too many operands for a map";
     for (const nninfer_operand *operand = nninfer_operands_of(type); operand->name; operand++)
-        if (nn_is_map(type) && (operand->flags & (NNINFER_OPERAND_OPTIONAL | NNINFER_OPERAND_REPEATED)))
+        if (nn_is_map(type) &&
+            (operand->flags & (NNINFER_OPERAND_OPTIONAL | NNINFER_OPERAND_REPEATED)))
             return "a map's operands cannot be optional or repeated";
     if (type->stages && (!type->reference || !type->stages[0]))
         return "it needs `reference` and at least one stage";

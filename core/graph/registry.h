@@ -26,6 +26,16 @@ nninfer_status nn_registry_find(const nn_registry *registry, const char *name,
 size_t nn_operand_count(const nninfer_layer_type *type);
 size_t nn_attribute_count(const nninfer_layer_type *type);
 
+static inline bool nn_has_units(const nninfer_target *target, unsigned units) {
+    return (target->units & units) == units;
+}
+
+static inline bool nn_stage_suits(const nninfer_stage *stage, const nninfer_target *target) {
+    return stage->groups !=
+               (target->cooperative ? NNINFER_GROUPS_SINGLE : NNINFER_GROUPS_COOPERATIVE) &&
+           nn_has_units(target, stage->units);
+}
+
 static inline bool nn_is_map(const nninfer_layer_type *type) {
     return type->map.expression || type->map.choose_expression;
 }

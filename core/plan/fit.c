@@ -12,6 +12,7 @@ struct nn_favourite {
     const char *refusal;
     int variant;
     bool holds;
+    double operations, bytes, waits, barriers; /* of its plan */
 };
 
 /* For each unit: whole waves, whether it holds 1, 2, 3, 4 or 6 groups at once. */
@@ -86,12 +87,14 @@ bool nn_fit_steps(nn_fitter *fitter, size_t first, size_t count) {
            refuse(fitter, "it has more inputs and outputs than a kernel can take");
 }
 
-bool nn_next_variant(const nn_step *step, nn_choice *choice) {
-    const nninfer_stage *const *stages = nn_step_stages(step);
+bool nn_next_variant(const nninfer_target *target, const nn_step *step, nn_choice *choice) {
     if (choice->stage && ++choice->variant < choice->stage->variants)
         return true;
+    const nninfer_stage *const *stages = nn_step_stages(step);
     while (choice->stage && *stages++ != choice->stage)
         continue;
+    while (*stages && !nn_stage_suits(*stages, target))
+        stages++;
     choice->stage = *stages;
     choice->variant = 0;
     return choice->stage != NULL;
@@ -99,13 +102,14 @@ bool nn_next_variant(const nn_step *step, nn_choice *choice) {
 
 static bool next_allowed_variant(const nn_request *request, const nn_step *step,
                                  nn_choice *choice) {
-    for (const nninfer_stage *const *stage = nn_step_stages(step); *stage; stage++)
+    for (const nninfer_stage *const *stage = nn_step_stages(step); request->only_stage && *stage;
+         stage++)
         if (*stage == request->only_stage) {
             bool first = !choice->stage;
             *choice = (nn_choice){.stage = *stage, .variant = request->only_variant};
             return first;
         }
-    return nn_next_variant(step, choice);
+    return nn_next_variant(&request->limits.target, step, choice);
 }
 
 static bool input_on_chip(const nn_fitter *fitter, const nn_step *step) {
@@ -166,7 +170,7 @@ bool nn_weights_fit(const nn_limits *limits, const nninfer_node *node) {
         .target = &limits->target, .rows = 1, .tiles = 2, .items = 1, .alone = true};
     while (limits->target.cooperative && 2 * tile.items <= nninfer_min(limits->max_items, 256))
         tile.items *= 2;
-    for (nn_choice choice = {0}; nn_next_variant(&step, &choice);)
+    for (nn_choice choice = {0}; nn_next_variant(&limits->target, &step, &choice);)
         if (!nn_step_plan(&step, &tile, &choice) && weight_bytes(&step, &choice.plan) + 128 <= room)
             return true;
     return false;
@@ -257,7 +261,9 @@ static struct nn_favourite find_favourite(const nn_fitter *fitter, const nn_step
             (work.local_bytes > request->limits.max_local_bytes ? 1e6 * (double)work.local_bytes
                                                                 : 1);
         if (ns < best_ns) {
-            best = (struct nn_favourite){choice.stage, NULL, choice.variant, work.held_vectors > 0};
+            best = (struct nn_favourite){
+                choice.stage,    NULL,       choice.variant, work.held_vectors > 0,
+                work.operations, work.bytes, work.waits,     work.barriers};
             best_ns = ns;
         }
     }
@@ -267,9 +273,14 @@ static struct nn_favourite find_favourite(const nn_fitter *fitter, const nn_step
     return best;
 }
 
-/* Leaves `holds` true only if a stage makes use of it. */
-static bool choose_favourites(nn_fitter *fitter, size_t geometry, bool *holds) {
+/* Leaves `holds` true only if a stage makes use of it. False if they cannot beat the cost either.
+ */
+static bool choose_favourites(nn_fitter *fitter, size_t geometry, double cost_to_beat,
+                              bool *holds) {
     nn_region *region = &fitter->region;
+    nn_work least = {
+        .items = fitter->geometries[geometry].items,
+        .groups = nninfer_ceil_div(fitter->request->rows, fitter->geometries[geometry].tile_rows)};
     bool may_hold = *holds;
     *holds = false;
     for (size_t i = 0; i < region->count; i++) {
@@ -284,8 +295,12 @@ static bool choose_favourites(nn_fitter *fitter, size_t geometry, bool *holds) {
         region->choices[i].stage = favourite->stage;
         region->choices[i].variant = favourite->variant;
         *holds |= favourite->holds;
+        least.operations += favourite->operations;
+        least.bytes += favourite->bytes;
+        least.waits += favourite->waits;
+        least.barriers += favourite->barriers;
     }
-    return true;
+    return nn_work_ns(&fitter->request->limits, &least) < cost_to_beat;
 }
 
 void nn_fit_each(nn_fitter *fitter, double cost_to_beat, nn_fit_visitor visit, void *user) {
@@ -298,7 +313,7 @@ void nn_fit_each(nn_fitter *fitter, double cost_to_beat, nn_fit_visitor visit, v
             bool holds = true;
             for (int pass = 0; pass < 2 && holds; pass++) {
                 holds = pass == 0;
-                if (choose_favourites(fitter, i, &holds) &&
+                if (choose_favourites(fitter, i, cost_to_beat, &holds) &&
                     fit(fitter, fitter->geometries[i], cost_to_beat))
                     cost_to_beat = visit(fitter, user);
             }

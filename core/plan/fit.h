@@ -49,8 +49,9 @@ typedef double (*nn_fit_visitor)(const nn_fitter *fitter, void *user);
 /* Tries each geometry: for one step with each variant, for several with each one's best. */
 void nn_fit_each(nn_fitter *fitter, double cost_to_beat, nn_fit_visitor visit, void *user);
 
-/* Steps through every stage and variant of a step. Start from a zeroed choice. */
-bool nn_next_variant(const nn_step *step, nn_choice *choice);
+/* Steps through a step's variants of every stage that suits the target. Start from a zeroed choice.
+ */
+bool nn_next_variant(const nninfer_target *target, const nn_step *step, nn_choice *choice);
 
 nninfer_status nn_region_copy(nn_arena *arena, const nn_region *region, nn_region *copy);
 

@@ -99,7 +99,7 @@ static bool apply_region(nn_fitter *fitter, size_t first, const json_t *recipe) 
         nn_choice *choice = &fitter->region.choices[i];
         *choice = (nn_choice){0};
         do {
-            if (!nn_next_variant(step, choice))
+            if (!nn_next_variant(&request->limits.target, step, choice))
                 return false;
         } while (nn_fit_stage(fitter, step, geometry, choice) || choice->plan.parts != parts ||
                  !matches(choice, json_array_get(stages, i)));

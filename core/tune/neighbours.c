@@ -103,7 +103,8 @@ static bool vary_stage(search *s, const nn_region *region, size_t index) {
     reset_limit(s);
     nn_fit_steps(&s->fitter, region->first, region->count);
     memcpy(choices, region->choices, region->count * sizeof *choices);
-    for (choices[index] = (nn_choice){0}; nn_next_variant(&region->steps[index], &choices[index]);)
+    for (choices[index] = (nn_choice){0};
+         nn_next_variant(&s->best->request.limits.target, &region->steps[index], &choices[index]);)
         if (nn_fit_choices(&s->fitter, (nn_geometry){region->tile_rows, region->items}))
             consider(&s->fitter, s);
     return keep_found(s);

@@ -90,8 +90,6 @@ static double share_jobs(const attention_sizes *sizes, const nninfer_tile *tile,
 static const char *plan_cpu(const nninfer_node *node, const nninfer_tile *tile, int variant,
                             nninfer_stage_plan *plan) {
     const nninfer_target *target = tile->target;
-    if (target->cooperative)
-        return "it is shaped for a CPU";
     attention_sizes sizes = attention_sizes_of(node);
     int64_t vectors = variant + 1, team = target->vector_registers / 2 / vectors;
     int64_t chunk = nninfer_round_up(nninfer_min(sizes.keys, 128), team);
@@ -112,6 +110,7 @@ const nninfer_stage attention_cpu = {
     .library = math_cl,
     .knobs = {"BLOCK", "CHUNK", "STRIP"},
     .variants = 2,
+    .groups = NNINFER_GROUPS_SINGLE,
     .plan = plan_cpu,
     .define = define,
 };
@@ -120,8 +119,6 @@ static const char *plan_gpu(const nninfer_node *node, const nninfer_tile *tile, 
                             nninfer_stage_plan *plan) {
     /* An item's queries, and its vectors of scores for each. */
     static const int64_t shapes[][2] = {{1, 1}, {1, 2}, {1, 4}, {2, 1}, {2, 2}, {4, 1}, {4, 2}};
-    if (!tile->target->cooperative)
-        return "it is shaped for a GPU";
     attention_sizes sizes = attention_sizes_of(node);
     int64_t queries = shapes[variant][0], keys = 4 * shapes[variant][1];
     int64_t team = sizes.head_size + sizes.value_size > MAX_HEAD_SIZE / 2 ? 2 : 8;
@@ -154,6 +151,7 @@ const nninfer_stage attention_gpu = {
     .library = math_cl,
     .knobs = {"BLOCK", "CHUNK", "TEAM"},
     .variants = 7,
+    .groups = NNINFER_GROUPS_COOPERATIVE,
     .plan = plan_gpu,
     .define = define,
 };

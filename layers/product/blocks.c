@@ -77,8 +77,6 @@ static void cost_job(const product_sizes *sizes, const nninfer_tile *tile,
 static const char *plan_blocks(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
     const nninfer_target *target = tile->target;
-    if (target->cooperative)
-        return "it is shaped for a CPU";
     product_sizes sizes = product_sizes_of(node);
     const int64_t *shape = SHAPES[product_digit(&variant, SHAPE_COUNT)];
     int64_t all_lines = tile->rows * sizes.lines, lines = nninfer_min(shape[0], all_lines);
@@ -113,6 +111,7 @@ const nninfer_stage product_cpu_blocks = {
               "JOB_PANELS"},
     .layout_knobs = PRODUCT_LAYOUT_KNOBS,
     .variants = SHAPE_COUNT * CUT_COUNT,
+    .groups = NNINFER_GROUPS_SINGLE,
     .plan = plan_blocks,
     .define = product_define,
     .pack = product_pack,

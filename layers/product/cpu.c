@@ -42,8 +42,6 @@ static const char *plan_tiles(const nninfer_node *node, const nninfer_tile *tile
     static const int64_t shapes[][2] = {{1, 8}, {2, 4}, {4, 3}, {6, 2}, {4, 2},
                                         {8, 1}, {4, 4}, {6, 4}, {8, 3}, {12, 2}};
     const nninfer_target *target = tile->target;
-    if (target->cooperative)
-        return "it is shaped for a CPU";
     product_sizes sizes = product_sizes_of(node);
     int64_t all_vectors = nninfer_ceil_div(sizes.units, target->vector);
     int64_t all_lines = tile->rows * sizes.lines;
@@ -76,6 +74,7 @@ const nninfer_stage product_cpu_tiles = {
     .knobs = {"PANEL", "DEPTH", "HALF", "BLOCK_LINES", "SPLIT"},
     .layout_knobs = PRODUCT_LAYOUT_KNOBS,
     .variants = 10,
+    .groups = NNINFER_GROUPS_SINGLE,
     .plan = plan_tiles,
     .define = product_define,
     .pack = product_pack,
@@ -87,8 +86,6 @@ enum { STREAM_PANEL = 2048 };
 static const char *plan_stream(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
     const nninfer_target *target = tile->target;
-    if (target->cooperative)
-        return "it is shaped for a CPU";
     product_sizes sizes = product_sizes_of(node);
     int64_t vectors = nninfer_ceil_div(sizes.units, target->vector);
     plan->parts = parts_for(tile, vectors);
@@ -118,6 +115,7 @@ const nninfer_stage product_cpu_stream = {
     .source = cpu_stream_cl,
     .knobs = {"PANEL", "DEPTH", "HALF"},
     .layout_knobs = PRODUCT_LAYOUT_KNOBS,
+    .groups = NNINFER_GROUPS_SINGLE,
     .plan = plan_stream,
     .define = define_skipping,
     .pack = product_pack,
@@ -129,8 +127,6 @@ enum { SPARSE_MAX_CHUNK = 64 }; /* a bit for each in a ulong */
 static const char *plan_sparse(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
     const nninfer_target *target = tile->target;
-    if (target->cooperative)
-        return "it is shaped for a CPU";
     product_sizes sizes = product_sizes_of(node);
     int64_t all_vectors = nninfer_ceil_div(sizes.units, target->vector);
     int64_t vectors = nninfer_min(CHAINS + 4 * variant, all_vectors),
@@ -163,6 +159,7 @@ const nninfer_stage product_cpu_sparse = {
     .knobs = {"PANEL", "DEPTH", "HALF", "CHUNK"},
     .layout_knobs = PRODUCT_LAYOUT_KNOBS,
     .variants = 2,
+    .groups = NNINFER_GROUPS_SINGLE,
     .plan = plan_sparse,
     .define = define_skipping,
     .pack = product_pack,

@@ -55,8 +55,6 @@ static void cost_gemm(const product_sizes *sizes, const nninfer_tile *tile, doub
 
 static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile, int variant,
                              nninfer_stage_plan *plan) {
-    if (!tile->target->cooperative)
-        return "it is shaped for a GPU";
     int64_t across = (int64_t)1 << product_digit(&variant, COLUMN_CHOICES);
     int64_t item_vectors = 1 + product_digit(&variant, 2), chunk = 8 << product_digit(&variant, 3);
     int route = product_digit(&variant, 3);
@@ -113,6 +111,7 @@ const nninfer_stage product_gpu_gemm = {
               "AHEAD"},
     .layout_knobs = PRODUCT_LAYOUT_KNOBS,
     .variants = COLUMN_CHOICES * 2 * 3 * 3,
+    .groups = NNINFER_GROUPS_COOPERATIVE,
     .plan = plan_gemm,
     .define = product_define,
     .pack = product_pack,
@@ -152,8 +151,6 @@ static void cost_matvec(const product_sizes *sizes, const nninfer_tile *tile, do
 
 static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
-    if (!tile->target->cooperative)
-        return "it is shaped for a GPU";
     product_sizes sizes = product_sizes_of(node);
     int64_t across = (int64_t)1 << product_digit(&variant, MATVEC_PANEL_CHOICES),
             panel = 4 * across, split = tile->items / across;
@@ -209,6 +206,7 @@ const nninfer_stage product_gpu_matvec = {
     .knobs = {"PANEL", "DEPTH", "HALF", "BLOCK_LINES", "HELPERS", "COPY_X", "BATCH", "SKIP"},
     .layout_knobs = PRODUCT_LAYOUT_KNOBS,
     .variants = MATVEC_PANEL_CHOICES * 3 * 2,
+    .groups = NNINFER_GROUPS_COOPERATIVE,
     .plan = plan_matvec,
     .define = define_matvec,
     .pack = product_pack,

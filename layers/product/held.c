@@ -30,8 +30,6 @@ static void cost_held(const product_sizes *sizes, const nninfer_tile *tile, doub
 
 static const char *plan_held(const nninfer_node *node, const nninfer_tile *tile, int variant,
                              nninfer_stage_plan *plan) {
-    if (!tile->target->cooperative)
-        return "it is shaped for a GPU";
     product_sizes sizes = product_sizes_of(node);
     if (tile->rows * tile->tiles * sizes.lines > 1)
         return "it takes one line";
@@ -90,6 +88,7 @@ const nninfer_stage product_gpu_held = {
     .knobs = {"PANEL", "DEPTH", "HALF", "ITEM_UNITS", "SPLIT"},
     .layout_knobs = PRODUCT_LAYOUT_KNOBS | 1 << HELD_ITEM_UNITS | 1 << HELD_SPLIT,
     .variants = PART_CHOICES * ITEM_UNIT_CHOICES,
+    .groups = NNINFER_GROUPS_COOPERATIVE,
     .plan = plan_held,
     .define = product_define,
     .pack = pack_held,

@@ -33,8 +33,6 @@ static void cost_split(const product_sizes *sizes, const nninfer_tile *tile, int
 static const char *plan_split(const nninfer_node *node, const nninfer_tile *tile, int variant,
                               nninfer_stage_plan *plan) {
     static const int64_t most_lines[LINE_CHOICES] = {2, 4, 6, 8};
-    if (!tile->target->cooperative)
-        return "it is shaped for a GPU";
     if (!tile->alone)
         return "it needs a dispatch of its own";
     int64_t across = (int64_t)1 << product_digit(&variant, ACROSS_CHOICES);
@@ -92,6 +90,7 @@ const nninfer_stage product_gpu_split = {
               "AHEAD"},
     .layout_knobs = PRODUCT_LAYOUT_KNOBS,
     .variants = ACROSS_CHOICES * DOWN_CHOICES * LINE_CHOICES * 2 * 2,
+    .groups = NNINFER_GROUPS_COOPERATIVE,
     .plan = plan_split,
     .define = product_define,
     .pack = pack_split,

@@ -15,6 +15,12 @@ enum {
     NNINFER_UNIT_WARPGROUP = 2 /* products by four warps, as in Hopper's wgmma */
 };
 
+typedef enum nninfer_groups {
+    NNINFER_GROUPS_ANY = 0,
+    NNINFER_GROUPS_SINGLE,     /* of one item with wide vectors, as on a CPU */
+    NNINFER_GROUPS_COOPERATIVE /* of items that work together, as on a GPU */
+} nninfer_groups;
+
 /* What a stage may know of the device. */
 typedef struct nninfer_target {
     bool cooperative;     /* a GPU: items work together. Otherwise a group is one item */
@@ -88,7 +94,9 @@ typedef struct nninfer_stage {
                  void *packed);
     /* A bit for each knob that `pack` reads. Plans that agree in those share weights. */
     unsigned layout_knobs;
-    unsigned units;    /* it is offered only to targets that have all of these */
+    /* It is offered only to targets that have such groups, and all of these units. */
+    nninfer_groups groups;
+    unsigned units;
     const char *fault; /* the error, if the source calls FAULT() on bad data */
     void *reserved[4];
 } nninfer_stage;
