@@ -165,7 +165,8 @@ static nninfer_status read_inputs(nn_reader *reader, draft *node, const nn_yaml 
     if (!node->inputs)
         return NNINFER_ERROR_MEMORY;
     for (size_t i = 0; i < count; i++) {
-        if (nn_yaml_get(node->entry, operands[i].name) || (operands[i].flags & NNINFER_OPERAND_WEIGHT)) {
+        if (nn_yaml_get(node->entry, operands[i].name) ||
+            (operands[i].flags & NNINFER_OPERAND_WEIGHT)) {
             NN_TRY(read_operand(reader, node, &operands[i], &node->inputs[i]));
         } else if (from && taken < sources) {
             NN_TRY(read_source(reader, from, taken++, &node->inputs[i]));
@@ -182,7 +183,8 @@ static nninfer_status read_inputs(nn_reader *reader, draft *node, const nn_yaml 
                               "the model has several inputs, so its first layer needs `from`");
         }
     }
-    bool open_ended = node->type->map.associative || (operands[count - 1].flags & NNINFER_OPERAND_REPEATED);
+    bool open_ended =
+        node->type->map.associative || (operands[count - 1].flags & NNINFER_OPERAND_REPEATED);
     if (from && taken < sources && !open_ended)
         return NN_FAIL_AT(reader, from, "`from` lists %zu values, but %s takes %zu here", sources,
                           node->type->name, taken);

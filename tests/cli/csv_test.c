@@ -20,8 +20,7 @@ static const char *const good_csv[] = {
     "a,b,c\n,kg,m\n1.5,-2,3\n4,0.25,6\n",
     "5\" disks\n# \"unclosed\n#\n\"a;1\",b,c\n1.5,-2,3\n4,0.25,6\n",
     "\u6E29\u5EA61,\u6E29\u5EA62,\u6E29\u5EA63\n1.5,-2,3\n4,0.25,6\n",
-    "Gr\xF6\xDF"
-    "e;b;c\n1.500;-2;3\n4;0.25;6\n",
+    "Gr\366\337e;b;c\n1.500;-2;3\n4;0.25;6\n",
     "\ta\tb\tc\n0\t1.5\t-2\t3\n1\t 4\t 0.25\t 6\n",
 };
 

@@ -45,7 +45,7 @@ static nninfer_status check_names(const cli_job *job) {
         if (nninfer_model_find_input(job->model, name, &port))
             return BAD_USAGE("%s%s", name ? "" : "with NAME=FILE, ", nninfer_error());
         for (size_t k = 0; name && k < i; k++)
-            if (!strcmp(name, job->inputs[k].name))
+            if (job->inputs[k].name && !strcmp(name, job->inputs[k].name))
                 return BAD_USAGE("the input '%s' is given twice", name);
     }
     return NNINFER_OK;
