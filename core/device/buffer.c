@@ -19,6 +19,14 @@ nninfer_status nn_buffer_create(const nn_context *context, size_t bytes, cl_mem 
     return create(context, CL_MEM_READ_WRITE, bytes, NULL, buffer);
 }
 
+nninfer_status nn_buffer_unmap(cl_command_queue queue, cl_mem buffer, void *memory) {
+    cl_int code = clEnqueueUnmapMemObject(queue, buffer, memory, 0, NULL, NULL);
+    if (code != CL_SUCCESS) /* a driver may never free a buffer that stays mapped */
+        code = clEnqueueUnmapMemObject(queue, buffer, memory, 0, NULL, NULL);
+    NN_TRY(nn_cl_check(code, "unmapping a buffer"));
+    return nn_queue_finish(queue);
+}
+
 static nninfer_status fill_mapped(cl_command_queue queue, cl_mem buffer, size_t bytes,
                                   void (*fill)(const void *user, void *memory), const void *user) {
     cl_int code = CL_SUCCESS;
@@ -26,9 +34,7 @@ static nninfer_status fill_mapped(cl_command_queue queue, cl_mem buffer, size_t 
                                       bytes, 0, NULL, NULL, &code);
     NN_TRY(nn_cl_check(code, "mapping the weights"));
     fill(user, memory);
-    NN_TRY(nn_cl_check(clEnqueueUnmapMemObject(queue, buffer, memory, 0, NULL, NULL),
-                       "sending the weights"));
-    return nn_queue_finish(queue);
+    return nn_buffer_unmap(queue, buffer, memory);
 }
 
 static void CL_CALLBACK free_memory(cl_mem buffer, void *memory) { free(memory); }

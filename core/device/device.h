@@ -104,6 +104,9 @@ typedef struct {
 nninfer_status nn_buffer_inspect(const nn_context *context, cl_mem buffer, bool output,
                                  nn_extent *extent);
 
+/* This waits. */
+nninfer_status nn_buffer_unmap(cl_command_queue queue, cl_mem buffer, void *memory);
+
 void nn_buffer_release(cl_mem *buffer);
 
 /* These do not wait. */

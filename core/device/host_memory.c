@@ -59,10 +59,8 @@ nninfer_status nn_host_buffer_mapped(const nn_context *context, size_t bytes,
 }
 
 void nn_host_buffer_release(const nn_context *context, nn_host_buffer *host) {
-    if (host->mapped && host->memory) {
-        clEnqueueUnmapMemObject(context->queue, host->buffer, host->memory, 0, NULL, NULL);
-        clFinish(context->queue);
-    }
+    if (host->mapped && host->memory)
+        (void)nn_buffer_unmap(context->queue, host->buffer, host->memory);
     nn_buffer_release(&host->buffer);
     if (!host->mapped)
         free(host->memory);

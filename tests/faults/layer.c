@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 const char *const LIVE_NAMES[LIVE_KINDS] = {
-    "blocks of memory", "mapped files", "descriptors", "threads", "contexts",
+    "blocks of memory", "mapped files", "descriptors", "threads", "mapped buffers", "contexts",
     "queues",           "programs",     "kernels",     "buffers", "events"};
 
 static _Atomic call_hook present_hook;

@@ -11,8 +11,9 @@ typedef enum { CALL_OPENCL, CALL_MEMORY, CALL_THREAD, CALL_FILE, CALL_KINDS } ca
 typedef enum {
     VERDICT_PASS,
     VERDICT_REFUSE, /* the call fails, and does nothing */
-    VERDICT_LOST,   /* likewise, but a wait returns only once nothing runs, as on a lost device */
-    VERDICT_VANISH  /* a launch reports success, and its kernel never runs */
+    VERDICT_LOST,  /* likewise, but as on a lost device, a wait or an unmapping still has its effect
+                    */
+    VERDICT_VANISH /* a launch reports success, and its kernel never runs */
 } verdict;
 
 /* Hears of each call that can fail, on the calling thread. A function's name has one address. */
@@ -26,6 +27,7 @@ typedef enum {
     LIVE_MAPPINGS,
     LIVE_DESCRIPTORS,
     LIVE_THREADS,
+    LIVE_BUFFER_MAPPINGS,
     LIVE_CONTEXTS, /* the first of OpenCL's, of which references are counted */
     LIVE_QUEUES,
     LIVE_PROGRAMS,

@@ -53,8 +53,6 @@ PLAIN(clFlush, (queue), cl_command_queue queue)
 
 ENQUEUE(clEnqueueBarrierWithWaitList, (queue, count, waits, event), cl_command_queue queue)
 ENQUEUE(clEnqueueMarkerWithWaitList, (queue, count, waits, event), cl_command_queue queue)
-ENQUEUE(clEnqueueUnmapMemObject, (queue, buffer, memory, count, waits, event),
-        cl_command_queue queue, cl_mem buffer, void *memory)
 ENQUEUE(clEnqueueReadBuffer, (queue, buffer, blocks, offset, size, to, count, waits, event),
         cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size, void *to)
 ENQUEUE(clEnqueueWriteBuffer, (queue, buffer, blocks, offset, size, from, count, waits, event),
@@ -124,8 +122,18 @@ WRAP(void *, clEnqueueMapBuffer, cl_command_queue queue, cl_mem buffer, cl_bool 
      cl_map_flags flags, size_t offset, size_t size, WAITS, cl_int *code) {
     if (ASK(CALL_OPENCL))
         return refuse(code);
-    return REAL(clEnqueueMapBuffer)(queue, buffer, blocks, flags, offset, size, count, waits, event,
-                                    code);
+    return created(LIVE_BUFFER_MAPPINGS,
+                   REAL(clEnqueueMapBuffer)(queue, buffer, blocks, flags, offset, size, count,
+                                            waits, event, code));
+}
+
+WRAP(cl_int, clEnqueueUnmapMemObject, cl_command_queue queue, cl_mem buffer, void *memory, WAITS) {
+    verdict ruling = ASK(CALL_OPENCL);
+    cl_int code = ruling == VERDICT_REFUSE
+                      ? FAULT
+                      : REAL(clEnqueueUnmapMemObject)(queue, buffer, memory, count, waits, event);
+    layer_count(LIVE_BUFFER_MAPPINGS, -(code == CL_SUCCESS));
+    return ruling ? FAULT : enqueued(code, event);
 }
 
 WRAP(cl_int, clEnqueueNDRangeKernel, cl_command_queue queue, cl_kernel kernel, cl_uint rank,
