@@ -5,6 +5,9 @@
 #include "core/base/api.h"
 #include "core/base/error.h"
 #include "core/conformance/trial.h"
+#include "core/exec/selection.h"
+
+#include <stdlib.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define CYCLE(array, index) ((array)[(index) % COUNT(array)])
@@ -165,6 +168,19 @@ nninfer_status conformance_check_stages(const nninfer_layer_type *type,
     return NNINFER_OK;
 }
 
+nninfer_status conformance_hold_devices(conformance_devices *held) {
+    const char *choice = getenv("NNINFER_DEVICE");
+    nn_selection selection;
+    NN_TRY(nn_select_devices(choice && *choice ? choice : "auto", &selection));
+    if (selection.count == 0)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "conformance needs an OpenCL device");
+    for (; held->count < selection.count; held->count++) {
+        held->contexts[held->count].device = selection.devices[held->count];
+        NN_TRY(nn_context_open(&held->contexts[held->count], NULL));
+    }
+    return NNINFER_OK;
+}
+
 static nninfer_status check_all(const nninfer_layer_type *const *types,
                                 const nninfer_check_options *options) {
     NN_TRY(conformance_check_maps(types, options));
@@ -173,28 +189,17 @@ static nninfer_status check_all(const nninfer_layer_type *const *types,
     return NNINFER_OK;
 }
 
-/* With no context open between two trials, PoCL would read its compiler's library for each. */
-static nninfer_status open_spare(nn_context *spare) {
-    const nn_device *devices = NULL;
-    size_t count = 0;
-    NN_TRY(nn_devices(&devices, &count));
-    for (size_t i = 0; i < count; i++)
-        if (devices[i].info.kind == NNINFER_DEVICE_CPU) {
-            spare->device = &devices[i];
-            return nn_context_open(spare, NULL);
-        }
-    return NNINFER_OK;
-}
-
 nninfer_status nninfer_check_layers(const nninfer_layer_type *const *types,
                                     const nninfer_check_options *given) {
     if (!types || !*types)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "there are no layer types to check");
     nninfer_check_options options;
-    nn_context spare = {0};
+    conformance_devices held = {0};
     NN_TRY(nn_read_options(&options, sizeof options, given));
-    NN_TRY(open_spare(&spare));
-    nninfer_status status = check_all(types, &options);
-    nn_context_close(&spare);
+    nninfer_status status = conformance_hold_devices(&held);
+    if (status == NNINFER_OK)
+        status = check_all(types, &options);
+    for (size_t i = 0; i < held.count; i++)
+        nn_context_close(&held.contexts[i]);
     return status;
 }

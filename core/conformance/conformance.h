@@ -1,8 +1,18 @@
-/* The two halves of nninfer_check_layers. `all` ends with NULL. */
+/* The parts of nninfer_check_layers. `all` ends with NULL. */
 #ifndef NN_CONFORMANCE_H
 #define NN_CONFORMANCE_H
 
+#include "core/device/device.h"
 #include "nninfer/conformance.h"
+
+typedef struct {
+    nn_context contexts[NN_MAX_DEVICES];
+    size_t count;
+} conformance_devices;
+
+/* Opens the devices under test, and comes first. If each trial made the context anew, PoCL would
+ * read its compiler's library again, and NVIDIA's driver would take 0.3 s. */
+nninfer_status conformance_hold_devices(conformance_devices *held);
 
 /* Checks the maps and views among `all`. They share kernels. */
 nninfer_status conformance_check_maps(const nninfer_layer_type *const *all,

@@ -25,10 +25,7 @@ static nninfer_status open_device(const trial *test, nninfer_model *model,
                                .precision = test->precision,
                                .strategy = test->position == TRIAL_ALONE ? NNINFER_STRATEGY_LAYERED
                                                                          : NNINFER_STRATEGY_FUSED};
-    NN_TRY(nn_session_open(model, &options, &test->overrides, session));
-    return (*session)->oracle
-               ? NN_FAIL(NNINFER_ERROR_ARGUMENT, "conformance needs an OpenCL device")
-               : NNINFER_OK;
+    return nn_session_open(model, &options, &test->overrides, session);
 }
 
 nninfer_status trial_plan(const trial *test, nninfer_model *model, bool *uses_stage) {
@@ -74,6 +71,11 @@ static bool near(double got, double expected, double typical, double tolerance) 
     return fabs(got - expected) <= tolerance * (fabs(expected) + typical) + 1e-30;
 }
 
+/* A bool as its byte, which must be 0 or 1. */
+static double element(nninfer_type type, const void *data, int64_t i) {
+    return type == NNINFER_BOOL ? ((const uint8_t *)data)[i] : nninfer_get_real(type, data, i);
+}
+
 static nninfer_status compare(const nninfer_port *port, size_t rows, const void *got,
                               const void *expected, double tolerance) {
     int64_t width = (int64_t)port->elements, count = width * (int64_t)rows;
@@ -81,8 +83,7 @@ static nninfer_status compare(const nninfer_port *port, size_t rows, const void 
     double typical = real ? mean_size(expected, count) : 0;
     size_t size = nninfer_type_size(port->type);
     for (int64_t i = 0; i < count; i++) {
-        double a = nninfer_get_real(port->type, got, i),
-               b = nninfer_get_real(port->type, expected, i);
+        double a = element(port->type, got, i), b = element(port->type, expected, i);
         if (real ? !near(a, b, typical, tolerance)
                  : memcmp((const char *)got + i * size, (const char *)expected + i * size, size) !=
                        0)

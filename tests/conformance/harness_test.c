@@ -2,6 +2,8 @@
 #include "nninfer/conformance.h"
 #include "tests/support/support.h"
 
+#include <stdlib.h>
+
 #define FOR_ALL(statement) "STAGE { FOR_EACH_ELEMENT(row, i, OUT_SIZE) " statement "; }"
 
 static const struct {
@@ -66,8 +68,16 @@ START_TEST(a_wrong_map_fails) {
 }
 END_TEST
 
+START_TEST(the_reference_cannot_vouch_for_itself) {
+    setenv("NNINFER_DEVICE", "reference", 1);
+    ASSERT_FAILS(check((nninfer_layer_type){.map = {"fabs(x)", .evaluate = same}}),
+                 NNINFER_ERROR_ARGUMENT, "needs an OpenCL device");
+}
+END_TEST
+
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, a_wrong_stage_fails, COUNT_OF(mistakes));
     ADD_TEST(suite, a_type_that_needs_large_groups_fails);
     ADD_TEST(suite, a_wrong_map_fails);
+    ADD_TEST(suite, the_reference_cannot_vouch_for_itself); /* last: it changes the device */
 }

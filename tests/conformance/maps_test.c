@@ -3,6 +3,7 @@
 
 START_TEST(maps_match_their_references) {
     nninfer_check_options options = chosen_options();
+    hold_devices();
     ASSERT_OK(conformance_check_maps(registered_types(), &options));
 }
 END_TEST

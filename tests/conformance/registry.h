@@ -18,6 +18,13 @@ static inline nninfer_check_options chosen_options(void) {
                                    .small = number_in("NNINFER_CONFORMANCE_SMALL", 0)};
 }
 
+/* Until the program ends. */
+static inline void hold_devices(void) {
+    static conformance_devices held;
+    if (held.count == 0)
+        ASSERT_OK(conformance_hold_devices(&held));
+}
+
 /* Ends with NULL. */
 static inline const nninfer_layer_type **registered_types(void) {
     size_t count = 0;

@@ -6,6 +6,7 @@
 
 START_TEST(stages_match_their_references) {
     nninfer_check_options options = chosen_options();
+    hold_devices();
     ASSERT_OK(conformance_check_stages(nninfer_layer_type_at(_i), registered_types(), &options));
 }
 END_TEST
