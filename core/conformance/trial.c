@@ -52,7 +52,7 @@ nninfer_status trial_has_unit(const trial *test, bool *has_unit) {
     if (status == NNINFER_OK)
         status = open_device(test, model, &session);
     *has_unit = status == NNINFER_OK && nn_has_units(&session->engine->candidates->limits.target,
-                                                    test->overrides.only_stage->units);
+                                                     test->overrides.only_stage->units);
     nninfer_close(session);
     nninfer_model_release(model);
     return status;

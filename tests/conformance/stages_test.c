@@ -1,4 +1,4 @@
-/* Every registered layer type that has stages, against its reference. CK_RUN_CASE takes its name. */
+/* Each registered layer type with stages, against its reference. CK_RUN_CASE takes its name. */
 #include "tests/conformance/registry.h"
 
 #include <fcntl.h>

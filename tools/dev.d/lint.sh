@@ -1,5 +1,9 @@
 #!/bin/bash
-# `tools/dev format` and `tools/dev lint`.
+# lint.sh format|lint FILE..., for tools/dev.
+# shellcheck source=tools/dev.d/needs.sh
+source "$(dirname "$0")/needs.sh"
+
+lint_packages=(ruff==0.17.8 mypy==2.5.0 numpy==2.4.6)
 
 # Sorts the files, or else all of the project's, by language, and moves to the root.
 choose_files() {
@@ -37,8 +41,10 @@ format() {
     fi
 }
 
+# tidy STEPS FILE..., where the analyser may take that many steps through each function.
 tidy() {
-    local headers sources=() file
+    local steps=$1 headers sources=() file
+    shift
     local peer=${ONNXRUNTIME_PREFIX:-$root/.cache/bench/onnxruntime}/include/onnxruntime/core/session
     mapfile -t headers < <(bazel query 'filter("[.]h$", kind("generated file", //...:*))' 2>/dev/null)
     build_quietly "${headers[@]}"
@@ -55,7 +61,8 @@ tidy() {
         xargs -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' -- -std=c11 -D_XOPEN_SOURCE=700 -I. \
             -Icore/include -isystem bazel-bin -isystem bazel-bin/kernels/include \
             -isystem bazel-bin/examples/custom_layer -isystem "$peer" \
-            -isystem "$(python_headers)" -fno-caret-diagnostics |
+            -isystem "$(python_headers)" -fno-caret-diagnostics \
+            -Xclang -analyzer-config -Xclang "max-nodes=$steps" |
         sed -n '/: error: /,+2p'
 }
 
@@ -72,13 +79,17 @@ lint_python() {
 }
 
 lint() {
-    local status=0
+    # A few functions with endless paths take most of the analyser's time. For the whole tree it
+    # leaves them sooner than by default.
+    local status=0 steps=$(($# ? 225000 : 75000))
     require "${build_needs[@]}" "${test_needs[@]}" "${python_needs[@]}" "${lint_needs[@]}"
     choose_files "$@"
     [ ${#c_files[@]} = 0 ] || clang-format --dry-run --Werror "${c_files[@]}" || status=1
-    [ ${#c_sources[@]} = 0 ] || tidy "${c_sources[@]}" || status=1
+    [ ${#c_sources[@]} = 0 ] || tidy $steps "${c_sources[@]}" || status=1
     [ ${#python_files[@]} = 0 ] || lint_python "${python_files[@]}" || status=1
     [ ${#shell_files[@]} = 0 ] || shellcheck --external-sources "${shell_files[@]}" || status=1
     if [ $status = 0 ]; then echo "Lint is clean."; else echo "Lint failed." >&2; fi
     return $status
 }
+
+"$@"

@@ -1,5 +1,8 @@
 #!/bin/bash
 # What the commands of tools/dev need, and installing it. A need is "DEBIAN_PACKAGE CHECK ARGUMENT".
+set -euo pipefail
+
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 
 build_needs=(
     "gcc has_program gcc"
@@ -42,8 +45,6 @@ lint_needs=(
     "shellcheck has_program shellcheck"
 )
 oclgrind_needs=("oclgrind has_program oclgrind")
-lint_packages=(ruff==0.17.8 mypy==2.5.0 numpy==2.4.6)
-outside_packages=(pytest==9.2.0 tqdm==4.70.2 numpy==2.4.6 "ray[data]==2.61.0" pyarrow==27.0.0 pandas==3.1.2)
 
 python_headers() { python3 -c 'import sysconfig; print(sysconfig.get_path("include"))'; }
 
@@ -148,7 +149,7 @@ require_driver() {
     nvidia) ;; # It comes with the card's driver.
     oclgrind) require "${oclgrind_needs[@]}" ;;
     *)
-        usage >&2
+        echo "tools/dev: '$1' is no driver; tools/dev --help lists them" >&2
         exit 2
         ;;
     esac
