@@ -106,7 +106,7 @@ static size_t collect_blocks(nn_fitter *fitter) {
         const nninfer_value *value = &place->value->base;
         size_t made = fitter->request->steps->lifetimes[place->value->id].made - region->first;
         size_t last = fitter->last_read[i];
-        place->in_registers = can_stay_in_registers(region, place, made, last);
+        place->in_registers = place->written && can_stay_in_registers(region, place, made, last);
         if (place->in_registers) {
             place->transposed = false;
             continue;
