@@ -2,6 +2,7 @@ load("//tests/support:defs.bzl", "nninfer_test")
 
 nninfer_test(
     name = "random_test",
+    size = "large",
     srcs = glob([
         "*.c",
         "*.h",
