@@ -9,7 +9,7 @@
 #define NN_TRY(call) \
     do { \
         nninfer_status try_status = (call); \
-        if (try_status != NNINFER_OK) \
+        if (__builtin_expect(try_status != NNINFER_OK, 0)) \
             return try_status; \
     } while (0)
 

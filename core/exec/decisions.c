@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static nninfer_status locate(const nn_engine *engine, const nn_candidate *candidate,
                              const nn_request *request, nn_cache_path *path) {
@@ -29,6 +30,10 @@ bool nn_decision_load(nn_engine *engine, const nn_candidate *candidate, int64_t 
     double time_ns = json_number_value(json_object_get(recipe, "time_ns"));
     bool loaded = time_ns > 0 && !nn_recipe_apply(&engine->arena, &request, recipe, plan);
     json_decref(recipe);
+    if (!loaded && access(path.text, F_OK) == 0)
+        nn_log(&engine->logger, NNINFER_LOG_WARNING,
+               "the tuning result %s is damaged, or from a later release, so the planner decides",
+               path.text);
     plan->cost_ns = time_ns;
     return loaded;
 }

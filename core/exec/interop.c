@@ -38,7 +38,7 @@ static nninfer_status take_buffer(nninfer_session *session, const nn_context *co
         nn_error_context("the buffer for '%s'", port->name);
         return status;
     }
-    NN_TRY(nn_check_tensor(port, port->type, buffer, extent->bytes, rows));
+    NN_TRY(nn_check_tensor(port, (nninfer_input){port->type, buffer, extent->bytes}, rows));
     for (size_t other = 0; output && other < index; other++)
         if (overlap(extent, &session->extents[other]))
             return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the buffer for '%s' overlaps that for '%s'",

@@ -96,7 +96,7 @@ nninfer_status nn_resident_run(nn_resident *resident, const nn_call *call, bool 
     const nn_built_crew *crew = resident->box.crew;
     *served = false;
     /* Where dispatches are allowed, a listener gets their times. */
-    if (!crew || call->rows == 0 || (call->listener->function && !crew->stays))
+    if (call->rows == 0 || (call->listener->function && !crew->stays))
         return NNINFER_OK;
     nn_answer answer = NN_UNANSWERED;
     if (!nn_resident_refusal(resident, call->rows)) {

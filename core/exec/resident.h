@@ -36,7 +36,8 @@ nninfer_status nn_resident_prepare(nn_resident *resident, nn_engine *engine,
 /* Why calls of `rows` rows do not go to the crew, or NULL if they do. */
 const char *nn_resident_refusal(const nn_resident *resident, size_t rows);
 
-/* Runs the call and reports its events, or leaves `served` false for dispatches to do that. */
+/* With a crew: runs the call and reports its events, or leaves `served` false for dispatches to do
+ * that. */
 nninfer_status nn_resident_run(nn_resident *resident, const nn_call *call, bool *served);
 void nn_resident_close(nn_resident *resident);
 

@@ -9,48 +9,55 @@ nninfer_status nn_check_count(const char *kind, size_t given, size_t wanted, con
                    kind, wanted == 1 ? "" : "s", array ? given : 0);
 }
 
-nninfer_status nn_check_tensor(const nninfer_port *port, nninfer_type type, const void *data,
-                               size_t bytes, size_t rows) {
-    size_t size = nninfer_type_size(port->type), row_bytes = port->elements * size;
-    if (type != port->type)
+static nninfer_status refuse_tensor(const nninfer_port *port, nninfer_input tensor, size_t rows) {
+    size_t size = nn_type_size(port->type);
+    if (tensor.type != port->type)
         return NN_FAIL(NNINFER_ERROR_INPUT, "'%s' is %s, not %s", port->name,
-                       nninfer_type_name(port->type), nninfer_type_name(type));
-    if ((!data && rows) || (uintptr_t)data & (size - 1))
+                       nninfer_type_name(port->type), nninfer_type_name(tensor.type));
+    if ((!tensor.data && rows) || (uintptr_t)tensor.data % size)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the memory for '%s' is %s", port->name,
-                       data ? "not aligned for its type" : "NULL");
-    size_t needed = 0;
-    if (__builtin_mul_overflow(rows, row_bytes, &needed) || bytes < needed)
-        return NN_FAIL(NNINFER_ERROR_INPUT, "'%s' has %zu bytes, too few for %zu rows of %zu",
-                       port->name, bytes, rows, row_bytes);
-    return NNINFER_OK;
+                       tensor.data ? "not aligned for its type" : "NULL");
+    return NN_FAIL(NNINFER_ERROR_INPUT, "'%s' has %zu bytes, too few for %zu rows of %zu",
+                   port->name, tensor.bytes, rows, port->elements * size);
+}
+
+/* Every call runs this for each port, so the messages are kept out of its way. */
+static inline bool holds_rows(const nninfer_port *port, nninfer_input tensor, size_t rows,
+                              size_t *bytes) {
+    size_t size = nn_type_size(port->type);
+    return tensor.type == port->type && (tensor.data || !rows) &&
+           !((uintptr_t)tensor.data & (size - 1)) &&
+           !__builtin_mul_overflow(rows, port->elements * size, bytes) && *bytes <= tensor.bytes;
+}
+
+nninfer_status nn_check_tensor(const nninfer_port *port, nninfer_input tensor, size_t rows) {
+    size_t bytes = 0;
+    return holds_rows(port, tensor, rows, &bytes) ? NNINFER_OK : refuse_tensor(port, tensor, rows);
+}
+
+static inline nninfer_status take_tensor(nninfer_session *session, size_t index,
+                                         nninfer_input tensor, size_t rows) {
+    const nninfer_port *port = nn_session_port(session, index);
+    session->ports[index] = (void *)tensor.data;
+    return holds_rows(port, tensor, rows, &session->extents[index].bytes)
+               ? NNINFER_OK
+               : refuse_tensor(port, tensor, rows);
 }
 
 nninfer_status nn_check_inputs(nninfer_session *session, const nninfer_input *inputs, size_t count,
                                size_t rows) {
     NN_TRY(nn_check_count("input", count, session->engine->steps.input_count, inputs));
-    for (size_t i = 0; i < count; i++) {
-        NN_TRY(nn_check_tensor(nn_session_port(session, i), inputs[i].type, inputs[i].data,
-                               inputs[i].bytes, rows));
-        session->ports[i] = (void *)inputs[i].data;
-    }
+    for (size_t i = 0; i < count; i++)
+        NN_TRY(take_tensor(session, i, inputs[i], rows));
     return NNINFER_OK;
 }
 
-static size_t row_bytes_of(const nninfer_session *session, size_t index) {
-    const nninfer_port *port = nn_session_port(session, index);
-    return port->elements * nninfer_type_size(port->type);
-}
-
-static nninfer_status check_apart(const nninfer_session *session, size_t rows) {
-    const nn_steps *steps = &session->engine->steps;
-    for (size_t output = steps->input_count; output < steps->port_count; output++)
-        for (size_t other = 0; other < output; other++) {
-            uintptr_t a = (uintptr_t)session->ports[output], b = (uintptr_t)session->ports[other];
-            if (a < b + rows * row_bytes_of(session, other) &&
-                b < a + rows * row_bytes_of(session, output))
-                return NN_FAIL(NNINFER_ERROR_ARGUMENT,
-                               "an output's memory overlaps another tensor's");
-        }
+static nninfer_status check_apart(const nninfer_session *session, size_t output) {
+    for (size_t other = 0; other < output; other++) {
+        uintptr_t a = (uintptr_t)session->ports[output], b = (uintptr_t)session->ports[other];
+        if (a < b + session->extents[other].bytes && b < a + session->extents[output].bytes)
+            return NN_FAIL(NNINFER_ERROR_ARGUMENT, "an output's memory overlaps another tensor's");
+    }
     return NNINFER_OK;
 }
 
@@ -79,7 +86,8 @@ static nninfer_status run_rows(const nninfer_session *session, const nn_call *ca
 nninfer_status nn_session_execute(void *subject, const nn_call *call) {
     nninfer_session *session = subject;
     bool served = false;
-    NN_TRY(nn_resident_run(&session->resident, call, &served));
+    if (session->resident.box.crew)
+        NN_TRY(nn_resident_run(&session->resident, call, &served));
     if (served)
         return NNINFER_OK;
     if (!call->listener->function)
@@ -115,11 +123,11 @@ nninfer_status nn_session_take(nninfer_session *session, const nninfer_input *in
     NN_TRY(nn_check_inputs(session, inputs, input_count, rows));
     NN_TRY(nn_check_count("output", output_count, graph->output_count, outputs));
     for (size_t i = 0; i < output_count; i++) {
-        NN_TRY(nn_check_tensor(nn_session_port(session, input_count + i), outputs[i].type,
-                               outputs[i].data, outputs[i].bytes, rows));
-        session->ports[input_count + i] = outputs[i].data;
+        nninfer_input tensor = {outputs[i].type, outputs[i].data, outputs[i].bytes};
+        NN_TRY(take_tensor(session, input_count + i, tensor, rows));
+        NN_TRY(check_apart(session, input_count + i));
     }
-    return check_apart(session, rows);
+    return NNINFER_OK;
 }
 
 nninfer_status nninfer_run_tensors(nninfer_session *session, const nninfer_input *inputs,

@@ -17,7 +17,7 @@ struct nninfer_session {
     void **ports;             /* for the call under way */
     cl_command_queue queue;   /* the caller's, retained; or NULL */
     cl_mem *buffers;          /* by port, for a call on the device */
-    nn_extent *extents;       /* likewise */
+    nn_extent *extents;       /* by port, for the call under way */
     nninfer_input *bound_inputs;
     nninfer_output *bound_outputs;
     nn_resident resident;
@@ -82,8 +82,7 @@ nninfer_status nn_session_take(nninfer_session *session, const nninfer_input *in
 
 /* `kind` is "input" or "output". */
 nninfer_status nn_check_count(const char *kind, size_t given, size_t wanted, const void *array);
-nninfer_status nn_check_tensor(const nninfer_port *port, nninfer_type type, const void *data,
-                               size_t bytes, size_t rows);
+nninfer_status nn_check_tensor(const nninfer_port *port, nninfer_input tensor, size_t rows);
 
 /* nn_session_take, for the inputs alone. */
 nninfer_status nn_check_inputs(nninfer_session *session, const nninfer_input *inputs, size_t count,

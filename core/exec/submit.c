@@ -8,7 +8,8 @@ nninfer_status nninfer_bind_input(nninfer_session *session, const char *name, nn
     NN_TRY(nn_check_idle(session));
     const nninfer_model *model = nninfer_session_model(session);
     NN_TRY(nninfer_model_find_input(model, name, &index));
-    NN_TRY(nn_check_tensor(nninfer_session_input(session, index), type, data, bytes, 0));
+    NN_TRY(nn_check_tensor(nninfer_session_input(session, index),
+                           (nninfer_input){type, data, bytes}, 0));
     session->bound_inputs[index] = (nninfer_input){type, data, bytes};
     return NNINFER_OK;
 }
@@ -19,7 +20,8 @@ nninfer_status nninfer_bind_output(nninfer_session *session, const char *name, n
     NN_TRY(nn_check_idle(session));
     const nninfer_model *model = nninfer_session_model(session);
     NN_TRY(nninfer_model_find_output(model, name, &index));
-    NN_TRY(nn_check_tensor(nninfer_session_output(session, index), type, data, bytes, 0));
+    NN_TRY(nn_check_tensor(nninfer_session_output(session, index),
+                           (nninfer_input){type, data, bytes}, 0));
     session->bound_outputs[index] = (nninfer_output){type, data, bytes};
     return NNINFER_OK;
 }

@@ -27,15 +27,8 @@ static char *slice_start(const nn_lane *lane, const nn_call *call, size_t port) 
     return (char *)call->ports[port] + lane->first_row * lane->compiled->plan.row_bytes[port];
 }
 
-/* Copies the slice of a port between the caller's memory and the lane's. */
-static void copy_slice(const nn_lane *lane, const nn_call *call, size_t port) {
-    bool output = port >= steps_of(lane)->input_count;
+static void copy_padded_slice(const nn_lane *lane, const nn_call *call, size_t port, bool output) {
     void *host = lane->hosts[port].memory;
-    if (!call->sizing) {
-        char *start = slice_start(lane, call, port);
-        memcpy(output ? start : host, output ? host : start, slice_bytes(lane, port));
-        return;
-    }
     const nninfer_port *exact = &call->sizing->ports[port];
     nn_corner corner = nn_sizing_corner(call->sizing, port, lane->rows);
     char *start = (char *)call->ports[port] +
@@ -44,6 +37,17 @@ static void copy_slice(const nn_lane *lane, const nn_call *call, size_t port) {
         nn_corner_crop(&corner, host, start);
     else
         nn_corner_pad(&corner, start, host);
+}
+
+/* Copies the slice of a port between the caller's memory and the lane's. */
+static inline void copy_slice(const nn_lane *lane, const nn_call *call, size_t port, bool output) {
+    void *host = lane->hosts[port].memory;
+    if (call->sizing)
+        copy_padded_slice(lane, call, port, output);
+    else if (output)
+        memcpy(slice_start(lane, call, port), host, slice_bytes(lane, port));
+    else
+        memcpy(host, slice_start(lane, call, port), slice_bytes(lane, port));
 }
 
 /* A GPU does not cache host memory: every part of a tile fetches its inputs over the bus again. */
@@ -156,7 +160,7 @@ nninfer_status nn_transfer_begin(nn_lane *lane, cl_command_queue queue, const nn
             NN_TRY(nn_buffer_wrap(lane->compiled->context, slice_start(lane, call, port), bytes,
                                   alignment_of(lane), output, &lane->buffers[port]));
         else if (!output)
-            copy_slice(lane, call, port);
+            copy_slice(lane, call, port, false);
         else if (poll)
             memset(host, UNWRITTEN_BYTE, bytes);
         if (transfer == NN_STAGED && !output)
@@ -196,7 +200,7 @@ nninfer_status nn_transfer_end(nn_lane *lane, cl_command_queue queue, const nn_c
         if (lane->compiled->output_transfer == NN_IN_PLACE)
             nn_buffer_release(&lane->buffers[port]);
         else if (port >= steps_of(lane)->input_count)
-            copy_slice(lane, call, port);
+            copy_slice(lane, call, port, true);
     }
     return NNINFER_OK;
 }

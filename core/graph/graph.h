@@ -71,6 +71,12 @@ struct nninfer_graph {
 static inline nn_value *nn_value_of(const nninfer_value *value) { return (nn_value *)value; }
 static inline nn_node *nn_node_of(const nninfer_node *node) { return (nn_node *)node; }
 
+/* Of a valid type. */
+static inline size_t nn_type_size(nninfer_type type) {
+    static const unsigned char sizes[] = {4, 8, 4, 1, 2};
+    return sizes[type];
+}
+
 static inline size_t nn_value_bytes(const nninfer_value *value) {
     return (size_t)value->count * nninfer_type_size(value->type);
 }

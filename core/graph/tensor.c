@@ -2,14 +2,14 @@
 #include "core/base/error.h"
 #include "core/base/half.h"
 #include "core/base/text.h"
+#include "core/graph/graph.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 size_t nninfer_type_size(nninfer_type type) {
-    static const size_t sizes[] = {4, 8, 4, 1, 2};
-    return (size_t)type <= NNINFER_FLOAT16 ? sizes[type] : 0;
+    return (size_t)type <= NNINFER_FLOAT16 ? nn_type_size(type) : 0;
 }
 
 const char *nninfer_type_name(nninfer_type type) {
