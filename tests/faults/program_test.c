@@ -79,10 +79,11 @@ END_TEST
 
 /* The driver's compiler has handlers of its own by then. */
 START_TEST(an_interrupt_while_tuning_stores_nothing) {
-    outcome result = shell("mkfifo events; export NNINFER_CACHE_DIR=cache\n"
-                           "nninfer tune 3-5-2 --progress json 2>events &\n"
-                           "exec 3<events; grep -q '\"tune\"' <&3; kill -INT $!; wait $!; status=$?\n"
-                           "find . -path './cache/*' -type f; exit $status");
+    outcome result =
+        shell("mkfifo events; export NNINFER_CACHE_DIR=cache\n"
+              "nninfer tune 3-5-2 --progress json 2>events &\n"
+              "exec 3<events; grep -q '\"tune\"' <&3; kill -INT $!; wait $!; status=$?\n"
+              "find . -path './cache/*' -type f; exit $status");
     ck_assert_int_eq(result.status, 130);
     ck_assert_str_eq(result.out, "");
 }
