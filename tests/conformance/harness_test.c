@@ -11,7 +11,7 @@ static const struct {
 } mistakes[] = {
     {FOR_ALL("STORE(row, i, IN(0, row)[i] * 1.0001f)"), "gives"},
     {FOR_ALL("if (i != OUT_SIZE - 1) STORE(row, i, IN(0, row)[i])"), "gives"},
-    {FOR_ALL("STORE(row, i, IN(0, row)[i] + 0.0f * SCRATCH[0])"), "nan"},
+    {FOR_ALL("STORE(row, i, IN(0, row)[i] + SCRATCH[0])"), "nan"},
     {FOR_ALL("STORE(row, i, fmax(IN(0, row)[i], -100.0f))"), "of row 1"},
     {FOR_ALL("STORE(row, i, IN(0, row)[i] + COOPERATIVE)"), "on a GPU"},
     {FOR_ALL("STORE(row, i, IN(0, row)[i] + IN0_ON_CHIP)"), "within a chain"},
