@@ -21,6 +21,7 @@ cc_test(
     ],
     copts = COPTS,
     linkstatic = True,
+    tags = ["threads"],
     deps = [
         "//:nninfer",
         "//core/base",

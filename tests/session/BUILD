@@ -23,6 +23,7 @@ c_library(
 ) for name in [
     "arguments",
     "binding",
+    "concurrency",
     "interop",
     "plan",
     "progress",
@@ -35,7 +36,6 @@ c_library(
     tags = ["threads"],
     deps = [":fixtures"],
 ) for name in [
-    "concurrency",
     "devices",
     "submit",
 ]]
