@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_ITEMS = 4096, MAX_REFILLED = 2048, LONGEST_NAME = 64 };
+enum { MAX_ITEMS = 4096, MAX_REFILLED = 2048, LONGEST_NAME = 64, MAX_CHAINED_BYTES = 1500 };
 
 /* One value of a field or, with no `value`, a field that has none. */
 typedef struct {
@@ -253,6 +253,8 @@ static void rename_values(NnOnnx__Graph *graph, const char *input, char *source,
 
 size_t chain_onnx(const uint8_t *first, size_t first_size, const uint8_t *second,
                   size_t second_size, uint8_t *data, size_t room) {
+    if (first_size + second_size > MAX_CHAINED_BYTES) /* long models are slow, and show no more */
+        return 0;
     NnOnnx__Model *model = unpack(first, first_size), *other = unpack(second, second_size);
     if (!model || !other || !model->graph->n_outputs || !other->graph->n_inputs)
         return pack_and_free(NULL, data, room);

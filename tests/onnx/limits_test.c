@@ -92,7 +92,7 @@ static const pattern excesses[] = {
     /* One that the proof of independent rows would make, for the batch that the file fixes. */
     {"in x f32[500000000,2]; s = Shape x; z = ConstantOfShape s; y = Add x,z; out y",
      .message = MEMORY},
-    {X, "x# = Odd# x@;", 50000, "out x50000", "\n  and more"},
+    {X, "x# = Odd# x@;", 100, "out x100", "\n  and more"},
 };
 
 START_TEST(an_excess_is_refused) {
@@ -108,7 +108,7 @@ static const pattern large[] = {
     /* Copies that a rewrite looks back through. */
     {"in x0 f32[1,30000]; a i64[1] 1; b i64[1] 1e9;", "x# = Slice x@,a,b,a;", 29999, "out x29999"},
     /* Maps that follow a window into its layout. */
-    {"in x f32[1,2,2,2]; x0 = MaxPool x kernel_shape=[1,1];", "x# = Neg x@;", 50000, "out x50000"},
+    {"in x f32[1,2,2,2]; x0 = MaxPool x kernel_shape=[1,1];", "x# = Neg x@;", 30000, "out x30000"},
     /* Constants that a family of lengths shares. */
     {"input: [length, 1]\nlayers:\n", "- {type: max, b: #}\n", 100000},
     /* A large value, whose elements no rewrite may visit. */

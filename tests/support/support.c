@@ -51,7 +51,8 @@ TCase *test_case(Suite *suite, const char *name) {
 
 void *test_alloc(size_t count, size_t size) {
     block *fresh = calloc(1, sizeof *fresh + count * size);
-    ck_assert_ptr_nonnull(fresh);
+    if (!fresh) /* an assertion that passes writes to a file */
+        ck_abort_msg("out of memory");
     fresh->next = blocks;
     blocks = fresh;
     return fresh->data;
