@@ -93,9 +93,8 @@ static void play_loading(const void *path) {
 
 static const struct {
     const char *name, *(*write)(void);
-    bool every_call;
-} MODELS[] = {{"loading YAML, safetensors and npy", write_yaml, true},
-              {"loading ONNX with a side file", write_small_onnx, true},
+} MODELS[] = {{"loading YAML, safetensors and npy", write_yaml},
+              {"loading ONNX with a side file", write_small_onnx},
               {"loading a convolution", write_convolution},
               {"loading attention of open length", write_attention},
               {"loading a PyTorch export", torch_export}};
@@ -104,7 +103,7 @@ START_TEST(loading) {
     const char *path = MODELS[_i].write();
     memset(&expected, 0, sizeof expected);
     ck_assert(open_and_run(path, &expected));
-    sweep((scenario){MODELS[_i].name, play_loading, path, MODELS[_i].every_call});
+    sweep((scenario){MODELS[_i].name, play_loading, path});
 }
 END_TEST
 
@@ -183,7 +182,7 @@ static void play_saving(const void *user) {
 
 START_TEST(saving_gives_both_files_or_changes_neither) {
     saving job = plan_saving(_i);
-    sweep((scenario){_i ? "saving over a model" : "saving", play_saving, &job, true});
+    sweep((scenario){_i ? "saving over a model" : "saving", play_saving, &job});
     nninfer_model_release(job.model);
 }
 END_TEST

@@ -18,9 +18,9 @@ typedef struct {
     size_t rows;                   /* default: ROWS */
     nninfer_options options;
     nn_overrides overrides;
-    bool threaded;   /* on PoCL, where the calling thread's device is the default */
-    bool own_cache;  /* which the scenario changes */
-    bool every_call; /* see `scenario` */
+    bool threaded;  /* on PoCL, where the calling thread's device is the default */
+    bool own_cache; /* which the scenario changes */
+    bool timed;     /* see `scenario` */
     /* Filled in. */
     nninfer_model *model;
     batch data;
@@ -282,7 +282,7 @@ static void play_tuned(const void *user) {
 #define LISTENING .options.listener = ignore
 
 static setup SETUPS[] = {
-    {"open, run and close", play_simple_case, .every_call = true},
+    {"open, run and close", play_simple_case},
     {"a first compile", play_first_compile, .own_cache = true},
     {"a listener", play_prepared, LISTENING, .threaded = true},
     {"staged slices", play_prepared, .rows = (size_t)3 * ROWS, .threaded = true, LISTENING,
@@ -293,17 +293,18 @@ static setup SETUPS[] = {
      .overrides.shape = NN_GPU_SHAPE},
     {"checked indices", play_prepared, look_up},
     {"an open length", play_prepared, open_length},
-    {"a clone", play_clone, .every_call = true},
-    {"a submitted run", play_submit, LISTENING, .every_call = true},
+    {"a clone", play_clone},
+    {"a submitted run", play_submit, LISTENING},
     {"several devices", play_prepared, .options.device = "all", LISTENING,
-     .overrides.always_share = true},
+     .overrides.always_share = true, .timed = true},
     {"the caller's queue", play_interop, .threaded = true},
     {"the caller's queue and an open length", play_interop, open_length},
-    {"a resident kernel", play_prepared, .rows = 1, .threaded = true, .options.resident = true},
+    {"a resident kernel", play_prepared, .rows = 1, .threaded = true, .options.resident = true,
+     .timed = true},
     {"explain", play_explain},
     {"verify", play_verify, .options.strategy = NNINFER_STRATEGY_FUSED},
-    {"tune", play_tune, .own_cache = true},
-    {"tune's search", play_search, .options.listener = stop_at_first_rival,
+    {"tune", play_tune, .own_cache = true, .timed = true},
+    {"tune's search", play_search, .timed = true, .options.listener = stop_at_first_rival,
      .options.strategy = NNINFER_STRATEGY_FUSED},
     {"a tuned plan", play_tuned, .own_cache = true},
 };
@@ -320,9 +321,6 @@ static batch make_padded_batch(size_t rows) {
 
 START_TEST(each_call_fails_in_turn) {
     setup *job = &SETUPS[_i];
-    const char *only = getenv("NNINFER_SCENARIO");
-    if (only && strcmp(only, job->name) != 0)
-        return;
     job->model = job->build ? job->build() : small_model();
     job->rows = job->rows ? job->rows : ROWS;
     job->data =
@@ -337,7 +335,7 @@ START_TEST(each_call_fails_in_turn) {
     job->path = test_path("model.yaml");
     if (job->play == play_simple_case)
         ASSERT_OK(nninfer_model_save(job->model, job->path));
-    sweep((scenario){job->name, job->play, job, job->every_call});
+    sweep((scenario){job->name, job->play, job, job->timed});
 }
 END_TEST
 
@@ -374,5 +372,6 @@ END_TEST
 void add_tests(Suite *suite) {
     nninfer_set_up_pocl();
     ADD_TEST(suite, each_call_fails_in_turn_while_devices_are_found);
-    ADD_LOOP_TEST(suite, each_call_fails_in_turn, COUNT_OF(SETUPS));
+    for (int i = 0; i < (int)COUNT_OF(SETUPS); i++)
+        tcase_add_loop_test(test_case(suite, SETUPS[i].name), each_call_fails_in_turn, i, i + 1);
 }

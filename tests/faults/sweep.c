@@ -5,7 +5,6 @@
 #include <execinfo.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { MAX_CALLS = 1 << 15, MAX_STACKS = 1 << 16, MAX_FUNCTIONS = 64, MAX_FRAMES = 48 };
@@ -51,7 +50,7 @@ static struct {
 static struct {
     call calls[MAX_CALLS];
     size_t count;
-    long repeats;
+    bool samples;
     struct {
         uint64_t hash;
         long count;
@@ -83,7 +82,7 @@ static long count_stack(void) {
 static verdict list_call(call_kind kind, const char *function) {
     pthread_mutex_lock(&lock);
     call made = number_call(kind, function);
-    if (census.count < MAX_CALLS && (!census.repeats || count_stack() <= census.repeats))
+    if (census.count < MAX_CALLS && (!census.samples || count_stack() <= REPEATS))
         census.calls[census.count++] = made;
     pthread_mutex_unlock(&lock);
     return VERDICT_PASS;
@@ -167,7 +166,7 @@ static bool play(const scenario *plot, call_hook hook, call target, manner how) 
 
 void sweep(scenario plot) {
     memset(&census, 0, sizeof census);
-    census.repeats = plot.every_call || getenv("NNINFER_EVERY_FAULT") ? 0 : REPEATS;
+    census.samples = plot.has_timed_loops;
     complaints = 0;
     play(&plot, NULL, (call){0}, ONCE); /* fills the caches */
     play(&plot, list_call, (call){0}, ONCE);

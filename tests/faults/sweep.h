@@ -14,9 +14,8 @@ typedef struct {
     const char *name;
     void (*play)(const void *user);
     const void *user;
-    /* Otherwise a call that is made again and again from one stack fails only the first two times,
-     * unless NNINFER_EVERY_FAULT is set. */
-    bool every_call;
+    /* It times thousands of calls in loops, so only the first two from each stack are to fail. */
+    bool has_timed_loops;
 } scenario;
 
 /* Prints how many faults it injected, and fails the test if any was handled wrongly. */
