@@ -8,6 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+static nninfer_status check_options(const nninfer_model_options *options) {
+    bool whole = options->shape_hints || !options->shape_hint_count;
+    for (size_t i = 0; whole && i < options->output_count; i++)
+        whole = options->outputs && options->outputs[i];
+    return whole ? NNINFER_OK
+                 : NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                           "the options count an output or a hint that is NULL");
+}
+
 nninfer_status nninfer_model_build(const char *name,
                                    void (*build)(nninfer_graph *graph, void *user), void *user,
                                    const nninfer_model_options *given, nninfer_model **result) {
@@ -16,6 +25,7 @@ nninfer_status nninfer_model_build(const char *name,
     *result = NULL;
     nninfer_model_options options;
     NN_TRY(nn_read_options(&options, sizeof options, given));
+    NN_TRY(check_options(&options));
     nninfer_model *model = calloc(1, sizeof *model);
     if (!model)
         return NN_OUT_OF_MEMORY();

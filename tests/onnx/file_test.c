@@ -212,6 +212,9 @@ START_TEST(what_no_requested_output_needs_is_ignored) {
     name = "goof";
     ASSERT_FAILS(nninfer_model_load(write_onnx(unsupported), &options, &model), NNINFER_ERROR_MODEL,
                  "the nearest is 'good'");
+    name = NULL;
+    ASSERT_FAILS(nninfer_model_load(write_onnx(unsupported), &options, &model),
+                 NNINFER_ERROR_ARGUMENT, "NULL");
 }
 END_TEST
 

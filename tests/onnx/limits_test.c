@@ -127,6 +127,17 @@ START_TEST(weights_raise_the_budget) {
 }
 END_TEST
 
+START_TEST(a_side_file_is_not_read_without_end) {
+    test_write("w.data", test_alloc(1, 4 << 20), 4 << 20);
+    pattern model = {
+        "in x f32[1];",
+        "external a# f32[1048576] w.data 0; external b# f32[1048576] ./w.data 0; out a# b#;", 8};
+    ASSERT_OK(load_pattern(&model));
+    model.count = 500;
+    ASSERT_FAILS(load_pattern(&model), NNINFER_ERROR_MODEL, "more than 16 times the size");
+}
+END_TEST
+
 /* ---- Protobuf ---- */
 
 /* Puts the start of a field before its contents, which run from `start` to `end`. */
@@ -194,6 +205,7 @@ void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, an_excess_is_refused, COUNT_OF(excesses));
     ADD_LOOP_TEST(suite, a_large_model_loads, COUNT_OF(large));
     ADD_TEST(suite, weights_raise_the_budget);
+    ADD_TEST(suite, a_side_file_is_not_read_without_end);
     ADD_TEST(suite, subgraphs_nest_to_any_depth_unread);
     ADD_TEST(suite, parsing_is_bounded);
     ADD_TEST(suite, a_file_of_2_gib_is_refused);

@@ -36,6 +36,7 @@ c_library(
         ":schema",
         "//core/bytes",
         "//core/graph",
+        "//core/load:shared",
     ],
     # Plugins call in here, from libraries that may come later on the link line.
     alwayslink = True,

@@ -3,11 +3,15 @@
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/load/onnx/tensor.h"
+#include "core/load/path.h"
 
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Tied weights may share bytes, but a small file must not fill the memory. */
+enum { MAX_READS_OF_A_BYTE = 16 };
 
 static const char *entry(const NnOnnx__Tensor *tensor, const char *key) {
     for (size_t i = 0; i < tensor->n_external; i++)
@@ -27,10 +31,7 @@ static nninfer_status read_size(const NnOnnx__Tensor *tensor, const char *key, s
 }
 
 /* With the final slash. */
-static int folder_length(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash - path) + 1 : 0;
-}
+static int folder_length(const char *path) { return (int)(nn_path_name(path) - path); }
 
 static bool climbs(const char *location) {
     for (const char *dots = strstr(location, ".."); dots; dots = strstr(dots + 1, ".."))
@@ -51,34 +52,45 @@ static bool links_outside(const char *path, const char *model_path) {
            target[strlen(base)] != '/';
 }
 
-static nninfer_status copy_range(const nn_files *files, const char *path, size_t offset,
-                                 size_t size, NnOnnx__Tensor *tensor) {
-    nn_bytes file;
-    NN_TRY(nn_files_open(files, path, &file));
-    nninfer_status status = NNINFER_OK;
-    if (offset > file.size || size > file.size - offset) {
-        status = NN_FAIL(NNINFER_ERROR_MODEL, "%s is cut short: it has %zu bytes, and needs %zu",
-                         path, file.size, offset + size);
-    } else {
-        free(tensor->raw.data);
-        tensor->raw.data = malloc(size + 1);
-        tensor->raw.len = size;
-        tensor->is_external = false;
-        if (tensor->raw.data)
-            memcpy(tensor->raw.data, file.data + offset, size);
-        else
-            status = NN_OUT_OF_MEMORY();
+static nninfer_status allow_read(nn_onnx_origin *origin, const char *path, nn_bytes file,
+                                 size_t size) {
+    char identity[PATH_MAX];
+    if (origin->files.count || !realpath(path, identity))
+        nn_format(identity, sizeof identity, "%p", (const void *)file.data);
+    if (!nn_names_get(&origin->side_files, identity)) {
+        NN_TRY(nn_names_put(&origin->side_files, identity, origin));
+        origin->allowed_bytes += MAX_READS_OF_A_BYTE * (uint64_t)file.size;
     }
-    nn_file_unmap(&file);
-    return status;
+    if (size > origin->allowed_bytes)
+        return NN_FAIL(NNINFER_ERROR_MODEL,
+                       "the tensors overlap, and take more than %d times the size of their files",
+                       MAX_READS_OF_A_BYTE);
+    origin->allowed_bytes -= size;
+    return NNINFER_OK;
+}
+
+static nninfer_status copy_range(nn_onnx_origin *origin, const char *path, nn_bytes file,
+                                 size_t offset, size_t size, NnOnnx__Tensor *tensor) {
+    if (offset > file.size || size > file.size - offset)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "%s is cut short: it has %zu bytes, and needs %zu",
+                       path, file.size, offset + size);
+    NN_TRY(allow_read(origin, path, file, size));
+    uint8_t *copy = malloc(size + 1);
+    if (!copy)
+        return NN_OUT_OF_MEMORY();
+    free(tensor->raw.data);
+    tensor->raw = (ProtobufCBinaryData){size, memcpy(copy, file.data + offset, size)};
+    tensor->is_external = false;
+    return NNINFER_OK;
 }
 
 nninfer_status nn_onnx_read_external(NnOnnx__Tensor *tensor, nn_onnx_origin *origin, size_t size) {
     const char *location = entry(tensor, "location"), *model_path = origin->path;
     size_t offset = 0, length = size;
     char path[PATH_MAX];
-    if (!location || nn_format(path, sizeof path, "%.*s%s", folder_length(model_path), model_path,
-                               location) >= (int)sizeof path)
+    if (!location || !model_path ||
+        nn_format(path, sizeof path, "%.*s%s", folder_length(model_path), model_path, location) >=
+            (int)sizeof path)
         return NN_FAIL(NNINFER_ERROR_MODEL, "it names no usable file for its data");
     if (location[0] == '/' || climbs(location) ||
         (!origin->files.count && links_outside(path, model_path)))
@@ -92,5 +104,9 @@ nninfer_status nn_onnx_read_external(NnOnnx__Tensor *tensor, nn_onnx_origin *ori
     if (!origin->announced || strcmp(origin->announced, location) != 0)
         NN_TRY(nn_notify(&origin->listener, (nninfer_event){NNINFER_EVENT_LOAD, .name = path}));
     origin->announced = location;
-    return copy_range(&origin->files, path, offset, size, tensor);
+    nn_bytes file;
+    NN_TRY(nn_files_open(&origin->files, path, &file));
+    nninfer_status status = copy_range(origin, path, file, offset, size, tensor);
+    nn_file_unmap(&file);
+    return status;
 }

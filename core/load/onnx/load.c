@@ -220,7 +220,7 @@ static nninfer_status keep_if_open(loader *state, nninfer_graph *graph, bool des
     }
     state->kept =
         (nn_source){import_again, free_loader, symbols, *why_not_rows ? why_not_rows : NULL};
-    state->source.origin = (nn_onnx_origin){0}; /* it is the caller's, and every file is read */
+    state->source.origin.path = NULL; /* like the files and the listener, it is the caller's */
     return graph->status;
 }
 

@@ -237,5 +237,6 @@ void nn_onnx_close(nn_onnx_source *source) {
     if (source->model)
         nn_onnx__model__free_unpacked(source->model, NULL);
     source->model = NULL;
+    nn_names_free(&source->origin.side_files);
     nn_arena_free(&source->arena);
 }

@@ -5,16 +5,19 @@
 #include "core/base/api.h"
 #include "core/base/file.h"
 #include "core/graph/graph.h"
+#include "core/load/names.h"
 #include "core/load/onnx/schema.pb-c.h"
 
 enum { NN_ONNX_FLOAT32 = 1 };
 
 /* Where a model's tensors come from. */
 typedef struct {
-    const char *path; /* of the model */
+    const char *path; /* of the model; NULL once it is loaded */
     nn_listener listener;
     nn_files files;
-    const char *announced; /* the last side file that the listener was told of */
+    const char *announced;  /* the last side file that the listener was told of */
+    nn_names side_files;    /* those that were opened, each under one name */
+    uint64_t allowed_bytes; /* that may still be read from them */
 } nn_onnx_origin;
 
 /* False for a type that graphs do not have. */
