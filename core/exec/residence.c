@@ -1,4 +1,5 @@
 /* Choosing, building and testing an engine's crew. */
+#include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/exec/resident.h"
 #include "core/plan/crew.h"
@@ -131,6 +132,7 @@ static nninfer_status test_calls(nn_mailbox *box, void *const *ports) {
     for (int calls = 0, in_a_row = 0; calls < TEST_ATTEMPTS * TEST_CALLS; calls++) {
         uint32_t launches = box->launches;
         nn_answer answer = NN_UNANSWERED;
+        box->launched_ns = nn_now_ns(); /* on a busy machine, old age would pass for a failure */
         NN_TRY(nn_mailbox_call(box, ports, 0, &answer));
         bool restarted = box->crew->stays && box->launches != launches;
         in_a_row = answer == NN_UNANSWERED ? 0 : restarted ? 1 : in_a_row + 1;
