@@ -161,3 +161,12 @@ setup() {
         more=("${python_needs[@]}" "${outside_needs[@]}" "${lint_needs[@]}" "${oclgrind_needs[@]}")
     require "${build_needs[@]}" "${test_needs[@]}" "${more[@]}"
 }
+
+# Shows Bazel's output only if it fails.
+build_quietly() {
+    local log
+    if ! log=$(cd "$root" && bazel build "$@" 2>&1 </dev/null); then
+        echo "$log" >&2
+        exit 1
+    fi
+}
