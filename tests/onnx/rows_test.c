@@ -56,6 +56,7 @@ static const struct {
     {"r = Range zero,n,one; k = Less r,zero; a = Add r,n; w = Where k,a,r; m = Mod w,n;"
      "y = Gather x,m",
      "1 2 3 4 5 6 7 9"},
+    {BY_ROW "t = Shape u; c f32[] 7; y = Expand c,t", "7 7"},
     {"y = Slice x,zero,n,zero", "1 2 3 4 5 6 7 9"},
     {"k i64[2] 1 2; y = Tile x,k", "1 2 3 4 1 2 3 4 5 6 7 9 5 6 7 9"},
     {"w f32[1,4]; t = Gemm w,x transB=1; y = Transpose t", "30 74"},

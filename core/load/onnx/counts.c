@@ -143,20 +143,28 @@ static const nninfer_value *stretched(const probe *at, const nn_onnx_name *name,
     return result;
 }
 
-/* `last` is the output's extent at a shorter distance. A node that fails or changes shape took the
- * numbers as sizes or indices, which the proof of rows follows. */
-static bool holds_stretched(const probe *at, double distance, extent *last) {
+/* The output's extent with the inputs stretched. A node that then fails or changes shape took the
+ * numbers as sizes or indices, which the proof of rows follows, so it counts as unmoved. */
+static extent extent_at(const probe *at, double distance) {
     const nn_onnx_step *step = at->step;
-    const nninfer_value *inputs[MAX_INPUTS] = {0};
+    const nninfer_value *inputs[MAX_INPUTS] = {0}, *output = value_in(at->many, step->outputs[0]);
     for (size_t i = 0; i < step->proto->n_inputs; i++)
         inputs[i] = stretched(at, step->inputs[i], distance);
     const nninfer_value *got =
         at->scratch->status ? NULL : nn_onnx_replay(at->many->source, at->scratch, step, inputs);
-    if (!got || !nninfer_shape_equal(&got->shape, &value_in(at->many, step->outputs[0])->shape))
-        return true;
-    extent before = *last;
-    *last = extent_of(got);
-    return same_extent(before, *last) != spreads(at, step->outputs[0]);
+    return extent_of(got && got->data && nninfer_shape_equal(&got->shape, &output->shape) ? got
+                                                                                          : output);
+}
+
+/* Tries the distance at which the highest number meets each scalar that the node is given. */
+static bool stays_at_crossings(const probe *at, double highest, extent near) {
+    for (size_t i = 0; i < at->step->proto->n_inputs; i++) {
+        const nninfer_value *other = value_in(at->many, at->step->inputs[i]);
+        double distance = other && other->count == 1 ? element(other, 0) - highest : 0;
+        if (distance >= 1 && distance < MAX_ROWS && !same_extent(extent_at(at, distance), near))
+            return false;
+    }
+    return true;
 }
 
 static bool extents_hold(const probe *at) {
@@ -164,21 +172,16 @@ static bool extents_hold(const probe *at) {
     const nninfer_value *output = value_in(at->many, step->outputs[0]);
     bool same_shape =
         nninfer_shape_equal(&output->shape, &value_in(at->one, step->outputs[0])->shape);
-    double reached = NAN;
+    double highest = NAN;
     for (size_t i = 0; i < step->proto->n_inputs; i++)
         if ((same_shape || !is_small(at, step->inputs[i])) && spreads(at, step->inputs[i]))
-            reached = extent_of(value_in(at->many, step->inputs[i])).high;
-    if (isnan(reached))
+            highest = extent_of(value_in(at->many, step->inputs[i])).high;
+    if (isnan(highest))
         return true;
-    extent last = extent_of(output);
-    for (size_t i = 0; i < step->proto->n_inputs; i++) {
-        const nninfer_value *other = value_in(at->many, step->inputs[i]);
-        double distance = other && other->count == 1 ? element(other, 0) - reached : 0;
-        if (distance >= 1 && distance < MAX_ROWS &&
-            !holds_stretched(at, distance, &(extent){last.low, last.high}))
-            return false;
-    }
-    return holds_stretched(at, MAX_ROWS / 4.0, &last) && holds_stretched(at, MAX_ROWS / 2.0, &last);
+    extent near = extent_of(output), far = extent_at(at, MAX_ROWS / 2.0);
+    if (same_extent(near, far))
+        return stays_at_crossings(at, highest, near);
+    return spreads(at, step->outputs[0]) && !same_extent(extent_at(at, MAX_ROWS / 4.0), far);
 }
 
 /* ---- The nodes ---- */
