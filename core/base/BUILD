@@ -10,8 +10,5 @@ c_library(
         "//core:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = [
-        "//core:headers",
-        "@nninfer_jansson//:lib",
-    ],
+    deps = ["//core:headers"],
 )

@@ -1,6 +1,6 @@
 load("//tools/bazel:rules.bzl", "c_library")
 
-# Questions about bytes from outside, which both the library and the program ask.
+# Handling bytes and names from outside, which both the library and the program do.
 c_library(
     name = "bytes",
     srcs = glob(["*.c"]),
@@ -9,4 +9,5 @@ c_library(
         "//core:__subpackages__",
         "//tools/cli:__pkg__",
     ],
+    deps = ["@nninfer_jansson//:lib"],
 )

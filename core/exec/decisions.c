@@ -1,6 +1,6 @@
 /* Tuning results on disk: one JSON file for a model's structure, a size of call and a device. */
 #include "core/base/error.h"
-#include "core/base/json.h"
+#include "core/bytes/json.h"
 #include "core/exec/engine.h"
 #include "core/plan/recipe.h"
 
@@ -45,9 +45,10 @@ nninfer_status nn_decision_store(const nn_engine *engine, const nn_candidate *ca
     NN_TRY(locate(engine, candidate, &request, path));
     NN_TRY(nn_file_make_parents(path->text));
     json_t *recipe = nn_recipe_of(plan);
-    char *text = NULL;
     nn_json_set(&recipe, "time_ns", json_integer((json_int_t)time_ns + 1));
-    NN_TRY(nn_json_dump(recipe, JSON_INDENT(1), &text));
+    char *text = nn_json_dump(recipe, JSON_INDENT(1));
+    if (!text)
+        return NN_OUT_OF_MEMORY();
     nninfer_status status =
         nn_file_replace(path->text, &(nn_bytes){(unsigned char *)text, strlen(text)}, 1);
     free(text);

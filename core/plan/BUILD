@@ -9,6 +9,7 @@ c_library(
         "//tests:__subpackages__",
     ],
     deps = [
+        "//core/bytes",
         "//core/codegen",
         "@nninfer_jansson//:lib",
     ],

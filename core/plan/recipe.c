@@ -1,6 +1,7 @@
 #include "core/plan/recipe.h"
 
 #include "core/base/error.h"
+#include "core/bytes/json.h"
 #include "core/plan/fit.h"
 
 #include <inttypes.h>
@@ -32,41 +33,29 @@ void nn_recipe_key(const nn_request *request, nn_text *key) {
     }
 }
 
-static json_t *unless_failed(json_t *json, bool failed) {
-    if (!failed)
-        return json;
-    json_decref(json);
-    return NULL;
-}
-
 json_t *nn_recipe_knobs(const nn_choice *choice) {
     json_t *knobs = json_object();
-    bool failed = false;
     for (size_t i = 0; i < NNINFER_MAX_KNOBS && choice->stage->knobs[i]; i++)
-        failed |= json_object_set_new(knobs, choice->stage->knobs[i],
-                                      json_integer(choice->plan.knobs[i])) != 0;
-    return unless_failed(knobs, failed);
+        nn_json_set(&knobs, choice->stage->knobs[i], json_integer(choice->plan.knobs[i]));
+    return knobs;
 }
 
 static json_t *region_recipe(const nn_region *region) {
     json_t *stages = json_array();
-    bool failed = false;
     for (const nn_choice *choice = region->choices; choice < region->choices + region->count;
          choice++)
-        failed |= json_array_append_new(stages, json_pack("{ss so}", "stage", choice->stage->name,
-                                                          "knobs", nn_recipe_knobs(choice))) != 0;
+        nn_json_append(&stages, json_pack("{ss so}", "stage", choice->stage->name, "knobs",
+                                          nn_recipe_knobs(choice)));
     return json_pack("{sI si sI so}", "tile_rows", (json_int_t)region->tile_rows, "items",
-                     region->items, "parts", (json_int_t)region->parts, "stages",
-                     unless_failed(stages, failed));
+                     region->items, "parts", (json_int_t)region->parts, "stages", stages);
 }
 
 json_t *nn_recipe_of(const nn_plan *plan) {
     json_t *regions = json_array();
-    bool failed = false;
     for (size_t i = 0; i < plan->region_count; i++)
-        failed |= json_array_append_new(regions, region_recipe(&plan->regions[i])) != 0;
+        nn_json_append(&regions, region_recipe(&plan->regions[i]));
     return json_pack("{si sI so}", "version", RECIPE_VERSION, "slice_rows",
-                     (json_int_t)plan->request.rows, "regions", unless_failed(regions, failed));
+                     (json_int_t)plan->request.rows, "regions", regions);
 }
 
 /* A recipe names knobs, not variants, so that it outlives a change in their order or number. */

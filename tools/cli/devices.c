@@ -8,15 +8,15 @@ static const char *const kinds[] = {"cpu", "gpu", "other"};
 static json_t *device_json(const nninfer_device_info *device) {
     return json_pack(
         "{s:I, s:o, s:s, s:o, s:o, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:b}", "index",
-        (json_int_t)device->index, "name", json_text(device->name), "kind", kinds[device->kind],
-        "platform", json_text(device->platform), "driver", json_text(device->driver), "version",
-        json_text(device->version), "compute_units", (json_int_t)device->compute_units, "clock_mhz",
-        (json_int_t)device->clock_mhz, "vector_width", (json_int_t)device->vector_width,
-        "max_group_size", (json_int_t)device->max_group_size, "local_bytes",
-        (json_int_t)device->local_bytes, "global_bytes", (json_int_t)device->global_bytes,
-        "max_buffer_bytes", (json_int_t)device->max_buffer_bytes, "cache_bytes",
-        (json_int_t)device->cache_bytes, "shares_host_memory", device->shares_host_memory,
-        "runs_on_caller", device->runs_on_caller);
+        (json_int_t)device->index, "name", nn_json_text(device->name), "kind", kinds[device->kind],
+        "platform", nn_json_text(device->platform), "driver", nn_json_text(device->driver),
+        "version", nn_json_text(device->version), "compute_units",
+        (json_int_t)device->compute_units, "clock_mhz", (json_int_t)device->clock_mhz,
+        "vector_width", (json_int_t)device->vector_width, "max_group_size",
+        (json_int_t)device->max_group_size, "local_bytes", (json_int_t)device->local_bytes,
+        "global_bytes", (json_int_t)device->global_bytes, "max_buffer_bytes",
+        (json_int_t)device->max_buffer_bytes, "cache_bytes", (json_int_t)device->cache_bytes,
+        "shares_host_memory", device->shares_host_memory, "runs_on_caller", device->runs_on_caller);
 }
 
 static void print_device(const nninfer_device_info *device) {
@@ -41,6 +41,6 @@ nninfer_status command_devices(cli_job *job) {
     }
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
-        json_push(&list, device_json(nninfer_device_at(i)));
+        nn_json_append(&list, device_json(nninfer_device_at(i)));
     return print_json(stdout, list, JSON_INDENT(2));
 }

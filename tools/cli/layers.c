@@ -34,7 +34,7 @@ static json_t *default_json(const nninfer_attribute *attribute) {
     case NNINFER_ATTRIBUTE_BOOL:
         return json_boolean(attribute->preset != 0);
     case NNINFER_ATTRIBUTE_CHOICE:
-        return json_text(attribute->choices[(size_t)attribute->preset]);
+        return nn_json_text(attribute->choices[(size_t)attribute->preset]);
     case NNINFER_ATTRIBUTE_INTS:
         return json_array();
     default:
@@ -45,7 +45,7 @@ static json_t *default_json(const nninfer_attribute *attribute) {
 static json_t *attribute_json(const nninfer_attribute *attribute) {
     json_t *choices = json_array();
     for (const char *const *choice = attribute->choices; choice && *choice; choice++)
-        json_push(&choices, json_text(*choice));
+        nn_json_append(&choices, nn_json_text(*choice));
     bool limited = has_range(attribute);
     return json_pack("{s:s, s:s, s:s, s:b, s:o, s:o, s:o, s:o}", "name", attribute->name, "kind",
                      kinds[attribute->kind], "help", or_empty(attribute->help), "required",
@@ -57,13 +57,13 @@ static json_t *attribute_json(const nninfer_attribute *attribute) {
 static json_t *type_json(const nninfer_layer_type *type) {
     json_t *operands = json_array(), *attributes = json_array();
     for (const nninfer_operand *each = nninfer_operands_of(type); each->name; each++)
-        json_push(&operands,
-                  json_pack("{s:s, s:s, s:b, s:b, s:b}", "name", each->name, "help",
-                            or_empty(each->help), "weight", each->flags & NNINFER_OPERAND_WEIGHT,
-                            "optional", each->flags & NNINFER_OPERAND_OPTIONAL, "repeated",
-                            each->flags & NNINFER_OPERAND_REPEATED));
+        nn_json_append(&operands, json_pack("{s:s, s:s, s:b, s:b, s:b}", "name", each->name, "help",
+                                            or_empty(each->help), "weight",
+                                            each->flags & NNINFER_OPERAND_WEIGHT, "optional",
+                                            each->flags & NNINFER_OPERAND_OPTIONAL, "repeated",
+                                            each->flags & NNINFER_OPERAND_REPEATED));
     for (const nninfer_attribute *each = nninfer_attributes_of(type); each->name; each++)
-        json_push(&attributes, attribute_json(each));
+        nn_json_append(&attributes, attribute_json(each));
     return json_pack("{s:s, s:s, s:s, s:o, s:o}", "name", type->name, "help", or_empty(type->help),
                      "form", form_of(type), "operands", operands, "attributes", attributes);
 }
@@ -133,6 +133,6 @@ nninfer_status command_layers(cli_job *job) {
     }
     json_t *list = json_array();
     for (size_t i = 0; nninfer_layer_type_at(i); i++)
-        json_push(&list, type_json(nninfer_layer_type_at(i)));
+        nn_json_append(&list, type_json(nninfer_layer_type_at(i)));
     return print_json(stdout, list, JSON_INDENT(2));
 }

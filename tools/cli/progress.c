@@ -25,19 +25,19 @@ static json_t *event_json(const nninfer_event *event) {
     json_int_t done = (json_int_t)event->rows_done;
     switch (event->kind) {
     case NNINFER_EVENT_LOAD:
-        return json_pack("{s:s, s:o}", "event", kind, "name", json_text(event->name));
+        return json_pack("{s:s, s:o}", "event", kind, "name", nn_json_text(event->name));
     case NNINFER_EVENT_START:
-        return json_pack("{s:s, s:o, s:I, s:o}", "event", kind, "name", json_text(event->name),
+        return json_pack("{s:s, s:o, s:I, s:o}", "event", kind, "name", nn_json_text(event->name),
                          "count", count, "rows", count_or_null(event->rows));
     case NNINFER_EVENT_LAYER:
         return json_pack("{s:s, s:o, s:I, s:I, s:I, s:o, s:b, s:I}", "event", kind, "name",
-                         json_text(event->name), "index", index, "count", count, "rows_done", done,
-                         "rows", count_or_null(event->rows), "fused", event->fused, "device_ns",
-                         (json_int_t)event->device_ns);
+                         nn_json_text(event->name), "index", index, "count", count, "rows_done",
+                         done, "rows", count_or_null(event->rows), "fused", event->fused,
+                         "device_ns", (json_int_t)event->device_ns);
     case NNINFER_EVENT_DONE:
         return json_pack("{s:s, s:I, s:I}", "event", kind, "rows_done", done, "rows", done);
     default:
-        return json_pack("{s:s, s:o, s:I, s:I}", "event", kind, "name", json_text(event->name),
+        return json_pack("{s:s, s:o, s:I, s:I}", "event", kind, "name", nn_json_text(event->name),
                          "index", index, "count", count);
     }
 }

@@ -58,23 +58,8 @@ void say(const char *format, ...) {
     fputs(after, stdout);
 }
 
-json_t *json_text(const char *text) {
-    char *valid = nn_utf8_repair(text);
-    json_t *string = json_string(valid);
-    free(valid);
-    return string;
-}
-
-void json_push(json_t **array, json_t *item) {
-    if (json_array_append_new(*array, item) != 0) {
-        json_decref(*array);
-        *array = NULL;
-    }
-}
-
 nninfer_status print_json(FILE *stream, json_t *value, size_t flags) {
-    char *text = json_dumps(value, flags | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
-    json_decref(value);
+    char *text = nn_json_dump(value, flags | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
     if (!text)
         return OUT_OF_MEMORY();
     fprintf(stream, "%s\n", text);

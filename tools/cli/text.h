@@ -3,6 +3,7 @@
 #ifndef NN_CLI_TEXT_H
 #define NN_CLI_TEXT_H
 
+#include "core/bytes/json.h"
 #include "nninfer/nninfer.h"
 
 #include <jansson.h>
@@ -16,12 +17,6 @@ void put_cell(FILE *stream, const char *text);
 
 /* Prints printable text on standard output. Only the ends of `format` may hold newlines. */
 void say(const char *format, ...) NNINFER_PRINTF(1, 2);
-
-/* A JSON string from any bytes. */
-json_t *json_text(const char *text);
-
-/* Appends `item`, which it takes. If memory runs out, the array becomes NULL. */
-void json_push(json_t **array, json_t *item);
 
 /* Prints a value in ASCII and a newline, and releases it. NULL is a failed allocation. */
 nninfer_status print_json(FILE *stream, json_t *value, size_t flags);

@@ -19,7 +19,7 @@ static void put_record(trace_file *trace, json_t *record, const char *before) {
 
 static json_t *track_name(int track, const char *name) {
     return json_pack("{s:s, s:s, s:i, s:i, s:{s:o}}", "name", "thread_name", "ph", "M", "pid", 1,
-                     "tid", track, "args", "name", json_text(name));
+                     "tid", track, "args", "name", nn_json_text(name));
 }
 
 nninfer_status trace_open(trace_file *trace, const char *path) {
@@ -35,7 +35,7 @@ static void close_span(trace_file *trace) {
     const nninfer_event *event = &trace->event;
     put_record(trace,
                json_pack("{s:o, s:s, s:s, s:i, s:i, s:f, s:f, s:{s:I, s:b}}", "name",
-                         json_text(trace->name), "cat", "device", "ph", "X", "pid", 1, "tid",
+                         nn_json_text(trace->name), "cat", "device", "ph", "X", "pid", 1, "tid",
                          FIRST_DEVICE_TRACK + device_of(event), "ts", trace->span_start, "dur",
                          (double)event->device_ns / 1e3, "args", "rows_done",
                          (json_int_t)event->rows_done, "fused", event->fused),
@@ -49,8 +49,8 @@ static void add_mark(trace_file *trace, const nninfer_event *event) {
     snprintf(name, sizeof name, "%s %s", event->kind == NNINFER_EVENT_LOAD ? "load" : "compile",
              event->name);
     put_record(trace,
-               json_pack("{s:o, s:s, s:s, s:i, s:i, s:f}", "name", json_text(name), "cat", "host",
-                         "ph", "i", "pid", 1, "tid", HOST_TRACK, "ts", microseconds(trace)),
+               json_pack("{s:o, s:s, s:s, s:i, s:i, s:f}", "name", nn_json_text(name), "cat",
+                         "host", "ph", "i", "pid", 1, "tid", HOST_TRACK, "ts", microseconds(trace)),
                ",");
 }
 

@@ -159,7 +159,7 @@ typedef struct nninfer_model_options {
     const nninfer_shape_hint *shape_hints;
     size_t shape_hint_count;
     bool keep_sizes_open; /* the shape hints are only examples, and fix no size */
-    bool half_tensors; /* makes every float32 input and output float16, on host and device */
+    bool half_tensors;    /* makes every float32 input and output float16, on host and device */
     /* Layer types beyond those linked in, NULL-terminated. They must outlive the model. */
     const struct nninfer_layer_type *const *layer_types;
     nninfer_listener listener;
@@ -176,7 +176,8 @@ NNINFER_API nninfer_status nninfer_model_load(const char *path,
                                               nninfer_model **model);
 
 /* Writes a model as the .yaml file `path`, which gives the same results when loaded. Its weights,
- * if it has any, go beside it under the same name with the extension .safetensors. */
+ * if it has any, go beside it under the same name with the extension .safetensors. That fails
+ * if there is such a file already, but no `path` that it could belong to. */
 NNINFER_API nninfer_status nninfer_model_save(const nninfer_model *model, const char *path);
 
 /* Drops the caller's reference; sessions keep their own. NULL is allowed. */
