@@ -34,10 +34,6 @@ outside_needs=(
     "git has_program git"
     "dpkg-dev has_program dpkg-shlibdeps"
 )
-fuzz_needs=(
-    "clang has_program clang"
-    "libclang-rt-dev has_clang_runtime fuzzer"
-)
 lint_needs=(
     "clang-format has_program clang-format"
     "clang-tidy has_program clang-tidy"
