@@ -48,9 +48,10 @@ END_TEST
 START_TEST(a_closed_pipe_changes_no_file) {
     take_names();
     signal(SIGPIPE, _i ? SIG_IGN : SIG_DFL);
-    outcome result =
-        shell(ROWS_THAT_FILL_A_PIPE
-              " >rows; { " RUN "rows -o kept.npy --top 1; echo $? >status; } | true; cat status");
+    outcome result = shell(
+        ROWS_THAT_FILL_A_PIPE
+        " >rows; { nninfer 2-2 --device reference --trace kept.json rows -o kept.npy --top 1; "
+        "echo $? >status; } | true; cat status");
     signal(SIGPIPE, SIG_DFL);
     ck_assert_str_eq(result.out, _i ? "1\n" : "141\n");
     ck_assert(_i ? strstr(result.err, "Broken pipe") != NULL : !result.err[0]);
