@@ -89,7 +89,7 @@ void nn_text_free(nn_text *text) {
     *text = (nn_text){0};
 }
 
-void nninfer_free(char *text) { free(text); }
+void nninfer_free(void *text) { free(text); }
 
 static int lower(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
 

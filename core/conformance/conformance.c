@@ -26,7 +26,7 @@ static trial trial_at(size_t index, bool gpu, const nninfer_layer_type *const *a
                   .planned_rows = CYCLE(PLANNED_ROWS, index + index / COUNT(PLANNED_ROWS)),
                   .position = CYCLE(POSITIONS, index),
                   .overrides = {.shape = gpu ? NN_GPU_SHAPE : NN_CPU_SHAPE, .guard = true}};
-    if (options->small) {
+    if (options->for_simulator) {
         width = width > 100 ? width / 10 : width;
         test.planned_rows = test.planned_rows > 9 ? 9 : test.planned_rows;
     }

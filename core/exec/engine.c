@@ -100,9 +100,9 @@ static nninfer_status set_up(nn_engine *engine, const nninfer_options *options) 
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%d is not a strategy", (int)options->strategy);
     if ((unsigned)options->precision > NNINFER_PRECISION_F16)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%d is not a precision", (int)options->precision);
-    if ((unsigned)options->waiting > NNINFER_WAIT_LOW_CPU)
-        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%d is not a way to wait", (int)options->waiting);
-    engine->waiting = options->waiting;
+    if ((unsigned)options->wait > NNINFER_WAIT_LOW_CPU)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%d is not a way to wait", (int)options->wait);
+    engine->waiting = options->wait;
     engine->logger = (nn_logger){options->logger, options->logger_user};
     engine->strategy = options->strategy;
     engine->resident = options->resident;
@@ -192,7 +192,7 @@ nninfer_options nn_engine_options(const nn_engine *engine) {
     return (nninfer_options){.size = sizeof(nninfer_options),
                              .device = engine->queue ? NULL : engine->device,
                              .queue = engine->queue,
-                             .waiting = engine->waiting,
+                             .wait = engine->waiting,
                              .logger = engine->logger.function,
                              .logger_user = engine->logger.user,
                              .strategy = engine->strategy,

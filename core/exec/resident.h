@@ -22,7 +22,7 @@ typedef struct {
     size_t rows, missed_calls;
 } nn_resident;
 
-/* residence.c: plans, builds and tests the engine's crew, once. A refusal is no error. With a
+/* crew.c: plans, builds and tests the engine's crew, once. A refusal is no error. With a
  * `rival`, a plan for one row, the crew is launched for each call and must be faster than that. */
 nninfer_status nn_engine_residence(nn_engine *engine, const nn_compiled *rival,
                                    const nn_listener *listener, const nn_residence **residence);

@@ -48,9 +48,10 @@ nninfer_status nn_session_open(nninfer_model *model, const nninfer_options *give
     return NNINFER_OK;
 }
 
-nninfer_status nninfer_open_model(nninfer_model *model, const nninfer_options *options,
+nninfer_status nninfer_open_model(const nninfer_model *model, const nninfer_options *options,
                                   nninfer_session **session) {
-    return nn_session_open(model, options, NULL, session);
+    /* All that a session changes in a model is its count of references, and what it caches. */
+    return nn_session_open((nninfer_model *)model, options, NULL, session);
 }
 
 nninfer_status nn_session_clone(const nninfer_session *session, cl_command_queue queue,

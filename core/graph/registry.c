@@ -49,7 +49,7 @@ static bool is_unset(void *const *reserved, size_t count) {
 static bool is_understood(const nninfer_layer_type *type) {
     bool known = IS_UNSET(type->reserved) && IS_UNSET(type->map.reserved);
     for (const nninfer_operand *operand = nninfer_operands_of(type); operand->name; operand++)
-        known &= operand->flags < 2 * NNINFER_OPERAND_HALVED;
+        known &= operand->flags < 2 * NNINFER_OPERAND_HALVED && IS_UNSET(operand->reserved);
     for (const nninfer_attribute *attribute = nninfer_attributes_of(type); attribute->name;
          attribute++)
         known &= attribute->kind <= NNINFER_ATTRIBUTE_INTS && IS_UNSET(attribute->reserved);

@@ -9,5 +9,6 @@ nninfer_layer(
     deps = [
         "//kernels:math",
         "//layers/common",
+        "//layers/shape",
     ],
 )

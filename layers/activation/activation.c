@@ -1,6 +1,7 @@
 /* Activations: maps of one float32 input. */
 #include "layers/activation/activation.h"
 #include "kernels/math.cl.h"
+#include "layers/shape/features.h"
 
 #include <math.h>
 
@@ -45,22 +46,58 @@ static const nninfer_layer_type leaky_relu_type = {
     .onnx = NNINFER_ONNX({"LeakyRelu"}),
 };
 
-static double prelu(const nninfer_node *node, const double *x) {
+static double sloped_relu(const nninfer_node *node, const double *x) {
     return x[0] < 0 ? x[0] * x[1] : x[0];
+}
+
+static const nninfer_layer_type sloped_relu_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "sloped_relu",
+    .help = "x, or slope * x below 0",
+    .operands =
+        (const nninfer_operand[]){
+            {"x", 0, "the input"},
+            {"slope", NNINFER_OPERAND_WEIGHT, "broadcast over x"},
+            {0},
+        },
+    .map = {"x < 0.0f ? slope * x : x", .operations = 2, .evaluate = sloped_relu},
+    .onnx = NNINFER_ONNX({"PRelu", activation_map_prelu, .inputs = 2}),
+};
+
+static nninfer_status infer_prelu(const nninfer_node *node, nninfer_type *type,
+                                  nninfer_shape *shape) {
+    return node->inputs[1]->count == 1 ? NNINFER_OK
+                                       : features_check(node, 1, node->settings[0].number);
+}
+
+static const nninfer_value *compose_prelu(nninfer_graph *graph, const nninfer_node *node) {
+    const nninfer_value *slope = node->inputs[1]->count == 1
+                                     ? add_reshape(graph, node->inputs[1], &(nninfer_shape){0})
+                                     : add_features(graph, node, 1, node->settings[0].number);
+    return nninfer_add_node(graph, "sloped_relu", NNINFER_INPUTS(node->inputs[0], slope), NULL);
+}
+
+static const nninfer_value *sample_prelu(nninfer_graph *graph, const nninfer_value *x) {
+    const nninfer_value *weight =
+        nninfer_add_random(graph, &(nninfer_shape){1, {x->shape.dims[0]}}, 1, 0, 1);
+    return nninfer_add_node(graph, "prelu", NNINFER_INPUTS(x, weight),
+                            NNINFER_SETTINGS({"axis", .number = 0}));
 }
 
 static const nninfer_layer_type prelu_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "prelu",
-    .help = "x, or weight * x below 0",
+    .help = "x, or weight * x below 0, as in PyTorch",
     .operands =
         (const nninfer_operand[]){
             {"x", 0, "the input"},
-            {"weight", NNINFER_OPERAND_WEIGHT, "the slopes below 0, broadcast over x"},
+            {"weight", NNINFER_OPERAND_WEIGHT, "one slope, or one for each feature"},
             {0},
         },
-    .map = {"x < 0.0f ? weight * x : x", .operations = 2, .evaluate = prelu},
-    .onnx = NNINFER_ONNX({"PRelu", activation_map_prelu, .inputs = 2}),
+    .attributes = (const nninfer_attribute[]){FEATURES_AXIS_ROW, {0}},
+    .infer = infer_prelu,
+    .compose = compose_prelu,
+    .sample = sample_prelu,
 };
 
 static double elu(const nninfer_node *node, const double *x) {
@@ -263,9 +300,22 @@ static const nninfer_layer_type thresholded_relu_type = {
 };
 
 const nninfer_layer_type *const activation_layers[] = {
-    &relu_type,     &leaky_relu_type,   &prelu_type,      &elu_type,
-    &selu_type,     &celu_type,         &sigmoid_type,    &tanh_type,
-    &gelu_type,     &silu_type,         &softplus_type,   &mish_type,
-    &softsign_type, &hard_sigmoid_type, &hard_swish_type, &thresholded_relu_type,
+    &relu_type,
+    &leaky_relu_type,
+    &prelu_type,
+    &sloped_relu_type,
+    &elu_type,
+    &selu_type,
+    &celu_type,
+    &sigmoid_type,
+    &tanh_type,
+    &gelu_type,
+    &silu_type,
+    &softplus_type,
+    &mish_type,
+    &softsign_type,
+    &hard_sigmoid_type,
+    &hard_swish_type,
+    &thresholded_relu_type,
     NULL,
 };

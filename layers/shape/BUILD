@@ -3,5 +3,8 @@ load("//tools/bazel:rules.bzl", "nninfer_layer")
 nninfer_layer(
     name = "shape",
     srcs = glob(["*.c"]) + ["onnx.h"],
-    hdrs = ["reshape.h"],
+    hdrs = [
+        "features.h",
+        "reshape.h",
+    ],
 )

@@ -15,7 +15,7 @@ static inline size_t number_in(const char *variable, size_t otherwise) {
 static inline nninfer_check_options chosen_options(void) {
     return (nninfer_check_options){.size = sizeof(nninfer_check_options),
                                    .rounds = number_in("NNINFER_CONFORMANCE_ROUNDS", 1),
-                                   .small = number_in("NNINFER_CONFORMANCE_SMALL", 0)};
+                                   .for_simulator = number_in("NNINFER_CONFORMANCE_SMALL", 0)};
 }
 
 /* Until the program ends. */

@@ -289,7 +289,7 @@ static setup SETUPS[] = {
      .overrides = {.staged = true, .max_slice_rows = ROWS}},
     {"the caller's memory in place", play_prepared, large_model, 128, .threaded = true},
     {"a GPU's kernels, in half precision and asleep", play_prepared, .rows = 1, LISTENING,
-     .options.precision = NNINFER_PRECISION_F16, .options.waiting = NNINFER_WAIT_LOW_CPU,
+     .options.precision = NNINFER_PRECISION_F16, .options.wait = NNINFER_WAIT_LOW_CPU,
      .overrides.shape = NN_GPU_SHAPE},
     {"checked indices", play_prepared, look_up},
     {"an open length", play_prepared, open_length},

@@ -140,7 +140,7 @@ START_TEST(the_low_cpu_wait_sleeps_where_the_driver_would_spin) {
     batch data = make_batch(model, 1);
     nninfer_options options = {.size = sizeof options,
                                .device = pocl_device(false),
-                               .waiting = _i ? NNINFER_WAIT_LOW_CPU : NNINFER_WAIT_FASTEST};
+                               .wait = _i ? NNINFER_WAIT_LOW_CPU : NNINFER_WAIT_FASTEST};
     nninfer_session *session = NULL;
     cl_command_queue queue = NULL;
     ASSERT_OK(nn_session_open(model, &options, &(nn_overrides){.shape = NN_GPU_SHAPE}, &session));

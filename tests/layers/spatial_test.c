@@ -109,6 +109,9 @@ static const struct {
      "weight: [[[1, 0], [0, 1], [0, 0]]]}",
      "6 11"},
     {"{type: max_pool2d, kernel_size: 2}", "5 8"},
+    {"{type: pad, pads: [0, -1]}, abs, neg, {type: prelu, weight: [1, 10], axis: 0}, {type: "
+     "reduce_sum, axes: [1, 2]}",
+     "-8.5 -210"},
     {"{type: max_pool1d, kernel_size: 2, layout: channels_last}", "1 5 3 7 8 -1"},
     {"{type: avg_pool1d, kernel_size: 2, padding: [1, 0]}", "0.5 0.5 0.25 -0.5 3.5 3.5 1 0.5"},
     {"{type: pad, pads: [-2, 1], value: 9}", "3 9 -6 9 -1 9 -3 9"},
@@ -140,6 +143,10 @@ static const struct {
     {"{type: pad, pads: [-3, 1], mode: edge}", "leaves nothing of axis 2"},
     {"{type: batch_norm, weight: &two [1, 1], bias: *two, running_mean: *two, running_var: *two}",
      "say `axis: 0`"},
+    {"{type: pad, pads: [0, -1]}, {type: batch_norm, weight: &two [1, 1], bias: *two, "
+     "running_mean: *two, running_var: *two}",
+     "fits two axes of [2, 2, 2]"},
+    {"{type: pad, pads: [0, -1]}, {type: prelu, weight: [1, 10]}", "fits two axes of [2, 2, 2]"},
 };
 
 START_TEST(bad_layers_are_refused) {

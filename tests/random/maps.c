@@ -19,7 +19,7 @@ const nninfer_value *draw_activation(drawing *d, const nninfer_value *x) {
     double alpha = 0.1 + nn_random(state);
     switch (below(state, 8)) {
     case 0:
-        return NODE(d, "prelu", x, constant(d, x->type, shrunk(d, x->shape), 1));
+        return NODE(d, "sloped_relu", x, constant(d, x->type, shrunk(d, x->shape), 1));
     case 1:
         return NODE_WITH(d, "clip", x, {"low", -alpha}, {"high", 0.75});
     case 2:

@@ -15,7 +15,7 @@ static nninfer_session *open_sliced(nninfer_model *model, bool sleeps) {
     nninfer_options options = {.size = sizeof options,
                                .device = pocl_device(false),
                                .strategy = NNINFER_STRATEGY_FUSED,
-                               .waiting = sleeps ? NNINFER_WAIT_LOW_CPU : NNINFER_WAIT_FASTEST};
+                               .wait = sleeps ? NNINFER_WAIT_LOW_CPU : NNINFER_WAIT_FASTEST};
     nn_overrides overrides = {.shape = sleeps ? NN_GPU_SHAPE : NN_OWN_SHAPE};
     nninfer_session *session = NULL;
     ASSERT_OK(nn_session_open(model, &options, &overrides, &session));

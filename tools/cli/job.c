@@ -146,7 +146,7 @@ nninfer_status job_open_session(cli_job *job) {
                                .device = job->options->device,
                                .strategy = job->options->strategy,
                                .precision = job->options->precision,
-                               .waiting = job->options->waiting,
+                               .wait = job->options->waiting,
                                .resident = job->options->resident,
                                .listener = progress_listener(&job->progress),
                                .user = &job->progress};

@@ -9,7 +9,7 @@ static const char *const kinds[] = {"float", "int", "bool", "choice", "ints"};
 static const char *or_empty(const char *text) { return text ? text : ""; }
 
 static const char *form_of(const nninfer_layer_type *type) {
-    return type->view ? "view" : type->stages ? "stage" : type->compose ? "composed" : "map";
+    return type->view ? "view" : type->stages ? "stage" : type->compose ? "composition" : "map";
 }
 
 static bool has_range(const nninfer_attribute *attribute) {
@@ -84,6 +84,8 @@ static void print_attribute(const nninfer_attribute *attribute) {
         say("; default %s)\n", attribute->preset != 0 ? "true" : "false");
     else if (attribute->kind == NNINFER_ATTRIBUTE_INTS)
         say("; default [])\n");
+    else if (isnan(attribute->preset))
+        say(")\n");
     else
         say("; default %.10g)\n", attribute->preset);
 }

@@ -26,6 +26,9 @@ static json_t *event_json(const nninfer_event *event) {
     switch (event->kind) {
     case NNINFER_EVENT_LOAD:
         return json_pack("{s:s, s:o}", "event", kind, "name", nn_json_text(event->name));
+    case NNINFER_EVENT_TUNE:
+        return json_pack("{s:s, s:o, s:I, s:I}", "event", kind, "name", nn_json_text(event->name),
+                         "index", index, "device_ns", (json_int_t)event->device_ns);
     case NNINFER_EVENT_START:
         return json_pack("{s:s, s:o, s:I, s:o}", "event", kind, "name", nn_json_text(event->name),
                          "count", count, "rows", count_or_null(event->rows));
@@ -69,7 +72,8 @@ static void describe(const progress_meter *progress, const nninfer_event *event,
         snprintf(line, LINE_BYTES, "compiling kernel %zu of %zu (%s)", event->index + 1,
                  event->count, event->name);
     else if (event->kind == NNINFER_EVENT_TUNE)
-        snprintf(line, LINE_BYTES, "tuning: candidate %zu of %zu", event->index + 1, event->count);
+        snprintf(line, LINE_BYTES, "tuning: %zu candidates tried, the best takes %.1f us",
+                 event->index + 1, (double)event->device_ns / 1000);
     else if (event->kind == NNINFER_EVENT_START)
         snprintf(line, LINE_BYTES, "running on %s", event->name);
     else

@@ -9,8 +9,8 @@ extern "C" {
 #endif
 
 typedef struct nninfer_check_options {
-    size_t size; /* sizeof(nninfer_check_options) */
-    bool small; /* only narrow layers and few rows, for a simulator */
+    size_t size;        /* sizeof(nninfer_check_options) */
+    bool for_simulator; /* only narrow layers and few rows */
     /* Each round tries every width once, with other variants and limits. Default: 1. */
     size_t rounds;
 } nninfer_check_options;

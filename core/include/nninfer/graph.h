@@ -33,6 +33,7 @@ typedef struct nninfer_setting {
     double number;
     const int64_t *list;
     size_t length;
+    const void *reserved; /* NULL; room for other kinds of value */
 } nninfer_setting;
 
 struct nninfer_node {

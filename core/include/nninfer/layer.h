@@ -6,8 +6,10 @@
  *   a map    is an expression over broadcast elements, folded into its producer's store;
  *   a stage  is OpenCL C in which a work-group computes a tile of rows. Core chains stages into
  *            one kernel, or gives one a dispatch of its own and spreads it over many groups.
+ * Or else it is a composition: only a name for nodes of other types.
  *
- * Leave each `reserved` field zero. Later releases put new fields there, so that no size changes. */
+ * Leave each `reserved` field zero. Later releases put new fields there, so that no size changes.
+ */
 #ifndef NNINFER_LAYER_H
 #define NNINFER_LAYER_H
 
@@ -35,6 +37,7 @@ typedef struct nninfer_operand {
     const char *name;
     unsigned flags;
     const char *help;
+    void *reserved[2];
 } nninfer_operand;
 
 typedef enum nninfer_attribute_kind {
@@ -50,8 +53,8 @@ typedef struct nninfer_attribute {
     nninfer_attribute_kind kind;
     const char *help;
     bool required;
-    double preset;              /* the value when none is given */
-    double min, max;            /* inclusive; no limits when both are 0 */
+    double preset;   /* the value when none is given; with NAN, a composition can tell that */
+    double min, max; /* inclusive; no limits when both are 0 */
     const char *const *choices; /* NULL-terminated */
     void *reserved[2];
 } nninfer_attribute;

@@ -50,7 +50,7 @@ typedef enum nninfer_status {
 NNINFER_API const char *nninfer_error(void);
 
 /* Frees text that a function of this library returned through a `char **`. */
-NNINFER_API void nninfer_free(char *text);
+NNINFER_API void nninfer_free(void *text);
 
 /* ---- Tensors ---- */
 
@@ -263,7 +263,7 @@ typedef struct nninfer_options {
     const char *device;
     nninfer_strategy strategy;
     nninfer_precision precision;
-    nninfer_waiting waiting;
+    nninfer_waiting wait;
     /* Low-latency mode: a kernel stays on the device, and serves calls of a few rows with no
      * dispatch. Where it cannot, they are dispatched. See docs/low-latency.md. */
     bool resident;
@@ -283,7 +283,8 @@ typedef struct nninfer_options {
 NNINFER_API nninfer_status nninfer_open(const char *path, const nninfer_options *options,
                                         nninfer_session **session);
 
-NNINFER_API nninfer_status nninfer_open_model(nninfer_model *model, const nninfer_options *options,
+NNINFER_API nninfer_status nninfer_open_model(const nninfer_model *model,
+                                              const nninfer_options *options,
                                               nninfer_session **session);
 
 /* A session for another thread that shares this one's built kernels and device weights. It starts

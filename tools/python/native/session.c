@@ -31,7 +31,7 @@ static PyObject *open_session(PyObject *module, PyObject *arguments) {
     options.strategy = (nninfer_strategy)strategy;
     options.precision = (nninfer_precision)precision;
     options.resident = resident;
-    options.waiting = (nninfer_waiting)waiting;
+    options.wait = (nninfer_waiting)waiting;
     nninfer_session *session = NULL;
     nninfer_status status = NNINFER_OK;
     WITHOUT_GIL(status = nninfer_open_model(model, &options, &session));

@@ -1,8 +1,8 @@
 /* Choosing, building and testing an engine's crew. */
+#include "core/plan/crew.h"
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/exec/resident.h"
-#include "core/plan/crew.h"
 
 #include <math.h>
 
