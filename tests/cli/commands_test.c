@@ -126,7 +126,7 @@ START_TEST(tune) {
     const char *text = output_of("nninfer tune 8-8-2 --seconds 0.5");
     ASSERT_CONTAINS(text, "Stored in /");
     text = output_of("nninfer tune 8-8-2 --seconds 60 --progress json 2>&1 | grep -m1 '\"tune\"'");
-    ASSERT_CONTAINS(text, "\"index\":0,\"device_ns\":");
+    ASSERT_CONTAINS(text, "\"index\":1,\"device_ns\":");
     text = output_of("nninfer explain 8-8-2");
     ASSERT_CONTAINS(text, "(tuned)");
 }

@@ -51,7 +51,7 @@ static const struct {
      {0, 0, 0, -0.375, -4.9998332e-05, 0, 0.29166667, 2.2916667, 13.5, 90, 10000, 0, INFINITY,
       NAN}},
     {"thresholded_relu", {0, 0, 0, 0, 0, 0, 0, 2.5, 13.5, 90, 10000, 0, INFINITY, NAN}},
-    {"prelu",
+    {"sloped_relu",
      {-2500, -22.5, -3.375, -0.375, -2.5e-05, 0, 0.5, 2.5, 13.5, 90, 10000, -INFINITY, INFINITY,
       NAN}},
     {"clip", {-0.5, -0.5, -0.5, -0.5, -1e-4, 0, 0.5, 0.75, 0.75, 0.75, 0.75, -0.5, 0.75, NAN}},
@@ -89,7 +89,7 @@ static const struct {
 enum { FUNCTIONS = COUNT_OF(functions), WIDTH = 16 };
 
 static const nninfer_value *apply(nninfer_graph *graph, const char *type, const nninfer_value *x) {
-    if (!strcmp(type, "prelu"))
+    if (!strcmp(type, "sloped_relu"))
         return nninfer_add_node(graph, type, NNINFER_INPUTS(x, nninfer_add_scalar(graph, 0.25F)),
                                 NULL);
     return nninfer_add_node(graph, type, &x, 1,
