@@ -133,6 +133,7 @@ const char *const yaml_seeds[] = {
     "1,\n"
     "   groups: 1, layout: channels_last, weight: [[[[1, 2]]]], bias: [3]}\n"
     "- {type: batch_norm, axis: -1, weight: [1], bias: [0], running_mean: [1], running_var: [2]}\n"
+    "- {type: prelu, axis: -1, weight: [0.25]}\n"
     "- {type: clip, low: 0, high: 6}\n"
     "- flatten\n",
     NULL,
