@@ -80,6 +80,9 @@ nninfer_status nn_session_take(nninfer_session *session, const nninfer_input *in
                                size_t input_count, const nninfer_output *outputs,
                                size_t output_count, size_t rows);
 
+/* The same, for the tensors that are bound. */
+nninfer_status nn_session_take_bound(nninfer_session *session, size_t rows);
+
 /* `kind` is "input" or "output". */
 nninfer_status nn_check_count(const char *kind, size_t given, size_t wanted, const void *array);
 nninfer_status nn_check_tensor(const nninfer_port *port, nninfer_input tensor, size_t rows);
