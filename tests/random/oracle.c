@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { SHAKES = 64, MAX_INPUTS = 64 };
 static const double SHAKE = 0x1p-18, REDUCED_SHAKE = 0x1p-10;
@@ -11,10 +12,12 @@ static const double SHAKE = 0x1p-18, REDUCED_SHAKE = 0x1p-10;
 static const double LARGEST = 1e12, REDUCED_LARGEST = 1e4;
 
 static void keep(oracle *self, const nninfer_value *value) {
-    if (value && !self->memory[nn_value_of(value)->id])
-        self->memory[nn_value_of(value)->id] =
-            value->data ? (void *)value->data
-                        : nn_graph_alloc(&self->graph, 1, nn_value_bytes(value));
+    if (!value || self->memory[nn_value_of(value)->id])
+        return;
+    void *memory = nn_graph_alloc(&self->graph, 1, nn_value_bytes(value));
+    if (memory && value->data)
+        memcpy(memory, value->data, nn_value_bytes(value));
+    self->memory[nn_value_of(value)->id] = memory;
 }
 
 static void *memory_of(const oracle *self, const nninfer_value *value) {
@@ -81,6 +84,20 @@ static void shake(const oracle *self, const nninfer_value *value, shaker *how) {
     }
 }
 
+/* A rounded weight errs alike at every position, so a later mean does not shrink that error. */
+static void shake_weights(const oracle *self, const nninfer_node *node, shaker *how) {
+    const nninfer_operand *operands = nninfer_operands_of(node->type);
+    for (size_t k = 0; operands[k].name; k++) {
+        const nninfer_value *weight =
+            operands[k].flags & NNINFER_OPERAND_HALVED ? node->inputs[k] : NULL;
+        if (!weight || !weight->data)
+            continue;
+        memcpy(memory_of(self, weight), weight->data, nn_value_bytes(weight));
+        if (fabs(how->amount) == REDUCED_SHAKE)
+            shake(self, weight, how);
+    }
+}
+
 static nninfer_status evaluate(oracle *self, const row *got, shaker *how) {
     const nninfer_graph *graph = &self->graph;
     for (size_t i = 0; i < graph->input_count; i++) {
@@ -97,6 +114,7 @@ static nninfer_status evaluate(oracle *self, const row *got, shaker *how) {
         const void *inputs[MAX_INPUTS];
         if (!memory_of(self, node->output))
             continue;
+        shake_weights(self, node, how);
         for (size_t k = 0; k < node->input_count; k++)
             inputs[k] = memory_of(self, node->inputs[k]);
         NN_TRY(nn_node_evaluate(node, inputs, memory_of(self, node->output)));
