@@ -146,8 +146,12 @@ nninfer_status nn_crew_generate(nn_arena *arena, const nn_crew *crew, const nnin
         for (size_t i = 0; i < region->count; i++)
             whole.choices[region->first + i] = region->choices[i];
     }
-    nn_writer writer = {
-        .arena = arena, .region = &whole, .target = target, .options = {.poison = poison}, .kernel = kernel, .sends = true};
+    nn_writer writer = {.arena = arena,
+                        .region = &whole,
+                        .target = target,
+                        .options = {.poison = poison},
+                        .kernel = kernel,
+                        .sends = true};
     nn_begin_kernel(&writer);
     write_stages(&writer, crew, &whole);
     write_entry(&writer, crew);

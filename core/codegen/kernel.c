@@ -211,7 +211,8 @@ void nn_write_prelude(nn_text *header, const nn_writer *writer) {
                    "#define HALF_PRECISION %d\n#define TILE_ROWS %" PRId64 "\n%s\n%s\n%s\n",
                    target->cooperative, target->vector, writer->region->items,
                    target->precision == NNINFER_PRECISION_F16, writer->region->tile_rows,
-                   prelude_cl, writer->options.matrix_unit ? writer->options.matrix_unit : "", halves_cl);
+                   prelude_cl, writer->options.matrix_unit ? writer->options.matrix_unit : "",
+                   halves_cl);
     if (writer->options.warpgroup_unit && needs_warpgroup_unit(writer))
         nn_text_append(header, writer->options.warpgroup_unit);
 }
@@ -250,9 +251,14 @@ nninfer_status nn_end_kernel(nn_writer *writer, nn_text *header) {
 }
 
 nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
-                                  const nninfer_target *target, nn_kernel_options options, nn_kernel *kernel) {
-    nn_writer writer = {
-        .arena = arena, .region = region, .target = target, .options = options, .kernel = kernel, .has_tables = true};
+                                  const nninfer_target *target, nn_kernel_options options,
+                                  nn_kernel *kernel) {
+    nn_writer writer = {.arena = arena,
+                        .region = region,
+                        .target = target,
+                        .options = options,
+                        .kernel = kernel,
+                        .has_tables = true};
     nn_begin_kernel(&writer);
     for (size_t i = 0; i < region->count; i++)
         nn_write_step(&writer, i);

@@ -43,7 +43,7 @@ typedef struct {
 
 typedef struct {
     const char *matrix_unit, *warpgroup_unit; /* the OpenCL C that reaches the target's units */
-    bool poison;          /* the kernel first fills its local memory with NaN */
+    bool poison;                              /* the kernel first fills its local memory with NaN */
     size_t carried_words; /* the region's one input port may arrive as an argument of this size */
 } nn_kernel_options;
 

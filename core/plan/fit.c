@@ -168,7 +168,7 @@ bool nn_weights_fit(const nn_limits *limits, const nninfer_node *node) {
         return true;
     nninfer_tile tile = {
         .target = &limits->target, .rows = 1, .tiles = 2, .items = 1, .alone = true};
-    while (limits->target.cooperative && 2 * tile.items <= nninfer_min(limits->max_items, 256))
+    while (limits->target.cooperative && tile.items <= nninfer_min(limits->max_items, 256) / 2)
         tile.items *= 2;
     for (nn_choice choice = {0}; nn_next_variant(&limits->target, &step, &choice);)
         if (!nn_step_plan(&step, &tile, &choice) && weight_bytes(&step, &choice.plan) + 128 <= room)

@@ -89,7 +89,8 @@ const nninfer_layer_type layer_norm_type = {
     .operands =
         (const nninfer_operand[]){
             {"x", 0, "the input"},
-            {"weight", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_OPTIONAL, "a scale for each feature"},
+            {"weight", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_OPTIONAL,
+             "a scale for each feature"},
             {"bias", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_OPTIONAL, "a shift for each feature"},
             {0},
         },
@@ -110,7 +111,8 @@ const nninfer_layer_type rms_norm_type = {
     .operands =
         (const nninfer_operand[]){
             {"x", 0, "the input"},
-            {"weight", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_OPTIONAL, "a scale for each feature"},
+            {"weight", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_OPTIONAL,
+             "a scale for each feature"},
             {0},
         },
     .attributes = NORMALIZE_EPSILON,

@@ -51,7 +51,9 @@ def compare_depths(machine: Machine, rounds: int) -> dict[str, Any]:
     for name in "chain", "residual":
         paths = [write_network(n, name == "residual", machine.new_folder()) for n in DEPTHS]
         for path in paths:
-            output_of(machine.programs / "nninfer", "convert", path, "-o", path.with_suffix(".yaml"))
+            output_of(
+                machine.programs / "nninfer", "convert", path, "-o", path.with_suffix(".yaml")
+            )
         for suffix, rows in itertools.product((".yaml", ".onnx"), (1, 4096)):
             times = [
                 [time_ms(machine, path.with_suffix(suffix), rows) for path in paths]
