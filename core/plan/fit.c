@@ -215,8 +215,13 @@ static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
             work.written_bytes += bytes * (double)request->rows;
         }
     }
-    if (nn_work_ns(&request->limits, &work) >= cost_to_beat)
+    region->cost_ns = nn_work_ns(&request->limits, &work);
+    if (region->cost_ns >= cost_to_beat)
         return false;
+    work.local_bytes = nn_list_blocks(fitter);
+    if (fitter->only_costs && work.local_bytes <= request->limits.max_local_bytes &&
+        nn_work_ns(&request->limits, &work) <= region->cost_ns)
+        return true;
     nn_lay_out(fitter);
     if (region->local_bytes > request->limits.max_local_bytes)
         return refuse(fitter, NO_ROOM);

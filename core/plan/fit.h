@@ -27,6 +27,8 @@ typedef struct {
     size_t *place_of;               /* by value id */
     size_t *first_read, *last_read; /* by place */
     nn_block *blocks;
+    size_t block_count;
+    bool only_costs; /* the region's offsets and local bytes are not wanted */
     struct nn_favourite *favourites;
 } nn_fitter;
 
@@ -55,8 +57,10 @@ bool nn_next_variant(const nninfer_target *target, const nn_step *step, nn_choic
 
 nninfer_status nn_region_copy(nn_arena *arena, const nn_region *region, nn_region *copy);
 
-/* layout.c: finds the region's places, and then their offsets in local memory. */
+/* layout.c: finds the region's places, their blocks of local memory, and then the blocks' offsets.
+ * Listing gives the bytes that the blocks would take if none shared. */
 void nn_find_places(nn_fitter *fitter);
+int64_t nn_list_blocks(nn_fitter *fitter);
 void nn_lay_out(nn_fitter *fitter);
 bool nn_stored_half(const nn_request *request, const nninfer_value *value);
 int64_t nn_chip_bytes(const nn_request *request, const nninfer_value *value, int64_t tile_rows);

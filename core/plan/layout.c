@@ -163,8 +163,16 @@ static int64_t lowest_gap(const nn_block *placed, size_t count, const nn_block *
     return offset;
 }
 
+int64_t nn_list_blocks(nn_fitter *fitter) {
+    int64_t bytes = 0;
+    fitter->block_count = collect_blocks(fitter);
+    for (size_t i = 0; i < fitter->block_count; i++)
+        bytes += fitter->blocks[i].bytes;
+    return bytes;
+}
+
 void nn_lay_out(nn_fitter *fitter) {
-    size_t count = collect_blocks(fitter);
+    size_t count = fitter->block_count;
     int64_t top = 0;
     qsort(fitter->blocks, count, sizeof(nn_block), larger_first);
     for (size_t i = 0; i < count; i++) {

@@ -9,10 +9,6 @@
 /* Longer chains save little, and the search must stay linear in the number of layers. */
 enum { MAX_CHAIN = 24 };
 
-/* A slice stays far below a display's watchdog, and keeps progress moving. */
-static const double MAX_SLICE_NS = 250e6;
-static const int64_t MAX_SLICE_BYTES = (int64_t)1 << 30, MAX_SLICE_ROWS = (int64_t)1 << 22;
-
 const char *nn_plan_kind_name(nn_plan_kind kind) {
     static const char *const names[] = {"fused", "layered", "mixed"};
     return names[kind];
@@ -110,7 +106,9 @@ static nninfer_status cut_regions(nn_arena *arena, nn_arena *work, nn_plan *plan
     route *routes = NN_NEW(work, route, count + 1);
     if (!routes)
         return NNINFER_ERROR_MEMORY;
+    fitter.only_costs = true;
     NN_TRY(find_routes(&fitter, routes));
+    fitter.only_costs = false;
     plan->region_count = routes[count].regions;
     plan->regions = NN_NEW(arena, nn_region, plan->region_count);
     if (!plan->regions)
@@ -126,29 +124,10 @@ static nninfer_status cut_regions(nn_arena *arena, nn_arena *work, nn_plan *plan
     return nn_plan_complete(arena, plan);
 }
 
-static int64_t affordable_rows(const nn_plan *plan) {
-    const nn_limits *limits = &plan->request.limits;
-    int64_t budget = nninfer_min(MAX_SLICE_BYTES, limits->global_bytes / 4);
-    int64_t rows = budget / (int64_t)nn_plan_row_bytes(plan, 0, plan->buffer_count);
-    for (size_t i = 0; i < plan->buffer_count; i++)
-        rows = nninfer_min(rows, limits->max_buffer_bytes / (int64_t)plan->row_bytes[i]);
-    if (plan->cost_ns > MAX_SLICE_NS)
-        rows =
-            nninfer_min(rows, (int64_t)((double)plan->request.rows * MAX_SLICE_NS / plan->cost_ns));
-    return nninfer_max(rows, 1);
-}
-
-nninfer_status nn_plan_make(nn_arena *arena, const nn_request *request, nn_plan *plan) {
-    int64_t rows = nninfer_min(request->rows, MAX_SLICE_ROWS);
-    for (;;) {
-        nn_arena work = {0};
-        *plan = (nn_plan){.request = *request};
-        plan->request.rows = rows;
-        nninfer_status status = cut_regions(arena, &work, plan);
-        nn_arena_free(&work);
-        if (status != NNINFER_OK || rows <= affordable_rows(plan))
-            return status;
-        /* Equal slices, so that the last is not a sliver. */
-        rows = nninfer_ceil_div(rows, nninfer_ceil_div(rows, affordable_rows(plan)));
-    }
+nninfer_status nn_plan_cut(nn_arena *arena, const nn_request *request, nn_plan *plan) {
+    nn_arena work = {0};
+    *plan = (nn_plan){.request = *request};
+    nninfer_status status = cut_regions(arena, &work, plan);
+    nn_arena_free(&work);
+    return status;
 }

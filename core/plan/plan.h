@@ -37,6 +37,9 @@ const char *nn_plan_kind_name(nn_plan_kind kind);
 /* The cheapest plan. Everything that it points to is in `arena` or in the request's steps. */
 nninfer_status nn_plan_make(nn_arena *arena, const nn_request *request, nn_plan *plan);
 
+/* The same for all the request's rows at once, however long they take and however much memory. */
+nninfer_status nn_plan_cut(nn_arena *arena, const nn_request *request, nn_plan *plan);
+
 /* Whether the strategy and the layers' pins let steps `first` up to `end` be a region. */
 bool nn_may_be_region(const nn_request *request, size_t first, size_t end);
 

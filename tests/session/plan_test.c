@@ -154,6 +154,20 @@ START_TEST(long_work_is_sliced) {
 }
 END_TEST
 
+/* From a slice that is much like the call to one of a single row, which wants other stages. */
+START_TEST(a_slice_is_planned_as_well_as_a_call_of_its_size) {
+    const nninfer_model *model = MLP(64, 512, 512, 64);
+    for (int64_t most = 2048; most > 0; most /= 2) {
+        nninfer_device_info device = DEVICES[_i];
+        device.global_bytes = (uint64_t)most * 4 * 2 * 64 * sizeof(float);
+        nn_plan plan = plan_for(model, &device, 4096, NNINFER_STRATEGY_AUTO), searched;
+        ck_assert_int_le(plan.request.rows, most);
+        ASSERT_OK(nn_plan_cut(&arena, &plan.request, &searched));
+        ck_assert_double_le(plan.cost_ns, 1.05 * searched.cost_ns);
+    }
+}
+END_TEST
+
 START_TEST(a_chain_takes_turns_with_two_buffers) {
     nn_plan plan =
         plan_for(MLP(4, 100, 30, 90, 20, 80, 10, 4), &DEVICES[_i], 50, NNINFER_STRATEGY_LAYERED);
@@ -195,6 +209,7 @@ void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, the_least_limits_that_opencl_allows_still_give_plans, devices);
     ADD_LOOP_TEST(suite, a_small_largest_buffer_splits_rows_and_weights, devices);
     ADD_LOOP_TEST(suite, long_work_is_sliced, devices);
+    ADD_LOOP_TEST(suite, a_slice_is_planned_as_well_as_a_call_of_its_size, devices);
     ADD_LOOP_TEST(suite, a_chain_takes_turns_with_two_buffers, devices);
     ADD_LOOP_TEST(suite, values_that_live_together_never_share_a_buffer, devices);
 }

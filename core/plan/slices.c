@@ -1,0 +1,78 @@
+/* How many rows a plan takes at once. */
+#include "core/base/error.h"
+#include "core/plan/fit.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A slice stays far below a display's watchdog, and keeps progress moving. */
+static const double MAX_SLICE_NS = 250e6;
+static const int64_t MAX_SLICE_BYTES = (int64_t)1 << 30, MAX_SLICE_ROWS = (int64_t)1 << 22;
+/* A slice keeps the cuts and stages of the whole call unless a row then costs this much more. */
+static const double MAX_SLICE_LOSS = 1.03;
+
+static int64_t affordable_rows(const nn_plan *plan) {
+    const nn_limits *limits = &plan->request.limits;
+    int64_t budget = nninfer_min(MAX_SLICE_BYTES, limits->global_bytes / 4);
+    int64_t rows = budget / (int64_t)nn_plan_row_bytes(plan, 0, plan->buffer_count);
+    for (size_t i = 0; i < plan->buffer_count; i++)
+        rows = nninfer_min(rows, limits->max_buffer_bytes / (int64_t)plan->row_bytes[i]);
+    if (plan->cost_ns > MAX_SLICE_NS)
+        rows =
+            nninfer_min(rows, (int64_t)((double)plan->request.rows * MAX_SLICE_NS / plan->cost_ns));
+    return nninfer_max(rows, 1);
+}
+
+/* Fits the region's steps and stages to the fitter's rows, in the geometry that suits them best. */
+static bool refit_region(nn_fitter *fitter, const nn_region *region) {
+    if (!nn_fit_steps(fitter, region->first, region->count))
+        return false;
+    memcpy(fitter->region.choices, region->choices, region->count * sizeof(nn_choice));
+    const nn_geometry *best = NULL;
+    double best_ns = INFINITY;
+    for (size_t i = 0; i < fitter->geometry_count; i++)
+        if (nn_fit_choices(fitter, fitter->geometries[i]) && fitter->region.cost_ns < best_ns) {
+            best = &fitter->geometries[i];
+            best_ns = fitter->region.cost_ns;
+        }
+    return best && nn_fit_choices(fitter, *best);
+}
+
+/* Leaves the cost infinite if a region does not fit. */
+static nninfer_status refit(nn_arena *arena, nn_arena *work, const nn_request *request,
+                            nn_plan *plan) {
+    nn_fitter fitter;
+    NN_TRY(nn_fitter_init(&fitter, work, request));
+    plan->request = *request;
+    plan->cost_ns = INFINITY;
+    for (size_t i = 0; i < plan->region_count; i++) {
+        if (!refit_region(&fitter, &plan->regions[i]))
+            return NNINFER_OK;
+        NN_TRY(nn_region_copy(arena, &fitter.region, &plan->regions[i]));
+    }
+    return nn_plan_complete(arena, plan);
+}
+
+static nninfer_status shrink(nn_arena *arena, int64_t rows, nn_plan *plan) {
+    nn_request slice = plan->request;
+    double share_ns = plan->cost_ns * (double)rows / (double)slice.rows;
+    slice.rows = rows;
+    nn_arena work = {0};
+    nninfer_status status = refit(arena, &work, &slice, plan);
+    nn_arena_free(&work);
+    NN_TRY(status);
+    return plan->cost_ns <= MAX_SLICE_LOSS * share_ns ? NNINFER_OK
+                                                      : nn_plan_cut(arena, &slice, plan);
+}
+
+nninfer_status nn_plan_make(nn_arena *arena, const nn_request *request, nn_plan *plan) {
+    nn_request whole = *request;
+    int64_t rows = whole.rows = nninfer_min(request->rows, MAX_SLICE_ROWS);
+    NN_TRY(nn_plan_cut(arena, &whole, plan));
+    while (rows > affordable_rows(plan)) {
+        /* Equal slices, so that the last is not a sliver. */
+        rows = nninfer_ceil_div(rows, nninfer_ceil_div(rows, affordable_rows(plan)));
+        NN_TRY(shrink(arena, rows, plan));
+    }
+    return NNINFER_OK;
+}
