@@ -6,15 +6,19 @@ Run it with the program's path. It needs only Python, and room for 4 GB in the t
 import argparse
 import array
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 MODELS = Path(__file__).resolve().parents[2] / "models"
 WIDTH = 784
+FEW_ROWS, MANY_ROWS = 100_000, 1_000_000
 MOST_TIME, MOST_MEMORY = 11, 1.1
 
 INPUTS = ["raw", "stdin", "npy", "fortran", "csv"]
@@ -47,7 +51,8 @@ def write_input(kind: str, rows: int, folder: Path) -> Path:
     if kind == "csv":
         lines = (pixels[i * WIDTH : (i + 1) * WIDTH] for i in range(images))
         block = "".join(",".join(f"{x:.4g}" for x in line) + "\n" for line in lines).encode()
-    path = folder / {"npy": "x.npy", "fortran": "x.npy", "csv": "x.csv"}.get(kind, "x.bin")
+    suffix = {"npy": "npy", "fortran": "npy", "csv": "csv"}.get(kind, "bin")
+    path = folder / f"x{rows}.{suffix}"
     with path.open("wb") as file:
         if path.suffix == ".npy":
             file.write(npy_header(rows, kind == "fortran"))
@@ -56,10 +61,12 @@ def write_input(kind: str, rows: int, folder: Path) -> Path:
                 file.write(pixels[column::WIDTH].tobytes() * (rows // images))
         else:
             file.writelines(block for _ in range(rows // images))
+        file.flush()
+        os.fsync(file.fileno())  # or writing it back would compete with the program
     return path
 
 
-def measure(program: Path, path: Path, piped: bool, options: list[str]) -> Cost:
+def measure(program: Path, piped: bool, options: list[str], path: Path) -> Cost:
     source = subprocess.Popen(["cat", path], stdout=subprocess.PIPE) if piped else None
     began = time.perf_counter()
     with (path.parent / "y.txt").open("wb") as text:
@@ -78,29 +85,42 @@ def measure(program: Path, path: Path, piped: bool, options: list[str]) -> Cost:
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def measure_outputs(program: Path, kind: str, rows: int, outputs: list[str]) -> list[Cost]:
-    with tempfile.TemporaryDirectory(prefix="nninfer-scaling-") as folder:
-        path = write_input(kind, rows, Path(folder))
-        return [measure(program, path, kind == "stdin", OUTPUTS[name]) for name in outputs]
+def measure_round(run: Callable[[Path], Cost], few: Path, many: Path) -> tuple[Cost, Cost]:
+    """Short runs surround the long one and last as long in all, so both meet the same drift."""
+    half = MANY_ROWS // FEW_ROWS // 2
+    costs = [run(path) for path in [few] * half + [many] + [few] * half]
+    long = costs.pop(half)
+    return Cost(*map(statistics.mean, zip(*costs, strict=True))), long
+
+
+def compare(run: Callable[[Path], Cost], few: Path, many: Path, rounds: int, label: str) -> bool:
+    run(few)  # fills the cache of kernels
+    pairs = [measure_round(run, few, many) for _ in range(rounds)]
+    cells, ratios = [], []
+    for part in range(len(Cost._fields)):
+        short, long = (statistics.median(pair[i][part] for pair in pairs) for i in (0, 1))
+        ratios.append(statistics.median(b[part] / a[part] for a, b in pairs))
+        cells.append(f"{short:.2f} to {long:.2f} ({ratios[-1]:.2f}x)")
+    print(f"| {label} | {' | '.join(cells)} |", flush=True)
+    ratio = Cost(*ratios)
+    return ratio.seconds <= MOST_TIME and ratio.mebibytes <= MOST_MEMORY
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
     parser.add_argument("--inputs", nargs="+", choices=INPUTS, default=INPUTS)
-    parser.add_argument("--outputs", nargs="+", choices=OUTPUTS, default=list(OUTPUTS))
+    parser.add_argument("--outputs", nargs="+", choices=OUTPUTS, default=["all"])
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     program, passed = options.program.resolve(), True
-    measure_outputs(program, "raw", 100_000, ["raw", "raw"])  # fills the caches of kernels
     print("| Input | Output | Seconds | CPU seconds | Peak MiB |\n|---|---|---|---|---|")
     for kind in options.inputs:
-        few = measure_outputs(program, kind, 100_000, options.outputs)
-        many = measure_outputs(program, kind, 1_000_000, options.outputs)
-        for name, a, b in zip(options.outputs, few, many, strict=True):
-            cells = [f"{x:.2f} to {y:.2f} ({y / x:.2f}x)" for x, y in zip(a, b, strict=True)]
-            print(f"| {kind} | {name} | {' | '.join(cells)} |", flush=True)
-            passed &= b.seconds <= MOST_TIME * a.seconds
-            passed &= b.mebibytes <= MOST_MEMORY * a.mebibytes
+        with tempfile.TemporaryDirectory(prefix="nninfer-scaling-") as folder:
+            few, many = (write_input(kind, rows, Path(folder)) for rows in (FEW_ROWS, MANY_ROWS))
+            for name in options.outputs:
+                run = partial(measure, program, kind == "stdin", OUTPUTS[name])
+                passed &= compare(run, few, many, options.rounds, f"{kind} | {name}")
     return 0 if passed else 1
 
 
