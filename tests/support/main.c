@@ -3,11 +3,12 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-/* Whether every device's platform and driver match the pattern in NNINFER_TEST_DRIVER, if any. */
-static bool has_right_driver(void) {
-    const char *wanted = getenv("NNINFER_TEST_DRIVER");
-    for (size_t i = 0; wanted && (i == 0 || nninfer_device_at(i)); i++) {
+/* Whether every device's platform and driver match the pattern. */
+static bool devices_match(const char *wanted) {
+    for (size_t i = 0; i == 0 || nninfer_device_at(i); i++) {
         const nninfer_device_info *device = nninfer_device_at(i);
         char found[512] = "none";
         if (device)
@@ -18,6 +19,21 @@ static bool has_right_driver(void) {
             return false;
     }
     return true;
+}
+
+/* A child looks, because a test that forks must not have used OpenCL before. */
+static bool has_right_driver(void) {
+    const char *wanted = getenv("NNINFER_TEST_DRIVER");
+    if (!wanted)
+        return true;
+    pid_t child = fork();
+    if (child == 0) {
+        bool matches = devices_match(wanted);
+        (void)fflush(stdout);
+        _exit(matches ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+    int status = 0;
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
 static bool passes(const char *name) {
