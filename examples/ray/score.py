@@ -26,7 +26,12 @@ class Scorer:
     def __call__(self, batch: Batch) -> Batch:
         # A column of Parquet lists comes as an array of arrays.
         inputs = {port.name: np.stack(list(batch.pop(port.name))) for port in self.model.inputs}
-        return batch | self.model.run(inputs)
+        rows, results = len(next(iter(inputs.values()))), self.model.run(inputs)
+        for port in self.model.outputs:
+            # An output with no batch axis may come once, and a column needs it in every row.
+            if results[port.name].ndim == len(port.shape):
+                results[port.name] = np.stack([results[port.name]] * rows)
+        return batch | results
 
 
 def score(model: nninfer.Model, data: Any, workers: int, gpus: float = 0) -> Any:

@@ -28,6 +28,16 @@ c_library(
     "run",
 ]]
 
+[nninfer_test(
+    name = name + "_test",
+    deps = [
+        ":program",
+        "//tests/onnx:writer",
+    ],
+) for name in [
+    "onnx",
+]]
+
 nninfer_test(
     name = "limits_test",
     tags = ["no_sanitizer"],

@@ -8,6 +8,8 @@ cc_binary(
     srcs = ["run_cases.c"],
     copts = COPTS,
     deps = [
+        # do not sort: the commands call the library, so they are linked first
+        "//tools/cli:commands",
         "//:nninfer",
         "//tests/support:spare_context",
     ],

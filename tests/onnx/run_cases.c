@@ -1,37 +1,36 @@
-/* Runs a folder of ONNX cases through the public API. See "Checking models" in docs/onnx.md. */
-#include "nninfer/npy.h"
+/* Runs a folder of ONNX cases with the program's own code, from files to files, so that what it
+ * judges is what a user gets. docs/testing.md describes the cases. */
+#include "tools/cli/commands.h"
 
 #include <dirent.h>
 #include <limits.h>
 #include <math.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { MAX_PORTS = 32 };
 
-/* The contents of input[_NAME].npy or expected[_NAME].npy. */
+/* The files input[_NAME].npy, or expected[_NAME].npy. */
 typedef struct {
-    char *name; /* NULL for a model's only port */
-    char *file;
-    const char *elements;
-    nninfer_array array;
+    binding ports[MAX_PORTS];
+    char names[MAX_PORTS][NAME_MAX + 1], paths[MAX_PORTS][PATH_MAX];
     size_t count;
-} tensor;
+} file_list;
 
 typedef struct {
-    tensor inputs[MAX_PORTS], expected[MAX_PORTS];
-    size_t input_count, expected_count;
-    nninfer_model *model;
-    nninfer_session *session;
-    nninfer_input given[MAX_PORTS];
-    nninfer_output results[MAX_PORTS];
-    size_t rows;
-    bool row_axis; /* the data has an axis that counts rows */
+    file_list inputs, expected, results;
+    double tolerance; /* of the norm of the error, or 0 to judge each element */
     char failure[8192];
 } trial;
+
+typedef struct {
+    nninfer_array array;
+    char *file;
+    const char *elements;
+    size_t count;
+} tensor;
 
 static bool fail(trial *state, const char *format, ...) NNINFER_PRINTF(2, 3);
 static bool fail(trial *state, const char *format, ...) {
@@ -75,19 +74,37 @@ static bool read_tensor(trial *state, const char *path, tensor *result) {
            fail(state, "%s is cut short", path);
 }
 
-static bool read_if_named(trial *state, const char *folder, const char *file, const char *stem,
-                          tensor *list, size_t *count) {
-    char path[PATH_MAX];
-    const char *extension = strrchr(file, '.');
-    if (!starts_with(file, stem) || !extension || strcmp(extension, ".npy") != 0)
+/* In a file's name, %2F stands for a slash. */
+static void decode_name(const char *text, const char *end, char *name) {
+    for (; text < end; name++) {
+        bool slash = starts_with(text, "%2F");
+        *name = (char)(slash ? '/' : *text);
+        text += slash ? strlen("%2F") : 1;
+    }
+    *name = '\0';
+}
+
+static bool list_if_named(trial *state, const char *folder, const char *file, const char *stem,
+                          file_list *list) {
+    if (!starts_with(file, stem) || !has_extension(file, ".npy"))
         return true;
-    if (*count == MAX_PORTS || !join(path, folder, file))
+    size_t i = list->count++;
+    if (i == MAX_PORTS || !join(list->paths[i], folder, file))
         return fail(state, "too many files, or too long a path");
     const char *rest = file + strlen(stem);
-    tensor *next = &list[(*count)++];
-    if (*rest == '_' && !(next->name = strndup(rest + 1, (size_t)(extension - rest - 1))))
-        return fail(state, "out of memory");
-    return read_tensor(state, path, next);
+    decode_name(rest + 1, strrchr(file, '.'), list->names[i]);
+    list->ports[i] = (binding){*rest == '_' ? list->names[i] : NULL, list->paths[i]};
+    return true;
+}
+
+static bool read_tolerance(trial *state, const char *folder) {
+    char path[PATH_MAX], line[64];
+    FILE *stream = join(path, folder, "tolerance.txt") ? fopen(path, "r") : NULL;
+    if (!stream)
+        return true;
+    state->tolerance = fgets(line, sizeof line, stream) ? strtod(line, NULL) : 0;
+    (void)fclose(stream);
+    return state->tolerance > 0 || fail(state, "tolerance.txt holds no positive number");
 }
 
 static bool read_case(trial *state, const char *folder) {
@@ -96,173 +113,111 @@ static bool read_case(trial *state, const char *folder) {
         return fail(state, "cannot list it");
     bool good = true;
     for (const struct dirent *entry; good && (entry = readdir(listing));)
-        good = read_if_named(state, folder, entry->d_name, "input", state->inputs,
-                             &state->input_count) &&
-               read_if_named(state, folder, entry->d_name, "expected", state->expected,
-                             &state->expected_count);
+        good = list_if_named(state, folder, entry->d_name, "input", &state->inputs) &&
+               list_if_named(state, folder, entry->d_name, "expected", &state->expected);
     closedir(listing);
-    return good && ((state->input_count && state->expected_count) ||
-                    fail(state, "it lacks input or expected files"));
+    if (good && (!state->inputs.count || !state->expected.count))
+        return fail(state, "it lacks input or expected files");
+    return good && read_tolerance(state, folder);
 }
 
 /* ---- Running it ---- */
 
-static bool load(trial *state, const char *path) {
-    nninfer_shape_hint hints[MAX_PORTS];
-    const char *outputs[MAX_PORTS];
-    for (size_t i = 0; i < state->input_count; i++)
-        hints[i] = (nninfer_shape_hint){state->inputs[i].name, state->inputs[i].array.shape};
-    nninfer_model_options options = {.size = sizeof options,
-                                     .outputs = outputs,
-                                     .shape_hints = hints,
-                                     .shape_hint_count = state->input_count,
-                                     .keep_sizes_open = true};
-    for (size_t i = 0; i < state->expected_count; i++)
-        if (state->expected[i].name)
-            outputs[options.output_count++] = state->expected[i].name;
-    if (!check(state, nninfer_model_load(path, &options, &state->model)))
-        return false;
-    if (nninfer_model_input_count(state->model) != state->input_count ||
-        nninfer_model_output_count(state->model) != state->expected_count)
-        return fail(state, "the model has not as many ports as the case has files");
-    return check(state, nninfer_open_model(state->model, NULL, &state->session));
-}
-
-static bool same_shape(const nninfer_shape *data, const nninfer_port *port, bool row_axis,
-                       size_t rows) {
-    return data->rank == port->shape.rank + row_axis &&
-           (!row_axis || data->dims[0] == (int64_t)rows) &&
-           !memcmp(data->dims + row_axis, port->shape.dims,
-                   (size_t)port->shape.rank * sizeof *data->dims);
-}
-
-/* NULL if the case has no file for the port. */
-static const tensor *data_for(const trial *state, const nninfer_port *port) {
-    for (const tensor *data = state->inputs; data < state->inputs + state->input_count; data++)
-        if (!data->name || !strcmp(data->name, port->name))
-            return data;
-    return NULL;
-}
-
-static bool reshape(trial *state) {
-    nninfer_shape shapes[MAX_PORTS];
-    for (size_t i = 0; i < state->input_count; i++) {
-        const nninfer_port *port = nninfer_model_input(state->model, i);
-        const tensor *data = data_for(state, port);
-        if (!data)
-            return fail(state, "no file for the input '%s'", port->name);
-        shapes[i] = port->shape;
-        int extra = data->array.shape.rank - port->shape.rank;
-        for (int axis = 0; axis < port->shape.rank && extra >= 0; axis++)
-            if (port->shape.dims[axis] == NNINFER_OPEN_SIZE)
-                shapes[i].dims[axis] = data->array.shape.dims[axis + extra];
+static bool run(trial *state, const char *model, const char *scratch) {
+    file_list *results = &state->results;
+    for (size_t i = 0; i < state->expected.count; i++, results->count++) {
+        (void)snprintf(results->paths[i], PATH_MAX, "%.4000s/%zu.npy", scratch, i);
+        results->ports[i] = (binding){state->expected.ports[i].name, results->paths[i]};
     }
-    return check(state, nninfer_reshape(state->session, shapes, state->input_count));
-}
-
-static bool bind_input(trial *state, size_t index) {
-    const nninfer_port *port = nninfer_session_input(state->session, index);
-    const tensor *data = data_for(state, port);
-    if (index == 0) {
-        state->rows = data->count / port->elements;
-        state->row_axis = data->array.shape.rank > port->shape.rank;
-    }
-    if (!same_shape(&data->array.shape, port, port->batch_axis, state->rows) &&
-        !same_shape(&data->array.shape, port, true, state->rows))
-        return fail(state, "the input '%s' has another shape than its file", port->name);
-    size_t bytes = data->count * nninfer_type_size(port->type);
-    void *memory = malloc(bytes + 1);
-    state->given[index] = (nninfer_input){port->type, memory, bytes};
-    return memory ? check(state, nninfer_array_read(&data->array, data->elements, 0, data->count,
-                                                    port->type, memory))
-                  : fail(state, "out of memory");
-}
-
-static bool run(trial *state) {
-    for (size_t i = 0; i < state->input_count; i++)
-        if (!bind_input(state, i))
-            return false;
-    for (size_t i = 0; i < state->expected_count; i++) {
-        const nninfer_port *port = nninfer_session_output(state->session, i);
-        size_t bytes = state->rows * port->elements * nninfer_type_size(port->type);
-        state->results[i] = (nninfer_output){port->type, malloc(bytes + 1), bytes};
-        if (!state->results[i].data)
-            return fail(state, "out of memory");
-        memset(state->results[i].data, 0xA5, bytes);
-    }
-    return check(state, nninfer_run_tensors(state->session, state->given, state->input_count,
-                                            state->results, state->expected_count, state->rows));
+    return check(state, execute(&(cli_options){.command = COMMAND_RUN,
+                                               .subject = model,
+                                               .inputs = state->inputs.ports,
+                                               .input_count = state->inputs.count,
+                                               .outputs = results->ports,
+                                               .output_count = results->count,
+                                               .progress = PROGRESS_NONE}));
 }
 
 /* ---- Judging it ---- */
 
+/* An element that is not finite must be just the same, and adds nothing to a norm. */
 static bool compare_floats(trial *state, const char *name, const float *got, const float *expected,
                            size_t count) {
-    double largest = 0;
+    double largest = 0, error = 0, norm = 0;
     for (size_t i = 0; i < count; i++)
-        largest = isfinite(expected[i]) ? fmax(largest, fabsf(expected[i])) : largest;
+        if (isfinite(expected[i])) {
+            largest = fmax(largest, fabsf(expected[i]));
+            error = hypot(error, (double)got[i] - expected[i]);
+            norm = hypot(norm, expected[i]);
+        }
     for (size_t i = 0; i < count; i++) {
         double allowed = 1e-4 * (fabsf(expected[i]) + largest) + 1e-6;
         bool right = isfinite(expected[i])
-                         ? fabs((double)got[i] - expected[i]) <= allowed
+                         ? state->tolerance > 0 || fabs((double)got[i] - expected[i]) <= allowed
                          : got[i] == expected[i] || (isnan(got[i]) && isnan(expected[i]));
         if (!right)
             return fail(state, "element %zu of '%s' is %.9g, not %.9g", i, name, got[i],
                         expected[i]);
     }
-    return true;
+    return state->tolerance == 0 || error <= state->tolerance * norm ||
+           fail(state, "the relative error of '%s' is %.3g, above %.3g", name, error / norm,
+                state->tolerance);
 }
 
-static bool compare(trial *state, size_t index) {
-    const nninfer_port *port = nninfer_session_output(state->session, index);
-    const tensor *wanted = &state->expected[index];
-    const void *got = state->results[index].data;
-    nninfer_array ours = nninfer_array_of(port->type, &port->shape);
-    bool row_axis = port->batch_axis || (!port->constant && state->row_axis && state->rows > 1);
-    if (ours.kind != wanted->array.kind || ours.item_bytes != wanted->array.item_bytes)
-        return fail(state, "'%s' is %s, unlike its file", port->name,
-                    nninfer_type_name(port->type));
-    if (!same_shape(&wanted->array.shape, port, row_axis, state->rows))
-        return fail(state, "the output '%s' has another shape than its file", port->name);
-    void *expected = malloc(wanted->count * ours.item_bytes + 1);
+static bool compare(trial *state, const char *name, const tensor *got, const tensor *wanted) {
+    const nninfer_array *ours = &got->array, *theirs = &wanted->array;
+    if (ours->kind != theirs->kind || ours->item_bytes != theirs->item_bytes)
+        return fail(state, "'%s' has another type than its file", name);
+    if (!nninfer_shape_equal(&ours->shape, &theirs->shape))
+        return fail(state, "'%s' has the shape %s, not %s", name,
+                    nninfer_shape_text(&ours->shape).text, nninfer_shape_text(&theirs->shape).text);
+    nninfer_type type = ours->kind == NNINFER_NUMBER_FLOAT  ? NNINFER_FLOAT32
+                        : ours->kind == NNINFER_NUMBER_BOOL ? NNINFER_BOOL
+                        : ours->item_bytes == 8             ? NNINFER_INT64
+                                                            : NNINFER_INT32;
+    size_t bytes = wanted->count * ours->item_bytes;
+    void *expected = malloc(bytes + 1);
     if (!expected)
         return fail(state, "out of memory");
-    bool right = check(state, nninfer_array_read(&wanted->array, wanted->elements, 0, wanted->count,
-                                                 port->type, expected));
-    if (right && port->type == NNINFER_FLOAT32)
-        right = compare_floats(state, port->name, got, expected, wanted->count);
-    else if (right && memcmp(got, expected, wanted->count * ours.item_bytes) != 0)
-        right = fail(state, "'%s' has other values than its file", port->name);
+    bool right = check(
+        state, nninfer_array_read(theirs, wanted->elements, 0, wanted->count, type, expected));
+    if (right && type == NNINFER_FLOAT32)
+        right = compare_floats(state, name, (const float *)got->elements, expected, wanted->count);
+    else if (right && memcmp(got->elements, expected, bytes) != 0)
+        right = fail(state, "'%s' has other values than its file", name);
     free(expected);
     return right;
 }
 
-static bool run_case(const char *folder, const char *name, const char *model) {
+static bool judge(trial *state, size_t index) {
+    const binding *port = &state->expected.ports[index];
+    tensor got = {0}, wanted = {0};
+    bool right = read_tensor(state, state->results.paths[index], &got) &&
+                 read_tensor(state, port->path, &wanted) &&
+                 compare(state, port->name ? port->name : "the output", &got, &wanted);
+    free(got.file);
+    free(wanted.file);
+    return right;
+}
+
+static bool run_case(const char *folder, const char *name, const char *model, const char *scratch) {
     trial state = {0};
-    bool passed =
-        read_case(&state, folder) && load(&state, model) && reshape(&state) && run(&state);
-    for (size_t i = 0; passed && i < state.expected_count; i++)
-        passed = compare(&state, i);
+    bool passed = read_case(&state, folder) && run(&state, model, scratch);
+    for (size_t i = 0; i < state.results.count; i++) {
+        passed = passed && judge(&state, i);
+        unlink(state.results.paths[i]);
+    }
     if (!passed)
         printf("FAILED %s: %s\n", name, state.failure);
     (void)fflush(stdout);
-    nninfer_close(state.session);
-    nninfer_model_release(state.model);
-    for (size_t i = 0; i < MAX_PORTS; i++) {
-        free(state.inputs[i].name);
-        free(state.inputs[i].file);
-        free(state.expected[i].name);
-        free(state.expected[i].file);
-        free((void *)state.given[i].data);
-        free(state.results[i].data);
-    }
     return passed;
 }
 
 /* ---- Finding cases ---- */
 
 typedef struct {
-    char **prefixes; /* NULL-terminated */
+    char **prefixes;     /* NULL-terminated */
+    const char *scratch; /* a folder for the results */
     size_t passed, failed, left_out;
 } tally;
 
@@ -279,7 +234,7 @@ static void visit(const char *folder, const char *name, tally *count) { // NOLIN
     if (join(path, folder, "model.onnx") && access(path, F_OK) == 0) {
         if (!is_chosen(count, name))
             count->left_out++;
-        else if (run_case(folder, name, path))
+        else if (run_case(folder, name, path, count->scratch))
             count->passed++;
         else
             count->failed++;
@@ -304,8 +259,15 @@ int main(int argc, char **argv) {
         return 2;
     }
     nninfer_set_up_pocl();
-    tally count = {.prefixes = argv + 2};
+    char scratch[PATH_MAX];
+    const char *temporary = getenv("TMPDIR");
+    if (!join(scratch, temporary ? temporary : "/tmp", "run_cases-XXXXXX") || !mkdtemp(scratch)) {
+        perror(scratch);
+        return 2;
+    }
+    tally count = {argv + 2, scratch};
     visit(argv[1], argv[1], &count);
+    rmdir(scratch);
     if (count.left_out)
         printf("%zu left out by name\n", count.left_out);
     printf("%zu passed, %zu failed\n", count.passed, count.failed);

@@ -14,22 +14,26 @@ c_library(
     visibility = ["//tools:__subpackages__"],
 )
 
-# The program's main, to be linked with a library made by nninfer_library.
 c_library(
-    name = "cli",
+    name = "commands",
     srcs = glob(
-        [
-            "*.c",
-            "*.h",
-        ],
+        ["*.c"],
         exclude = [
-            "digits.*",
-            "syntax.*",
+            "digits.c",
+            "main.c",
+            "syntax.c",
+        ],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = [
+            "digits.h",
+            "syntax.h",
         ],
     ),
     # libcsv has no pkg-config file.
     linkopts = ["-lcsv"],
-    visibility = ["//visibility:public"],
+    visibility = ["//tests/onnx:__pkg__"],
     deps = [
         ":digits",
         ":syntax",
@@ -38,4 +42,12 @@ c_library(
         "@nninfer_jansson//:lib",
         "@nninfer_opencl//:lib",
     ],
+)
+
+# The program's main, to be linked with a library made by nninfer_library.
+c_library(
+    name = "cli",
+    srcs = ["main.c"],
+    visibility = ["//visibility:public"],
+    deps = [":commands"],
 )

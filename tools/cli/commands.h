@@ -6,7 +6,10 @@
 #include "tools/cli/progress.h"
 #include "tools/cli/text.h"
 
-/* A command opens what it needs; main closes it all. */
+/* commands.c: carries out a command line. */
+nninfer_status execute(const cli_options *options);
+
+/* A command opens what it needs; `execute` closes it all. */
 typedef struct {
     const cli_options *options;
     progress_meter progress;

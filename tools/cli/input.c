@@ -144,7 +144,7 @@ static nninfer_status bind_npy(input_file *input) {
     if (count == 0)
         return BAD_INPUT("%s: has no rows", input->path);
     input->rows = count / port->elements;
-    input->extra_axis = shape->rank > port->shape.rank;
+    input->extra_axis = shape->rank > port->shape.rank + port->batch_axis;
     size_t end = input->offset + count * input->array.item_bytes;
     if (input->file_bytes != SIZE_MAX && input->file_bytes != end)
         return wrong_length(input, input->file_bytes > end);

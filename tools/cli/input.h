@@ -18,7 +18,7 @@ typedef struct {
     const nninfer_port *port;
     size_t rows; /* or UNKNOWN_ROWS */
     size_t rows_read;
-    bool extra_axis; /* the array has an axis that its port lacks */
+    bool extra_axis; /* the array has more axes than the model declares */
     void *chunk;     /* the rows last read */
 
     nninfer_array array; /* how raw and .npy values are stored */

@@ -99,6 +99,7 @@ nninfer_status output_open(output_file *output, const char *path, const cli_job 
                             .delimiter = delimiter_for(path),
                             .port = port,
                             .port_index = port_index,
+                            .once = port->constant && !port->batch_axis,
                             .rows_axis = port->batch_axis || extra_axis};
     TRY(sink_open(&output->sink, path));
     if (!output->delimiter && isatty(fileno(output->sink.stream)))
@@ -109,7 +110,7 @@ nninfer_status output_open(output_file *output, const char *path, const cli_job 
 static nninfer_status write_npy_header(output_file *output, size_t rows) {
     const nninfer_port *port = output->port;
     nninfer_shape shape = {0};
-    if (!port->constant && (output->rows_axis || rows > 1))
+    if (!output->once && (output->rows_axis || rows > 1))
         shape.dims[shape.rank++] = (int64_t)rows;
     if (shape.rank + port->shape.rank > NNINFER_MAX_RANK)
         return FAIL(NNINFER_ERROR_FILE, "%s: the array would have more than %d axes; write it raw",
@@ -124,7 +125,7 @@ static nninfer_status write_npy_header(output_file *output, size_t rows) {
 }
 
 nninfer_status output_write(output_file *output, const void *data, size_t rows, size_t total) {
-    if (output->port->constant) {
+    if (output->once) {
         total = 1;
         rows = output->rows ? 0 : 1;
     }

@@ -11,11 +11,12 @@ typedef struct {
     char delimiter; /* 0 unless it is text */
     const nninfer_port *port;
     size_t port_index;
+    bool once;      /* a constant that the model gives once, whatever the number of rows */
     bool rows_axis; /* even for one row */
     size_t rows, header_rows;
 } output_file;
 
-/* `extra_axis` says that an input had an axis that its port lacks. */
+/* `extra_axis` says that an input had more axes than the model declares. */
 nninfer_status output_open(output_file *output, const char *path, const cli_job *job,
                            size_t port_index, bool extra_axis);
 

@@ -89,7 +89,7 @@ static nninfer_status open_temporary(file_sink *sink, mode_t mode) {
     if (!resolve(sink->path, file->target))
         return fail_on_file(sink->path, "write");
     for (const pending_file *other = file->next; other; other = other->next)
-        if (!strcmp(other->target, file->target))
+        if (other->exists && !strcmp(other->target, file->target))
             return BAD_USAGE("%s is named as an output twice", sink->path);
     snprintf(file->temporary, sizeof file->temporary, "%s.tmp-XXXXXX", file->target);
     sink_hold_signals();

@@ -41,11 +41,15 @@ static PyObject *load_with(const char *path, const nninfer_model_options *option
 static PyObject *load(PyObject *module, PyObject *arguments) {
     const char *path = NULL;
     PyObject *files = NULL, *outputs = NULL, *hints = NULL, *listener = NULL;
-    int half = 0;
-    if (!PyArg_ParseTuple(arguments, "yOOOpO", &path, &files, &outputs, &hints, &half, &listener))
+    int half = 0, keep_open = 0;
+    if (!PyArg_ParseTuple(arguments, "yOOOppO", &path, &files, &outputs, &hints, &half, &keep_open,
+                          &listener))
         return NULL;
-    nninfer_model_options options = {
-        .size = sizeof options, .half_tensors = half, .listener = call_listener, .user = listener};
+    nninfer_model_options options = {.size = sizeof options,
+                                     .keep_sizes_open = keep_open,
+                                     .half_tensors = half,
+                                     .listener = call_listener,
+                                     .user = listener};
     options.files = parse_each(files, parse_file, sizeof(nninfer_file), &options.file_count);
     options.outputs = parse_each(outputs, parse_name, sizeof(char *), &options.output_count);
     options.shape_hints =

@@ -67,8 +67,8 @@ PyObject *describe_port(const nninfer_port *port) {
         int64_t size = port->shape.dims[axis];
         push(&shape, size == NNINFER_OPEN_SIZE ? Py_NewRef(Py_None) : PyLong_FromLongLong(size));
     }
-    return Py_BuildValue("NsNN", decode(port->name), nninfer_type_name(port->type), shape,
-                         PyBool_FromLong(port->constant));
+    return Py_BuildValue("NsNNN", decode(port->name), nninfer_type_name(port->type), shape,
+                         PyBool_FromLong(port->constant), PyBool_FromLong(port->batch_axis));
 }
 
 bool call_listener(const nninfer_event *event, void *user) {

@@ -8,11 +8,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, cast, get_args
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._errors import ArgumentError, InputError
-from ._ports import Array, Port, Shape, make_port, names
+from ._errors import ArgumentError, InputError, ModelError
+from ._ports import Array, Port, RowsDiffer, Shape, make_port, names, split_all
 from ._progress import Event, EventHandler, Listener, Progress
 from ._sessions import Pool, Size
 
@@ -78,6 +79,7 @@ class Model:
             tuple(map(_encode, [outputs] if isinstance(outputs, str) else outputs)),
             tuple((_encode(name), tuple(shape)) for name, shape in (shape_hints or {}).items()),
             half_tensors,
+            False,  # the hints fix sizes, and are no mere examples
         )
         read = self._load(prepared=())
         # The files may be gone or rewritten by the time of a pickle.
@@ -94,6 +96,7 @@ class Model:
         self.labels = tuple(labels)
         self._input_names = tuple(port.name for port in self.inputs)
         self._output_names = tuple(port.name for port in self.outputs)
+        self._whole: Self | None = None
         self._pool = Pool(
             functools.partial(_native.open, model, *self._options), self.inputs, prepared
         )
@@ -147,9 +150,34 @@ class Model:
             results = _native.run(
                 session.handle, session.rows, session.takes, session.gives, inputs, listener
             )
-            return results or session.adapt_and_run(inputs, listener)
+            results = results or session.adapt_and_run(inputs, listener)
+            return session.trim(results) if session.once else results
+        except RowsDiffer as error:
+            whole = self._taking_whole(inputs)
+            if whole is None:
+                raise InputError(*error.args) from None
         finally:
             pool.idle.append(session)
+        return whole._run(inputs, progress, on_event)
+
+    def _variant(self, examples: Mapping[str, ArrayLike]) -> Self:
+        """The same files, loaded as the program would load them for this data."""
+        outputs, _, half_tensors, _ = self._load_options
+        hints = tuple((_encode(name), np.shape(data)) for name, data in examples.items())
+        variant = object.__new__(type(self))
+        load_options = outputs, hints, half_tensors, True
+        variant.__setstate__((self._path, self._files, load_options, self._options, ()))
+        return variant
+
+    def _taking_whole(self, inputs: tuple[ArrayLike, ...]) -> Self | None:
+        """Inputs that broadcast against each other are one row, of a model with open sizes."""
+        try:
+            whole = self._whole or self._variant(dict(zip(self._input_names, inputs, strict=True)))
+            split_all([np.shape(data) for data in inputs], whole.inputs)
+        except (InputError, ModelError):
+            return None
+        self._whole = whole
+        return whole
 
     def prepare(self, rows: int, shapes: Shapes | None = None) -> None:
         """Opens the device and compiles now, for calls of about `rows` rows.
@@ -191,6 +219,7 @@ class Model:
     def close(self) -> None:
         """Frees the device, once calls under way have ended. A later call opens it again."""
         self._pool = Pool(self._pool.open_first, self.inputs, self._pool.prepared)
+        self._whole = None
 
     def __enter__(self) -> Self:
         return self

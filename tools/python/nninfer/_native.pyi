@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 T = TypeVar("T")
 ModelHandle = NewType("ModelHandle", object)
 SessionHandle = NewType("SessionHandle", object)
-PortFields = tuple[str, str, list[int | None], bool]
+PortFields = tuple[str, str, list[int | None], bool, bool]
 Forms = tuple[tuple[object, object], ...]  # the shape and dtype of each array
 Listener = Callable[..., object]  # takes the fields of an Event
 
@@ -21,6 +21,7 @@ def load(
     outputs: tuple[bytes, ...],
     hints: tuple[tuple[bytes, Sequence[int]], ...],
     half_tensors: bool,
+    keep_sizes_open: bool,
     listener: Listener,
     /,
 ) -> ModelHandle: ...

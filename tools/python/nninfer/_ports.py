@@ -19,10 +19,11 @@ class Port:
     dtype: np.dtype[Any]
     shape: tuple[int | None, ...]  # of one row; None is a size that each call settles
     constant: bool  # an output that is the same for every row
+    batch_axis: bool = True  # the model declares a leading axis that counts rows
 
 
-def make_port(name: str, type_name: str, shape: Sequence[int | None], constant: bool) -> Port:
-    return Port(name, np.dtype(type_name), tuple(shape), constant)
+def make_port(name: str, type_name: str, shape: Sequence[int | None], *flags: bool) -> Port:
+    return Port(name, np.dtype(type_name), tuple(shape), *flags)
 
 
 def names(ports: Sequence[Port]) -> str:
@@ -62,10 +63,21 @@ def split_rows(shape: Shape, port: Port) -> tuple[Shape, Shape]:
     return shape[:leading], row
 
 
-def split_all(shapes: Sequence[Shape], ports: Sequence[Port]) -> tuple[Shape, tuple[Shape, ...]]:
-    """The same for every input; they must agree on the rows."""
+class RowsDiffer(InputError):
+    """The inputs are no rows of this model, which may yet take each of them whole."""
+
+
+def split_all(
+    shapes: Sequence[Shape], ports: Sequence[Port]
+) -> tuple[Shape, bool, tuple[Shape, ...]]:
+    """The same for every input, and between them whether this is one row in the model's own shapes.
+
+    The inputs must agree on the rows, but such a row has that axis only where a port declares it.
+    """
     leading, rows = zip(*map(split_rows, shapes, ports), strict=True)
+    if all(axis == (1,) * port.batch_axis for axis, port in zip(leading, ports, strict=True)):
+        return max(leading), True, rows
     if len(set(leading)) > 1:
         found = ", ".join(f"'{p.name}' is {shape}" for p, shape in zip(ports, shapes, strict=True))
-        raise InputError(f"the inputs differ in their rows: {found}")
-    return leading[0], rows
+        raise RowsDiffer(f"the inputs differ in their rows: {found}")
+    return leading[0], False, rows

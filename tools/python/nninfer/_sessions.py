@@ -26,10 +26,28 @@ class Session:
         self.handle, self.inputs, self.rows = handle, inputs, 0
         self.takes: Forms = ()
         self.gives: Forms = ()
+        self.once: set[int] = set()  # the outputs of which only the first row is returned
 
     def reshape(self, row_shapes: tuple[Shape, ...]) -> list[Port]:
         self.takes = self.gives = ()
         return [make_port(*fields) for fields in _native.reshape(self.handle, row_shapes)]
+
+    def adapt(self, shapes: Sequence[Shape]) -> None:
+        leading, own_shapes, row_shapes = split_all(shapes, self.inputs)
+        outputs = self.reshape(row_shapes)
+        axes = [() if own_shapes and not port.batch_axis else leading for port in outputs]
+        self.rows = math.prod(leading)
+        self.gives = tuple(
+            (axis + port.shape, port.dtype) for axis, port in zip(axes, outputs, strict=True)
+        )
+        self.once = {
+            i
+            for i, port in enumerate(outputs)
+            if port.constant and not port.batch_axis and axes[i] and self.rows
+        }
+
+    def trim(self, results: tuple[Array, ...]) -> tuple[Array, ...]:
+        return tuple(x[0, ...].copy() if i in self.once else x for i, x in enumerate(results))
 
     def adapt_and_run(
         self, inputs: Sequence[ArrayLike], listener: Listener | None
@@ -40,9 +58,8 @@ class Session:
         arrays = tuple(map(convert, inputs, self.inputs))
         forms = tuple([(array.shape, array.dtype) for array in arrays])
         if forms != self.takes:
-            leading, row_shapes = split_all([array.shape for array in arrays], self.inputs)
-            gives = tuple((leading + port.shape, port.dtype) for port in self.reshape(row_shapes))
-            self.rows, self.takes, self.gives = math.prod(leading), forms, gives
+            self.adapt([array.shape for array in arrays])
+            self.takes = forms
         results = _native.run(self.handle, self.rows, self.takes, self.gives, arrays, listener)
         assert results is not None
         return results

@@ -1,0 +1,54 @@
+"""An ONNX model takes and gives what the specification says."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from onnx_bytes import load
+
+import nninfer
+
+
+def counting(*shape):
+    return np.arange(1, 1 + np.prod(shape, dtype=int), dtype=np.float32).reshape(shape)
+
+
+@pytest.mark.parametrize(
+    ("declared", "given"),
+    [
+        ([(), ()], [(), ()]),
+        ([(1, 2), (3, 2)], [(1, 2), (3, 2)]),
+        ([(3, 2), (1,)], [(3, 2), (1,)]),
+        ([(1, 2), (2,)], [(1, 2), (2,)]),
+        ([("n", 2), (2,)], [(1, 2), (2,)]),
+        ([("n", 2), (2,)], [(3, 2), (2,)]),
+        ([("n", 2), (1, 2)], [(3, 2), (1, 2)]),
+        ([("n", 2), ("m", 2)], [(3, 2), (1, 2)]),
+        ([("n", 2), ()], [(3, 2), ()]),
+    ],
+)
+def test_inputs_broadcast(declared, given):
+    model = load(dict(zip("ab", declared, strict=True)), "y = Add a b")
+    a, b = (counting(*shape) for shape in given)
+    for _ in range(2):
+        assert_array_equal(model(a, b), a + b, strict=True)
+
+
+def test_rows_that_do_not_broadcast_are_refused():
+    model = load({"a": ("n", 2), "b": ("m", 2)}, "y = Add a b")
+    with pytest.raises(nninfer.InputError, match="differ in their rows"):
+        model(counting(3, 2), counting(2, 2))
+
+
+def test_an_output_without_the_batch_axis():
+    model = load({"x": (1, 2)}, "y = Squeeze x")
+    assert model(counting(1, 2)).shape == (2,)
+    assert_array_equal(model(counting(3, 2)), counting(3, 2), strict=True)
+
+
+def test_a_constant_comes_once_unless_it_has_rows():
+    nodes = "c = Identity w; s = Shape x; z = ConstantOfShape s"
+    model = load({"x": ("n", 2)}, nodes, "cz", {"w": 7})
+    for rows in [3, 3, 1]:
+        results = model.run({"x": counting(rows, 2)})
+        assert_array_equal(results["c"], np.float32(7), strict=True)
+        assert_array_equal(results["z"], np.zeros((rows, 2), np.float32), strict=True)
