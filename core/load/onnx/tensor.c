@@ -111,41 +111,52 @@ static const nninfer_value *convert(nninfer_graph *graph, const nninfer_array *a
     return value;
 }
 
+nninfer_status nn_onnx_tensor_elements(NnOnnx__Tensor *tensor, nn_onnx_origin *origin, bool take,
+                                       nn_onnx_elements *elements) {
+    *elements = (nn_onnx_elements){
+        {.kind = types[tensor->type].kind, .item_bytes = types[tensor->type].bytes}};
+    nninfer_array *array = &elements->array;
+    if (tensor->n_dims > NNINFER_MAX_RANK)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "it has more than %d axes", NNINFER_MAX_RANK);
+    for (; (size_t)array->shape.rank < tensor->n_dims; array->shape.rank++)
+        array->shape.dims[array->shape.rank] = tensor->dims[array->shape.rank];
+    int64_t count = nninfer_shape_count(&array->shape);
+    if (count < 0 || count > NN_MAX_ELEMENTS)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "its shape %s is invalid or too large",
+                       nninfer_shape_text(&array->shape).text);
+    size_t bytes = (size_t)count * array->item_bytes;
+    if (tensor->is_external)
+        NN_TRY(nn_onnx_read_external(tensor, origin, bytes));
+    block found = {0};
+    bool widened = !tensor->raw.len && array->item_bytes < sizeof(int32_t);
+    if (widened)
+        NN_TRY(narrow(tensor, array->item_bytes, &found));
+    else
+        found = find_elements(tensor, take);
+    void *owned = widened || take ? found.data : NULL;
+    if (found.bytes != bytes) {
+        free(owned);
+        return NN_FAIL(NNINFER_ERROR_MODEL, "it has %zu bytes, but its shape %s needs %zu",
+                       found.bytes, nninfer_shape_text(&array->shape).text, bytes);
+    }
+    *elements = (nn_onnx_elements){*array, found.data, owned, bytes};
+    return NNINFER_OK;
+}
+
 const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *tensor,
                                          nn_onnx_origin *origin, bool take) {
-    if (tensor->n_dims > NNINFER_MAX_RANK)
-        return nninfer_graph_fail(graph, "it has more than %d axes", NNINFER_MAX_RANK);
-    nninfer_array array = {.kind = types[tensor->type].kind,
-                           .item_bytes = types[tensor->type].bytes};
-    for (; (size_t)array.shape.rank < tensor->n_dims; array.shape.rank++)
-        array.shape.dims[array.shape.rank] = tensor->dims[array.shape.rank];
-    int64_t count = nninfer_shape_count(&array.shape);
-    if (count < 0 || count > NN_MAX_ELEMENTS)
-        return nninfer_graph_fail(graph, "its shape %s is invalid or too large",
-                                  nninfer_shape_text(&array.shape).text);
-    size_t bytes = (size_t)count * array.item_bytes;
-    if (graph->status || (tensor->is_external &&
-                          !nn_graph_check(graph, nn_onnx_read_external(tensor, origin, bytes))))
+    nn_onnx_elements found;
+    if (graph->status ||
+        !nn_graph_check(graph, nn_onnx_tensor_elements(tensor, origin, take, &found)))
         return NULL;
-    block found = {0};
-    bool owned = true;
-    if (!tensor->raw.len && array.item_bytes < sizeof(int32_t)) {
-        nn_graph_check(graph, narrow(tensor, array.item_bytes, &found));
-    } else {
-        found = find_elements(tensor, take);
-        owned = take;
-    }
-    if (found.bytes != bytes)
-        nninfer_graph_fail(graph, "it has %zu bytes, but its shape %s needs %zu", found.bytes,
-                           nninfer_shape_text(&array.shape).text, bytes);
-    else if (take)
-        nn_graph_budget(graph)->weight_bytes += (double)bytes;
+    if (take)
+        nn_graph_budget(graph)->weight_bytes += (double)found.bytes;
 
     nninfer_type type = NNINFER_FLOAT32;
     (void)nn_onnx_element_type(tensor->type, &type);
-    if (owned && nninfer_array_is_native(&array, type))
-        return nn_graph_adopt(graph, type, &array.shape, found.data, found.data);
-    const nninfer_value *value = convert(graph, &array, found.data, type);
-    free(owned ? found.data : NULL);
+    if (found.owned && nninfer_array_is_native(&found.array, type))
+        return nn_graph_adopt(graph, type, &found.array.shape, found.data, found.owned);
+    const nninfer_value *value = convert(graph, &found.array, found.data, type);
+    free(found.owned);
     return value;
 }

@@ -7,6 +7,7 @@
 #include "core/graph/graph.h"
 #include "core/load/names.h"
 #include "core/load/onnx/schema.pb-c.h"
+#include "nninfer/npy.h"
 
 enum { NN_ONNX_FLOAT32 = 1 };
 
@@ -27,6 +28,17 @@ const char *nn_onnx_type_name(int64_t code);
 
 /* Whether nn_onnx_tensor_read takes the type. With `as_float`, any plain number will do. */
 bool nn_onnx_readable(int64_t code, bool as_float);
+
+typedef struct {
+    nninfer_array array;
+    const void *data;
+    void *owned; /* the same, for the caller to free; NULL if it is still the tensor's */
+    size_t bytes;
+} nn_onnx_elements;
+
+/* The elements of a tensor of a readable type, as stored. With `take` it is left empty. */
+nninfer_status nn_onnx_tensor_elements(NnOnnx__Tensor *tensor, nn_onnx_origin *origin, bool take,
+                                       nn_onnx_elements *elements);
 
 /* The tensor as a constant; a type that graphs do not have becomes float32. With `take` the tensor
  * is left empty, and its memory becomes the constant's where the layout allows; it counts among the
