@@ -1,0 +1,104 @@
+"""How far a right answer may lie from the judges'.
+
+Each tensor has shadows: the same computation in float64, disturbed by a few of float32's roundings
+wherever an implementation is free to round differently. Their spread is the tolerance, element by
+element. Where it is as large as the value, the element is ill-conditioned and proves nothing.
+"""
+
+import numpy as np
+from values import F32, SMALLEST
+
+NOISE, MARGIN, RELATIVE, FLOOR = 2.0**-21, 8, 1e-5, 4 * SMALLEST
+
+# These keep even the sign of a zero.
+EXACT = set(
+    "Abs ArrayFeatureExtractor Cast CastLike Ceil Concat Constant ConstantOfShape Dropout "
+    "Expand EyeLike Flatten Floor Gather GatherElements GatherND Identity Imputer Neg OneHot Pad "
+    "Reshape Round Slice Split Squeeze Tile Transpose Trilu Unsqueeze Where ZipMap".split()
+)
+# These are exact where the result fits, but may be fused with a neighbour.
+ROUNDED_ONCE = set(
+    "Add Binarizer Clip Div GlobalMaxPool LeakyRelu Max MaxPool Min Mod Mul OneHotEncoder PRelu "
+    "Range ReduceMax ReduceMin Relu Sign Sub ThresholdedRelu".split()
+)
+# These are accurate for their very input. Any other operator answers for a disturbed one.
+FUNCTIONS = set("Cos Erf Exp Log Pow Reciprocal Sin Sqrt Tanh".split())
+# A formula with a term of 1 in it is only as accurate as that term.
+NEAR_ONE = set("Celu Elu Gelu LogSoftmax Mish ReduceLogSumExp Selu Softplus".split())
+
+
+def widen(array):
+    return array.astype(np.float64) if array is not None and array.dtype == F32 else array
+
+
+def narrow(array):
+    array = np.asarray(array)
+    return array.astype(F32) if array.dtype == np.float64 else array
+
+
+def noise(array, index, salt):
+    """Between -1 and 1. Equal values get equal noise, so ties stay; odd shadows mirror even ones."""
+    bits = narrow(array).reshape(-1).view(np.uint32).astype(np.uint64)
+    bits += np.uint64((index // 2 * 2 + salt + 1) << 32)
+    for _ in range(3):
+        bits *= np.uint64(0x9E3779B97F4A7C15)
+        bits ^= bits >> np.uint64(29)
+    return (bits / 2.0**63 - 1).reshape(array.shape) * (-1) ** index
+
+
+def disturb(array, index, salt):
+    if array is None or array.dtype != np.float64:
+        return array
+    return np.asarray(array * (1 + NOISE * noise(array, index, salt)))
+
+
+def round_off(operator, exact, index):
+    if exact.dtype != np.float64:
+        return exact
+    rounded = widen(narrow(exact))
+    result = rounded
+    if operator in ROUNDED_ONCE:
+        result = np.where(rounded == exact, rounded, disturb(rounded, index, 0))
+    elif operator not in EXACT:
+        result = disturb(rounded, index, 0)
+    if operator in NEAR_ONE:
+        result = result + noise(exact, index, 1) * (NOISE if "Log" in operator else 1e-15)
+    if index % 2:  # a device may flush
+        result = np.where(abs(result) < SMALLEST, result * 0, result)
+    else:  # and a fused computation need neither overflow nor underflow
+        result = np.where(np.isinf(rounded) | (abs(rounded) < SMALLEST), exact, result)
+    return result if operator in EXACT else np.where(result == 0, 0.0 * (-1) ** index, result)
+
+
+def shadow(call, compute, results, index):
+    """The shadows of a node's results, from a call on its inputs' shadows."""
+    operator = call.operator
+    reals = any(result.dtype == F32 for result in results)
+    if reals and operator not in EXACT | ROUNDED_ONCE | FUNCTIONS:
+        call = call.on([disturb(x, index, 1) for x in call.inputs])
+    outputs = [widen(np.asarray(y)) for y in compute(call)]
+    return [
+        round_off(operator, y.astype(widen(like).dtype).reshape(like.shape), index)
+        for y, like in zip(outputs, results, strict=True)
+    ]
+
+
+def same(a, b):
+    return (a == b) | ((a != a) & (b != b))
+
+
+def compare(got, want, shadows):
+    """Two masks: the elements that are wrong, and those that are too ill-conditioned to tell."""
+    shadows = np.array([narrow(shadow) for shadow in shadows])
+    steady = same(shadows, want).all(axis=0)
+    if want.dtype != F32:
+        return steady & (got != want), ~steady
+    got, want, shadows = widen(got), widen(want), widen(shadows)
+    finite = np.isfinite(want)
+    size = abs(want) + (np.quantile(abs(want[finite]), 0.5, method="lower") if finite.any() else 0)
+    spread = MARGIN * abs(shadows - want).max(axis=0)
+    unsure = ~steady & ~(finite & (spread <= 0.05 * size + FLOOR))
+    close = finite & (abs(got - want) <= RELATIVE * size + spread + FLOOR)
+    signed = (want == 0) & steady & (np.signbit(shadows) == np.signbit(want)).all(axis=0)
+    wrong_sign = signed & (got == 0) & (np.signbit(got) != np.signbit(want))
+    return ~unsure & (~(close | same(got, want)) | wrong_sign), unsure
