@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/conformance/relay.cl.h"
 #include "core/conformance/trial.h"
+#include "core/report/written.h"
 
 #include <string.h>
 
@@ -67,7 +68,9 @@ static void build(nninfer_graph *graph, void *user) {
                              NNINFER_INPUTS(x, nninfer_add_scalar(graph, 2)), NULL);
     for (size_t i = 0; i < test->type_count; i++) {
         const nninfer_layer_type *type = test->types[i];
+        graph->author = type;
         const nninfer_value *y = add_sample(graph, type, x);
+        graph->author = NULL;
         if (type->stages)
             y = add_scale(graph, y);
         if (type->stages && test->position != TRIAL_ALONE)
@@ -83,6 +86,22 @@ static bool is_linked(const nninfer_layer_type *type) {
     return nninfer_layer_type_at(index) != NULL;
 }
 
+/* A stage that a rewrite replaces never runs, so rewrites are judged apart from kernels. */
+static nninfer_status check_rewrites(const nninfer_graph *graph) {
+    enum { ROWS = 3 };
+    nn_arena arena = {0};
+    nn_steps steps;
+    nn_rewrite_verdict verdict = {0};
+    nninfer_status status = nn_steps_make(&arena, graph, NULL, 0, &steps);
+    void **ports = status ? NULL : nn_ports_make(&arena, &steps, ROWS, NULL);
+    status = ports ? nn_judge_rewrites(graph, ports, ROWS, &verdict) : NNINFER_ERROR_MEMORY;
+    nn_arena_free(&arena);
+    if (status || !verdict.node)
+        return status;
+    return NN_FAIL(NNINFER_ERROR_MODEL, "a rewrite changed the result of %s, with an error of %.2g",
+                   verdict.node->base.type->name, verdict.error);
+}
+
 nninfer_status trial_build(const trial *test, nninfer_model **model) {
     const nninfer_layer_type *types[MAX_UNLINKED + 3] = {&relay_type, &scale_type};
     size_t unlinked = 0;
@@ -94,5 +113,6 @@ nninfer_status trial_build(const trial *test, nninfer_model **model) {
         types[2 + unlinked++] = *type;
     }
     nninfer_model_options options = {.size = sizeof options, .layer_types = types};
-    return nninfer_model_build("conformance", build, (void *)test, &options, model);
+    NN_TRY(nninfer_model_build("conformance", build, (void *)test, &options, model));
+    return (*model)->graph.written.differs ? check_rewrites(&(*model)->graph) : NNINFER_OK;
 }

@@ -4,7 +4,7 @@
 #include "core/base/error.h"
 #include "core/base/random.h"
 #include "core/base/text.h"
-#include "core/report/compare.h"
+#include "core/report/written.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -94,8 +94,7 @@ static nninfer_status compare(const nninfer_port *port, size_t rows, const void 
     return NNINFER_OK;
 }
 
-static nninfer_status run_both(const trial *test, nninfer_session *device,
-                               nninfer_session *reference) {
+static nninfer_status run_both(const trial *test, nninfer_session *device) {
     const nn_steps *steps = &device->engine->steps;
     size_t rows = rows_of(test);
     void **got = nn_ports_make(&device->arena, steps, rows, NULL);
@@ -110,7 +109,7 @@ static nninfer_status run_both(const trial *test, nninfer_session *device,
     ((float *)got[0])[width + width / 2] = NAN;
     NN_TRY(nninfer_prepare(device, test->planned_rows));
     NN_TRY(nn_session_run(device, got, rows));
-    NN_TRY(nn_session_run(reference, expected, rows));
+    NN_TRY(nn_run_as_written(&device->engine->whole->graph, expected, rows));
     for (size_t i = 0; i < test->type_count; i++)
         NN_TRY(compare(nninfer_model_output(device->engine->model, i), rows, got[i + 1],
                        expected[i + 1], test->precision ? REDUCED_TOLERANCE : TOLERANCE));
@@ -118,15 +117,11 @@ static nninfer_status run_both(const trial *test, nninfer_session *device,
 }
 
 nninfer_status trial_run(const trial *test, nninfer_model *model) {
-    nninfer_session *device = NULL, *reference = NULL;
-    nninfer_options options = {.size = sizeof options, .device = "reference"};
+    nninfer_session *device = NULL;
     nninfer_status status = open_device(test, model, &device);
     if (status == NNINFER_OK)
-        status = nninfer_open_model(model, &options, &reference);
-    if (status == NNINFER_OK)
-        status = run_both(test, device, reference);
+        status = run_both(test, device);
     nninfer_close(device);
-    nninfer_close(reference);
     return status;
 }
 

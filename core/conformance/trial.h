@@ -23,6 +23,7 @@ typedef struct {
     nn_overrides overrides;
 } trial;
 
+/* Fails if a rewrite changes the results. Release the model even then. */
 nninfer_status trial_build(const trial *test, nninfer_model **model);
 
 /* Plans without compiling. `uses_stage` tells whether the overrides' stage is in the plan. */
@@ -31,7 +32,7 @@ nninfer_status trial_plan(const trial *test, nninfer_model *model, bool *uses_st
 /* Whether the device has what the overrides' stage needs, at the trial's precision. */
 nninfer_status trial_has_unit(const trial *test, bool *has_unit);
 
-/* Runs on the device and on the reference, and fails if they differ. */
+/* Fails if the device differs from the reference on the graph as it was written. */
 nninfer_status trial_run(const trial *test, nninfer_model *model);
 
 /* Puts the case before the error's message, unless `status` is NNINFER_OK. */

@@ -34,7 +34,7 @@ static nninfer_status select_outputs(nninfer_graph *graph, const char *const *na
 }
 
 static void free_if_unused(nn_value *value) {
-    if (value->base.uses == 0 && value->owned) {
+    if (value->base.uses == 0 && value->owned && !value->written) {
         free(value->owned);
         value->owned = NULL;
     }
@@ -73,10 +73,23 @@ static void prune(nninfer_graph *graph) {
         free_if_unused(graph->values[i]);
 }
 
-static nn_value *latest(nn_value *value) {
-    while (value && value->replacement)
-        value = value->replacement;
-    return value;
+/* A sum with weights has no last bit to keep, since its order is free. */
+static bool needs_exact_inputs(const nninfer_node *node) {
+    if (nn_is_map(node->type) && (node->type->map.jumps || !nn_is_real(node->output->type)))
+        return true;
+    for (const nninfer_operand *operand = nninfer_operands_of(node->type); operand->name; operand++)
+        if (node->type->stages && operand->flags & NNINFER_OPERAND_WEIGHT)
+            return false;
+    return node->output->exact && nn_is_real(node->output->type);
+}
+
+static void mark_exact(nninfer_graph *graph) {
+    for (size_t i = graph->node_count; i-- > 0;) {
+        const nninfer_node *node = &graph->nodes[i]->base;
+        for (size_t k = needs_exact_inputs(node) ? node->input_count : 0; k-- > 0;)
+            if (node->inputs[k])
+                nn_value_of(node->inputs[k])->base.exact = true;
+    }
 }
 
 static bool rewrite_node(nninfer_graph *graph, nn_node *node, nn_rule rule, const void *user) {
@@ -84,7 +97,9 @@ static bool rewrite_node(nninfer_graph *graph, nn_node *node, nn_rule rule, cons
     graph->current_layer = node->layer;
     for (size_t i = 0; i < graph->registry.count && !graph->status; i++) {
         const nninfer_layer_type *type = graph->registry.types[i];
+        graph->author = type;
         const nninfer_value *next = rule(graph, &node->base, type, user);
+        graph->author = NULL;
         if (!next || next == &old->base)
             continue;
         if (next->type != old->base.type || !nninfer_shape_equal(&next->shape, &old->base.shape)) {
@@ -93,6 +108,7 @@ static bool rewrite_node(nninfer_graph *graph, nn_node *node, nn_rule rule, cons
         }
         old->replacement = nn_value_of(next);
         old->replacement->base.uses += old->base.uses;
+        old->replacement->base.exact |= old->base.exact;
         old->base.uses = 0;
         remove_node(node, nn_node_of(next->producer));
         return true;
@@ -105,12 +121,13 @@ static bool rewrite_pass(nninfer_graph *graph, nn_rule rule, const void *user) {
     nn_node **nodes = graph->nodes;
     size_t count = graph->node_count;
     bool changed = false;
+    mark_exact(graph);
     graph->nodes = NULL;
     graph->node_count = 0;
     for (size_t i = 0; i < count && !graph->status; i++) {
         const nninfer_value **inputs = (const nninfer_value **)nodes[i]->base.inputs;
         for (size_t k = 0; k < nodes[i]->base.input_count; k++)
-            inputs[k] = (const nninfer_value *)latest(nn_value_of(inputs[k]));
+            inputs[k] = (const nninfer_value *)nn_latest(inputs[k]);
         if (rewrite_node(graph, nodes[i], rule, user))
             changed = true;
         else
@@ -119,7 +136,7 @@ static bool rewrite_pass(nninfer_graph *graph, nn_rule rule, const void *user) {
     if (graph->status)
         return false;
     for (size_t i = 0; i < graph->output_count; i++)
-        graph->outputs[i].value = latest(graph->outputs[i].value);
+        graph->outputs[i].value = nn_latest(&graph->outputs[i].value->base);
     prune(graph);
     return changed;
 }
@@ -196,6 +213,8 @@ nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs,
     prune(graph);
     for (size_t i = 0; i < graph->node_count; i++)
         graph->layers[graph->nodes[i]->layer].last = graph->nodes[i];
-    nn_graph_rewrite(graph, simplify, NULL);
+    nn_graph_keep_written(graph);
+    NN_TRY(graph->status);
+    graph->written.differs = nn_graph_rewrite(graph, simplify, NULL);
     return graph->status;
 }

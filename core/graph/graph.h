@@ -21,6 +21,7 @@ typedef struct nn_value {
     size_t id;                    /* its place in the graph's `values` */
     void *owned;                  /* a constant's memory, freed with its last use */
     struct nn_value *replacement; /* set by a rewrite */
+    size_t written; /* its number in the graph as written, from 1; 0 if that does not have it */
     /* For each axis, which length's padding it ends in, counted from 1; 0 if it has none. */
     unsigned char padded_by[NNINFER_MAX_RANK];
     atomic_int finite;     /* 1, -1, or 0 until nninfer_is_finite has looked */
@@ -47,6 +48,17 @@ typedef struct {
     nn_value *value;
 } nn_port;
 
+/* The graph before any rewrite, without what no output needs. Its nodes are copies, over the
+ * graph's own values; its constants are never freed. */
+typedef struct {
+    nn_node *nodes;
+    size_t node_count;
+    nn_value *inputs; /* copies too, which stay float32 where the ports become half */
+    const nn_value **outputs;
+    nninfer_strategy *strategies; /* by node */
+    bool differs;                 /* from the graph that runs */
+} nn_written;
+
 struct nninfer_graph {
     nn_arena arena;
     nn_registry registry;
@@ -59,6 +71,8 @@ struct nninfer_graph {
     const char **labels;
     size_t value_count, node_count, layer_count, input_count, output_count, label_count;
     size_t current_layer;
+    const nninfer_layer_type *author; /* whose function is adding nodes; NULL for the model */
+    nn_written written;
     nn_budget budget;
     nninfer_graph *payer; /* NULL, or the graph whose budget it shares */
     bool deriving;        /* new constants are worked out and cost budget, rather than weights */
@@ -84,6 +98,14 @@ static inline size_t nn_value_bytes(const nninfer_value *value) {
 /* Half is only a way to store: whatever reads it computes with floats. */
 static inline bool nn_is_real(nninfer_type type) {
     return type == NNINFER_FLOAT32 || type == NNINFER_FLOAT16;
+}
+
+/* What stands for a value after all rewrites so far. It takes NULL. */
+static inline nn_value *nn_latest(const nninfer_value *value) {
+    nn_value *latest = nn_value_of(value);
+    while (latest && latest->replacement)
+        latest = latest->replacement;
+    return latest;
 }
 
 /* Inputs first. */
@@ -151,6 +173,9 @@ bool nn_graph_rewrite(nninfer_graph *graph, nn_rule rule, const void *user);
 
 /* finish.c: makes an output a copy of what it was. False if the graph has failed. */
 bool nn_graph_copy_output(nninfer_graph *graph, nn_port *port);
+
+/* written.c: makes the graph's `written` of what it is now. */
+void nn_graph_keep_written(nninfer_graph *graph);
 
 /* halves.c: makes a finished graph's float32 ports float16. */
 nninfer_status nn_graph_halve_ports(nninfer_graph *graph);

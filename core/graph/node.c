@@ -105,6 +105,14 @@ void nn_graph_append(nninfer_graph *graph, nn_node *node) {
     graph->nodes = nodes;
 }
 
+static const nninfer_value *compose(nninfer_graph *graph, const nninfer_node *node) {
+    const nninfer_layer_type *author = graph->author;
+    graph->author = node->type;
+    const nninfer_value *output = node->type->compose(graph, node);
+    graph->author = author;
+    return output;
+}
+
 static const nninfer_value *add(nninfer_graph *graph, const nninfer_layer_type *type,
                                 const nninfer_value *const *given, size_t given_count,
                                 const nninfer_setting *settings, bool fold) {
@@ -125,7 +133,7 @@ static const nninfer_value *add(nninfer_graph *graph, const nninfer_layer_type *
         !nn_graph_check(graph, infer(&node->base, &output_type, &shape)))
         return NULL;
     if (type->compose)
-        return type->compose(graph, &node->base);
+        return compose(graph, &node->base);
     if ((fold && all_constant(&node->base)) || nninfer_shape_count(&shape) == 0)
         return evaluate_now(graph, &node->base, output_type, &shape);
 
@@ -149,7 +157,7 @@ const nninfer_value *nninfer_add_node(nninfer_graph *graph, const char *type_nam
                                       const nninfer_setting *settings) {
     const nninfer_layer_type *type = NULL;
     if (graph->status ||
-        !nn_graph_check(graph, nn_registry_find(&graph->registry, type_name, &type)))
+        !nn_graph_check(graph, nn_registry_find(&graph->registry, graph->author, type_name, &type)))
         return NULL;
     bool deriving = graph->deriving;
     graph->deriving = true;

@@ -5,10 +5,27 @@
 
 #include <string.h>
 
+static const char BUILTIN_PREFIX[] = "builtin.";
+
+/* Counts `index` down past the types that come before. */
+static const nninfer_layer_type *type_at(const nninfer_layer_type *const *const *families,
+                                         size_t *index) {
+    for (; *families; families++)
+        for (const nninfer_layer_type *const *type = *families; *type; type++)
+            if ((*index)-- == 0)
+                return *type;
+    return NULL;
+}
+
 const nninfer_layer_type *nninfer_layer_type_at(size_t index) {
-    for (size_t family = 0; nn_linked_families[family]; family++)
-        for (const nninfer_layer_type *const *type = nn_linked_families[family]; *type; type++)
-            if (index-- == 0)
+    const nninfer_layer_type *builtin = type_at(nn_builtin_families, &index);
+    return builtin ? builtin : type_at(nn_plugin_families, &index);
+}
+
+const nninfer_layer_type *nninfer_builtin_type(const char *name) {
+    for (size_t family = 0; nn_builtin_families[family]; family++)
+        for (const nninfer_layer_type *const *type = nn_builtin_families[family]; *type; type++)
+            if (!strcmp((*type)->name, name))
                 return *type;
     return NULL;
 }
@@ -84,6 +101,17 @@ static const char *flaw_of(const nninfer_layer_type *type) {
     return NULL;
 }
 
+/* Gives a built-in, whose name a plugin takes, its long one. */
+static nninfer_status yield_name(nn_registry *registry, nn_arena *arena, size_t index) {
+    size_t size = sizeof BUILTIN_PREFIX + strlen(registry->names[index]);
+    char *name = NN_NEW(arena, char, size);
+    if (!name)
+        return NNINFER_ERROR_MEMORY;
+    nn_format(name, size, "%s%s", BUILTIN_PREFIX, registry->names[index]);
+    registry->names[index] = name;
+    return NNINFER_OK;
+}
+
 static nninfer_status add_family(nn_registry *registry, nn_arena *arena,
                                  const nninfer_layer_type *const *family) {
     for (; *family; family++) {
@@ -91,15 +119,23 @@ static nninfer_status add_family(nn_registry *registry, nn_arena *arena,
         if (type->size != sizeof *type || !type->name)
             return NN_FAIL(NNINFER_ERROR_ARGUMENT, "a layer type lacks its `size` or `name`");
         const char *flaw = flaw_of(type);
-        for (size_t i = 0; i < registry->count; i++)
-            if (!strcmp(registry->types[i]->name, type->name))
+        for (size_t i = 0; i < registry->count; i++) {
+            if (strcmp(registry->names[i], type->name) != 0)
+                continue;
+            if (i < registry->builtin_count && registry->types[i] != type)
+                NN_TRY(yield_name(registry, arena, i));
+            else
                 flaw = "the name is taken";
+        }
         if (flaw)
             return NN_FAIL(NNINFER_ERROR_ARGUMENT, "layer type '%s': %s", type->name, flaw);
         registry->types = nn_arena_grow(arena, registry->types, registry->count,
                                         sizeof(const nninfer_layer_type *));
-        if (!registry->types)
+        registry->names =
+            nn_arena_grow(arena, registry->names, registry->count, sizeof(const char *));
+        if (!registry->types || !registry->names)
             return NNINFER_ERROR_MEMORY;
+        registry->names[registry->count] = type->name;
         registry->types[registry->count++] = type;
     }
     return NNINFER_OK;
@@ -108,21 +144,42 @@ static nninfer_status add_family(nn_registry *registry, nn_arena *arena,
 nninfer_status nn_registry_init(nn_registry *registry, nn_arena *arena,
                                 const nninfer_layer_type *const *extra) {
     *registry = (nn_registry){0};
-    for (size_t family = 0; nn_linked_families[family]; family++)
-        NN_TRY(add_family(registry, arena, nn_linked_families[family]));
+    for (size_t family = 0; nn_builtin_families[family]; family++)
+        NN_TRY(add_family(registry, arena, nn_builtin_families[family]));
+    registry->builtin_count = registry->count;
+    for (size_t family = 0; nn_plugin_families[family]; family++)
+        NN_TRY(add_family(registry, arena, nn_plugin_families[family]));
     return extra ? add_family(registry, arena, extra) : NNINFER_OK;
 }
 
-nninfer_status nn_registry_find(const nn_registry *registry, const char *name,
-                                const nninfer_layer_type **type) {
+/* The count, for a type that is not there. */
+static size_t index_of(const nn_registry *registry, const nninfer_layer_type *type) {
+    size_t index = 0;
+    while (index < registry->count && registry->types[index] != type)
+        index++;
+    return index;
+}
+
+const char *nn_registry_name(const nn_registry *registry, const nninfer_layer_type *type) {
+    size_t index = index_of(registry, type);
+    return index < registry->count ? registry->names[index] : type->name;
+}
+
+nninfer_status nn_registry_find(const nn_registry *registry, const nninfer_layer_type *author,
+                                const char *name, const nninfer_layer_type **type) {
+    size_t prefix = strlen(BUILTIN_PREFIX);
+    const char *builtin_name = index_of(registry, author) < registry->builtin_count ? name : "";
+    if (!strncmp(name, BUILTIN_PREFIX, prefix))
+        builtin_name = name + prefix;
     for (size_t i = 0; i < registry->count; i++)
-        if (!strcmp(registry->types[i]->name, name)) {
+        if (!strcmp(registry->names[i], name) ||
+            (i < registry->builtin_count && !strcmp(registry->types[i]->name, builtin_name))) {
             *type = registry->types[i];
             return NNINFER_OK;
         }
     nn_suggestion suggestion = {.wanted = name};
     for (size_t i = 0; i < registry->count; i++)
-        nn_suggest(&suggestion, registry->types[i]->name);
+        nn_suggest(&suggestion, registry->names[i]);
     return NN_FAIL(NNINFER_ERROR_MODEL, "unknown layer type '%s'; the nearest is '%s'", name,
                    suggestion.nearest ? suggestion.nearest : "");
 }

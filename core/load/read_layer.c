@@ -31,7 +31,7 @@ static nninfer_status read_type(nn_reader *reader, const char *what, draft *node
     }
     const char *text = NULL;
     NN_TRY(nn_read_text(reader, name, "type", &text));
-    return nn_registry_find(&reader->graph->registry, text, &node->type);
+    return nn_registry_find(&reader->graph->registry, NULL, text, &node->type);
 }
 
 static nninfer_status check_keys(nn_reader *reader, const draft *node, const char *const *common) {
@@ -200,8 +200,9 @@ static nninfer_status add_node(nn_reader *reader, draft *node, const nn_yaml *fr
     NN_TRY(read_settings(reader, node, &settings));
     NN_TRY(read_inputs(reader, node, from));
     reader->line = node->entry->line;
-    reader->previous = nninfer_add_node(reader->graph, node->type->name, node->inputs,
-                                        node->input_count, settings);
+    const char *type = nn_registry_name(&reader->graph->registry, node->type);
+    reader->previous =
+        nninfer_add_node(reader->graph, type, node->inputs, node->input_count, settings);
     return reader->graph->status;
 }
 

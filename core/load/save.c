@@ -162,18 +162,19 @@ static void emit_weights(nn_emitter *out, const nn_outline *outline, const nn_en
     }
 }
 
-static void emit_activation(nn_emitter *out, const nninfer_node *node) {
+static void emit_activation(nn_emitter *out, const nninfer_graph *graph, const nninfer_node *node) {
+    const char *type = nn_registry_name(&graph->registry, node->type);
     const nninfer_attribute *attributes = nninfer_attributes_of(node->type);
     bool bare = true;
     for (size_t i = 0; attributes[i].name; i++)
         bare &= is_preset(&attributes[i], &node->settings[i]);
     if (bare) {
-        emit_pair(out, "activation", node->type->name);
+        emit_pair(out, "activation", type);
         return;
     }
     nn_emit_text(out, "activation");
     nn_emit_mapping(out, NN_ON_ONE_LINE);
-    emit_pair(out, "type", node->type->name);
+    emit_pair(out, "type", type);
     emit_settings(out, node);
     nn_emit_mapping_end(out);
 }
@@ -189,12 +190,12 @@ static void emit_layers(nn_emitter *out, const nn_outline *outline) {
         nninfer_strategy strategy = graph->layers[entry->node->layer].strategy;
         nn_emit_mapping(out, NN_ON_ONE_LINE);
         emit_pair(out, "name", entry->name);
-        emit_pair(out, "type", entry->node->base.type->name);
+        emit_pair(out, "type", nn_registry_name(&graph->registry, entry->node->base.type));
         emit_sources(out, outline, &entry->node->base, previous);
         emit_settings(out, &entry->node->base);
         emit_weights(out, outline, entry);
         if (entry->activation)
-            emit_activation(out, &entry->activation->base);
+            emit_activation(out, graph, &entry->activation->base);
         if (strategy != NNINFER_STRATEGY_AUTO)
             emit_pair(out, "strategy", nn_strategy_names[strategy]);
         nn_emit_mapping_end(out);

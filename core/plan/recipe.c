@@ -9,6 +9,50 @@
 
 enum { RECIPE_VERSION = 1 };
 
+static void describe_call(const nn_request *request, nn_text *key) {
+    nn_text_printf(key, "rows %" PRId64 " strategy %d precision %d%s units %d ports %zu",
+                   nn_rows_class((size_t)request->rows), (int)request->strategy,
+                   (int)request->limits.target.precision,
+                   request->limits.target.units ? " matrix" : "",
+                   request->limits.target.compute_units, request->steps->port_count);
+}
+
+static void describe_written_value(const nninfer_value *value, nn_text *key) {
+    if (value)
+        nn_text_printf(key, " %s%s@%zu", nninfer_type_name(value->type),
+                       nninfer_shape_text(&value->shape).text,
+                       value->data ? 0 : nn_value_of(value)->written);
+}
+
+/* Real numbers are left out like weights, and defaults so that a type may gain attributes. */
+static void describe_written_node(const nninfer_node *node, nn_text *key) {
+    nn_text_append(key, node->type->name);
+    for (size_t i = 0; i < node->input_count; i++)
+        describe_written_value(node->inputs[i], key);
+    const nninfer_setting *setting = node->settings;
+    for (const nninfer_attribute *each = nninfer_attributes_of(node->type); each->name;
+         each++, setting++) {
+        if (each->kind == NNINFER_ATTRIBUTE_INTS)
+            for (size_t i = 0; i < setting->length; i++)
+                nn_text_printf(key, " %s=%" PRId64, each->name, setting->list[i]);
+        else if (each->kind != NNINFER_ATTRIBUTE_FLOAT && setting->number != each->preset)
+            nn_text_printf(key, " %s=%.0f", each->name, setting->number);
+    }
+}
+
+void nn_recipe_key(const nn_request *request, const nninfer_graph *graph, nn_text *key) {
+    const nn_written *written = &graph->written;
+    describe_call(request, key);
+    nn_text_printf(key, " written half %d padded %d tensor cores %u", graph->half_tensors,
+                   graph->padded, request->limits.target.units);
+    for (size_t i = 0; i < written->node_count; i++) {
+        nn_text_printf(key, "\n%d ", (int)written->strategies[i]);
+        describe_written_node(&written->nodes[i].base, key);
+    }
+    for (size_t i = 0; i < graph->output_count; i++)
+        describe_written_value(&written->outputs[i]->base, key);
+}
+
 static void describe_node(const nn_steps *steps, const nninfer_node *node, nn_text *key) {
     nn_text_printf(key, " %s%s(", node->type->name, nninfer_shape_text(&node->output->shape).text);
     for (size_t i = 0; i < node->input_count; i++)
@@ -19,13 +63,9 @@ static void describe_node(const nn_steps *steps, const nninfer_node *node, nn_te
     nn_text_append(key, ")");
 }
 
-void nn_recipe_key(const nn_request *request, nn_text *key) {
+void nn_recipe_key_of_steps(const nn_request *request, nn_text *key) {
     const nn_steps *steps = request->steps;
-    nn_text_printf(key, "rows %" PRId64 " strategy %d precision %d%s units %d ports %zu",
-                   nn_rows_class((size_t)request->rows), (int)request->strategy,
-                   (int)request->limits.target.precision,
-                   request->limits.target.units ? " matrix" : "",
-                   request->limits.target.compute_units, steps->port_count);
+    describe_call(request, key);
     for (const nn_step *step = steps->steps; step < steps->steps + steps->count; step++) {
         nn_text_printf(key, "\n%d", (int)step->strategy);
         for (size_t i = 0; i < nn_step_result_count(step); i++)

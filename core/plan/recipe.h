@@ -7,8 +7,12 @@
 
 #include <jansson.h>
 
-/* Appends all that a good plan depends on: layer types, shapes and wiring, but not weights. */
-void nn_recipe_key(const nn_request *request, nn_text *key);
+/* Appends all that a good plan depends on: the types, shapes and wiring of the graph as it was
+ * written, but not weights. A change in the rewrites therefore renames no result. */
+void nn_recipe_key(const nn_request *request, const nninfer_graph *graph, nn_text *key);
+
+/* The key of release 0.1, which described the steps. */
+void nn_recipe_key_of_steps(const nn_request *request, nn_text *key);
 
 /* NULL if memory runs out. */
 json_t *nn_recipe_of(const nn_plan *plan);

@@ -27,34 +27,40 @@ void **nn_ports_make(nn_arena *arena, const nn_steps *steps, size_t rows, void *
     return ports;
 }
 
-static double relative_error(nninfer_type type, int64_t count, const void *got,
-                             const void *expected) {
-    double difference = 0, norm = 0;
+void nn_comparison_add(nn_comparison *sums, nninfer_type type, int64_t count, const void *got,
+                       const void *expected) {
+    sums->count += count;
     for (int64_t i = 0; i < count; i++) {
         double a = nninfer_get_real(type, got, i), b = nninfer_get_real(type, expected, i);
-        if (isfinite(a) && isfinite(b)) {
-            difference += (a - b) * (a - b);
-            norm += b * b;
+        if (!nn_is_real(type)) {
+            sums->differing +=
+                nninfer_get_integer(type, got, i) != nninfer_get_integer(type, expected, i);
+        } else if (isfinite(a) && isfinite(b)) {
+            sums->difference += (a - b) * (a - b);
+            sums->norm += b * b;
         } else if (a != b && !(isnan(a) && isnan(b))) {
-            return INFINITY;
+            sums->difference = INFINITY;
         }
     }
-    /* A device may flush the smallest numbers to zero. */
-    return sqrt(difference) / fmax(sqrt(norm), 1e-30);
+}
+
+nn_verdict nn_comparison_verdict(const nn_comparison *sums, nninfer_type type,
+                                 nninfer_precision precision) {
+    if (nn_is_real(type)) {
+        /* A device may flush the smallest numbers to zero. */
+        double error = sqrt(sums->difference) / fmax(sqrt(sums->norm), 1e-30);
+        bool half = type == NNINFER_FLOAT16;
+        return (nn_verdict){error, error <= nn_tolerance(half ? NNINFER_PRECISION_F16 : precision)};
+    }
+    /* With fewer bits, a near tie between two classes may fall the other way. */
+    int64_t allowed = precision == NNINFER_PRECISION_F32 ? 0 : nninfer_ceil_div(sums->count, 100);
+    return (nn_verdict){(double)sums->differing / (double)nninfer_max(sums->count, 1),
+                        sums->differing <= allowed};
 }
 
 nn_verdict nn_compare(const nninfer_value *value, size_t rows, const void *got,
                       const void *expected, nninfer_precision precision) {
-    int64_t count = value->count * (int64_t)rows, differing = 0;
-    if (nn_is_real(value->type)) {
-        double error = relative_error(value->type, count, got, expected);
-        bool half = value->type == NNINFER_FLOAT16;
-        return (nn_verdict){error, error <= nn_tolerance(half ? NNINFER_PRECISION_F16 : precision)};
-    }
-    for (int64_t i = 0; i < count; i++)
-        differing += nninfer_get_integer(value->type, got, i) !=
-                     nninfer_get_integer(value->type, expected, i);
-    /* With fewer bits, a near tie between two classes may fall the other way. */
-    int64_t allowed = precision == NNINFER_PRECISION_F32 ? 0 : nninfer_ceil_div(count, 100);
-    return (nn_verdict){(double)differing / (double)count, differing <= allowed};
+    nn_comparison sums = {0};
+    nn_comparison_add(&sums, value->type, value->count * (int64_t)rows, got, expected);
+    return nn_comparison_verdict(&sums, value->type, precision);
 }

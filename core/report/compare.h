@@ -20,6 +20,17 @@ typedef struct {
     bool passed;
 } nn_verdict;
 
+/* For values that come a row at a time. Start from {0}. */
+typedef struct {
+    double difference, norm; /* squared */
+    int64_t count, differing;
+} nn_comparison;
+
+void nn_comparison_add(nn_comparison *sums, nninfer_type type, int64_t count, const void *got,
+                       const void *expected);
+nn_verdict nn_comparison_verdict(const nn_comparison *sums, nninfer_type type,
+                                 nninfer_precision precision);
+
 nn_verdict nn_compare(const nninfer_value *value, size_t rows, const void *got,
                       const void *expected, nninfer_precision precision);
 

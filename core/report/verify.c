@@ -1,9 +1,10 @@
-/* nninfer_verify. Each strategy runs twice: as it really would, which checks the outputs, and with
- * every step's result stored too and all memory guarded, which finds the layer at fault. */
+/* nninfer_verify. Each strategy runs twice: as it really would, which checks the outputs against
+ * the graph as it was written, and with every step's result stored too and all memory guarded,
+ * which finds the kernel at fault. After a failure the rewrites are judged too. */
 #include "core/base/text.h"
 #include "core/exec/session.h"
-#include "core/report/compare.h"
 #include "core/report/json.h"
+#include "core/report/written.h"
 
 #include <math.h>
 
@@ -71,6 +72,8 @@ static nninfer_status open_like(const verifier *verify, const char *device,
     return NNINFER_OK;
 }
 
+static json_t *json_error(double error) { return isfinite(error) ? json_real(error) : json_null(); }
+
 static void check_port(const verifier *verify, const baseline *against, size_t port,
                        const void *got, trial *result) {
     const nn_engine *engine = against->reference->engine;
@@ -86,9 +89,8 @@ static void check_port(const verifier *verify, const baseline *against, size_t p
         json_pack("{so ss so sb}", "name",
                   nn_json_text(is_output ? graph->outputs[output].info.name
                                          : graph->layers[nn_node_of(value->producer)->layer].name),
-                  "kind", is_output ? "output" : "layer", "error",
-                  isfinite(verdict.error) ? json_real(verdict.error) : json_null(), "passed",
-                  verdict.passed));
+                  "kind", is_output ? "output" : "layer", "error", json_error(verdict.error),
+                  "passed", verdict.passed));
 }
 
 static nninfer_status run_and_check(const verifier *verify, bool watch, trial *result) {
@@ -138,11 +140,34 @@ static nninfer_status try_strategy(verifier *verify, nninfer_strategy strategy, 
     return status;
 }
 
-static nninfer_status run_reference(verifier *verify, void *const *inputs, baseline *made) {
+static nninfer_status make_ports(verifier *verify, void *const *inputs, baseline *made) {
     made->expected =
         nn_ports_make(&verify->arena, &made->reference->engine->steps, verify->rows, inputs);
-    return made->expected ? nn_session_run(made->reference, made->expected, verify->rows)
-                          : NNINFER_ERROR_MEMORY;
+    return made->expected ? NNINFER_OK : NNINFER_ERROR_MEMORY;
+}
+
+/* The graph that the outputs' baseline is of, before any weights were split. */
+static const nninfer_graph *written_graph(const verifier *verify) {
+    const nninfer_session *reference = verify->outputs.reference;
+    return &(reference == verify->layers.reference ? verify->session : reference)
+                ->engine->whole->graph;
+}
+
+static nninfer_status run_written(verifier *verify, void *const *inputs) {
+    NN_TRY(make_ports(verify, inputs, &verify->outputs));
+    return nn_run_as_written(written_graph(verify), verify->outputs.expected, verify->rows);
+}
+
+/* Sets `blame` to the first node whose result a rewrite has changed, if there is one. */
+static nninfer_status blame_rewrite(const verifier *verify, json_t **blame) {
+    const nninfer_graph *graph = written_graph(verify);
+    nn_rewrite_verdict verdict;
+    NN_TRY(nn_judge_rewrites(graph, verify->outputs.expected, verify->rows, &verdict));
+    if (verdict.node)
+        *blame = json_pack(
+            "{so so so}", "name", nn_json_text(graph->layers[verdict.node->layer].name), "type",
+            nn_json_text(verdict.node->base.type->name), "error", json_error(verdict.error));
+    return NNINFER_OK;
 }
 
 /* Makes the baseline for the true length, and then replaces the inputs by padded ones. */
@@ -153,7 +178,7 @@ static nninfer_status run_unpadded(verifier *verify, const nn_sizing *sizing,
         .size = sizeof options, .device = "reference", .precision = engine->precision};
     NN_TRY(nninfer_open_model(engine->root->model, &options, &verify->outputs.reference));
     NN_TRY(nninfer_reshape(verify->outputs.reference, sizing->shapes, engine->steps.input_count));
-    NN_TRY(run_reference(verify, *inputs, &verify->outputs));
+    NN_TRY(run_written(verify, *inputs));
     void **padded = nn_ports_make(&verify->arena, &engine->steps, verify->rows, NULL);
     for (size_t port = 0; padded && port < engine->steps.input_count; port++) {
         nn_corner corner = nn_sizing_corner(sizing, port, verify->rows);
@@ -170,9 +195,12 @@ static nninfer_status run_all(verifier *verify, void *const *inputs, json_t **re
     NN_TRY(watch_steps(verify));
     NN_TRY(open_like(verify, "reference", NNINFER_STRATEGY_AUTO, &verify->watching,
                      &verify->layers.reference));
-    NN_TRY(run_reference(verify, inputs, &verify->layers));
-    if (!sizing)
-        verify->outputs = verify->layers;
+    NN_TRY(make_ports(verify, inputs, &verify->layers));
+    NN_TRY(nn_session_run(verify->layers.reference, verify->layers.expected, verify->rows));
+    if (!sizing) {
+        verify->outputs.reference = verify->layers.reference;
+        NN_TRY(run_written(verify, verify->layers.expected));
+    }
     const nn_engine *engine = verify->session->engine;
     for (size_t i = 0; i < (engine->shares_calls ? engine->candidate_count : 1); i++) {
         nn_format(verify->index, sizeof verify->index, "%zu",
@@ -201,13 +229,16 @@ nninfer_status nninfer_verify(nninfer_session *session, const nninfer_input *inp
         NN_TRY(nn_check_inputs(session, inputs, input_count, rows));
     verifier verify = {.session = session, .rows = rows ? rows : RANDOM_ROWS, .passed = true};
     nninfer_precision precision = session->engine->precision;
-    json_t *reports = json_array();
+    json_t *reports = json_array(), *blame = json_null();
     nninfer_status status = run_all(&verify, input_count ? session->ports : NULL, &reports);
+    if (status == NNINFER_OK && !verify.passed)
+        status = blame_rewrite(&verify, &blame);
     if (status == NNINFER_OK)
-        status = nn_json_finish(json_pack("{sb sI ss sf sO}", "passed", verify.passed, "rows",
+        status = nn_json_finish(json_pack("{sb sI ss sf sO so}", "passed", verify.passed, "rows",
                                           (json_int_t)verify.rows, "precision",
                                           nn_precision_name(precision), "tolerance",
-                                          nn_tolerance(precision), "strategies", reports),
+                                          nn_tolerance(precision), "strategies", reports,
+                                          "wrong_rewrite", blame),
                                 json);
     *passed = status == NNINFER_OK && verify.passed;
     json_decref(reports);

@@ -26,8 +26,9 @@ static inline const nninfer_value *add_zero(nninfer_graph *graph, nninfer_type t
     return nninfer_add_blank(graph, type, &(nninfer_shape){0}, &data);
 }
 
+/* Of the built-in type, and not of a plugin that took its name. */
 static inline bool is_a(const nninfer_node *node, const char *type) {
-    return node && !strcmp(node->type->name, type);
+    return node && !strcmp(node->type->name, type) && node->type == nninfer_builtin_type(type);
 }
 
 /* The node that makes `value`, if it has this type. `value` may be NULL. */
@@ -60,6 +61,10 @@ static inline bool is_number(const nninfer_value *value, double wanted) {
     double number = 0;
     return is_scalar(value, &number) && number == wanted;
 }
+
+/* From here on, a kernel that adds products one after another keeps the sum's rounding from growing
+ * by NN_CARRY, at the cost of registers. */
+static inline bool is_long_sum(int64_t terms) { return terms > 1 << 14; }
 
 /* For `infer`: fails unless the inputs from `first` on have one type. */
 static inline nninfer_status check_same_types(const nninfer_node *node, size_t first) {

@@ -48,7 +48,12 @@ static const nninfer_value *moved(nninfer_graph *graph, const nninfer_value *x, 
                          false);
 }
 
-static bool is_map(const nninfer_node *node) { return !node->type->stages && !node->type->view; }
+/* A node is rebuilt by its type's name, which here means the built-in if there is one. */
+static bool is_map(const nninfer_node *node) {
+    const nninfer_layer_type *type = node->type;
+    return !type->stages && !type->view &&
+           (is_a(node, type->name) || !nninfer_builtin_type(type->name));
+}
 
 static bool is_reduction(const nninfer_node *node) {
     return is_a(node, "reduce_mean") || is_a(node, "reduce_max") || is_a(node, "reduce_sum");

@@ -2,6 +2,10 @@
 #include "core/plan/recipe.h"
 #include "tests/session/fixtures.h"
 
+#include <glob.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #define RELEASE "tests/compatibility/0.1"
 
 /* One was written by hand, and the other is what nninfer_model_save made of it. */
@@ -42,16 +46,64 @@ static const nn_device DEVICES[] = {
       .global_bytes = 8ULL << 30, .max_buffer_bytes = 2ULL << 30}},
 };
 
-/* A result is found by a hash of the model, the size of call and the device, and then applied. */
+/* A cache folder of the test's own, with the release's results or else without them. */
+static const char *cache_with_release(bool present) {
+    glob_t found;
+    ck_assert_int_eq(glob(RELEASE "/tuning/*.json", 0, NULL, &found), 0);
+    mkdir(test_path("tuning"), 0700);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *name = found.gl_pathv[i] + sizeof RELEASE;
+        if (present)
+            test_write_text(name, test_read(found.gl_pathv[i], NULL));
+        else
+            ck_assert_int_eq(unlink(test_path(name)), 0);
+    }
+    globfree(&found);
+    return test_path("");
+}
+
+/* A result is found by a hash of the model, the size of call and the device, and then applied.
+ * The second time only its migrated copy is there. */
 static void assert_tuned(nninfer_model *model, const nn_candidate *candidate, int64_t rows) {
-    nn_engine engine = {.cache_dir = RELEASE};
+    nn_engine engine = {.whole = model};
     nn_plan plan;
     ASSERT_OK(nn_steps_make(&engine.arena, &model->graph, NULL, 0, &engine.steps));
-    ck_assert_msg(nn_decision_load(&engine, candidate, rows, &plan), "%s, %d rows, on the %s",
-                  model->graph.name, (int)rows, candidate->device->info.name);
-    ck_assert_double_eq(plan.cost_ns, 1001);
+    for (int time = 0; time < 2; time++) {
+        engine.cache_dir = cache_with_release(time == 0);
+        ck_assert_msg(nn_decision_load(&engine, candidate, rows, &plan), "%s, %d rows, on the %s",
+                      model->graph.name, (int)rows, candidate->device->info.name);
+        ck_assert_double_eq(plan.cost_ns, 1001);
+    }
     nn_arena_free(&engine.arena);
 }
+
+/* A small scale folds into the weight and a large one does not, so the steps differ. */
+static void build_scaled(nninfer_graph *graph, void *scale) {
+    const nninfer_value *x =
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){1, {8}});
+    x = add_dense(graph, "fc", NNINFER_STRATEGY_AUTO, x, 8, NULL);
+    x = nninfer_add_node(graph, "mul",
+                         NNINFER_INPUTS(x, nninfer_add_scalar(graph, *(float *)scale)), NULL);
+    nninfer_add_output(graph, "y", x);
+}
+
+START_TEST(a_result_is_found_whatever_the_rewrites_do) {
+    nn_candidate candidate = {.device = DEVICES, .limits = nn_limits_of(&DEVICES->info, false)};
+    float scales[] = {2, 1e20F};
+    for (size_t i = 0; i < COUNT_OF(scales); i++) {
+        nn_engine engine = {.whole = build_model(build_scaled, &scales[i], NULL),
+                            .cache_dir = test_path("rewritten")};
+        ck_assert_uint_eq(engine.whole->graph.node_count, i + 1);
+        ASSERT_OK(nn_steps_make(&engine.arena, &engine.whole->graph, NULL, 0, &engine.steps));
+        nn_request request = nn_engine_request(&engine, &candidate, 4);
+        nn_plan plan;
+        ck_assert(nn_decision_load(&engine, &candidate, 4, &plan) == (i > 0));
+        ASSERT_OK(nn_plan_make(&engine.arena, &request, &plan));
+        ASSERT_OK(nn_decision_store(&engine, &candidate, 4, &plan, 5, &(nn_cache_path){0}));
+        nn_arena_free(&engine.arena);
+    }
+}
+END_TEST
 
 START_TEST(stored_tuning_results_are_found_and_followed) {
     nn_candidate candidate = {.device = &DEVICES[_i > 0],
@@ -71,4 +123,5 @@ END_TEST
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, a_stored_model_gives_what_pytorch_does, COUNT_OF(MODELS));
     ADD_LOOP_TEST(suite, stored_tuning_results_are_found_and_followed, 3);
+    ADD_TEST(suite, a_result_is_found_whatever_the_rewrites_do);
 }

@@ -68,6 +68,22 @@ START_TEST(a_wrong_map_fails) {
 }
 END_TEST
 
+static const nninfer_value *negate(nninfer_graph *graph, const nninfer_node *node) {
+    return strcmp(node->type->name, "faulty")
+               ? NULL
+               : nninfer_add_node(graph, "neg", node->inputs, 1, NULL);
+}
+
+START_TEST(a_wrong_rewrite_fails) {
+    const nninfer_stage stage = {"copy", FOR_ALL("STORE(row, i, IN(0, row)[i])"), .plan = plan};
+    const nninfer_layer_type types[] = {{.map = {"x", .evaluate = same}, .rewrite = negate},
+                                        {.stages = (const nninfer_stage *const[]){&stage, NULL},
+                                         .reference = copy,
+                                         .rewrite = negate}};
+    ASSERT_FAILS(check(types[_i]), NNINFER_ERROR_MODEL, "a rewrite changed the result of faulty");
+}
+END_TEST
+
 START_TEST(the_reference_cannot_vouch_for_itself) {
     setenv("NNINFER_DEVICE", "reference", 1);
     ASSERT_FAILS(check((nninfer_layer_type){.map = {"fabs(x)", .evaluate = same}}),
@@ -79,5 +95,6 @@ void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, a_wrong_stage_fails, COUNT_OF(mistakes));
     ADD_TEST(suite, a_type_that_needs_large_groups_fails);
     ADD_TEST(suite, a_wrong_map_fails);
+    ADD_LOOP_TEST(suite, a_wrong_rewrite_fails, 2);
     ADD_TEST(suite, the_reference_cannot_vouch_for_itself); /* last: it changes the device */
 }

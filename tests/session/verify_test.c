@@ -63,6 +63,46 @@ START_TEST(the_callers_rows_are_the_ones_checked) {
 }
 END_TEST
 
+static const nninfer_layer_type rewritten_type;
+
+static const nninfer_value *negate(nninfer_graph *graph, const nninfer_node *node) {
+    return node->type == &rewritten_type ? nninfer_add_node(graph, "neg", node->inputs, 1, NULL)
+                                         : NULL;
+}
+
+static const nninfer_layer_type rewritten_type = {.size = sizeof rewritten_type,
+                                                  .name = "scaled",
+                                                  .map = {"0.75f * x", .evaluate = scale},
+                                                  .rewrite = negate};
+
+/* Later rewrites take the image's channels last, across the wrong one. */
+static const char *const REWRITTEN[] = {
+    "input: 3\nlayers: [{name: a, type: tanh}, {name: b, type: scaled}, {name: c, type: exp}]",
+    "input: [length, 3]\nlayers: [{name: a, type: tanh}, {name: b, type: scaled}, {type: exp}]",
+    "input: [2, 5, 5]\nlayers: [{name: a, type: max_pool2d, kernel_size: 2, stride: 1},\n"
+    "  {name: b, type: scaled}, {name: c, type: max_pool2d, kernel_size: 2}]"};
+
+START_TEST(a_wrong_rewrite_fails_at_its_node) {
+    nninfer_model_options options = {.size = sizeof options,
+                                     .layer_types =
+                                         (const nninfer_layer_type *const[]){&rewritten_type, NULL},
+                                     .half_tensors = _i == 3};
+    nninfer_model *model = NULL;
+    ASSERT_OK(nninfer_model_load(test_write_text("m.yaml", REWRITTEN[_i % 3]), &options, &model));
+    nninfer_session *session = open_session(model, "cpu", NNINFER_STRATEGY_FUSED, NULL);
+    nninfer_model_release(model);
+    if (_i == 1)
+        ASSERT_OK(nninfer_reshape(session, &(nninfer_shape){2, {5, 3}}, 1));
+    bool passed = true;
+    char *text = NULL;
+    ASSERT_OK(nninfer_verify(session, NULL, 0, 0, &passed, &text));
+    ck_assert(!passed);
+    const json_t *blame = json_object_get(parse_report(text), "wrong_rewrite");
+    ck_assert_str_eq(text_of(blame, "name"), "b");
+    ck_assert_str_eq(text_of(blame, "type"), "scaled");
+}
+END_TEST
+
 START_TEST(a_kernel_that_does_not_compile_gives_the_compilers_words) {
     nninfer_session *session = open_scaled("x + misspelt", NNINFER_STRATEGY_FUSED);
     ASSERT_FAILS(nninfer_prepare(session, 1), NNINFER_ERROR_DEVICE, "misspelt");
@@ -72,6 +112,7 @@ END_TEST
 void add_tests(Suite *suite) {
     ADD_TEST(suite, a_right_plugin_passes_under_each_strategy);
     ADD_LOOP_TEST(suite, a_wrong_plugin_fails_at_its_layer, 2);
+    ADD_LOOP_TEST(suite, a_wrong_rewrite_fails_at_its_node, 4);
     ADD_TEST(suite, the_callers_rows_are_the_ones_checked);
     ADD_TEST(suite, a_kernel_that_does_not_compile_gives_the_compilers_words);
 }

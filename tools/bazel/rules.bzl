@@ -1,6 +1,7 @@
 """Macros for nninfer's C code, its layer plugins, and libraries made from a choice of them."""
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//layers:all.bzl", "ALL_LAYERS")
 
 def here(label):
     """A label of this repository, in a form that is right in any other."""
@@ -68,13 +69,20 @@ def nninfer_layer(name, deps = [], copts = [], visibility = ["//visibility:publi
         **kwargs
     )
 
+def _is_builtin(layer):
+    return "//" + str(layer).split("//")[-1].split(":")[0] in ALL_LAYERS
+
+def _table(name, layers):
+    families = [_family_of(layer) for layer in layers]
+    return ["extern const nninfer_layer_type *const %s[];" % family for family in families] + [
+        "const nninfer_layer_type *const *const %s[] = {%s};" % (name, ", ".join(families + ["NULL"])),
+    ]
+
 def nninfer_library(name, layers, **kwargs):
     """libnninfer with exactly these nninfer_layer targets registered."""
-    families = [_family_of(layer) for layer in layers]
     lines = ['#include "nninfer/layer.h"']
-    lines += ["extern const nninfer_layer_type *const %s[];" % family for family in families]
-    lines.append("const nninfer_layer_type *const *const nn_linked_families[] = {%s};" %
-                 ", ".join(families + ["NULL"]))
+    lines += _table("nn_builtin_families", [layer for layer in layers if _is_builtin(layer)])
+    lines += _table("nn_plugin_families", [layer for layer in layers if not _is_builtin(layer)])
     native.genrule(
         name = name + "_registry",
         outs = [name + "_registry.c"],
@@ -84,7 +92,7 @@ def nninfer_library(name, layers, **kwargs):
         name = name,
         srcs = [name + "_registry.c"],
         deps = layers + [here("//core")],
-        # Only core refers to the table, and core comes later on the link line.
+        # Only core refers to the tables, and core comes later on the link line.
         alwayslink = True,
         **kwargs
     )

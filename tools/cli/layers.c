@@ -114,9 +114,9 @@ static void print_summary(const nninfer_layer_type *type) {
 
 static nninfer_status describe_one(const cli_options *options) {
     const nninfer_layer_type *type = NULL;
-    for (size_t i = 0; (type = nninfer_layer_type_at(i)); i++)
-        if (!strcmp(type->name, options->subject))
-            break;
+    for (size_t i = 0; nninfer_layer_type_at(i); i++) /* the last, since a plugin's comes later */
+        if (!strcmp(nninfer_layer_type_at(i)->name, options->subject))
+            type = nninfer_layer_type_at(i);
     if (!type)
         return BAD_USAGE("unknown layer type '%s'; 'nninfer layers' lists them", options->subject);
     if (options->json)

@@ -208,6 +208,10 @@ static void print_verdict(const json_t *report) {
         json_array_foreach (json_object_get(strategy, "checks"), k, check)
             print_check(check);
     }
+    const json_t *rewrite = json_object_get(report, "wrong_rewrite");
+    if (json_is_object(rewrite))
+        say("A rewrite changed the model. The first node that differs is the %s of layer '%s'\n",
+            text_at(rewrite, "type"), text_at(rewrite, "name"));
     double rows = number_at(report, "rows");
     say("%s: %.0f row%s, with a tolerance of %g in the relative norm\n",
         is_set(report, "passed") ? "Passed" : "Failed", rows, plural(rows, "s"),

@@ -24,6 +24,8 @@ typedef struct nninfer_value {
     const void *data;             /* a constant's elements; NULL for what varies by row */
     const nninfer_node *producer; /* NULL for constants and the model's inputs */
     size_t uses;                  /* by nodes, and as an output */
+    /* For rewrites: a floor, a cast or a comparison depends on it, so its last bit matters. */
+    bool exact;
 } nninfer_value;
 
 /* The value of an attribute: a list of integers, or else a number. A bool is 0 or 1, and a choice

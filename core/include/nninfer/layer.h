@@ -76,7 +76,10 @@ typedef struct nninfer_map {
     bool associative; /* takes more than two inputs, as a chain from the left */
     bool often_zero;  /* about half of its results are exactly 0, which a consumer may exploit */
     bool rectifies;   /* it is max(x, 0), which tensor cores' rounding does for nothing */
-    void *reserved[4];
+    /* 1 if it jumps, as floor does, so that an operand's last bit can change it by much. A map
+     * from floats to integers or bool need not say so. */
+    intptr_t jumps;
+    void *reserved[3];
 } nninfer_map;
 
 /* ---- The descriptor ---- */
@@ -137,8 +140,11 @@ typedef struct nninfer_layer_type {
     void *reserved[8];
 } nninfer_layer_type;
 
-/* The types that are linked in. NULL past the end. */
+/* The types that are linked in: those built in, and then plugins. NULL past the end. */
 NNINFER_API const nninfer_layer_type *nninfer_layer_type_at(size_t index);
+
+/* The built-in type of that name, even if a plugin has taken the name. NULL if none is linked. */
+NNINFER_API const nninfer_layer_type *nninfer_builtin_type(const char *name);
 
 /* A type's operands and attributes, with the defaults filled in. */
 NNINFER_API const nninfer_operand *nninfer_operands_of(const nninfer_layer_type *type);

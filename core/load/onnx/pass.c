@@ -60,7 +60,10 @@ static const nninfer_value *call_mapping(nninfer_onnx_node *node) {
     for (size_t i = 0; i < required; i++)
         if (!nninfer_onnx_input(node, i))
             return nninfer_graph_fail(node->graph, "it lacks its input %zu", i);
-    return node->op->map ? node->op->map(node) : nninfer_onnx_apply(node);
+    node->graph->author = node->type;
+    const nninfer_value *first = node->op->map ? node->op->map(node) : nninfer_onnx_apply(node);
+    node->graph->author = NULL;
+    return first;
 }
 
 /* Turns a failed mapping into a problem, so that the pass can go on to find the others. Where
