@@ -27,10 +27,27 @@ INLINE void OWN(block)(PARAMETERS, int first_line, int panel, const int vectors)
         UNROLLED (v, PANEL_VECTORS) \
             if (v < vectors) \
     sums[s][m][v] += REAL(0, x[m][k]) * WEIGHTS(w[(k)*vectors + v])
+#define FOR_EACH_SUM(s, m, v) \
+    UNROLLED (s, SPLIT) \
+        UNROLLED (m, BLOCK_LINES) \
+            UNROLLED (v, PANEL_VECTORS)
+#if LONG_SUMS
+    floatv carried[SPLIT][BLOCK_LINES][PANEL_VECTORS];
+    FOR_EACH_SUM(s, m, v) carried[s][m][v] = 0;
+#endif
 #pragma unroll 4
-    for (size_t k = 0; k < INPUTS / SPLIT * SPLIT; k += SPLIT)
+    for (size_t k = 0; k < INPUTS / SPLIT * SPLIT; k += SPLIT) {
         UNROLLED (s, SPLIT)
             ADD_INPUT(s, k + s);
+#if LONG_SUMS
+        if (k / SPLIT % 128 == 127)
+            FOR_EACH_SUM(s, m, v) NN_CARRY(floatv, carried[s][m][v], sums[s][m][v]);
+#endif
+    }
+#if LONG_SUMS
+    FOR_EACH_SUM(s, m, v) sums[s][m][v] += carried[s][m][v];
+#endif
+#undef FOR_EACH_SUM
     UNROLLED (s, INPUTS % SPLIT)
         ADD_INPUT(s, INPUTS / SPLIT * SPLIT + s);
 #undef ADD_INPUT

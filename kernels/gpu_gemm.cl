@@ -108,6 +108,12 @@ STAGE {
         UNROLLED (m, ITEM_LINES)
             UNROLLED (v, ITEM_VECTORS)
                 sums[m][v] = 0;
+#if LONG_SUMS
+        float4 carried[ITEM_LINES][ITEM_VECTORS];
+        UNROLLED (m, ITEM_LINES)
+            UNROLLED (v, ITEM_VECTORS)
+                carried[m][v] = 0;
+#endif
 
 #pragma unroll 1
         for (int chunk = 0; chunk < CHUNKS; chunk++, turn ^= 1) {
@@ -145,7 +151,18 @@ STAGE {
                             sums[m][v] += x[m][k] * factors[v];
                 }
             }
+#if LONG_SUMS
+            if (chunk % (128 / CHUNK) == 0)
+                UNROLLED (m, ITEM_LINES)
+                    UNROLLED (v, ITEM_VECTORS)
+                        NN_CARRY(float4, carried[m][v], sums[m][v]);
+#endif
         }
+#if LONG_SUMS
+        UNROLLED (m, ITEM_LINES)
+            UNROLLED (v, ITEM_VECTORS)
+                sums[m][v] += carried[m][v];
+#endif
 
 #if HAS_IN2
         global const float4 *bias = (global const float4 *)IN(2, 0) + panel * (PANEL / 4) + column;

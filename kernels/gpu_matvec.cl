@@ -57,13 +57,13 @@ STAGE {
     for (int round = 0; round < BLOCKS / PARTS; round++) {
         const uint block = round * PARTS + PART, panel = block % PANELS;
         const uint first_line = block / PANELS * BLOCK_LINES;
-        float4 bias = 0, sums[BLOCK_LINES];
+        float4 bias = 0, sums[BLOCK_LINES], carried[BLOCK_LINES];
 #if HAS_IN2
         if (sharer == 0)
             bias = ((global const float4 *)IN(2, 0))[panel * ACROSS + ITEM];
 #endif
         UNROLLED (m, BLOCK_LINES)
-            sums[m] = 0;
+            sums[m] = carried[m] = 0;
 #pragma unroll 1
         for (int first = 0; first < TURNS; first += BATCH) {
             float4 batch[BATCH];
@@ -75,7 +75,13 @@ STAGE {
                 UNROLLED (m, BLOCK_LINES)
                     sums[m] +=
                         (HAS_TURN(first + i) ? X(m, (first + i) * SPLIT + sharer) : 0) * batch[i];
+            if (LONG_SUMS)
+                UNROLLED (m, BLOCK_LINES)
+                    NN_CARRY(float4, carried[m], sums[m]);
         }
+        if (LONG_SUMS)
+            UNROLLED (m, BLOCK_LINES)
+                sums[m] += carried[m];
         if (round + 1 < BLOCKS / PARTS)
             FETCH(OWN_WEIGHTS(block + PARTS), 0);
 

@@ -1,10 +1,15 @@
 // Normalises each line of the last axis: finds its centre, sums a term of each element's distance
 // from it, and scales by that sum. TEAM neighbouring items share a line, a vector at a time.
 //
-//   CENTRE_START, CENTRE_JOIN(a, b), CENTRE_FINISH(a)   the first reduction; without it, 0
-//   TERM(distance)                                      what the second reduction sums
-//   FACTOR(sum), RESULT(distance, term, factor)         the output, before weight and bias
+//   CENTRE_START, CENTRE_JOIN(a, b)   the first reduction; without it, 0
+//   CENTRE_IS_MEAN                    if that is a sum, to be divided
+//   TERM(distance)                    what the second reduction sums
+//   SQUARES                           if those are squares, which may leave float's range
+//   FACTOR(sum, scale)                where the distances were multiplied by `scale`
+//   RESULT(distance, term, factor)    the output, before weight and bias
 //
+// A mean is taken from the line's first element, so that equal values have a distance of 0 and a
+// large offset costs no digits.
 // With KEEP, an item holds its share of the line in private memory, and reads it only once.
 // With PADDED, only the first SIZE elements of a line count.
 
@@ -15,7 +20,8 @@
 #define COLUMN ((step * TEAM + MEMBER) * VECTOR)
 #define SLOT (KEEP ? step : 0)
 #define LANES LANES_LEFT(OUT_WIDTH, COLUMN)
-#define LOAD_STEP LOAD_VECTOR(0, row, start + COLUMN, LANES)
+#define LOAD_STEP (LOAD_VECTOR(0, row, start + COLUMN, LANES) - origin)
+#define CARRIES (STEPS > 256)
 #define LANE_INDEX(index, lane) index
 #define IN_LINE(v, padding) \
     ((intv)(EACH_LANE(LANE_INDEX)) < (PADDED ? SIZE - COLUMN : LANES) ? (v) : (floatv)(padding))
@@ -63,6 +69,19 @@
     JOIN_LANES8(total, total##8, JOIN)
 #define JOIN_LANES PASTE(JOIN_LANES, VECTOR)
 
+// For the rare line whose squares overflow or vanish. It has no barrier, so every item sums it all.
+INLINE float OWN(scaled_squares)(PARAMETERS, int row, int start, float origin, float centre,
+                                 float scale) {
+    float sum = 0, carried = 0;
+#pragma unroll 1
+    for (int i = 0; i < OUT_WIDTH; i++) {
+        const float distance = (IN(0, row)[start + i] - origin - centre) * scale;
+        sum += distance * distance;
+        NN_CARRY(float, carried, sum);
+    }
+    return carried + sum;
+}
+
 STAGE {
     const int jobs = ROWS * LINES;
     for (int first = PART * TEAMS; first < jobs; first += PARTS * TEAMS) {
@@ -71,16 +90,29 @@ STAGE {
         const int job = busy ? first + ITEM / TEAM : jobs - 1;
         const int row = job / LINES, start = job % LINES * OUT_WIDTH;
         floatv values[KEEP ? STEPS : 1], terms[KEEP ? STEPS : 1];
+#ifdef CENTRE_IS_MEAN
+        const float origin = IN(0, row)[start];
+#else
+        const float origin = 0.0f;
+#endif
 
 #ifdef CENTRE_JOIN
-        floatv centres = (floatv)(CENTRE_START);
+        floatv centres = (floatv)(CENTRE_START), carried_centres = 0.0f;
         FOR_EACH_VECTOR (step) {
             const floatv x = values[SLOT] = LOAD_STEP;
             centres = CENTRE_JOIN(centres, IN_LINE(x, CENTRE_START));
+#if defined(CENTRE_IS_MEAN) && CARRIES
+            if (step % 64 == 63)
+                NN_CARRY(floatv, carried_centres, centres);
+#endif
         }
+        if (CARRIES)
+            centres += carried_centres;
         JOIN_LANES(centre, centres, CENTRE_JOIN);
         JOIN_TEAM(centre, CENTRE_JOIN);
-        centre = CENTRE_FINISH(centre);
+#ifdef CENTRE_IS_MEAN
+        centre /= OUT_WIDTH;
+#endif
 #else
         const float centre = 0.0f;
         if (KEEP)
@@ -88,18 +120,29 @@ STAGE {
                 values[SLOT] = LOAD_STEP;
 #endif
 
-        floatv sums = (floatv)(0.0f);
+        floatv sums = 0.0f, carried = 0.0f;
         FOR_EACH_VECTOR (step) {
             const floatv distance = (KEEP ? values[SLOT] : LOAD_STEP) - centre;
             const floatv term = terms[SLOT] = TERM(distance);
             sums += IN_LINE(term, 0.0f);
+            if (CARRIES && step % 64 == 63)
+                NN_CARRY(floatv, carried, sums);
         }
+        if (CARRIES)
+            sums += carried;
         JOIN_LANES(sum, sums, SUM);
         JOIN_TEAM(sum, SUM);
 
-        const floatv factor = (floatv)(FACTOR(sum));
+        float scale = 1.0f;
+#ifdef SQUARES
+        if (sum == INFINITY || (ATTR_EPSILON < 0x1p-80f && sum < 0x1p-80f)) {
+            scale = sum == INFINITY ? 0x1p-88f : 0x1p88f;
+            sum = OWN(scaled_squares)(ARGUMENTS, row, start, origin, centre, scale);
+        }
+#endif
+        const floatv factor = (floatv)(FACTOR(sum, scale));
         FOR_EACH_VECTOR (step) {
-            const floatv distance = (KEEP ? values[SLOT] : LOAD_STEP) - centre;
+            const floatv distance = ((KEEP ? values[SLOT] : LOAD_STEP) - centre) * scale;
             const floatv term = KEEP ? terms[SLOT] : TERM(distance);
             floatv y = RESULT(distance, term, factor);
 #if HAS_IN1
@@ -125,6 +168,7 @@ STAGE {
 #undef SLOT
 #undef LANES
 #undef LOAD_STEP
+#undef CARRIES
 #undef LANE_INDEX
 #undef IN_LINE
 #undef SUM

@@ -5,6 +5,7 @@
 
 #include "core/codegen/halves.cl.h"
 #include "core/codegen/prelude.cl.h"
+#include "core/codegen/rounding.cl.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -208,11 +209,11 @@ void nn_write_prelude(nn_text *header, const nn_writer *writer) {
     const nninfer_target *target = writer->target;
     nn_text_printf(header,
                    "#define COOPERATIVE %d\n#define VECTOR %d\n#define ITEMS %d\n"
-                   "#define HALF_PRECISION %d\n#define TILE_ROWS %" PRId64 "\n%s\n%s\n%s\n",
+                   "#define HALF_PRECISION %d\n#define TILE_ROWS %" PRId64 "\n%s\n%s\n%s\n%s\n",
                    target->cooperative, target->vector, writer->region->items,
                    target->precision == NNINFER_PRECISION_F16, writer->region->tile_rows,
-                   prelude_cl, writer->options.matrix_unit ? writer->options.matrix_unit : "",
-                   halves_cl);
+                   prelude_cl, rounding_cl,
+                   writer->options.matrix_unit ? writer->options.matrix_unit : "", halves_cl);
     if (writer->options.warpgroup_unit && needs_warpgroup_unit(writer))
         nn_text_append(header, writer->options.warpgroup_unit);
 }

@@ -64,6 +64,16 @@ typedef PASTE(long, VECTOR) longv;
 // Unlike fmax, it keeps a NaN.
 #define NOT_NEGATIVE(v) ((v) < 0.0f ? (floatv)(0.0f) : (v))
 
+// For a long sum: moves `sum` into `total`, and leaves what that rounded off to start the next run
+// of terms. The result is their sum, and its error does not grow with the number of runs.
+#define NN_CARRY(T, total, sum) \
+    do { \
+        const T nn_moved = (total) + (sum); \
+        (sum) = \
+            (nn_moved < INFINITY) & (nn_moved > -INFINITY) ? (sum) - (nn_moved - (total)) : (T)0; \
+        (total) = nn_moved; \
+    } while (0)
+
 #define DECLARE_CHIP(vectors) \
     local floatv memory[vectors]; \
     local uchar *chip = (local uchar *)memory

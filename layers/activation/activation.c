@@ -295,7 +295,8 @@ static const nninfer_layer_type thresholded_relu_type = {
     .name = "thresholded_relu",
     .help = "x above alpha, else 0",
     .attributes = ATTRIBUTES(NUMBER("alpha", 1, "the threshold")),
-    .map = {"x <= alpha ? (floatv)(0.0f) : x", .evaluate = thresholded_relu, .often_zero = true},
+    .map = {"x <= alpha ? (floatv)(0.0f) : x", .evaluate = thresholded_relu, .often_zero = true,
+            .jumps = 1},
     .onnx = NNINFER_ONNX({"ThresholdedRelu"}),
 };
 

@@ -3,6 +3,7 @@
 #include "layers/activation/activation.h"
 #include "layers/common/nodes.h"
 
+#include <float.h>
 #include <math.h>
 
 enum { MAX_DEPTH = 6, X_POWERS = 4, GATE_POWERS = 2, TERMS = X_POWERS * GATE_POWERS };
@@ -103,7 +104,7 @@ const nninfer_value *activation_find_silu(nninfer_graph *graph, const nninfer_no
     polynomial inner = {0};
     const nninfer_value *x = find_gated(node, "sigmoid", &(polynomial){{[X_GATE] = 1}}, &inner);
     double alpha = inner.of[X];
-    if (!x || !same(&inner, &(polynomial){{[X] = alpha}}))
+    if (!x || !same(&inner, &(polynomial){{[X] = alpha}}) || !(fabs(alpha) <= FLT_MAX))
         return NULL;
     return nninfer_add_node(graph, "silu", &x, 1, NNINFER_SETTINGS({"alpha", .number = alpha}));
 }

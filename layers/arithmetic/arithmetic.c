@@ -66,14 +66,17 @@ OPERATOR(sub, "a - b",
 OPERATOR(mul, "The product of two or more inputs", NNINFER_ONNX({"Mul", .inputs = 2}), (a * b),
          "a * b", wrap((uint64_t)a *(uint64_t)b), "(long)((ulong)a * (ulong)b)",
          .associative = true);
-OPERATOR(div, "a / b, truncated for integers", NNINFER_ONNX({"Div", .inputs = 2}), a / b, "a / b",
-         quotient(a, b), "nn_quotient(a, b)", .library = integers_cl, .operations = 5);
+OPERATOR(div, "a / b, truncated for integers", NNINFER_ONNX({"Div", .inputs = 2}), a / b,
+         "nn_divide(a, b)", quotient(a, b), "nn_quotient(a, b)", .library = integers_cl,
+         .operations = 5);
 OPERATOR(fmod, "The remainder of a / b, with the sign of a", NULL, fmod(a, b), "fmod(a, b)",
-         integer_remainder(a, b), "nn_remainder(a, b)", .library = integers_cl, .operations = 100);
+         integer_remainder(a, b), "nn_remainder(a, b)", .library = integers_cl, .operations = 100,
+         .jumps = 1);
 OPERATOR(mod, "The remainder of a / b, with the sign of b",
          NNINFER_ONNX({"Mod", arithmetic_map_mod, .inputs = 2}), real_modulo(a, b),
          "fmod(a, b) != 0.0f && (a < 0.0f) != (b < 0.0f) ? fmod(a, b) + b : fmod(a, b)",
-         integer_modulo(a, b), "nn_modulo(a, b)", .library = integers_cl, .operations = 100);
+         integer_modulo(a, b), "nn_modulo(a, b)", .library = integers_cl, .operations = 100,
+         .jumps = 1);
 OPERATOR(min, "The least of two or more inputs", NNINFER_ONNX({"Min", arithmetic_map_variadic}),
          a < b || isnan(a) ? a : b, "(a < b) | (a != a) ? a : b", nninfer_min(a, b),
          "a < b ? a : b", .operations = 3, .associative = true);
@@ -84,7 +87,7 @@ OPERATOR(max, "The greatest of two or more inputs", NNINFER_ONNX({"Max", arithme
 static const char *power_expression(const nninfer_node *node) {
     bool real_exponent = node->inputs[1]->type == NNINFER_FLOAT32;
     if (node->output->type == NNINFER_FLOAT32 && is_number(node->inputs[1], 0.5))
-        return "a == -INFINITY ? -a : sqrt(a + 0.0f)";
+        return "a == -INFINITY ? -a : nn_sqrt(a + 0.0f)";
     if (node->output->type == NNINFER_FLOAT32)
         return real_exponent ? "pow(a, b)" : "nn_real_to_integer_power(a, b)";
     if (!real_exponent)

@@ -39,9 +39,10 @@ INLINE void OWN(score)(PARAMETERS, JOB, int start, int count) {
     }
 }
 
-// Turns one vector's scores into weights, and rescales what earlier chunks have summed.
-INLINE void OWN(weigh)(PARAMETERS, JOB, int start, int count, int v, floatv *largest,
-                       floatv *total) {
+// Turns one vector's scores into weights, and rescales what earlier chunks have summed, by the
+// factor that it returns.
+INLINE floatv OWN(weigh)(PARAMETERS, JOB, int start, int count, int v, floatv *largest,
+                         floatv *total) {
     floatv top = *largest;
     for (int k = 0; k < count; k++) {
         const int key = start + k;
@@ -62,6 +63,7 @@ INLINE void OWN(weigh)(PARAMETERS, JOB, int start, int count, int v, floatv *lar
         *total += SCORE_TILE[k * VECTORS + v] = nn_exp(SCORE_TILE[k * VECTORS + v] - shift);
     for (int i = 0; i < SUMS; i++)
         SUM_TILE[i * VECTORS + v] *= shrink;
+    return shrink;
 }
 
 INLINE void OWN(sum)(PARAMETERS, JOB, int start, int count) {
@@ -93,14 +95,30 @@ INLINE void OWN(attend)(PARAMETERS, JOB) {
         for (int i = 0; i < SUMS; i++)
             SUM_TILE[i * VECTORS + v] = 0;
     }
+    // With LONG_SUMS: what earlier chunks have summed, and last their total.
+    floatv carried[LONG_SUMS ? SUMS + 1 : 1][VECTORS] = {0};
     const int keys = first >= QUERIES ? 0 : ATTR_CAUSAL ? min(KEYS, first + BLOCK) : KEYS;
     for (int start = 0; start < keys; start += CHUNK) {
         const int count = min(keys - start, CHUNK);
         OWN(score)(ARGUMENTS, row, stack, head, first, start, count);
 #pragma unroll 1
-        for (int v = 0; v < VECTORS; v++)
-            OWN(weigh)(ARGUMENTS, row, stack, head, first, start, count, v, largest + v, total + v);
+        for (int v = 0; v < VECTORS; v++) {
+            const floatv shrink = OWN(weigh)(ARGUMENTS, row, stack, head, first, start, count, v,
+                                             largest + v, total + v);
+            for (int i = 0; LONG_SUMS && i <= SUMS; i++)
+                carried[i][v] *= shrink;
+        }
         OWN(sum)(ARGUMENTS, row, stack, head, first, start, count);
+        for (int v = 0; LONG_SUMS && v < VECTORS; v++) {
+            for (int i = 0; i < SUMS; i++)
+                NN_CARRY(floatv, carried[i][v], SUM_TILE[i * VECTORS + v]);
+            NN_CARRY(floatv, carried[LONG_SUMS * SUMS][v], total[v]);
+        }
+    }
+    for (int v = 0; LONG_SUMS && v < VECTORS; v++) {
+        for (int i = 0; i < SUMS; i++)
+            SUM_TILE[i * VECTORS + v] += carried[i][v];
+        total[v] += carried[LONG_SUMS * SUMS][v];
     }
 #pragma unroll 1
     for (int query = 0; query < min(BLOCK, ALL_QUERIES - first); query++) {

@@ -114,11 +114,13 @@ INLINE void OWN(finish)(PARAMETERS, JOB, float4 sums[OWN_QUERIES][OWN_SUMS]) {
 INLINE void OWN(attend)(PARAMETERS, JOB) {
     float4 sums[OWN_QUERIES][OWN_SUMS], scores[OWN_QUERIES][OWN_SCORES];
     float largest[OWN_QUERIES], total[OWN_QUERIES];
+    float4 carried[OWN_QUERIES][OWN_SUMS]; // these two only with LONG_SUMS
+    float carried_total[OWN_QUERIES];
     UNROLLED (q, OWN_QUERIES) {
         largest[q] = -INFINITY;
-        total[q] = 0;
+        total[q] = carried_total[q] = 0;
         UNROLLED (c, OWN_SUMS)
-            sums[q][c] = 0;
+            sums[q][c] = carried[q][c] = 0;
     }
     FETCH(queries, QUERY, BLOCK, HEAD_SIZE, first, QUERIES)
     PLACE(queries, QUERY_TILE, BLOCK, HEAD_VECTORS)
@@ -142,6 +144,14 @@ INLINE void OWN(attend)(PARAMETERS, JOB) {
             total[q] *= shrink;
             UNROLLED (c, OWN_SUMS)
                 sums[q][c] *= shrink;
+#if LONG_SUMS
+            carried_total[q] *= shrink;
+            NN_CARRY(float, carried_total[q], total[q]);
+            UNROLLED (c, OWN_SUMS) {
+                carried[q][c] *= shrink;
+                NN_CARRY(float4, carried[q][c], sums[q][c]);
+            }
+#endif
             UNROLLED (s, OWN_SCORES) {
                 const float4 weight = nn_exp(scores[q][s] - shift);
                 total[q] += weight.x + weight.y + weight.z + weight.w;
@@ -151,10 +161,13 @@ INLINE void OWN(attend)(PARAMETERS, JOB) {
         SYNC();
         OWN(sum)(ARGUMENTS, sums);
         UNROLLED (q, OWN_QUERIES)
-            SHARES(SLOT(q))[MEMBER] = total[q];
+            SHARES(SLOT(q))[MEMBER] = LONG_SUMS ? carried_total[q] + total[q] : total[q];
         SYNC();
     } while ((start += CHUNK) < end);
     REJOIN();
+    UNROLLED (q, LONG_SUMS * OWN_QUERIES)
+        UNROLLED (c, OWN_SUMS)
+            sums[q][c] += carried[q][c];
     OWN(finish)(ARGUMENTS, row, stack, head, first, sums);
 }
 

@@ -45,6 +45,7 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
     int positions = node->output->shape.rank - 2;
     int64_t sharers = sizes.heads / sizes.kv_heads;
     nninfer_define_int(macros, "STACKS", sizes.stacks);
+    nninfer_define_int(macros, "LONG_SUMS", is_long_sum(sizes.keys));
     nninfer_define_int(macros, "HEADS", sizes.heads);
     nninfer_define_int(macros, "HEAD_SIZE", sizes.head_size);
     nninfer_define_int(macros, "VALUE_SIZE", sizes.value_size);

@@ -4,8 +4,9 @@
 
 #include <math.h>
 
-/* Defines NAME_type, a float32 map whose reference is the C expression `reference` over x. */
-#define FUNCTION(NAME, onnx_name, about, reference, opencl, cost) \
+/* Defines NAME_type, a float32 map whose reference is the C expression `reference` over x. Its cost
+ * comes last, with any further fields of the map. */
+#define FUNCTION(NAME, onnx_name, about, reference, opencl, ...) \
     static double evaluate_##NAME(const nninfer_node *node, const double *inputs) { \
         double x = inputs[0]; \
         return reference; \
@@ -14,7 +15,8 @@
         .size = sizeof(nninfer_layer_type), \
         .name = #NAME, \
         .help = (about), \
-        .map = {opencl, .library = math_cl, .operations = (cost), .evaluate = evaluate_##NAME}, \
+        .map = {opencl, .library = math_cl, .evaluate = evaluate_##NAME, \
+                .operations = __VA_ARGS__}, \
         .onnx = NNINFER_ONNX({onnx_name}), \
     }
 
@@ -23,15 +25,15 @@ static double round_to_even(double x) { return isinf(x) ? x : x - remainder(x, 1
 
 FUNCTION(exp, "Exp", "The exponential", exp(x), "nn_exp(x)", 17);
 FUNCTION(log, "Log", "The natural logarithm", log(x), "nn_log(x)", 28);
-FUNCTION(sqrt, "Sqrt", "The square root", sqrt(x), "sqrt(x)", 8);
-FUNCTION(reciprocal, "Reciprocal", "1 / x", 1 / x, "1.0f / x", 5);
+FUNCTION(sqrt, "Sqrt", "The square root", sqrt(x), "nn_sqrt(x)", 8);
+FUNCTION(reciprocal, "Reciprocal", "1 / x", 1 / x, "nn_divide((floatv)(1.0f), x)", 5);
 FUNCTION(erf, "Erf", "The error function", erf(x), "nn_erf(x)", 45);
 FUNCTION(sin, "Sin", "The sine", sin(x), "nn_sin(x)", 18);
 FUNCTION(cos, "Cos", "The cosine", cos(x), "nn_cos(x)", 20);
-FUNCTION(floor, "Floor", "Rounds down", floor(x), "floor(x)", 2);
-FUNCTION(ceil, "Ceil", "Rounds up", ceil(x), "ceil(x)", 2);
+FUNCTION(floor, "Floor", "Rounds down", floor(x), "floor(x)", 2, .jumps = 1);
+FUNCTION(ceil, "Ceil", "Rounds up", ceil(x), "ceil(x)", 2, .jumps = 1);
 FUNCTION(round, "Round", "Rounds to the nearest whole number, halves to even", round_to_even(x),
-         "rint(x)", 2);
+         "rint(x)", 2, .jumps = 1);
 
 /* The rest take integers too. Negating goes through unsigned, so the least integer wraps. */
 static bool is_real(const nninfer_node *node) { return node->inputs[0]->type == NNINFER_FLOAT32; }
@@ -93,6 +95,7 @@ static const nninfer_layer_type sign_type = {
     .infer = infer_numbers,
     .map = {.choose_expression = sign_expression,
             .operations = 4,
+            .jumps = 1,
             .evaluate = sign_real,
             .evaluate_integers = sign_integer},
     .onnx = NNINFER_ONNX({"Sign"}),

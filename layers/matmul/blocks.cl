@@ -23,17 +23,24 @@ STAGE {
     FOR_EACH_ELEMENT (row, block, OUT_SIZE / (HEIGHT * OUT_WIDTH) * DOWN * ACROSS) {
         const int matrix = block / (DOWN * ACROSS) * HEIGHT * OUT_WIDTH;
         IN0_SPACE const float *a = IN(0, row) + A_AT(matrix);
-        floatv sums[LINES][VECTORS];
+        floatv sums[LINES][VECTORS], carried[LINES][VECTORS];
         FOR_BLOCK (m, v)
-            sums[m][v] = 0;
+            sums[m][v] = carried[m][v] = 0;
 #pragma unroll 4
-        for (int k = 0; k < TERMS; k++)
+        for (int k = 0; k < TERMS; k++) {
             UNROLLED (v, VECTORS) {
                 const int line = B_AT(matrix) + k * B_STEP, column = min(COLUMN(v), LAST_COLUMN);
                 const floatv b = LOAD_B;
                 UNROLLED (m, LINES)
                     sums[m][v] += (a + min(LINE(m), HEIGHT - 1) * IN0_WIDTH)[k] * b;
             }
+            if (LONG_SUMS && k % 128 == 127)
+                FOR_BLOCK (m, v)
+                    NN_CARRY(floatv, carried[m][v], sums[m][v]);
+        }
+        if (LONG_SUMS)
+            FOR_BLOCK (m, v)
+                sums[m][v] += carried[m][v];
         FOR_BLOCK (m, v)
             if (LINE(m) < HEIGHT && COLUMN(v) < OUT_WIDTH)
                 STORE_VECTOR(row, matrix + LINE(m) * OUT_WIDTH + COLUMN(v), sums[m][v],

@@ -99,6 +99,9 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
     walk a = walk_of(node, A), b = walk_of(node, B);
     nninfer_define_offset(macros, "A_AT", &node->output->shape, a.strides);
     nninfer_define_offset(macros, "B_AT", &node->output->shape, b.strides);
+    bool real = node->output->type == NNINFER_FLOAT32;
+    nninfer_define(macros, "SUM_TYPE", real ? "float" : "ulong"); /* unsigned, so that it wraps */
+    nninfer_define_int(macros, "LONG_SUMS", real && is_long_sum(nninfer_width(node->inputs[A])));
     nninfer_define_int(macros, "B_STEP", b.step);
     nninfer_define_size(macros, "TERMS", node->inputs[A], summed_axis(node, A));
 }

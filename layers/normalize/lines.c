@@ -84,9 +84,9 @@ static const char *plan_lines(const nninfer_node *node, const nninfer_tile *tile
 static void define_softmax(nninfer_macros *macros, bool logarithm) {
     nninfer_define(macros, "CENTRE_START", "-INFINITY");
     nninfer_define(macros, "CENTRE_JOIN(a, b)", "((a) > (b) ? (a) : (b))");
-    nninfer_define(macros, "CENTRE_FINISH(a)", "(a)");
     nninfer_define(macros, "TERM(distance)", "nn_exp(distance)");
-    nninfer_define(macros, "FACTOR(sum)", logarithm ? "nn_log((floatv)(sum))" : "1.0f / sum");
+    nninfer_define(macros, "FACTOR(sum, scale)",
+                   logarithm ? "nn_log((floatv)(sum))" : "1.0f / sum");
     nninfer_define(macros, "RESULT(distance, term, factor)",
                    logarithm ? "(distance - factor)" : "(term * factor)");
 }
@@ -95,10 +95,12 @@ static void define_norm(nninfer_macros *macros, bool centred) {
     if (centred) {
         nninfer_define(macros, "CENTRE_START", "0.0f");
         nninfer_define(macros, "CENTRE_JOIN(a, b)", "((a) + (b))");
-        nninfer_define(macros, "CENTRE_FINISH(a)", "(a / OUT_WIDTH)");
+        nninfer_define(macros, "CENTRE_IS_MEAN", "1");
     }
+    nninfer_define(macros, "SQUARES", "1");
     nninfer_define(macros, "TERM(distance)", "(distance * distance)");
-    nninfer_define(macros, "FACTOR(sum)", "rsqrt(sum / OUT_WIDTH + ATTR_EPSILON)");
+    nninfer_define(macros, "FACTOR(sum, scale)",
+                   "rsqrt(sum / OUT_WIDTH + ATTR_EPSILON * scale * scale)");
     nninfer_define(macros, "RESULT(distance, term, factor)", "(distance * factor)");
 }
 

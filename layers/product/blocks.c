@@ -84,6 +84,8 @@ static const char *plan_blocks(const nninfer_node *node, const nninfer_tile *til
     int64_t panel = vectors * target->vector;
     if (lines * vectors + vectors + 1 > target->vector_registers)
         return "it needs more registers than the device has";
+    if (!product_sums_suit(&sizes, 8))
+        return PRODUCT_TOO_LONG;
     if (variant != CUT_LINES && !tile->alone)
         return "only a dispatch of its own is cut for other units";
     int64_t *knobs = plan->knobs;

@@ -87,6 +87,8 @@ static const char *plan_stream(const nninfer_node *node, const nninfer_tile *til
                                nninfer_stage_plan *plan) {
     const nninfer_target *target = tile->target;
     product_sizes sizes = product_sizes_of(node);
+    if (!product_sums_suit(&sizes, 1))
+        return PRODUCT_TOO_LONG;
     int64_t vectors = nninfer_ceil_div(sizes.units, target->vector);
     plan->parts = parts_for(tile, vectors);
     int64_t panels = nninfer_round_up(nninfer_ceil_div(sizes.units, STREAM_PANEL), plan->parts);
@@ -128,6 +130,8 @@ static const char *plan_sparse(const nninfer_node *node, const nninfer_tile *til
                                nninfer_stage_plan *plan) {
     const nninfer_target *target = tile->target;
     product_sizes sizes = product_sizes_of(node);
+    if (!product_sums_suit(&sizes, 1))
+        return PRODUCT_TOO_LONG;
     int64_t all_vectors = nninfer_ceil_div(sizes.units, target->vector);
     int64_t vectors = nninfer_min(CHAINS + 4 * variant, all_vectors),
             panel = vectors * target->vector;

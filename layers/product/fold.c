@@ -1,17 +1,20 @@
-/* Folds arithmetic with constants, on either side of a product, into its weight and bias. */
+/* Folds arithmetic with constants, on either side of a product, into its weight and bias. A graph
+ * runs at any precision, so each fold must be harmless for any data, in float32 and in half. */
 #include "layers/common/nodes.h"
 #include "layers/product/product.h"
 #include "layers/shape/reshape.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
-/* Folding a shift of the input makes the products cancel against the bias, which loses as many
- * bits as the shift is larger than the data. Shifted data is taken to be near 1, as a scaler makes
- * it, so these bound the loss to a few bits: the shift, and what it adds to a unit's sum. */
-static const double MAX_SHIFT = 4, MAX_SHIFT_OF_SUM = 16;
-/* Scales beyond this, or its inverse, could push weights out of float32's range. */
-static const double MAX_SCALE = 0x1p40;
+static const double LARGEST_HALF = 65504, LEAST_NORMAL_HALF = 0x1p-14;
+/* What rounding to half costs: of a normal number, and at most for a smaller one. */
+static const double HALF_ROUNDING = 0x1p-11, SUBNORMAL_HALF_ROUNDING = 0x1p-25;
+/* Tensor cores round a product's input to half. Without its scale it must stay near that range. */
+static const double MAX_INPUT_SCALE = 256;
+/* A scale copies the weight, and the model keeps both. Beside a larger one it costs no time. */
+enum { MAX_SCALED_WEIGHTS = 1 << 20 };
 /* The longest pattern that is compared line by line, so that a large value loads quickly. */
 enum { MAX_PERIOD = 1 << 16 };
 
@@ -79,58 +82,97 @@ static bool prepend(const nninfer_node *node, int64_t width, affine *maps) {
     return true;
 }
 
-static bool in_range(const affine *maps, int64_t width, double max_shift) {
-    for (int64_t i = 0; i < width; i++) {
-        double size = fabs(maps[i].scale);
-        if (!(size <= MAX_SCALE && (size == 0 || size >= 1 / MAX_SCALE) &&
-              fabs(maps[i].shift) <= max_shift))
-            return false;
-    }
-    return true;
-}
-
 static const nninfer_value *with_shape(nninfer_graph *graph, const nninfer_value *value,
                                        const nninfer_shape *shape) {
     return !value || nninfer_shape_equal(&value->shape, shape) ? value
                                                                : add_reshape(graph, value, shape);
 }
 
-/* The weight, scaled for each unit or for each input. It is copied only if it changes. */
-static const nninfer_value *scale_weight(nninfer_graph *graph, const nninfer_node *product,
-                                         const affine *maps, int64_t count, bool by_unit) {
+/* A weight as a matrix, with a scale for each row or for each column. */
+typedef struct {
+    const nninfer_value *weight;
+    const affine *maps;
+    int64_t count, rows, columns;
+    bool by_row;
+} scaling;
+
+static scaling scaling_of(const nninfer_node *product, const affine *maps, bool by_unit) {
     const nninfer_value *weight = product->inputs[PRODUCT_WEIGHT];
     product_sizes sizes = product_sizes_of(product);
-    bool units_first = sizes.unit_stride == sizes.inputs;
-    bool by_row = by_unit == units_first, changes = false;
-    int64_t others = weight->count / count;
-    int64_t rows = by_row ? count : others, columns = by_row ? others : count;
-    for (int64_t i = 0; i < count; i++)
-        changes |= maps[i].scale != 1;
+    int64_t count = by_unit ? sizes.units : sizes.inputs, others = weight->count / count;
+    bool by_row = by_unit == (sizes.unit_stride == sizes.inputs);
+    return (scaling){weight, maps, count, by_row ? count : others, by_row ? others : count, by_row};
+}
+
+/* Whether the weights with scales `first` to `end`, which are of one size, stay in range. Those
+ * that shrink must lose no more to half's subnormal numbers than its rounding costs in any case. */
+static bool stay_in_range(const scaling *how, int64_t first, int64_t end) {
+    const float *weight = how->weight->data;
+    double size = fabs(how->maps[first].scale), lost = 0, norm = 0;
+    for (int64_t row = how->by_row ? first : 0; row < (how->by_row ? end : how->rows); row++)
+        for (int64_t column = how->by_row ? 0 : first; column < (how->by_row ? how->columns : end);
+             column++) {
+            double scaled = fabsf(weight[row * how->columns + column]) * size;
+            if (!(scaled <= (size > 1 ? LARGEST_HALF : FLT_MAX)) ||
+                (scaled > 0 && (float)scaled == 0))
+                return false;
+            double error = scaled < LEAST_NORMAL_HALF ? fmin(scaled, SUBNORMAL_HALF_ROUNDING) : 0;
+            lost += error * error;
+            norm += scaled * scaled;
+        }
+    return size >= 1 || lost <= HALF_ROUNDING * HALF_ROUNDING * norm;
+}
+
+static bool is_power_of_two(double number) {
+    int exponent = 0;
+    return fabs(frexp(number, &exponent)) == 0.5;
+}
+
+/* Weights that share a scale are judged together: whatever undoes it later finds their error. */
+static bool may_scale(const scaling *how, bool exact) {
+    bool uniform = true;
+    for (int64_t i = 0; i < how->count; i++) {
+        if (exact && !is_power_of_two(how->maps[i].scale))
+            return false;
+        uniform &= fabs(how->maps[i].scale) == fabs(how->maps[0].scale);
+    }
+    bool fits = how->weight->count <= MAX_SCALED_WEIGHTS;
+    for (int64_t i = 0; fits && i < how->count; i += uniform ? how->count : 1)
+        fits = stay_in_range(how, i, uniform ? how->count : i + 1);
+    return fits;
+}
+
+/* The scaled weight, or NULL if it would be less accurate. `exact` is that of the fold's result. */
+static const nninfer_value *scale_weight(nninfer_graph *graph, scaling how, bool exact) {
+    bool changes = false;
+    for (int64_t i = 0; i < how.count; i++)
+        changes |= how.maps[i].scale != 1;
     if (!changes)
-        return weight;
+        return how.weight;
+    if (!may_scale(&how, exact))
+        return NULL;
     void *data = NULL;
-    const nninfer_value *scaled = nninfer_add_blank(graph, NNINFER_FLOAT32, &weight->shape, &data);
-    const float *from = weight->data;
+    const nninfer_value *scaled =
+        nninfer_add_blank(graph, NNINFER_FLOAT32, &how.weight->shape, &data);
+    const float *from = how.weight->data;
     float *to = data;
-    for (int64_t row = 0; scaled && row < rows; row++)
-        for (int64_t column = 0; column < columns; column++)
-            *to++ = (float)(*from++ * maps[by_row ? row : column].scale);
+    for (int64_t row = 0; scaled && row < how.rows; row++)
+        for (int64_t column = 0; column < how.columns; column++)
+            *to++ = (float)(*from++ * how.maps[how.by_row ? row : column].scale);
     return scaled;
 }
 
-/* The layer on `x` with this weight, and with its bias put through `outputs`. */
-static const nninfer_value *rebuild(nninfer_graph *graph, const nninfer_node *product,
-                                    const nninfer_value *x, const nninfer_value *weight,
-                                    const affine *outputs, int64_t units) {
-    const float *old = product_sizes_of(product).bias;
-    void *data = NULL;
-    const nninfer_value *bias =
-        nninfer_add_blank(graph, NNINFER_FLOAT32, &(nninfer_shape){1, {units}}, &data);
-    for (int64_t unit = 0; bias && unit < units; unit++)
-        ((float *)data)[unit] =
-            (float)(outputs[unit].scale * (old ? old[unit] : 0) + outputs[unit].shift);
-    return nninfer_add_node(graph, product->type->name, NNINFER_INPUTS(x, weight, bias),
-                            product->settings);
+static double bias_after(const float *bias, const affine *outputs, int64_t unit) {
+    return outputs[unit].scale * (bias ? bias[unit] : 0) + outputs[unit].shift;
+}
+
+/* An infinite bias would absorb a sum that, added first, had been NaN or had cancelled it. */
+static bool bias_stays_finite(const nninfer_node *product, const affine *outputs) {
+    product_sizes sizes = product_sizes_of(product);
+    for (int64_t unit = 0; unit < sizes.units; unit++)
+        if (!(fabs(bias_after(sizes.bias, outputs, unit)) <= FLT_MAX))
+            return false;
+    return true;
 }
 
 static const nninfer_value *fold_after(nninfer_graph *graph, const nninfer_node *node,
@@ -139,28 +181,22 @@ static const nninfer_value *fold_after(nninfer_graph *graph, const nninfer_node 
     const nninfer_node *product = made_by(source, type->layer.name);
     int64_t units = product ? nninfer_width(source) : 0;
     affine *maps = product ? identities(graph, units) : NULL;
-    const nninfer_value *folded = NULL;
-    if (maps && prepend(node, units, maps) && in_range(maps, units, MAX_SCALE))
-        folded = rebuild(graph, product, product->inputs[PRODUCT_X],
-                         scale_weight(graph, product, maps, units, true), maps, units);
+    const nninfer_value *weight = NULL, *folded = NULL;
+    if (maps && prepend(node, units, maps) && bias_stays_finite(product, maps))
+        weight = scale_weight(graph, scaling_of(product, maps, true), node->output->exact);
+    if (weight) {
+        const float *old = product_sizes_of(product).bias;
+        void *data = NULL;
+        const nninfer_value *bias =
+            nninfer_add_blank(graph, NNINFER_FLOAT32, &(nninfer_shape){1, {units}}, &data);
+        for (int64_t unit = 0; bias && unit < units; unit++)
+            ((float *)data)[unit] = (float)bias_after(old, maps, unit);
+        folded = nninfer_add_node(graph, product->type->name,
+                                  NNINFER_INPUTS(product->inputs[PRODUCT_X], weight, bias),
+                                  product->settings);
+    }
     free(maps);
     return with_shape(graph, folded, &node->output->shape);
-}
-
-/* Sets what the inputs' shifts add to each unit. False if that would cost accuracy. */
-static bool pass_shifts(const product_sizes *sizes, const affine *inputs, affine *outputs) {
-    for (int64_t unit = 0; unit < sizes->units; unit++) {
-        double squares = 0;
-        for (int64_t input = 0; input < sizes->inputs; input++) {
-            double term = sizes->weight[unit * sizes->unit_stride + input * sizes->input_stride] *
-                          inputs[input].shift;
-            outputs[unit].shift += term;
-            squares += term * term;
-        }
-        if (!(squares <= MAX_SHIFT_OF_SUM * MAX_SHIFT_OF_SUM))
-            return false;
-    }
-    return true;
 }
 
 /* The affine node that alone feeds `value`, or NULL. */
@@ -169,27 +205,37 @@ static const nninfer_node *affine_source(const nninfer_value *value) {
     return source && variable_of(source->producer) >= 0 ? source->producer : NULL;
 }
 
-/* A chain folds whole or not at all: once its scale had gone, its shift could not be judged. */
-static const nninfer_value *fold_before(nninfer_graph *graph, const nninfer_node *product) {
-    const nninfer_value *input = product->inputs[PRODUCT_X], *x = input, *folded = NULL;
-    product_sizes sizes = product_sizes_of(product);
-    affine *inputs = identities(graph, sizes.inputs), *outputs = identities(graph, sizes.units);
-    for (const nninfer_node *node = affine_source(x);
-         inputs && node && prepend(node, sizes.inputs, inputs); node = affine_source(x))
-        x = node->inputs[variable_of(node)];
-    if (x != input && outputs && in_range(inputs, sizes.inputs, MAX_SHIFT) &&
-        pass_shifts(&sizes, inputs, outputs)) {
-        x = with_shape(graph, x, &input->shape);
-        folded =
-            rebuild(graph, product, x, scale_weight(graph, product, inputs, sizes.inputs, false),
-                    outputs, sizes.units);
+/* A shift never folds. Data near it would cancel against the bias, and no constant shows how near
+ * the data is. */
+static bool only_scales(const affine *inputs, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        double size = fabs(inputs[i].scale);
+        if (inputs[i].shift != 0 || !(size <= MAX_INPUT_SCALE && size >= 1 / MAX_INPUT_SCALE))
+            return false;
     }
-    free(inputs);
-    free(outputs);
-    return folded;
+    return true;
 }
 
-/* Before a product that gathers, a shift would not reach the zeros that it reads as padding. */
+/* A chain folds whole or not at all: a part of it would save no step. */
+static const nninfer_value *fold_before(nninfer_graph *graph, const nninfer_node *product) {
+    const nninfer_value *input = product->inputs[PRODUCT_X], *x = input, *weight = NULL;
+    int64_t count = product_sizes_of(product).inputs;
+    affine *maps = identities(graph, count);
+    for (const nninfer_node *node = affine_source(x); maps && node && prepend(node, count, maps);
+         node = affine_source(x))
+        x = node->inputs[variable_of(node)];
+    if (x != input && only_scales(maps, count))
+        weight = scale_weight(graph, scaling_of(product, maps, false), product->output->exact);
+    free(maps);
+    if (!weight)
+        return NULL;
+    x = with_shape(graph, x, &input->shape);
+    return nninfer_add_node(graph, product->type->name,
+                            NNINFER_INPUTS(x, weight, product->inputs[PRODUCT_BIAS]),
+                            product->settings);
+}
+
+/* A product that gathers reads each input at many positions of its weight. */
 const nninfer_value *product_fold(nninfer_graph *graph, const nninfer_node *node,
                                   const product_type *type) {
     if (node->type != &type->layer)

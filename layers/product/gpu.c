@@ -1,4 +1,5 @@
 /* Planning the products for a GPU, whose vectors have four lanes. */
+#include "layers/common/nodes.h"
 #include "layers/product/product.h"
 
 #include "kernels/gpu_gemm.cl.h"
@@ -80,6 +81,7 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     /* In a long chunk the compiler reads further ahead, and keeps more. */
     plan->registers = (int)(4 * (item_lines * item_vectors + operands + x_loads + w_loads) + chunk);
     plan->registers += sizes.gathers ? 3 * (int)x_loads : 0;
+    plan->registers += is_long_sum(sizes.inputs) ? (int)(4 * item_lines * item_vectors) : 0;
     const char *refusal = product_refuse_groups(&sizes, tile, panel);
     refusal = refusal ? refusal : product_refuse_registers(plan, tile);
     if (refusal)

@@ -1,6 +1,8 @@
 /* A product's weights: their checks, their packed form, and the macros that describe it. */
 #include "layers/product/product.h"
 
+#include "layers/common/nodes.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -23,6 +25,10 @@ const char *product_refuse_groups(const product_sizes *sizes, const nninfer_tile
                    (sizes->group_units % units || sizes->segment % tile->target->vector)
                ? "its blocks do not suit the groups of units"
                : NULL;
+}
+
+bool product_sums_suit(const product_sizes *sizes, int64_t pieces) {
+    return !is_long_sum(sizes->inputs / pieces);
 }
 
 void product_plan_panels(const product_sizes *sizes, const nninfer_tile *tile, int64_t panel,
@@ -75,6 +81,7 @@ void product_define(const nninfer_node *node, const nninfer_stage_plan *plan,
                     nninfer_macros *macros) {
     product_sizes sizes = product_sizes_of(node);
     nninfer_define_int(macros, "INPUTS", sizes.inputs);
+    nninfer_define_int(macros, "LONG_SUMS", is_long_sum(sizes.inputs));
     nninfer_define_int(macros, "UNITS", sizes.units);
     nninfer_define_int(macros, "SEGMENT", sizes.segment);
     nninfer_define_int(macros, "RUN", sizes.run);

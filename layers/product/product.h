@@ -63,8 +63,9 @@ void product_plan_panels(const product_sizes *sizes, const nninfer_tile *tile, i
 void product_pack(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
                   void *packed);
 
-/* Defines the sizes, in capitals, and PANELS; X_HAS and X_AT, which kernels/operand.cl builds on;
- * `weightv`, a stored vector of weights; and WEIGHTS(v), the `floatv` that it stands for. */
+/* Defines the sizes, in capitals, PANELS and LONG_SUMS; X_HAS and X_AT, which kernels/operand.cl
+ * builds on; `weightv`, a stored vector of weights; and WEIGHTS(v), the `floatv` that it stands
+ * for. */
 void product_define(const nninfer_node *node, const nninfer_stage_plan *plan,
                     nninfer_macros *macros);
 
@@ -72,6 +73,10 @@ void product_define(const nninfer_node *node, const nninfer_stage_plan *plan,
  */
 const char *product_refuse_groups(const product_sizes *sizes, const nninfer_tile *tile,
                                   int64_t units);
+
+/* For a stage without LONG_SUMS, which adds each sum in about so many pieces. */
+bool product_sums_suit(const product_sizes *sizes, int64_t pieces);
+#define PRODUCT_TOO_LONG "its sums would be too long to be accurate"
 
 /* gpu.c: NULL if the plan's registers are there for every item of a group. Else the reason. */
 const char *product_refuse_registers(const nninfer_stage_plan *plan, const nninfer_tile *tile);

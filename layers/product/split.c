@@ -41,6 +41,8 @@ static const char *plan_split(const nninfer_node *node, const nninfer_tile *tile
     int64_t vectors = 1 + product_digit(&variant, 2), ahead = product_digit(&variant, 2);
     int64_t panel = 4 * across * vectors, split = tile->items / (across * down);
     product_sizes sizes = product_sizes_of(node);
+    if (!product_sums_suit(&sizes, 8))
+        return PRODUCT_TOO_LONG;
     int64_t lines = tile->rows * sizes.lines, quads = nninfer_ceil_div(sizes.inputs, 4);
     if (split < 2 || split > quads || lines <= down * item_lines / 2 ||
         (panel >= 2 * sizes.units && panel > 4))

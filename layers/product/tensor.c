@@ -59,6 +59,8 @@ static void cost_tensor(const product_sizes *sizes, const nninfer_tile *tile, do
 static const char *plan_tensor(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
     product_sizes sizes = product_sizes_of(node);
+    if (!product_sums_suit(&sizes, 8))
+        return PRODUCT_TOO_LONG;
     bool half = tile->target->precision == NNINFER_PRECISION_F16;
     int64_t across = (int64_t)1 << product_digit(&variant, ACROSS_CHOICES);
     int64_t strips = (int64_t)1 << product_digit(&variant, 3);

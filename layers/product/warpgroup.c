@@ -41,6 +41,8 @@ static int64_t register_layout(int64_t slabs, int64_t width) { return width << 8
 static const char *plan_warpgroup(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                   nninfer_stage_plan *plan) {
     product_sizes sizes = product_sizes_of(node);
+    if (!product_sums_suit(&sizes, 8))
+        return PRODUCT_TOO_LONG;
     int64_t lines = tile->rows * sizes.lines, warpgroups = tile->items / WARPGROUP_ITEMS;
     if (warpgroups == 0 || (warpgroups > 1 && (warpgroups - 1) * SLAB_LINES >= lines))
         return "its warpgroups do not suit the tile";

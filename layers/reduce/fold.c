@@ -17,11 +17,15 @@ typedef struct {
 
 static const fold *fold_of(const nninfer_node *node) { return (const fold *)node->type; }
 
+/* These take two passes. The first finds the peak, by which the second keeps its terms in range. */
+static bool needs_peak(const fold *how) {
+    return how->combine == LOG_ADD_EXP || how->finish == ROOT;
+}
+
 static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
     const fold *how = fold_of(node);
-    bool real_only = how->combine == LOG_ADD_EXP || how->finish == ROOT;
     bool extreme = how->combine == LARGER || how->combine == SMALLER;
-    if ((real_only && *type != NNINFER_FLOAT32) || (!extreme && *type == NNINFER_BOOL))
+    if ((needs_peak(how) && *type != NNINFER_FLOAT32) || (!extreme && *type == NNINFER_BOOL))
         return nninfer_fail(NNINFER_ERROR_MODEL, "%s does not take %s", node->type->name,
                             nninfer_type_name(*type));
     return reduce_infer(node, type, shape);
@@ -132,24 +136,50 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
     return NULL;
 }
 
+static void define_peak(const fold *how, nninfer_macros *macros) {
+    if (how->finish == ROOT) {
+        nninfer_define(macros, "SIZE_OF(x)", "fabs(x)");
+        nninfer_define(macros, "LEVEL(peak)",
+                       "(peak > 0x1p40f ? 0x1p-80f : peak < 0x1p-40f ? 0x1p88f : 1.0f)");
+        nninfer_define(macros, "TERM(x)", "((x) * level * ((x) * level))");
+        nninfer_define(macros, "FINISH(a)", "nn_divide(nn_sqrt((floatv)(a)), (floatv)(level)).s0");
+    } else {
+        nninfer_define(macros, "SIZE_OF(x)", "(x)");
+        nninfer_define(macros, "LEVEL(peak)", "(fabs(peak) < INFINITY ? peak : 0.0f)");
+        nninfer_define(macros, "TERM(x)", "exp((x) - level)");
+        nninfer_define(macros, "FINISH(a)", "(log(a) + level)");
+    }
+}
+
+/* Integers are summed and multiplied without a sign, so that they wrap. */
 static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
                    nninfer_macros *macros) {
     static const char *const lowest[] = {"-INFINITY", "LONG_MIN", "INT_MIN", "0"};
     static const char *const highest[] = {"INFINITY", "LONG_MAX", "INT_MAX", "1"};
-    static const char *const combines[] = {
-        "(a) + (b)", "(a) * (b)", "(b) > (a) || (b) != (b) ? (b) : (a)",
-        "(b) < (a) || (b) != (b) ? (b) : (a)",
-        "(a) == (b) ? (a) + M_LN2_F : fmax(a, b) + log1p(exp(-fabs((a) - (b))))"};
-    static const char *const terms[] = {"x", "(x) < 0 ? -(x) : (x)", "(x) * (x)"};
-    static const char *const finishes[] = {"a", "(a) / COUNTED", "sqrt(a)"};
+    static const char *const combines[] = {"(a) + (b)", "(a) * (b)",
+                                           "(b) > (a) || (b) != (b) ? (b) : (a)",
+                                           "(b) < (a) || (b) != (b) ? (b) : (a)", "(a) + (b)"};
+    static const char *const terms[][3] = {
+        {"x", "(x) < 0 ? -(ulong)(x) : (ulong)(x)", "(ulong)(x) * (ulong)(x)"},
+        {"x", "fabs(x)", "(x) * (x)"}};
+    static const char *const means[] = {"(long)(a) / max(COUNTED, 1)",
+                                        "nn_divide((floatv)(a), (floatv)(COUNTED)).s0"};
     const fold *how = fold_of(node);
     nninfer_type type = node->output->type;
-    const char *start[] = {"0", "1", lowest[type], highest[type], lowest[type]};
+    bool real = type == NNINFER_FLOAT32;
+    bool extreme = how->combine == LARGER || how->combine == SMALLER;
+    const char *start[] = {"0", "1", lowest[type], highest[type], "0"};
     reduce_define_layout(node, macros);
+    nninfer_define(macros, "SUM_TYPE", real || extreme ? "OUT_TYPE" : "ulong");
+    nninfer_define_int(macros, "CARRIES", real && !extreme && how->combine != MULTIPLY);
     nninfer_define(macros, "START", "(%s)", start[how->combine]);
     nninfer_define(macros, "COMBINE(a, b)", "(%s)", combines[how->combine]);
-    nninfer_define(macros, "TERM(x)", "(%s)", terms[how->term]);
-    nninfer_define(macros, "FINISH(a)", "(%s)", finishes[how->finish]);
+    if (needs_peak(how)) {
+        define_peak(how, macros);
+        return;
+    }
+    nninfer_define(macros, "TERM(x)", "(%s)", terms[real][how->term]);
+    nninfer_define(macros, "FINISH(a)", "(%s)", how->finish == MEAN ? means[real] : "a");
 }
 
 static const nninfer_stage *const stages[] = {

@@ -1,46 +1,104 @@
-// Each output element is FINISH of its terms, COMBINEd from START. The macros also take vectors.
-// Term k COUNTS unless it is padding.
+// Each output element is FINISH of its TERMs, COMBINEd from START. The macros also take vectors.
+// Term k COUNTS unless it is padding. With LEVEL, a first pass finds the peak of SIZE_OF the
+// elements, and TERM and FINISH may use the `level` that follows from it.
+
+#define ELEMENT(k) IN(0, row)[first + TERM_AT(k)]
+#define LANE_COUNTS(index, lane) -COUNTS(v *VECTOR + index)
+#define LARGER(a, b) ((b) > (a) ? (b) : (a)) // a NaN that this loses comes back through the sum
+#define CARRY(T, carried, sum, turn, turns) \
+    if (CARRIES && (turns) > 256 && (turn) % 64 == 63) \
+    NN_CARRY(T, carried, sum)
+
+#ifdef LEVEL
+// Of this item's share: every TEAM-th term from `member` on.
+INLINE float OWN(peak)(PARAMETERS, int row, int first, int member) {
+    float peak = -INFINITY;
+#if VECTORS
+    floatv peaks = peak;
+    for (int v = 0; v < VECTORS; v++) {
+        const floatv size = SIZE_OF(PASTE(vload, VECTOR)(v, IN(0, row) + first));
+        peaks = (intv)(EACH_LANE(LANE_COUNTS)) ? LARGER(peaks, size) : peaks;
+    }
+#define JOIN_LANE(index, lane) peak = LARGER(peak, peaks.lane)
+    EACH_LANE(JOIN_LANE);
+#undef JOIN_LANE
+#endif
+    for (int k = VECTORS * VECTOR + member; k < TERMS; k += TEAM) {
+        const float size = SIZE_OF(ELEMENT(k));
+        peak = COUNTS(k) ? LARGER(peak, size) : peak;
+    }
+    return peak;
+}
+#endif
+
+INLINE SUM_TYPE OWN(fold)(PARAMETERS, int row, int first, int member, float level) {
+    SUM_TYPE sum = START, carried = 0;
+#if VECTORS
+    floatv sums = (floatv)(START), carried_sums = 0.0f;
+    for (int v = 0; v < VECTORS; v++) {
+        const floatv x = PASTE(vload, VECTOR)(v, IN(0, row) + first), term = TERM(x);
+        sums = (intv)(EACH_LANE(LANE_COUNTS)) ? COMBINE(sums, term) : sums;
+        CARRY(floatv, carried_sums, sums, v, VECTORS);
+    }
+    if (CARRIES)
+        sums += carried_sums;
+#define JOIN_LANE(index, lane) sum = COMBINE(sum, sums.lane)
+    EACH_LANE(JOIN_LANE);
+#undef JOIN_LANE
+#endif
+    for (int k = VECTORS * VECTOR + member; k < TERMS; k += TEAM) {
+        const IN0_TYPE x = ELEMENT(k);
+        const SUM_TYPE term = TERM(x);
+        sum = COUNTS(k) ? COMBINE(sum, term) : sum;
+        CARRY(SUM_TYPE, carried, sum, (uint)k / TEAM, (TERMS - VECTORS * VECTOR) / TEAM);
+    }
+    return CARRIES ? carried + sum : sum;
+}
+
 STAGE {
 #if TEAM > 1
     // TEAM neighbouring items share the terms of one element, and the first joins their sums.
     const int jobs = ROWS * OUT_SIZE, member = ITEM % TEAM;
-    for (int first = PART * (ITEMS / TEAM); first < jobs; first += PARTS * (ITEMS / TEAM)) {
-        const int job = first + ITEM / TEAM, row = job / OUT_SIZE, i = job % OUT_SIZE;
-        float sum = START;
-        for (int k = job < jobs ? member : TERMS; k < TERMS; k += TEAM) {
-            const float x = IN(0, row)[FIRST_AT(i) + TERM_AT(k)];
-            sum = COUNTS(k) ? COMBINE(sum, TERM(x)) : sum;
-        }
-        SCRATCH[ITEM] = sum;
+    for (int done = PART * (ITEMS / TEAM); done < jobs; done += PARTS * (ITEMS / TEAM)) {
+        const int job = done + ITEM / TEAM, row = job / OUT_SIZE, i = job % OUT_SIZE;
+        const int start = job < jobs ? member : TERMS;
+        float level = 0;
+#ifdef LEVEL
+        SCRATCH[ITEM] = OWN(peak)(ARGUMENTS, row, FIRST_AT(i), start);
+        SYNC();
+        float peak = -INFINITY;
+        for (int k = 0; k < TEAM; k++)
+            peak = LARGER(peak, SCRATCH[ITEM - member + k]);
+        level = LEVEL(peak);
+        SYNC();
+#endif
+        SCRATCH[ITEM] = OWN(fold)(ARGUMENTS, row, FIRST_AT(i), start, level);
         SYNC();
         if (job < jobs && member == 0) {
-            for (int k = 1; k < TEAM; k++)
+            float sum = SCRATCH[ITEM], carried = 0;
+            for (int k = 1; k < TEAM; k++) {
                 sum = COMBINE(sum, SCRATCH[ITEM + k]);
+                CARRY(float, carried, sum, k, TEAM);
+            }
+            sum = CARRIES ? carried + sum : sum;
             STORE(row, i, FINISH(sum));
         }
         SYNC();
     }
 #else
     FOR_EACH_ELEMENT (row, i, OUT_SIZE) {
-        const int first = FIRST_AT(i);
-        OUT_TYPE sum = START;
-#if VECTORS
-        floatv sums = (floatv)(START);
-        for (int v = 0; v < VECTORS; v++) {
-            const floatv x = PASTE(vload, VECTOR)(v, IN(0, row) + first);
-#define LANE_COUNTS(index, lane) -COUNTS(v *VECTOR + index)
-            sums = (intv)(EACH_LANE(LANE_COUNTS)) ? COMBINE(sums, TERM(x)) : sums;
-#undef LANE_COUNTS
-        }
-#define JOIN_LANE(index, lane) sum = COMBINE(sum, sums.lane)
-        EACH_LANE(JOIN_LANE);
-#undef JOIN_LANE
+        float level = 0;
+#ifdef LEVEL
+        const float peak = OWN(peak)(ARGUMENTS, row, FIRST_AT(i), 0);
+        level = LEVEL(peak);
 #endif
-        for (int k = VECTORS * VECTOR; k < TERMS; k++) {
-            const OUT_TYPE x = IN(0, row)[first + TERM_AT(k)];
-            sum = COUNTS(k) ? COMBINE(sum, TERM(x)) : sum;
-        }
+        const SUM_TYPE sum = OWN(fold)(ARGUMENTS, row, FIRST_AT(i), 0, level);
         STORE(row, i, FINISH(sum));
     }
 #endif
 }
+
+#undef ELEMENT
+#undef LANE_COUNTS
+#undef LARGER
+#undef CARRY

@@ -20,7 +20,7 @@ STAGE {
         const uint line = (uint)index / PANELS;
         const int panel = (uint)index % PANELS;
         global const weightv *w = (global const weightv *)IN(1, 0) + panel * DEPTH * PANEL_VECTORS;
-        floatv sums[PANEL_VECTORS];
+        floatv sums[PANEL_VECTORS], carried[PANEL_VECTORS] = {0};
         UNROLLED (v, PANEL_VECTORS)
 #if HAS_IN2
             sums[v] = ((global const floatv *)IN(2, 0))[panel * PANEL_VECTORS + v];
@@ -39,10 +39,14 @@ STAGE {
                                            panel * PANEL + v * VECTOR);
                 UNROLLED (v, PANEL_VECTORS)
                     sums[v] += x[v] * WEIGHTS(w[v]);
+                if (LONG_SUMS && (tap * SEGMENT + channel) % 128 == 127)
+                    UNROLLED (v, PANEL_VECTORS)
+                        NN_CARRY(floatv, carried[v], sums[v]);
             }
         UNROLLED (v, PANEL_VECTORS) {
             const int unit = panel * PANEL + v * VECTOR;
-            STORE_VECTOR(row, line * UNITS + unit, sums[v], LANES_LEFT(UNITS, unit));
+            STORE_VECTOR(row, line * UNITS + unit, LONG_SUMS ? carried[v] + sums[v] : sums[v],
+                         LANES_LEFT(UNITS, unit));
         }
     }
 }

@@ -20,6 +20,21 @@ nninfer_test(
 )
 
 nninfer_test(
+    name = "names_test",
+    cache = False,
+    deps = ["//tests/onnx:writer"],
+)
+
+nninfer_test(
+    name = "arithmetic_test",
+    cache = False,
+    deps = [
+        "//tests/onnx:writer",
+        "//tests/session:fixtures",
+    ],
+)
+
+nninfer_test(
     name = "spatial_test",
     cache = False,
     deps = ["//tests/onnx:writer"],
