@@ -5,7 +5,10 @@ c_library(
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
     kernels = glob(["*.cl"]),
-    linkopts = ["-pthread"],
+    linkopts = [
+        "-ldl",
+        "-pthread",
+    ],
     visibility = [
         "//core/exec:__pkg__",
         "//tests:__subpackages__",

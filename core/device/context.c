@@ -1,6 +1,7 @@
 /* Contexts, queues and events. */
 #include "core/base/error.h"
 #include "core/device/device.h"
+#include "core/device/signals.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -72,19 +73,28 @@ static nninfer_status borrow(nn_context *context, cl_command_queue queue) {
 }
 
 nninfer_status nn_context_open(nn_context *context, cl_command_queue borrowed) {
-    NN_TRY(borrowed ? borrow(context, borrowed) : join_common(context));
-    nninfer_status status = nn_queue_create(context, false, &context->queue);
+    nn_signals signals;
+    nn_signals_guard(&signals);
+    nninfer_status status = borrowed ? borrow(context, borrowed) : join_common(context);
+    if (status == NNINFER_OK)
+        status = nn_queue_create(context, false, &context->queue);
+    nn_signals_restore(&signals);
     if (status != NNINFER_OK)
         nn_context_close(context);
     return status;
 }
 
 void nn_context_close(nn_context *context) {
+    if (!context->handle)
+        return;
+    nn_signals signals;
+    nn_signals_guard(&signals);
     nn_queue_release(context->queue);
     if (context->common)
         leave_common(context->common);
-    else if (context->handle)
+    else
         clReleaseContext(context->handle);
+    nn_signals_restore(&signals);
     *context = (nn_context){0};
 }
 

@@ -28,6 +28,13 @@ nninfer_status nn_device_of_queue(cl_command_queue queue, nn_device *device);
 nninfer_status nn_check_fork(void);
 bool nn_forked(void);
 
+/* ---- pocl.c ---- */
+
+/* Round the search for devices, in which PoCL reads its settings. They withdraw the pinning of its
+ * threads: if it has become unsound, and then for child processes, where it may be. */
+void nn_pocl_before_start(void);
+void nn_pocl_after_start(void);
+
 /* ---- errors.c ---- */
 
 nninfer_status nn_cl_check(cl_int code, const char *doing);

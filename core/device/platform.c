@@ -2,6 +2,7 @@
 #include "core/base/arena.h"
 #include "core/base/error.h"
 #include "core/device/device.h"
+#include "core/device/signals.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -144,12 +145,25 @@ static nninfer_status search(void) {
     return NNINFER_OK;
 }
 
+/* Drivers start here. A signal waits until its handler is back, and the threads that they start
+ * inherit the mask, so that the application's signals go to threads of its own. */
+static nninfer_status start_drivers(void) {
+    nn_signals signals;
+    nn_signals_guard(&signals);
+    nn_signals_block(NULL);
+    nn_pocl_before_start();
+    nninfer_status status = search();
+    nn_pocl_after_start();
+    nn_signals_restore(&signals);
+    return status;
+}
+
 nninfer_status nn_devices(const nn_device **devices, size_t *count) {
     *count = 0;
     NN_TRY(nn_check_fork());
     pthread_once(&watching_forks, watch_forks);
     pthread_mutex_lock(&lock);
-    nninfer_status status = found_count ? NNINFER_OK : search();
+    nninfer_status status = found_count ? NNINFER_OK : start_drivers();
     if (status != NNINFER_OK) {
         found_count = 0;
         nn_arena_free(&strings);

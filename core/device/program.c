@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/device/cache.h"
 #include "core/device/device.h"
+#include "core/device/signals.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -131,11 +132,17 @@ static nninfer_status compile(const nn_context *context, const char *source, cl_
 nninfer_status nn_program_obtain(const nn_context *context, const char *source,
                                  const nn_listener *listener, nninfer_event event,
                                  cl_program *program) {
+    nn_signals signals;
+    nn_signals_guard(&signals);
     *program = load(context, source);
+    nn_signals_restore(&signals);
     if (*program)
         return NNINFER_OK;
     NN_TRY(nn_notify(listener, event));
-    return compile(context, source, program);
+    nn_signals_guard(&signals);
+    nninfer_status status = compile(context, source, program);
+    nn_signals_restore(&signals);
+    return status;
 }
 
 void nn_program_release(cl_program program) {

@@ -2,8 +2,8 @@
 
 #include "core/base/clock.h"
 #include "core/base/text.h"
+#include "core/device/signals.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -71,14 +71,10 @@ static void *serve(void *user) {
     return NULL;
 }
 
-/* The application's signals go to threads of its own. Those that a fault raises stay open. */
+/* The application's signals go to threads of its own. */
 static bool start_thread(nn_worker *worker) {
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGFPE); /* PoCL survives a kernel's division by zero through this one */
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    sigset_t before;
+    nn_signals_block(&before);
     bool started = pthread_create(&worker->thread, NULL, serve, worker) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return started;

@@ -108,6 +108,14 @@ nninfer_test(
 )
 
 nninfer_test(
+    name = "host_test",
+    linkopts = ["-Wl,--wrap=clGetDeviceInfo"],
+    # A sanitizer keeps signals of its own, and its runtime stands between them and the driver.
+    tags = ["no_sanitizer"],
+    deps = [":fixtures"],
+)
+
+nninfer_test(
     name = "old_driver_test",
     linkopts = ["-Wl,--wrap=clGetDeviceInfo,--wrap=clGetPlatformInfo"],
 )

@@ -224,9 +224,10 @@ NNINFER_API nninfer_status nninfer_device_count(size_t *count);
 NNINFER_API const nninfer_device_info *nninfer_device_at(size_t index);
 
 /* Makes PoCL faster, by setting two variables of the environment unless they are set. POCL_DEVICES
- * adds its calling-thread device, which starts small work many times sooner than its threaded one.
- * POCL_AFFINITY keeps its threads from sharing a core, if the process may use every core. Call this
- * before any other thread starts, and before the process first uses OpenCL. */
+ * adds its calling-thread device, which starts small work many times sooner than its threaded one,
+ * unless that could hide another of its devices. POCL_AFFINITY keeps its threads from sharing a
+ * core, if there is one for each and the process may use them all. Call this before any other
+ * thread starts, and before the process first uses OpenCL. */
 NNINFER_API void nninfer_set_up_pocl(void);
 
 /* ---- Sessions ---- */

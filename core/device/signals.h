@@ -1,0 +1,25 @@
+/* The host's signals stay the host's. */
+#ifndef NN_DEVICE_SIGNALS_H
+#define NN_DEVICE_SIGNALS_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What a thread has of its own. */
+typedef struct {
+    stack_t stack;
+    sigset_t mask;
+} nn_signals;
+
+/* Put these round a call in which a driver may start, compile or shut down. The second undoes what
+ * the driver did to the process's handlers, and to this thread's mask and alternate stack. They
+ * nest, and threads may use them at once. */
+void nn_signals_guard(nn_signals *thread);
+void nn_signals_restore(const nn_signals *thread);
+
+/* Blocks all but the signals that a fault raises, on this thread and so on any that it starts.
+ * `before` may be NULL. */
+void nn_signals_block(sigset_t *before);
+
+#endif
