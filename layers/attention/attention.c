@@ -168,17 +168,19 @@ static void attend(const cursor *at, float *scores, float *y) {
     int64_t keys =
         settings[CAUSAL].number != 0 ? nninfer_min(at->sizes.keys, at->query + 1) : at->sizes.keys;
     double largest = -INFINITY, total = 0, sums[MAX_HEAD_SIZE] = {0};
+    bool guarded = settings[EMPTY].number == EMPTY_GUARDED;
     for (int64_t key = 0; key < keys; key++)
         largest = fmax(largest, scores[key] = score_of(at, key));
     for (int64_t key = 0; key < keys; key++) {
         double weight = scores[key] == -INFINITY ? 0 : exp(scores[key] - largest);
         const float *v = head_at(at, VALUE, key);
         total += weight;
+        weight = guarded && isnan(weight) ? 0 : weight;
         for (int64_t i = 0; i < at->sizes.value_size; i++)
             sums[i] += weight * v[i];
     }
-    if (total == 0 && settings[EMPTY].number == EMPTY_ZERO)
-        total = 1; /* the sums are 0, unless a value was NaN */
+    if ((total == 0 && settings[EMPTY].number != EMPTY_NAN) || (guarded && isnan(total)))
+        total = INFINITY; /* the result is 0, unless a value was NaN */
     for (int64_t i = 0; i < at->sizes.value_size; i++)
         y[i] = (float)(sums[i] / total);
 }
@@ -259,7 +261,7 @@ static const nninfer_layer_type attention_type = {
             {"softcap", NNINFER_ATTRIBUTE_FLOAT, "if above 0, scores pass through c tanh(s / c)"},
             {"fill", NNINFER_ATTRIBUTE_FLOAT, "the score of a hidden key", .preset = -INFINITY},
             {"empty", NNINFER_ATTRIBUTE_CHOICE, "the result for a query that sees no key",
-             .choices = (const char *const[]){"zero", "nan", NULL}},
+             .choices = (const char *const[]){"zero", "nan", "guarded", NULL}},
             {0},
         },
     .infer = infer,

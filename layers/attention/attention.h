@@ -7,7 +7,7 @@
 
 enum { QUERY, KEY, VALUE, MASK, BIAS, ATTENTION_OPERANDS };
 enum { HEADS, KV_HEADS, HEAD_SIZE, VALUE_SIZE, COLUMNS, SCALE, CAUSAL, SOFTCAP, FILL, EMPTY };
-enum { EMPTY_ZERO, EMPTY_NAN };
+enum { EMPTY_ZERO, EMPTY_NAN, EMPTY_GUARDED };
 
 /* A GPU holds several heads' worth of this in local memory. */
 enum { MAX_HEAD_SIZE = 256 };

@@ -124,7 +124,7 @@ static const nninfer_node *find_softmax(const nninfer_value *weights, chain *fou
     const nninfer_node *equal = is_nan ? made_by(is_nan->inputs[0], "equal") : NULL;
     bool guarded = equal && equal->inputs[0] == guard->inputs[2] &&
                    equal->inputs[1] == guard->inputs[2] && is_number(guard->inputs[1], 0);
-    found->empty = guarded ? EMPTY_ZERO : EMPTY_NAN;
+    found->empty = guarded ? EMPTY_GUARDED : EMPTY_NAN;
     const nninfer_node *softmax = made_by(guarded ? guard->inputs[2] : weights, "softmax");
     return weights->uses == 1 && softmax && softmax->output->uses == (guarded ? 3 : 1) ? softmax
                                                                                        : NULL;

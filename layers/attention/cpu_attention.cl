@@ -56,11 +56,14 @@ INLINE floatv OWN(weigh)(PARAMETERS, JOB, int start, int count, int v, floatv *l
         top = score > top ? score : top; // a NaN that this loses comes back through the total
     }
     const floatv shift = top == -INFINITY ? (floatv)(0.0f) : top;
-    const floatv shrink = nn_exp(*largest - shift);
+    const floatv ratio = nn_exp(*largest - shift), shrink = GUARD(ratio);
     *largest = top;
     *total *= shrink;
-    for (int k = 0; k < count; k++)
-        *total += SCORE_TILE[k * VECTORS + v] = nn_exp(SCORE_TILE[k * VECTORS + v] - shift);
+    for (int k = 0; k < count; k++) {
+        const floatv weight = nn_exp(SCORE_TILE[k * VECTORS + v] - shift);
+        *total += weight;
+        SCORE_TILE[k * VECTORS + v] = GUARD(weight);
+    }
     for (int i = 0; i < SUMS; i++)
         SUM_TILE[i * VECTORS + v] *= shrink;
     return shrink;

@@ -47,7 +47,8 @@
 #define LANE_BIAS(lane, name) BIAS(query, min(LANE_KEY(lane, name), KEYS - 1))
 #define LANE_DOT(lane, name) \
     scores[q][s].name = OWN(add_dot)(scores[q][s].name, x, KEY_TILE(OWN_KEY(s, lane))[i])
-#define LANE_WEIGHT(lane, name) ((local float *)WEIGHTS(SLOT(q)))[OWN_KEY(s, lane)] = weight.name
+#define LANE_WEIGHT(lane, name) \
+    ((local float *)WEIGHTS(SLOT(q)))[OWN_KEY(s, lane)] = GUARD(weight.name)
 #define LANE_SUM(lane, name) sums[q][c] += weight.name * VALUE_TILE(k * 4 + lane)[column]
 #define JOB int row, int stack, int head, int first
 
@@ -139,7 +140,7 @@ INLINE void OWN(attend)(PARAMETERS, JOB) {
             UNROLLED (member, TEAM)
                 top = fmax(top, SHARES(SLOT(q))[member]);
             const float shift = top == -INFINITY ? 0.0f : top;
-            const float shrink = nn_exp((float4)(largest[q] - shift)).x;
+            const float ratio = nn_exp((float4)(largest[q] - shift)).x, shrink = GUARD(ratio);
             largest[q] = top;
             total[q] *= shrink;
             UNROLLED (c, OWN_SUMS)

@@ -69,8 +69,15 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
                    node->settings[SOFTCAP].number > 0
                        ? "(ATTR_SOFTCAP * nn_tanh((score) / ATTR_SOFTCAP))"
                        : "(score)");
-    nninfer_define(macros, "FACTOR(total)", "((total) == 0.0f ? %s : 1.0f / (total))",
-                   node->settings[EMPTY].number == EMPTY_NAN ? "NAN" : "0.0f");
+    /* Under the guard, a NaN among the weights reaches the total but not the sums. */
+    static const char *const factors[] = {[EMPTY_ZERO] = "(total) == 0.0f ? 0.0f : 1.0f / (total)",
+                                          [EMPTY_NAN] = "(total) == 0.0f ? NAN : 1.0f / (total)",
+                                          [EMPTY_GUARDED] =
+                                              "(total) > 0.0f ? 1.0f / (total) : 0.0f"};
+    int empty = (int)node->settings[EMPTY].number;
+    nninfer_define(macros, "FACTOR(total)", "(%s)", factors[empty]);
+    nninfer_define(macros, "GUARD(weight)",
+                   empty == EMPTY_GUARDED ? "((weight) > 0.0f ? (weight) : 0.0f)" : "(weight)");
 }
 
 /* ---- Plans ---- */

@@ -68,6 +68,11 @@ static int64_t integer_start(const fold *how, nninfer_type type) {
     return nninfer_get_integer(type, &storage, 0);
 }
 
+static int64_t whole_mean(int64_t quotients, int64_t remainders, int64_t count) {
+    int64_t mean = quotients + remainders / count, left = remainders % count;
+    return mean - (mean > 0 && left < 0) + (mean < 0 && left > 0);
+}
+
 static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
     const fold *how = fold_of(node);
     reduce_layout layout = reduce_layout_of(node);
@@ -76,18 +81,22 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
     for (int64_t i = 0; i < node->output->count; i++) {
         double real = starts[how->combine];
         int64_t whole = type == NNINFER_FLOAT32 ? 0 : integer_start(how, type);
+        int64_t left = 0; /* of an integer mean, whose terms are divided first */
         for (int64_t k = 0; k < layout.terms; k++) {
             int64_t at = reduce_offset(&layout.kept, i) + reduce_offset(&layout.summed, k);
-            if (type == NNINFER_FLOAT32)
+            if (type == NNINFER_FLOAT32) {
                 real = fold_real(how, real, nninfer_get_real(type, inputs[0], at));
-            else
-                whole = fold_integer(how, whole, nninfer_get_integer(type, inputs[0], at));
+                continue;
+            }
+            int64_t x = nninfer_get_integer(type, inputs[0], at);
+            whole = fold_integer(how, whole, x / divisor);
+            left += x % divisor;
         }
         if (type == NNINFER_FLOAT32)
             nninfer_set_real(type, output, i,
                              how->finish == ROOT ? sqrt(real) : real / (double)divisor);
         else
-            nninfer_set_integer(type, output, i, whole / nninfer_max(1, divisor));
+            nninfer_set_integer(type, output, i, whole_mean(whole, left, nninfer_max(1, divisor)));
     }
     return NNINFER_OK;
 }
@@ -162,24 +171,31 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
     static const char *const terms[][3] = {
         {"x", "(x) < 0 ? -(ulong)(x) : (ulong)(x)", "(ulong)(x) * (ulong)(x)"},
         {"x", "fabs(x)", "(x) * (x)"}};
-    static const char *const means[] = {"(long)(a) / max(COUNTED, 1)",
-                                        "nn_divide((floatv)(a), (floatv)(COUNTED)).s0"};
     const fold *how = fold_of(node);
     nninfer_type type = node->output->type;
     bool real = type == NNINFER_FLOAT32;
     bool extreme = how->combine == LARGER || how->combine == SMALLER;
     const char *start[] = {"0", "1", lowest[type], highest[type], "0"};
     reduce_define_layout(node, macros);
-    nninfer_define(macros, "SUM_TYPE", real || extreme ? "OUT_TYPE" : "ulong");
+    bool integer_mean = !real && how->finish == MEAN;
+    nninfer_define(macros, "SUM_TYPE",
+                   real || extreme ? "OUT_TYPE"
+                   : integer_mean  ? "long2"
+                                   : "ulong");
     nninfer_define_int(macros, "CARRIES", real && !extreme && how->combine != MULTIPLY);
     nninfer_define(macros, "START", "(%s)", start[how->combine]);
     nninfer_define(macros, "COMBINE(a, b)", "(%s)", combines[how->combine]);
     if (needs_peak(how)) {
         define_peak(how, macros);
-        return;
+    } else if (integer_mean) {
+        nninfer_define(macros, "TERM(x)", "(long2)((x) / COUNTED, (x) %% COUNTED)");
+        nninfer_define(macros, "FINISH(a)", "OWN(whole_mean)(a, max(COUNTED, 1))");
+    } else {
+        nninfer_define(macros, "TERM(x)", "(%s)", terms[real][how->term]);
+        nninfer_define(macros, "FINISH(a)",
+                       how->finish == MEAN ? "nn_divide((floatv)(a), (floatv)(COUNTED)).s0"
+                                           : "(a)");
     }
-    nninfer_define(macros, "TERM(x)", "(%s)", terms[real][how->term]);
-    nninfer_define(macros, "FINISH(a)", "(%s)", how->finish == MEAN ? means[real] : "a");
 }
 
 static const nninfer_stage *const stages[] = {

@@ -5,9 +5,20 @@
 #define ELEMENT(k) IN(0, row)[first + TERM_AT(k)]
 #define LANE_COUNTS(index, lane) -COUNTS(v *VECTOR + index)
 #define LARGER(a, b) ((b) > (a) ? (b) : (a)) // a NaN that this loses comes back through the sum
+#if CARRIES
 #define CARRY(T, carried, sum, turn, turns) \
-    if (CARRIES && (turns) > 256 && (turn) % 64 == 63) \
+    if ((turns) > 256 && (turn) % 64 == 63) \
     NN_CARRY(T, carried, sum)
+#else
+#define CARRY(T, carried, sum, turn, turns) (void)0
+#endif
+
+// The mean of integers, truncated, from the sums of their quotients and remainders by `count`.
+// Unlike the sum of the integers themselves, those cannot overflow.
+INLINE long OWN(whole_mean)(long2 sums, long count) {
+    const long mean = sums.x + sums.y / count, left = sums.y % count;
+    return mean - (mean > 0 && left < 0) + (mean < 0 && left > 0);
+}
 
 #ifdef LEVEL
 // Of this item's share: every TEAM-th term from `member` on.

@@ -1,5 +1,6 @@
 load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//tests/support:defs.bzl", "nninfer_test")
+load("//tools/bazel:rules.bzl", "c_library")
 
 # A release's folder records what that release promised, and never changes.
 
@@ -20,6 +21,24 @@ nninfer_test(
         "0.1/tuning/*",
     ]),
     deps = ["//tests/session:fixtures"],
+)
+
+# Only the release's own headers are on its path.
+c_library(
+    name = "plugin_0_1",
+    testonly = True,
+    srcs = ["0.1/plugin/plugin.c"] + glob(["0.1/plugin/nninfer/*.h"]),
+    copts = ["-I" + package_name() + "/0.1/plugin"],
+    kernels = glob(["0.1/plugin/*.cl"]),
+)
+
+nninfer_test(
+    name = "plugin_test",
+    cache = False,
+    deps = [
+        ":plugin_0_1",
+        "//tests/onnx:writer",
+    ],
 )
 
 sh_test(

@@ -85,6 +85,14 @@ static const struct {
      "-2147483648"},
     {"in x i32[1,3]; y = ReduceMean x axes=[1]; out y", "-2000000000 -2000000000 -2000000002",
      "-2000000000"},
+    {"in x i64[1,3]; m = ReduceMean x axes=[1]; k i64[] 4611686018427387904; y = Sub m,k; out y",
+     "4611686018427387904 4611686018427387904 4611686018427387904", "0"},
+    {"in x i64[2,3]; y = ReduceMean x axes=[1]; z = ReduceMean y axes=[0]; out y z",
+     "9 -1 -1 -9 1 0", "2 -2 | 0"},
+    /* PyTorch's guard around softmax turns a row with a NaN into zeros. */
+    {"in x f32[1,2,2]; v f32[1,2,2]; k = Transpose v perm=[0,2,1]; a = MatMul x,k; p = Softmax a;"
+     "n = IsNaN p; z f32[] 0; w = Where n,z,p; y = MatMul w,v; out y",
+     "nan 1 0 0", "0 0 2 3"},
     {"in x i32[1,2]; w i32[2,1] 40000 30000; s = MatMul x,w; y = Cast s to=7; out y", "40000 30000",
      "-1794967296"},
     /* Each operator rounds its result, even where a device could fuse it with the next. */

@@ -1,0 +1,103 @@
+/* Building a model in code. The file loaders and the plugins' rewrites use the same calls.
+ *
+ * A graph describes what happens to one row; the executor repeats it for every row. So no shape
+ * here has an axis that counts rows. */
+#ifndef NNINFER_GRAPH_H
+#define NNINFER_GRAPH_H
+
+#include "nninfer/nninfer.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A graph under construction. It remembers its first failure, after which every call does nothing
+ * and returns NULL, so a chain of calls needs no checks in between. It owns all that it returns. */
+typedef struct nninfer_graph nninfer_graph;
+
+typedef struct nninfer_node nninfer_node;
+
+typedef struct nninfer_value {
+    nninfer_type type;
+    nninfer_shape shape;
+    int64_t count;                /* of elements */
+    const void *data;             /* a constant's elements; NULL for what varies by row */
+    const nninfer_node *producer; /* NULL for constants and the model's inputs */
+    size_t uses;                  /* by nodes, and as an output */
+} nninfer_value;
+
+/* The value of an attribute: a list of integers, or else a number. A bool is 0 or 1, and a choice
+ * is its index. */
+typedef struct nninfer_setting {
+    const char *name;
+    double number;
+    const int64_t *list;
+    size_t length;
+    const void *reserved; /* NULL; room for other kinds of value */
+} nninfer_setting;
+
+struct nninfer_node {
+    const struct nninfer_layer_type *type;
+    const nninfer_value *const *inputs; /* at least one for each operand; NULL where left out */
+    size_t input_count;
+    const nninfer_setting *settings; /* one for each of the type's attributes, in their order */
+    const nninfer_value *output;
+};
+
+/* Calls `build` to fill a new graph, then checks and simplifies it. `options` may be NULL. */
+NNINFER_API nninfer_status nninfer_model_build(const char *name,
+                                               void (*build)(nninfer_graph *graph, void *user),
+                                               void *user, const nninfer_model_options *options,
+                                               nninfer_model **model);
+
+/* Nodes added from here on belong to the layer `name`, the unit in which progress is reported. */
+NNINFER_API void nninfer_begin_layer(nninfer_graph *graph, const char *name,
+                                     nninfer_strategy strategy);
+
+NNINFER_API const nninfer_value *nninfer_add_input(nninfer_graph *graph, const char *name,
+                                                   nninfer_type type, const nninfer_shape *shape);
+
+NNINFER_API void nninfer_add_output(nninfer_graph *graph, const char *name,
+                                    const nninfer_value *value);
+
+/* Copies `data`. */
+NNINFER_API const nninfer_value *nninfer_add_constant(nninfer_graph *graph, nninfer_type type,
+                                                      const nninfer_shape *shape, const void *data);
+
+/* A constant of zeros, to fill through `*data` before its first use. */
+NNINFER_API const nninfer_value *nninfer_add_blank(nninfer_graph *graph, nninfer_type type,
+                                                   const nninfer_shape *shape, void **data);
+
+NNINFER_API const nninfer_value *nninfer_add_scalar(nninfer_graph *graph, float value);
+
+/* Float32 values spread evenly over [low, high), the same for a seed on every machine. */
+NNINFER_API const nninfer_value *nninfer_add_random(nninfer_graph *graph,
+                                                    const nninfer_shape *shape, uint64_t seed,
+                                                    float low, float high);
+
+/* Applies a registered layer type. `settings` is NULL or ends with a NULL name. A node whose
+ * inputs are all constants is evaluated at once. */
+NNINFER_API const nninfer_value *nninfer_add_node(nninfer_graph *graph, const char *type,
+                                                  const nninfer_value *const *inputs,
+                                                  size_t input_count,
+                                                  const nninfer_setting *settings);
+
+/* Fails the graph with NNINFER_ERROR_MODEL, and returns NULL. */
+NNINFER_API const nninfer_value *nninfer_graph_fail(nninfer_graph *graph, const char *format, ...)
+    NNINFER_PRINTF(2, 3);
+
+/* The same with NNINFER_ERROR_MEMORY, for an allocation of the caller's own. */
+NNINFER_API const nninfer_value *nninfer_graph_out_of_memory(nninfer_graph *graph);
+
+/* Shorthands for C: nninfer_add_node(graph, "concat", NNINFER_INPUTS(a, b),
+ *                                    NNINFER_SETTINGS({.name = "axis", .number = 0})) */
+#define NNINFER_INPUTS(...) \
+    (const nninfer_value *const[]){__VA_ARGS__}, \
+        sizeof((const nninfer_value *const[]){__VA_ARGS__}) / sizeof(const nninfer_value *)
+#define NNINFER_SETTINGS(...) ((const nninfer_setting[]){__VA_ARGS__, {.name = NULL}})
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

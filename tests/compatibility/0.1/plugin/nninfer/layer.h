@@ -1,0 +1,155 @@
+/* The plugin interface: all that a layer type needs, built in or not. See docs/writing-a-layer.md.
+ *
+ * A layer type is one constant descriptor. It never calls OpenCL and keeps no state, so its
+ * functions may run on any thread. On the device it takes one of three forms:
+ *   a view   gives its input a new shape, and costs nothing;
+ *   a map    is an expression over broadcast elements, folded into its producer's store;
+ *   a stage  is OpenCL C in which a work-group computes a tile of rows. Core chains stages into
+ *            one kernel, or gives one a dispatch of its own and spreads it over many groups.
+ * Or else it is a composition: only a name for nodes of other types.
+ *
+ * Leave each `reserved` field zero. Later releases put new fields there, so that no size changes.
+ */
+#ifndef NNINFER_LAYER_H
+#define NNINFER_LAYER_H
+
+#include "nninfer/graph.h"
+#include "nninfer/onnx.h"
+#include "nninfer/stage.h"
+#include "nninfer/tensor.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Operands and attributes: tables that end with a NULL name ---- */
+
+enum {
+    /* A constant, which a model file finds as LAYER.NAME in its weights. */
+    NNINFER_OPERAND_WEIGHT = 1,
+    NNINFER_OPERAND_OPTIONAL = 2, /* may be left out */
+    NNINFER_OPERAND_REPEATED = 4, /* the last operand, given once or more */
+    /* A weight that stages pack as half under f16. Core checks its range. */
+    NNINFER_OPERAND_HALVED = 8
+};
+
+typedef struct nninfer_operand {
+    const char *name;
+    unsigned flags;
+    const char *help;
+    void *reserved[2];
+} nninfer_operand;
+
+typedef enum nninfer_attribute_kind {
+    NNINFER_ATTRIBUTE_FLOAT = 0,
+    NNINFER_ATTRIBUTE_INT,
+    NNINFER_ATTRIBUTE_BOOL,
+    NNINFER_ATTRIBUTE_CHOICE,
+    NNINFER_ATTRIBUTE_INTS /* empty by default */
+} nninfer_attribute_kind;
+
+typedef struct nninfer_attribute {
+    const char *name;
+    nninfer_attribute_kind kind;
+    const char *help;
+    bool required;
+    double preset;   /* the value when none is given; with NAN, a composition can tell that */
+    double min, max; /* inclusive; no limits when both are 0 */
+    const char *const *choices; /* NULL-terminated */
+    void *reserved[2];
+} nninfer_attribute;
+
+/* ---- Maps ---- */
+
+typedef struct nninfer_map {
+    /* OpenCL C over the operands and attributes, by name. Where operands and result are all
+     * float32 the operands are vectors (`floatv`); otherwise they are scalars of their own types.
+     */
+    const char *expression;
+    const char *(*choose_expression)(const nninfer_node *node); /* instead, where it varies */
+    const char *library; /* functions that it calls; a kernel gets each distinct text once */
+    double operations;   /* instructions for one element; 0 means 1 */
+    /* The reference, for one element of each operand. */
+    double (*evaluate)(const nninfer_node *node, const double *x);
+    /* Used when no operand is float32. Without it, the map takes float32 alone. */
+    int64_t (*evaluate_integers)(const nninfer_node *node, const int64_t *x);
+    bool associative; /* takes more than two inputs, as a chain from the left */
+    bool often_zero;  /* about half of its results are exactly 0, which a consumer may exploit */
+    bool rectifies;   /* it is max(x, 0), which tensor cores' rounding does for nothing */
+    void *reserved[4];
+} nninfer_map;
+
+/* ---- The descriptor ---- */
+
+typedef struct nninfer_layer_type {
+    size_t size; /* sizeof(nninfer_layer_type) */
+    const char *name;
+    const char *help;
+    const nninfer_operand *operands;     /* default: one, named x */
+    const nninfer_attribute *attributes; /* default: none */
+
+    /* Checks the inputs and sets the output's type and shape. These start as input 0's (for a
+     * map, with all shapes broadcast), and the function is optional where that is right. */
+    nninfer_status (*infer)(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape);
+
+    /* Exactly one of the three forms, or `compose`. */
+    bool view;
+    nninfer_map map;
+    const nninfer_stage *const *stages; /* alternatives, NULL-terminated */
+    /* For a type that is only a name for other nodes: adds them, and returns their output. */
+    const nninfer_value *(*compose)(nninfer_graph *graph, const nninfer_node *node);
+
+    /* For stages: one row in plain C, the oracle that they are tested against. */
+    nninfer_status (*reference)(const nninfer_node *node, const void *const *inputs, void *output);
+
+    /* Every stage reads input 0 through LOAD_VECTOR or REAL, so core may store it as half. The
+     * reference is given floats all the same. */
+    bool takes_half;
+
+    /* For stages, so that an ONNX model's rows can be proved independent. An axis of an input
+     * passes to an axis of the output if each position along the one is computed from the same
+     * position along the other, and all in the same way. With neither field, no axis does. */
+    bool last_axis_only; /* every axis of input 0 but the last passes to the same axis */
+    int (*pass_axis)(const nninfer_node *node, size_t input, int axis); /* -1 if it does not */
+
+    /* For stages, so that one kernel serves many lengths of an axis that does not pass. Such an
+     * axis ends in padding of any contents. True if the stage, by nninfer_define_size, still
+     * gives at the start of each axis of its output what it would give without the padding. */
+    bool (*bounds_axis)(const nninfer_node *node, size_t input, int axis);
+
+    /* Optional, and offered every node of every type once the graph is whole. Returns a cheaper
+     * value to stand for the node's output, or NULL to leave it. */
+    const nninfer_value *(*rewrite)(nninfer_graph *graph, const nninfer_node *node);
+
+    /* It only reorders input 0, so if a rewrite bypasses it, its layer ends with that input. */
+    bool only_moves;
+
+    /* Optional, for a node whose constants outgrow a device's largest buffer. Returns its output as
+     * computed by nodes that each have about half of them, or NULL if there is no such way. */
+    const nninfer_value *(*split)(nninfer_graph *graph, const nninfer_node *node);
+
+    const nninfer_onnx_operator *onnx; /* the ONNX operators that it claims */
+
+    /* For the conformance tests: applies the type to `x`, float32 of rank 1 or 2. Default: `x`
+     * as the first operand, and constants of its shape for the others. */
+    const nninfer_value *(*sample)(nninfer_graph *graph, const nninfer_value *x);
+
+    void *reserved[8];
+} nninfer_layer_type;
+
+/* The types that are linked in. NULL past the end. */
+NNINFER_API const nninfer_layer_type *nninfer_layer_type_at(size_t index);
+
+/* A type's operands and attributes, with the defaults filled in. */
+NNINFER_API const nninfer_operand *nninfer_operands_of(const nninfer_layer_type *type);
+NNINFER_API const nninfer_attribute *nninfer_attributes_of(const nninfer_layer_type *type);
+
+/* Sets the message that nninfer_error gives, and returns `status`. */
+NNINFER_API nninfer_status nninfer_fail(nninfer_status status, const char *format, ...)
+    NNINFER_PRINTF(2, 3);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

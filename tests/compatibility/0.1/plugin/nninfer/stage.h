@@ -1,0 +1,130 @@
+/* A stage: OpenCL C in which a work-group computes a tile of rows, and the C that plans it.
+ * docs/writing-a-layer.md lists the macros that its source sees. */
+#ifndef NNINFER_STAGE_H
+#define NNINFER_STAGE_H
+
+#include "nninfer/graph.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Tensor cores, reached through functions that core puts at the start of a kernel. */
+enum {
+    NNINFER_UNIT_MATRIX = 1,   /* products by a warp, as in NVIDIA's mma.sync */
+    NNINFER_UNIT_WARPGROUP = 2 /* products by four warps, as in Hopper's wgmma */
+};
+
+typedef enum nninfer_groups {
+    NNINFER_GROUPS_ANY = 0,
+    NNINFER_GROUPS_SINGLE,     /* of one item with wide vectors, as on a CPU */
+    NNINFER_GROUPS_COOPERATIVE /* of items that work together, as on a GPU */
+} nninfer_groups;
+
+/* What a stage may know of the device. */
+typedef struct nninfer_target {
+    bool cooperative;     /* a GPU: items work together. Otherwise a group is one item */
+    int vector;           /* lanes in a `floatv` */
+    int vector_registers; /* that one item can keep busy */
+    int compute_units;
+    int64_t local_bytes;
+    nninfer_precision precision;
+    unsigned units; /* the NNINFER_UNIT_ flags of those that it has at this precision */
+} nninfer_target;
+
+/* The work-group that core offers a stage. */
+typedef struct nninfer_tile {
+    const nninfer_target *target;
+    int64_t rows;       /* that a group takes; the last group may get fewer */
+    int64_t tiles;      /* how many such tiles a dispatch is expected to have */
+    int items;          /* in a group: a power of two */
+    bool alone;         /* the stage has the dispatch to itself, and may split a tile into parts */
+    bool input_on_chip; /* input 0 is in local memory */
+    bool input_half;    /* input 0 is stored as half: see `takes_half` */
+    bool resident;      /* the group serves many calls, so what HOLD loads costs them nothing */
+} nninfer_tile;
+
+#define NNINFER_MAX_KNOBS 16
+#define NNINFER_MAX_PACKED 4
+
+/* A stage's answer to that offer. Core owns it, and zeroes it first. */
+typedef struct nninfer_stage_plan {
+    int64_t knobs[NNINFER_MAX_KNOBS]; /* the stage's own choices; macros in its source */
+    int64_t parts;                    /* groups that share one tile; 0 means 1 */
+    int64_t scratch_floats;           /* of local memory */
+    /* For a constant input that `pack` lays out: its size on the device. */
+    int64_t packed_bytes[NNINFER_MAX_PACKED];
+
+    /* Costs, for one group. They only rank plans. */
+    double operations; /* instructions, over all items; on a CPU a vector operation is one */
+    double bytes;      /* read from global memory */
+    double waits;      /* reads of global memory that an item must wait for, one after another */
+    double barriers;
+    double skipped_bytes; /* of its weights, that no group is expected to read */
+    int registers;        /* floats that one item keeps live, if many */
+
+    /* Ways to save memory and traffic, which few stages need. The docs explain each macro. */
+    bool in_place;        /* its output may overwrite input 0 and scratch: see IN_PLACE */
+    bool holds_scratch;   /* it fills scratch once, for many tiles, and then only reads: see HOLD */
+    int64_t held_vectors; /* that an item loads as the kernel starts, and keeps: see HOLD */
+    /* Wishes, which core may decline. The first is for input 0 by element and then row: see
+     * IN0_TRANSPOSED. The others, if not 0, are to take input 0 from registers and to leave the
+     * result there, between neighbours whose numbers are equal: see REGISTERS. */
+    bool prefers_transposed;
+    int64_t input_registers, output_registers;
+} nninfer_stage_plan;
+
+/* Collects the macros that a stage's source needs. */
+typedef struct nninfer_macros nninfer_macros;
+
+typedef struct nninfer_stage {
+    const char *name;
+    const char *source;  /* OpenCL C that defines `STAGE { ... }` */
+    const char *library; /* functions that it calls; a kernel gets each distinct text once */
+    const char *knobs[NNINFER_MAX_KNOBS]; /* the names of the plan's knobs */
+    int variants;                         /* ways to set them, for planner and tuner; 0 means 1 */
+    /* Returns NULL, or the reason why this variant cannot run so. */
+    const char *(*plan)(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                        nninfer_stage_plan *plan);
+    /* Optional. */
+    void (*define)(const nninfer_node *node, const nninfer_stage_plan *plan,
+                   nninfer_macros *macros);
+    /* Fills all of packed_bytes[input]. The layout follows from that size and `layout_knobs`. */
+    void (*pack)(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
+                 void *packed);
+    /* A bit for each knob that `pack` reads. Plans that agree in those share weights. */
+    unsigned layout_knobs;
+    /* It is offered only to targets that have such groups, and all of these units. */
+    nninfer_groups groups;
+    unsigned units;
+    const char *fault; /* the error, if the source calls FAULT() on bad data */
+    void *reserved[4];
+} nninfer_stage;
+
+/* `name` may have parameters, as in "OFFSET(i)". Never pass text that a model's author wrote. */
+NNINFER_API void nninfer_define(nninfer_macros *macros, const char *name, const char *format, ...)
+    NNINFER_PRINTF(3, 4);
+NNINFER_API void nninfer_define_int(nninfer_macros *macros, const char *name, int64_t value);
+
+/* Defines `name(i)`: the sum, over the axes of `shape`, of element i's position times `strides`. */
+NNINFER_API void nninfer_define_offset(nninfer_macros *macros, const char *name,
+                                       const nninfer_shape *shape, const int64_t *strides);
+
+/* For a type with `bounds_axis`. The first defines `name` as the size of an axis without its
+ * padding, and returns whether that is known only at run time. The second defines `name(i)`:
+ * whether element i of the value is no padding. */
+NNINFER_API bool nninfer_define_size(nninfer_macros *macros, const char *name,
+                                     const nninfer_value *value, int axis);
+NNINFER_API void nninfer_define_inside(nninfer_macros *macros, const char *name,
+                                       const nninfer_value *value);
+
+/* Plans a stage that loops with FOR_EACH_ELEMENT over `elements` in each row, and for each of them
+ * runs `operations` instructions and reads `reads` numbers. */
+NNINFER_API void nninfer_plan_elements(const nninfer_tile *tile, int64_t elements,
+                                       double operations, double reads, nninfer_stage_plan *plan);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
