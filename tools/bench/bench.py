@@ -40,6 +40,7 @@ def timing_options() -> argparse.ArgumentParser:
     add("--patience", type=float, default=150, help="seconds allowed for set-up, and for a turn")
     add("--json", type=Path, help="also write the results to this file")
     add("--bin", type=Path, default=CACHE / "bin", help="the folder of built programs")
+    add("--before", type=Path, help="such a folder from another commit, as the only peer")
     return parser
 
 
@@ -108,7 +109,8 @@ def run_command(options: argparse.Namespace, machine: Machine) -> dict[str, Any]
         files = [
             OnnxFile(path.resolve(strict=True), machine.new_folder()) for path in options.models
         ]
-        return compare.compare(machine, files, ["onnxruntime"], schedule)
+        peer = compare.BEFORE if options.before else "onnxruntime"
+        return compare.compare(machine, files, [peer], schedule)
     if options.command == "sweep":
         cases = [machine.parse_case(f"{options.network}x{rows}") for rows in options.batches]
         for case in cases:
@@ -130,6 +132,8 @@ def run_command(options: argparse.Namespace, machine: Machine) -> dict[str, Any]
     if options.reduced:
         rows = compare.GPU_REDUCED_ROWS if machine.is_gpu else compare.CPU_REDUCED_ROWS
         usual = [*(peer for peer in usual if peer.startswith("torch")), compare.OWN_F32]
+    if options.before:
+        usual = [compare.BEFORE]
     peers = usual if options.peers is None else options.peers
     return compare.compare(machine, cases or [*map(machine.parse_case, rows)], peers, schedule)
 
@@ -149,7 +153,7 @@ def main() -> int:
         os.environ.setdefault("POCL_AFFINITY", "1")
     os.environ["NNINFER_CACHE_DIR"] = str(CACHE / "kernels")
     with tempfile.TemporaryDirectory(prefix="nninfer-bench-") as scratch:
-        machine = Machine(options.bin.resolve(), options.device, Path(scratch))
+        machine = Machine(options.bin.resolve(), options.device, Path(scratch), options.before)
         print(f"{machine.device.name}, {machine.device.units} compute units.", flush=True)
         result = {"device": machine.device.name} | run_command(options, machine)
     if options.json:

@@ -152,7 +152,7 @@ class Mlp:
 
 @dataclass
 class OnnxFile:
-    """One row through a user's model. ONNX Runtime's outputs are the right answers."""
+    """One row through a user's model. The peer's outputs are the right answers."""
 
     model: Path
     folder: Path
@@ -195,7 +195,8 @@ class OnnxFile:
     def error(self, output_prefix: Path) -> float:
         errors = []
         for index, port in enumerate(self._graph.output):
-            answers = sorted(self.folder.glob(f"onnxruntime*.output{index}"))
+            outputs = sorted(self.folder.glob(f"*.output{index}"))
+            answers = [path for path in outputs if not path.name.startswith("nninfer")]
             if not answers:
                 return math.inf
             got = np.fromfile(f"{output_prefix}{index}", self._dtype(port))

@@ -18,6 +18,7 @@ GPU_ROWS = [*ONE_ROW, "fieldx1048576", "policyx4096", "mnistx65536", "widex4096"
 CPU_REDUCED_ROWS = ["widex1@f16"]
 GPU_REDUCED_ROWS = [f"{row}@f16" for row in GPU_ROWS[len(ONE_ROW) :]] + ["widex4096@tf32"]
 OWN_F32 = "own-f32"
+BEFORE = "before"
 CPU_PEERS = ["onnxruntime", "clblast"]
 GPU_PEERS = ["torch-graph", "torch-compile", "clblast"]
 BEST_TORCH = "best torch"
@@ -26,12 +27,18 @@ BEST_TORCH = "best torch"
 def is_installed(machine: Machine, peer: str) -> bool:
     if peer.startswith("torch"):
         return importlib.util.find_spec("torch") is not None
+    if peer == BEFORE:
+        return machine.before is not None
     return peer == OWN_F32 or (machine.programs / f"time_{peer}").exists()
 
 
 def peer_sides(machine: Machine, case: Case, peer: str) -> list[Side]:
     """Each setting of a peer that might be its best."""
     program = [str(machine.programs / f"time_{peer}")]
+    if peer == BEFORE and machine.before:
+        side = nninfer_side(machine, case, "auto", peer)
+        side.program = [str(machine.before / "time_nninfer")]
+        return [side]
     if peer == OWN_F32:
         side = nninfer_side(machine, case, "auto", peer)
         side.environment["BENCH_PRECISION"] = "f32"

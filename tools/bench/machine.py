@@ -45,8 +45,8 @@ class Ceilings:
 
 
 class Machine:
-    def __init__(self, programs: Path, choice: str, scratch: Path) -> None:
-        self.programs, self.scratch = programs, scratch
+    def __init__(self, programs: Path, choice: str, scratch: Path, before: Path | None) -> None:
+        self.programs, self.scratch, self.before = programs, scratch, before
         self.cores = len(os.sched_getaffinity(0))
         listed = [line.split(" ", 2) for line in output_of(programs / "ceilings").splitlines()]
         found = [Device(i, kind, int(units), name) for i, (kind, units, name) in enumerate(listed)]

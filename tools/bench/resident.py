@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cases import Mlp
-from compare import is_installed, peer_sides
+from compare import BEFORE, is_installed, peer_sides
 from machine import Machine
 from report import failure_lines, format_us, print_header, print_row, time_cell
 from rounds import Schedule, Side, fastest, measure, nninfer_side
@@ -20,14 +20,16 @@ def tail_cell(side: Side | None) -> str:
 
 def compare_resident(machine: Machine, cases: Sequence[Mlp], schedule: Schedule) -> dict[str, Any]:
     wanted = ["torch-graph", "torch-compile"] if machine.is_gpu else ["onnxruntime"]
+    wanted = [BEFORE] if machine.before else wanted
     peers = [peer for peer in wanted if is_installed(machine, peer)]
     notes = [f"- {peer} is not installed" for peer in wanted if peer not in peers]
 
     def sides_of(case: Mlp) -> list[Side]:
         resident = nninfer_side(machine, case, "auto", "resident")
-        resident.environment["BENCH_RESIDENT"] = "1"
-        resident.rest_seconds = REST_SECONDS
         others = [side for peer in peers for side in peer_sides(machine, case, peer)]
+        for side in [resident, *others] if machine.before else [resident]:
+            side.environment["BENCH_RESIDENT"] = "1"
+            side.rest_seconds = REST_SECONDS
         return [resident, nninfer_side(machine, case, "auto", "dispatched"), *others]
 
     result: dict[str, Any] = {"rows": [], "passed": True}
