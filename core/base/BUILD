@@ -10,5 +10,8 @@ c_library(
         "//core:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = ["//core:headers"],
+    deps = [
+        "//core:headers",
+        "//core/bytes",
+    ],
 )

@@ -46,7 +46,7 @@ nninfer_status nn_cache_store(const nn_cache_path *path, nn_bytes contents) {
     XXH64_hash_t sum = checksum(path, contents);
     const nn_bytes pieces[] = {{(const unsigned char *)&sum, sizeof sum}, contents};
     nninfer_status status = nn_file_make_parents(path->text);
-    return status == NNINFER_OK ? nn_file_replace(path->text, pieces, 2) : status;
+    return status == NNINFER_OK ? nn_file_replace_disposable(path->text, pieces, 2) : status;
 }
 
 bool nn_cache_fetch(const nn_cache_path *path, nn_bytes *file, nn_bytes *contents) {

@@ -67,6 +67,7 @@ void nninfer_model_release(nninfer_model *model) {
         return;
     nn_family_free(model->family);
     nn_graph_free(&model->graph);
+    nn_arena_free(&model->file_names);
     free(model);
 }
 
@@ -85,6 +86,10 @@ const nninfer_port *nninfer_model_output(const nninfer_model *model, size_t inde
 
 const char *nninfer_model_label(const nninfer_model *model, size_t index) {
     return index < model->graph.label_count ? model->graph.labels[index] : NULL;
+}
+
+const char *nninfer_model_file(const nninfer_model *model, size_t index) {
+    return index < model->file_count ? model->files[index] : NULL;
 }
 
 static nninfer_status find_port(const nninfer_model *model, bool output, const char *name,

@@ -10,6 +10,9 @@ struct nninfer_model {
     nninfer_graph graph;
     atomic_size_t references;
     struct nn_family *family; /* if it has open sizes; its own graph then never runs */
+    nn_arena file_names;
+    const char **files; /* on disk, that it was read from */
+    size_t file_count;
 };
 
 nninfer_model *nn_model_retain(nninfer_model *model);

@@ -3,10 +3,13 @@
 #include "core/base/api.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/graph/model.h"
 #include "core/load/model_file.h"
+#include "core/load/names.h"
 #include "core/load/path.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 /* A reader announces each file that it opens, and names the file in its errors. */
@@ -18,7 +21,33 @@ typedef struct {
     const char *path;
     nninfer_model_options options;
     bool was_read;
+    nn_listener listener; /* the caller's */
+    nn_arena arena;
+    nn_names seen;
+    const char **files;
+    size_t file_count;
+    nninfer_status noting;
 } request;
+
+static nninfer_status note_file(request *load, const char *name) {
+    char path[PATH_MAX];
+    if (load->options.file_count || !realpath(name, path) || nn_names_get(&load->seen, path))
+        return NNINFER_OK;
+    const char *copy = nn_arena_string(&load->arena, path);
+    const char **files = nn_arena_grow(&load->arena, load->files, load->file_count, sizeof copy);
+    if (!copy || !files)
+        return NN_OUT_OF_MEMORY();
+    files[load->file_count++] = copy;
+    load->files = files;
+    return nn_names_put(&load->seen, copy, copy);
+}
+
+static bool on_file(const nninfer_event *event, void *user) {
+    request *load = user;
+    if (!load->noting)
+        load->noting = note_file(load, event->name);
+    return nn_notify(&load->listener, *event) == NNINFER_OK;
+}
 
 static model_reader reader_for(const char *path) {
     if (nn_path_is_yaml(path))
@@ -40,6 +69,8 @@ static const char *advice_for(const char *path) {
 static void build(nninfer_graph *graph, void *user) {
     request *load = user;
     load->was_read = nn_graph_check(graph, load->read(graph, load->path, &load->options));
+    if (load->was_read && load->noting)
+        nninfer_graph_out_of_memory(graph);
 }
 
 nninfer_status nninfer_model_load(const char *path, const nninfer_model_options *options,
@@ -55,8 +86,19 @@ nninfer_status nninfer_model_load(const char *path, const nninfer_model_options 
     char name[NAME_MAX + 1];
     nn_format(name, sizeof name, "%.*s", (int)(nn_path_extension(path) - nn_path_name(path)),
               nn_path_name(path));
+    load.listener = (nn_listener){load.options.listener, load.options.user};
+    load.options.listener = on_file;
+    load.options.user = &load;
     nninfer_status status = nninfer_model_build(name, build, &load, options, model);
-    if (status && load.was_read)
-        nn_error_context("%s", path);
-    return status;
+    nn_names_free(&load.seen);
+    if (status) {
+        nn_arena_free(&load.arena);
+        if (load.was_read)
+            nn_error_context("%s", path);
+        return status;
+    }
+    (*model)->file_names = load.arena;
+    (*model)->files = load.files;
+    (*model)->file_count = load.file_count;
+    return NNINFER_OK;
 }

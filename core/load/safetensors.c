@@ -185,8 +185,8 @@ static nninfer_status lay_out(const nn_named_value *tensors, size_t count, json_
     return NNINFER_OK;
 }
 
-static nninfer_status write_file(nn_draft *draft, const nn_named_value *tensors, size_t count,
-                                 json_t *header, nn_arena *arena) {
+static nninfer_status write_file(nn_draft *draft, const char *path, const nn_named_value *tensors,
+                                 size_t count, json_t *header, nn_arena *arena) {
     nn_bytes *pieces = NN_NEW(arena, nn_bytes, count + 1);
     if (!pieces || !header)
         return NN_OUT_OF_MEMORY();
@@ -199,13 +199,14 @@ static nninfer_status write_file(nn_draft *draft, const nn_named_value *tensors,
     memcpy(start, &length, LENGTH_BYTES);
     memset(start + LENGTH_BYTES + size, ' ', length - size);
     pieces[0] = (nn_bytes){(const unsigned char *)start, LENGTH_BYTES + length};
-    return nn_draft_write(draft, pieces, count + 1);
+    return nn_draft_write(draft, path, pieces, count + 1);
 }
 
-nninfer_status nn_safetensors_write(nn_draft *draft, const nn_named_value *tensors, size_t count) {
+nninfer_status nn_safetensors_write(nn_draft *draft, const char *path,
+                                    const nn_named_value *tensors, size_t count) {
     nn_arena arena = {0};
     json_t *header = json_object();
-    nninfer_status status = write_file(draft, tensors, count, header, &arena);
+    nninfer_status status = write_file(draft, path, tensors, count, header, &arena);
     json_decref(header);
     nn_arena_free(&arena);
     return status;

@@ -38,6 +38,7 @@ typedef struct {
     const nninfer_value *value;
 } nn_named_value;
 
-nninfer_status nn_safetensors_write(nn_draft *draft, const nn_named_value *tensors, size_t count);
+nninfer_status nn_safetensors_write(nn_draft *draft, const char *path,
+                                    const nn_named_value *tensors, size_t count);
 
 #endif

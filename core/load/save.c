@@ -6,8 +6,8 @@
 #include "core/load/outline.h"
 #include "core/load/path.h"
 
-#include <limits.h>
-#include <sys/stat.h>
+#include <errno.h>
+#include <unistd.h>
 
 static void emit_pair(nn_emitter *out, const char *key, const char *text) {
     nn_emit_text(out, key);
@@ -243,29 +243,57 @@ static void emit_model(nn_emitter *out, const nn_outline *outline, const char *w
     nn_emit_mapping_end(out);
 }
 
+/* A saved model is rewritten, and has neither the comments nor the unused tensors of its source. */
+static nninfer_status check_target(const nninfer_model *model, const char *path) {
+    struct stat target, source;
+    if (stat(path, &target) != 0)
+        return NNINFER_OK;
+    if (!S_ISREG(target.st_mode))
+        return NN_FAIL(NNINFER_ERROR_FILE, "%s: cannot write: it is not a regular file", path);
+    for (size_t i = 0; i < model->file_count; i++)
+        if (stat(model->files[i], &source) == 0 && nn_same_file(&source, &target))
+            return NN_FAIL(NNINFER_ERROR_FILE,
+                           "%s: the model was read from this file; choose another name", path);
+    return NNINFER_OK;
+}
+
+static nninfer_status commit(nn_draft *text, nn_draft *tensors, const char *path) {
+    bool stranded = false;
+    if (!strcmp(text->target, tensors->target))
+        return NN_FAIL(NNINFER_ERROR_FILE, "%s: is the same file as its weights", path);
+    if (tensors->temporary[0] ? !nn_draft_commit_pair(text, tensors, &stranded)
+                              : !nn_draft_commit(text))
+        return NNINFER_OK;
+    nninfer_status status = nn_file_fail(path, "write", errno);
+    if (stranded)
+        nn_error_context("any old files now end in " NN_DRAFT_SUFFIX);
+    return status;
+}
+
 /* Neither file is replaced until both are whole. */
-static nninfer_status write_files(nn_emitter *out, const nn_outline *outline, const char *path) {
+static nninfer_status write_files(nn_emitter *out, const nninfer_model *model,
+                                  const nn_outline *outline, const char *path) {
     char weights[PATH_MAX];
-    struct stat info;
     if (nn_format(weights, sizeof weights, "%.*s.safetensors",
                   (int)(nn_path_extension(path) - path), path) >= (int)sizeof weights)
         return NN_FAIL(NNINFER_ERROR_FILE, "%s: the name is too long", path);
-    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
-        return NN_FAIL(NNINFER_ERROR_FILE, "%s: cannot write: it is not a regular file", path);
+    NN_TRY(check_target(model, path));
     /* model.safetensors beside model.onnx is likely the state dict that it was made from. */
-    if (outline->tensor_count && stat(path, &info) != 0 && stat(weights, &info) == 0)
+    if (outline->tensor_count && access(path, F_OK) != 0 && access(weights, F_OK) == 0)
         return NN_FAIL(NNINFER_ERROR_FILE,
                        "%s: exists, and belongs to no %s; move it, or choose another name", weights,
                        nn_path_name(path));
+    if (outline->tensor_count)
+        NN_TRY(check_target(model, weights));
     emit_model(out, outline, nn_path_name(weights));
     NN_TRY(nn_emitter_end(out));
-    nn_draft text = {.path = path}, tensors = {.path = weights};
-    nninfer_status status =
-        nn_draft_write(&text, &(nn_bytes){(unsigned char *)out->text.data, out->text.length}, 1);
+    nn_draft text = {0}, tensors = {0};
+    nninfer_status status = nn_draft_write(
+        &text, path, &(nn_bytes){(unsigned char *)out->text.data, out->text.length}, 1);
     if (!status && outline->tensor_count)
-        status = nn_safetensors_write(&tensors, outline->tensors, outline->tensor_count);
+        status = nn_safetensors_write(&tensors, weights, outline->tensors, outline->tensor_count);
     if (!status)
-        status = nn_draft_commit(&text, &tensors);
+        status = commit(&text, &tensors, path);
     nn_draft_discard(&text);
     nn_draft_discard(&tensors);
     return status;
@@ -287,7 +315,7 @@ nninfer_status nninfer_model_save(const nninfer_model *model, const char *path) 
     nn_emitter_begin(&out);
     nninfer_status status = nn_outline_make(&model->graph, &outline);
     if (!status)
-        status = write_files(&out, &outline, path);
+        status = write_files(&out, model, &outline, path);
     nn_emitter_free(&out);
     nn_outline_free(&outline);
     return status;

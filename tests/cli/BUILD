@@ -36,6 +36,7 @@ c_library(
     ],
 ) for name in [
     "onnx",
+    "targets",
 ]]
 
 nninfer_test(

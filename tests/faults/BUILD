@@ -50,7 +50,7 @@ WRAPPED = [
     "closedir",
     "free",
     "fstat",
-    "link",
+    "fsync",
     "malloc",
     "mkdir",
     "mmap",

@@ -118,12 +118,12 @@ typedef struct {
     nn_bytes saved[2];
 } saving;
 
-typedef enum { AS_BEFORE, AS_SAVED, PARTIAL } file_state;
+typedef enum { AS_BEFORE, AS_SAVED, PARTIAL, MISSING } file_state;
 
 static file_state state_of(const saving *job, size_t index) {
     nn_bytes file;
     if (nn_file_map(job->paths[index], &file) != NNINFER_OK)
-        return job->replaces ? PARTIAL : AS_BEFORE;
+        return job->replaces ? MISSING : AS_BEFORE;
     const nn_bytes known[] = {{(const unsigned char *)OLD, sizeof OLD}, job->saved[index]};
     file_state state = AS_BEFORE;
     while (state < PARTIAL &&
@@ -171,13 +171,14 @@ static void play_saving(const void *user) {
     start_faults();
     bool saved = TRY_STEP(nninfer_model_save(job->model, job->paths[0]));
     stop_faults();
-    /* If nothing can be renamed any more, the old weights are kept under a name that is given. */
-    bool stranded = !saved && strstr(nninfer_error(), "saved.safetensors is now");
-    for (size_t i = 0; i < 2 - (size_t)stranded; i++)
+    /* If nothing can be renamed any more, the old files are kept under names that are given. */
+    bool stranded = !saved && strstr(nninfer_error(), "old files now end in");
+    for (size_t i = 0; i < 2 && !stranded; i++)
         if (state_of(job, i) != (saved ? AS_SAVED : AS_BEFORE))
             complain("%s is %s", job->paths[i], saved ? "wrong" : "not as it was");
-    if (remove_drafts(job) != stranded)
-        complain("a draft is left");
+    size_t aside = job->replaces && stranded ? 1 + (state_of(job, 0) != AS_BEFORE) : 0;
+    if (remove_drafts(job) != aside)
+        complain("a draft is left, or an old file is lost");
 }
 
 START_TEST(saving_gives_both_files_or_changes_neither) {
@@ -209,7 +210,9 @@ START_TEST(a_kill_while_saving_leaves_no_partial_file) {
         }
         ck_assert_int_eq(waitpid(child, &status, 0), child);
         file_state text = state_of(&job, 0), weights = state_of(&job, 1);
-        ck_assert(text <= weights && weights != PARTIAL); /* new text never has old weights */
+        ck_assert(text != PARTIAL && weights != PARTIAL);
+        /* Weights never stand beside another model's text, nor alone, which would bar a retry. */
+        ck_assert(text == weights || weights == (job.replaces ? MISSING : AS_BEFORE));
         remove_drafts(&job);
     } while (WIFSIGNALED(status));
     ck_assert(status == 0 && state_of(&job, 0) == AS_SAVED && kills > 8);

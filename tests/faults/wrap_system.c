@@ -112,9 +112,7 @@ WRAP(int, mkdir, const char *path, mode_t mode) {
     return REFUSED(CALL_FILE) ? -1 : REAL(mkdir)(path, mode);
 }
 
-WRAP(int, link, const char *from, const char *to) {
-    return REFUSED(CALL_FILE) ? -1 : REAL(link)(from, to);
-}
+WRAP(int, fsync, int descriptor) { return REFUSED(CALL_FILE) ? -1 : REAL(fsync)(descriptor); }
 
 WRAP(int, rename, const char *from, const char *to) {
     return REFUSED(CALL_FILE) ? -1 : REAL(rename)(from, to);

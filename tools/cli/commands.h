@@ -44,6 +44,10 @@ nninfer_status job_bind_inputs(cli_job *job);
 /* Reads up to `limit` rows of every input; `limit` never grows. `tensors` has one for each. */
 nninfer_status job_read(cli_job *job, size_t limit, nninfer_input *tensors, size_t *rows);
 
+/* targets.c: refuses to write a file that the run reads, one file twice, or raw values under the
+ * name of another format. */
+nninfer_status job_check_targets(cli_job *job);
+
 /* widths.c: "784-128-10" or "784-128-10:tanh". */
 bool is_widths(const char *text);
 nninfer_status build_from_widths(const char *text, const nninfer_model_options *options,

@@ -146,5 +146,5 @@ nninfer_status output_finish(output_file *output) {
             return fail_on_file(output->sink.path, "go back to write the number of rows");
         TRY(write_npy_header(output, output->rows));
     }
-    return sink_flush(&output->sink);
+    return sink_finish(&output->sink);
 }

@@ -98,6 +98,7 @@ static nninfer_status run_all(run_state *run) {
 
 nninfer_status command_run(cli_job *job) {
     TRY(job_load(job));
+    TRY(job_check_targets(job));
     size_t output_count = nninfer_model_output_count(job->model);
     run_state run = {.job = job,
                      .files = calloc(job->options->output_count + 1, sizeof *run.files),

@@ -1,7 +1,7 @@
 #include "tools/cli/sink.h"
 
-#include <errno.h>
-#include <limits.h>
+#include "core/bytes/draft.h"
+
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -12,8 +12,7 @@
 /* A handler may walk the list on any of the driver's threads, so entries are never freed. */
 typedef struct pending_file {
     struct pending_file *next;
-    atomic_bool exists;
-    char target[PATH_MAX], temporary[PATH_MAX + 16];
+    nn_draft draft;
 } pending_file;
 
 static pending_file *_Atomic pending_files;
@@ -28,8 +27,7 @@ static void on_signal(int number) {
     if (atomic_compare_exchange_strong(&held, &state, number) || state != NOT_HOLDING)
         return;
     for (pending_file *file = pending_files; file; file = file->next)
-        if (file->exists)
-            unlink(file->temporary);
+        nn_draft_discard(&file->draft);
     if (number == SIGINT)
         _exit(128 + SIGINT);
     signal(number, SIG_DFL);
@@ -57,52 +55,29 @@ void sink_release_signals(void) {
 
 static bool is_standard_output(const struct stat *file) {
     struct stat output;
-    return fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == file->st_dev &&
-           output.st_ino == file->st_ino;
+    return fstat(STDOUT_FILENO, &output) == 0 && nn_same_file(&output, file);
 }
 
-static mode_t default_mode(void) {
-    mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
-}
-
-/* Follows links, so that they stay links and two spellings of one file compare equal. */
-static bool resolve(const char *path, char target[PATH_MAX]) {
-    if (realpath(path, target))
-        return true;
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    char folder[PATH_MAX], resolved[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
-    if (!*name || !realpath(folder, resolved))
-        return false;
-    errno = ENAMETOOLONG;
-    return snprintf(target, PATH_MAX, "%s/%s", resolved, name) < PATH_MAX;
-}
-
-static nninfer_status open_temporary(file_sink *sink, mode_t mode) {
+static nninfer_status open_draft(file_sink *sink) {
     pending_file *file = calloc(1, sizeof *file);
     if (!file)
         return OUT_OF_MEMORY();
     file->next = pending_files;
     pending_files = sink->pending = file;
-    if (!resolve(sink->path, file->target))
-        return fail_on_file(sink->path, "write");
-    for (const pending_file *other = file->next; other; other = other->next)
-        if (other->exists && !strcmp(other->target, file->target))
-            return BAD_USAGE("%s is named as an output twice", sink->path);
-    snprintf(file->temporary, sizeof file->temporary, "%s.tmp-XXXXXX", file->target);
     sink_hold_signals();
-    int descriptor = mkstemp(file->temporary);
-    file->exists = descriptor >= 0;
+    int descriptor = nn_draft_open(&file->draft, sink->path);
     sink_release_signals();
     if (descriptor < 0)
         return fail_on_file(sink->path, "write");
-    (void)fchmod(descriptor, mode); /* some file systems have no modes */
     sink->stream = fdopen(descriptor, "wb");
-    if (!sink->stream)
+    if (!sink->stream) {
         close(descriptor);
-    return sink->stream ? NNINFER_OK : OUT_OF_MEMORY();
+        return OUT_OF_MEMORY();
+    }
+    for (const pending_file *other = file->next; other; other = other->next)
+        if (other->draft.temporary[0] && !strcmp(other->draft.target, file->draft.target))
+            return BAD_USAGE("%s is named as an output twice", sink->path);
+    return NNINFER_OK;
 }
 
 nninfer_status sink_open(file_sink *sink, const char *path) {
@@ -111,12 +86,10 @@ nninfer_status sink_open(file_sink *sink, const char *path) {
     *sink = (file_sink){.path = dash ? "standard output" : path};
     if (dash || (found && is_standard_output(&info)))
         sink->stream = stdout;
-    else if (!found)
-        return open_temporary(sink, default_mode());
-    else if (!S_ISREG(info.st_mode))
+    else if (found && !S_ISREG(info.st_mode))
         sink->stream = fopen(path, "wb");
-    else if (access(path, W_OK) == 0)
-        return open_temporary(sink, info.st_mode & 0777);
+    else
+        return open_draft(sink);
     return sink->stream ? NNINFER_OK : fail_on_file(path, "write");
 }
 
@@ -126,24 +99,27 @@ nninfer_status sink_flush(file_sink *sink) {
     return NNINFER_OK;
 }
 
-nninfer_status sink_commit(file_sink *sink) {
+nninfer_status sink_finish(file_sink *sink) {
     TRY(sink_flush(sink));
     if (!sink->pending)
         return NNINFER_OK;
+    if (nn_draft_sync(&sink->pending->draft, fileno(sink->stream)) != 0)
+        return fail_on_file(sink->path, "write");
     int closed = fclose(sink->stream);
     sink->stream = NULL;
-    if (closed != 0 || rename(sink->pending->temporary, sink->pending->target) != 0)
+    return closed ? fail_on_file(sink->path, "write") : NNINFER_OK;
+}
+
+nninfer_status sink_commit(file_sink *sink) {
+    if (sink->pending && nn_draft_commit(&sink->pending->draft) != 0)
         return fail_on_file(sink->path, "write");
-    sink->pending->exists = false;
     return NNINFER_OK;
 }
 
 void sink_close(file_sink *sink) {
     if (sink->stream && sink->stream != stdout)
         fclose(sink->stream);
-    if (sink->pending && sink->pending->exists) {
-        unlink(sink->pending->temporary);
-        sink->pending->exists = false;
-    }
+    if (sink->pending)
+        nn_draft_discard(&sink->pending->draft);
     *sink = (file_sink){0};
 }

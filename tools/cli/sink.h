@@ -25,7 +25,10 @@ nninfer_status sink_open(file_sink *sink, const char *path);
 /* Fails if any write so far has. */
 nninfer_status sink_flush(file_sink *sink);
 
-/* Gives the file its name. */
+/* After the last write: waits until the file is on the disk. */
+nninfer_status sink_finish(file_sink *sink);
+
+/* Gives a finished file its name. */
 nninfer_status sink_commit(file_sink *sink);
 
 /* Removes the file, unless it was committed. */

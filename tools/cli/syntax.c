@@ -30,10 +30,11 @@ enum {
 };
 
 const flag_syntax flag_table[FLAG_COUNT] = {
-    [FLAG_OUTPUT] = {"output", "[NAME=]FILE", RUN | CONVERT,
-                     "write an output as .npy, .csv or raw; may be repeated. Without it, each row "
-                     "is printed on a line",
-                     .letter = 'o'},
+    [FLAG_OUTPUT] =
+        {"output", "[NAME=]FILE", RUN | CONVERT,
+         "write an output as .npy, .csv, .tsv or raw (.bin); may be repeated. Without it, "
+         "each row is printed on a line",
+         .letter = 'o'},
     [FLAG_ONLY] = {"only", "NAME", RUN | REPORTS | CONVERT,
                    "keep this output, and drop the others; may be repeated"},
     [FLAG_TOP] = {"top", "K", RUN, "print each row's K best classes and their scores"},

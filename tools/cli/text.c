@@ -44,6 +44,12 @@ void put_cell(FILE *stream, const char *text) {
     }
 }
 
+void put_message(const char *start, const char *text) {
+    fprintf(stderr, "nninfer: %s", start);
+    put_printable(stderr, text, false);
+    fputc('\n', stderr);
+}
+
 void say(const char *format, ...) {
     char text[LONGEST_LINE] = "";
     va_list arguments;

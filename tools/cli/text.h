@@ -15,6 +15,9 @@ void put_printable(FILE *stream, const char *text, bool keep_newlines);
 /* The same, and with an apostrophe before whatever a spreadsheet would take for a formula. */
 void put_cell(FILE *stream, const char *text);
 
+/* A line on standard error, from the program. */
+void put_message(const char *start, const char *text);
+
 /* Prints printable text on standard output. Only the ends of `format` may hold newlines. */
 void say(const char *format, ...) NNINFER_PRINTF(1, 2);
 

@@ -95,5 +95,6 @@ void trace_add(trace_file *trace, const nninfer_event *event) {
 nninfer_status trace_commit(trace_file *trace) {
     close_span(trace);
     fputs("]}\n", trace->sink.stream);
-    return trace->out_of_memory ? OUT_OF_MEMORY() : sink_commit(&trace->sink);
+    TRY(trace->out_of_memory ? OUT_OF_MEMORY() : sink_finish(&trace->sink));
+    return sink_commit(&trace->sink);
 }

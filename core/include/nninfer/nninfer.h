@@ -177,7 +177,8 @@ NNINFER_API nninfer_status nninfer_model_load(const char *path,
 
 /* Writes a model as the .yaml file `path`, which gives the same results when loaded. Its weights,
  * if it has any, go beside it under the same name with the extension .safetensors. That fails
- * if there is such a file already, but no `path` that it could belong to. */
+ * if there is such a file already, but no `path` that it could belong to, or if the model was read
+ * from either file. */
 NNINFER_API nninfer_status nninfer_model_save(const nninfer_model *model, const char *path);
 
 /* Drops the caller's reference; sessions keep their own. NULL is allowed. */
@@ -191,6 +192,9 @@ NNINFER_API size_t nninfer_model_label_count(const nninfer_model *model);
 NNINFER_API const nninfer_port *nninfer_model_input(const nninfer_model *model, size_t index);
 NNINFER_API const nninfer_port *nninfer_model_output(const nninfer_model *model, size_t index);
 NNINFER_API const char *nninfer_model_label(const nninfer_model *model, size_t index);
+
+/* The absolute path of each file on disk that the model was read from. */
+NNINFER_API const char *nninfer_model_file(const nninfer_model *model, size_t index);
 
 /* The index of the port of that name, or with NULL of the only one. A failure lists the names. */
 NNINFER_API nninfer_status nninfer_model_find_input(const nninfer_model *model, const char *name,
