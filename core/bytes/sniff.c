@@ -44,6 +44,7 @@ static const struct {
     SIGNATURE("version https://git-lfs", "a Git LFS pointer, which `git lfs pull` replaces"),
     SIGNATURE("<!DOCTYPE html", "a web page, as a failed download leaves"),
     SIGNATURE("<!doctype html", "a web page, as a failed download leaves"),
+    SIGNATURE("\xFF\xFE\0\0@\0\0\0", "UTF-32 text"),
     SIGNATURE("\xFF\xFE@\0@\0?\0", "UTF-16 text"),
     SIGNATURE("\xFE\xFF\0@\0@\0?", "UTF-16 text"),
 };
@@ -66,6 +67,8 @@ const char *nn_sniff_format(const unsigned char *head, size_t size) {
     return NULL;
 }
 
+enum { SAMPLE_BYTES = 512 };
+
 /* Some floats are all printable: 0.7 is "333?". But the last byte of such a float, if it is of
  * ordinary size, is one of ":;<=>?@A" to "K", and text does not have those in every fourth place.
  */
@@ -83,6 +86,7 @@ static bool is_ascii_text(const unsigned char *head, size_t start, size_t size) 
 
 bool nn_sniff_text(const unsigned char *head, size_t size) {
     enum { ENOUGH_BYTES = 12 };
+    size = size < SAMPLE_BYTES ? size : SAMPLE_BYTES;
     size_t first_line = 0;
     while (first_line < size && (head[first_line] >= ' ' || head[first_line] == '\t'))
         first_line++;
@@ -90,4 +94,16 @@ bool nn_sniff_text(const unsigned char *head, size_t size) {
     return is_ascii_text(head, 0, size) ||
            (size > 3 && !memcmp(head, "\xEF\xBB\xBF", 3) && is_ascii_text(head, 3, size)) ||
            (size - first_line >= ENOUGH_BYTES && is_ascii_text(head, first_line, size));
+}
+
+bool nn_sniff_utf16(const unsigned char *head, size_t size) {
+    unsigned char narrow[SAMPLE_BYTES];
+    for (size_t low = 0; low < 2 && size >= 2; low++) {
+        size_t count = 0, start = head[low] == 0xFF && head[!low] == 0xFE ? 2 : 0;
+        for (size_t at = start; at + 2 <= size && count < sizeof narrow; at += 2)
+            narrow[count++] = head[at + !low] ? 0x80 : head[at + low];
+        if (nn_sniff_text(narrow, count))
+            return true;
+    }
+    return false;
 }

@@ -11,4 +11,7 @@ const char *nn_sniff_format(const unsigned char *head, size_t size);
 /* True for text, and false for raw numbers. */
 bool nn_sniff_text(const unsigned char *head, size_t size);
 
+/* The same for UTF-16 of either byte order, with or without its mark. */
+bool nn_sniff_utf16(const unsigned char *head, size_t size);
+
 #endif

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 100000000, MAX_HEADER_VALUES = 1 << 21 };
@@ -54,6 +55,40 @@ static nninfer_status charge(const nn_safetensors *file, const unsigned char *he
     return NNINFER_OK;
 }
 
+typedef struct {
+    json_int_t begin, end;
+    const char *name;
+} extent;
+
+static int earliest_first(const void *a, const void *b) {
+    json_int_t x = ((const extent *)a)->begin, y = ((const extent *)b)->begin;
+    return (x > y) - (x < y);
+}
+
+/* The format forbids it, and a small file could otherwise fill any memory. */
+static nninfer_status refuse_overlap(const nn_safetensors *file) {
+    extent *extents = calloc(json_object_size(file->header) + 1, sizeof *extents);
+    if (!extents)
+        return NN_OUT_OF_MEMORY();
+    size_t count = 0;
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (file->header, name, entry) {
+        const json_t *offsets = json_object_get(entry, "data_offsets");
+        extents[count] = (extent){json_integer_value(json_array_get(offsets, 0)),
+                                  json_integer_value(json_array_get(offsets, 1)), name};
+        count += extents[count].begin < extents[count].end;
+    }
+    qsort(extents, count, sizeof *extents, earliest_first);
+    nninfer_status status = NNINFER_OK;
+    for (size_t i = 1; i < count && !status; i++)
+        if (extents[i].begin < extents[i - 1].end)
+            status = NN_FAIL(NNINFER_ERROR_MODEL, "%s: the tensors '%s' and '%s' overlap",
+                             file->path, extents[i - 1].name, extents[i].name);
+    free(extents);
+    return status;
+}
+
 nninfer_status nn_safetensors_open(const nn_files *files, const char *path, nn_header_tally *tally,
                                    nn_safetensors *file) {
     *file = (nn_safetensors){.path = path};
@@ -77,7 +112,7 @@ nninfer_status nn_safetensors_open(const nn_files *files, const char *path, nn_h
                        file->header ? "it is not a JSON object" : error.text);
     json_object_del(file->header, NN_SAFETENSORS_METADATA);
     file->data = (nn_bytes){header + length, file->file.size - LENGTH_BYTES - length};
-    return NNINFER_OK;
+    return refuse_overlap(file);
 }
 
 void nn_safetensors_close(nn_safetensors *file) {
@@ -134,10 +169,6 @@ static nninfer_status add(nn_safetensors *file, json_t *entry, nninfer_graph *gr
                        nninfer_shape_text(&array.shape).text);
     if ((uint64_t)end > file->data.size)
         return NN_FAIL(NNINFER_ERROR_MODEL, "the file is cut short before its end");
-    /* The format forbids it, and a small file could otherwise fill any memory. */
-    file->bytes_read += (size_t)(end - begin);
-    if (file->bytes_read > file->data.size)
-        return NN_FAIL(NNINFER_ERROR_MODEL, "the file's tensors overlap");
     return nn_stored_add(graph, &array, file->data.data + begin, file->file.mapped, value);
 }
 

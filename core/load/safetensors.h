@@ -13,7 +13,6 @@ typedef struct {
     const char *path;
     nn_bytes file, data;
     struct json_t *header;
-    size_t bytes_read;
 } nn_safetensors;
 
 /* The headers of a model's files share one limit. Start from {0}. */

@@ -7,7 +7,16 @@ static const char *const good_csv[] = {
     "1.5,-2,3\n4,0.25,6",
     "\uFEFF1.5,-2,3\r\n4,0.25,6\r\n",
     "a,b,c\r1.5,-2,3\r4,0.25,6\r",
-    "Export 2024\n\n\"x, left\",\"y\nup\",z\n1.5, -2, 3\n\n,,\n4 ,.25,6e0,\n\n",
+    "Export 2024\n\n\"x, left\",\"y\nup\",z\n1.5, -2, 3\n\n\t\n4 ,.25,6e0,\n\n,,\n",
+    ",,\nTitle,,\n,,\na,b,c\n1.5,-2,3\n# 7,8,9\n4,0.25,6\n",
+    "#one\n#two\na,b,c\n#three\n1.5,-2,3\n4,0.25,6\n",
+    ",a,b,c\n# a note, of sorts\n\"# 1\",1.5,-2,3\n#2,4,0.25,6\n",
+    "\"a\",\"b\",\"c\"\n\"1\",1.5,-2,3\n\"2\",4,0.25,6\n",
+    "\"a\" \"b\" \"c\"\n\"Fiat 128\" 1.5 -2 3\n\"Valiant\" 4 0.25 6\n",
+    "\"1\";1,5;-2;3\n\"2\";4;0,25;6\n",
+    "a\tb\tc\nfirst\t1.5\t-2\t3\nsecond\t4\t0.25\t6\n",
+    "...1,a,b,c\n1,1.5,-2,3\n2,4,0.25,6\n",
+    "Run 7\na b c\n1.5 -2 3\n4 0.25 6\n",
     "sep=;\na;b;c\n1,500;-2;3\n4;0,25;6\n",
     "a\tb\tc\n1,5\t-2\t3\n4\t0,250\t6\n",
     "\"1,5\",\"-2\",\"3\"\n\"4\",\"0,25\",\"+6\"\n",
@@ -58,6 +67,25 @@ static const char *const bad_csv[][2] = {
     {",1,2,3\n4,5,6,7\n", "x.csv:2: column 1 holds '4', but is empty above"},
     {"1,2,3\n```\n", "x.csv:2: column 1 holds '```'"},
     {"\"a\nb\",c,d\n1,2,3\n\"4,5,6\n", "x.csv:4: a quote is never closed"},
+    {"1,2,3\n,,\n\n4,5,6\n", "x.csv:2: every column is empty"},
+    {"a;b;c\n;;\n4;5;6\n", "x.csv:2: every column is empty"},
+    {",,\n4,5,6\n", "x.csv:1: every column is empty"},
+    {"1\t2\t3\n\t\t\n4\t5\t6\n", "x.csv:2: every column is empty"},
+    {"1,2,3\n\"\",\"\",\"\"\n4,5,6\n", "x.csv:2: every column is empty"},
+    {"missing,missing,missing\n4,5,6\n", "x.csv:1: column 1 holds 'missing'"},
+    {"NA NA NA\n4 5 6\n", "x.csv:1: column 1 holds 'NA'"},
+    {"fault,fault,fault\n4,5,6\n", "x.csv:1: this line may be a row"},
+    {"fault 2 3\n4 5 6\n", "x.csv:1: this line may be a row"},
+    {"a,b,c\nlow,high,off\n4,5,6\n", "x.csv:2: this line may be a row"},
+    {"a,b,c\ntimeout\n4,5,6\n", "x.csv:2: this line may be a row"},
+    {",a,b,c\nr1,low,high,3\nr2,4,5,6\n", "x.csv:2: this line may be a row"},
+    {",a,b,c\n# 1,1,2,3\nx,4,5,6\n", "x.csv:2: this may be a comment, or a row whose id is '# 1'"},
+    {",a,b,c\nx,4,5,6\n# 1,1,2,3\n", "x.csv:3: this may be a comment"},
+    {"\"a\",\"b\"\n\"7\",1.5,2\n", "takes 3; a first column with no name is an index"},
+    {"\"a\" \"b\"\n\"1\" 1.5 2\n", "takes 3; a first column with no name is an index"},
+    {"a,b\n1,1.5,2\n", "x.csv:2: the header has 2 names for 3 columns"},
+    {"a,b,c\n1,1.5,2,3\n", "begin the header with a separator"},
+    {"0,1,2\n7,0,255\n", "x.csv:1: 0, 1, 2, ... may be column names"},
     {"a,b,c\n", "has no rows"},
     {"", "is empty"},
 };
@@ -84,6 +112,41 @@ START_TEST(options_settle_a_doubtful_csv) {
     write_echo_model("1");
     test_write_text("x.csv", "1,234\n");
     ck_assert_str_eq(output_of("nninfer m.yaml x.csv --decimal-mark comma"), "1.234\n");
+}
+END_TEST
+
+/* The input's width, the file, the options, and the result or else the message. */
+static const char *const first_lines[][5] = {
+    {"2", "0,1\n0.5,2\n", "", NULL, "x.csv:1: 0, 1, 2, ... may be column names"},
+    {"2", "0,1\n1e-05,nan\n", "", NULL, "x.csv:1: 0, 1, 2, ... may be column names"},
+    {"1", "0\n0.5\n", "", NULL, "x.csv:1: 0, 1, 2, ... may be column names"},
+    {"2", "0,1\n0.5,2\n", "--header yes", "0.5 2\n"},
+    {"2", "0,1\n1,0\n", "", "0 1\n1 0\n"},
+    {"3", "0,1,2\n3,4,5\n", "", "0 1 2\n3 4 5\n"},
+    {"2", "a b\n1 2\n3 4\n", "--header yes", "1 2\n3 4\n"},
+    {"3", "a,b\n7,8,9\n4,5,6\n", "--header yes", NULL, "2 names for 3 columns"},
+    {"2", "true false\n1 0\n", "", "1 0\n1 0\n"},
+    {"2", "a,b\nkg,m\n1,2\n", "--header yes", "1 2\n"},
+    {"2", "x,x\n1,2\n", "--header yes", "1 2\n"},
+    {"2", "a,b\nfault,fault\n1,2\n", "--header yes", NULL, "if not, put '# ' before it"},
+    {"2", "a,b\nmissing,missing\n1,2\n", "--header yes", NULL, "x.csv:2: column 1 holds"},
+    {"1", "Two words\na\n1\n", "", "1\n"},
+    {"1", "\"x\"\n\"1\" 0.5\n", "", "0.5\n"},
+    {"1", "id,a\n# 1,5\n", "--columns a", NULL, "x.csv:2: this may be a comment"},
+    {"1", "a,b\n# 1,5\n2,6\n", "--columns a", "2\n"},
+    {"1", "a,b\n1,5\n,\n2,6\n", "--columns a", NULL, "x.csv:3: every column is empty"},
+    {"1", "\"a\",\"b\"\n\"1\",5,6\n", "--columns b", "6\n"},
+};
+
+START_TEST(no_row_vanishes_and_none_is_invented) {
+    const char *const *each = first_lines[_i];
+    write_echo_model(each[0]);
+    test_write_text("x.csv", each[1]);
+    const char *command = test_format("nninfer m.yaml x.csv %s", each[2]);
+    if (each[3])
+        ck_assert_str_eq(output_of(command), each[3]);
+    else
+        assert_refused(command, 1, each[4]);
 }
 END_TEST
 
@@ -170,6 +233,7 @@ void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, csv_forms_agree, COUNT_OF(good_csv));
     ADD_LOOP_TEST(suite, a_doubtful_csv_is_refused, COUNT_OF(bad_csv));
     ADD_TEST(suite, options_settle_a_doubtful_csv);
+    ADD_LOOP_TEST(suite, no_row_vanishes_and_none_is_invented, COUNT_OF(first_lines));
     ADD_TEST(suite, a_missing_value_alone_is_no_empty_row);
     ADD_LOOP_TEST(suite, columns_are_chosen_by_name, COUNT_OF(selections));
     ADD_TEST(suite, chosen_columns_must_fit);

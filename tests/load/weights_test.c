@@ -81,6 +81,13 @@ START_TEST(tensors_may_not_share_their_bytes) {
                       &(float){5}, 4);
     ASSERT_FAILS(try_load("input: 1\nweights: w.safetensors\noutputs: [v, w]", &model),
                  NNINFER_ERROR_MODEL, "overlap");
+    /* The sizes add up to the file's, and one of the two is never read. */
+    write_safetensors("w.safetensors",
+                      "{'w':{'dtype':'F32','shape':[2],'data_offsets':[4,12]},"
+                      "'v':{'dtype':'F32','shape':[2],'data_offsets':[0,8]}}",
+                      (const float[4]){0}, 16);
+    ASSERT_FAILS(try_load("input: 1\nweights: w.safetensors\noutputs: [v]", &model),
+                 NNINFER_ERROR_MODEL, "the tensors 'v' and 'w' overlap");
 }
 END_TEST
 

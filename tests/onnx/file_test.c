@@ -1,4 +1,5 @@
 /* ONNX files: how they store weights, how they may be damaged, and what is said of them. */
+#include "core/base/replace.h"
 #include "nninfer/layer.h"
 #include "tests/onnx/writer.h"
 
@@ -109,6 +110,42 @@ START_TEST(a_model_and_its_side_file_may_both_be_links) {
     ck_assert_int_eq(symlink("../folder/model.onnx", test_path("links/model.onnx")), 0);
     ck_assert_int_eq(symlink("../folder/weights.data", test_path("links/weights.data")), 0);
     ASSERT_OK(try_load(test_path("links/model.onnx")));
+}
+END_TEST
+
+START_TEST(a_side_file_is_no_hard_link) {
+    const char *path = model_beside("hard.data", "0");
+    ck_assert_int_eq(link(test_path("outside.data"), test_path("folder/hard.data")), 0);
+    ASSERT_FAILS(try_load(path), NNINFER_ERROR_MODEL, "is a hard link");
+    unlink(test_path("folder/hard.data"));
+}
+END_TEST
+
+/* The folder of the two links, that of the model's target, the side file's target within that,
+ * and whether it loads. */
+static const char *const link_trees[][4] = {
+    {"snapshots/rev", "blobs", "9f3a", "loads"}, {"snapshots/rev/onnx", "blobs", "9f3a", "loads"},
+    {"snapshots/rev", "blobs", "deeper/9f3a"},   {"unpacked", "blobs", "9f3a"},
+    {"snapshots/rev", "home", "secret"},         {"unpacked", "home", "deeper/w.data"},
+};
+
+START_TEST(a_link_to_a_model_does_not_open_its_folder) {
+    const char *const *tree = link_trees[_i];
+    const char *links = test_path(test_format("tree%d/%s", _i, tree[0]));
+    const char *side = test_format("tree%d/%s/%s", _i, tree[1], tree[2]);
+    const char *path = test_format("%s/model.onnx", links);
+    ASSERT_OK(nn_file_make_parents(path));
+    ASSERT_OK(nn_file_make_parents(test_path(side)));
+    const char *model =
+        write_onnx_as(test_format("tree%d/%s/77c0", _i, tree[1]),
+                      "in x f32[1]; external w f32[1] w.data 0; y = Add x,w; out y");
+    ck_assert_int_eq(symlink(model, path), 0);
+    ck_assert_int_eq(
+        symlink(test_write(side, &(float){1}, sizeof(float)), test_format("%s/w.data", links)), 0);
+    if (tree[3])
+        ASSERT_OK(try_load(path));
+    else
+        ASSERT_FAILS(try_load(path), NNINFER_ERROR_MODEL, "outside the model's folder");
 }
 END_TEST
 
@@ -246,6 +283,8 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, a_bad_side_file_is_named);
     ADD_TEST(suite, a_side_file_outside_the_folder_is_refused);
     ADD_TEST(suite, a_model_and_its_side_file_may_both_be_links);
+    ADD_TEST(suite, a_side_file_is_no_hard_link);
+    ADD_LOOP_TEST(suite, a_link_to_a_model_does_not_open_its_folder, COUNT_OF(link_trees));
     ADD_LOOP_TEST(suite, an_invalid_model_is_explained, COUNT_OF(invalid));
     ADD_TEST(suite, other_files_are_told_apart);
     ADD_TEST(suite, damage_gives_a_message_or_a_model_that_runs);

@@ -63,7 +63,9 @@ static bool is_letter(int32_t character) {
 }
 
 bool csv_is_like_number(const char *field) {
-    static const char *const gaps[] = {"na", "n/a", "#n/a", "null", "none", "?", "-", NULL};
+    static const char *const gaps[] = {"na",   "n/a", "#n/a",    "n.a.",    "<na>",      "null",
+                                       "none", "nil", "missing", "unknown", "undefined", "?",
+                                       "-",    "--",  ".",       NULL};
     float value = 0;
     if (csv_number_parse(field, NNINFER_FLOAT32, &value, 0) || is_word(field, gaps))
         return true;

@@ -91,8 +91,7 @@ nninfer_status csv_record_read(csv_record *record, input_file *input, bool *foun
         return fail_on_file(input->path, "read");
     if (state.quoted)
         return BAD_RECORD(input, record, "%s", "a quote is never closed");
-    if (state.comment || (state.marks == 1 && state.previous == '#'))
-        record->text.size = 0;
+    record->is_comment = state.comment || (state.marks == 1 && state.previous == '#');
     char *end = extend(record, &record->text, 1);
     if (!end)
         return OUT_OF_MEMORY();
@@ -109,7 +108,7 @@ static void add_field(void *bytes, size_t size, void *user) {
         text++;
     while (size && text[size - 1] == ' ')
         size--;
-    if (size == 0 && csv_get_delim(&record->parser) == ' ')
+    if (size == 0 && record->delimiter == ' ')
         return;
     size_t start = record->fields.size, *slot = extend(record, &record->starts, sizeof start);
     char *field = extend(record, &record->fields, size + 1);
@@ -125,6 +124,7 @@ static void add_field(void *bytes, size_t size, void *user) {
 
 nninfer_status csv_record_split(csv_record *record, const char *text, char delimiter) {
     record->fields.size = record->starts.size = record->count = record->filled = 0;
+    record->delimiter = delimiter;
     csv_set_delim(&record->parser, (unsigned char)delimiter);
     size_t size = strlen(text);
     if (csv_parse(&record->parser, text, size, add_field, NULL, record) != size ||

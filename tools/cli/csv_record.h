@@ -21,7 +21,8 @@ typedef struct {
     size_t filled;             /* up to the last that is not empty */
     size_t lines_read;
     bool after_return, out_of_memory;
-    bool has_quotes;
+    char delimiter; /* of the last split */
+    bool is_comment, has_quotes;
     bool has_comma, has_semicolon, has_tab; /* outside quotes; a tab, between values */
 } csv_record;
 
@@ -32,7 +33,7 @@ typedef struct {
 nninfer_status csv_record_init(csv_record *record);
 void csv_record_free(csv_record *record);
 
-/* Reads the text of the next record. That of a comment is empty. */
+/* Reads the text of the next record. */
 nninfer_status csv_record_read(csv_record *record, input_file *input, bool *found);
 
 /* Splits `text`, which need not be the record's. A run of spaces is one delimiter. */

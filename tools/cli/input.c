@@ -1,7 +1,8 @@
-/* Raw and .npy inputs, and what all inputs share. */
+/* Raw, .npy and .pb inputs, and what all inputs share. */
 #include "tools/cli/input.h"
 
 #include "core/bytes/sniff.h"
+#include "tools/cli/raw_type.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,17 +39,51 @@ static nninfer_status read_npy_header(input_file *input) {
  * unless that begins a .npy header. */
 static nninfer_status read_head(input_file *input, bool at_once) {
     static const char npy[] = "\x93NUMPY";
-    ssize_t come = at_once ? read(fileno(input->stream), input->head, sizeof input->head) : 0;
+    ssize_t come = at_once ? read(fileno(input->stream), input->head, HEAD_BYTES) : 0;
     if (come < 0)
         return fail_on_file(input->path, "read");
     size_t size = (size_t)come;
-    if (!memcmp(input->head, npy, size < strlen(npy) ? size : strlen(npy)))
-        size += fread(input->head + size, 1, sizeof input->head - size, input->stream);
+    size_t wanted = at_once ? NNINFER_NPY_PREFIX_BYTES : HEAD_BYTES;
+    if (size < wanted &&
+        (!at_once || (size && !memcmp(input->head, npy, size < strlen(npy) ? size : strlen(npy)))))
+        size += fread(input->head + size, 1, wanted - size, input->stream);
     input->head_size = size;
     return ferror(input->stream) ? fail_on_file(input->path, "read") : NNINFER_OK;
 }
 
-nninfer_status input_open(input_file *input, const binding *source, bool row_by_row) {
+/* Protobuf has no order of fields, so the file is read whole. */
+static nninfer_status read_tensor_proto(input_file *input) {
+    char *file = NULL;
+    size_t size = 0, room = 0, count = 0;
+    nninfer_status status = NNINFER_OK;
+    for (; !status && size == room; size += count) {
+        if (size > INT32_MAX || (input->file_bytes != SIZE_MAX && input->file_bytes > INT32_MAX)) {
+            status = BAD_INPUT("%s: a TensorProto is smaller than 2 GiB; use .npy", input->path);
+            break;
+        }
+        room = room ? 2 * room : HEAD_BYTES;
+        char *larger = realloc(file, room);
+        file = larger ? larger : file;
+        status = larger ? read_bytes(input, file + size, room - size, &count) : OUT_OF_MEMORY();
+    }
+    if (!status &&
+        nninfer_tensor_proto_read(file, size, &input->array, &input->elements, &input->tensor_name))
+        status = blame(input);
+    free(file);
+    return status;
+}
+
+static input_format format_of(const input_file *input, input_format asked) {
+    size_t header_size = 0;
+    bool npy = nninfer_npy_header_size(input->head, input->head_size, &header_size) == NNINFER_OK;
+    if (has_extension(input->path, ".npy") || (npy && !asked))
+        return INPUT_NPY;
+    if (has_extension(input->path, ".pb"))
+        return INPUT_PB;
+    return delimiter_for(input->path) ? INPUT_CSV : asked ? asked : INPUT_RAW;
+}
+
+nninfer_status input_open(input_file *input, const binding *source, const cli_options *options) {
     bool standard = !strcmp(source->path, "-");
     *input = (input_file){.name = source->name,
                           .path = standard ? "standard input" : source->path,
@@ -61,44 +96,66 @@ nninfer_status input_open(input_file *input, const binding *source, bool row_by_
         return BAD_INPUT("%s: is a folder, not a file", input->path);
     bool whole_file = S_ISREG(info.st_mode) && ftello(input->stream) == 0;
     input->file_bytes = whole_file ? (size_t)info.st_size : SIZE_MAX;
-    TRY(read_head(input, row_by_row && !S_ISREG(info.st_mode)));
+    input->head = malloc(HEAD_BYTES);
+    if (!input->head)
+        return OUT_OF_MEMORY();
+    TRY(read_head(input, options->resident && !S_ISREG(info.st_mode)));
     if (input->head_size == 0)
         return BAD_INPUT("%s: is empty", input->path);
-    size_t header_size = 0;
-    if (has_extension(input->path, ".npy") ||
-        nninfer_npy_header_size(input->head, input->head_size, &header_size) == NNINFER_OK) {
-        input->format = INPUT_NPY;
+    input->format = format_of(input, options->format);
+    if (input->format == INPUT_NPY)
         return read_npy_header(input);
-    }
-    input->format = delimiter_for(input->path) ? INPUT_CSV : INPUT_RAW;
     /* Any bytes are valid raw values, so a file of another kind would give nonsense. */
     const char *kind = nn_sniff_format(input->head, input->head_size);
-    if (kind)
-        return BAD_INPUT("%s: is %s; an input is .npy, .csv in UTF-8, or raw values", input->path,
-                         kind);
-    return NNINFER_OK;
+    if (kind && (input->format != INPUT_RAW || options->format != INPUT_RAW))
+        return BAD_INPUT("%s: is %s; an input is .npy, .pb, .csv in UTF-8, or raw values",
+                         input->path, kind);
+    return input->format == INPUT_PB ? read_tensor_proto(input) : NNINFER_OK;
 }
 
 /* ---- Matching a file to its port ---- */
 
-static nninfer_status partial_row(const input_file *input, size_t bytes) {
-    const nninfer_port *port = input->port;
-    return BAD_INPUT("%s: %zu bytes are not a whole number of rows: a row of '%s' is %zu %s "
-                     "values, or %zu bytes",
-                     input->path, bytes, port->name, port->elements, nninfer_type_name(port->type),
-                     row_bytes(port));
+static size_t stored_row_bytes(const input_file *input) {
+    return input->port->elements * input->array.item_bytes;
 }
 
-static nninfer_status bind_raw(input_file *input) {
+static nninfer_status partial_row(const input_file *input, size_t bytes) {
+    return BAD_INPUT("%s: %zu bytes are not a whole number of rows: a row of '%s' is %zu values of "
+                     "%zu bytes, or %zu bytes",
+                     input->path, bytes, input->port->name, input->port->elements,
+                     input->array.item_bytes, stored_row_bytes(input));
+}
+
+/* Values of one or two bytes may well all be letters. */
+static nninfer_status refuse_text(const input_file *input) {
+    if (input->array.item_bytes <= 2)
+        return NNINFER_OK;
+    if (nn_sniff_utf16(input->head, input->head_size))
+        return BAD_INPUT("%s: is UTF-16 text, not raw values; save it as .csv in UTF-8",
+                         input->path);
     if (nn_sniff_text(input->head, input->head_size))
-        return BAD_INPUT("%s: is text, not raw %s values; text must be in a file named .csv",
+        return BAD_INPUT("%s: is text, not raw %s values; name it .csv, or add --format csv",
                          input->path, nninfer_type_name(input->port->type));
-    input->array = nninfer_array_of(input->port->type, &input->port->shape);
+    return NNINFER_OK;
+}
+
+static nninfer_status bind_raw(input_file *input, const cli_options *options) {
+    const nninfer_port *port = input->port;
+    bool typed = options->raw_type.item_bytes;
+    input->array = typed ? options->raw_type : nninfer_array_of(port->type, &port->shape);
+    if (options->format != INPUT_RAW)
+        TRY(refuse_text(input));
+    const char *plain = typed ? NULL : other_raw_type(input->head, input->head_size, port->type);
+    if (plain)
+        return BAD_INPUT("%s: looks like %s values, but the input '%s' takes %s; add --raw-type %s "
+                         "to convert them, or --raw-type %s if they are that",
+                         input->path, plain, port->name, nninfer_type_name(port->type), plain,
+                         nninfer_type_name(port->type));
     if (input->file_bytes == SIZE_MAX)
         return NNINFER_OK;
-    input->rows = input->file_bytes / row_bytes(input->port);
-    return input->file_bytes % row_bytes(input->port) ? partial_row(input, input->file_bytes)
-                                                      : NNINFER_OK;
+    input->rows = input->file_bytes / stored_row_bytes(input);
+    return input->file_bytes % stored_row_bytes(input) ? partial_row(input, input->file_bytes)
+                                                       : NNINFER_OK;
 }
 
 /* The axes from `first` on, without those of size 1, which do not affect the order of values. */
@@ -130,7 +187,7 @@ static nninfer_status wrong_length(const input_file *input, bool too_long) {
                      input->path, nninfer_shape_text(&input->array.shape).text);
 }
 
-static nninfer_status bind_npy(input_file *input) {
+static nninfer_status bind_array(input_file *input) {
     const nninfer_port *port = input->port;
     const nninfer_shape *shape = &input->array.shape;
     size_t count = (size_t)nninfer_shape_count(shape);
@@ -145,6 +202,8 @@ static nninfer_status bind_npy(input_file *input) {
         return BAD_INPUT("%s: has no rows", input->path);
     input->rows = count / port->elements;
     input->extra_axis = shape->rank > port->shape.rank + port->batch_axis;
+    if (input->format == INPUT_PB)
+        return NNINFER_OK;
     size_t end = input->offset + count * input->array.item_bytes;
     if (input->file_bytes != SIZE_MAX && input->file_bytes != end)
         return wrong_length(input, input->file_bytes > end);
@@ -157,18 +216,18 @@ static nninfer_status bind_npy(input_file *input) {
 
 nninfer_status input_bind(input_file *input, const nninfer_port *port, const cli_options *options) {
     input->port = port;
-    return input->format == INPUT_CSV   ? csv_reader_open(input, options)
-           : input->format == INPUT_NPY ? bind_npy(input)
-                                        : bind_raw(input);
+    return input->format == INPUT_CSV ? csv_reader_open(input, options)
+           : input_has_shape(input)   ? bind_array(input)
+                                      : bind_raw(input, options);
 }
 
 /* ---- Reading ---- */
 
-/* From `stored`, which holds the rows as `array` says. */
-static nninfer_status convert(const input_file *input, const nninfer_array *array, size_t rows) {
+/* From `data`, which holds the rows as `array` says. */
+static nninfer_status convert(const input_file *input, const nninfer_array *array, const void *data,
+                              size_t rows) {
     const nninfer_port *port = input->port;
-    if (nninfer_array_read(array, input->stored, 0, rows * port->elements, port->type,
-                           input->chunk))
+    if (nninfer_array_read(array, data, 0, rows * port->elements, port->type, input->chunk))
         return BAD_INPUT("%s: does not suit the input '%s': %s", input->path, port->name,
                          nninfer_error());
     return NNINFER_OK;
@@ -187,13 +246,16 @@ static nninfer_status read_fortran(input_file *input, size_t rows) {
             return count < 0 ? fail_on_file(input->path, "read") : wrong_length(input, false);
     }
     part.shape.dims[0] = (int64_t)(rows * step);
-    return convert(input, &part, rows);
+    return convert(input, &part, input->stored, rows);
 }
 
 static nninfer_status read_binary(input_file *input, size_t limit, size_t *rows) {
     size_t left = input->rows - input->rows_read, bytes = 0;
-    size_t stored_row = input->port->elements * input->array.item_bytes;
+    size_t stored_row = stored_row_bytes(input);
     *rows = left < limit ? left : limit;
+    if (input->format == INPUT_PB)
+        return convert(input, &input->array,
+                       (char *)input->elements + input->rows_read * stored_row, *rows);
     bool native = nninfer_array_is_native(&input->array, input->port->type);
     if (!native && !input->stored)
         input->stored = malloc(limit * stored_row);
@@ -210,7 +272,7 @@ static nninfer_status read_binary(input_file *input, size_t limit, size_t *rows)
     if (bytes % stored_row)
         return partial_row(input, input->offset);
     *rows = bytes / stored_row;
-    return native ? NNINFER_OK : convert(input, &input->array, *rows);
+    return native ? NNINFER_OK : convert(input, &input->array, input->stored, *rows);
 }
 
 nninfer_status input_read(input_file *input, size_t limit, size_t *rows) {
@@ -237,4 +299,7 @@ void input_close(input_file *input) {
     csv_reader_close(input->csv);
     free(input->chunk);
     free(input->stored);
+    free(input->head);
+    nninfer_free(input->elements);
+    nninfer_free(input->tensor_name);
 }

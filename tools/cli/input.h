@@ -5,14 +5,15 @@
 #include "nninfer/npy.h"
 #include "tools/cli/options.h"
 
-typedef enum { INPUT_RAW, INPUT_NPY, INPUT_CSV } input_format;
+/* Enough to see past the zeros with which an image may begin. */
+enum { HEAD_BYTES = 1 << 16 };
 
 typedef struct {
     const char *name, *path;
     input_format format;
     FILE *stream;
-    size_t file_bytes;       /* SIZE_MAX for a pipe */
-    unsigned char head[512]; /* read ahead, to see what the file is */
+    size_t file_bytes;   /* SIZE_MAX for a pipe */
+    unsigned char *head; /* read ahead, to see what the file is */
     size_t head_size, offset;
 
     const nninfer_port *port;
@@ -21,7 +22,9 @@ typedef struct {
     bool extra_axis; /* the array has more axes than the model declares */
     void *chunk;     /* the rows last read */
 
-    nninfer_array array; /* how raw and .npy values are stored */
+    nninfer_array array; /* how binary values are stored */
+    void *elements;      /* all those of a TensorProto */
+    char *tensor_name;   /* that it gives itself */
     void *stored;        /* a chunk before it is converted */
 
     const char *columns; /* as --columns lists them, or NULL */
@@ -29,8 +32,12 @@ typedef struct {
     struct csv_reader *csv;
 } input_file;
 
-/* Reads a .npy file's header, which the model may need. Close the input even if this fails. */
-nninfer_status input_open(input_file *input, const binding *source, bool row_by_row);
+static inline bool input_has_shape(const input_file *input) {
+    return input->format == INPUT_NPY || input->format == INPUT_PB;
+}
+
+/* Reads an array's shape, which the model may need. Close the input even if this fails. */
+nninfer_status input_open(input_file *input, const binding *source, const cli_options *options);
 nninfer_status input_bind(input_file *input, const nninfer_port *port, const cli_options *options);
 
 /* Fills `chunk`. Fewer than `limit` rows means the end. `limit` never grows. */

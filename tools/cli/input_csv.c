@@ -1,11 +1,11 @@
 /* CSV inputs: a row of numbers on each line, below any lines of text. */
 #include "tools/cli/csv_columns.h"
+#include "tools/cli/csv_heading.h"
 #include "tools/cli/csv_number.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MAX_TEXT_LINES = 100 };
 
@@ -16,12 +16,14 @@ typedef struct csv_reader {
     char delimiter;
     size_t text_lines, rows;
 
-    size_t *columns;      /* the field of each value */
-    size_t header_fields; /* of the last line of text */
-    size_t unnamed;       /* the columns with which that begins, such as an index */
-    size_t blank;         /* columns before the numbers that must stay empty */
-    bool by_name;
+    /* A line of words is one title, unless the rows turn out to have spaces between values. */
+    csv_heading heading, spaced_heading;
+    size_t *columns;       /* the field of each value */
+    size_t blank;          /* columns before the numbers that must stay empty */
+    bool by_name, has_ids; /* the first column is not read */
 
+    size_t gap_line; /* one of separators alone, since the last row */
+    bool gap_is_tabs;
     size_t counting_line; /* a first line of 0, 1, 2, ... */
     size_t doubtful_line; /* a number such as 1,234, while no other shows what its mark means */
     bool has_comma, has_point, mark_is_known;
@@ -31,16 +33,12 @@ typedef struct csv_reader {
 
 /* ---- The lines above the numbers ---- */
 
-static bool begins_with_text(const char *line) {
-    return isalpha((unsigned char)*line) && strncasecmp(line, "nan ", 4) != 0 &&
-           strncasecmp(line, "inf ", 4) != 0;
-}
-
 static nninfer_status split_by_any_delimiter(input_file *input) {
     csv_reader *reader = input->csv;
     csv_record *record = &reader->record;
     const char *line = (const char *)record->text.data + strspn(record->text.data, " \t");
-    bool text = begins_with_text(line);
+    TRY(csv_record_split(record, line, ' '));
+    bool text = isalpha((unsigned char)*line) && !csv_is_like_number(csv_field(record, 0));
     if (record->has_semicolon)
         reader->delimiter = ';';
     else if (record->has_tab && !strstr(line, ",\t"))
@@ -49,68 +47,76 @@ static nninfer_status split_by_any_delimiter(input_file *input) {
         reader->delimiter = ',';
     else /* a title is one field, whatever numbers it holds */
         reader->delimiter = text ? '\t' : ' ';
-    if (reader->delimiter == ',' && reader->has_comma && !text && !record->has_quotes) {
-        TRY(csv_record_split(record, line, ' '));
-        if (record->count == input->port->elements)
-            reader->delimiter = ' '; /* the commas are decimal marks */
-    }
+    if (reader->delimiter == ',' && reader->has_comma && !text && !record->has_quotes &&
+        record->count == input->port->elements)
+        reader->delimiter = ' '; /* the commas are decimal marks */
     return csv_record_split(record, record->text.data, reader->delimiter);
 }
 
 /* pandas numbers the columns that have no names. */
-static bool is_counting(const csv_record *record, size_t first) {
+static bool is_counting(const csv_record *record, size_t first, size_t from) {
     for (size_t i = first; i < record->filled; i++) {
         char expected[24];
-        snprintf(expected, sizeof expected, "%zu", i - first);
+        snprintf(expected, sizeof expected, "%zu", from + i - first);
         if (strcmp(csv_field(record, i), expected) != 0)
             return false;
     }
     return true;
 }
 
-static bool is_mostly_text(const csv_record *record, size_t width) {
-    size_t numbers = 0, words = 0;
-    float value = 0;
-    for (size_t i = 0; i < record->filled; i++) {
-        const char *field = csv_field(record, i);
-        if (record->filled == width && csv_number_parse(field, NNINFER_FLOAT32, &value, 0))
-            return false; /* a damaged row, which must not vanish */
-        bool number = csv_is_like_number(field);
-        numbers += number;
-        words += *field && !number;
-    }
-    return numbers < words || (words && numbers == words && record->filled < width);
-}
-
-/* pandas writes its index under no name, and on a second round trip under "Unnamed: 0". */
 static nninfer_status skip_text(input_file *input) {
     csv_reader *reader = input->csv;
-    const csv_record *record = &reader->record;
-    size_t unnamed = 0;
-    while (unnamed < record->filled &&
-           (!*csv_field(record, unnamed) || !strncmp(csv_field(record, unnamed), "Unnamed: ", 9)))
-        unnamed++;
-    if (record->filled != reader->header_fields || unnamed < reader->unnamed)
-        reader->unnamed = unnamed;
-    reader->header_fields = record->filled;
+    csv_record *record = &reader->record;
     if (++reader->text_lines > MAX_TEXT_LINES)
         return BAD_LINE(input, "more than %d lines hold text, not numbers", MAX_TEXT_LINES);
+    reader->gap_line = 0;
+    csv_heading_add(&reader->heading, record, input->port->elements, reader->header);
+    if (record->count == 1)
+        TRY(csv_record_split(record, record->text.data, ' '));
+    csv_heading_add(&reader->spaced_heading, record, input->port->elements, reader->header);
     return NNINFER_OK;
 }
 
 static nninfer_status take_columns_in_order(input_file *input, size_t empty) {
     csv_reader *reader = input->csv;
+    const csv_heading *heading = &reader->heading;
     size_t width = input->port->elements, filled = reader->record.filled, first = 0;
     if (input->columns || input->shares_table)
         return BAD_INPUT("%s: has no header with a column '%s'", input->path,
                          input->columns ? csv_field(&reader->names, 0) : input->port->name);
-    if (filled == reader->header_fields && reader->unnamed < filled)
-        first = reader->unnamed;
+    TRY(csv_heading_check(heading, input));
+    if (filled == heading->fields && heading->unnamed < filled)
+        first = heading->unnamed;
+    else if (csv_has_row_name(heading, &reader->record))
+        first = 1;
     if (filled == width + empty && empty > first)
         first = reader->blank = empty;
+    reader->has_ids = first > reader->blank;
     for (size_t i = 0; i < width; i++)
         reader->columns[i] = first + i;
     return NNINFER_OK;
+}
+
+static nninfer_status take_columns_by_name(input_file *input) {
+    csv_reader *reader = input->csv;
+    reader->has_ids = true;
+    for (size_t i = 0; i < input->port->elements; i++)
+        reader->has_ids &= reader->columns[i] != 0;
+    return skip_text(input);
+}
+
+/* Without quotes, R's row numbers look like values, and its header like a title with commas. */
+static nninfer_status check_short_header(const input_file *input, const csv_heading *heading) {
+    const csv_reader *reader = input->csv;
+    const csv_record *record = &reader->record;
+    if (heading->fields < 2 || heading->fields + 1 != record->filled || reader->delimiter == ' ' ||
+        record->filled != input->port->elements ||
+        (reader->header != HEADER_YES && strcmp(csv_field(record, 0), "1") != 0))
+        return NNINFER_OK;
+    return BAD_LINE(input,
+                    "the header has %zu names for %zu columns, so the first may hold row names, "
+                    "which are no values; if it does not, give it a name in the header",
+                    heading->fields, record->filled);
 }
 
 /* Decides whether the record is the first row of numbers, and if so which fields are the input. */
@@ -119,40 +125,46 @@ static nninfer_status find_start(input_file *input, bool *is_row) {
     const csv_record *record = &reader->record;
     size_t width = input->port->elements, empty = 0;
     *is_row = false;
-    if (reader->header != HEADER_NO)
+    if (reader->header != HEADER_NO) {
         TRY(csv_columns_find(input, record, &reader->names, reader->columns, &reader->by_name));
-    if (reader->by_name)
-        return skip_text(input);
+        if (reader->by_name)
+            return take_columns_by_name(input);
+        if (csv_is_text(record, width))
+            return skip_text(input);
+    }
     while (empty < record->filled && !*csv_field(record, empty))
         empty++;
-    bool may_be_header = reader->header_fields < width;
-    bool counting = may_be_header && reader->header == HEADER_AUTO && empty <= 1 &&
-                    record->filled == width + empty && is_counting(record, empty);
-    if (counting && (empty || width >= 3))
+    const csv_heading *heading =
+        reader->delimiter == ' ' ? &reader->spaced_heading : &reader->heading;
+    bool may_be_header = reader->header != HEADER_NO && heading->fields < width;
+    bool counting = may_be_header && empty <= 1 && record->filled == width + empty &&
+                    is_counting(record, empty, 0);
+    if (counting && reader->header == HEADER_AUTO)
         reader->counting_line = record->line;
-    if (reader->header != HEADER_NO &&
-        (is_mostly_text(record, width) || (may_be_header && reader->header == HEADER_YES) ||
-         (counting && empty)))
+    if (!counting)
+        TRY(check_short_header(input, heading));
+    if (may_be_header && (reader->header == HEADER_YES || (counting && empty)))
         return skip_text(input);
     *is_row = true;
+    reader->heading = *heading;
     return take_columns_in_order(input, empty);
 }
 
 /* ---- Rows ---- */
 
 /* Looks at the row after a line of 0, 1, 2, ..., which was taken as a header only if it had room
- * for an index. */
+ * for an index. Among whole numbers, one or two values count by chance too often to ask. */
 static nninfer_status check_counting_line(input_file *input) {
     csv_reader *reader = input->csv;
     const csv_record *record = &reader->record;
-    size_t line = reader->counting_line;
+    size_t line = reader->counting_line, width = input->port->elements;
     if (!line || line == record->line)
         return NNINFER_OK;
     reader->counting_line = 0;
-    bool decimals = false;
+    bool unlike = width >= 3 && !is_counting(record, 0, width);
     for (size_t i = 0; i < record->filled; i++)
-        decimals |= strpbrk(csv_field(record, i), ".,") != NULL;
-    bool doubtful = reader->rows ? decimals || input->port->elements >= 32 : !*csv_field(record, 0);
+        unlike |= csv_field(record, i)[strspn(csv_field(record, i), "+-0123456789")] != '\0';
+    bool doubtful = reader->rows ? unlike : !*csv_field(record, 0);
     return doubtful ? BAD_INPUT("%s:%zu: 0, 1, 2, ... may be column names or a row; say --header "
                                 "yes or --header no",
                                 input->path, line)
@@ -163,12 +175,14 @@ static nninfer_status wrong_width(const input_file *input, size_t count) {
     const csv_reader *reader = input->csv;
     size_t width = input->port->elements;
     const char *hint = "";
-    if (count > width && reader->header_fields == reader->record.filled)
+    if (count > width && reader->heading.fields == reader->record.filled)
         hint = "; choose among the columns with --columns";
     else if (count == 2 * width && reader->delimiter == ',')
         hint = "; if the commas are decimal marks, add --decimal-mark comma";
-    else if (reader->columns[0] > reader->blank)
+    else if (reader->has_ids)
         hint = "; a first column with no name is an index";
+    else if (count == width + 1 && reader->heading.fields == width && reader->delimiter != ' ')
+        hint = "; if the first is the row's name, begin the header with a separator";
     return BAD_LINE(input, "the row has %zu value%s, but the input '%s' takes %zu%s", count,
                     count == 1 ? "" : "s", input->port->name, width, hint);
 }
@@ -176,10 +190,14 @@ static nninfer_status wrong_width(const input_file *input, size_t count) {
 static nninfer_status check_fields(const input_file *input) {
     const csv_reader *reader = input->csv;
     const csv_record *record = &reader->record;
-    if (reader->by_name &&
-        (record->filled > reader->header_fields || record->count < reader->header_fields))
-        return BAD_LINE(input, "the header has %zu columns, but this row has %zu",
-                        reader->header_fields, record->count);
+    size_t named = reader->heading.fields;
+    if (reader->gap_line && (!reader->gap_is_tabs || reader->delimiter == '\t'))
+        return BAD_INPUT("%s:%zu: every column is empty; write nan for missing values, or delete "
+                         "the line",
+                         input->path, reader->gap_line);
+    if (reader->by_name && (record->filled > named || record->count < named))
+        return BAD_LINE(input, "the header has %zu columns, but this row has %zu", named,
+                        record->count);
     if (!reader->by_name && record->filled > reader->columns[0] + input->port->elements)
         return wrong_width(input, record->filled - reader->columns[0]);
     for (size_t i = 0; i < reader->blank; i++)
@@ -212,8 +230,14 @@ static nninfer_status note_decimal_mark(input_file *input, const char *field) {
 
 static nninfer_status parse_row(input_file *input, void *row) {
     csv_reader *reader = input->csv;
-    TRY(check_counting_line(input));
+    if (reader->by_name && !reader->rows && csv_has_row_name(&reader->heading, &reader->record)) {
+        for (size_t i = 0; i < input->port->elements; i++)
+            reader->columns[i]++;
+        reader->heading.fields++;
+        reader->has_ids = true;
+    }
     TRY(check_fields(input));
+    TRY(check_counting_line(input));
     for (size_t i = 0; i < input->port->elements; i++) {
         size_t column = reader->columns[i];
         const char *field = csv_field(&reader->record, column);
@@ -225,23 +249,52 @@ static nninfer_status parse_row(input_file *input, void *row) {
         if (!csv_number_parse(field, input->port->type, row, i))
             return BAD_LINE(input,
                             "column %zu holds '%.40s', which is not a plain %s number, in ASCII "
-                            "and with no unit or thousands separator",
-                            column + 1, field, nninfer_type_name(input->port->type));
+                            "and with no unit or thousands separator%s",
+                            column + 1, field, nninfer_type_name(input->port->type),
+                            reader->rows || reader->heading.header_end || reader->by_name
+                                ? ""
+                                : "; if this line is a header, say --header yes");
         TRY(note_decimal_mark(input, field));
     }
     reader->rows++;
     return NNINFER_OK;
 }
 
+static nninfer_status skip_comment(input_file *input) {
+    csv_reader *reader = input->csv;
+    bool fits = false;
+    if (reader->has_ids || (!reader->rows && !reader->by_name && reader->heading.unnamed))
+        TRY(csv_comment_fits(&reader->heading, &reader->record, &fits));
+    return fits ? BAD_LINE(input,
+                           "this may be a comment, or a row whose id is '%.40s'; put the id "
+                           "in double quotes, or delete the line",
+                           csv_field(&reader->record, 0))
+                : NNINFER_OK;
+}
+
+/* Spreadsheets leave such lines around a table. Above a row, one may be pandas' missing values. */
+static void note_gap(csv_reader *reader) {
+    const char *text = reader->record.text.data;
+    bool marked = strpbrk(text, ",;\"");
+    if ((marked || strchr(text, '\t')) && (!reader->gap_line || (marked && reader->gap_is_tabs))) {
+        reader->gap_line = reader->record.line;
+        reader->gap_is_tabs = !marked;
+    }
+}
+
 static nninfer_status take_record(input_file *input, void *row, bool *is_row) {
     csv_reader *reader = input->csv;
     csv_record *record = &reader->record;
+    if (record->is_comment)
+        return skip_comment(input);
     bool started = reader->rows || reader->by_name;
     TRY(started ? csv_record_split(record, record->text.data, reader->delimiter)
                 : split_by_any_delimiter(input));
     /* pandas writes a missing value that is alone in its row as "". */
     *is_row = record->filled || (input->port->elements == 1 && !strcmp(record->text.data, "\"\""));
-    if (*is_row && !started)
+    if (!*is_row)
+        note_gap(reader);
+    else if (!started)
         TRY(find_start(input, is_row));
     return *is_row ? parse_row(input, row) : NNINFER_OK;
 }

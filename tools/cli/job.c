@@ -40,7 +40,7 @@ static nninfer_status load_model(cli_job *job, nninfer_shape_hint *hints, size_t
                                      .listener = progress_listener(&job->progress),
                                      .user = &job->progress};
     for (size_t i = 0; i < job->input_count; i++)
-        if (job->inputs[i].format == INPUT_NPY)
+        if (input_has_shape(&job->inputs[i]))
             hints[options.shape_hint_count++] =
                 (nninfer_shape_hint){job->inputs[i].name, job->inputs[i].array.shape};
     const char *subject = job->options->subject;
@@ -52,7 +52,7 @@ static nninfer_status load_model(cli_job *job, nninfer_shape_hint *hints, size_t
 static nninfer_status settle_shape(const cli_job *job, size_t index, nninfer_shape *shape) {
     const nninfer_port *port = nninfer_model_input(job->model, index);
     const input_file *input = index < job->input_count ? &job->inputs[index] : NULL;
-    const nninfer_shape *array = input && input->format == INPUT_NPY ? &input->array.shape : NULL;
+    const nninfer_shape *array = input && input_has_shape(input) ? &input->array.shape : NULL;
     *shape = port->shape;
     for (int axis = 0; axis < shape->rank; axis++) {
         if (shape->dims[axis] != NNINFER_OPEN_SIZE)

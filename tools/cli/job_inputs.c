@@ -9,7 +9,11 @@ static nninfer_status add_input(cli_job *job, const binding *source) {
     if (!inputs)
         return OUT_OF_MEMORY();
     job->inputs = inputs;
-    return input_open(&inputs[job->input_count++], source, job->options->resident);
+    input_file *input = &inputs[job->input_count++];
+    TRY(input_open(input, source, job->options));
+    if (!input->name && job->options->input_count > 1 && input->tensor_name && *input->tensor_name)
+        input->name = input->tensor_name;
+    return NNINFER_OK;
 }
 
 nninfer_status job_open_inputs(cli_job *job) {
@@ -55,7 +59,7 @@ nninfer_status job_order_inputs(cli_job *job) {
     size_t count = nninfer_model_input_count(job->model);
     const input_file *first = &job->inputs[0];
     if (count > 1 && job->input_count == 1 && !first->name && first->format == INPUT_CSV &&
-        first->file_bytes != SIZE_MAX)
+        first->file_bytes != SIZE_MAX && first->stream != stdin)
         return share_table(job);
     TRY(check_names(job));
     for (size_t i = 0; i < count; i++) {

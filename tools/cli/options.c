@@ -53,6 +53,16 @@ static nninfer_status parse_seconds(const char *text, double *seconds) {
     return NNINFER_OK;
 }
 
+/* One of the words of --raw-type: a kind, and its bits. */
+static nninfer_array type_named(const char *name) {
+    if (*name == 'b')
+        return (nninfer_array){NNINFER_NUMBER_BOOL, 1};
+    return (nninfer_array){*name == 'f'   ? NNINFER_NUMBER_FLOAT
+                           : *name == 'u' ? NNINFER_NUMBER_UNSIGNED
+                                          : NNINFER_NUMBER_SIGNED,
+                           strtoul(strpbrk(name, "123456789"), NULL, 10) / CHAR_BIT};
+}
+
 /* True if the first `length` characters of `path` name something that exists. */
 static bool exists(const char *path, ptrdiff_t length) {
     char start[PATH_MAX];
@@ -110,6 +120,12 @@ static nninfer_status apply(cli_options *options, flag which, char *value) {
         break;
     case FLAG_PROGRESS:
         options->progress = (progress_style)choice;
+        break;
+    case FLAG_FORMAT:
+        options->format = (input_format)choice;
+        break;
+    case FLAG_RAW_TYPE:
+        options->raw_type = type_named(value);
         break;
     case FLAG_HEADER:
         options->header = (header_rule)choice;

@@ -2,12 +2,14 @@
 #ifndef NN_CLI_OPTIONS_H
 #define NN_CLI_OPTIONS_H
 
+#include "nninfer/npy.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/syntax.h"
 
 typedef enum { PROGRESS_AUTO, PROGRESS_BAR, PROGRESS_JSON, PROGRESS_NONE } progress_style;
 typedef enum { HEADER_AUTO, HEADER_YES, HEADER_NO } header_rule;
 typedef enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } decimal_rule;
+typedef enum { INPUT_AUTO, INPUT_CSV, INPUT_NPY, INPUT_PB, INPUT_RAW } input_format;
 
 /* FILE or NAME=FILE. */
 typedef struct {
@@ -27,6 +29,8 @@ typedef struct {
     nninfer_precision precision;
     nninfer_waiting waiting;
     progress_style progress;
+    input_format format;
+    nninfer_array raw_type; /* its `item_bytes` is 0 if none is given */
     header_rule header;
     decimal_rule decimal_mark;
     size_t top, batch, length, runs; /* 0 if not given */

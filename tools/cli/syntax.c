@@ -55,6 +55,15 @@ const flag_syntax flag_table[FLAG_COUNT] = {
                        "auto, bar, json or none; on standard error",
                        .words = {"auto", "bar", "json", "none"}},
     [FLAG_TRACE] = {"trace", "FILE", RUN, "write a timeline that Perfetto opens"},
+    [FLAG_FORMAT] =
+        {"format", "F", RUN | VERIFY,
+         "how to read inputs whose names do not say, such as a pipe: csv, npy, pb or raw",
+         .words = {"auto", "csv", "npy", "pb", "raw"}},
+    [FLAG_RAW_TYPE] =
+        {"raw-type", "TYPE", RUN | VERIFY,
+         "the type of the values in raw inputs, by NumPy's name, such as float64 or uint8",
+         .words = {"float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8",
+                   "uint16", "uint32", "uint64", "bool"}},
     [FLAG_COLUMNS] = {"columns", "[NAME=]LIST", RUN | VERIFY,
                       "the columns of a CSV input, by their names in its header: a,b,c or a..c"},
     [FLAG_HEADER] = {"header", "H", RUN | VERIFY,
@@ -78,7 +87,8 @@ const flag_syntax flag_table[FLAG_COUNT] = {
 const definition operand_table[] = {
     {"MODEL", "a .yaml or .onnx file, or widths such as 784-128-10 or 784-128-10:tanh for a "
               "network with random weights"},
-    {"INPUT", "FILE, or NAME=FILE for each of several inputs: .npy, .csv, or else raw "
+    {"INPUT", "FILE, or NAME=FILE for each of several inputs: .npy, .csv, .pb (an ONNX "
+              "TensorProto), or else raw "
               "little-endian values. - is standard input"},
     {0},
 };

@@ -31,6 +31,8 @@ typedef enum {
     FLAG_RESIDENT,
     FLAG_PROGRESS,
     FLAG_TRACE,
+    FLAG_FORMAT,
+    FLAG_RAW_TYPE,
     FLAG_COLUMNS,
     FLAG_HEADER,
     FLAG_DECIMAL_MARK,
@@ -50,7 +52,7 @@ typedef struct {
     const char *name, *operands, *help;
 } command_syntax;
 
-enum { MAX_WORDS = 8 };
+enum { MAX_WORDS = 16 };
 
 typedef struct {
     const char *name;

@@ -54,6 +54,12 @@ NNINFER_API nninfer_status nninfer_array_read(const nninfer_array *array, const 
                                               size_t first, size_t count, nninfer_type type,
                                               void *result);
 
+/* Reads one ONNX TensorProto, as ONNX's test data has in its .pb files. `*elements` lie as `array`
+ * says. Give them and `*name`, which may be empty, to nninfer_free. */
+NNINFER_API nninfer_status nninfer_tensor_proto_read(const void *file, size_t size,
+                                                     nninfer_array *array, void **elements,
+                                                     char **name);
+
 #ifdef __cplusplus
 }
 #endif

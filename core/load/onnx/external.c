@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Tied weights may share bytes, but a small file must not fill the memory. */
 enum { MAX_READS_OF_A_BYTE = 16 };
@@ -40,16 +41,54 @@ static bool climbs(const char *location) {
     return false;
 }
 
-/* A link may lead beside the model's own target, as in a download cache, and nowhere else. */
-static bool links_outside(const char *path, const char *model_path) {
-    char target[PATH_MAX], folder[PATH_MAX], base[PATH_MAX];
+/* `path` is absolute, and so are the first `length` characters of `folder`, which end in '/'. */
+static bool is_within(const char *path, const char *folder, int length) {
+    return !strncmp(path, folder, (size_t)length);
+}
+
+/* A Hugging Face cache has ROOT/snapshots/REVISION/..., of links to ROOT/blobs/HASH. */
+static bool are_cached_blobs(const char *target, const char *model, const char *folder) {
+    static const char blobs[] = "/blobs/", snapshots[] = "/snapshots/";
+    int length = folder_length(model), root = length - (int)strlen(blobs);
+    return root >= 0 && is_within(model + root, blobs, (int)strlen(blobs)) &&
+           is_within(folder, model, root) &&
+           is_within(folder + root, snapshots, (int)strlen(snapshots)) &&
+           folder_length(target) == length && is_within(target, model, length);
+}
+
+/* Where the model is a link too, its side file may lead to the very file that the model's target
+ * would name, as in a build's tree of links, or to a blob of the same cache. */
+static bool leads_outside(const char *path, const char *model_path, const char *location) {
+    char target[PATH_MAX], model[PATH_MAX], given[PATH_MAX], real[PATH_MAX], folder[PATH_MAX + 1];
     if (!realpath(path, target))
         return false; /* opening it will say why */
-    if (realpath(model_path, base) && !strncmp(target, base, (size_t)folder_length(base)))
+    nn_format(given, sizeof given, "%.*s.", folder_length(model_path), model_path);
+    if (!realpath(given, real) || !realpath(model_path, model))
+        return true;
+    if (is_within(target, folder,
+                  nn_format(folder, sizeof folder, "%s%s", real, real[1] ? "/" : "")))
         return false;
-    nn_format(folder, sizeof folder, "%.*s.", folder_length(model_path), model_path);
-    return !realpath(folder, base) || strncmp(target, base, strlen(base)) != 0 ||
-           target[strlen(base)] != '/';
+    while (!strncmp(location, "./", 2))
+        location += 2;
+    int length = folder_length(model);
+    return !(is_within(target, model, length) && !strcmp(target + length, location)) &&
+           !are_cached_blobs(target, model, folder);
+}
+
+static nninfer_status check_place(const nn_onnx_origin *origin, const char *path,
+                                  const char *location) {
+    bool on_disk = !origin->files.count;
+    if (location[0] == '/' || climbs(location) ||
+        (on_disk && leads_outside(path, origin->path, location)))
+        return NN_FAIL(NNINFER_ERROR_MODEL, "its file '%s' lies outside the model's folder",
+                       location);
+    struct stat info;
+    if (on_disk && stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_nlink > 1)
+        return NN_FAIL(NNINFER_ERROR_MODEL,
+                       "its file '%s' is a hard link, so it may be any file outside the model's "
+                       "folder; put a copy in its place",
+                       location);
+    return NNINFER_OK;
 }
 
 static nninfer_status allow_read(nn_onnx_origin *origin, const char *path, nn_bytes file,
@@ -92,10 +131,7 @@ nninfer_status nn_onnx_read_external(NnOnnx__Tensor *tensor, nn_onnx_origin *ori
         nn_format(path, sizeof path, "%.*s%s", folder_length(model_path), model_path, location) >=
             (int)sizeof path)
         return NN_FAIL(NNINFER_ERROR_MODEL, "it names no usable file for its data");
-    if (location[0] == '/' || climbs(location) ||
-        (!origin->files.count && links_outside(path, model_path)))
-        return NN_FAIL(NNINFER_ERROR_MODEL, "its file '%s' lies outside the model's folder",
-                       location);
+    NN_TRY(check_place(origin, path, location));
     NN_TRY(read_size(tensor, "offset", &offset));
     NN_TRY(read_size(tensor, "length", &length));
     if (length != size)

@@ -3,8 +3,10 @@
 #include "core/base/error.h"
 #include "core/bytes/sniff.h"
 #include "core/graph/budget.h"
+#include "core/load/onnx/tensor.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_FILE_BYTES = INT32_MAX, MAX_OPSETS = 100 };
 
@@ -69,5 +71,48 @@ nninfer_status nn_onnx_parse(const nn_files *files, const char *path, NnOnnx__Mo
         nn_onnx__model__free_unpacked(*model, NULL);
     *model = NULL;
     nn_error_context("%s", path);
+    return status;
+}
+
+/* ---- A tensor alone ---- */
+
+static nninfer_status take_tensor(NnOnnx__Tensor *tensor, nninfer_array *array, void **elements,
+                                  char **name) {
+    if (!tensor || !tensor->type)
+        return NN_FAIL(NNINFER_ERROR_INPUT,
+                       "is not an ONNX TensorProto, or is damaged or cut short");
+    if (!nn_onnx_readable(tensor->type, true))
+        return NN_FAIL(NNINFER_ERROR_INPUT, "the type %s is not supported",
+                       nn_onnx_type_name(tensor->type));
+    if (tensor->is_external)
+        return NN_FAIL(NNINFER_ERROR_INPUT, "its elements are in another file");
+    nn_onnx_elements found;
+    nninfer_status status = nn_onnx_tensor_elements(tensor, NULL, true, &found);
+    if (status)
+        return status == NNINFER_ERROR_MODEL ? NNINFER_ERROR_INPUT : status;
+    *name = strdup(tensor->name);
+    if (!*name) {
+        free(found.owned);
+        return NN_OUT_OF_MEMORY();
+    }
+    *array = found.array;
+    *elements = found.owned;
+    return NNINFER_OK;
+}
+
+nninfer_status nninfer_tensor_proto_read(const void *file, size_t size, nninfer_array *array,
+                                         void **elements, char **name) {
+    if (!file || !array || !elements || !name)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "nninfer_tensor_proto_read was given NULL");
+    *elements = *name = NULL;
+    if (size > MAX_FILE_BYTES)
+        return NN_FAIL(NNINFER_ERROR_INPUT, "a TensorProto is smaller than 2 GiB");
+    allowance memory = {FREE_BYTES + BYTES_PER_FILE_BYTE * (uint64_t)size};
+    NnOnnx__Tensor *tensor =
+        nn_onnx__tensor__unpack(&(ProtobufCAllocator){allocate, release, &memory}, size, file);
+    NN_TRY(memory.status);
+    nninfer_status status = take_tensor(tensor, array, elements, name);
+    if (tensor)
+        nn_onnx__tensor__free_unpacked(tensor, NULL);
     return status;
 }
