@@ -1,5 +1,6 @@
-// Correctly rounded division and square root. OpenCL allows its own an error of a few ulp, which a
-// floor or a comparison turns into a wrong answer, and its option against that is not everywhere.
+// Correctly rounded products, quotients and roots. OpenCL allows its own an error of a few ulp,
+// which a floor or a comparison turns into a wrong answer, and its option against that is not
+// everywhere.
 
 #define NN_BITS PASTE(as_int, VECTOR)
 #define NN_FLOATS PASTE(as_float, VECTOR)
@@ -27,9 +28,14 @@ INLINE floatv nn_round_root(floatv x, floatv s) {
 
 // On a CPU, PoCL uses the processor's own instructions.
 #if defined(POCL_DEVICE_ADDRESS_BITS) && !COOPERATIVE
+INLINE floatv nn_multiply(floatv a, floatv b) { return a * b; }
 INLINE floatv nn_divide(floatv a, floatv b) { return a / b; }
 INLINE floatv nn_sqrt(floatv x) { return sqrt(x); }
 #else
+// A compiler would fuse a plain product with a sum that follows, so that a * a - a * a is not 0.
+INLINE floatv nn_multiply(floatv a, floatv b) {
+    return copysign(fma(a, b, (floatv)(0.0f)), NN_FLOATS(NN_BITS(a) ^ NN_BITS(b)));
+}
 INLINE floatv nn_divide(floatv a, floatv b) { return nn_round_quotient(a, b, a / b); }
 INLINE floatv nn_sqrt(floatv x) { return nn_round_root(x, sqrt(x)); }
 #endif

@@ -64,7 +64,7 @@ OPERATOR(sub, "a - b",
          a - b, "a - b", wrap((uint64_t)a - (uint64_t)b), "(long)((ulong)a - (ulong)b)",
          .operations = 1);
 OPERATOR(mul, "The product of two or more inputs", NNINFER_ONNX({"Mul", .inputs = 2}), (a * b),
-         "a * b", wrap((uint64_t)a *(uint64_t)b), "(long)((ulong)a * (ulong)b)",
+         "nn_multiply(a, b)", wrap((uint64_t)a *(uint64_t)b), "(long)((ulong)a * (ulong)b)",
          .associative = true);
 OPERATOR(div, "a / b, truncated for integers", NNINFER_ONNX({"Div", .inputs = 2}), a / b,
          "nn_divide(a, b)", quotient(a, b), "nn_quotient(a, b)", .library = integers_cl,
