@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/bytes/utf8.h"
 
 #include <string.h>
 
@@ -38,5 +39,6 @@ void nn_log(const nn_logger *logger, nninfer_log_level level, const char *format
     va_start(arguments, format);
     nn_vformat(message, sizeof message, format, arguments);
     va_end(arguments);
+    nn_make_printable(message, false);
     logger->function(level, message, logger->user);
 }

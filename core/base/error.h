@@ -15,10 +15,14 @@
 
 enum { NN_MESSAGE_BYTES = 8192 };
 
+/* One printable line, whatever the names in it hold. */
 void nn_set_error(const char *format, va_list arguments) NNINFER_PRINTF(1, 0);
 
 /* Puts "CONTEXT: " before the message. */
 void nn_error_context(const char *format, ...) NNINFER_PRINTF(1, 2);
+
+/* The one way to give the message further lines. Names in them must be printable already. */
+void nn_error_append(const char *lines);
 
 /* Macros, so that static analysis sees which status comes back. */
 #define NN_FAIL(status, ...) ((void)nninfer_fail((status), __VA_ARGS__), (status))

@@ -1,6 +1,7 @@
 #include "core/base/text.h"
 
 #include "core/base/error.h"
+#include "core/bytes/utf8.h"
 
 #include <locale.h>
 #include <stdio.h>
@@ -57,6 +58,13 @@ void nn_text_append(nn_text *text, const char *string) {
         return;
     memcpy(text->data + text->length, string, length + 1);
     text->length += length;
+}
+
+void nn_text_append_printable(nn_text *text, const char *string) {
+    size_t start = text->length;
+    nn_text_append(text, string);
+    if (!text->failed)
+        text->length = start + nn_make_printable(text->data + start, false);
 }
 
 void nn_text_vprintf(nn_text *text, const char *format, va_list arguments) {

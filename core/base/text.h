@@ -14,6 +14,7 @@ typedef struct {
 } nn_text;
 
 void nn_text_append(nn_text *text, const char *string);
+void nn_text_append_printable(nn_text *text, const char *string); /* for a name from outside */
 void nn_text_printf(nn_text *text, const char *format, ...) NNINFER_PRINTF(2, 3);
 void nn_text_vprintf(nn_text *text, const char *format, va_list arguments) NNINFER_PRINTF(2, 0);
 const char *nn_text_string(const nn_text *text);

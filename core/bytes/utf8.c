@@ -32,3 +32,23 @@ char *nn_utf8_repair(const char *text) {
             copy[at - 1 - text] = '?';
     return copy;
 }
+
+/* The last two ranges break lines, and reverse the text that follows. */
+bool nn_is_control(int32_t character) {
+    return character < ' ' || (character >= 0x7F && character < 0xA0) ||
+           (character >= 0x2028 && character <= 0x202E) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+size_t nn_make_printable(char *text, bool keep_newlines) {
+    size_t length = 0;
+    for (const char *at = text, *next = text; *at; at = next) {
+        if (nn_is_control(nn_utf8_next(&next)) && !(keep_newlines && *at == '\n'))
+            text[length++] = '?';
+        else
+            while (at < next)
+                text[length++] = *at++;
+    }
+    text[length] = '\0';
+    return length;
+}

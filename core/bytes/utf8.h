@@ -2,6 +2,8 @@
 #ifndef NN_BYTES_UTF8_H
 #define NN_BYTES_UTF8_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum { NN_NO_CHARACTER = -1 };
@@ -11,5 +13,11 @@ int32_t nn_utf8_next(const char **text);
 
 /* A copy, for free, with '?' for each byte that is not UTF-8. NULL if memory runs out. */
 char *nn_utf8_repair(const char *text);
+
+/* True for what could act on a terminal or start a line, and for NN_NO_CHARACTER. */
+bool nn_is_control(int32_t character);
+
+/* Puts '?' in place of each of those. Returns the new length, which is no greater. */
+size_t nn_make_printable(char *text, bool keep_newlines);
 
 #endif

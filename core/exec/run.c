@@ -44,11 +44,26 @@ static inline nninfer_status take_tensor(nninfer_session *session, size_t index,
                : refuse_tensor(port, tensor, rows);
 }
 
+/* Kernels compute with a bool's byte as it is, so 255 would count as that. */
+static nninfer_status check_bools(const nninfer_port *port, const unsigned char *bytes,
+                                  size_t size) {
+    unsigned char bits = 0;
+    for (size_t i = 0; i < size; i++)
+        bits |= bytes[i];
+    return bits > 1 ? NN_FAIL(NNINFER_ERROR_INPUT, "'%s' is bool, but has a byte other than 0 or 1",
+                              port->name)
+                    : NNINFER_OK;
+}
+
 nninfer_status nn_check_inputs(nninfer_session *session, const nninfer_input *inputs, size_t count,
                                size_t rows) {
     NN_TRY(nn_check_count("input", count, session->engine->steps.input_count, inputs));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         NN_TRY(take_tensor(session, i, inputs[i], rows));
+        if (inputs[i].type == NNINFER_BOOL)
+            NN_TRY(check_bools(nn_session_port(session, i), inputs[i].data,
+                               session->extents[i].bytes));
+    }
     return NNINFER_OK;
 }
 

@@ -181,8 +181,11 @@ nninfer_status nn_worker_wait(nn_worker *worker, const nn_listener *listener, ui
             sleep_until(worker, deadline_ns);
     }
     pthread_mutex_unlock(&worker->lock);
-    if (*ended && worker->status != NNINFER_OK)
-        return NN_FAIL(worker->status, "%s", worker->message);
+    if (*ended && worker->status != NNINFER_OK) {
+        nninfer_fail(worker->status, "%s", "");
+        nn_error_append(worker->message);
+        return worker->status;
+    }
     return *ended && worker->refused ? NN_FAIL(NNINFER_CANCELLED, "cancelled") : NNINFER_OK;
 }
 

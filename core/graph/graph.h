@@ -70,6 +70,8 @@ struct nninfer_graph {
     nn_port *inputs, *outputs;
     const char **labels;
     size_t value_count, node_count, layer_count, input_count, output_count, label_count;
+    const char **optional_inputs; /* that are no ports, since their defaults are used */
+    size_t optional_input_count;
     size_t current_layer;
     const nninfer_layer_type *author; /* whose function is adding nodes; NULL for the model */
     nn_written written;

@@ -12,9 +12,11 @@ static nninfer_status check_options(const nninfer_model_options *options) {
     bool whole = options->shape_hints || !options->shape_hint_count;
     for (size_t i = 0; whole && i < options->output_count; i++)
         whole = options->outputs && options->outputs[i];
+    for (size_t i = 0; whole && i < options->input_count; i++)
+        whole = options->inputs && options->inputs[i];
     return whole ? NNINFER_OK
                  : NN_FAIL(NNINFER_ERROR_ARGUMENT,
-                           "the options count an output or a hint that is NULL");
+                           "the options count an input, output or hint that is NULL");
 }
 
 nninfer_status nninfer_model_build(const char *name,
@@ -88,6 +90,10 @@ const char *nninfer_model_label(const nninfer_model *model, size_t index) {
     return index < model->graph.label_count ? model->graph.labels[index] : NULL;
 }
 
+const char *nninfer_model_optional_input(const nninfer_model *model, size_t index) {
+    return index < model->graph.optional_input_count ? model->graph.optional_inputs[index] : NULL;
+}
+
 const char *nninfer_model_file(const nninfer_model *model, size_t index) {
     return index < model->file_count ? model->files[index] : NULL;
 }
@@ -103,6 +109,12 @@ static nninfer_status find_port(const nninfer_model *model, bool output, const c
             *index = i;
             return NNINFER_OK;
         }
+    for (size_t i = 0; name && !output && i < model->graph.optional_input_count; i++)
+        if (!strcmp(model->graph.optional_inputs[i], name))
+            return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                           "the input '%s' has a default; to give it, name it in `inputs` when "
+                           "loading the model",
+                           name);
     const char *kind = output ? "output" : "input";
     nn_text names = {0};
     for (size_t i = 0; i < count; i++)

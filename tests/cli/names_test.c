@@ -40,7 +40,9 @@ static const char *const commands[][2] = {
     {"explain " MODEL, FILE_SHOWN ", 1 row"},
     {"verify " MODEL "--strategy fused --batch 1", SHOWN},
     {"bench " MODEL "--runs 1", FILE_SHOWN ", batch 1"},
-    {MODEL "y=x.csv", "it has: inMarked?[31m?]0;????\n"},
+    {MODEL "y=x.csv", "it has: in" SHOWN "\n"},
+    {"'a\nb.yaml' x.csv", "a?b.yaml: cannot open"},
+    {MODEL "x.csv --strategy 'a\nb'", "not 'a?b'\nSee"},
     {MODEL "'\033[2J.csv'", "?[2J.csv: cannot open"},
 };
 

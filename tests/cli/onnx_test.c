@@ -48,7 +48,93 @@ START_TEST(outputs_have_the_shapes_that_onnx_gives) {
 }
 END_TEST
 
+#define SCORES "in x f32[n,3]; p = Softmax x;"
+#define LOOK_UP \
+    "b = ArgMax p axis=1; k = ml.ArrayFeatureExtractor c,b; s i64[1] -1; r = Reshape k,s; label " \
+    "= Cast r to=7; out label p"
+
+/* As skl2onnx writes a network, an ensemble of linear models, and a model that mixes rows. */
+static const char *const classifiers[] = {
+    SCORES "c i32[3] 4 5 6;" LOOK_UP,
+    SCORES "typed c i64[3] 4 5 6;" LOOK_UP,
+    "in x f32[n,3]; _,q = ml.LinearClassifier x classlabels_ints=[0,1,2] intercepts=[0.0,0.0,0.0] "
+    "coefficients=[1.0,0,0,0,1,0,0,0,1]; p = Softmax q; c i32[3] 4 5 6;" LOOK_UP,
+    "in x f32[n,3]; m = ReduceMax x; d = Sub x,m; p = Softmax d; c i32[3] 4 5 6;" LOOK_UP,
+};
+
+START_TEST(the_best_class_is_the_models_own) {
+    write_onnx(classifiers[_i]);
+    write_npy("x.npy", "<f4", "(2, 3)", (const float[]){0, 0, 1, 1, 0, 0}, 6 * sizeof(float));
+    ck_assert_str_eq(output_of("nninfer model.onnx x.npy --only label | xargs"), "6 4\n");
+    ck_assert_str_eq(output_of("nninfer model.onnx x.npy --top 1 | cut -f1"), "6\n4\n");
+    ck_assert_str_eq(output_of("nninfer model.onnx x.npy --top 1 --only p | cut -f1"), "6\n4\n");
+}
+END_TEST
+
+START_TEST(classes_may_be_strings) {
+    write_onnx(SCORES "strings c cat dog owl;" LOOK_UP);
+    test_write_text("x.csv", "0,0,1\n1,0,0\n");
+    ck_assert_str_eq(output_of("nninfer model.onnx x.csv --top 1 --only p | cut -f1"),
+                     "owl\ncat\n");
+}
+END_TEST
+
+START_TEST(a_given_input_replaces_its_default) {
+    const char *path = write_onnx("in x f32[n,1]; in w f32[1]; w f32[1] 10; y = Mul x,w; out y");
+    write_npy("x.npy", "<f4", "(2, 1)", (const float[]){1, 2}, 2 * sizeof(float));
+    write_npy("w.npy", "<f4", "(1,)", (const float[]){3}, sizeof(float));
+    ck_assert_str_eq(output_of("nninfer model.onnx x.npy | xargs"), "10 20\n");
+    ck_assert_str_eq(output_of("nninfer model.onnx x=x.npy w=w.npy | xargs"), "3 6\n");
+    test_write_text("t.csv", "x,w\n1,4\n2,5\n");
+    assert_refused("nninfer model.onnx t.csv", 1, "the column 'w' is named after an input");
+    ck_assert_str_eq(output_of("nninfer model.onnx x=t.csv w=t.csv"), "4\n10\n");
+
+    nninfer_model *model = NULL;
+    ASSERT_OK(nninfer_model_load(path, NULL, &model));
+    ck_assert_str_eq(nninfer_model_optional_input(model, 0), "w");
+    ck_assert_ptr_null(nninfer_model_optional_input(model, 1));
+    ASSERT_FAILS(nninfer_model_find_input(model, "w", &(size_t){0}), NNINFER_ERROR_ARGUMENT,
+                 "has a default");
+    nninfer_model_release(model);
+}
+END_TEST
+
+START_TEST(a_bool_is_0_or_1_whichever_way_it_comes) {
+    const char *path = write_onnx("in x bool[n,1]; y = Cast x to=1; out y x");
+    write_npy("x.npy", "|b1", "(2, 1)", "\xFF\0", 2);
+    test_write("x.bin", "\xFF\0", 2);
+    test_write("x.pb", "\x08\x02\x08\x01\x10\x09\x4A\x02\xFF\0", 10);
+    ck_assert_str_eq(output_of("for x in x.npy x.bin x.pb; do nninfer model.onnx $x; done | xargs"),
+                     "1 1 0 0 1 1 0 0 1 1 0 0\n");
+
+    nninfer_session *session = NULL;
+    float number = 0;
+    bool flag = false;
+    ASSERT_OK(nninfer_open(path, NULL, &session));
+    const nninfer_output outputs[] = {{NNINFER_FLOAT32, &number, sizeof number},
+                                      {NNINFER_BOOL, &flag, 1}};
+    ASSERT_FAILS(
+        nninfer_run_tensors(session, &(nninfer_input){NNINFER_BOOL, "\xFF", 1}, 1, outputs, 2, 1),
+        NNINFER_ERROR_INPUT, "other than 0 or 1");
+    nninfer_close(session);
+}
+END_TEST
+
+START_TEST(a_name_starts_no_line_in_a_list_of_problems) {
+    nninfer_model *model = NULL;
+    const char *path = write_onnx("in x f32[2]; y\nz = Odd\nOp x; k\nl = Relu x; out y\nz k\nl");
+    ASSERT_FAILS(nninfer_model_load(path, NULL, &model), NNINFER_ERROR_MODEL,
+                 "cannot run this model:\n  the operator Odd?Op is not supported (node 'at_y?z')\n"
+                 "These outputs work if asked for by name: 'k?l'");
+}
+END_TEST
+
 void add_tests(Suite *suite) {
     setenv("NNINFER_DEVICE", "reference", 1);
     ADD_LOOP_TEST(suite, outputs_have_the_shapes_that_onnx_gives, COUNT_OF(shapes));
+    ADD_LOOP_TEST(suite, the_best_class_is_the_models_own, COUNT_OF(classifiers));
+    ADD_TEST(suite, classes_may_be_strings);
+    ADD_TEST(suite, a_given_input_replaces_its_default);
+    ADD_TEST(suite, a_bool_is_0_or_1_whichever_way_it_comes);
+    ADD_TEST(suite, a_name_starts_no_line_in_a_list_of_problems);
 }

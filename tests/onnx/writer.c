@@ -172,6 +172,14 @@ static void add_statement(NnOnnx__Model *model, words word) {
     } else if (!strcmp(first, "out")) {
         for (size_t i = 1; i < word.count; i++)
             APPEND(model->graph, outputs, NEW(port))->name = word.items[i];
+    } else if (!strcmp(first, "strings")) {
+        NnOnnx__Tensor *tensor = APPEND(model->graph, initializers, NEW(tensor));
+        tensor->name = word.items[1];
+        SET(tensor, type, 8);
+        APPEND(tensor, dims, (int64_t)word.count - 2);
+        for (size_t i = 2; i < word.count; i++)
+            APPEND(tensor, strings,
+                   ((ProtobufCBinaryData){strlen(word.items[i]), (uint8_t *)word.items[i]}));
     } else if (!strcmp(word.items[1], "=")) {
         add_node(model->graph, word);
     } else {

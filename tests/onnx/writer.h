@@ -5,6 +5,7 @@
  *   in x f32[batch,4]              also i64, i32, bool, f64; a size is a number, a name or ?
  *   w f32[2,2] 1 2 3 4             a weight as raw bytes; with no values, 1 2 3 ...
  *   typed w i64[2] 5 6             the same in the field for its type
+ *   strings w cat dog
  *   external w f32[2] FILE OFFSET
  *   a,b = Split x,_,w axis=1       _ is left out; ml.Scaler is of ai.onnx.ml; the node's name is
  *                                  at_a; an attribute is 1, 0.5, [1,2], [0.5,1.0], word or [a,b]

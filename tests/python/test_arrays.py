@@ -150,3 +150,11 @@ def test_each_call_may_have_another_length():
     with pytest.raises(nninfer.InputError, match="from 1"):
         model(np.zeros((2, 0, 2)))
     assert model(x).shape == x.shape
+
+
+def test_any_byte_but_zero_is_true():
+    text = "input: {shape: 2, type: bool}\nlayers: [{name: n, type: cast, to: float32}]\n"
+    model = from_text(text + "outputs: [n, input]", device="reference")
+    model.run({"input": np.array([True, False])})  # so that the next call is just like the last
+    results = model.run({"input": np.array([255, 0], np.uint8).view(bool)})
+    assert results["n"].tolist() == results["input"].view(np.uint8).tolist() == [1, 0]

@@ -52,3 +52,21 @@ def test_a_constant_comes_once_unless_it_has_rows():
         results = model.run({"x": counting(rows, 2)})
         assert_array_equal(results["c"], np.float32(7), strict=True)
         assert_array_equal(results["z"], np.zeros((rows, 2), np.float32), strict=True)
+
+
+def test_a_given_input_replaces_its_default():
+    model = load({"x": ("n", 2), "w": (2,)}, "y = Mul x w", weights={"w": [10, 20]})
+    assert [port.name for port in model.inputs] == ["x"]
+    assert model.optional_inputs == ("w",)
+    for rows in [1, 3, 1]:
+        x = counting(rows, 2)
+        assert_array_equal(model.run({"x": x, "w": [2, 3]})["y"], x * [2, 3])
+        assert_array_equal(model.run({"x": x, "w": x})["y"], x * x)
+        assert_array_equal(model.run({"x": x, "other": 0})["y"], x * [10, 20])
+
+
+def test_a_name_starts_no_line_in_a_message():
+    model = load({"x": (2,), "a\nb": (2,)}, "y = Neg x")
+    with pytest.raises(nninfer.InputError, match=r"'a\?b' takes the shape"):
+        model([1, 2], [1, 2, 3])
+    assert "\n" not in repr(model)

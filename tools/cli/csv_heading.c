@@ -45,7 +45,7 @@ void csv_heading_add(csv_heading *heading, const csv_record *record, size_t widt
     size_t unnamed = 0, numbers = count_numbers(record, 0);
     while (unnamed < record->filled && is_unnamed(csv_field(record, unnamed)))
         unnamed++;
-    bool remark = *csv_field(record, 0) == '#';
+    bool remark = *csv_field(record, 0) == '#' || !strncmp(record->text.data, "sep=", 4);
     bool units = !*csv_field(record, 0) && !numbers;
     bool as_wide = record->filled - unnamed == width, repeats = repeats_a_word(record, width);
     bool below_header = heading->header_end && heading->header_end + 1 == record->line;

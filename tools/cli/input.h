@@ -29,6 +29,7 @@ typedef struct {
 
     const char *columns; /* as --columns lists them, or NULL */
     bool shares_table;   /* other inputs read other columns of the same file */
+    const nninfer_model *model;
     struct csv_reader *csv;
 } input_file;
 

@@ -97,8 +97,24 @@ static nninfer_status take_columns_in_order(input_file *input, size_t empty) {
     return NNINFER_OK;
 }
 
+/* A table that serves the whole model may seem to give an input that has a default. */
+static nninfer_status refuse_optional_inputs(const input_file *input) {
+    const csv_record *header = &input->csv->record;
+    const char *name = NULL;
+    for (size_t i = 0; (name = nninfer_model_optional_input(input->model, i)); i++)
+        for (size_t k = 0; k < header->filled; k++)
+            if (!strcmp(csv_field(header, k), name))
+                return BAD_LINE(input,
+                                "the column '%s' is named after an input that has a default; "
+                                "give NAME=%s for each input that this file feeds",
+                                name, input->path);
+    return NNINFER_OK;
+}
+
 static nninfer_status take_columns_by_name(input_file *input) {
     csv_reader *reader = input->csv;
+    if (!input->name && !input->columns)
+        TRY(refuse_optional_inputs(input));
     reader->has_ids = true;
     for (size_t i = 0; i < input->port->elements; i++)
         reader->has_ids &= reader->columns[i] != 0;
@@ -276,6 +292,8 @@ static nninfer_status skip_comment(input_file *input) {
 static void note_gap(csv_reader *reader) {
     const char *text = reader->record.text.data;
     bool marked = strpbrk(text, ",;\"");
+    if (!reader->rows && !reader->by_name && reader->text_lines && !reader->heading.header_end)
+        return; /* below a title, which pandas never writes */
     if ((marked || strchr(text, '\t')) && (!reader->gap_line || (marked && reader->gap_is_tabs))) {
         reader->gap_line = reader->record.line;
         reader->gap_is_tabs = !marked;
@@ -291,7 +309,8 @@ static nninfer_status take_record(input_file *input, void *row, bool *is_row) {
     TRY(started ? csv_record_split(record, record->text.data, reader->delimiter)
                 : split_by_any_delimiter(input));
     /* pandas writes a missing value that is alone in its row as "". */
-    *is_row = record->filled || (input->port->elements == 1 && !strcmp(record->text.data, "\"\""));
+    *is_row = record->filled ||
+              (started && input->port->elements == 1 && !strcmp(record->text.data, "\"\""));
     if (!*is_row)
         note_gap(reader);
     else if (!started)

@@ -31,7 +31,11 @@ static size_t name_outputs(const cli_options *options, const char **names) {
 /* The first `fixed` hints fix their sizes. Those of the inputs are only examples. */
 static nninfer_status load_model(cli_job *job, nninfer_shape_hint *hints, size_t fixed,
                                  const char **outputs) {
+    const char **inputs = calloc(job->input_count + 1, sizeof *inputs);
+    if (!inputs)
+        return OUT_OF_MEMORY();
     nninfer_model_options options = {.size = sizeof options,
+                                     .inputs = inputs,
                                      .outputs = outputs,
                                      .output_count = name_outputs(job->options, outputs),
                                      .shape_hints = hints,
@@ -39,13 +43,19 @@ static nninfer_status load_model(cli_job *job, nninfer_shape_hint *hints, size_t
                                      .keep_sizes_open = !fixed,
                                      .listener = progress_listener(&job->progress),
                                      .user = &job->progress};
-    for (size_t i = 0; i < job->input_count; i++)
-        if (input_has_shape(&job->inputs[i]))
+    for (size_t i = 0; i < job->input_count; i++) {
+        const input_file *input = &job->inputs[i];
+        if (input->name)
+            inputs[options.input_count++] = input->name;
+        if (input_has_shape(input))
             hints[options.shape_hint_count++] =
-                (nninfer_shape_hint){job->inputs[i].name, job->inputs[i].array.shape};
+                (nninfer_shape_hint){input->name, input->array.shape};
+    }
     const char *subject = job->options->subject;
-    return is_widths(subject) ? build_from_widths(subject, &options, &job->model)
-                              : nninfer_model_load(subject, &options, &job->model);
+    nninfer_status status = is_widths(subject) ? build_from_widths(subject, &options, &job->model)
+                                               : nninfer_model_load(subject, &options, &job->model);
+    free(inputs);
+    return status;
 }
 
 /* An input's open sizes are those of its array's last axes, or else --length. */
@@ -160,9 +170,7 @@ nninfer_status job_prepare(cli_job *job, size_t rows) {
     if (status != NNINFER_ERROR_PLAN)
         return status;
     progress_make_way(&job->progress);
-    fputs("nninfer: using ordinary dispatch, not a resident kernel: ", stderr);
-    put_printable(stderr, nninfer_error(), true);
-    fputc('\n', stderr);
+    put_message("using ordinary dispatch, not a resident kernel: ", nninfer_error());
     return NNINFER_OK;
 }
 

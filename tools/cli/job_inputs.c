@@ -102,6 +102,7 @@ nninfer_status job_bind_inputs(cli_job *job) {
     for (size_t i = 0; i < job->options->column_list_count; i++)
         TRY(assign_columns(job, job->options->column_lists[i]));
     for (size_t i = 0; i < job->input_count; i++) {
+        job->inputs[i].model = job->model;
         TRY(input_bind(&job->inputs[i], job_input(job, i), job->options));
         const input_file *first = &job->inputs[0], *input = &job->inputs[i];
         if (first->rows != input->rows && first->rows != UNKNOWN_ROWS &&

@@ -38,13 +38,21 @@ void print_rows(const cli_job *job, const nninfer_output *tensors, size_t rows) 
 
 /* ---- The best classes ---- */
 
+/* A model that takes its batch whole gives the scores of all samples in one row. */
+static size_t scores_of_a_sample(const cli_job *job, const nninfer_port *port) {
+    size_t labels = nninfer_model_label_count(job->model);
+    bool whole =
+        !port->batch_axis && port->shape.rank == 2 && (size_t)port->shape.dims[1] == labels;
+    return whole ? labels : port->elements;
+}
+
 nninfer_status find_scores(const cli_job *job, size_t *port_index) {
     *port_index = SIZE_MAX;
     for (size_t i = 0; i < nninfer_model_output_count(job->model); i++) {
         const nninfer_port *port = job_output(job, i);
         if (port->type != NNINFER_FLOAT32 || port->constant)
             continue;
-        if (port->elements == nninfer_model_label_count(job->model)) {
+        if (scores_of_a_sample(job, port) == nninfer_model_label_count(job->model)) {
             *port_index = i;
             break;
         }
@@ -70,7 +78,9 @@ static void rank(const float *scores, size_t count, size_t top, size_t *best) {
 
 nninfer_status print_top(const cli_job *job, size_t port_index, const float *scores, size_t rows,
                          size_t top) {
-    size_t count = job_output(job, port_index)->elements;
+    const nninfer_port *port = job_output(job, port_index);
+    size_t count = scores_of_a_sample(job, port);
+    rows *= port->elements / count;
     top = top < count ? top : count;
     size_t *best = calloc(top + 1, sizeof *best);
     if (!best)

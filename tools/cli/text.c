@@ -9,16 +9,9 @@
 
 enum { LONGEST_LINE = 8192 };
 
-/* The last two ranges break lines, and reverse the text that follows. */
-static bool is_control(int32_t character) {
-    return character < ' ' || (character >= 0x7F && character < 0xA0) ||
-           (character >= 0x2028 && character <= 0x202E) ||
-           (character >= 0x2066 && character <= 0x2069);
-}
-
 static const char *put_character(FILE *stream, const char *text, bool keep_newlines) {
     const char *next = text;
-    if (is_control(nn_utf8_next(&next)) && !(keep_newlines && *text == '\n'))
+    if (nn_is_control(nn_utf8_next(&next)) && !(keep_newlines && *text == '\n'))
         fputc('?', stream);
     else
         fwrite(text, 1, (size_t)(next - text), stream);

@@ -168,6 +168,10 @@ typedef struct nninfer_model_options {
      * these, and nothing is read from disk. */
     const nninfer_file *files;
     size_t file_count;
+    /* Inputs that the caller will give. One that has a default, as an ONNX initializer is, becomes
+     * a port only if it is named here. Other names have no effect. */
+    const char *const *inputs;
+    size_t input_count;
 } nninfer_model_options;
 
 /* Loads a .yaml or .onnx file, from disk or from `options->files`. `options` may be NULL. */
@@ -192,6 +196,9 @@ NNINFER_API size_t nninfer_model_label_count(const nninfer_model *model);
 NNINFER_API const nninfer_port *nninfer_model_input(const nninfer_model *model, size_t index);
 NNINFER_API const nninfer_port *nninfer_model_output(const nninfer_model *model, size_t index);
 NNINFER_API const char *nninfer_model_label(const nninfer_model *model, size_t index);
+
+/* The name of each input that is no port, because it has a default: see `inputs` in the options. */
+NNINFER_API const char *nninfer_model_optional_input(const nninfer_model *model, size_t index);
 
 /* The absolute path of each file on disk that the model was read from. */
 NNINFER_API const char *nninfer_model_file(const nninfer_model *model, size_t index);

@@ -9,6 +9,7 @@
 #include "core/base/error.h"
 #include "core/graph/family.h"
 #include "core/load/onnx/counts.h"
+#include "core/load/onnx/labels.h"
 #include "core/load/onnx/rows.h"
 #include "core/load/onnx/sizes.h"
 
@@ -147,14 +148,17 @@ static nninfer_status report_problems(const nn_onnx_pass *pass) {
     size_t working = 0;
     for (size_t i = 0; i < pass->source->output_count; i++) {
         const nn_onnx_name *output = pass->source->outputs[i];
-        if (!pass->bindings[output->id].spoilt)
-            nn_text_printf(
-                &text, "%s'%s'",
-                working++ ? ", " : "\nThese outputs work if asked for by name: ", output->name);
+        if (pass->bindings[output->id].spoilt)
+            continue;
+        nn_text_append(&text, working++ ? ", '" : "\nThese outputs work if asked for by name: '");
+        nn_text_append_printable(&text, output->name);
+        nn_text_append(&text, "'");
     }
     nninfer_status status = nn_text_status(&text);
-    if (status == NNINFER_OK)
-        status = NN_FAIL(NNINFER_ERROR_MODEL, "cannot run this model:%s", nn_text_string(&text));
+    if (status == NNINFER_OK) {
+        status = NN_FAIL(NNINFER_ERROR_MODEL, "cannot run this model:");
+        nn_error_append(nn_text_string(&text));
+    }
     nn_text_free(&text);
     return status;
 }
@@ -224,11 +228,22 @@ static nninfer_status keep_if_open(loader *state, nninfer_graph *graph, bool des
     return graph->status;
 }
 
+static nninfer_status list_optional_inputs(const nn_onnx_source *source, nninfer_graph *graph) {
+    graph->optional_inputs =
+        nn_graph_alloc(graph, source->model->graph->n_inputs + 1, sizeof(char *));
+    for (size_t i = 0; i < source->name_count && !graph->status; i++)
+        if (source->names[i].optional && source->names[i].readers)
+            graph->optional_inputs[graph->optional_input_count++] =
+                nn_graph_string(graph, source->names[i].name);
+    return graph->status;
+}
+
 static nninfer_status load(loader *state, nninfer_graph *graph, const char *path,
                            const nninfer_model_options *options) {
     NN_TRY(nn_onnx_open(&state->source, path, options));
     NN_TRY(nn_onnx_sizes_read(&state->sizes, &state->source, options));
     state->weights = nn_graph_scratch(graph);
+    NN_TRY(nn_onnx_find_labels(&state->source, &state->weights));
     NN_TRY(nn_onnx_pass_begin(&state->begun, &state->source, &state->weights));
     state->weight_bytes = graph->budget.weight_bytes;
     const char *why_not_rows = "";
@@ -239,6 +254,7 @@ static nninfer_status load(loader *state, nninfer_graph *graph, const char *path
         NN_TRY(guess_sizes(state, 0));
     }
     NN_TRY(import(state, graph, why_not_rows));
+    NN_TRY(list_optional_inputs(&state->source, graph));
     NN_TRY(keep_if_open(state, graph, options->keep_sizes_open, why_not_rows));
     if (!graph->source)
         nn_onnx_pass_hand_over(&state->begun, graph);

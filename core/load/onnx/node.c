@@ -2,6 +2,7 @@
 #include "core/load/onnx/node.h"
 
 #include "core/base/text.h"
+#include "core/load/onnx/labels.h"
 #include "core/load/onnx/tensor.h"
 
 #include <inttypes.h>
@@ -177,13 +178,9 @@ size_t nninfer_onnx_labels(nninfer_onnx_node *node, const char *name) {
     if (!list)
         return 0;
     size_t count = list->kind == INTS ? list->n_integers : list->n_texts;
-    for (size_t i = node->graph->label_count ? count : 0; i < count; i++) {
-        char number[24] = "";
-        if (list->kind == INTS)
-            nn_format(number, sizeof number, "%" PRId64, list->integers[i]);
-        nn_graph_add_label(node->graph,
-                           list->kind == INTS ? number : terminated(node->graph, list->texts[i]));
-    }
+    if (!node->graph->label_count)
+        nn_onnx_add_labels(node->graph, list->kind == INTS ? list->integers : NULL, list->texts,
+                           count);
     return count;
 }
 

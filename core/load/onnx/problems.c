@@ -44,10 +44,14 @@ void nn_onnx_problem_add(nn_onnx_problems *problems, nninfer_graph *graph, const
 void nn_onnx_problems_print(const nn_onnx_problems *problems, nn_text *text) {
     for (size_t i = 0; i < problems->count; i++) {
         const problem *item = &problems->items[i];
-        nn_text_printf(text, "\n  %s (%s%s", item->what, item->kind,
-                       item->place_count > 1 ? "s" : "");
-        for (size_t k = 0; k < item->place_count && k < NAMED_PLACES; k++)
-            nn_text_printf(text, "%s '%s'", k ? "," : "", item->places[k]);
+        nn_text_append(text, "\n  ");
+        nn_text_append_printable(text, item->what);
+        nn_text_printf(text, " (%s%s", item->kind, item->place_count > 1 ? "s" : "");
+        for (size_t k = 0; k < item->place_count && k < NAMED_PLACES; k++) {
+            nn_text_append(text, k ? ", '" : " '");
+            nn_text_append_printable(text, item->places[k]);
+            nn_text_append(text, "'");
+        }
         if (item->place_count > NAMED_PLACES)
             nn_text_printf(text, " and %zu more", item->place_count - NAMED_PLACES);
         nn_text_append(text, ")");

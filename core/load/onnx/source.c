@@ -25,12 +25,12 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(((const nn_onnx_name *)a)->name, ((const nn_onnx_name *)b)->name);
 }
 
-static nn_onnx_name *find(const nn_onnx_source *source, const char *name) {
+nn_onnx_name *nn_onnx_find(const nn_onnx_source *source, const char *name) {
     return bsearch(&(nn_onnx_name){.name = name}, source->names, source->name_count,
                    sizeof *source->names, compare_names);
 }
 
-/* Old exporters list the weights among the inputs too. */
+/* An initializer that is also an input is its default. Old exporters list all weights so. */
 static nninfer_status merge_names(nn_onnx_source *source, size_t count) {
     nn_onnx_name *names = source->names;
     qsort(names, count, sizeof *names, compare_names);
@@ -42,12 +42,21 @@ static nninfer_status merge_names(nn_onnx_source *source, size_t count) {
             names[next.id] = next;
         } else if ((last->input && next.initializer) || (last->initializer && next.input)) {
             last->initializer = last->initializer ? last->initializer : next.initializer;
+            last->optional = last->input ? last->input : next.input;
             last->input = NULL;
         } else {
             return NN_FAIL(NNINFER_ERROR_MODEL, "'%s' is defined twice", next.name);
         }
     }
     return NNINFER_OK;
+}
+
+static void override_defaults(const nn_onnx_source *source, const nninfer_model_options *options) {
+    for (size_t i = 0; i < options->input_count; i++) {
+        nn_onnx_name *name = nn_onnx_find(source, options->inputs[i]);
+        if (name && name->optional)
+            *name = (nn_onnx_name){name->name, name->id, .input = name->optional};
+    }
 }
 
 static nninfer_status index_names(nn_onnx_source *source, nn_onnx_step *steps) {
@@ -82,7 +91,7 @@ static nninfer_status resolve(nn_onnx_source *source, char *const *names, size_t
     if (!*found)
         return NNINFER_ERROR_MEMORY;
     for (size_t i = 0; i < count; i++) {
-        (*found)[i] = *names[i] ? find(source, names[i]) : NULL;
+        (*found)[i] = *names[i] ? nn_onnx_find(source, names[i]) : NULL;
         if (*names[i] && !(*found)[i])
             return NN_FAIL(NNINFER_ERROR_MODEL, "nothing defines '%s'%s", names[i],
                            source->model->graph->n_sparse_initializers
@@ -100,7 +109,7 @@ static nninfer_status list_inputs(nn_onnx_source *source) {
     if (!source->inputs)
         return NNINFER_ERROR_MEMORY;
     for (size_t i = 0; i < graph->n_inputs; i++) {
-        nn_onnx_name *name = find(source, graph->inputs[i]->name);
+        nn_onnx_name *name = nn_onnx_find(source, graph->inputs[i]->name);
         nninfer_type type = NNINFER_FLOAT32;
         /* One that no output needs stays, so that commands do not vary, unless it cannot. */
         if (name->input && (name->readers || nn_onnx_port_type(name->input, &type)))
@@ -134,7 +143,7 @@ static nninfer_status list_outputs(nn_onnx_source *source, const char *const *re
         bool wanted = count == 0;
         for (size_t k = 0; k < count; k++)
             wanted |= !strcmp(requested[k], graph->outputs[i]->name);
-        nn_onnx_name *name = find(source, graph->outputs[i]->name);
+        nn_onnx_name *name = nn_onnx_find(source, graph->outputs[i]->name);
         if (wanted && !name)
             return NN_FAIL(NNINFER_ERROR_MODEL, "nothing defines the output '%s'",
                            graph->outputs[i]->name);
@@ -227,6 +236,7 @@ nninfer_status nn_onnx_open(nn_onnx_source *source, const char *path,
     if (!steps || !source->steps)
         return NNINFER_ERROR_MEMORY;
     NN_TRY(index_names(source, steps));
+    override_defaults(source, options);
     NN_TRY(list_outputs(source, options->outputs, options->output_count));
     NN_TRY(find_needed(source));
     NN_TRY(put_in_order(source, steps));

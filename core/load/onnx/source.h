@@ -11,8 +11,9 @@ typedef struct nn_onnx_name {
     NnOnnx__Tensor *initializer; /* exactly one of these three defines it */
     const NnOnnx__Port *input;
     struct nn_onnx_step *producer;
-    size_t readers;     /* among the needed nodes and the requested outputs */
-    size_t float_casts; /* those that only turn it into float32 */
+    const NnOnnx__Port *optional; /* the input whose default the initializer is */
+    size_t readers;               /* among the needed nodes and the requested outputs */
+    size_t float_casts;           /* those that only turn it into float32 */
 } nn_onnx_name;
 
 typedef struct nn_onnx_step {
@@ -39,6 +40,9 @@ typedef struct {
 nninfer_status nn_onnx_open(nn_onnx_source *source, const char *path,
                             const nninfer_model_options *options);
 void nn_onnx_close(nn_onnx_source *source);
+
+/* NULL if nothing defines it. */
+nn_onnx_name *nn_onnx_find(const nn_onnx_source *source, const char *name);
 
 /* "" for the standard domain, however it is spelt. */
 const char *nn_onnx_domain(const char *domain);

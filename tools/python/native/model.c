@@ -40,10 +40,10 @@ static PyObject *load_with(const char *path, const nninfer_model_options *option
 
 static PyObject *load(PyObject *module, PyObject *arguments) {
     const char *path = NULL;
-    PyObject *files = NULL, *outputs = NULL, *hints = NULL, *listener = NULL;
+    PyObject *files = NULL, *inputs = NULL, *outputs = NULL, *hints = NULL, *listener = NULL;
     int half = 0, keep_open = 0;
-    if (!PyArg_ParseTuple(arguments, "yOOOppO", &path, &files, &outputs, &hints, &half, &keep_open,
-                          &listener))
+    if (!PyArg_ParseTuple(arguments, "yOOOppOO", &path, &files, &outputs, &hints, &half, &keep_open,
+                          &inputs, &listener))
         return NULL;
     nninfer_model_options options = {.size = sizeof options,
                                      .keep_sizes_open = keep_open,
@@ -51,11 +51,13 @@ static PyObject *load(PyObject *module, PyObject *arguments) {
                                      .listener = call_listener,
                                      .user = listener};
     options.files = parse_each(files, parse_file, sizeof(nninfer_file), &options.file_count);
+    options.inputs = parse_each(inputs, parse_name, sizeof(char *), &options.input_count);
     options.outputs = parse_each(outputs, parse_name, sizeof(char *), &options.output_count);
     options.shape_hints =
         parse_each(hints, parse_hint, sizeof(nninfer_shape_hint), &options.shape_hint_count);
     PyObject *capsule = PyErr_Occurred() ? NULL : load_with(path, &options);
     PyMem_Free((void *)options.files);
+    PyMem_Free((void *)options.inputs);
     PyMem_Free((void *)options.outputs);
     PyMem_Free((void *)options.shape_hints);
     return capsule;
@@ -69,16 +71,22 @@ static PyObject *list_ports(const nninfer_model *model,
     return list;
 }
 
+static PyObject *list_names(const nninfer_model *model,
+                            const char *(*name_at)(const nninfer_model *, size_t)) {
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && name_at(model, i); i++)
+        push(&list, decode(name_at(model, i)));
+    return list;
+}
+
 static PyObject *describe(PyObject *module, PyObject *capsule) {
     nninfer_model *model = NULL;
     if (!parse_model(capsule, &model))
         return NULL;
-    PyObject *labels = PyList_New(0);
-    for (size_t i = 0; labels && i < nninfer_model_label_count(model); i++)
-        push(&labels, decode(nninfer_model_label(model, i)));
-    return Py_BuildValue("NNNN", decode(nninfer_model_name(model)),
-                         list_ports(model, nninfer_model_input),
-                         list_ports(model, nninfer_model_output), labels);
+    return Py_BuildValue(
+        "NNNNN", decode(nninfer_model_name(model)), list_ports(model, nninfer_model_input),
+        list_ports(model, nninfer_model_output), list_names(model, nninfer_model_label),
+        list_names(model, nninfer_model_optional_input));
 }
 
 PyMethodDef model_functions[] = {

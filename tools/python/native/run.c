@@ -47,6 +47,14 @@ static bool attribute_is(PyObject *object, PyObject *name, PyObject *expected) {
     return equal;
 }
 
+/* NumPy takes any other byte for true as well. */
+static bool is_zeros_and_ones(const unsigned char *bytes, Py_ssize_t size) {
+    unsigned char bits = 0;
+    for (Py_ssize_t i = 0; i < size; i++)
+        bits |= bytes[i];
+    return bits <= 1;
+}
+
 /* False unless each array has its (shape, dtype) in `forms`, and can be used as it lies. */
 static bool view_inputs(const nninfer_model *model, PyObject *arrays, PyObject *forms,
                         const tensors *call) {
@@ -57,7 +65,8 @@ static bool view_inputs(const nninfer_model *model, PyObject *arrays, PyObject *
         if (!attribute_is(array, dtype_name, PyTuple_GetItem(form, 1)) ||
             !attribute_is(array, shape_name, PyTuple_GetItem(form, 0)) ||
             PyObject_GetBuffer(array, view, PyBUF_SIMPLE) != 0 ||
-            (view->len && (uintptr_t)view->buf % nninfer_type_size(type)))
+            (view->len && (uintptr_t)view->buf % nninfer_type_size(type)) ||
+            (type == NNINFER_BOOL && !is_zeros_and_ones(view->buf, view->len)))
             return false;
         call->inputs[i] = (nninfer_input){type, view->len ? view->buf : NULL, (size_t)view->len};
     }

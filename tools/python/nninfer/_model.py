@@ -6,14 +6,14 @@ import operator
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self, cast, get_args
+from typing import Any, Literal, NamedTuple, Self, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
 from ._errors import ArgumentError, InputError, ModelError
-from ._ports import Array, Port, RowsDiffer, Shape, make_port, names, split_all
+from ._ports import Array, Port, RowsDiffer, Shape, make_port, names, shown, split_all
 from ._progress import Event, EventHandler, Listener, Progress
 from ._sessions import Pool, Size
 
@@ -36,6 +36,16 @@ def _encode(name: str) -> bytes:
     return name.encode(errors="surrogateescape")
 
 
+class LoadOptions(NamedTuple):
+    """In the order that `_native.load` takes them."""
+
+    outputs: tuple[bytes, ...]
+    hints: tuple[tuple[bytes, Shape], ...]
+    half_tensors: bool
+    keep_sizes_open: bool = False
+    inputs: tuple[bytes, ...] = ()
+
+
 class Model:
     """A network from a .yaml or .onnx file. docs/python.md describes the options.
 
@@ -47,6 +57,7 @@ class Model:
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
     labels: tuple[str, ...]
+    optional_inputs: tuple[str, ...]  # they have defaults, which run() may replace
 
     def __init__(
         self,
@@ -75,11 +86,10 @@ class Model:
         )
         self._path = os.fsencode(path)
         self._files = {os.fsencode(name): bytes(data) for name, data in (files or {}).items()}
-        self._load_options = (
+        self._load_options = LoadOptions(
             tuple(map(_encode, [outputs] if isinstance(outputs, str) else outputs)),
             tuple((_encode(name), tuple(shape)) for name, shape in (shape_hints or {}).items()),
             half_tensors,
-            False,  # the hints fix sizes, and are no mere examples
         )
         read = self._load(prepared=())
         # The files may be gone or rewritten by the time of a pickle.
@@ -90,12 +100,14 @@ class Model:
         events: list[Event] = []
         files, listener = tuple(self._files.items()), Listener(None, events.append)
         model = _native.load(self._path, files, *self._load_options, listener)
-        self.name, inputs, outputs, labels = _native.describe(model)
+        self.name, inputs, outputs, labels, optional = _native.describe(model)
         self.inputs = tuple(make_port(*fields) for fields in inputs)
         self.outputs = tuple(make_port(*fields) for fields in outputs)
         self.labels = tuple(labels)
         self._input_names = tuple(port.name for port in self.inputs)
         self._output_names = tuple(port.name for port in self.outputs)
+        self.optional_inputs, self._optional = tuple(optional), frozenset(optional)
+        self._overriding: dict[frozenset[str], Self] = {}
         self._whole: Self | None = None
         self._pool = Pool(
             functools.partial(_native.open, model, *self._options), self.inputs, prepared
@@ -131,6 +143,8 @@ class Model:
         on_event: EventHandler | None = None,
     ) -> dict[str, Array]:
         """Runs any model, with inputs and outputs by name. Other keys are ignored."""
+        if self._optional and (model := self._taking(inputs)) is not self:
+            return model.run(inputs, progress=progress, on_event=on_event)
         try:
             ordered = _native.pick(self._input_names, inputs)
         except (KeyError, IndexError, TypeError):
@@ -160,20 +174,29 @@ class Model:
             pool.idle.append(session)
         return whole._run(inputs, progress, on_event)
 
-    def _variant(self, examples: Mapping[str, ArrayLike]) -> Self:
-        """The same files, loaded as the program would load them for this data."""
-        outputs, _, half_tensors, _ = self._load_options
-        hints = tuple((_encode(name), np.shape(data)) for name, data in examples.items())
+    def _variant(self, **changes: Any) -> Self:
+        """The same files, loaded with other options."""
         variant = object.__new__(type(self))
-        load_options = outputs, hints, half_tensors, True
-        variant.__setstate__((self._path, self._files, load_options, self._options, ()))
+        options = self._load_options._replace(**changes)
+        variant.__setstate__((self._path, self._files, options, self._options, ()))
         return variant
+
+    def _taking(self, inputs: Any) -> Self:
+        """Defaults are folded as constants, so each choice of them to replace is a model."""
+        fields = getattr(getattr(inputs, "dtype", None), "names", None)
+        keys = inputs.keys() if hasattr(inputs, "keys") else fields or ()
+        given = self._optional.intersection(keys)
+        if given and given not in self._overriding:
+            self._overriding[given] = self._variant(inputs=tuple(map(_encode, given)))
+        return self._overriding[given] if given else self
 
     def _taking_whole(self, inputs: tuple[ArrayLike, ...]) -> Self | None:
         """Inputs that broadcast against each other are one row, of a model with open sizes."""
+        shapes = [np.shape(data) for data in inputs]
+        hints = tuple(zip(map(_encode, self._input_names), shapes, strict=True))
         try:
-            whole = self._whole or self._variant(dict(zip(self._input_names, inputs, strict=True)))
-            split_all([np.shape(data) for data in inputs], whole.inputs)
+            whole = self._whole or self._variant(hints=hints, keep_sizes_open=True)
+            split_all(shapes, whole.inputs)
         except (InputError, ModelError):
             return None
         self._whole = whole
@@ -202,7 +225,7 @@ class Model:
         chosen = tuple(tuple(shapes.get(port.name, port.shape)) for port in self.inputs)
         for port, shape in zip(self.inputs, chosen, strict=True):
             if None in shape:
-                raise ArgumentError(f"'{port.name}' has an open size, so give it in `shapes`")
+                raise ArgumentError(f"'{shown(port)}' has an open size, so give it in `shapes`")
         return rows, cast(tuple[Shape, ...], chosen)
 
     def _report(
@@ -219,7 +242,7 @@ class Model:
     def close(self) -> None:
         """Frees the device, once calls under way have ended. A later call opens it again."""
         self._pool = Pool(self._pool.open_first, self.inputs, self._pool.prepared)
-        self._whole = None
+        self._whole, self._overriding = None, {}
 
     def __enter__(self) -> Self:
         return self

@@ -22,12 +22,13 @@ def load(
     hints: tuple[tuple[bytes, Sequence[int]], ...],
     half_tensors: bool,
     keep_sizes_open: bool,
+    inputs: tuple[bytes, ...],
     listener: Listener,
     /,
 ) -> ModelHandle: ...
 def describe(
     model: ModelHandle, /
-) -> tuple[str, list[PortFields], list[PortFields], list[str]]: ...
+) -> tuple[str, list[PortFields], list[PortFields], list[str], list[str]]: ...
 def open(
     model: ModelHandle,
     device: str | None,

@@ -26,8 +26,13 @@ def make_port(name: str, type_name: str, shape: Sequence[int | None], *flags: bo
     return Port(name, np.dtype(type_name), tuple(shape), *flags)
 
 
+def shown(port: Port) -> str:
+    """A name comes from a file, and must not start a line of its own in a message."""
+    return "".join(c if c.isprintable() else "?" for c in port.name)
+
+
 def names(ports: Sequence[Port]) -> str:
-    return ", ".join(port.name for port in ports)
+    return ", ".join(map(shown, ports))
 
 
 def convert(data: ArrayLike, port: Port) -> Array:
@@ -35,19 +40,21 @@ def convert(data: ArrayLike, port: Port) -> Array:
     try:
         array = np.asarray(data)
     except ValueError as error:
-        raise InputError(f"'{port.name}' is not an array: {error}") from None
+        raise InputError(f"'{shown(port)}' is not an array: {error}") from None
+    if array.dtype.kind == "b" and array.view(np.uint8).max(initial=0) > 1:
+        array = np.asarray(array.view(np.uint8) != 0)  # a view of bytes may hold any of them
     flags = array.flags
     if array.dtype is port.dtype and flags.c_contiguous and flags.aligned:
         return array
     if array.dtype.kind not in "biuf":
-        raise InputError(f"'{port.name}' takes {port.dtype}, not {array.dtype}")
+        raise InputError(f"'{shown(port)}' takes {port.dtype}, not {array.dtype}")
     with np.errstate(invalid="ignore", over="ignore"):
         converted: Array = np.require(array, port.dtype, ["C_CONTIGUOUS", "ALIGNED"])
     if not np.can_cast(array.dtype, port.dtype):
         rounds = port.dtype.kind == "f"
         lost = array[np.isinf(converted) & np.isfinite(array) if rounds else converted != array]
         if lost.size:
-            raise InputError(f"'{port.name}' takes {port.dtype}, which cannot hold {lost[0]}")
+            raise InputError(f"'{shown(port)}' takes {port.dtype}, which cannot hold {lost[0]}")
     return converted
 
 
@@ -59,7 +66,7 @@ def split_rows(shape: Shape, port: Port) -> tuple[Shape, Shape]:
         a not in (b, None) for a, b in zip(port.shape, row, strict=True)
     ):
         wanted = ", ".join(["rows", *(str(size or "any") for size in port.shape)])
-        raise InputError(f"'{port.name}' takes the shape ({wanted}), or one row, not {shape}")
+        raise InputError(f"'{shown(port)}' takes the shape ({wanted}), or one row, not {shape}")
     return shape[:leading], row
 
 
@@ -78,6 +85,6 @@ def split_all(
     if all(axis == (1,) * port.batch_axis for axis, port in zip(leading, ports, strict=True)):
         return max(leading), True, rows
     if len(set(leading)) > 1:
-        found = ", ".join(f"'{p.name}' is {shape}" for p, shape in zip(ports, shapes, strict=True))
+        found = ", ".join(f"'{shown(p)}' is {s}" for p, s in zip(ports, shapes, strict=True))
         raise RowsDiffer(f"the inputs differ in their rows: {found}")
     return leading[0], False, rows
