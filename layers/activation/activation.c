@@ -13,12 +13,11 @@ static double setting(const nninfer_node *node, size_t index) {
     return node->settings[index].number;
 }
 
-/* The helpers of the references keep NaN, and give the limit at an infinity. */
+/* The helpers of the references keep NaN. */
 static double clamp(double x, double low, double high) {
     double raised = x < low ? low : x;
     return raised > high ? high : raised;
 }
-static double gate(double x, double opening) { return opening == 0 ? 0 : x * opening; }
 static double logistic(double x) { return 1 / (1 + exp(-x)); }
 
 static double relu(const nninfer_node *node, const double *x) { return clamp(x[0], 0, INFINITY); }
@@ -33,7 +32,7 @@ static const nninfer_layer_type relu_type = {
 };
 
 static double leaky_relu(const nninfer_node *node, const double *x) {
-    return x[0] < 0 ? gate(x[0], setting(node, 0)) : x[0];
+    return x[0] < 0 ? setting(node, 0) * x[0] : x[0];
 }
 
 static const nninfer_layer_type leaky_relu_type = {
@@ -41,8 +40,7 @@ static const nninfer_layer_type leaky_relu_type = {
     .name = "leaky_relu",
     .help = "x, or alpha * x below 0",
     .attributes = ATTRIBUTES(NUMBER("alpha", 0.01, "the slope below 0")),
-    .map = {"x < 0.0f ? nn_gate(x, (floatv)(alpha)) : x", .library = math_cl, .operations = 2,
-            .evaluate = leaky_relu},
+    .map = {"x < 0.0f ? alpha * x : x", .operations = 2, .evaluate = leaky_relu},
     .onnx = NNINFER_ONNX({"LeakyRelu"}),
 };
 
@@ -179,15 +177,14 @@ static const nninfer_layer_type tanh_type = {
 
 static const char *gelu_expression(const nninfer_node *node) {
     /* (1 + tanh(u)) / 2 is sigmoid(2 u). */
-    return setting(node, 0) != 0
-               ? "nn_gate(x, nn_sigmoid(x * (0.07135481627f * x * x + 1.595769122f)))"
-               : "nn_gate(x, nn_normal_cdf(x))";
+    return setting(node, 0) != 0 ? "x * nn_sigmoid(x * (0.07135481627f * x * x + 1.595769122f))"
+                                 : "x * nn_normal_cdf(x)";
 }
 
 static double gelu(const nninfer_node *node, const double *x) {
     if (setting(node, 0) != 0)
-        return gate(x[0], logistic(sqrt(8 / M_PI) * (x[0] + 0.044715 * pow(x[0], 3))));
-    return gate(x[0], erfc(-x[0] * M_SQRT1_2) / 2);
+        return x[0] * logistic(sqrt(8 / M_PI) * (x[0] + 0.044715 * pow(x[0], 3)));
+    return x[0] * erfc(-x[0] * M_SQRT1_2) / 2;
 }
 
 static const nninfer_layer_type gelu_type = {
@@ -206,7 +203,7 @@ static const nninfer_layer_type gelu_type = {
 };
 
 static double silu(const nninfer_node *node, const double *x) {
-    return gate(x[0], logistic(setting(node, 0) * x[0]));
+    return x[0] * logistic(setting(node, 0) * x[0]);
 }
 
 static const nninfer_layer_type silu_type = {
@@ -214,8 +211,7 @@ static const nninfer_layer_type silu_type = {
     .name = "silu",
     .help = "x * sigmoid(alpha * x), also called swish",
     .attributes = ATTRIBUTES(NUMBER("alpha", 1, "the steepness of the gate")),
-    .map = {"nn_gate(x, nn_sigmoid(alpha * x))", .library = math_cl, .operations = 24,
-            .evaluate = silu},
+    .map = {"x * nn_sigmoid(alpha * x)", .library = math_cl, .operations = 24, .evaluate = silu},
     .rewrite = activation_find_silu,
     .onnx = NNINFER_ONNX({"Swish"}),
 };
@@ -233,27 +229,27 @@ static const nninfer_layer_type softplus_type = {
 };
 
 static double mish(const nninfer_node *node, const double *x) {
-    return gate(x[0], tanh(softplus(node, x)));
+    return x[0] * tanh(softplus(node, x));
 }
 
 static const nninfer_layer_type mish_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "mish",
     .help = "x * tanh(softplus(x))",
-    .map = {"nn_gate(x, nn_tanh_softplus(x))", .library = math_cl, .operations = 27,
-            .evaluate = mish},
+    .map = {"x * nn_tanh_softplus(x)", .library = math_cl, .operations = 27, .evaluate = mish},
     .onnx = NNINFER_ONNX({"Mish"}),
 };
 
 static double softsign(const nninfer_node *node, const double *x) {
-    return isinf(x[0]) ? copysign(1, x[0]) : x[0] / (1 + fabs(x[0]));
+    return x[0] / (1 + fabs(x[0]));
 }
 
 static const nninfer_layer_type softsign_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "softsign",
     .help = "x / (1 + |x|)",
-    .map = {"nn_abs(x) > 0x1p25f ? nn_flip((floatv)(1.0f), x) : x / (1.0f + nn_abs(x))",
+    .map = {"(nn_abs(x) > 0x1p25f) & (nn_abs(x) < INFINITY) ? nn_flip((floatv)(1.0f), x)"
+            " : x / (1.0f + nn_abs(x))",
             .library = math_cl, .operations = 9, .evaluate = softsign},
     .onnx = NNINFER_ONNX({"Softsign"}),
 };
@@ -274,20 +270,20 @@ static const nninfer_layer_type hard_sigmoid_type = {
 };
 
 static double hard_swish(const nninfer_node *node, const double *x) {
-    return gate(x[0], clamp(x[0] + 3, 0, 6) / 6);
+    return x[0] * clamp(x[0] + 3, 0, 6) / 6;
 }
 
 static const nninfer_layer_type hard_swish_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "hard_swish",
     .help = "x * hard_sigmoid(x)",
-    .map = {"nn_gate(x, nn_at_most(nn_at_least(x + 3.0f, 0.0f) * (1.0f / 6), 1.0f))",
-            .library = math_cl, .operations = 6, .evaluate = hard_swish},
+    .map = {"x * nn_at_most(nn_at_least(x + 3.0f, 0.0f) * (1.0f / 6), 1.0f)", .library = math_cl,
+            .operations = 6, .evaluate = hard_swish},
     .onnx = NNINFER_ONNX({"HardSwish"}),
 };
 
 static double thresholded_relu(const nninfer_node *node, const double *x) {
-    return x[0] <= (float)setting(node, 0) ? 0 : x[0];
+    return x[0] > (float)setting(node, 0) ? x[0] : 0;
 }
 
 static const nninfer_layer_type thresholded_relu_type = {
@@ -295,7 +291,7 @@ static const nninfer_layer_type thresholded_relu_type = {
     .name = "thresholded_relu",
     .help = "x above alpha, else 0",
     .attributes = ATTRIBUTES(NUMBER("alpha", 1, "the threshold")),
-    .map = {"x <= alpha ? (floatv)(0.0f) : x", .evaluate = thresholded_relu, .often_zero = true,
+    .map = {"x > alpha ? x : (floatv)(0.0f)", .evaluate = thresholded_relu, .often_zero = true,
             .jumps = 1},
     .onnx = NNINFER_ONNX({"ThresholdedRelu"}),
 };

@@ -18,10 +18,14 @@ static const nninfer_value *present(nninfer_onnx_node *node, size_t part, int64_
     return x;
 }
 
-/* A mask that is too short hides the keys past its end. */
+/* A mask of numbers is added to the scores. One that is too short hides the keys past its end,
+ * except that before opset 24 a last axis of 1 is broadcast. */
 static const nninfer_value *whole_mask(nninfer_onnx_node *node, int64_t keys) {
     const nninfer_value *mask = nninfer_onnx_input(node, ONNX_MASK);
-    if (!mask || !mask->shape.rank || nninfer_width(mask) >= keys)
+    if (mask && (mask->type == NNINFER_INT64 || mask->type == NNINFER_INT32))
+        mask = add_cast(node->graph, mask, NNINFER_FLOAT32);
+    if (!mask || !mask->shape.rank || nninfer_width(mask) >= keys ||
+        (nninfer_width(mask) == 1 && node->opset < 24))
         return mask;
     nninfer_shape shape = mask->shape;
     shape.dims[shape.rank - 1] = keys - nninfer_width(mask);

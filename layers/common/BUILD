@@ -5,6 +5,7 @@ c_library(
     hdrs = [
         "halving.h",
         "nodes.h",
+        "onnx.h",
         "pair.h",
     ],
     visibility = ["//visibility:public"],

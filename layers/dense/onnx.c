@@ -3,6 +3,7 @@
 #include "layers/dense/dense.h"
 #include "layers/strided/strided.h"
 
+#include <math.h>
 #include <string.h>
 
 static bool is_weight(const nninfer_value *value) {
@@ -27,9 +28,9 @@ static const nninfer_value *add_product(nninfer_graph *graph, const nninfer_valu
                                         const nninfer_value *b) {
     if (!a || !b)
         return NULL;
-    if (is_weight(b) && nninfer_width(a) == b->shape.dims[0])
+    if (is_weight(b) && a->count && nninfer_width(a) == b->shape.dims[0])
         return add_dense(graph, a, b, DENSE_INPUTS_BY_UNITS, NULL);
-    if (is_weight(a) && b->shape.rank &&
+    if (is_weight(a) && b->count && b->shape.rank &&
         nninfer_width(a) == b->shape.dims[nninfer_max(0, b->shape.rank - 2)]) /* A B = (B' A')' */
         return swap_last_axes(
             graph, add_dense(graph, swap_last_axes(graph, b), a, DENSE_UNITS_BY_INPUTS, NULL));
@@ -40,10 +41,15 @@ static const nninfer_value *map_matmul(nninfer_onnx_node *node) {
     return add_product(node->graph, node->inputs[0], node->inputs[1]);
 }
 
-static const nninfer_value *scale(nninfer_graph *graph, const nninfer_value *x, float factor) {
-    if (factor == 1)
+static const nninfer_value *scale(nninfer_onnx_node *node, const nninfer_value *x, float factor) {
+    if (!x || factor == 1)
         return x;
-    return add_binary(graph, "mul", x, nninfer_add_scalar(graph, factor));
+    const nninfer_value *by = nninfer_add_scalar(node->graph, factor);
+    if (x->type == NNINFER_FLOAT32)
+        return add_binary(node->graph, "mul", x, by);
+    if (factor != truncf(factor) || fabsf(factor) >= 0x1p31F)
+        return nninfer_onnx_unsupported(node, "integers and a factor of %g", factor);
+    return add_binary(node->graph, "mul", x, add_cast(node->graph, by, x->type));
 }
 
 static const nninfer_value *map_gemm(nninfer_onnx_node *node) {
@@ -57,10 +63,10 @@ static const nninfer_value *map_gemm(nninfer_onnx_node *node) {
                                   nninfer_shape_text(&a->shape).text,
                                   nninfer_shape_text(&b->shape).text);
     a = swap_a ? swap_last_axes(graph, a) : a;
-    c = c ? scale(graph, c, beta) : NULL;
+    c = scale(node, c, beta);
 
     const nninfer_value *y = NULL;
-    if (is_weight(b)) {
+    if (is_weight(b) && a && a->count) {
         bool c_is_bias =
             c && c->data && alpha == 1 && c->shape.rank == 1 && c->count == b->shape.dims[!swap_b];
         y = add_dense(graph, a, b, swap_b ? DENSE_UNITS_BY_INPUTS : DENSE_INPUTS_BY_UNITS,
@@ -69,7 +75,7 @@ static const nninfer_value *map_gemm(nninfer_onnx_node *node) {
     } else {
         y = add_product(graph, a, swap_b ? swap_last_axes(graph, b) : b);
     }
-    y = scale(graph, y, alpha);
+    y = scale(node, y, alpha);
     return c ? add_binary(graph, "add", y, c) : y;
 }
 

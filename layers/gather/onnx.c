@@ -1,6 +1,6 @@
 #include "layers/gather/onnx.h"
 
-#include "layers/common/nodes.h"
+#include "layers/common/onnx.h"
 
 #include <math.h>
 
@@ -83,19 +83,26 @@ static const nninfer_value *map_gather_nd(nninfer_onnx_node *node) {
     return add_gather(graph, add_reshape(graph, x, &merged), indices, 0);
 }
 
+/* Exporters write what to replace for both types, so the input's type chooses. */
 static const nninfer_value *map_imputer(nninfer_onnx_node *node) {
     nninfer_graph *graph = node->graph;
     const nninfer_value *x = node->inputs[0];
-    const nninfer_value *fill = nninfer_onnx_constant(node, "imputed_value_floats");
-    float missing = nninfer_onnx_float(node, "replaced_value_float", 0);
-    if (!fill)
-        return nninfer_onnx_unsupported(node, "integers");
-    /* NaN is the one value that is not equal to itself. */
-    const nninfer_value *other = isnan(missing) ? x : nninfer_add_scalar(graph, missing);
-    const nninfer_value *equal = add_binary(graph, "equal", x, other);
-    return nninfer_add_node(
-        graph, "where", NNINFER_INPUTS(equal, isnan(missing) ? x : fill, isnan(missing) ? fill : x),
-        NULL);
+    bool reals = x->type == NNINFER_FLOAT32;
+    const char *name = reals ? "imputed_value_floats" : "imputed_value_int64s";
+    const nninfer_value *fill = nninfer_onnx_constant(node, name), *missing = NULL;
+    float real = nninfer_onnx_float(node, "replaced_value_float", 0);
+    int64_t whole = nninfer_onnx_int(node, "replaced_value_int64", 0);
+    if (!fill || (fill->count != 1 && fill->count != nninfer_width(x)))
+        return nninfer_graph_fail(graph, "it needs %s: one, or one for each feature", name);
+    if (!reals)
+        missing = add_binary(graph, "equal", add_int64(graph, whole),
+                             add_onnx_cast(graph, x, NNINFER_INT64));
+    else if (isnan(real)) /* the one value that is not equal to itself */
+        missing = add_unary(graph, "not", add_binary(graph, "equal", x, x));
+    else
+        missing = add_binary(graph, "equal", x, nninfer_add_scalar(graph, real));
+    fill = add_onnx_cast(graph, fill, x->type);
+    return nninfer_add_node(graph, "where", NNINFER_INPUTS(missing, fill, x), NULL);
 }
 
 /* Compares each element with every category, along a new axis. */
@@ -111,7 +118,7 @@ static const nninfer_value *add_matches(nninfer_onnx_node *node, const nninfer_v
         spread.dims[i] = i == axis ? 1 : x->shape.dims[i < axis ? i : i - 1];
         across.dims[i] = i == axis ? -1 : 1;
     }
-    x = add_cast(graph, x, NNINFER_INT64);
+    x = add_onnx_cast(graph, x, NNINFER_INT64);
     x = add_reshape(graph, x, &spread);
     return add_binary(graph, "equal", x, add_reshape(graph, categories, &across));
 }
@@ -129,8 +136,8 @@ static const nninfer_value *map_one_hot(nninfer_onnx_node *node) {
     nninfer_graph *graph = node->graph;
     const nninfer_value *depth = node->inputs[1], *values = node->inputs[2];
     int64_t axis = nninfer_onnx_int(node, "axis", -1);
-    if (!depth->data || !values->data)
-        return nninfer_onnx_unsupported(node, "a depth or values that depend on the data");
+    if (!depth->data)
+        return nninfer_onnx_unsupported(node, "a depth that depends on the data");
     int64_t count = depth->count == 1 ? nninfer_get_integer(depth->type, depth->data, 0) : 0;
     if (count < 1 || values->count != 2)
         return nninfer_graph_fail(graph, "it takes a depth above 0 and two values");
@@ -139,10 +146,9 @@ static const nninfer_value *map_one_hot(nninfer_onnx_node *node) {
         const nninfer_value *from_end = add_matches(node, add_count(graph, -count, count), axis);
         hot = add_binary(graph, "or", hot, from_end);
     }
-    const nninfer_shape scalar = {0};
-    const char *second = (const char *)values->data + nninfer_type_size(values->type);
-    const nninfer_value *off = nninfer_add_constant(graph, values->type, &scalar, values->data);
-    const nninfer_value *on = nninfer_add_constant(graph, values->type, &scalar, second);
+    values = add_reshape(graph, values, &(nninfer_shape){1, {2}});
+    const nninfer_value *off = add_binary(graph, "gather", values, add_int64(graph, 0));
+    const nninfer_value *on = add_binary(graph, "gather", values, add_int64(graph, 1));
     return nninfer_add_node(graph, "where", NNINFER_INPUTS(hot, on, off), NULL);
 }
 
@@ -171,7 +177,7 @@ const nninfer_onnx_operator gather_onnx[] = {
     {"Gather", map_gather, .inputs = 2, .since = 1, .note = "an index out of range fails the run"},
     {"GatherND", map_gather_nd, .inputs = 2,
      .note = "no batch_dims; indices for several axes at once must be constant"},
-    {"Imputer", map_imputer, .domain = NNINFER_ONNX_ML, .note = "float32"},
+    {"Imputer", map_imputer, .domain = NNINFER_ONNX_ML},
     {"OneHot", map_one_hot, .inputs = 3},
     {"ArrayFeatureExtractor", map_array_feature_extractor, .inputs = 2, .domain = NNINFER_ONNX_ML},
     {"OneHotEncoder", map_one_hot_encoder, .domain = NNINFER_ONNX_ML,

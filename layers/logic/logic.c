@@ -1,5 +1,5 @@
 /* Comparisons, boolean operators, selection and casts. */
-#include "layers/common/nodes.h"
+#include "layers/common/onnx.h"
 #include "layers/common/pair.h"
 
 #include <math.h>
@@ -50,12 +50,20 @@ static const nninfer_value *sample_bits(nninfer_graph *graph, const nninfer_valu
     BINARY(NAME, about, test, .infer = infer_boolean, .sample = sample_##NAME, \
            .onnx = NNINFER_ONNX({onnx_name, .inputs = 2}))
 
+/* Integers are compared as integers, since float32 cannot tell large ones apart. */
+static const nninfer_value *exceeds(nninfer_graph *graph, const nninfer_value *x, float threshold) {
+    if (x->type == NNINFER_FLOAT32 || !(fabsf(threshold) < 0x1p63F)) {
+        x = add_cast(graph, x, NNINFER_FLOAT32);
+        return add_binary(graph, "greater", x, nninfer_add_scalar(graph, threshold));
+    }
+    x = add_cast(graph, x, NNINFER_INT64);
+    return add_binary(graph, "greater", x, add_int64(graph, (int64_t)floorf(threshold)));
+}
+
 static const nninfer_value *map_binarizer(nninfer_onnx_node *node) {
-    nninfer_graph *graph = node->graph;
-    const nninfer_value *x = add_cast(graph, node->inputs[0], NNINFER_FLOAT32);
-    const nninfer_value *threshold =
-        nninfer_add_scalar(graph, nninfer_onnx_float(node, "threshold", 0));
-    return add_cast(graph, add_binary(graph, "greater", x, threshold), node->inputs[0]->type);
+    const nninfer_value *x = node->inputs[0];
+    return add_cast(node->graph, exceeds(node->graph, x, nninfer_onnx_float(node, "threshold", 0)),
+                    x->type);
 }
 
 static const nninfer_value *map_is_nan(nninfer_onnx_node *node) {
@@ -173,8 +181,7 @@ static const nninfer_value *map_cast_to(nninfer_onnx_node *node, nninfer_type to
     /* These two concern 8-bit floats alone. */
     nninfer_onnx_has(node, "saturate");
     nninfer_onnx_has(node, "round_mode");
-    return node->inputs[0]->type == to ? node->inputs[0]
-                                       : add_cast(node->graph, node->inputs[0], to);
+    return add_onnx_cast(node->graph, node->inputs[0], to);
 }
 
 static const nninfer_value *map_cast(nninfer_onnx_node *node) {

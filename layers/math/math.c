@@ -21,7 +21,7 @@
     }
 
 /* Halves go to the even neighbour, whatever the host's rounding mode. */
-static double round_to_even(double x) { return isinf(x) ? x : x - remainder(x, 1); }
+static double round_to_even(double x) { return isinf(x) ? x : copysign(x - remainder(x, 1), x); }
 
 FUNCTION(exp, "Exp", "The exponential", exp(x), "nn_exp(x)", 17);
 FUNCTION(log, "Log", "The natural logarithm", log(x), "nn_log(x)", 28);

@@ -84,6 +84,8 @@ const nninfer_value *normalize_map_batch_norm(nninfer_onnx_node *node) {
     float epsilon = nninfer_onnx_float(node, "epsilon", 1e-5F);
     if (nninfer_onnx_int(node, "training_mode", 0))
         return nninfer_onnx_unsupported(node, "training_mode = 1");
+    if (node->opset < 14 && node->output_count > 1) /* that is how these opsets say it */
+        return nninfer_onnx_unsupported(node, "the further outputs of training mode");
     const nninfer_value *inputs[NORM_VARIANCE + 1] = {node->inputs[NORM_X]};
     const nninfer_shape *whole = &inputs[NORM_X]->shape;
     for (size_t i = NORM_WEIGHT; i <= NORM_VARIANCE; i++) {

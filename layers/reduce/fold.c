@@ -241,8 +241,7 @@ FOLD(reduce_min, "The smallest over axes", SMALLER, PLAIN, AS_IS, {"ReduceMin", 
 FOLD(reduce_l1, "The sum of magnitudes over axes", ADD, MAGNITUDE, AS_IS, {"ReduceL1", reduce_map});
 FOLD(reduce_l2, "The Euclidean norm over axes", ADD, SQUARE, ROOT, {"ReduceL2", reduce_map},
      {"LpNormalization", reduce_map_lp_normalization},
-     {"Normalizer", reduce_map_normalizer, .domain = NNINFER_ONNX_ML,
-      .note = "MAX divides by the largest magnitude, as scikit-learn does"});
+     {"Normalizer", reduce_map_normalizer, .domain = NNINFER_ONNX_ML});
 FOLD(reduce_sum_square, "The sum of squares over axes", ADD, SQUARE, AS_IS,
      {"ReduceSumSquare", reduce_map});
 FOLD(reduce_log_sum_exp, "The logarithm of the sum of exponentials over axes", LOG_ADD_EXP, PLAIN,

@@ -3,7 +3,6 @@
 #include "layers/reduce/reduce.h"
 #include "layers/shape/reshape.h"
 
-#include <float.h>
 #include <string.h>
 
 static const nninfer_value *add_reduce(nninfer_graph *graph, const char *type,
@@ -49,13 +48,14 @@ const nninfer_value *reduce_map_arg(nninfer_onnx_node *node) {
                          {"last", nninfer_onnx_int(node, "select_last_index", 0) != 0}));
 }
 
-/* The floor under the norm keeps a vector of zeros as it is. */
+/* Where the norm is 0, the elements stay as they are. */
 static const nninfer_value *divide_by_norm(nninfer_graph *graph, const nninfer_value *x,
-                                           const char *type, const nninfer_value *terms,
-                                           int64_t axis) {
-    const nninfer_value *norm = add_reduce(graph, type, terms, (nninfer_onnx_list){&axis, 1}, true);
-    norm = add_binary(graph, "max", norm, nninfer_add_scalar(graph, FLT_MIN));
-    return add_binary(graph, "div", x, norm);
+                                           const char *type, int64_t axis) {
+    const nninfer_value *norm = add_reduce(graph, type, x, (nninfer_onnx_list){&axis, 1}, true);
+    const nninfer_value *none = add_binary(graph, "equal", norm, nninfer_add_scalar(graph, 0));
+    const nninfer_value *one = nninfer_add_scalar(graph, 1);
+    return add_binary(graph, "div", x,
+                      nninfer_add_node(graph, "where", NNINFER_INPUTS(none, one, norm), NULL));
 }
 
 const nninfer_value *reduce_map_normalizer(nninfer_onnx_node *node) {
@@ -63,16 +63,15 @@ const nninfer_value *reduce_map_normalizer(nninfer_onnx_node *node) {
     const char *norm = nninfer_onnx_string(node, "norm", "MAX");
     const nninfer_value *x = add_cast(graph, node->inputs[0], NNINFER_FLOAT32);
     if (!strcmp(norm, "MAX"))
-        return divide_by_norm(graph, x, "reduce_max", add_unary(graph, "abs", x), -1);
+        return divide_by_norm(graph, x, "reduce_max", -1);
     if (strcmp(norm, "L1") != 0 && strcmp(norm, "L2") != 0)
         return nninfer_onnx_unsupported(node, "norm = %s", norm);
-    return divide_by_norm(graph, x, strcmp(norm, "L1") ? "reduce_l2" : "reduce_l1", x, -1);
+    return divide_by_norm(graph, x, strcmp(norm, "L1") ? "reduce_l2" : "reduce_l1", -1);
 }
 
 const nninfer_value *reduce_map_lp_normalization(nninfer_onnx_node *node) {
     int64_t p = nninfer_onnx_int(node, "p", 2), axis = nninfer_onnx_int(node, "axis", -1);
     if (p != 1 && p != 2)
         return nninfer_graph_fail(node->graph, "p must be 1 or 2");
-    const nninfer_value *x = node->inputs[0];
-    return divide_by_norm(node->graph, x, p == 1 ? "reduce_l1" : "reduce_l2", x, axis);
+    return divide_by_norm(node->graph, node->inputs[0], p == 1 ? "reduce_l1" : "reduce_l2", axis);
 }

@@ -61,8 +61,9 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
                    nninfer_macros *macros) {
     nninfer_define_int(macros, "TERMS", terms_of(node));
     nninfer_define_int(macros, "STEP", step_of(node));
-    nninfer_define(macros, "SUM_TYPE", "%s",
-                   node->output->type == NNINFER_FLOAT32 ? "float" : "ulong");
+    bool reals = node->output->type == NNINFER_FLOAT32;
+    nninfer_define(macros, "SUM_TYPE", "%s", reals ? "float" : "ulong");
+    nninfer_define_int(macros, "CARRIES", reals && terms_of(node) > 64);
 }
 
 static int pass_axis(const nninfer_node *node, size_t input, int axis) {

@@ -3,12 +3,16 @@
 STAGE {
     FOR_EACH_ELEMENT (row, line, OUT_SIZE / TERMS) {
         const int first = line / STEP * (STEP * TERMS) + line % STEP;
-        SUM_TYPE sum = 0;
+        SUM_TYPE sum = 0, carried = 0;
         for (int k = 0; k < TERMS; k++) {
             const int i = first + (ATTR_REVERSE ? TERMS - 1 - k : k) * STEP;
             const SUM_TYPE before = sum;
             sum += (SUM_TYPE)IN(0, row)[i];
-            STORE(row, i, (IN0_TYPE)(ATTR_EXCLUSIVE ? before : sum));
+            STORE(row, i, (IN0_TYPE)(carried + (ATTR_EXCLUSIVE ? before : sum)));
+#if CARRIES
+            if (k % 64 == 63)
+                NN_CARRY(float, carried, sum);
+#endif
         }
     }
 }

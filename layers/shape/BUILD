@@ -7,4 +7,5 @@ nninfer_layer(
         "features.h",
         "reshape.h",
     ],
+    deps = ["//layers/common"],
 )

@@ -46,27 +46,45 @@ static const nninfer_value *map_constant_of_shape(nninfer_onnx_node *node) {
     return result;
 }
 
+/* The length of a range of integers, whose ends may be further apart than an int64 can say. */
+static double whole_length(int64_t start, int64_t limit, int64_t step) {
+    if (step > 0 ? limit <= start : limit >= start)
+        return 0;
+    uint64_t sign = step > 0 ? 1 : UINT64_MAX;
+    uint64_t further = (sign * ((uint64_t)limit - (uint64_t)start) - 1) / (sign * (uint64_t)step);
+    return (double)further + 1;
+}
+
 static const nninfer_value *map_range(nninfer_onnx_node *node) {
+    enum { START, LIMIT, STEP };
     nninfer_type type = node->inputs[0]->type;
-    double bounds[3];
-    for (size_t i = 0; i < 3; i++) {
+    double reals[3];
+    int64_t wholes[3];
+    for (size_t i = START; i <= STEP; i++) {
         const nninfer_value *bound = node->inputs[i];
         if (!bound->data)
             return nninfer_onnx_unsupported(node, "bounds that depend on the data");
         if (bound->count != 1 || bound->type != type)
             return nninfer_graph_fail(node->graph, "it takes three numbers of one type");
-        bounds[i] = nninfer_get_real(type, bound->data, 0);
-        if (type == NNINFER_INT64 && fabs(bounds[i]) >= 0x1p52)
-            return nninfer_onnx_unsupported(node, "bounds beyond 2^52");
+        reals[i] = nninfer_get_real(type, bound->data, 0);
+        wholes[i] = nninfer_get_integer(type, bound->data, 0);
     }
-    double length = ceil((bounds[1] - bounds[0]) / bounds[2]);
-    if (bounds[2] == 0 || !(length <= INT32_MAX))
+    double length = INFINITY;
+    if (reals[STEP] != 0)
+        length = type == NNINFER_FLOAT32 ? ceil((reals[LIMIT] - reals[START]) / reals[STEP])
+                                         : whole_length(wholes[START], wholes[LIMIT], wholes[STEP]);
+    if (!(length <= INT32_MAX))
         return nninfer_graph_fail(node->graph, "the range is endless or too long");
     void *data = NULL;
     const nninfer_value *result = nninfer_add_blank(
         node->graph, type, &(nninfer_shape){1, {(int64_t)fmax(length, 0)}}, &data);
-    for (int64_t i = 0; result && i < result->count; i++)
-        nninfer_set_real(type, data, i, bounds[0] + (double)i * bounds[2]);
+    for (int64_t i = 0; result && i < result->count; i++) {
+        uint64_t whole = (uint64_t)wholes[START] + (uint64_t)i * (uint64_t)wholes[STEP];
+        if (type == NNINFER_FLOAT32)
+            nninfer_set_real(type, data, i, reals[START] + (double)i * reals[STEP]);
+        else
+            nninfer_set_integer(type, data, i, (int64_t)whole);
+    }
     return result;
 }
 

@@ -1,6 +1,8 @@
 /* ONNX operators that pass their input on, at most under another shape. */
 #include "layers/shape/onnx.h"
 
+#include "layers/common/onnx.h"
+
 static const nninfer_value *map_identity(nninfer_onnx_node *node) { return node->inputs[0]; }
 
 static const nninfer_value *map_dropout(nninfer_onnx_node *node) {
@@ -10,6 +12,8 @@ static const nninfer_value *map_dropout(nninfer_onnx_node *node) {
     if (training && (!training->data || training->count != 1 ||
                      nninfer_get_integer(training->type, training->data, 0)))
         return nninfer_onnx_unsupported(node, "training mode");
+    if (node->opset >= 12 && nninfer_onnx_needs(node, 1))
+        nninfer_onnx_set_output(node, 1, add_trues(node->graph, &node->inputs[0]->shape));
     return node->inputs[0];
 }
 
@@ -47,9 +51,10 @@ static const nninfer_value *map_squeeze(nninfer_onnx_node *node) {
     bool listed[NNINFER_MAX_RANK] = {0};
     for (size_t i = 0; i < axes.length; i++)
         listed[nninfer_onnx_axis(node, from->rank, axes.items[i])] = true;
+    bool given = axes.length || nninfer_onnx_input(node, 1); /* an empty input lists no axis */
     nninfer_shape shape = {0};
     for (int axis = 0; axis < from->rank; axis++)
-        if (axes.length ? !listed[axis] : from->dims[axis] != 1)
+        if (given ? !listed[axis] : from->dims[axis] != 1)
             shape.dims[shape.rank++] = from->dims[axis];
     return add_reshape(node->graph, node->inputs[0], &shape);
 }
@@ -73,7 +78,7 @@ static const nninfer_value *map_unsqueeze(nninfer_onnx_node *node) {
 
 const nninfer_onnx_operator shape_onnx_views[] = {
     {"Identity", map_identity, .since = 1},
-    {"Dropout", map_dropout, .note = "not in training mode, and without its mask"},
+    {"Dropout", map_dropout, .note = "not in training mode; its mask from opset 12"},
     {"Reshape", map_reshape, .inputs = 2, .since = 5},
     {"Flatten", map_flatten, .since = 1},
     {"Squeeze", map_squeeze, .since = 1},

@@ -1,4 +1,6 @@
 /* The ONNX operators that slide a window or pad. Their images are [batch, channels, ...]. */
+#include "layers/common/onnx.h"
+#include "layers/shape/reshape.h"
 #include "layers/spatial/spatial.h"
 
 #include <string.h>
@@ -64,8 +66,11 @@ static const nninfer_value *map_pool(nninfer_onnx_node *node) {
     static const char *const types[][2] = {{"max_pool1d", "max_pool2d"},
                                            {"avg_pool1d", "avg_pool2d"}};
     bool averages = node->type == &avg_pool2d_type;
+    /* Under VALID, the formulas for both modes give the same size. */
+    bool rounds_up = nninfer_onnx_int(node, "ceil_mode", 0) &&
+                     strcmp(nninfer_onnx_string(node, "auto_pad", ""), "VALID") != 0;
     nninfer_setting settings[POOL_COUNT_INCLUDE_PAD + 2] = {
-        [POOL_CEIL_MODE] = {"ceil_mode", nninfer_onnx_int(node, "ceil_mode", 0) != 0}};
+        [POOL_CEIL_MODE] = {"ceil_mode", rounds_up}};
     if (averages)
         settings[POOL_COUNT_INCLUDE_PAD] = (nninfer_setting){
             "count_include_pad", .number = nninfer_onnx_int(node, "count_include_pad", 0) != 0};
@@ -87,6 +92,29 @@ static const nninfer_value *map_global_pool(nninfer_onnx_node *node) {
         NNINFER_SETTINGS({"axes", .list = axes, .length = (size_t)rank - 2}, {"keepdims", 1}));
 }
 
+static const nninfer_value *add_pad(nninfer_graph *graph, const nninfer_value *x,
+                                    const int64_t *pads, int mode, double value) {
+    size_t length = x ? 2 * (size_t)x->shape.rank : 0;
+    return nninfer_add_node(graph, "pad", &x, 1,
+                            NNINFER_SETTINGS({"pads", .list = pads, .length = length},
+                                             {"mode", mode}, {"value", value}));
+}
+
+/* A fill that the layer's attribute cannot hold goes in afterwards, wherever padding was put. */
+static const nninfer_value *fill_padding(nninfer_graph *graph, const nninfer_value *x,
+                                         const int64_t *pads, const nninfer_value *fill) {
+    double value = 0;
+    if (is_scalar(fill, &value) && fill->type == x->type && pad_takes_value(x->type, value))
+        return add_pad(graph, x, pads, PAD_CONSTANT, value);
+    nninfer_shape moved = x->shape;
+    for (int axis = 0; axis < moved.rank; axis++)
+        moved.dims[axis] = pads[axis] || pads[moved.rank + axis] ? moved.dims[axis] : 1;
+    const nninfer_value *inside = add_pad(graph, add_trues(graph, &moved), pads, PAD_CONSTANT, 0);
+    const nninfer_value *padded = add_pad(graph, x, pads, PAD_CONSTANT, 0);
+    fill = add_reshape(graph, fill, &(nninfer_shape){0});
+    return nninfer_add_node(graph, "where", NNINFER_INPUTS(inside, padded, fill), NULL);
+}
+
 static const nninfer_value *map_pad(nninfer_onnx_node *node) {
     int rank = node->inputs[0]->shape.rank, mode = 0;
     const char *name = nninfer_onnx_string(node, "mode", "constant");
@@ -95,12 +123,11 @@ static const nninfer_value *map_pad(nninfer_onnx_node *node) {
         mode++;
     if (!modes[mode])
         return nninfer_onnx_unsupported(node, "mode = %s", name);
-    double value = nninfer_onnx_float(node, "value", 0);
-    const nninfer_value *constant = nninfer_onnx_input(node, 2);
-    if (constant && (!constant->data || constant->count > 1))
-        return nninfer_onnx_unsupported(node, "a value that is not one constant");
-    if (constant && constant->count)
-        value = nninfer_get_real(constant->type, constant->data, 0);
+    const nninfer_value *fill = nninfer_onnx_constant(node, "value");
+    fill = fill ? add_onnx_cast(node->graph, fill, node->inputs[0]->type)
+                : nninfer_onnx_input(node, 2);
+    if (fill && fill->count > 1)
+        return nninfer_graph_fail(node->graph, "its value is not one number");
 
     nninfer_onnx_list given = nninfer_onnx_ints(node, "pads", 1);
     nninfer_onnx_list axes = nninfer_onnx_ints(node, NULL, 3);
@@ -113,9 +140,9 @@ static const nninfer_value *map_pad(nninfer_onnx_node *node) {
         pads[axis] = given.items[i];
         pads[rank + axis] = given.items[count + i];
     }
-    return nninfer_add_node(node->graph, "pad", node->inputs, 1,
-                            NNINFER_SETTINGS({"pads", .list = pads, .length = 2 * (size_t)rank},
-                                             {"mode", mode}, {"value", value}));
+    if (mode == PAD_CONSTANT && fill && fill->count)
+        return fill_padding(node->graph, node->inputs[0], pads, fill);
+    return add_pad(node->graph, node->inputs[0], pads, mode, 0);
 }
 
 const nninfer_onnx_operator conv_onnx[] = {
@@ -136,6 +163,6 @@ const nninfer_onnx_operator avg_pool_onnx[] = {
 };
 
 const nninfer_onnx_operator pad_onnx[] = {
-    {"Pad", map_pad, .since = 2, .note = "constant pads and value"},
+    {"Pad", map_pad, .since = 2, .note = "constant pads"},
     {0},
 };

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An axis is cropped first, and what is kept is then padded. */
+/* An axis is cropped first, and what is kept is then padded. A crop that is longer than the axis
+ * goes on into the other end's padding. */
 typedef struct {
     int64_t before, first, size;
 } padded_axis;
@@ -22,12 +23,19 @@ int64_t pad_amount(const nninfer_node *node, int axis, int end) {
 static padded_axis axis_of(const nninfer_node *node, int axis) {
     int64_t before = pad_amount(node, axis, 0), after = pad_amount(node, axis, 1);
     int64_t first = nninfer_max(0, -before);
-    return (padded_axis){nninfer_max(0, before), first,
-                         node->inputs[0]->shape.dims[axis] - first + nninfer_min(0, after)};
+    int64_t size = node->inputs[0]->shape.dims[axis] - first + nninfer_min(0, after);
+    return (padded_axis){nninfer_max(0, before), first, nninfer_max(0, size)};
 }
 
 static int pass_axis(const nninfer_node *node, size_t input, int axis) {
     return pad_amount(node, axis, 0) || pad_amount(node, axis, 1) ? -1 : axis;
+}
+
+bool pad_takes_value(nninfer_type type, double value) {
+    if (type == NNINFER_FLOAT32)
+        return !isnan(value);
+    return type == NNINFER_BOOL ? value == 0 || value == 1
+                                : value == trunc(value) && fabs(value) <= 0x1p24;
 }
 
 static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
@@ -37,17 +45,15 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
         return nninfer_fail(NNINFER_ERROR_MODEL,
                             "pads has %zu numbers, but needs two for each of the last axes of %s",
                             length, nninfer_shape_text(shape).text);
-    if (*type != NNINFER_FLOAT32 &&
-        (value != trunc(value) ||
-         (*type == NNINFER_BOOL ? value < 0 || value > 1 : fabs(value) > 0x1p24)))
+    if (!pad_takes_value(*type, value))
         return nninfer_fail(NNINFER_ERROR_MODEL, "pad cannot fill %s with %g",
                             nninfer_type_name(*type), value);
     for (int axis = 0; axis < shape->rank; axis++) {
         bool copies = node->settings[PAD_MODE].number != PAD_CONSTANT;
-        if (axis_of(node, axis).size < (copies && pass_axis(node, 0, axis) < 0))
+        shape->dims[axis] += pad_amount(node, axis, 0) + pad_amount(node, axis, 1);
+        if (shape->dims[axis] < 0 || (copies && shape->dims[axis] && !axis_of(node, axis).size))
             return nninfer_fail(NNINFER_ERROR_MODEL, "pads leaves nothing of axis %d of %s", axis,
                                 nninfer_shape_text(&node->inputs[0]->shape).text);
-        shape->dims[axis] += pad_amount(node, axis, 0) + pad_amount(node, axis, 1);
     }
     return NNINFER_OK;
 }

@@ -1,6 +1,7 @@
 // Pooling with the channels last, a vector of them at a time.
 
 #define LINE_VECTORS CEIL_DIV(OUT_WIDTH, VECTOR)
+#define CARRIES (AVERAGE && TAPS > 64)
 
 STAGE {
     FOR_EACH_ELEMENT (row, index, OUT_SIZE / OUT_WIDTH * LINE_VECTORS) {
@@ -8,7 +9,7 @@ STAGE {
         const int column = (uint)index % LINE_VECTORS * VECTOR;
         const int lanes = LANES_LEFT(OUT_WIDTH, column);
         const floatv nothing = AVERAGE ? 0 : -INFINITY;
-        floatv result = nothing;
+        floatv result = nothing, carried = 0.0f;
         int count = 0;
 #pragma unroll 9
         for (uint tap = 0; tap < TAPS; tap++) {
@@ -18,13 +19,18 @@ STAGE {
 #if AVERAGE
             result += x;
             count += ATTR_COUNT_INCLUDE_PAD ? TAP_INSIDE_PADDING(line, tap) : inside;
+            if (CARRIES && tap % 64 == 63)
+                NN_CARRY(floatv, carried, result);
 #else
             result = x > result || x != x ? x : result;
 #endif
         }
+        if (CARRIES)
+            result += carried;
         STORE_VECTOR(row, line * OUT_WIDTH + column, AVERAGE ? result / (float)count : result,
                      lanes);
     }
 }
 
 #undef LINE_VECTORS
+#undef CARRIES

@@ -17,6 +17,9 @@ enum { PAD_CONSTANT, PAD_REFLECT, PAD_EDGE, PAD_WRAP };
 /* pad.c: what is added at one end of an axis of the input; `end` is 0 for its start. */
 int64_t pad_amount(const nninfer_node *node, int axis, int end);
 
+/* Whether the attribute `value` can stand for this element of the type. */
+bool pad_takes_value(nninfer_type type, double value);
+
 /* layout.c */
 const nninfer_value *spatial_put_channels_last(nninfer_graph *graph, const nninfer_node *node);
 

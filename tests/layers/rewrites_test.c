@@ -31,7 +31,7 @@ static const struct {
     /* Nor if a jump would show that it rounds differently. */
     {"d = MatMul x,w; k f32[2] 9.25 10; a = Div d,k; y = Floor a; out y", "dense div floor", "1 1"},
     {"d = MatMul x,w; k f32[2] 9.25 10; a = Div d,k; b = Neg a; y = Cast b to=7; out y",
-     "dense div neg cast", "-1 -1"},
+     "dense div neg equal where cast", "-1 -1"},
     {"a = Div x,q; k f32[3] 3 3 3; b = Div a,k; d = MatMul b,w; y = Less d,p; out y",
      "div div dense less", "1 0"},
     {"d = MatMul x,w; a = Div d,p; b = Add a,p; y = Floor b; out y", "dense floor", "6 -7"},
@@ -87,7 +87,7 @@ static const struct {
     /* What does nothing, or has a cheaper spelling. */
     {"a = ml.Scaler x; e f32[1,0]; b = Concat a,e axis=1; c = Concat b axis=0; d = Pow c,one; "
      "z f32[] 0; y = Clip d,z; out y",
-     "relu", "0 0.25 2"},
+     "min relu", "0 0.25 2"},
 };
 
 START_TEST(rewrites_keep_the_values) {

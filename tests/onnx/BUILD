@@ -42,6 +42,7 @@ c_library(
         "file_test",
         "operators_test",
         "rows_test",
+        "specification_test",
     ]
 ]
 

@@ -31,7 +31,7 @@ END_TEST
 START_TEST(other_types_load_only_to_be_cast) {
     assert_model("in x f32[2]; typed w f64[2] 0.25 8; c = Cast w to=1; y = Mul x,c; out y", "4 2",
                  "1 16");
-    ASSERT_FAILS(try_load(write_onnx("in x f32[2]; typed w f64[2]; c = Cast w to=7; out c")),
+    ASSERT_FAILS(try_load(write_onnx("in x f32[2]; typed w f64[2]; c = Neg w; out c")),
                  NNINFER_ERROR_MODEL, "the type float64 is not supported (tensor 'w')");
 }
 END_TEST
@@ -170,7 +170,7 @@ static const struct {
     {"i i64[] 2; y = Gather x,i axis=1", "out of range: 2 on an axis of 2"},
     {"s i64[2] 100000 100000; y = ConstantOfShape s", "more than 1073741824 elements"},
     {"s = Cast x to=7; y = Reshape x,s", "Reshape with an input 1 that depends on the data"},
-    {"y,mask = Dropout x; out mask", "the output 'mask' of Dropout is not supported"},
+    {"opset 10; y,mask = Dropout x; out mask", "the output 'mask' of Dropout is not supported"},
     {"opset 6; y = Add x,x", "Add is not supported at opset 6"},
     {"opset 26; y = Relu x", "opset 26 is not supported"},
 };

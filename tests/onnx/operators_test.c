@@ -49,7 +49,7 @@ static const struct {
      2, "-5000000000 -6000000000 1 2 | 1 1 1 0 | -4 1 3 4", "-5000000000 2 | 1 0 | -1 3 | 1 0"},
     {"in x f32[n,2]; a = ml.Normalizer x norm=L1; b = ml.Normalizer x norm=L2;"
      "c = ml.Normalizer x norm=MAX; d = LpNormalization x; out a b c d",
-     2, "3 -4 0 0", "0.428571 -0.571429 0 0 | 0.6 -0.8 0 0 | 0.75 -1 0 0 | 0.6 -0.8 0 0"},
+     2, "3 -4 0 0", "0.428571 -0.571429 0 0 | 0.6 -0.8 0 0 | 1 -1.333333 0 0 | 0.6 -0.8 0 0"},
     /* Long ones, of x times 1 to 198: over neighbours that start off a vector, and over strides. */
     {"opset 18; in x f32[n,1,1,1]; w f32[2,3,33]; p = Mul x,w; k i64[2] 2 3; a = ReduceSum p,k;"
      "m i64[2] 1 3; b = ReduceMax p,m; c = ReduceLogSumExp p,k; out a b c",

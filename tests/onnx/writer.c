@@ -50,16 +50,24 @@ static void *new_message(const ProtobufCMessageDescriptor *descriptor) {
 
 static int64_t integer(const char *text) { return strtoll(text, NULL, 10); }
 
+/* An integer in plain digits is read exactly. */
+static void set_number(nninfer_type type, void *data, size_t index, const char *text) {
+    if (type == NNINFER_INT64 && !text[strspn(text, "-0123456789")])
+        nninfer_set_integer(type, data, (int64_t)index, integer(text));
+    else
+        nninfer_set_real(type, data, (int64_t)index, strtod(text, NULL));
+}
+
 /* The four types of a graph come first, in its order. */
 static size_t type_index(const char *name) {
-    static const char *const names[] = {"f32", "i64", "i32", "bool", "f64"};
+    static const char *const names[] = {"f32", "i64", "i32", "bool", "u8", "u32", "u64", "f64"};
     size_t index = 0;
     while (index + 1 < COUNT_OF(names) && strcmp(names[index], name) != 0)
         index++;
     return index;
 }
 
-static const int type_codes[] = {1, 7, 6, 9, 11};
+static const int type_codes[] = {1, 7, 6, 9, 2, 12, 13, 11};
 
 static void add_input(NnOnnx__Graph *graph, char *name, const char *type) {
     words parts = split(type, "[],");
@@ -84,15 +92,17 @@ static void add_entry(NnOnnx__Tensor *tensor, char *key, char *value) {
     entry->value = value;
 }
 
-static void add_typed(NnOnnx__Tensor *tensor, size_t type, double value) {
-    if (type == NNINFER_FLOAT32)
-        APPEND(tensor, floats, (float)value);
-    else if (type == NNINFER_INT64)
-        APPEND(tensor, int64s, (int64_t)value);
-    else if (type <= NNINFER_BOOL)
-        APPEND(tensor, int32s, (int32_t)value);
+static void add_typed(NnOnnx__Tensor *tensor, const char *text) {
+    if (tensor->type == 1)
+        APPEND(tensor, floats, strtof(text, NULL));
+    else if (tensor->type == 7)
+        APPEND(tensor, int64s, integer(text));
+    else if (tensor->type == 11)
+        APPEND(tensor, doubles, strtod(text, NULL));
+    else if (tensor->type > 11)
+        APPEND(tensor, uint64s, strtoull(text, NULL, 10));
     else
-        APPEND(tensor, doubles, value);
+        APPEND(tensor, int32s, (int32_t)integer(text));
 }
 
 /* `word` is the name, the type and the values. */
@@ -116,11 +126,12 @@ static void add_weight(NnOnnx__Graph *graph, const char *form, char **word, size
             ((ProtobufCBinaryData){count * nninfer_type_size((nninfer_type)type),
                                    test_alloc(count + 1, sizeof(int64_t))}));
     for (size_t i = 0; i < count; i++) {
-        double value = length > 2 ? strtod(word[2 + i], NULL) : (double)i + 1;
-        if (tensor->has_raw)
-            nninfer_set_real((nninfer_type)type, tensor->raw.data, (int64_t)i, value);
+        if (!tensor->has_raw)
+            add_typed(tensor, length > 2 ? word[2 + i] : test_format("%zu", i + 1));
+        else if (length > 2)
+            set_number((nninfer_type)type, tensor->raw.data, i, word[2 + i]);
         else
-            add_typed(tensor, type, value);
+            nninfer_set_real((nninfer_type)type, tensor->raw.data, (int64_t)i, (double)i + 1);
     }
 }
 
@@ -231,7 +242,7 @@ static nninfer_status run(nninfer_model *model, const char *device, size_t rows,
         nninfer_output memory = allocate(nninfer_model_input(model, i), rows);
         ck_assert_uint_eq(values.count, rows * nninfer_model_input(model, i)->elements);
         for (size_t k = 0; k < values.count; k++)
-            nninfer_set_real(memory.type, memory.data, (int64_t)k, strtod(values.items[k], NULL));
+            set_number(memory.type, memory.data, k, values.items[k]);
         inputs[i] = (nninfer_input){memory.type, memory.data, memory.bytes};
     }
     for (size_t i = 0; i < nninfer_model_output_count(model); i++)
@@ -252,6 +263,16 @@ nninfer_status try_run(nninfer_model *model, const char *device, size_t rows, co
                test_alloc(nninfer_model_output_count(model), sizeof(nninfer_output)));
 }
 
+static bool is_right(const nninfer_output *output, int64_t index, const char *text) {
+    if (output->type != NNINFER_FLOAT32)
+        return nninfer_get_integer(output->type, output->data, index) == integer(text);
+    double got = nninfer_get_real(output->type, output->data, index), wanted = strtod(text, NULL);
+    if (!strcmp(text, "-0"))
+        return got == 0 && signbit(got);
+    return isfinite(wanted) ? fabs(got - wanted) <= 1e-5 * (1 + fabs(wanted))
+                            : got == wanted || (isnan(got) && isnan(wanted));
+}
+
 void assert_results(nninfer_model *model, const char *device, size_t rows, const char *inputs,
                     const char *expected) {
     nninfer_output *outputs = test_alloc(nninfer_model_output_count(model), sizeof *outputs);
@@ -264,12 +285,11 @@ void assert_results(nninfer_model *model, const char *device, size_t rows, const
         ck_assert_msg(values.count == rows * port->elements, "'%s' has %zu elements, not {%s}",
                       port->name, rows * port->elements, ports.items[i]);
         for (size_t k = 0; k < values.count; k++) {
-            double got = nninfer_get_real(port->type, outputs[i].data, (int64_t)k);
-            double wanted = strtod(values.items[k], NULL);
-            bool right = isfinite(wanted) ? fabs(got - wanted) <= 1e-5 * (1 + fabs(wanted))
-                                          : got == wanted || (isnan(got) && isnan(wanted));
-            ck_assert_msg(right, "on %s, element %zu of '%s' is %.9g in place of {%s}",
-                          device ? device : "OpenCL", k, port->name, got, ports.items[i]);
+            ck_assert_msg(is_right(&outputs[i], (int64_t)k, values.items[k]),
+                          "on %s, element %zu of '%s' is %.17g in place of {%s}",
+                          device ? device : "OpenCL", k, port->name,
+                          nninfer_get_real(port->type, outputs[i].data, (int64_t)k),
+                          ports.items[i]);
         }
     }
 }

@@ -4,7 +4,7 @@
  *   opset 12                       17 by default
  *   in x f32[batch,4]              also i64, i32, bool, f64; a size is a number, a name or ?
  *   w f32[2,2] 1 2 3 4             a weight as raw bytes; with no values, 1 2 3 ...
- *   typed w i64[2] 5 6             the same in the field for its type
+ *   typed w i64[2] 5 6             the same in the field for its type; also u8, u32, u64, f64
  *   strings w cat dog
  *   external w f32[2] FILE OFFSET
  *   a,b = Split x,_,w axis=1       _ is left out; ml.Scaler is of ai.onnx.ml; the node's name is

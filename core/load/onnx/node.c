@@ -90,10 +90,12 @@ const char *nninfer_onnx_string(nninfer_onnx_node *node, const char *name, const
 
 static const nninfer_value *read_tensor(nninfer_onnx_node *node, NnOnnx__Tensor *tensor) {
     const nn_onnx_name *output = inner(node)->step->outputs[0];
-    bool as_float = node->input_count == 0 && output && output->float_casts == output->readers;
-    if (!nn_onnx_readable(tensor->type, as_float))
+    int64_t cast_to = node->input_count == 0 && output ? output->cast_to : 0;
+    nninfer_type type = NNINFER_FLOAT32;
+    if (!nn_onnx_constant_type(tensor->type, cast_to, &type))
         return nninfer_onnx_unsupported(node, "the type %s", nn_onnx_type_name(tensor->type));
-    return nn_onnx_tensor_read(node->graph, tensor, inner(node)->origin, inner(node)->runs_once);
+    return nn_onnx_tensor_read(node->graph, tensor, type, inner(node)->origin,
+                               inner(node)->runs_once);
 }
 
 static const nninfer_value *to_constant(nninfer_onnx_node *node, const NnOnnx__Attribute *from) {

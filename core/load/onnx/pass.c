@@ -162,7 +162,8 @@ static void map_step(nn_onnx_pass *pass, const nn_onnx_step *step, bool runs_onc
 
 static void read_initializer(nn_onnx_pass *pass, const nn_onnx_name *name) {
     nn_onnx_binding *binding = &pass->bindings[name->id];
-    if (!nn_onnx_readable(name->initializer->type, name->float_casts == name->readers)) {
+    nninfer_type type = NNINFER_FLOAT32;
+    if (!nn_onnx_constant_type(name->initializer->type, name->cast_to, &type)) {
         nn_onnx_problem_add(&pass->problems, pass->graph, "tensor", name->name,
                             "the type %s is not supported",
                             nn_onnx_type_name(name->initializer->type));
@@ -170,7 +171,7 @@ static void read_initializer(nn_onnx_pass *pass, const nn_onnx_name *name) {
         return;
     }
     binding->value =
-        nn_onnx_tensor_read(pass->graph, name->initializer, &pass->source->origin, true);
+        nn_onnx_tensor_read(pass->graph, name->initializer, type, &pass->source->origin, true);
     if (!binding->value)
         nn_error_context("the tensor '%s'", name->name);
 }

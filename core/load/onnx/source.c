@@ -157,12 +157,13 @@ static nninfer_status list_outputs(nn_onnx_source *source, const char *const *re
 
 /* ---- The nodes that the outputs need ---- */
 
-static bool casts_to_float(const NnOnnx__Node *node) {
-    bool to_float = false;
-    for (size_t i = 0; i < node->n_attributes; i++)
-        to_float |= !strcmp(node->attributes[i]->name, "to") &&
-                    node->attributes[i]->integer == NN_ONNX_FLOAT32;
-    return to_float && !strcmp(node->op_type, "Cast") && !*nn_onnx_domain(node->domain);
+/* The type that a Cast gives, and 0 for any other node. */
+static int64_t cast_type(const NnOnnx__Node *node) {
+    bool casts = !strcmp(node->op_type, "Cast") && !*nn_onnx_domain(node->domain);
+    for (size_t i = 0; casts && i < node->n_attributes; i++)
+        if (!strcmp(node->attributes[i]->name, "to"))
+            return node->attributes[i]->integer;
+    return 0;
 }
 
 /* Marks the producer of `name` as needed, and adds it to the steps if it was not. */
@@ -181,12 +182,13 @@ static nninfer_status find_needed(nn_onnx_source *source) {
         const NnOnnx__Node *node = step->proto;
         NN_TRY(resolve(source, node->inputs, node->n_inputs, &step->inputs));
         NN_TRY(resolve(source, node->outputs, node->n_outputs, &step->outputs));
+        int64_t cast = cast_type(node);
         for (size_t k = 0; k < node->n_inputs; k++) {
             if (!step->inputs[k])
                 continue;
-            step->inputs[k]->readers++;
-            step->inputs[k]->float_casts += casts_to_float(node);
-            need(source, step->inputs[k]);
+            nn_onnx_name *input = step->inputs[k];
+            input->cast_to = !input->readers++ || input->cast_to == cast ? cast : 0;
+            need(source, input);
         }
     }
     return NNINFER_OK;

@@ -13,7 +13,7 @@ typedef struct nn_onnx_name {
     struct nn_onnx_step *producer;
     const NnOnnx__Port *optional; /* the input whose default the initializer is */
     size_t readers;               /* among the needed nodes and the requested outputs */
-    size_t float_casts;           /* those that only turn it into float32 */
+    int64_t cast_to;              /* the ONNX type that all of them cast it to, or else 0 */
 } nn_onnx_name;
 
 typedef struct nn_onnx_step {

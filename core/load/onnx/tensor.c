@@ -3,9 +3,11 @@
 #include "core/base/error.h"
 #include "nninfer/npy.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { INT32 = 6, INT64, BOOL = 9, DOUBLE = 11 };
+enum { INT32 = 6, INT64, BOOL = 9, DOUBLE = 11, UINT32, UINT64 };
 
 /* By their numbers in the ONNX standard. Those with no size cannot be read. */
 static const struct {
@@ -25,8 +27,8 @@ static const struct {
     {"bool", 1, NNINFER_NUMBER_BOOL},
     {"float16", 2, NNINFER_NUMBER_FLOAT},
     {"float64", 8, NNINFER_NUMBER_FLOAT},
-    {"uint32"},
-    {"uint64"},
+    {"uint32", 4, NNINFER_NUMBER_UNSIGNED},
+    {"uint64", 8, NNINFER_NUMBER_UNSIGNED},
     {"complex64"},
     {"complex128"},
     {"bfloat16", 2, NNINFER_NUMBER_BFLOAT},
@@ -53,9 +55,11 @@ bool nn_onnx_port_type(const NnOnnx__Port *port, nninfer_type *type) {
            nn_onnx_element_type(port->type->tensor->element, type);
 }
 
-bool nn_onnx_readable(int64_t code, bool as_float) {
-    nninfer_type type = NNINFER_FLOAT32;
-    return nn_onnx_element_type(code, &type) || (as_float && is_listed(code) && types[code].bytes);
+bool nn_onnx_readable(int64_t code) { return is_listed(code) && types[code].bytes; }
+
+bool nn_onnx_constant_type(int64_t code, int64_t cast_to, nninfer_type *type) {
+    return nn_onnx_element_type(code, type) ||
+           (nn_onnx_readable(code) && nn_onnx_element_type(cast_to, type));
 }
 
 /* A block from malloc. */
@@ -84,20 +88,48 @@ static block find_elements(NnOnnx__Tensor *tensor, bool take) {
         FIELD(tensor->int64s, tensor->n_int64s);
     else if (tensor->type == DOUBLE)
         FIELD(tensor->doubles, tensor->n_doubles);
+    else if (tensor->type == UINT64)
+        FIELD(tensor->uint64s, tensor->n_uint64s);
     else
         FIELD(tensor->int32s, tensor->n_int32s);
     return found;
 }
 
-/* Outside `raw`, each element of a narrow type takes an int32. */
+/* Outside `raw`, each element of a narrow type takes an int32, and a uint32 takes a uint64. */
 static nninfer_status narrow(const NnOnnx__Tensor *tensor, size_t item_bytes, block *found) {
-    found->bytes = tensor->n_int32s * item_bytes;
+    bool wide = tensor->type == UINT32;
+    found->bytes = (wide ? tensor->n_uint64s : tensor->n_int32s) * item_bytes;
     unsigned char *bytes = found->data = malloc(found->bytes + 1);
     if (!bytes)
         return NN_OUT_OF_MEMORY();
-    for (size_t i = 0; i < found->bytes; i++)
-        bytes[i] =
-            (unsigned char)((uint32_t)tensor->int32s[i / item_bytes] >> 8 * (i % item_bytes));
+    for (size_t i = 0; i < found->bytes; i++) {
+        uint64_t item =
+            wide ? tensor->uint64s[i / item_bytes] : (uint32_t)tensor->int32s[i / item_bytes];
+        bytes[i] = (unsigned char)(item >> 8 * (i % item_bytes));
+    }
+    return NNINFER_OK;
+}
+
+/* One element as Cast converts it: an integer wraps, and a real is truncated or overflows. */
+static nninfer_status cast_element(nninfer_array array, const char *data, int64_t index,
+                                   nninfer_type type, void *result) {
+    if (array.kind == NNINFER_NUMBER_SIGNED || array.kind == NNINFER_NUMBER_UNSIGNED) {
+        int64_t whole = 0;
+        array.kind = array.item_bytes == sizeof whole ? NNINFER_NUMBER_SIGNED : array.kind;
+        NN_TRY(nninfer_array_read(&array, data, (size_t)index, 1, NNINFER_INT64, &whole));
+        nninfer_set_integer(type, result, index, whole);
+        return NNINFER_OK;
+    }
+    double real = 0;
+    float single = 0;
+    if (array.item_bytes == sizeof real) {
+        memcpy(&real, data + index * sizeof real, sizeof real);
+    } else {
+        NN_TRY(nninfer_array_read(&array, data, (size_t)index, 1, NNINFER_FLOAT32, &single));
+        real = single;
+    }
+    nninfer_set_real(type, result, index,
+                     isnan(real) && type != NNINFER_FLOAT32 ? -INFINITY : real);
     return NNINFER_OK;
 }
 
@@ -105,9 +137,12 @@ static const nninfer_value *convert(nninfer_graph *graph, const nninfer_array *a
                                     const void *data, nninfer_type type) {
     void *result = NULL;
     const nninfer_value *value = nninfer_add_blank(graph, type, &array->shape, &result);
-    if (value && value->count &&
-        nninfer_array_read(array, data, 0, (size_t)value->count, type, result))
-        return nninfer_graph_fail(graph, "%s", nninfer_error());
+    if (!value || !value->count ||
+        nninfer_array_read(array, data, 0, (size_t)value->count, type, result) == NNINFER_OK)
+        return value;
+    for (int64_t i = 0; i < value->count; i++) /* some element does not fit the type */
+        if (!nn_graph_check(graph, cast_element(*array, data, i, type, result)))
+            return NULL;
     return value;
 }
 
@@ -128,7 +163,8 @@ nninfer_status nn_onnx_tensor_elements(NnOnnx__Tensor *tensor, nn_onnx_origin *o
     if (tensor->is_external)
         NN_TRY(nn_onnx_read_external(tensor, origin, bytes));
     block found = {0};
-    bool widened = !tensor->raw.len && array->item_bytes < sizeof(int32_t);
+    bool widened =
+        !tensor->raw.len && (array->item_bytes < sizeof(int32_t) || tensor->type == UINT32);
     if (widened)
         NN_TRY(narrow(tensor, array->item_bytes, &found));
     else
@@ -144,16 +180,13 @@ nninfer_status nn_onnx_tensor_elements(NnOnnx__Tensor *tensor, nn_onnx_origin *o
 }
 
 const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *tensor,
-                                         nn_onnx_origin *origin, bool take) {
+                                         nninfer_type type, nn_onnx_origin *origin, bool take) {
     nn_onnx_elements found;
     if (graph->status ||
         !nn_graph_check(graph, nn_onnx_tensor_elements(tensor, origin, take, &found)))
         return NULL;
     if (take)
         nn_graph_budget(graph)->weight_bytes += (double)found.bytes;
-
-    nninfer_type type = NNINFER_FLOAT32;
-    (void)nn_onnx_element_type(tensor->type, &type);
     if (found.owned && nninfer_array_is_native(&found.array, type))
         return nn_graph_adopt(graph, type, &found.array.shape, found.data, found.owned);
     const nninfer_value *value = convert(graph, &found.array, found.data, type);

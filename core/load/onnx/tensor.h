@@ -26,8 +26,12 @@ bool nn_onnx_element_type(int64_t code, nninfer_type *type);
 bool nn_onnx_port_type(const NnOnnx__Port *port, nninfer_type *type);
 const char *nn_onnx_type_name(int64_t code);
 
-/* Whether nn_onnx_tensor_read takes the type. With `as_float`, any plain number will do. */
-bool nn_onnx_readable(int64_t code, bool as_float);
+/* Whether it is a plain number, which nn_onnx_tensor_elements takes. */
+bool nn_onnx_readable(int64_t code);
+
+/* The type of a stored tensor as a constant: its own, or else the one that all its readers cast it
+ * to. False if graphs have neither. */
+bool nn_onnx_constant_type(int64_t code, int64_t cast_to, nninfer_type *type);
 
 typedef struct {
     nninfer_array array;
@@ -40,11 +44,10 @@ typedef struct {
 nninfer_status nn_onnx_tensor_elements(NnOnnx__Tensor *tensor, nn_onnx_origin *origin, bool take,
                                        nn_onnx_elements *elements);
 
-/* The tensor as a constant; a type that graphs do not have becomes float32. With `take` the tensor
- * is left empty, and its memory becomes the constant's where the layout allows; it counts among the
- * model's weights. */
+/* The tensor as a constant of `type`. With `take` the tensor is left empty, and its memory becomes
+ * the constant's where the layout allows; it counts among the model's weights. */
 const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *tensor,
-                                         nn_onnx_origin *origin, bool take);
+                                         nninfer_type type, nn_onnx_origin *origin, bool take);
 
 /* external.c: reads `size` bytes from the file beside the model that the tensor names. They become
  * its raw data, so that no file is needed after the load. */
