@@ -96,7 +96,7 @@ def dense(g, x, units):
 
 @chain
 def folds_around_dense(g):
-    shape = (*g.pick((1,), (4,), (9,), (2, 3)), products.width(g))
+    shape = (*g.pick((1,), (4,), (9,), (2, 3), (150,)), products.width(g))
     centre, spread = g.pick(0, 0, 1, 3, 1e3, 1e6), g.pick(1, 1, 1e-3, 1e-6, 1e4)
     x = g.input((centre + spread * g.array(shape, F32, (*PLAIN, *PLAIN, "special"))).astype(F32))
     for _ in range(g.between(1, 2)):

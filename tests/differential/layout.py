@@ -119,7 +119,7 @@ def slice_(g, operator):
     for size in [x.shape[axis] for axis in axes or range(x.rank)]:
         step = g.pick(1, 2, 3, -1, -1, -2, g.pick(far, -far)) if stepped else 1
         low = g.pick(0, 1, size // 2, -size, -size - 2, -2, -far - 1)
-        high = g.pick(size, size - 1, size + 3, -1, far, far, g.between(-size, size))
+        high = g.pick(size, size - 1, size + 3, -1, far, far, g.between(-size - 2, size))
         lists["starts"].append(low if step > 0 else high)
         lists["ends"].append(high if step > 0 else low)
         lists["steps"].append(step)

@@ -8,7 +8,7 @@ WEIGHTS = (*PLAIN, *PLAIN, *FINITE, "special")
 
 
 def width(g):
-    return g.pick(1, 2, 3, 5, 8, 16, 19, 40)
+    return g.pick(64, 130) if g.chance(0.04) else g.pick(1, 2, 3, 5, 8, 16, 19, 40)
 
 
 @generates("MatMul")
@@ -111,7 +111,7 @@ def attention(g, operator):
 
     def part(count, positions, features, joined=False):
         shape = (positions, count * features) if joined else (count, positions, features)
-        return g.input(g.array((batch, *shape), F32, (*PLAIN, *PLAIN, *PLAIN, "wide", "equal")))
+        return g.input(g.array((batch, *shape), F32, (*PLAIN * 4, "wide", "equal", "special")))
 
     windows = {f"{side}_window_size": g.pick(None, None, 0, 2) for side in ("left", "right")}
     return g.add(

@@ -14,10 +14,12 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy starts its threads
 
+import control  # noqa: E402
 import trial  # noqa: E402
 
 ROOT = Path(__file__).resolve().parents[2]
 BROKEN = "broke the test"
+warnings.simplefilter("ignore")  # NumPy's, about the values that are awkward on purpose
 
 
 def claimed_operators():
@@ -27,7 +29,6 @@ def claimed_operators():
 
 
 def work(options, seeds, pipe):
-    warnings.simplefilter("ignore")
     for seed in seeds:
         try:
             pipe.send(trial.run(options, seed))
@@ -117,7 +118,7 @@ def parse_options():
 
 def main():
     options = parse_options()
-    seeds = (s for s in itertools.count(options.first) if options.only in (None, trial.subject(s)))
+    seeds = trial.seeds_of(options.only, options.first)
     faults = [f"{name} has no generator" for name in claimed_operators() - set(trial.OPERATORS)]
     results = []
     for result in outcomes(options, list(itertools.islice(seeds, options.count))):
@@ -129,7 +130,7 @@ def main():
     failed = sum(r.verdict in (trial.WRONG, trial.CRASHED, BROKEN) for r in results)
     if failed:
         faults.append(f"{failed} graphs failed; their cases are in {options.cases}")
-    faults += neglected(results)
+    faults += neglected(results) + control.missed_faults(options.program)
     for fault in faults:
         print(f"FAILED: {fault}")
     return 1 if faults else 0

@@ -123,6 +123,14 @@ def clip(call):
     return [np.minimum(raised, LARGEST if high is None else high)]
 
 
+@rule("Gelu", "Gelu is its formula, at full precision")
+def gelu(call):
+    x = call.inputs[0]
+    if call.get("approximate") == "tanh":
+        return [x / (1 + np.exp(-math.sqrt(8 / math.pi) * (x + 0.044715 * x**3)))]
+    return [x * np.vectorize(math.erfc, [float])(-x / math.sqrt(2)) / 2]
+
+
 @rule("PRelu", "PRelu takes the slope only below 0")
 def prelu(call):
     x, slope = call.inputs
@@ -132,6 +140,17 @@ def prelu(call):
 # ---- Layout ----
 
 evaluator_is_right("Squeeze", "an empty list of axes is a list", lambda call: call.opset >= 13)
+
+
+@rule("Slice", "going backwards, a start before the axis is its first element")
+def slice_(call):
+    x, parts = call.inputs[0], [slice(None)] * call.inputs[0].ndim
+    names = ("starts", "ends", "axes", "steps")
+    starts, ends, axes, steps = (call.get(name, call.input(i + 1)) for i, name in enumerate(names))
+    for i, axis in enumerate(range(len(starts)) if axes is None else axes):
+        step = 1 if steps is None else steps[i]
+        parts[axis] = slice(max(starts[i], -x.shape[axis]), ends[i], step)
+    return [x[tuple(parts)]]
 
 
 @rule("Unsqueeze", "Unsqueeze's axes are the output's, in any order")
@@ -221,7 +240,17 @@ def batch_norm(call):
     return [(x - mean) / np.sqrt(variance + call.get("epsilon", 1e-5)) * scale + bias]
 
 
-# ---- Windows and attention ----
+# ---- Products, windows and attention ----
+
+
+@rule("Gemm", "a product of integers is exact, and wraps", is_integer)
+def integer_gemm(call):
+    a, b = (
+        x.T if call.get(f"trans{name}") else x
+        for x, name in zip(call.inputs[:2], "AB", strict=True)
+    )
+    c = 0 if call.input(2) is None else call.inputs[2]
+    return [int(call.get("alpha", 1)) * (a @ b) + int(call.get("beta", 1)) * c]
 
 
 def windows(call, index):

@@ -1,5 +1,6 @@
 """One seed: draws its graph, runs the program on it, and gives a verdict."""
 
+import itertools
 import re
 import shutil
 import subprocess
@@ -40,6 +41,10 @@ def subject(seed):
     return names[seed // 2 % len(names)]
 
 
+def seeds_of(name, first=0):
+    return (seed for seed in itertools.count(first) if name in (None, subject(seed)))
+
+
 def draw(seed, shadows):
     """Returns the graph, and why its outputs cannot be judged, if they cannot."""
     rng, name = np.random.default_rng(seed), subject(seed)
@@ -57,6 +62,8 @@ def draw(seed, shadows):
         except Undecided as reason:
             return g, str(reason)
         made = g.outputs + (made if isinstance(made, list) else [made])
+        # An output of no elements is refused, but its shape can be asked for.
+        made = [y if y.value.size or g.chance(0.05) else g.add("Shape", y) for y in made]
         g.outputs = list({y.name: y for y in made}.values())
         if g.nodes:
             return g, None
@@ -79,7 +86,9 @@ def cause_of(message):
     """The message without what varies from graph to graph."""
     message = message.split("cannot run this model:")[-1].strip().splitlines()[0]
     message = re.sub(r" \((node|tensor)s? '.*|nninfer: |model\.onnx: ", "", message)
-    return re.sub(r"(?<![a-z\d])-?\d[\d.e+-]*", "N", re.sub(r"\[.*?\]|'[txw]\d\w*'", "_", message))
+    return re.sub(
+        r"(?<![A-Za-z\d])-?\d[\d.e+-]*", "N", re.sub(r"\[.*?\]|'[txw]\d\w*'", "_", message)
+    )
 
 
 def examine(outputs, results):
@@ -114,13 +123,14 @@ def judge(options, seed, g, doubt, folder):
     return examine(g.outputs, results)
 
 
-def run(options, seed):
+def run(options, seed, tamper=lambda graph: None):
     """The case's folder stays if it fails, or if the options keep all."""
     folder = options.cases / str(seed)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     with np.errstate(all="ignore"):
         g, doubt = draw(seed, FEW_SHADOWS)
+        tamper(g)
         verdict, detail = judge(options, seed, g, doubt, folder)
     if verdict in (WRONG, CRASHED) or options.keep:
         for y in [] if doubt else g.outputs:
