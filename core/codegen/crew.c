@@ -127,6 +127,9 @@ static void write_header(nn_text *text, const nn_writer *writer, const nn_crew *
                    "#define GROUPS %" PRId64 "\n"
                    "#define MAIL_GONE %d\n#define MAIL_FOUND %d\n#define MAIL_LEAVE %d\n",
                    crew->groups, NN_MAIL_GONE, NN_MAIL_FOUND, NN_MAIL_LEAVE);
+    nn_text_printf(
+        text, "#define ECHO_NAME " NN_ECHO_NAME "\n#define ECHO_WORDS %d\n#define ECHO_ROUNDS %d\n",
+        NN_ECHO_WORDS, NN_ECHO_ROUNDS);
     nn_write_prelude(text, writer);
     nn_text_printf(text, "%s\n", crew_cl);
 }

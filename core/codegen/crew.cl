@@ -126,3 +126,24 @@ INLINE void depart(volatile global ulong *mail, volatile global ulong *board, ui
     if (gone == GROUPS - 1)
         mail[MAIL_GONE] = WORD(*QUITTING == LAUNCH, LAUNCH);
 }
+
+// False if the polls run out first.
+INLINE bool pass_word(volatile global ulong *from, volatile global ulong *to, uint tag, uint flip,
+                      uint polls) {
+    ulong word = *from;
+    for (; TAG_OF(word) != tag && polls; polls--)
+        word = *from;
+    if (TAG_OF(word) == tag)
+        *to = WORD((uint)word ^ flip, tag);
+    return TAG_OF(word) == tag;
+}
+
+// See crew.h.
+kernel void ECHO_NAME(volatile global ulong *mail, volatile global ulong *board, uint polls) {
+    const bool first = get_group_id(0) == 0, last = get_group_id(0) == get_num_groups(0) - 1;
+    for (uint tag = 1; tag <= ECHO_ROUNDS; tag++)
+        for (size_t i = get_local_id(0); i < ECHO_WORDS; i += get_local_size(0))
+            if ((first && !pass_word(mail + i, board + i, tag, 0, polls)) ||
+                (last && !pass_word(board + i, mail + ECHO_WORDS + i, tag, ~0U, polls)))
+                return;
+}

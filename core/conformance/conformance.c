@@ -127,6 +127,21 @@ static bool has_stage(const nninfer_layer_type *type, const nninfer_stage *stage
     return false;
 }
 
+/* A stage may go untested for want of a unit only if no device was meant to have one. */
+static nninfer_status check_units(bool half) {
+    conformance_devices held = {0};
+    nninfer_status status = conformance_hold_devices(&held);
+    for (size_t i = 0; i < held.count; i++) {
+        nn_matrix_sources units;
+        if (status == NNINFER_OK)
+            status = nn_expected_matrix_units(held.contexts[i].device, &units);
+        if (status == NNINFER_OK)
+            status = nn_probe_matrix_units(&held.contexts[i], half, &units);
+        nn_context_close(&held.contexts[i]);
+    }
+    return status;
+}
+
 static nninfer_status check_stage(const nninfer_layer_type *type, const nninfer_stage *stage,
                                   const nninfer_layer_type *const *all,
                                   const nninfer_check_options *options) {
@@ -150,7 +165,7 @@ static nninfer_status check_stage(const nninfer_layer_type *type, const nninfer_
                 NN_TRY(trial_has_unit(&test, &has_unit));
             }
             if (!has_unit)
-                return NNINFER_OK;
+                return check_units(test.precision == NNINFER_PRECISION_F16);
             NN_TRY(run_a_variant(&test, place * share + i, &runs));
         }
     return runs ? NNINFER_OK

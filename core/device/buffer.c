@@ -19,22 +19,34 @@ nninfer_status nn_buffer_create(const nn_context *context, size_t bytes, cl_mem 
     return create(context, CL_MEM_READ_WRITE, bytes, NULL, buffer);
 }
 
-nninfer_status nn_buffer_unmap(cl_command_queue queue, cl_mem buffer, void *memory) {
-    cl_int code = clEnqueueUnmapMemObject(queue, buffer, memory, 0, NULL, NULL);
-    if (code != CL_SUCCESS) /* a driver may never free a buffer that stays mapped */
-        code = clEnqueueUnmapMemObject(queue, buffer, memory, 0, NULL, NULL);
-    NN_TRY(nn_cl_check(code, "unmapping a buffer"));
-    return nn_queue_finish(queue);
+nninfer_status nn_buffer_map(const nn_context *context, cl_mem buffer, cl_map_flags flags,
+                             size_t bytes, void **memory) {
+    nn_queue queue = {context->queue};
+    cl_int code = CL_SUCCESS;
+    *memory = clEnqueueMapBuffer(queue.handle, buffer, CL_TRUE, flags, 0, bytes, 0, NULL,
+                                 nn_queue_slot(&queue), &code);
+    NN_TRY(nn_queue_add(&queue, code, "mapping a buffer"));
+    return nn_queue_collect(&queue);
 }
 
-static nninfer_status fill_mapped(cl_command_queue queue, cl_mem buffer, size_t bytes,
+nninfer_status nn_buffer_unmap(const nn_context *context, cl_mem buffer, void *memory) {
+    nn_queue queue = {context->queue};
+    cl_event *event = nn_queue_slot(&queue);
+    cl_int code = clEnqueueUnmapMemObject(queue.handle, buffer, memory, 0, NULL, event);
+    if (code != CL_SUCCESS) /* a driver may never free a buffer that stays mapped */
+        code = clEnqueueUnmapMemObject(queue.handle, buffer, memory, 0, NULL, event);
+    return nn_queue_end(&queue, nn_queue_add(&queue, code, "unmapping a buffer"));
+}
+
+static nninfer_status fill_mapped(const nn_context *context, cl_mem buffer, size_t bytes,
                                   void (*fill)(const void *user, void *memory), const void *user) {
-    cl_int code = CL_SUCCESS;
-    void *memory = clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0,
-                                      bytes, 0, NULL, NULL, &code);
-    NN_TRY(nn_cl_check(code, "mapping the weights"));
-    fill(user, memory);
-    return nn_buffer_unmap(queue, buffer, memory);
+    void *memory = NULL;
+    nninfer_status status =
+        nn_buffer_map(context, buffer, CL_MAP_WRITE_INVALIDATE_REGION, bytes, &memory);
+    if (status == NNINFER_OK)
+        fill(user, memory);
+    nninfer_status unmapped = memory ? nn_buffer_unmap(context, buffer, memory) : NNINFER_OK;
+    return status ? status : unmapped;
 }
 
 static void CL_CALLBACK free_memory(cl_mem buffer, void *memory) { free(memory); }
@@ -53,7 +65,7 @@ static nninfer_status create_in_huge_pages(const nn_context *context, size_t byt
     (void)madvise(memory, whole - (wasteful ? HUGE_PAGE_BYTES : 0), MADV_HUGEPAGE);
 #endif
     fill(user, memory);
-    nninfer_status status = nn_buffer_wrap(context, memory, bytes, 1, false, buffer);
+    nninfer_status status = nn_buffer_wrap(context, memory, bytes, true, false, buffer);
     if (status == NNINFER_OK)
         status = nn_cl_check(clSetMemObjectDestructorCallback(*buffer, free_memory, memory),
                              "handing over the weights");
@@ -72,16 +84,16 @@ nninfer_status nn_buffer_create_filled(const nn_context *context, size_t bytes,
     if (context->device->info.kind == NNINFER_DEVICE_CPU && bytes >= least)
         return create_in_huge_pages(context, bytes, fill, user, buffer);
     NN_TRY(create(context, CL_MEM_READ_ONLY, bytes, NULL, buffer));
-    nninfer_status status = fill_mapped(context->queue, *buffer, bytes, fill, user);
+    nninfer_status status = fill_mapped(context, *buffer, bytes, fill, user);
     if (status != NNINFER_OK)
         nn_buffer_release(buffer);
     return status;
 }
 
 nninfer_status nn_buffer_wrap(const nn_context *context, const void *memory, size_t bytes,
-                              size_t alignment, bool output, cl_mem *buffer) {
+                              bool in_place, bool output, cl_mem *buffer) {
     cl_mem_flags access = output ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
-    if ((uintptr_t)memory % alignment == 0)
+    if (in_place)
         return create(context, access | CL_MEM_USE_HOST_PTR, bytes, memory, buffer);
     return output ? create(context, access, bytes, NULL, buffer)
                   : create(context, access | CL_MEM_COPY_HOST_PTR, bytes, memory, buffer);
@@ -137,31 +149,31 @@ void nn_buffer_release(cl_mem *buffer) {
     *buffer = NULL;
 }
 
-nninfer_status nn_buffer_write(cl_command_queue queue, cl_mem buffer, size_t bytes,
-                               const void *source) {
-    return nn_cl_check(
-        clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, bytes, source, 0, NULL, NULL),
-        "sending data");
+nninfer_status nn_buffer_write(nn_queue *queue, cl_mem buffer, size_t bytes, const void *source) {
+    cl_int code = clEnqueueWriteBuffer(queue->handle, buffer, CL_FALSE, 0, bytes, source, 0, NULL,
+                                       nn_queue_slot(queue));
+    return nn_queue_add(queue, code, "sending data");
 }
 
-nninfer_status nn_buffer_copy(cl_command_queue queue, nn_runs from, nn_runs to, size_t bytes,
+nninfer_status nn_buffer_copy(nn_queue *queue, nn_runs from, nn_runs to, size_t bytes,
                               size_t runs) {
-    return nn_cl_check(clEnqueueCopyBufferRect(
-                           queue, from.buffer, to.buffer,
-                           (size_t[]){from.start % from.pitch, from.start / from.pitch, 0},
-                           (size_t[]){to.start % to.pitch, to.start / to.pitch, 0},
-                           (size_t[]){bytes, runs, 1}, from.pitch, 0, to.pitch, 0, 0, NULL, NULL),
-                       "copying data");
+    cl_int code = clEnqueueCopyBufferRect(
+        queue->handle, from.buffer, to.buffer,
+        (size_t[]){from.start % from.pitch, from.start / from.pitch, 0},
+        (size_t[]){to.start % to.pitch, to.start / to.pitch, 0}, (size_t[]){bytes, runs, 1},
+        from.pitch, 0, to.pitch, 0, 0, NULL, nn_queue_slot(queue));
+    return nn_queue_add(queue, code, "copying data");
 }
 
-nninfer_status nn_buffer_read(cl_command_queue queue, cl_mem buffer, size_t offset, size_t bytes,
+nninfer_status nn_buffer_read(nn_queue *queue, cl_mem buffer, size_t offset, size_t bytes,
                               void *target) {
-    return nn_cl_check(
-        clEnqueueReadBuffer(queue, buffer, CL_FALSE, offset, bytes, target, 0, NULL, NULL),
-        "fetching results");
+    cl_int code = clEnqueueReadBuffer(queue->handle, buffer, CL_FALSE, offset, bytes, target, 0,
+                                      NULL, nn_queue_slot(queue));
+    return nn_queue_add(queue, code, "fetching results");
 }
 
-nninfer_status nn_buffer_fill(cl_command_queue queue, cl_mem buffer, size_t bytes, uint8_t value) {
-    return nn_cl_check(clEnqueueFillBuffer(queue, buffer, &value, 1, 0, bytes, 0, NULL, NULL),
-                       "filling a buffer");
+nninfer_status nn_buffer_fill(nn_queue *queue, cl_mem buffer, size_t bytes, uint8_t value) {
+    cl_int code = clEnqueueFillBuffer(queue->handle, buffer, &value, 1, 0, bytes, 0, NULL,
+                                      nn_queue_slot(queue));
+    return nn_queue_add(queue, code, "filling a buffer");
 }

@@ -51,3 +51,10 @@ nninfer_status nn_cl_check(cl_int code, const char *doing) {
                         "OpenCL failed while %s: %s (%d)%s", doing, name_of(code), code,
                         meaning_of(code));
 }
+
+nninfer_status nn_cl_fail_command(cl_int state) {
+    return nninfer_fail(NNINFER_ERROR_DEVICE,
+                        "an OpenCL command ended with %s (%d); an event that it waited for failed, "
+                        "or the device was lost or reset",
+                        name_of(state), state);
+}

@@ -3,20 +3,23 @@
 #include "core/base/text.h"
 #include "core/device/device.h"
 
+#include <ctype.h>
 #include <string.h>
 
-static const char MARK[] = "//sm_90a ", TARGET[] = ".target sm_90";
+static const char MARK[] = "//sm_90a ", TARGET[] = "\n.target sm_90";
 
-bool nn_needs_hopper(const char *text) { return strstr(text, MARK) != NULL; }
-
-nninfer_status nn_revive_hopper(const char *binary, nn_text *revived) {
+static nninfer_status revive(const char *binary, nn_text *revived) {
     const char *target = strstr(binary, TARGET);
-    if (!target)
-        return NN_FAIL(NNINFER_ERROR_DEVICE, "a kernel needs a Hopper card");
-    const char *rest = target + strlen(TARGET);
+    const char *rest = target ? target + strlen(TARGET) : "";
+    size_t suffix = *rest == 'a';
+    if (!target || isalnum((unsigned char)rest[suffix]))
+        return NN_FAIL(NNINFER_ERROR_DEVICE, "the driver's binary is not PTX for sm_90");
     nn_text_printf(revived, "%.*sa", (int)(rest - binary), binary);
+    rest += suffix;
     for (const char *mark = NULL; (mark = strstr(rest, MARK)); rest = mark + strlen(MARK))
         nn_text_printf(revived, "%.*s", (int)(mark - rest), rest);
     nn_text_append(revived, rest);
     return nn_text_status(revived);
 }
+
+const nn_binary_editor nn_hopper_editor = {MARK, revive};

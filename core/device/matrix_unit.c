@@ -1,7 +1,9 @@
 /* Tensor cores: OpenCL has no word for them, so probes decide whether they can be used. */
+#include "core/base/error.h"
 #include "core/base/half.h"
 #include "core/base/text.h"
 #include "core/device/device.h"
+#include "core/device/signals.h"
 
 #include "core/device/hopper_matrix.cl.h"
 #include "core/device/matrix_test.cl.h"
@@ -9,14 +11,24 @@
 #include "core/device/warpgroup_test.cl.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 
-const nn_matrix_sources nn_nvidia_matrix_sources = {nvidia_matrix_cl, hopper_matrix_cl};
+nninfer_status nn_expected_matrix_units(const nn_device *device, nn_matrix_sources *units) {
+    const char *setting = getenv("NNINFER_EDIT_PTX");
+    bool edits = !setting || !*setting || !strcmp(setting, "1");
+    if (!edits && strcmp(setting, "0") != 0)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "NNINFER_EDIT_PTX must be 0 or 1");
+    *units = (nn_matrix_sources){device->ptx_capability >= 80 ? nvidia_matrix_cl : NULL,
+                                 device->ptx_capability == 90 && edits ? hopper_matrix_cl : NULL};
+    return NNINFER_OK;
+}
 
 /* Both probes multiply a left operand, which the items hold, by a right one in local memory. */
 enum { MAX_ITEMS = 128, MAX_SUMS = 40, RIGHT_VECTORS = 256, WORDS = 8 };
 
 typedef struct {
-    const char *source;
+    const char *name, *source;
     int items, sums; /* for each item */
     int run;         /* rows of the right operand that have their first halves side by side */
     bool half;
@@ -47,7 +59,7 @@ static void fill_operands(const void *user, void *memory) {
                                vector / test->run % 2 * 4 + i, test->half);
 }
 
-static bool sums_are_right(const probe *test, const float *sums) {
+static nninfer_status check_sums(const probe *test, const float *sums) {
     for (int item = 0; item < test->items; item++)
         for (int i = 0; i < test->sums; i++) {
             int left = left_row(item, i / 2 % 2), right = i / 4 * 8 + item % 4 * 2 + i % 2;
@@ -55,28 +67,39 @@ static bool sums_are_right(const probe *test, const float *sums) {
             for (int input = 0; input < WORDS << test->half; input++)
                 sum += left_at(left, input) * right_at(right, input);
             if (*sums++ != sum)
-                return false;
+                return NN_FAIL(NNINFER_ERROR_DEVICE, "a product is %g, not %g", sums[-1], sum);
         }
-    return true;
+    return NNINFER_OK;
 }
 
-static bool multiplies(const nn_context *context, cl_kernel kernel, const probe *test) {
+static nninfer_status enqueue(const nn_context *context, nn_queue *queue, cl_kernel kernel,
+                              const probe *test, cl_mem *buffers, float *sums) {
+    size_t operand_bytes = (size_t)(test->items + RIGHT_VECTORS) * sizeof(cl_uint4);
+    size_t sum_bytes = (size_t)test->items * (size_t)test->sums * sizeof(float);
+    NN_TRY(nn_buffer_create_filled(context, operand_bytes, fill_operands, test, &buffers[0]));
+    NN_TRY(nn_buffer_create(context, sum_bytes, &buffers[1]));
+    for (size_t i = 0; i < 2; i++)
+        NN_TRY(nn_launcher_set(kernel, i, sizeof(cl_mem), &buffers[i]));
+    NN_TRY(nn_launch(queue, kernel, 1, (size_t)test->items));
+    return nn_buffer_read(queue, buffers[1], 0, sum_bytes, sums);
+}
+
+static nninfer_status multiply(const nn_context *context, cl_kernel kernel, const probe *test) {
     float sums[MAX_ITEMS * MAX_SUMS] = {0};
-    size_t bytes = (size_t)(test->items + RIGHT_VECTORS) * sizeof(cl_uint4);
-    cl_mem operands = NULL, results = NULL;
-    bool ran = !nn_buffer_create_filled(context, bytes, fill_operands, test, &operands) &&
-               !nn_buffer_create(context, sizeof sums, &results) &&
-               !nn_launcher_set(kernel, 0, sizeof(cl_mem), &operands) &&
-               !nn_launcher_set(kernel, 1, sizeof(cl_mem), &results) &&
-               !nn_launch(context->queue, kernel, 1, (size_t)test->items, NULL) &&
-               !nn_buffer_read(context->queue, results, 0, sizeof sums, sums) &&
-               !nn_queue_finish(context->queue);
-    nn_buffer_release(&operands);
-    nn_buffer_release(&results);
-    return ran && sums_are_right(test, sums);
+    cl_mem buffers[2] = {0};
+    nn_queue queue = {context->queue};
+    nn_signals signals;
+    nn_signals_guard(&signals);
+    nninfer_status status =
+        nn_queue_end(&queue, enqueue(context, &queue, kernel, test, buffers, sums));
+    nn_signals_restore(&signals);
+    nn_buffer_release(&buffers[0]);
+    nn_buffer_release(&buffers[1]);
+    return status ? status : check_sums(test, sums);
 }
 
-static bool passes(const nn_context *context, nn_matrix_sources units, const probe *test) {
+static nninfer_status run_probe(const nn_context *context, nn_matrix_sources units,
+                                const probe *test) {
     nn_text source = {0};
     nn_text_printf(&source,
                    "#define HALF_PRECISION %d\n#define CHIP_BYTES %d\n"
@@ -84,33 +107,47 @@ static bool passes(const nn_context *context, nn_matrix_sources units, const pro
                    "#define ITEM ((int)get_local_id(0))\n%s\n%s\n%s",
                    test->half, NN_LARGE_CHIP_BYTES, units.warp, units.warpgroup, test->source);
     cl_kernel kernel = NULL;
-    bool works = !source.failed && !nn_launcher_build(context, source.data, "multiply", &kernel) &&
-                 multiplies(context, kernel, test);
+    nninfer_status status = nn_text_status(&source);
+    if (status == NNINFER_OK)
+        status = nn_launcher_build(context, source.data, "multiply", &kernel);
+    if (status == NNINFER_OK)
+        status = multiply(context, kernel, test);
     nn_launcher_release(kernel);
     nn_text_free(&source);
-    return works;
+    if (status != NNINFER_OK)
+        nn_error_context("the %s matrix unit of %s failed its probe in %s", test->name,
+                         context->device->info.name, test->half ? "f16" : "tf32");
+    return status;
 }
 
-enum { UNPROBED, NEITHER, WARP_ONLY, BOTH };
-
-static int run_probes(const nn_context *context, nn_matrix_sources units, bool half) {
-    if (!passes(context, (nn_matrix_sources){units.warp, ""},
-                &(probe){matrix_test_cl, 32, 8, 1, half}))
-        return NEITHER;
-    return units.warpgroup &&
-                   passes(context, units, &(probe){warpgroup_test_cl, MAX_ITEMS, MAX_SUMS, 8, half})
-               ? BOTH
-               : WARP_ONLY;
+/* Only a pass is remembered, and only of NVIDIA's own sources. */
+static nninfer_status probe_once(const nn_context *context, nn_matrix_sources units,
+                                 const probe *test) {
+    static atomic_bool passed[NN_MAX_DEVICES][2][2];
+    atomic_bool *known = &passed[context->device->info.index][test->half][*units.warpgroup != 0];
+    bool own = units.warp == nvidia_matrix_cl;
+    if (own && *known)
+        return NNINFER_OK;
+    NN_TRY(run_probe(context, units, test));
+    if (own)
+        *known = true;
+    return NNINFER_OK;
 }
 
-nn_matrix_sources nn_probe_matrix_units(nn_context *context, nn_matrix_sources units, bool half) {
-    static atomic_int remembered[NN_MAX_DEVICES][2]; /* for NVIDIA's sources */
-    atomic_int fresh = UNPROBED;
-    atomic_int *found =
-        units.warp == nvidia_matrix_cl ? &remembered[context->device->info.index][half] : &fresh;
-    if (*found == UNPROBED)
-        *found = run_probes(context, units, half);
-    context->large_chip = *found == BOTH;
-    return (nn_matrix_sources){*found >= WARP_ONLY ? units.warp : NULL,
-                               *found == BOTH ? units.warpgroup : NULL};
+nninfer_status nn_probe_matrix_units(nn_context *context, bool half, nn_matrix_sources *units) {
+    const nn_matrix_sources wanted = *units;
+    *units = (nn_matrix_sources){0};
+    if (wanted.warp)
+        NN_TRY(probe_once(context, (nn_matrix_sources){wanted.warp, ""},
+                          &(probe){"warp", matrix_test_cl, 32, 8, 1, half}));
+    units->warp = wanted.warp;
+    if (!wanted.warpgroup)
+        return NNINFER_OK;
+    context->editor = &nn_hopper_editor;
+    nninfer_status status = probe_once(
+        context, wanted, &(probe){"warpgroup", warpgroup_test_cl, MAX_ITEMS, MAX_SUMS, 8, half});
+    context->large_chip = status == NNINFER_OK;
+    context->editor = context->large_chip ? context->editor : NULL;
+    units->warpgroup = context->large_chip ? wanted.warpgroup : NULL;
+    return status;
 }

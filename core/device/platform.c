@@ -68,6 +68,15 @@ static bool is_unsound(const nninfer_device_info *info) {
     return !strcmp(info->platform, "rusticl") && starts_with(info->driver, "22.");
 }
 
+static nninfer_status query_capability(cl_device_id id, size_t *capability) {
+    enum { MAJOR_NV = 0x4000, MINOR_NV = 0x4001 };
+    size_t major = 0, minor = 0;
+    NN_TRY(query_count(id, MAJOR_NV, &major));
+    NN_TRY(query_count(id, MINOR_NV, &minor));
+    *capability = 10 * major + minor;
+    return NNINFER_OK;
+}
+
 static nninfer_status describe(nn_device *device) {
     nninfer_device_info *info = &device->info;
     char platform[256] = "";
@@ -94,8 +103,11 @@ static nninfer_status describe(nn_device *device) {
     info->runs_on_caller =
         starts_with(platform, "Portable Computing Language") &&
         (starts_with(info->name, "basic-") || starts_with(info->name, "cpu-minimal-"));
+    device->halts_on_fault = !strcmp(platform, "NVIDIA CUDA");
     device->has_host_buffers = strstr(extensions, "cl_nv_create_buffer") != NULL;
-    device->may_take_ptx = strstr(extensions, "cl_nv_compiler_options") != NULL;
+    if (strstr(extensions, "cl_nv_compiler_options") &&
+        strstr(extensions, "cl_nv_device_attribute_query"))
+        NN_TRY(query_capability(device->id, &device->ptx_capability));
     return describe_limits(device->id, info);
 }
 

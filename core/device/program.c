@@ -12,9 +12,13 @@
 /* Some drivers print a count of warnings on standard error. Nothing here may relax the maths. */
 static const char OPTIONS[] = "-cl-std=CL1.2 -w";
 
+static bool is_edited(const nn_context *context, const char *source) {
+    return context->editor && strstr(source, context->editor->mark);
+}
+
 static bool locate(const nn_context *context, const char *source, nn_cache_path *path) {
     nn_text key = {0};
-    nn_text_printf(&key, "%s\n%s", OPTIONS, source);
+    nn_text_printf(&key, "%s%s\n%s", OPTIONS, is_edited(context, source) ? " edited" : "", source);
     bool located = !key.failed && nn_cache_locate(context->cache_dir, "programs", "bin",
                                                   &context->device->info, key.data, path);
     nn_text_free(&key);
@@ -92,20 +96,22 @@ static nninfer_status fail_with_log(const nn_context *context, cl_program progra
 }
 
 /* Replaces the program, with NULL if this fails. */
-static nninfer_status rebuild_for_hopper(const nn_context *context, cl_program *program) {
+static nninfer_status edit(const nn_context *context, cl_program *program) {
     size_t size = 0;
     char *binary = (char *)copy_binary(*program, &size);
-    nn_text revived = {0};
-    nninfer_status status = binary ? nn_revive_hopper(binary, &revived) : NN_OUT_OF_MEMORY();
+    nn_text edited = {0};
+    nninfer_status status =
+        binary ? context->editor->edit(binary, &edited)
+               : NN_FAIL(NNINFER_ERROR_DEVICE, "the driver gave no binary to edit");
     clReleaseProgram(*program);
     *program = status ? NULL
-                      : build_binary(context, (nn_bytes){(unsigned char *)revived.data,
-                                                         strlen(revived.data) + 1});
+                      : build_binary(context, (nn_bytes){(unsigned char *)edited.data,
+                                                         strlen(edited.data) + 1});
     free(binary);
-    nn_text_free(&revived);
+    nn_text_free(&edited);
     return status || *program
                ? status
-               : NN_FAIL(NNINFER_ERROR_DEVICE, "the driver refused a kernel for Hopper");
+               : NN_FAIL(NNINFER_ERROR_DEVICE, "the driver refused an edited binary");
 }
 
 static nninfer_status compile(const nn_context *context, const char *source, cl_program *program) {
@@ -115,8 +121,8 @@ static nninfer_status compile(const nn_context *context, const char *source, cl_
     NN_TRY(nn_cl_check(code, "creating a program"));
     code = clBuildProgram(*program, 1, &context->device->id, OPTIONS, NULL, NULL);
     if (code == CL_SUCCESS) {
-        if (nn_needs_hopper(source))
-            NN_TRY(rebuild_for_hopper(context, program));
+        if (is_edited(context, source))
+            NN_TRY(edit(context, program));
         store_binary(context, source, *program);
         nn_log(&context->logger, NNINFER_LOG_DEBUG, "compiled a kernel for %s in %.0f ms",
                context->device->info.name, (double)(nn_now_ns() - began) / 1e6);
@@ -185,12 +191,11 @@ nninfer_status nn_launcher_set(cl_kernel kernel, size_t index, size_t size, cons
                        "setting a kernel's argument");
 }
 
-nninfer_status nn_launch(cl_command_queue queue, cl_kernel kernel, size_t groups, size_t items,
-                         cl_event *event) {
+nninfer_status nn_launch(nn_queue *queue, cl_kernel kernel, size_t groups, size_t items) {
     size_t total = groups * items;
-    return nn_cl_check(
-        clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &total, &items, 0, NULL, event),
-        "launching a kernel");
+    cl_int code = clEnqueueNDRangeKernel(queue->handle, kernel, 1, NULL, &total, &items, 0, NULL,
+                                         nn_queue_slot(queue));
+    return nn_queue_add(queue, code, "launching a kernel");
 }
 
 void nn_launcher_release(cl_kernel kernel) {

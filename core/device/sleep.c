@@ -7,26 +7,25 @@
 
 enum { NAP_FRACTION = 8, MIN_NAP_NS = 20000, MAX_NAP_NS = 2000000 };
 
-nninfer_status nn_event_sleep(cl_command_queue queue, cl_event event) {
+nninfer_status nn_event_sleep(const nn_queue *queue, cl_event event) {
     NN_TRY(nn_queue_flush(queue));
     for (uint64_t began = nn_now_ns();;) {
-        cl_int state = CL_QUEUED;
-        NN_TRY(nn_cl_check(
-            clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL),
-            "asking after the device"));
-        if (state <= CL_COMPLETE) /* below that is an error's code */
-            return nn_cl_check(state, "waiting for the device");
+        bool ended = false;
+        NN_TRY(nn_event_poll(event, &ended));
+        if (ended)
+            return NNINFER_OK;
         int64_t nap_ns = (int64_t)(nn_now_ns() - began) / NAP_FRACTION;
         nap_ns = nninfer_min(nninfer_max(nap_ns, MIN_NAP_NS), MAX_NAP_NS);
         nanosleep(&(struct timespec){.tv_nsec = nap_ns}, NULL);
     }
 }
 
-nninfer_status nn_queue_sleep(cl_command_queue queue) {
+nninfer_status nn_queue_sleep(nn_queue *queue) {
     cl_event end = NULL;
-    NN_TRY(nn_queue_mark(queue, &end));
-    nninfer_status status = nn_event_sleep(queue, end);
+    nninfer_status status = nn_queue_mark(queue, &end);
+    if (status == NNINFER_OK)
+        status = nn_event_sleep(queue, end);
+    status = nn_queue_end(queue, status); /* only a true wait makes the results visible */
     nn_event_release(&end);
-    NN_TRY(status);
-    return nn_queue_finish(queue); /* only a true wait promises that the results are visible */
+    return status;
 }

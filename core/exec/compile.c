@@ -156,7 +156,7 @@ static nninfer_status load_table(nn_engine *engine, nn_candidate *candidate,
         NN_TRY(candidate->limits.target.cooperative
                    ? nn_buffer_create_filled(&candidate->context, bytes, copy_table, table,
                                              &shared->weights)
-                   : nn_buffer_wrap(&candidate->context, table->data, bytes, 1, false,
+                   : nn_buffer_wrap(&candidate->context, table->data, bytes, true, false,
                                     &shared->weights));
     *buffer = shared->weights;
     return NNINFER_OK;

@@ -1,6 +1,5 @@
 /* Choosing, building and testing an engine's crew. */
 #include "core/plan/crew.h"
-#include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/exec/resident.h"
 
@@ -14,9 +13,6 @@ static const double MAX_ROW_NS = NN_IDLE_NS / 50.0;
 /* Nobody asked for a crew that is launched for each call, so it must win by more than the
  * estimates err. */
 static const double CLEAR_GAIN = 0.9;
-
-enum { TIMED_IDLE_NS = 1000000, MIN_IDLE_POLLS = 1 << 13, MAX_IDLE_POLLS = 1 << 27 };
-enum { TEST_CALLS = 3, TEST_ATTEMPTS = 3 };
 
 /* Two sessions fit side by side, and leave a unit for other work. */
 static int64_t group_share(const nn_engine *engine, const nn_candidate *candidate) {
@@ -93,94 +89,6 @@ static nninfer_status build(nn_engine *engine, const nn_candidate *candidate,
     return nn_send_weights(crew->context, &crew->kernel, &crew->weights);
 }
 
-/* Learns how many polls make the idle limit, by timing ever more of them. Other work can only add
- * to a time, so one is believed only if it grew from the last about as the polls did. */
-static nninfer_status time_polls(nn_mailbox *box, uint32_t *idle_polls, int64_t *most_found) {
-    double last_ns = INFINITY;
-    for (uint32_t polls = 256;; polls *= 4) {
-        double least_ns = 4 * last_ns;
-        for (int i = 0; i < 2 && (i == 0 || least_ns >= TIMED_IDLE_NS); i++) {
-            uint64_t ns = 0;
-            int64_t found = 0;
-            NN_TRY(nn_mailbox_idle(box, polls, &ns, &found));
-            least_ns = fmin(least_ns, (double)ns);
-            *most_found = nninfer_max(*most_found, found);
-        }
-        bool believed = least_ns >= TIMED_IDLE_NS && least_ns >= 3 * last_ns;
-        if (believed || least_ns >= NN_IDLE_NS || polls >= MAX_IDLE_POLLS) {
-            double wanted = (double)polls * NN_IDLE_NS / least_ns;
-            *idle_polls = (uint32_t)fmin(fmax(wanted, MIN_IDLE_POLLS), MAX_IDLE_POLLS);
-            return NNINFER_OK;
-        }
-        last_ns = least_ns;
-    }
-}
-
-/* Occupancy discovery, with the very kernel that is to run: the most groups seen together. */
-static nninfer_status count_groups(nn_mailbox *box, int64_t *most_found) {
-    for (int i = 0; i < TEST_ATTEMPTS && *most_found < box->crew->plan.groups; i++) {
-        uint64_t ns = 0;
-        int64_t found = 0;
-        NN_TRY(nn_mailbox_idle(box, box->crew->idle_polls, &ns, &found));
-        *most_found = nninfer_max(*most_found, found);
-    }
-    return NNINFER_OK;
-}
-
-/* If one launch answers call after call, each side sees the other's words while it runs. */
-static nninfer_status test_calls(nn_mailbox *box, void *const *ports) {
-    for (int calls = 0, in_a_row = 0; calls < TEST_ATTEMPTS * TEST_CALLS; calls++) {
-        uint32_t launches = box->launches;
-        nn_answer answer = NN_UNANSWERED;
-        box->launched_ns = nn_now_ns(); /* on a busy machine, old age would pass for a failure */
-        NN_TRY(nn_mailbox_call(box, ports, 0, &answer));
-        bool restarted = box->crew->stays && box->launches != launches;
-        in_a_row = answer == NN_UNANSWERED ? 0 : restarted ? 1 : in_a_row + 1;
-        if (in_a_row == TEST_CALLS)
-            return NNINFER_OK;
-    }
-    return NNINFER_ERROR_DEVICE;
-}
-
-static nninfer_status fail_self_test(const nn_built_crew *crew) {
-    return NN_FAIL(NNINFER_ERROR_PLAN,
-                   "%s failed the self-test: the host and a running kernel do not see each other's "
-                   "writes",
-                   crew->context->device->info.name);
-}
-
-static nninfer_status self_test(nn_mailbox *box) {
-    const nn_steps *steps = box->crew->steps;
-    nn_arena arena = {0};
-    void **ports = NN_NEW(&arena, void *, steps->port_count);
-    bool ready = ports != NULL;
-    for (size_t i = 0; i < steps->port_count && ready; i++)
-        ready = (ports[i] = NN_NEW(&arena, char, nn_value_bytes(&steps->ports[i]->base))) != NULL;
-    nninfer_status status = ready ? test_calls(box, ports) : NNINFER_ERROR_MEMORY;
-    nn_arena_free(&arena);
-    if (status != NNINFER_ERROR_DEVICE)
-        return status;
-    nn_queue_drain(box->queue); /* it tires of waiting, whatever it can see */
-    box->running = box->staying = false;
-    return fail_self_test(box->crew);
-}
-
-static nninfer_status try_out(const nn_engine *engine, nn_built_crew *crew, int64_t *found) {
-    nn_mailbox box;
-    *found = 0;
-    nninfer_status status = nn_mailbox_open(&box, crew, false);
-    if (status == NNINFER_OK)
-        status = time_polls(&box, &crew->idle_polls, found);
-    if (engine->overrides.idle_polls)
-        crew->idle_polls = engine->overrides.idle_polls;
-    if (status == NNINFER_OK)
-        status = count_groups(&box, found);
-    if (status == NNINFER_OK && *found == crew->plan.groups)
-        status = self_test(&box);
-    nn_mailbox_close(&box);
-    return status;
-}
-
 void nn_residence_release(nn_residence *residence) {
     if (!residence)
         return;
@@ -202,11 +110,9 @@ static nninfer_status settle(nn_engine *engine, const nn_compiled *rival,
     for (;;) {
         int64_t found = 0;
         NN_TRY(build(engine, candidate, listener, &residence->crew));
-        NN_TRY(try_out(engine, &residence->crew, &found));
+        NN_TRY(nn_crew_self_test(&residence->crew, engine->overrides.idle_polls, &found));
         if (found == residence->crew.plan.groups)
             return NNINFER_OK;
-        if (found == 0 || found > residence->crew.plan.groups)
-            return fail_self_test(&residence->crew);
         nn_residence_release(residence);
         NN_TRY(plan_on(engine, candidate, found, rival, residence));
     }

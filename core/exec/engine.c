@@ -64,11 +64,17 @@ static nninfer_status find_matrix_units(nn_engine *engine) {
         nn_candidate *candidate = &engine->candidates[i];
         nn_limits *limits = &candidate->limits;
         nn_matrix_sources units = engine->overrides.matrix_units;
-        if (!limits->target.cooperative || !(units.warp || candidate->device->may_take_ptx))
+        if (!units.warp)
+            NN_TRY(nn_expected_matrix_units(candidate->device, &units));
+        if (!limits->target.cooperative || !units.warp)
             continue;
         NN_TRY(nn_candidate_open(engine, candidate));
-        units = nn_probe_matrix_units(&candidate->context,
-                                      units.warp ? units : nn_nvidia_matrix_sources, half);
+        nninfer_status status = nn_probe_matrix_units(&candidate->context, half, &units);
+        if (status == NNINFER_ERROR_DEVICE)
+            nn_log(&engine->logger, NNINFER_LOG_WARNING, "slower kernels will run: %s",
+                   nninfer_error());
+        else
+            NN_TRY(status);
         candidate->units = units;
         limits->target.units = (units.warp ? NNINFER_UNIT_MATRIX : 0U) |
                                (units.warpgroup ? NNINFER_UNIT_WARPGROUP : 0U);

@@ -6,14 +6,14 @@ static size_t bytes_of(const nn_lane *lane, size_t buffer, size_t rows) {
     return rows * lane->compiled->plan.row_bytes[buffer];
 }
 
-nninfer_status nn_guard_arm(nn_lane *lane, cl_command_queue queue) {
+nninfer_status nn_guard_arm(nn_lane *lane, nn_queue *queue) {
     for (size_t i = 0; i < lane->compiled->plan.buffer_count; i++)
         NN_TRY(nn_buffer_fill(queue, lane->buffers[i],
                               bytes_of(lane, i, lane->rows) + NN_GUARD_BYTES, NN_POISON));
     return NNINFER_OK;
 }
 
-nninfer_status nn_guard_check(nn_lane *lane, cl_command_queue queue) {
+nninfer_status nn_guard_check(nn_lane *lane, nn_queue *queue) {
     for (size_t i = 0; i < lane->compiled->plan.buffer_count; i++) {
         uint8_t guard[NN_GUARD_BYTES];
         NN_TRY(nn_buffer_read(queue, lane->buffers[i], bytes_of(lane, i, lane->rows), sizeof guard,

@@ -7,7 +7,9 @@ nninfer_status nninfer_cl_queue(nninfer_session *session, size_t rows, cl_comman
     nn_runner *runner = NULL;
     NN_TRY(nn_check_ready(session));
     NN_TRY(nn_session_runner(session, rows, &runner));
-    return nn_lane_queue(runner->lanes, false, queue);
+    runner->lanes->shared = true;
+    *queue = runner->lanes->queues[0].handle;
+    return NNINFER_OK;
 }
 
 nninfer_status nninfer_cl_clone(const nninfer_session *session, cl_command_queue queue,
@@ -48,7 +50,7 @@ static nninfer_status take_buffer(nninfer_session *session, const nn_context *co
 }
 
 /* Copies a slice of ports `from` up to `to` between the caller's buffers and the lane's. */
-static nninfer_status copy_corners(const nninfer_session *session, const nn_lane *lane, size_t from,
+static nninfer_status copy_corners(const nninfer_session *session, nn_lane *lane, size_t from,
                                    size_t to, size_t first_row, size_t rows) {
     for (size_t port = from; port < to; port++) {
         const nninfer_port *exact = nn_session_port(session, port);
@@ -59,7 +61,7 @@ static nninfer_status copy_corners(const nninfer_session *session, const nn_lane
             nn_runs ends[] = {{session->buffers[port], skipped + patch.exact_start, patch.bytes},
                               {lane->buffers[port], patch.padded_start, patch.pitch}};
             bool output = port >= session->engine->steps.input_count;
-            NN_TRY(nn_buffer_copy(lane->queues[0], ends[output], ends[!output], patch.bytes,
+            NN_TRY(nn_buffer_copy(&lane->queues[0], ends[output], ends[!output], patch.bytes,
                                   patch.runs));
         }
     }
@@ -88,11 +90,53 @@ static nninfer_status enqueue_slices(nninfer_session *session, nn_lane *lane, si
         NN_TRY(padded ? launch_padded(session, lane, row, count)
                       : nn_lane_launch(lane, false, row, count));
         if (lane->fault) {
-            NN_TRY(nn_lane_wait(lane, lane->queues[0]));
+            NN_TRY(nn_lane_wait(lane, &lane->queues[0]));
             NN_TRY(nn_lane_check_fault(lane, &session->engine->model->graph));
         }
     }
     return NNINFER_OK;
+}
+
+static size_t port_bytes(const nninfer_session *session, size_t port, size_t rows) {
+    const nninfer_port *info = nn_session_port(session, port);
+    return rows * info->elements * nninfer_type_size(info->type);
+}
+
+static nninfer_status copy_whole(nn_queue *queue, cl_mem from, cl_mem to, size_t bytes) {
+    return nn_buffer_copy(queue, (nn_runs){from, 0, bytes}, (nn_runs){to, 0, bytes}, bytes, 1);
+}
+
+/* A buffer over the host's memory may start anywhere. One that the kernels could not use gets a
+ * stand-in in the session's buffers. Padded ports are copied anyway. */
+static nninfer_status enqueue_with_stand_ins(nninfer_session *session, nn_lane *lane,
+                                             const cl_mem *inputs, const cl_mem *outputs,
+                                             size_t rows) {
+    const nn_steps *steps = &session->engine->steps;
+    for (size_t port = 0; port < steps->port_count && !nn_session_padding(session); port++) {
+        size_t bytes = port_bytes(session, port, rows);
+        if (session->extents[port].start % nn_lane_alignment(lane, port) == 0 || bytes == 0)
+            continue;
+        NN_TRY(nn_buffer_create(lane->compiled->context, bytes, &session->buffers[port]));
+        if (port < steps->input_count)
+            NN_TRY(copy_whole(lane->queues, inputs[port], session->buffers[port], bytes));
+    }
+    NN_TRY(enqueue_slices(session, lane, rows));
+    for (size_t port = steps->input_count; port < steps->port_count; port++)
+        if (session->buffers[port] != outputs[port - steps->input_count])
+            NN_TRY(copy_whole(lane->queues, session->buffers[port],
+                              outputs[port - steps->input_count], port_bytes(session, port, rows)));
+    return NNINFER_OK;
+}
+
+static nninfer_status enqueue_aligned(nninfer_session *session, nn_lane *lane, const cl_mem *inputs,
+                                      const cl_mem *outputs, size_t rows) {
+    const nn_steps *steps = &session->engine->steps;
+    nninfer_status status = enqueue_with_stand_ins(session, lane, inputs, outputs, rows);
+    for (size_t i = 0; i < steps->port_count; i++) /* the commands keep what they use */
+        if (session->buffers[i] !=
+            (i < steps->input_count ? inputs[i] : outputs[i - steps->input_count]))
+            nn_buffer_release(&session->buffers[i]);
+    return status;
 }
 
 nninfer_status nninfer_cl_enqueue(nninfer_session *session, const cl_mem *inputs,
@@ -113,10 +157,19 @@ nninfer_status nninfer_cl_enqueue(nninfer_session *session, const cl_mem *inputs
     for (size_t i = 0; i < input_count + output_count && rows; i++)
         NN_TRY(take_buffer(session, runner->compiled->context, i,
                            i < input_count ? inputs[i] : outputs[i - input_count], rows));
-    cl_command_queue queue = runner->lanes->queues[0];
-    if (wait_count)
-        NN_TRY(nn_queue_await(queue, wait_count, wait_list));
-    if (rows)
-        NN_TRY(enqueue_slices(session, runner->lanes, rows));
-    return event ? nn_queue_mark(queue, event) : NNINFER_OK;
+    nn_lane *lane = runner->lanes;
+    nn_queue *queue = &lane->queues[0];
+    /* With no event, nobody asks how the run ends, unless it waits for its check of the data. A
+     * driver that halts on a fault shows that in the check, and others get events for their own
+     * sake too: see nn_queue_leave. */
+    bool halts = lane->compiled->context->device->halts_on_fault;
+    queue->unwatched = !event && (halts || !(wait_count || lane->fault));
+    lane->shared = true;
+    nninfer_status status = wait_count ? nn_queue_await(queue, wait_count, wait_list) : NNINFER_OK;
+    if (status == NNINFER_OK && rows)
+        status = enqueue_aligned(session, lane, inputs, outputs, rows);
+    if (status == NNINFER_OK && event)
+        status = nn_queue_mark(queue, event);
+    nn_queue_leave(queue);
+    return status;
 }

@@ -75,8 +75,9 @@ nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *c
     if (!lane->kernels || !lane->events || !lane->buffers || !lane->hosts)
         return NNINFER_ERROR_MEMORY;
     lane->compiled = compiled;
-    NN_TRY(nn_queue_retain(queue, &lane->queues[0]));
-    NN_TRY(nn_lane_queue(lane, false, &queue));
+    lane->shared = queue != NULL;
+    NN_TRY(nn_queue_retain(queue, &lane->queues[0].handle));
+    NN_TRY(nn_lane_queue(lane, false, &(nn_queue *){NULL}));
     for (size_t i = 0; i < plan->region_count; i++)
         NN_TRY(
             nn_launcher_create(compiled->dispatches[i].program, NN_KERNEL_NAME, &lane->kernels[i]));
@@ -93,13 +94,14 @@ nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *c
 void nn_lane_abandon(nn_lane *lane) {
     const nn_compiled *compiled = lane->compiled;
     for (size_t i = 0; i < 2; i++)
-        if (lane->queues[i])
-            nn_queue_drain(lane->queues[i]);
+        if (lane->queues[i].handle)
+            nn_queue_drain(&lane->queues[i]);
     for (size_t i = 0; i < compiled->plan.region_count; i++)
         nn_event_release(&lane->events[i]);
     for (size_t i = 0; i < port_count(lane) && compiled->output_transfer == NN_IN_PLACE; i++)
         nn_buffer_release(&lane->buffers[i]);
     lane->rows = 0;
+    lane->proven = false;
 }
 
 void nn_lane_close(nn_lane *lane) {
@@ -115,16 +117,23 @@ void nn_lane_close(nn_lane *lane) {
     for (size_t i = 0; i < port_count(lane); i++)
         nn_host_buffer_release(compiled->context, &lane->hosts[i]);
     nn_buffer_release(&lane->fault);
-    nn_queue_release(lane->queues[0]);
-    nn_queue_release(lane->queues[1]);
+    nn_queue_release(lane->queues[0].handle);
+    nn_queue_release(lane->queues[1].handle);
     *lane = (nn_lane){0};
 }
 
-nninfer_status nn_lane_queue(nn_lane *lane, bool profiling, cl_command_queue *queue) {
-    if (!lane->queues[profiling])
-        NN_TRY(nn_queue_create(lane->compiled->context, profiling, &lane->queues[profiling]));
-    *queue = lane->queues[profiling];
-    return NNINFER_OK;
+nninfer_status nn_lane_queue(nn_lane *lane, bool profiling, nn_queue **queue) {
+    *queue = &lane->queues[profiling];
+    return (*queue)->handle
+               ? NNINFER_OK
+               : nn_queue_create(lane->compiled->context, profiling, &(*queue)->handle);
+}
+
+size_t nn_lane_alignment(const nn_lane *lane, size_t port) {
+    const nn_request *request = &lane->compiled->plan.request;
+    return request->limits.target.cooperative
+               ? (size_t)request->limits.target.vector * sizeof(float)
+               : nn_type_size(request->steps->ports[port]->base.type);
 }
 
 static nninfer_status bind_region(nn_lane *lane, size_t index, const cl_mem *ports) {
@@ -169,26 +178,31 @@ static nninfer_status set_slice(nn_lane *lane, cl_uint2 slice) {
 
 nninfer_status nn_lane_launch(nn_lane *lane, bool profiling, size_t first_row, size_t rows) {
     const nn_plan *plan = &lane->compiled->plan;
-    cl_command_queue queue = lane->queues[profiling];
+    nn_queue *queue = &lane->queues[profiling];
     NN_TRY(set_slice(lane, (cl_uint2){{(cl_uint)first_row, (cl_uint)rows}}));
     if (lane->fault && lane->fault_step)
         NN_TRY(nn_buffer_fill(queue, lane->fault, sizeof lane->fault_step, 0));
     lane->fault_step = UNKNOWN_STEP;
-    for (size_t i = 0; i < plan->region_count; i++)
+    for (size_t i = 0; i < plan->region_count; i++) {
         NN_TRY(nn_launch(queue, lane->kernels[i], nn_region_groups(&plan->regions[i], rows),
-                         (size_t)plan->regions[i].items, profiling ? &lane->events[i] : NULL));
+                         (size_t)plan->regions[i].items));
+        if (profiling)
+            NN_TRY(nn_queue_last(queue, &lane->events[i]));
+    }
     return lane->fault
                ? nn_buffer_read(queue, lane->fault, 0, sizeof lane->fault_step, &lane->fault_step)
                : NNINFER_OK;
 }
 
-nninfer_status nn_lane_wait(const nn_lane *lane, cl_command_queue queue) {
+nninfer_status nn_lane_wait(const nn_lane *lane, nn_queue *queue) {
     return lane->sleeps ? nn_queue_sleep(queue) : nn_queue_finish(queue);
 }
 
 nninfer_status nn_lane_check_fault(nn_lane *lane, const nninfer_graph *graph) {
-    if (!lane->fault || lane->fault_step <= 0)
+    if (!lane->fault || lane->fault_step == 0)
         return NNINFER_OK;
+    if (lane->fault_step == UNKNOWN_STEP)
+        return nn_cl_fail_command(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     size_t step = (size_t)lane->fault_step - 1;
     const nn_region *region = lane->compiled->plan.regions;
     while (step >= region->first + region->count)

@@ -7,20 +7,22 @@
 
 typedef struct {
     const nn_compiled *compiled;
-    cl_command_queue queues[2]; /* plain, and profiling (made on first use) */
-    cl_kernel *kernels;         /* by region */
-    cl_event *events;           /* by region, while a profiled slice is under way */
-    cl_mem *buffers;            /* by the plan's number; the ports' only if staged or in use */
-    nn_host_buffer *hosts;      /* by port, unless the caller's memory is used in place */
-    const cl_mem *bound; /* the ports that the kernels point to, if they are the lane's own */
-    cl_uint2 slice;      /* the kernels' argument, as it was last set */
-    nn_padding padding;  /* likewise */
+    nn_queue queues[2];    /* plain, and profiling (made on first use) */
+    cl_kernel *kernels;    /* by region */
+    cl_event *events;      /* by region, while a profiled slice is under way */
+    cl_mem *buffers;       /* by the plan's number; the ports' only if staged or in use */
+    nn_host_buffer *hosts; /* by port, unless the caller's memory is used in place */
+    const cl_mem *bound;   /* the ports that the kernels point to, if they are the lane's own */
+    cl_uint2 slice;        /* the kernels' argument, as it was last set */
+    nn_padding padding;    /* likewise */
     cl_mem fault;
     cl_int fault_step;
     size_t capacity, guard_bytes; /* rows of scratch; bytes after each buffer */
     size_t first_row, rows;       /* of the slice under way; no rows if idle */
     bool sleeps;                  /* while it waits */
-    bool enqueued;                /* nninfer_cl_enqueue may have left work in the plain queue */
+    bool shared;   /* the caller has its plain queue, and may put what fails into it */
+    bool proven;   /* its last slice succeeded, so a driver that allocates late has done so */
+    bool enqueued; /* nninfer_cl_enqueue may have left work in the plain queue */
 } nn_lane;
 
 /* Close it even if this fails. With no `queue`, it makes its own. */
@@ -31,10 +33,21 @@ void nn_lane_close(nn_lane *lane);
 /* Makes the scratch buffers hold `rows` rows. */
 nninfer_status nn_lane_reserve(nn_lane *lane, size_t rows);
 
-nninfer_status nn_lane_queue(nn_lane *lane, bool profiling, cl_command_queue *queue);
+nninfer_status nn_lane_queue(nn_lane *lane, bool profiling, nn_queue **queue);
 
 /* Tells the kernels how much padding the slices to come have. At first there is none. */
 nninfer_status nn_lane_pad(nn_lane *lane, nn_padding padding);
+
+/* Settles whether the commands to come on the plain queue get events. One costs NVIDIA's driver
+ * about as much as its dispatch. There a command can fail only for want of memory, behind an event
+ * of the caller's, or with the whole context, which a wait tells. */
+static inline void nn_lane_watch(nn_lane *lane) {
+    lane->queues[0].unwatched =
+        lane->compiled->context->device->halts_on_fault && !lane->shared && lane->proven;
+}
+
+/* What the kernels need of the address of a port's memory. */
+size_t nn_lane_alignment(const nn_lane *lane, size_t port);
 
 /* Points the kernels at these buffers for the ports. */
 nninfer_status nn_lane_bind(nn_lane *lane, const cl_mem *ports);
@@ -42,17 +55,17 @@ nninfer_status nn_lane_bind(nn_lane *lane, const cl_mem *ports);
 /* Enqueues every dispatch, for rows that start at `first_row` of the ports' buffers. */
 nninfer_status nn_lane_launch(nn_lane *lane, bool profiling, size_t first_row, size_t rows);
 
-nninfer_status nn_lane_wait(const nn_lane *lane, cl_command_queue queue);
+nninfer_status nn_lane_wait(const nn_lane *lane, nn_queue *queue);
 
-/* Once the queue has finished: fails if a kernel met bad data. */
+/* Once the queue has finished: fails if a kernel met bad data, or that was not read back. */
 nninfer_status nn_lane_check_fault(nn_lane *lane, const nninfer_graph *graph);
 
 /* Waits for whatever is under way, and forgets it. */
 void nn_lane_abandon(nn_lane *lane);
 
 /* guard.c: see nn_overrides. */
-nninfer_status nn_guard_arm(nn_lane *lane, cl_command_queue queue);
-nninfer_status nn_guard_check(nn_lane *lane, cl_command_queue queue);
+nninfer_status nn_guard_arm(nn_lane *lane, nn_queue *queue);
+nninfer_status nn_guard_check(nn_lane *lane, nn_queue *queue);
 
 enum { NN_GUARD_BYTES = 4096, NN_POISON = 0xFF /* a NaN, when four make a float */ };
 

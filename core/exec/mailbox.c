@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/device/signals.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -16,24 +17,15 @@ static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static nn_mailbox *listed;
 static atomic_int making_way;
 
-typedef _Atomic uint64_t word;
-
-static word *mail_at(const nn_mailbox *box, int64_t index) {
-    return (word *)box->mail.memory + index;
+static nn_word *mail_at(const nn_mailbox *box, int64_t index) {
+    return (nn_word *)box->mail.memory + index;
 }
 
-static uint64_t peek(const word *at) { return atomic_load_explicit(at, memory_order_relaxed); }
-static uint32_t tag_of(uint64_t bits) { return (uint32_t)(bits >> 32); }
-
-static void put(word *at, uint32_t bits, uint32_t tag) {
-    atomic_store_explicit(at, (uint64_t)tag << 32 | bits, memory_order_relaxed);
-}
-
-static word *port_words(const nn_mailbox *box, size_t port) {
+static nn_word *port_words(const nn_mailbox *box, size_t port) {
     return mail_at(box, box->crew->plan.routes[box->crew->steps->ports[port]->id].mail);
 }
 
-static void post_row(word *words, const nninfer_value *value, const void *row, uint32_t tag) {
+static void post_row(nn_word *words, const nninfer_value *value, const void *row, uint32_t tag) {
     size_t size = nninfer_type_size(value->type), count = (size_t)value->count;
     for (size_t i = 0; i < count; i++) {
         uint32_t bits = 0;
@@ -41,22 +33,22 @@ static void post_row(word *words, const nninfer_value *value, const void *row, u
             memcpy(&bits, (const uint32_t *)row + i, sizeof bits);
         } else if (size == sizeof(uint64_t)) {
             bits = (uint32_t)((const uint64_t *)row)[i];
-            put(words + count + i, tag_of(((const uint64_t *)row)[i]), tag);
+            nn_put(words + count + i, nn_tag_of(((const uint64_t *)row)[i]), tag);
         } else {
             bits = size == 1 ? ((const uint8_t *)row)[i] : ((const uint16_t *)row)[i];
         }
-        put(words + i, bits, tag);
+        nn_put(words + i, bits, tag);
     }
 }
 
-static void take_row(const word *words, const nninfer_value *value, void *row) {
+static void take_row(const nn_word *words, const nninfer_value *value, void *row) {
     size_t size = nninfer_type_size(value->type), count = (size_t)value->count;
     for (size_t i = 0; i < count; i++) {
-        uint32_t bits = (uint32_t)peek(words + i);
+        uint32_t bits = (uint32_t)nn_peek(words + i);
         if (size == sizeof bits)
             memcpy((uint32_t *)row + i, &bits, sizeof bits);
         else if (size == sizeof(uint64_t))
-            ((uint64_t *)row)[i] = peek(words + count + i) << 32 | bits;
+            ((uint64_t *)row)[i] = nn_peek(words + count + i) << 32 | bits;
         else if (size == 1)
             ((uint8_t *)row)[i] = (uint8_t)bits;
         else
@@ -65,13 +57,13 @@ static void take_row(const word *words, const nninfer_value *value, void *row) {
 }
 
 static bool says_so_of_this_launch(const nn_mailbox *box, int64_t index) {
-    return peek(mail_at(box, index)) == ((uint64_t)box->launches << 32 | 1);
+    return nn_peek(mail_at(box, index)) == ((uint64_t)box->launches << 32 | 1);
 }
 
 static bool gave_up(const nn_mailbox *box) { return says_so_of_this_launch(box, NN_MAIL_GONE); }
 
 static void tell_to_leave(const nn_mailbox *box) {
-    put(mail_at(box, NN_MAIL_LEAVE), 1, box->launches);
+    nn_put(mail_at(box, NN_MAIL_LEAVE), 1, box->launches);
 }
 
 void nn_begin_making_way(void) {
@@ -96,22 +88,50 @@ static void set_listed(nn_mailbox *box, bool wanted) {
     pthread_mutex_unlock(&list_lock);
 }
 
-/* A kernel that a watchdog ends says nothing, so the driver is asked after one that is overdue. */
-static bool was_lost(nn_mailbox *box) {
-    if (nn_queue_flush(box->queue) == NNINFER_OK)
+static nninfer_status poll_driver(nn_mailbox *box, bool *ended) {
+    if (!box->end)
+        NN_TRY(nn_queue_mark(&box->queue, &box->end));
+    NN_TRY(nn_queue_flush(&box->queue));
+    return nn_event_poll(box->end, ended);
+}
+
+/* A launch has no event, since its words tell sooner. But one that fails, or that a watchdog ends,
+ * says nothing. So when it is overdue, the driver is asked whether it is over. */
+static bool is_over(nn_mailbox *box) {
+    bool ended = false;
+    box->failure = poll_driver(box, &ended);
+    if (box->failure == NNINFER_OK && !ended)
         return false;
+    if (box->failure == NNINFER_OK &&
+        nn_tag_of(nn_peek(mail_at(box, NN_MAIL_GONE))) != box->launches)
+        box->failure = NN_FAIL(NNINFER_ERROR_DEVICE,
+                               "a kernel ended with no answer; %s may have been lost or reset",
+                               box->crew->context->device->info.name);
     tell_to_leave(box); /* should it be there after all */
     box->running = box->staying = false;
     return true;
 }
 
+/* As before the first launch. The board counts every group of every launch, so after a launch
+ * that failed it must start again. */
+static nninfer_status reset(nn_mailbox *box) {
+    const nn_crew *plan = &box->crew->plan;
+    NN_TRY(nn_buffer_fill(&box->queue, box->board, (size_t)plan->board_words * sizeof(nn_word), 0));
+    NN_TRY(nn_queue_finish(&box->queue));
+    box->launches = box->tag = 0;
+    for (int64_t i = 0; i < plan->mail_words; i++)
+        nn_put(mail_at(box, i), 0, 0);
+    box->failure = NNINFER_OK;
+    return NNINFER_OK;
+}
+
 /* False if the kernel gave up or was lost, or the host's patience ran out, before every word had
  * the tag. */
-static bool await_words(nn_mailbox *box, const word *words, int64_t count, uint32_t tag,
+static bool await_words(nn_mailbox *box, const nn_word *words, int64_t count, uint32_t tag,
                         uint64_t began_ns) {
     bool last_look = false;
     for (unsigned spins = 1;; spins++) {
-        while (count > 0 && tag_of(peek(words)) == tag)
+        while (count > 0 && nn_tag_of(nn_peek(words)) == tag)
             words++, count--;
         if (count == 0 || last_look)
             return count == 0;
@@ -119,7 +139,7 @@ static bool await_words(nn_mailbox *box, const word *words, int64_t count, uint3
             continue;
         uint64_t waited_ns = nn_now_ns() - began_ns;
         last_look =
-            gave_up(box) || (waited_ns > NN_IDLE_NS && was_lost(box)) || waited_ns > PATIENCE_NS;
+            gave_up(box) || (waited_ns > NN_IDLE_NS && is_over(box)) || waited_ns > PATIENCE_NS;
         atomic_thread_fence(memory_order_acquire);
         if (!last_look && (double)waited_ns > LATE_NS + 2 * box->crew->plan.cost_ns)
             nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
@@ -130,12 +150,13 @@ static nninfer_status launch(nn_mailbox *box, uint32_t polls, bool stays) {
     const nn_built_crew *crew = box->crew;
     cl_uint4 arguments = {{box->launches + 1, box->tag, polls, !stays}};
     NN_TRY(nn_launcher_set(box->kernel, 3, sizeof arguments, &arguments));
-    NN_TRY(nn_launch(box->queue, box->kernel, (size_t)crew->plan.groups, (size_t)crew->plan.items,
-                     NULL));
+    nn_event_release(&box->end);
+    NN_TRY(
+        nn_launch(&box->queue, box->kernel, (size_t)crew->plan.groups, (size_t)crew->plan.items));
     box->launches++;
     box->running = true;
     box->staying = stays;
-    return nn_queue_flush(box->queue);
+    return nn_queue_flush(&box->queue);
 }
 
 nninfer_status nn_mailbox_stop(nn_mailbox *box) {
@@ -167,7 +188,7 @@ static void *row_of(const nn_steps *steps, void *const *ports, size_t port, size
 static nn_answer take_answer(const nn_mailbox *box, void *const *ports, size_t row) {
     const nn_steps *steps = box->crew->steps;
     for (int64_t i = 0; i < box->crew->plan.verdict_count; i++)
-        if ((uint32_t)peek(mail_at(box, box->crew->plan.verdicts + i)))
+        if ((uint32_t)nn_peek(mail_at(box, box->crew->plan.verdicts + i)))
             return NN_FAULTED;
     for (size_t port = steps->input_count; port < steps->port_count; port++)
         take_row(port_words(box, port), &steps->ports[port]->base, row_of(steps, ports, port, row));
@@ -183,6 +204,8 @@ nninfer_status nn_mailbox_call(nn_mailbox *box, void *const *ports, size_t row, 
         bool stays = crew->stays && !(box->makes_way && making_way);
         if (box->staying && (!stays || now_ns - box->launched_ns > NN_LIFE_NS))
             NN_TRY(nn_mailbox_stop(box));
+        if (box->failure)
+            NN_TRY(reset(box));
         bool fresh = !box->staying;
         box->tag++;
         for (size_t port = 0; port < steps->input_count; port++)
@@ -190,7 +213,10 @@ nninfer_status nn_mailbox_call(nn_mailbox *box, void *const *ports, size_t row, 
                      row_of(steps, ports, port, row), box->tag);
         if (fresh) {
             box->launched_ns = now_ns;
-            NN_TRY(launch(box, crew->idle_polls, stays));
+            box->queue.unwatched = true;
+            nninfer_status status = launch(box, crew->idle_polls, stays);
+            box->queue.unwatched = false;
+            NN_TRY(status);
         }
         if (await_outputs(box, now_ns)) {
             *answer = take_answer(box, ports, row);
@@ -198,6 +224,7 @@ nninfer_status nn_mailbox_call(nn_mailbox *box, void *const *ports, size_t row, 
         }
         failed = fresh && !says_so_of_this_launch(box, NN_MAIL_LEAVE);
         NN_TRY(nn_mailbox_stop(box));
+        NN_TRY(box->failure);
     }
     *answer = NN_UNANSWERED;
     return NNINFER_OK;
@@ -206,30 +233,33 @@ nninfer_status nn_mailbox_call(nn_mailbox *box, void *const *ports, size_t row, 
 nninfer_status nn_mailbox_idle(nn_mailbox *box, uint32_t polls, uint64_t *ns, int64_t *found) {
     box->tag++;
     uint64_t began_ns = nn_now_ns();
-    NN_TRY(launch(box, polls, true));
+    nninfer_status status = nn_queue_end(&box->queue, launch(box, polls, true));
     box->running = box->staying = false;
-    NN_TRY(nn_queue_finish(box->queue));
+    NN_TRY(status);
     *ns = nn_now_ns() - began_ns;
-    *found = (uint32_t)peek(mail_at(box, NN_MAIL_FOUND));
+    *found = (uint32_t)nn_peek(mail_at(box, NN_MAIL_FOUND));
     return NNINFER_OK;
 }
 
 nninfer_status nn_mailbox_open(nn_mailbox *box, const nn_built_crew *crew, bool makes_way) {
-    size_t mail_bytes = (size_t)crew->plan.mail_words * sizeof(word);
-    size_t board_bytes = (size_t)crew->plan.board_words * sizeof(word);
+    size_t mail_bytes = (size_t)crew->plan.mail_words * sizeof(nn_word);
+    size_t board_bytes = (size_t)crew->plan.board_words * sizeof(nn_word);
     *box = (nn_mailbox){.crew = crew};
-    NN_TRY(nn_queue_create(crew->context, false, &box->queue));
+    NN_TRY(nn_queue_create(crew->context, false, &box->queue.handle));
     NN_TRY(nn_host_buffer_mapped(crew->context, mail_bytes, &box->mail));
-    memset(box->mail.memory, 0, mail_bytes);
     NN_TRY(nn_buffer_create(crew->context, board_bytes, &box->board));
-    NN_TRY(nn_buffer_fill(box->queue, box->board, board_bytes, 0));
+    NN_TRY(reset(box));
     NN_TRY(nn_launcher_create(crew->program, NN_KERNEL_NAME, &box->kernel));
     const cl_mem buffers[] = {crew->weights, box->mail.buffer, box->board};
     for (size_t i = 0; i < sizeof buffers / sizeof(cl_mem); i++)
         NN_TRY(nn_launcher_set(box->kernel, i, sizeof(cl_mem), &buffers[i]));
     uint64_t ns = 0;
     int64_t found = 0;
-    NN_TRY(nn_mailbox_idle(box, 0, &ns, &found)); /* a driver may compile or allocate only now */
+    nn_signals signals;
+    nn_signals_guard(&signals); /* a driver may compile or allocate only now */
+    nninfer_status status = nn_mailbox_idle(box, 0, &ns, &found);
+    nn_signals_restore(&signals);
+    NN_TRY(status);
     if (makes_way)
         set_listed(box, true);
     return NNINFER_OK;
@@ -241,11 +271,12 @@ void nn_mailbox_close(nn_mailbox *box) {
     /* A kernel that does not answer might yet write to its memory, which must then stay. */
     if (!box->crew || nn_mailbox_stop(box) != NNINFER_OK)
         return;
-    if (box->queue)
-        nn_queue_drain(box->queue);
+    if (box->queue.handle)
+        nn_queue_drain(&box->queue);
+    nn_event_release(&box->end);
     nn_launcher_release(box->kernel);
     nn_buffer_release(&box->board);
     nn_host_buffer_release(box->crew->context, &box->mail);
-    nn_queue_release(box->queue);
+    nn_queue_release(box->queue.handle);
     *box = (nn_mailbox){0};
 }

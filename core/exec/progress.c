@@ -47,7 +47,7 @@ static nninfer_status time_layer(const nn_lane *lane, const nninfer_graph *graph
     for (size_t region = event->dispatch;; region--) { /* back over its own earlier dispatches */
         uint64_t end_ns = 0;
         if (lane->sleeps)
-            NN_TRY(nn_event_sleep(lane->queues[1], lane->events[region]));
+            NN_TRY(nn_event_sleep(&lane->queues[1], lane->events[region]));
         NN_TRY(nn_event_times(lane->events[region], &event->start_ns, &end_ns));
         event->device_ns += end_ns - event->start_ns;
         event->fused |= is_shared(plan, graph, index, region);

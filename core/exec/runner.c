@@ -41,12 +41,13 @@ void nn_runner_free(nn_runner *runner) {
 static nninfer_status start_slice(const nn_runner *runner, nn_lane *lane, const nn_call *call,
                                   size_t first_row) {
     bool profiling = call->listener->function != NULL;
-    cl_command_queue queue = NULL;
+    nn_queue *queue = NULL;
     NN_TRY(nn_check_cancelled(call));
     NN_TRY(nn_lane_queue(lane, profiling, &queue));
     if (lane->enqueued) /* that work uses the same scratch, perhaps from the other queue */
-        NN_TRY(nn_lane_wait(lane, lane->queues[0]));
+        NN_TRY(nn_lane_wait(lane, &lane->queues[0]));
     lane->enqueued = false;
+    nn_lane_watch(lane);
     lane->first_row = first_row;
     lane->rows = call->end_row - first_row;
     if (lane->rows > runner->compiled->host_rows)
@@ -65,7 +66,7 @@ static nninfer_status finish_slice(const nn_runner *runner, nn_lane *lane, const
     if (lane->rows == 0)
         return NNINFER_OK;
     bool profiling = call->listener->function != NULL;
-    cl_command_queue queue = lane->queues[profiling];
+    nn_queue *queue = &lane->queues[profiling];
     if (profiling)
         NN_TRY(nn_report_layers(lane, call));
     NN_TRY(nn_transfer_end(lane, queue, call, runner->polls && !profiling));
@@ -74,6 +75,7 @@ static nninfer_status finish_slice(const nn_runner *runner, nn_lane *lane, const
     if (lane->guard_bytes)
         NN_TRY(nn_guard_check(lane, queue));
     lane->rows = 0;
+    lane->proven = true;
     return NNINFER_OK;
 }
 

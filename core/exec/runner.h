@@ -41,11 +41,9 @@ nninfer_status nn_runner_run(nn_runner *runner, const nn_call *call);
 
 /* transfer.c: brings the lane's slice to the device, and takes its results back. */
 bool nn_transfer_can_poll(const nn_compiled *compiled);
-nninfer_status nn_transfer_begin(nn_lane *lane, cl_command_queue queue, const nn_call *call,
-                                 bool poll);
-nninfer_status nn_transfer_request(nn_lane *lane, cl_command_queue queue, const nn_call *call);
-nninfer_status nn_transfer_end(nn_lane *lane, cl_command_queue queue, const nn_call *call,
-                               bool poll);
+nninfer_status nn_transfer_begin(nn_lane *lane, nn_queue *queue, const nn_call *call, bool poll);
+nninfer_status nn_transfer_request(nn_lane *lane, nn_queue *queue, const nn_call *call);
+nninfer_status nn_transfer_end(nn_lane *lane, nn_queue *queue, const nn_call *call, bool poll);
 
 /* progress.c */
 size_t nn_live_layers(const nninfer_graph *graph);

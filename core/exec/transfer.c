@@ -14,8 +14,7 @@ static const size_t STAGED_SLICE_BYTES = 16 << 20;
 /* A GPU's results show in mapped memory microseconds before its driver says so. So the outputs are
  * filled with one NaN, and are complete once none of it is left. Should a result be that very NaN,
  * or the work be slow, the time runs out and the driver is asked after all. */
-enum { UNWRITTEN_BYTE = 0xFF, MAX_POLLED_BYTES = 16 << 10, MAX_POLL_NS = 500000 };
-static const uint32_t UNWRITTEN = 0xFFFFFFFF;
+enum { MAX_POLLED_BYTES = 16 << 10, MAX_POLL_NS = 500000 };
 
 static const nn_steps *steps_of(const nn_lane *lane) { return lane->compiled->plan.request.steps; }
 
@@ -88,7 +87,7 @@ nninfer_status nn_carry(const nn_kernel *kernel, cl_kernel launcher, const void 
                            (1 + kernel->carried_words) * sizeof(uint32_t), &carried);
 }
 
-static nninfer_status send_input(const nn_lane *lane, cl_command_queue queue, size_t port) {
+static nninfer_status send_input(const nn_lane *lane, nn_queue *queue, size_t port) {
     const nn_kernel *first = &lane->compiled->dispatches->kernel;
     const void *host = lane->hosts[port].memory;
     return first->carried_words
@@ -121,7 +120,7 @@ bool nn_transfer_can_poll(const nn_compiled *compiled) {
     const nn_plan *plan = &compiled->plan;
     const nn_steps *steps = plan->request.steps;
     bool can =
-        compiled->output_transfer == NN_MAPPED && compiled->context->device->has_host_buffers &&
+        compiled->output_transfer == NN_MAPPED && compiled->context->sharing.polls &&
         !compiled->faults && plan->cost_ns < MAX_POLL_NS &&
         compiled->host_rows * nn_plan_row_bytes(plan, steps->input_count, steps->port_count) <=
             MAX_POLLED_BYTES;
@@ -130,27 +129,26 @@ bool nn_transfer_can_poll(const nn_compiled *compiled) {
     return can;
 }
 
-static bool poll_outputs(const nn_lane *lane) {
-    uint64_t deadline = nn_now_ns() + MAX_POLL_NS;
-    for (size_t port = steps_of(lane)->input_count; port < steps_of(lane)->port_count; port++) {
-        const volatile uint32_t *words = lane->hosts[port].memory;
-        for (size_t i = 0; i < slice_bytes(lane, port) / sizeof *words; i++)
-            while (words[i] == UNWRITTEN)
-                if (nn_now_ns() > deadline)
-                    return false;
-    }
-    atomic_thread_fence(memory_order_acquire);
+static bool poll_outputs(const nn_lane *lane, uint64_t deadline) {
+    for (size_t port = steps_of(lane)->input_count; port < steps_of(lane)->port_count; port++)
+        if (!nn_await_written(lane->hosts[port].memory, slice_bytes(lane, port), deadline))
+            return false;
     return true;
 }
 
-/* What the kernels need of a port's address. */
-static size_t alignment_of(const nn_lane *lane) {
-    const nninfer_target *target = &lane->compiled->plan.request.limits.target;
-    return target->cooperative ? (size_t)target->vector * sizeof(float) : 1;
+/* Whether the kernels can use a slice where it lies. Inputs may overlap, but OpenCL leaves buffers
+ * over the same memory undefined, so the later one gets a copy. */
+static bool may_wrap(const nn_lane *lane, const nn_call *call, size_t port) {
+    uintptr_t start = (uintptr_t)slice_start(lane, call, port);
+    for (size_t other = 0; other < port && port < steps_of(lane)->input_count; other++) {
+        uintptr_t others = (uintptr_t)slice_start(lane, call, other);
+        if (start < others + slice_bytes(lane, other) && others < start + slice_bytes(lane, port))
+            return false;
+    }
+    return start % nn_lane_alignment(lane, port) == 0;
 }
 
-nninfer_status nn_transfer_begin(nn_lane *lane, cl_command_queue queue, const nn_call *call,
-                                 bool poll) {
+nninfer_status nn_transfer_begin(nn_lane *lane, nn_queue *queue, const nn_call *call, bool poll) {
     for (size_t port = 0; port < steps_of(lane)->port_count; port++) {
         nn_transfer transfer = nn_port_transfer(lane->compiled, port);
         bool output = port >= steps_of(lane)->input_count;
@@ -158,11 +156,11 @@ nninfer_status nn_transfer_begin(nn_lane *lane, cl_command_queue queue, const nn
         void *host = lane->hosts[port].memory;
         if (transfer == NN_IN_PLACE)
             NN_TRY(nn_buffer_wrap(lane->compiled->context, slice_start(lane, call, port), bytes,
-                                  alignment_of(lane), output, &lane->buffers[port]));
+                                  may_wrap(lane, call, port), output, &lane->buffers[port]));
         else if (!output)
             copy_slice(lane, call, port, false);
         else if (poll)
-            memset(host, UNWRITTEN_BYTE, bytes);
+            memset(host, NN_UNWRITTEN_BYTE, bytes);
         if (transfer == NN_STAGED && !output)
             NN_TRY(send_input(lane, queue, port));
     }
@@ -174,12 +172,11 @@ static void *read_target(const nn_lane *lane, const nn_call *call, size_t port) 
     if (lane->compiled->output_transfer == NN_STAGED)
         return lane->hosts[port].memory;
     char *start = slice_start(lane, call, port);
-    bool shared = (uintptr_t)start % alignment_of(lane) == 0 &&
-                  nn_shares_address(lane->compiled->context, start);
+    bool shared = may_wrap(lane, call, port) && nn_shares_address(lane->compiled->context, start);
     return shared ? NULL : start;
 }
 
-nninfer_status nn_transfer_request(nn_lane *lane, cl_command_queue queue, const nn_call *call) {
+nninfer_status nn_transfer_request(nn_lane *lane, nn_queue *queue, const nn_call *call) {
     if (lane->compiled->output_transfer == NN_MAPPED)
         return NNINFER_OK;
     for (size_t port = steps_of(lane)->input_count; port < steps_of(lane)->port_count; port++) {
@@ -190,12 +187,22 @@ nninfer_status nn_transfer_request(nn_lane *lane, cl_command_queue queue, const 
     return nn_queue_flush(queue);
 }
 
-nninfer_status nn_transfer_end(nn_lane *lane, cl_command_queue queue, const nn_call *call,
-                               bool poll) {
-    if (poll)
-        NN_TRY(nn_queue_flush(queue));
-    if (!poll || !poll_outputs(lane))
-        NN_TRY(nn_lane_wait(lane, queue));
+static nninfer_status await_polled(nn_lane *lane, nn_queue *queue, const nn_call *call) {
+    NN_TRY(nn_queue_flush(queue));
+    if (poll_outputs(lane, nn_now_ns() + MAX_POLL_NS))
+        return nn_queue_collect(queue);
+    NN_TRY(nn_lane_wait(lane, queue));
+    if (!queue->unwatched || poll_outputs(lane, 0))
+        return NNINFER_OK;
+    /* Only events can tell a result that is that very NaN from one that was never written. */
+    queue->unwatched = false;
+    NN_TRY(nn_transfer_begin(lane, queue, call, false));
+    NN_TRY(nn_lane_launch(lane, false, 0, lane->rows));
+    return nn_lane_wait(lane, queue);
+}
+
+nninfer_status nn_transfer_end(nn_lane *lane, nn_queue *queue, const nn_call *call, bool poll) {
+    NN_TRY(poll ? await_polled(lane, queue, call) : nn_lane_wait(lane, queue));
     for (size_t port = 0; port < steps_of(lane)->port_count; port++) {
         if (lane->compiled->output_transfer == NN_IN_PLACE)
             nn_buffer_release(&lane->buffers[port]);

@@ -33,9 +33,9 @@ nninfer_status nn_bench_open(nn_bench *bench) {
         for (size_t row = 0; row < bench->row_count; row++)
             memcpy(rows + row * bytes, (char *)bench->sample[port] + row % NN_SAMPLE_ROWS * bytes,
                    bytes);
-        NN_TRY(
-            nn_buffer_write(context->queue, bench->buffers[port], bench->row_count * bytes, rows));
-        NN_TRY(nn_queue_finish(context->queue));
+        nn_queue queue = {context->queue};
+        NN_TRY(nn_buffer_write(&queue, bench->buffers[port], bench->row_count * bytes, rows));
+        NN_TRY(nn_queue_finish(&queue));
     }
     return NNINFER_OK;
 }
@@ -51,10 +51,10 @@ static nninfer_status run_once(const nn_bench *bench, nn_trial *trial) {
     for (size_t row = 0; row < bench->row_count; row += slice)
         NN_TRY(nn_lane_launch(&trial->lane, false, row,
                               bench->row_count - row < slice ? bench->row_count - row : slice));
-    return nn_queue_finish(trial->lane.queues[0]);
+    return nn_queue_finish(&trial->lane.queues[0]);
 }
 
-static nninfer_status check_output(const nn_bench *bench, cl_command_queue queue, size_t port) {
+static nninfer_status check_output(const nn_bench *bench, nn_queue *queue, size_t port) {
     size_t bytes = row_bytes(bench, port);
     NN_TRY(nn_buffer_read(queue, bench->buffers[port], 0, bench->row_count * bytes,
                           bench->rows[port]));
@@ -79,11 +79,13 @@ static nninfer_status build_and_check(nn_bench *bench, nn_trial *trial) {
     NN_TRY(nn_lane_open(lane, &bench->arena, &trial->compiled, NULL, false));
     NN_TRY(nn_lane_bind(lane, bench->buffers));
     for (size_t port = steps->input_count; port < steps->port_count; port++)
-        NN_TRY(nn_buffer_fill(lane->queues[0], bench->buffers[port],
+        NN_TRY(nn_buffer_fill(&lane->queues[0], bench->buffers[port],
                               bench->row_count * row_bytes(bench, port), NN_POISON));
     NN_TRY(run_once(bench, trial));
     for (size_t port = steps->input_count; port < steps->port_count; port++)
-        NN_TRY(check_output(bench, lane->queues[0], port));
+        NN_TRY(check_output(bench, &lane->queues[0], port));
+    lane->proven = true; /* so that it is timed as calls will run */
+    nn_lane_watch(lane);
     return NNINFER_OK;
 }
 

@@ -14,4 +14,7 @@ load("//tests/support:defs.bzl", "nninfer_test")
     ("stages_test", 5),
 ]]
 
-nninfer_test(name = "harness_test")
+nninfer_test(
+    name = "harness_test",
+    deps = ["//core/device"],
+)

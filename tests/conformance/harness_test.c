@@ -1,4 +1,5 @@
 /* The harness finds the mistakes that it is there to find. */
+#include "core/device/device.h"
 #include "nninfer/conformance.h"
 #include "tests/support/support.h"
 
@@ -60,6 +61,31 @@ START_TEST(a_type_that_needs_large_groups_fails) {
 }
 END_TEST
 
+static void claim_capability(size_t capability) {
+    const nn_device *devices = NULL;
+    size_t count = 0;
+    ASSERT_OK(nn_devices(&devices, &count));
+    for (size_t i = 0; i < count; i++)
+        if (devices[i].info.kind == NNINFER_DEVICE_CPU)
+            ((nn_device *)&devices[i])->ptx_capability = capability;
+}
+
+/* A CPU that passes for one of NVIDIA's cards cannot build the probe. */
+START_TEST(a_matrix_unit_that_fails_its_probe_fails_and_a_missing_one_does_not) {
+    const nninfer_stage plain = {"plain", FOR_ALL("STORE(row, i, IN(0, row)[i])"), .plan = plan};
+    nninfer_stage on_unit = plain;
+    on_unit.name = "on_unit";
+    on_unit.units = NNINFER_UNIT_MATRIX;
+    const nninfer_layer_type type = {
+        .stages = (const nninfer_stage *const[]){&on_unit, &plain, NULL}, .reference = copy};
+    setenv("NNINFER_DEVICE", "cpu", 1);
+    claim_capability(80);
+    ASSERT_FAILS(check(type), NNINFER_ERROR_DEVICE, "failed its probe");
+    claim_capability(75);
+    ASSERT_OK(check(type));
+}
+END_TEST
+
 static double same(const nninfer_node *node, const double *x) { return x[0]; }
 
 START_TEST(a_wrong_map_fails) {
@@ -96,5 +122,8 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, a_type_that_needs_large_groups_fails);
     ADD_TEST(suite, a_wrong_map_fails);
     ADD_LOOP_TEST(suite, a_wrong_rewrite_fails, 2);
-    ADD_TEST(suite, the_reference_cannot_vouch_for_itself); /* last: it changes the device */
+    /* Last: they change the device. */
+    if (!getenv("NNINFER_TEST_DRIVER"))
+        ADD_TEST(suite, a_matrix_unit_that_fails_its_probe_fails_and_a_missing_one_does_not);
+    ADD_TEST(suite, the_reference_cannot_vouch_for_itself);
 }

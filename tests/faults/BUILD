@@ -42,6 +42,7 @@ WRAPPED = [
     "clReleaseProgram",
     "clRetainCommandQueue",
     "clRetainContext",
+    "clRetainEvent",
     "clSetEventCallback",
     "clSetKernelArg",
     "clSetMemObjectDestructorCallback",
@@ -112,6 +113,24 @@ nninfer_test(
     deps = [
         ":sweep",
         "//tests/onnx:writer",
+        "//tests/session:fixtures",
+    ],
+)
+
+nninfer_test(
+    name = "commands_test",
+    deps = [
+        ":layer",
+        "//tests/onnx:writer",
+        "//tests/session:fixtures",
+    ],
+)
+
+nninfer_test(
+    name = "self_tests_test",
+    cache = False,
+    deps = [
+        ":layer",
         "//tests/session:fixtures",
     ],
 )

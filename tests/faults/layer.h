@@ -11,9 +11,10 @@ typedef enum { CALL_OPENCL, CALL_MEMORY, CALL_THREAD, CALL_FILE, CALL_KINDS } ca
 typedef enum {
     VERDICT_PASS,
     VERDICT_REFUSE, /* the call fails, and does nothing */
-    VERDICT_LOST,  /* likewise, but as on a lost device, a wait or an unmapping still has its effect
-                    */
-    VERDICT_VANISH /* a launch reports success, and its kernel never runs */
+    VERDICT_LOST, /* likewise, but as on a lost device, a wait or an unmapping still has its effect
+                   */
+    VERDICT_VANISH,   /* a launch reports success, and its kernel never runs */
+    VERDICT_TERMINATE /* a command never runs, and only its own event says so; later ones run */
 } verdict;
 
 /* Hears of each call that can fail, on the calling thread. A function's name has one address. */
@@ -44,6 +45,12 @@ typedef struct {
 } live_counts;
 
 live_counts layer_live(void);
+
+/* Makes the driver offer NVIDIA's buffers in host memory, as ordinary ones. */
+void layer_offer_host_buffers(bool offered);
+
+/* Makes the driver compile what `editor` returns, as a faulty one might. NULL ends that. */
+void layer_edit_sources(const char *(*editor)(const char *source));
 
 /* The source and options of the last program that was built from source. */
 const char *layer_last_source(void);

@@ -164,9 +164,9 @@ static void set_up_caller(const setup *job, caller *own) {
     nninfer_close(session);
     clear_output(job);
     if (nn_context_open(&own->context, NULL) ||
-        nn_buffer_wrap(&own->context, job->data.input, input_bytes, 1, false, &own->input) ||
-        nn_buffer_wrap(&own->context, job->data.output, output_bytes, 1, true, &own->output) ||
-        nn_queue_mark(own->context.queue, &own->ready))
+        nn_buffer_wrap(&own->context, job->data.input, input_bytes, true, false, &own->input) ||
+        nn_buffer_wrap(&own->context, job->data.output, output_bytes, true, true, &own->output) ||
+        nn_queue_mark(&(nn_queue){own->context.queue}, &own->ready))
         complain("%s", nninfer_error());
 }
 
@@ -175,10 +175,10 @@ static nninfer_status enqueue_and_fetch(const setup *job, const caller *own,
     cl_event done = NULL;
     NN_TRY(nninfer_cl_enqueue(session, &own->input, 1, &own->output, 1, job->rows, 1, &own->ready,
                               &done));
-    nn_event_release(&done);
-    NN_TRY(nn_buffer_read(own->context.queue, own->output, 0,
-                          job->data.output_count * sizeof(float), job->data.output));
-    return nn_queue_finish(own->context.queue);
+    nn_queue queue = {own->context.queue, .count = 1, .events = {done}};
+    return nn_queue_end(&queue,
+                        nn_buffer_read(&queue, own->output, 0,
+                                       job->data.output_count * sizeof(float), job->data.output));
 }
 
 static void play_interop(const void *user) {
@@ -195,7 +195,7 @@ static void play_interop(const void *user) {
     nninfer_close(clone);
     nninfer_close(session);
     stop_faults();
-    nn_queue_drain(own.context.queue);
+    nn_queue_drain(&(nn_queue){own.context.queue});
     nn_event_release(&own.ready);
     nn_buffer_release(&own.input);
     nn_buffer_release(&own.output);

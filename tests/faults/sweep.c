@@ -20,10 +20,12 @@ typedef struct {
 typedef enum {
     ONCE,
     LASTING,
-    WATCHDOG /* a launch seems to succeed, and the device is lost under it */
+    TERMINATED, /* a command is accepted, and ends with a negative status */
+    WATCHDOG    /* a launch seems to succeed, and the device is lost under it */
 } manner;
 
-static const char *const MANNERS[] = {"once", "from then on", "unseen, and then everything"};
+static const char *const MANNERS[] = {"once", "from then on", "by its event alone",
+                                      "unseen, and then everything"};
 
 /* How the library must report a fault of each kind. */
 static const struct {
@@ -98,8 +100,8 @@ static verdict fail_call(call_kind kind, const char *function) {
         trial.depth = backtrace(trial.stack, MAX_FRAMES);
     bool injected = trial.injected |= hit;
     pthread_mutex_unlock(&lock);
-    if (trial.how == ONCE)
-        return hit ? VERDICT_REFUSE : VERDICT_PASS;
+    if (trial.how == ONCE || trial.how == TERMINATED)
+        return !hit ? VERDICT_PASS : trial.how == ONCE ? VERDICT_REFUSE : VERDICT_TERMINATE;
     return hit && trial.how == WATCHDOG ? VERDICT_VANISH : injected ? VERDICT_LOST : VERDICT_PASS;
 }
 
@@ -125,7 +127,8 @@ bool end_step(const char *text, nninfer_status status) {
     if (status == NNINFER_OK)
         return true;
     pthread_mutex_lock(&lock);
-    bool has_cause = trial.injected && !(trial.how == ONCE && trial.reported);
+    bool has_cause =
+        trial.injected && !((trial.how == ONCE || trial.how == TERMINATED) && trial.reported);
     trial.reported = true;
     pthread_mutex_unlock(&lock);
     call_kind kind = trial.target.kind;
@@ -175,7 +178,9 @@ void sweep(scenario plot) {
     size_t faults[CALL_KINDS] = {0};
     for (size_t i = 0; i < census.count && complaints < MAX_COMPLAINTS; i++) {
         call target = census.calls[i];
-        manner last = strcmp(target.function, "clEnqueueNDRangeKernel") ? LASTING : WATCHDOG;
+        manner last = !strcmp(target.function, "clEnqueueNDRangeKernel") ? WATCHDOG
+                      : strstr(target.function, "clEnqueue")             ? TERMINATED
+                                                                         : LASTING;
         for (manner how = ONCE; how <= last; how++)
             faults[target.kind] += play(&plot, fail_call, target, how);
     }

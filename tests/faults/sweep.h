@@ -1,7 +1,8 @@
 /* Plays a scenario over and over, and makes another of its calls fail each time: just that call,
  * and then that call with all later ones of its kind, as when memory stays short, a disk stays
- * full or a device is lost. Every failure must be reported with its cause, or leave a right result.
- * After a single one, the same step must succeed. Nothing may be left alive at the end.
+ * full or a device is lost. A command also fails once by its event alone. Every failure must be
+ * reported with its cause, or leave a right result. After a single one, the same step must succeed.
+ * Nothing may be left alive at the end.
  *
  * A scenario may not use Check or test_alloc, whose allocations the layer cannot tell apart. */
 #ifndef NN_TESTS_FAULTS_SWEEP_H

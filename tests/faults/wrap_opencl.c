@@ -13,7 +13,10 @@
 
 #define ENQUEUE(name, arguments, ...) \
     WRAP(cl_int, name, __VA_ARGS__, WAITS) { \
-        return ASK(CALL_OPENCL) ? FAULT : enqueued(REAL(name) arguments, event); \
+        verdict ruling = ASK(CALL_OPENCL); \
+        if (ruling == VERDICT_TERMINATE) \
+            return terminate(queue, event); \
+        return ruling ? FAULT : enqueued(REAL(name) arguments, event); \
     }
 
 #define RELEASE(name, object, kind) \
@@ -51,6 +54,15 @@ PLAIN(clSetEventCallback, (event, state, notify, user), cl_event event, cl_int s
 PLAIN(clWaitForEvents, (count, events), cl_uint count, const cl_event *events)
 PLAIN(clFlush, (queue), cl_command_queue queue)
 
+static cl_int terminate(cl_command_queue queue, cl_event *event) {
+    cl_context context = NULL;
+    if (!event)
+        return CL_SUCCESS;
+    REAL(clGetCommandQueueInfo)(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
+    *event = clCreateUserEvent(context, NULL);
+    return enqueued(clSetUserEventStatus(*event, FAULT), event);
+}
+
 ENQUEUE(clEnqueueBarrierWithWaitList, (queue, count, waits, event), cl_command_queue queue)
 ENQUEUE(clEnqueueMarkerWithWaitList, (queue, count, waits, event), cl_command_queue queue)
 ENQUEUE(clEnqueueReadBuffer, (queue, buffer, blocks, offset, size, to, count, waits, event),
@@ -76,6 +88,10 @@ RELEASE(clReleaseEvent, cl_event, LIVE_EVENTS)
 
 WRAP(cl_int, clRetainCommandQueue, cl_command_queue queue) {
     return ASK(CALL_OPENCL) ? FAULT : REAL(clRetainCommandQueue)(created(LIVE_QUEUES, queue));
+}
+
+WRAP(cl_int, clRetainEvent, cl_event event) {
+    return ASK(CALL_OPENCL) ? FAULT : REAL(clRetainEvent)(created(LIVE_EVENTS, event));
 }
 
 WRAP(cl_command_queue, clCreateCommandQueue, cl_context context, cl_device_id device,
@@ -107,12 +123,23 @@ static cl_mem create_on_nvidia(cl_context context, cl_mem_flags flags, cl_bitfie
     return created(LIVE_BUFFERS, drivers_own(context, flags, place, size, memory, code));
 }
 
+static bool offers_host_buffers;
+
+void layer_offer_host_buffers(bool offered) { offers_host_buffers = offered; }
+
+static cl_mem create_in_host(cl_context context, cl_mem_flags flags, cl_bitfield place, size_t size,
+                             void *memory, cl_int *code) {
+    return REAL(clCreateBuffer)(context, flags | CL_MEM_ALLOC_HOST_PTR, size, memory, code);
+}
+
 /* The library asks for that one extension alone. */
 WRAP(void *, clGetExtensionFunctionAddressForPlatform, cl_platform_id platform, const char *name) {
     union {
         void *address;
         create_buffer_nv function;
     } found = {REAL(clGetExtensionFunctionAddressForPlatform)(platform, name)};
+    if (offers_host_buffers)
+        found.function = create_in_host;
     drivers_own = found.function;
     found.function = found.address ? create_on_nvidia : NULL;
     return found.address;
@@ -120,25 +147,33 @@ WRAP(void *, clGetExtensionFunctionAddressForPlatform, cl_platform_id platform, 
 
 WRAP(void *, clEnqueueMapBuffer, cl_command_queue queue, cl_mem buffer, cl_bool blocks,
      cl_map_flags flags, size_t offset, size_t size, WAITS, cl_int *code) {
-    if (ASK(CALL_OPENCL))
+    verdict ruling = ASK(CALL_OPENCL);
+    bool terminates = ruling == VERDICT_TERMINATE; /* it still gives an address, to be unmapped */
+    if (ruling && !terminates)
         return refuse(code);
-    return created(LIVE_BUFFER_MAPPINGS,
-                   REAL(clEnqueueMapBuffer)(queue, buffer, blocks, flags, offset, size, count,
-                                            waits, event, code));
+    void *memory = REAL(clEnqueueMapBuffer)(queue, buffer, blocks, flags, offset, size, count,
+                                            waits, terminates ? NULL : event, code);
+    *code = terminates ? terminate(queue, event) : enqueued(*code, event);
+    return created(LIVE_BUFFER_MAPPINGS, memory);
 }
 
 WRAP(cl_int, clEnqueueUnmapMemObject, cl_command_queue queue, cl_mem buffer, void *memory, WAITS) {
     verdict ruling = ASK(CALL_OPENCL);
     cl_int code = ruling == VERDICT_REFUSE
                       ? FAULT
-                      : REAL(clEnqueueUnmapMemObject)(queue, buffer, memory, count, waits, event);
+                      : REAL(clEnqueueUnmapMemObject)(queue, buffer, memory, count, waits,
+                                                      ruling ? NULL : event);
     layer_count(LIVE_BUFFER_MAPPINGS, -(code == CL_SUCCESS));
+    if (ruling == VERDICT_TERMINATE)
+        return terminate(queue, event);
     return ruling ? FAULT : enqueued(code, event);
 }
 
 WRAP(cl_int, clEnqueueNDRangeKernel, cl_command_queue queue, cl_kernel kernel, cl_uint rank,
      const size_t *offset, const size_t *global, const size_t *local, WAITS) {
     verdict ruling = ASK(CALL_OPENCL);
+    if (ruling == VERDICT_TERMINATE)
+        return terminate(queue, event);
     if (ruling == VERDICT_VANISH)
         return enqueued(REAL(clEnqueueMarkerWithWaitList)(queue, count, waits, event), event);
     return ruling ? FAULT

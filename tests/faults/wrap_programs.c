@@ -18,6 +18,9 @@ typedef struct kept {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static kept *all;
 static const char *last_source, *last_options;
+static const char *(*source_editor)(const char *source);
+
+void layer_edit_sources(const char *(*editor)(const char *source)) { source_editor = editor; }
 
 void *REAL(calloc)(size_t count, size_t size); /* NOLINT(bugprone-reserved-identifier) */
 
@@ -67,10 +70,11 @@ WRAP(cl_program, clCreateProgramWithSource, cl_context context, cl_uint count, c
      const size_t *lengths, cl_int *code) {
     if (ASK(CALL_OPENCL))
         return refuse(code);
-    kept *entry = find(context, strings[0], strlen(strings[0]));
+    const char *source = source_editor ? source_editor(strings[0]) : strings[0];
+    kept *entry = find(context, source, strlen(source));
     entry->from_source = true;
     if (!entry->object)
-        entry->object = REAL(clCreateProgramWithSource)(context, count, strings, lengths, code);
+        entry->object = REAL(clCreateProgramWithSource)(context, count, &source, lengths, code);
     return hand_out(entry, LIVE_PROGRAMS, code);
 }
 

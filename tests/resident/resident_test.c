@@ -39,9 +39,9 @@ static nninfer_model *small_model(void) { return MLP(7, 19, 3); }
 START_TEST(a_kernel_leaves_when_idle_and_the_next_call_restarts_it) {
     nninfer_session *session = open_with(small_model(), (nninfer_options){0}, (nn_overrides){0});
     assert_served(session, 2);
-    const nn_mailbox *box = &session->resident.box;
+    nn_mailbox *box = &session->resident.box;
     uint32_t launches = box->launches;
-    ASSERT_OK(nn_queue_finish(box->queue)); /* which would never end if it stayed */
+    ASSERT_OK(nn_queue_finish(&box->queue)); /* which would never end if it stayed */
     assert_served(session, 1);
     ck_assert_uint_eq(box->launches, launches + 1);
     nninfer_close(session);
@@ -120,9 +120,9 @@ START_TEST(no_kernel_stays_while_others_need_the_driver) {
     nninfer_session *session = open_with(small_model(), (nninfer_options){0}, (nn_overrides){0});
     crew_of(session)->idle_polls = PATIENT_POLLS;
     assert_served(session, 1);
-    const nn_mailbox *box = &session->resident.box;
+    nn_mailbox *box = &session->resident.box;
     nn_begin_making_way();
-    ASSERT_OK(nn_queue_finish(box->queue));
+    ASSERT_OK(nn_queue_finish(&box->queue));
     uint32_t launches = box->launches;
     assert_served(session, 3);
     ck_assert_uint_eq(box->launches, launches + 3);

@@ -116,6 +116,21 @@ nninfer_test(
 )
 
 nninfer_test(
+    name = "in_place_test",
+    linkopts = ["-Wl,--wrap=clCreateBuffer,--wrap=clReleaseMemObject"],
+    deps = [
+        ":fixtures",
+        "//tests/onnx:writer",
+    ],
+)
+
+nninfer_test(
+    name = "ptx_test",
+    linkopts = ["-Wl,--wrap=clCreateProgramWithBinary,--wrap=clGetProgramInfo"],
+    deps = [":fixtures"],
+)
+
+nninfer_test(
     name = "old_driver_test",
     linkopts = ["-Wl,--wrap=clGetDeviceInfo,--wrap=clGetPlatformInfo"],
 )

@@ -194,6 +194,36 @@ START_TEST(parts_of_a_buffer_work_unless_they_overlap) {
 }
 END_TEST
 
+/* PoCL uses the memory where it lies, and a GPU's kernels move whole vectors. */
+START_TEST(a_buffer_over_host_memory_may_start_anywhere) {
+    enum { WIDTH = 8, ROWS = 21, BYTES = ROWS * WIDTH * sizeof(float) };
+    nninfer_model *model = MLP(WIDTH, WIDTH);
+    cl_context context = own_context();
+    nninfer_options options = {.size = sizeof options, .queue = own_queue(context, 0)};
+    nninfer_session *session = NULL;
+    ASSERT_OK(nn_session_open(
+        model, &options, &(nn_overrides){.shape = _i ? NN_GPU_SHAPE : NN_CPU_SHAPE}, &session));
+    ASSERT_OK(nninfer_prepare(session, PLANNED));
+    batch data = make_batch(model, ROWS);
+    const size_t offsets[][2] = {{4, 0}, {0, 4}, {8, 12}, {1, 2}};
+    for (size_t i = 0; i < COUNT_OF(offsets); i++) {
+        char *in = (char *)test_alloc(BYTES + 16, 1) + offsets[i][0];
+        char *out = (char *)test_alloc(BYTES + 16, 1) + offsets[i][1];
+        memcpy(in, data.input, BYTES);
+        cl_mem x = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, in, NULL);
+        cl_mem y = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, out, NULL);
+        ASSERT_OK(nninfer_cl_enqueue(session, &x, 1, &y, 1, ROWS, 0, NULL, NULL));
+        clEnqueueReadBuffer(options.queue, y, CL_TRUE, 0, BYTES, data.output, 0, NULL, NULL);
+        assert_batch_right(&data);
+        clReleaseMemObject(x);
+        clReleaseMemObject(y);
+    }
+    nninfer_close(session);
+    clReleaseCommandQueue(options.queue);
+    clReleaseContext(context);
+}
+END_TEST
+
 START_TEST(unsuitable_queues_are_refused) {
     nninfer_model *model = MLP(2, 2);
     cl_context context = own_context(), foreign = own_context();
@@ -231,6 +261,7 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, wrong_buffers_are_refused);
     ADD_TEST(suite, it_runs_on_the_callers_queue_with_events_in_and_out);
     ADD_TEST(suite, parts_of_a_buffer_work_unless_they_overlap);
+    ADD_LOOP_TEST(suite, a_buffer_over_host_memory_may_start_anywhere, 2);
     ADD_TEST(suite, unsuitable_queues_are_refused);
     ADD_TEST(suite, a_device_that_is_not_there_is_refused_with_a_list);
 }

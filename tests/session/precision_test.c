@@ -210,14 +210,22 @@ START_TEST(tensor_cores_multiply_any_widths) {
 }
 END_TEST
 
+static void keep_warning(nninfer_log_level level, const char *message, void *kept) {
+    if (level == NNINFER_LOG_WARNING)
+        *(char **)kept = test_format("%s", message);
+}
+
 START_TEST(a_unit_that_multiplies_wrong_is_not_used) {
-    char *wrong = test_format("%s", plain_matrix_cl), *report = NULL;
+    char *wrong = test_format("%s", plain_matrix_cl), *report = NULL, *warning = "";
     strstr(wrong, "s048c26ae")[1] = '4';
     const nn_overrides overrides = {.shape = NN_GPU_SHAPE,
                                     .matrix_units = {wrong, plain_warpgroup_cl}};
     nninfer_session *session = NULL;
-    ASSERT_OK(open_built(add_chain, &(chain){WIDTHS(16, 4)}, false,
-                         (nninfer_options){.precision = TF32}, &overrides, &session));
+    ASSERT_OK(open_built(
+        add_chain, &(chain){WIDTHS(16, 4)}, false,
+        (nninfer_options){.precision = TF32, .logger = keep_warning, .logger_user = &warning},
+        &overrides, &session));
+    ASSERT_CONTAINS(warning, "failed its probe in tf32: a product is");
     ASSERT_OK(nninfer_explain(session, 64, false, &report));
     const json_t *used = json_object_get(parse_report(report), "tensor_cores");
     ck_assert(json_is_false(used));

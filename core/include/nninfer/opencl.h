@@ -30,7 +30,7 @@ NNINFER_API nninfer_status nninfer_cl_clone(const nninfer_session *session, cl_c
 /* Enqueues a run on that queue, with one buffer for each of the model's ports, in their order. An
  * output may overlap no other buffer. As with OpenCL's own commands, the run starts after the
  * `wait_count` events of `wait_list`, and unless `event` is NULL it gets an event for the run's
- * end, which the caller releases.
+ * end, which the caller releases. That event fails if any part of the run does.
  *
  * It reports no progress, and returns without waiting, unless the model checks its data (an
  * embedding's indices, say): then it waits, so that it can return the error. */
