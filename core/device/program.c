@@ -89,8 +89,10 @@ static nninfer_status fail_with_log(const nn_context *context, cl_program progra
     char *log = calloc(size + 1, 1);
     if (log)
         clGetProgramBuildInfo(program, id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    nninfer_fail(NNINFER_ERROR_DEVICE, "%s could not compile a kernel:\n%s",
-                 context->device->info.name, log ? log : "");
+    nninfer_fail(NNINFER_ERROR_DEVICE,
+                 "%s could not compile a kernel:", context->device->info.name);
+    nn_error_append("\n");
+    nn_error_append(log ? log : "");
     free(log);
     return NNINFER_ERROR_DEVICE;
 }

@@ -1,5 +1,5 @@
 /* Faults while models are loaded, run on the reference, and saved. */
-#include "core/base/file.h"
+#include "core/base/replace.h"
 #include "tests/faults/sweep.h"
 #include "tests/load/fixtures.h"
 #include "tests/onnx/writer.h"
@@ -221,6 +221,28 @@ START_TEST(a_kill_while_saving_leaves_no_partial_file) {
 }
 END_TEST
 
+static char syncs_and_renames[16];
+
+static verdict note_order(call_kind kind, const char *function) {
+    size_t length = strlen(syncs_and_renames);
+    if ((!strcmp(function, "fsync") || !strcmp(function, "rename")) &&
+        length + 1 < sizeof syncs_and_renames)
+        syncs_and_renames[length] = function[0];
+    return VERDICT_PASS;
+}
+
+/* The file before its new name, and the folder after. */
+START_TEST(a_file_is_synced_unless_it_is_disposable) {
+    const char *path = test_path("synced");
+    memset(syncs_and_renames, 0, sizeof syncs_and_renames);
+    layer_set_hook(note_order);
+    nninfer_status status = (_i ? nn_file_replace_disposable : nn_file_replace)(path, NULL, 0);
+    layer_set_hook(NULL);
+    ASSERT_OK(status);
+    ck_assert_str_eq(syncs_and_renames, _i ? "r" : "frf");
+}
+END_TEST
+
 START_TEST(the_layer_reaches_into_other_libraries) {
     long before = layer_live().of[LIVE_BLOCKS];
     json_t *number = json_integer(1);
@@ -235,4 +257,5 @@ void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, loading, COUNT_OF(MODELS));
     ADD_LOOP_TEST(suite, saving_gives_both_files_or_changes_neither, 2);
     ADD_LOOP_TEST(suite, a_kill_while_saving_leaves_no_partial_file, 2);
+    ADD_LOOP_TEST(suite, a_file_is_synced_unless_it_is_disposable, 2);
 }

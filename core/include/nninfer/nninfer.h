@@ -133,7 +133,7 @@ typedef struct nninfer_port {
     nninfer_type type;
     nninfer_shape shape; /* of one row; a model's may hold NNINFER_OPEN_SIZE */
     size_t elements;     /* in one row; 0 in every port of a model with open sizes */
-    bool batch_axis;     /* the model's author sees a leading axis that counts rows */
+    bool batch_axis;     /* the model declares an axis before `shape` that counts rows */
     bool constant;       /* an output that is the same for every row */
 } nninfer_port;
 
