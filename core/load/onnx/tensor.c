@@ -181,9 +181,11 @@ nninfer_status nn_onnx_tensor_elements(NnOnnx__Tensor *tensor, nn_onnx_origin *o
 
 const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *tensor,
                                          nninfer_type type, nn_onnx_origin *origin, bool take) {
+    if (graph->status)
+        return NULL;
     nn_onnx_elements found;
-    if (graph->status ||
-        !nn_graph_check(graph, nn_onnx_tensor_elements(tensor, origin, take, &found)))
+    graph->status = nn_onnx_tensor_elements(tensor, origin, take, &found);
+    if (graph->status)
         return NULL;
     if (take)
         nn_graph_budget(graph)->weight_bytes += (double)found.bytes;
