@@ -32,7 +32,7 @@ c_library(
     deps = [
         "//core/conformance",
         "//core/exec",
-        "//core/graph",
+        "//core/model",
         "//core/load",
         "//core/report",
         "//core/tune",

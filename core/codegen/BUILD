@@ -10,7 +10,7 @@ c_library(
         "//tests:__subpackages__",
     ],
     deps = [
-        "//core/graph",
+        "//core/ir",
     ],
     # Plugins call in here, from libraries that may come later on the link line.
     alwayslink = True,

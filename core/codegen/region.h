@@ -2,7 +2,7 @@
 #ifndef NN_CODEGEN_REGION_H
 #define NN_CODEGEN_REGION_H
 
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 
 /* One stage with the maps that fold into its store. All its results have the same size. */
 typedef struct {

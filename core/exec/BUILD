@@ -13,6 +13,7 @@ c_library(
     ],
     deps = [
         "//core/device",
+        "//core/model",
         "//core/plan",
     ],
 )

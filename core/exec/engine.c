@@ -3,7 +3,7 @@
 #include "core/base/error.h"
 #include "core/exec/resident.h"
 #include "core/exec/selection.h"
-#include "core/graph/split.h"
+#include "core/model/split.h"
 
 #include <stdlib.h>
 #include <string.h>

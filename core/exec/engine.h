@@ -7,7 +7,7 @@
 #include "core/codegen/kernel.h"
 #include "core/device/cache.h"
 #include "core/device/device.h"
-#include "core/graph/family.h"
+#include "core/model/family.h"
 #include "core/plan/plan.h"
 
 #include <pthread.h>

@@ -30,7 +30,7 @@ c_library(
     deps = [
         ":shared",
         "//core/bytes",
-        "//core/graph",
+        "//core/model",
         "//core/load/onnx",
         "@nninfer_jansson//:lib",
         "@nninfer_yaml//:lib",

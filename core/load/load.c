@@ -3,10 +3,10 @@
 #include "core/base/api.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/graph/model.h"
 #include "core/load/model_file.h"
 #include "core/load/names.h"
 #include "core/load/path.h"
+#include "core/model/model.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef NN_LOAD_MODEL_FILE_H
 #define NN_LOAD_MODEL_FILE_H
 
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 
 enum { NN_MODEL_FILE_VERSION = 1 };
 

@@ -1,5 +1,5 @@
 /* One entry of `layers`. Its keys come from its type's tables of operands and attributes. */
-#include "core/graph/settings.h"
+#include "core/ir/settings.h"
 #include "core/load/reader.h"
 
 const char *const nn_layer_keys[] = {"type", "name", "from", "activation", "strategy", NULL};

@@ -5,11 +5,11 @@
 
 #include "core/base/api.h"
 #include "core/base/error.h"
-#include "core/graph/family.h"
 #include "core/load/document.h"
 #include "core/load/model_file.h"
 #include "core/load/names.h"
 #include "core/load/safetensors.h"
+#include "core/model/family.h"
 
 /* What lasts from one reading of a file with open sizes to the next. */
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include "core/base/replace.h"
 #include "core/base/text.h"
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 
 /* The one key of a header that is no tensor. */
 #define NN_SAFETENSORS_METADATA "__metadata__"

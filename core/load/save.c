@@ -1,10 +1,10 @@
 /* Saving a finished graph as a model file, from the registry's tables alone. */
 #include "core/base/error.h"
-#include "core/graph/model.h"
 #include "core/load/emitter.h"
 #include "core/load/model_file.h"
 #include "core/load/outline.h"
 #include "core/load/path.h"
+#include "core/model/model.h"
 
 #include <errno.h>
 #include <unistd.h>

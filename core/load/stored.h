@@ -3,7 +3,7 @@
 #define NN_LOAD_STORED_H
 
 #include "core/base/file.h"
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 #include "nninfer/npy.h"
 
 /* The constant has the nearest type that a graph knows. `mapped` is as for nn_bytes. */

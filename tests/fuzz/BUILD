@@ -13,7 +13,7 @@ c_library(
     hdrs = ["targets.h"],
     deps = [
         "//:nninfer",
-        "//core/graph",
+        "//core/model",
         "//core/plan",
     ],
 )
@@ -54,7 +54,7 @@ nninfer_test(
     data = ["//tests/onnx:exported_models"],
     deps = [
         ":targets",
-        "//core/graph",
+        "//core/model",
         "//core/load/onnx:schema",
         "//tests/load:fixtures",
         "//tests/onnx:writer",

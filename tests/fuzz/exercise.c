@@ -2,7 +2,7 @@
 
 #include "core/base/random.h"
 #include "core/codegen/kernel.h"
-#include "core/graph/family.h"
+#include "core/model/family.h"
 #include "core/plan/plan.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Makes the fuzz targets' seeds, and gives each to its target. If NNINFER_FUZZ_SEEDS names a
  * folder, they are left in its folders for the targets, beside a dictionary. */
-#include "core/graph/model.h"
+#include "core/model/model.h"
 #include "tests/fuzz/seeds.h"
 #include "tests/fuzz/targets.h"
 #include "tests/load/fixtures.h"

@@ -1,5 +1,5 @@
 /* A plugin may take a built-in's name. Models then mean the plugin, and built-in code its own. */
-#include "core/graph/model.h"
+#include "core/model/model.h"
 #include "tests/onnx/writer.h"
 
 static double plus_ten(const nninfer_node *node, const double *x) { return x[0] + 10; }

@@ -1,5 +1,5 @@
 /* What each rewrite leaves of a graph, and that the values stay those of PyTorch in float64. */
-#include "core/graph/model.h"
+#include "core/model/model.h"
 #include "tests/onnx/writer.h"
 
 static const char common[] = "in x f32[1,3]; w f32[3,2]; p f32[2] 2 -4; q f32[3] 0.5 1 -2;"

@@ -35,7 +35,7 @@ c_library(
         cache = False,
         deps = [
             ":writer",
-            "//core/graph",
+            "//core/model",
         ],
     )
     for name in [

@@ -1,5 +1,5 @@
 /* What a row is: batch axes of every kind, and models whose rows depend on each other. */
-#include "core/graph/family.h"
+#include "core/model/family.h"
 #include "tests/onnx/writer.h"
 
 static nninfer_model_options hinted(const nninfer_shape_hint *hints, size_t count) {

@@ -1,5 +1,5 @@
 /* Exporters spell one layer in many ways, and each must plan as the plain spelling does. */
-#include "core/graph/model.h"
+#include "core/model/model.h"
 #include "core/plan/plan.h"
 #include "tests/onnx/writer.h"
 

@@ -6,7 +6,7 @@
 #ifndef NN_TESTS_RANDOM_ORACLE_H
 #define NN_TESTS_RANDOM_ORACLE_H
 
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 #include "tests/random/draw.h"
 
 #include <stdio.h>

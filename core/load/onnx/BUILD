@@ -35,7 +35,7 @@ c_library(
     deps = [
         ":schema",
         "//core/bytes",
-        "//core/graph",
+        "//core/model",
         "//core/load:shared",
     ],
     # Plugins call in here, from libraries that may come later on the link line.

@@ -7,11 +7,11 @@
 #include "core/load/onnx/load.h"
 
 #include "core/base/error.h"
-#include "core/graph/family.h"
 #include "core/load/onnx/counts.h"
 #include "core/load/onnx/labels.h"
 #include "core/load/onnx/rows.h"
 #include "core/load/onnx/sizes.h"
+#include "core/model/family.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef NN_LOAD_ONNX_NODE_H
 #define NN_LOAD_ONNX_NODE_H
 
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 #include "core/load/onnx/source.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/bytes/sniff.h"
-#include "core/graph/budget.h"
+#include "core/ir/budget.h"
 #include "core/load/onnx/tensor.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef NN_LOAD_ONNX_PASS_H
 #define NN_LOAD_ONNX_PASS_H
 
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 #include "core/load/onnx/problems.h"
 #include "core/load/onnx/source.h"
 

@@ -3,7 +3,7 @@
 #define NN_LOAD_ONNX_PROBLEMS_H
 
 #include "core/base/text.h"
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 
 /* Start from {0}. Its memory is the graph's. */
 typedef struct {

@@ -2,7 +2,7 @@
 #include "core/load/onnx/rows.h"
 
 #include "core/base/error.h"
-#include "core/graph/twins.h"
+#include "core/model/twins.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef NN_LOAD_ONNX_ROWS_H
 #define NN_LOAD_ONNX_ROWS_H
 
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 
 /* `one` and `many` are the same model, unfinished, for 1 row and for `rows`. Succeeds if `many`
  * does to each row just what `one` does; if not, the message names the node that may mix them. */

@@ -1,7 +1,7 @@
 #include "core/load/onnx/sizes.h"
 
 #include "core/base/error.h"
-#include "core/graph/model.h"
+#include "core/model/model.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 
 #include "core/base/api.h"
 #include "core/base/file.h"
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 #include "core/load/names.h"
 #include "core/load/onnx/schema.pb-c.h"
 #include "nninfer/npy.h"

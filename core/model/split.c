@@ -1,4 +1,4 @@
-#include "core/graph/split.h"
+#include "core/model/split.h"
 
 #include "core/base/error.h"
 

@@ -1,7 +1,7 @@
 load("//tools/bazel:rules.bzl", "c_library")
 
 c_library(
-    name = "graph",
+    name = "model",
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
     linkopts = ["-pthread"],
@@ -9,12 +9,9 @@ c_library(
     alwayslink = True,
     visibility = [
         "//core:__pkg__",
-        "//core/codegen:__pkg__",
+        "//core/exec:__pkg__",
         "//core/load:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = [
-        "//core/base",
-        "@nninfer_xxhash//:lib",
-    ],
+    deps = ["//core/passes"],
 )

@@ -1,7 +1,7 @@
-#include "core/graph/settings.h"
+#include "core/ir/settings.h"
 
 #include "core/base/error.h"
-#include "core/graph/registry.h"
+#include "core/ir/registry.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A small array in the leading corner of a padded one: at the start of each of its axes. */
-#ifndef NN_GRAPH_CORNER_H
-#define NN_GRAPH_CORNER_H
+#ifndef NN_MODEL_CORNER_H
+#define NN_MODEL_CORNER_H
 
 #include "nninfer/nninfer.h"
 

@@ -1,6 +1,6 @@
 /* Checking settings against a layer type's table of attributes. */
-#ifndef NN_GRAPH_SETTINGS_H
-#define NN_GRAPH_SETTINGS_H
+#ifndef NN_IR_SETTINGS_H
+#define NN_IR_SETTINGS_H
 
 #include "core/base/arena.h"
 #include "nninfer/layer.h"

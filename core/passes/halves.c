@@ -1,7 +1,7 @@
 /* Half precision in a graph: ports that are stored so, and weights that must fit. */
 #include "core/base/error.h"
 #include "core/base/half.h"
-#include "core/graph/graph.h"
+#include "core/passes/passes.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,22 +9,6 @@
 static const float LARGEST_HALF = 65504;
 /* Rounding costs a weight 3e-4 of its norm. It loses more only if it is too small for half. */
 static const double MAX_ROUNDING_LOSS = 5e-3;
-
-void nninfer_to_halves(const float *values, size_t count, uint16_t *halves) {
-    for (size_t i = 0; i < count; i++)
-        halves[i] = nn_half_from_float(values[i]);
-}
-
-bool nninfer_is_finite(const nninfer_value *constant) {
-    atomic_int *known = &nn_value_of(constant)->finite;
-    if (*known == 0) {
-        bool finite = true;
-        for (int64_t i = 0; i < constant->count; i++)
-            finite &= isfinite(((const float *)constant->data)[i]) != 0;
-        *known = finite ? 1 : -1;
-    }
-    return *known > 0;
-}
 
 static nninfer_status check_weight(const nninfer_value *weight, const char *layer,
                                    const char *name) {

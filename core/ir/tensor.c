@@ -2,7 +2,7 @@
 #include "core/base/error.h"
 #include "core/base/half.h"
 #include "core/base/text.h"
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -164,4 +164,20 @@ void nninfer_set_integer(nninfer_type type, void *data, int64_t index, int64_t v
     default:
         ((float *)data)[index] = (float)value;
     }
+}
+
+void nninfer_to_halves(const float *values, size_t count, uint16_t *halves) {
+    for (size_t i = 0; i < count; i++)
+        halves[i] = nn_half_from_float(values[i]);
+}
+
+bool nninfer_is_finite(const nninfer_value *constant) {
+    atomic_int *known = &nn_value_of(constant)->finite;
+    if (*known == 0) {
+        bool finite = true;
+        for (int64_t i = 0; i < constant->count; i++)
+            finite &= isfinite(((const float *)constant->data)[i]) != 0;
+        *known = finite ? 1 : -1;
+    }
+    return *known > 0;
 }

@@ -1,12 +1,12 @@
-#include "core/graph/family.h"
+#include "core/model/family.h"
 
 #include "core/base/error.h"
-#include "core/graph/twins.h"
+#include "core/ir/pool.h"
+#include "core/model/twins.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 /* The lengths of a call. Open axes of one size have one length. */
 typedef struct {
@@ -22,14 +22,6 @@ typedef struct bucket {
     const char *refusal; /* instead */
 } bucket;
 
-typedef struct pooled {
-    struct pooled *next;
-    void *data;
-    size_t bytes;
-} pooled;
-
-enum { POOL_LISTS = 4096 };
-
 typedef struct nn_family {
     pthread_mutex_t lock;
     nn_arena arena;
@@ -38,7 +30,7 @@ typedef struct nn_family {
     nninfer_shape *shapes, *pattern; /* by input, for the member being built */
     nninfer_model **members;
     size_t member_count;
-    pooled *pool[POOL_LISTS]; /* the constants that the members have made, each once, by hash */
+    nn_pool pool;
     bucket *buckets;
     nn_sizing *sizings;
 } nn_family;
@@ -48,7 +40,7 @@ typedef struct nn_family {
 static void fill(nninfer_graph *graph, void *user) {
     nn_family *family = user;
     nn_source *source = family->first->source;
-    graph->lender = family;
+    graph->lender = &family->pool;
     nn_graph_check(graph, source->build(source, graph, family->shapes, &family->options));
 }
 
@@ -64,47 +56,6 @@ static nninfer_status build(nn_family *family, const nninfer_shape *pattern, len
     return nninfer_model_build(family->first->name, fill, family, &family->options, member);
 }
 
-static size_t list_for(const nn_value *constant) {
-    return XXH3_64bits(constant->owned, nn_value_bytes(&constant->base)) % POOL_LISTS;
-}
-
-static void borrow_from(const pooled *list, nn_value *constant) {
-    size_t bytes = nn_value_bytes(&constant->base);
-    while (list && (list->bytes != bytes || memcmp(list->data, constant->owned, bytes) != 0))
-        list = list->next;
-    if (!list)
-        return;
-    free(constant->owned);
-    constant->owned = NULL;
-    constant->base.data = list->data;
-}
-
-void nn_family_borrow(const nn_family *family, nn_value *constant) {
-    borrow_from(family->pool[list_for(constant)], constant);
-}
-
-/* Equal constants get one address, by which devices know that they hold them already. */
-static nninfer_status pool_constant(nn_family *family, nn_value *constant) {
-    pooled **list = &family->pool[list_for(constant)];
-    borrow_from(*list, constant);
-    if (!constant->owned)
-        return NNINFER_OK;
-    pooled *added = NN_NEW(&family->arena, pooled, 1);
-    if (!added)
-        return NNINFER_ERROR_MEMORY;
-    *added = (pooled){*list, constant->owned, nn_value_bytes(&constant->base)};
-    *list = added;
-    constant->owned = NULL;
-    return NNINFER_OK;
-}
-
-static nninfer_status pool_constants(nn_family *family, const nninfer_graph *graph) {
-    for (size_t i = 0; i < graph->value_count; i++)
-        if (graph->values[i]->owned)
-            NN_TRY(pool_constant(family, graph->values[i]));
-    return NNINFER_OK;
-}
-
 /* Takes a reference of the family's own. */
 static nninfer_status keep(nn_family *family, nninfer_model *member) {
     nninfer_model **members = nn_arena_grow(&family->arena, (void *)family->members,
@@ -113,7 +64,7 @@ static nninfer_status keep(nn_family *family, nninfer_model *member) {
         return NNINFER_ERROR_MEMORY;
     members[family->member_count++] = nn_model_retain(member);
     family->members = members;
-    return pool_constants(family, &member->graph);
+    return nn_pool_take(&family->pool, &member->graph);
 }
 
 /* ---- Buckets ---- */
@@ -374,7 +325,7 @@ nninfer_status nn_family_found(nninfer_model *model, const nninfer_model_options
         return NNINFER_ERROR_MEMORY;
     nninfer_model *twin = NULL;
     NN_TRY(copy_options(family, options));
-    NN_TRY(pool_constants(family, &model->graph));
+    NN_TRY(nn_pool_take(&family->pool, &model->graph));
     NN_TRY(build_twin(family, &twin));
     open_ports(&model->graph, twin);
     nninfer_model_release(twin);
@@ -386,9 +337,7 @@ void nn_family_free(nn_family *family) {
         return;
     for (size_t i = 0; i < family->member_count; i++)
         nninfer_model_release(family->members[i]);
-    for (size_t i = 0; i < POOL_LISTS; i++)
-        for (const pooled *constant = family->pool[i]; constant; constant = constant->next)
-            free(constant->data);
+    nn_pool_free(&family->pool);
     pthread_mutex_destroy(&family->lock);
     nn_arena_free(&family->arena);
     free(family);

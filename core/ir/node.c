@@ -1,7 +1,7 @@
 /* Adding a node: its inputs are checked, its shape inferred, and constants are evaluated. */
 #include "core/base/error.h"
-#include "core/graph/family.h"
-#include "core/graph/settings.h"
+#include "core/ir/pool.h"
+#include "core/ir/settings.h"
 
 static nninfer_status check_inputs(const nninfer_node *node) {
     const nninfer_operand *operands = nninfer_operands_of(node->type);
@@ -93,7 +93,7 @@ static const nninfer_value *evaluate_now(nninfer_graph *graph, nninfer_node *nod
     if (graph->status)
         return NULL;
     if (graph->lender)
-        nn_family_borrow(graph->lender, nn_value_of(node->output));
+        nn_pool_borrow(graph->lender, nn_value_of(node->output));
     return node->output;
 }
 

@@ -1,8 +1,8 @@
 /* A model: a finished graph, shared by reference count. */
-#ifndef NN_GRAPH_MODEL_H
-#define NN_GRAPH_MODEL_H
+#ifndef NN_MODEL_MODEL_H
+#define NN_MODEL_MODEL_H
 
-#include "core/graph/graph.h"
+#include "core/passes/passes.h"
 
 #include <stdatomic.h>
 

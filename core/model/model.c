@@ -1,9 +1,9 @@
-#include "core/graph/model.h"
+#include "core/model/model.h"
 
 #include "core/base/api.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/graph/family.h"
+#include "core/model/family.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -68,6 +68,8 @@ void nninfer_model_release(nninfer_model *model) {
     if (!model || atomic_fetch_sub(&model->references, 1) != 1)
         return;
     nn_family_free(model->family);
+    if (model->graph.source)
+        model->graph.source->free(model->graph.source);
     nn_graph_free(&model->graph);
     nn_arena_free(&model->file_names);
     free(model);

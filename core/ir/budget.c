@@ -1,7 +1,7 @@
-#include "core/graph/budget.h"
+#include "core/ir/budget.h"
 
 #include "core/base/error.h"
-#include "core/graph/registry.h"
+#include "core/ir/registry.h"
 
 /* What a model with no weights may spend. The fuzzers lower it, to try more models in a second. */
 #ifndef NN_FREE_BYTES

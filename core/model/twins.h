@@ -1,8 +1,8 @@
 /* Comparing two graphs of one model that were built for different sizes. */
-#ifndef NN_GRAPH_TWINS_H
-#define NN_GRAPH_TWINS_H
+#ifndef NN_MODEL_TWINS_H
+#define NN_MODEL_TWINS_H
 
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 
 /* The axis of the output that an input's axis passes to, or -1: see layer.h. */
 int nn_pass_axis(const nninfer_node *node, size_t input, int axis);

@@ -1,8 +1,8 @@
 /* A model for devices whose largest buffer is smaller than some layer's weights. */
-#ifndef NN_GRAPH_SPLIT_H
-#define NN_GRAPH_SPLIT_H
+#ifndef NN_MODEL_SPLIT_H
+#define NN_MODEL_SPLIT_H
 
-#include "core/graph/model.h"
+#include "core/model/model.h"
 
 typedef struct {
     bool (*too_large)(const nninfer_node *node, const void *user);

@@ -3,11 +3,11 @@
  * A member is built for a capacity, and serves any shorter length for which that is proved right.
  * Where it is not, the length gets a member of its own. All that a family hands out is immutable,
  * and lives as long as its model. */
-#ifndef NN_GRAPH_FAMILY_H
-#define NN_GRAPH_FAMILY_H
+#ifndef NN_MODEL_FAMILY_H
+#define NN_MODEL_FAMILY_H
 
-#include "core/graph/corner.h"
-#include "core/graph/model.h"
+#include "core/model/corner.h"
+#include "core/model/model.h"
 
 /* The sizes to try for an open one, until the model can be built; 0 ends them. */
 #define NN_SIZE_GUESSES ((const int64_t[]){8, 64, 224, 1, 0})
@@ -42,9 +42,6 @@ typedef struct nn_sizing {
 /* Makes a family of a model whose graph has a source, and opens the sizes of its ports. */
 nninfer_status nn_family_found(nninfer_model *model, const nninfer_model_options *options);
 void nn_family_free(struct nn_family *family);
-
-/* Frees a constant's own memory, if the family has the same contents to lend. */
-void nn_family_borrow(const struct nn_family *family, nn_value *constant);
 
 /* The shapes must suit the model's ports. With `exact`, the member has no padding. */
 nninfer_status nn_family_size(nninfer_model *model, const nninfer_shape *shapes, bool exact,

@@ -1,6 +1,6 @@
 /* Keeps the graph as it was written, against which rewrites are judged, and by which a tuning
  * result is found. */
-#include "core/graph/graph.h"
+#include "core/passes/passes.h"
 
 static const nn_value *take(nninfer_graph *graph, const nninfer_value *value, size_t *taken) {
     if (!value)

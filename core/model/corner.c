@@ -1,4 +1,4 @@
-#include "core/graph/corner.h"
+#include "core/model/corner.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "core/graph/registry.h"
+#include "core/ir/registry.h"
 
 #include "core/base/error.h"
 #include "core/base/text.h"

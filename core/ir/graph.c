@@ -1,9 +1,8 @@
 /* A graph's memory, values, ports and layers. */
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 
 #include "core/base/error.h"
 #include "core/base/random.h"
-#include "core/graph/family.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,8 +20,6 @@ nninfer_status nn_graph_init(nninfer_graph *graph, const char *name,
 }
 
 void nn_graph_free(nninfer_graph *graph) {
-    if (graph->source)
-        graph->source->free(graph->source);
     for (size_t i = 0; i < graph->value_count; i++)
         free(graph->values[i]->owned);
     nn_arena_free(&graph->arena);

@@ -1,10 +1,10 @@
 /* The graph as core sees it. The public structs are the first members of these. */
-#ifndef NN_GRAPH_GRAPH_H
-#define NN_GRAPH_GRAPH_H
+#ifndef NN_IR_GRAPH_H
+#define NN_IR_GRAPH_H
 
 #include "core/base/arena.h"
-#include "core/graph/budget.h"
-#include "core/graph/registry.h"
+#include "core/ir/budget.h"
+#include "core/ir/registry.h"
 
 #include <stdatomic.h>
 
@@ -79,9 +79,9 @@ struct nninfer_graph {
     nninfer_graph *payer; /* NULL, or the graph whose budget it shares */
     bool deriving;        /* new constants are worked out and cost budget, rather than weights */
     bool half_tensors;
-    bool padded;                    /* calls may leave the ends of some axes unused */
-    const struct nn_family *lender; /* of constants, while a member of it is built */
-    struct nn_source *source;       /* if the file leaves sizes open; the graph frees it */
+    bool padded;                  /* calls may leave the ends of some axes unused */
+    const struct nn_pool *lender; /* of constants, while a member of a family is built */
+    struct nn_source *source;     /* if the file leaves sizes open; its model frees it */
 };
 
 static inline nn_value *nn_value_of(const nninfer_value *value) { return (nn_value *)value; }
@@ -161,29 +161,6 @@ bool nn_is_copy(const nninfer_node *node);
 
 /* node.c: puts a node at the end of the graph's order. */
 void nn_graph_append(nninfer_graph *graph, nn_node *node);
-
-/* finish.c: keeps the named outputs (all, if `count` is 0), drops what they do not need, applies
- * the plugins' rewrites, and gives every output memory of its own. */
-nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs, size_t count);
-
-/* What `type` would put in place of a node's output, or NULL. */
-typedef const nninfer_value *(*nn_rule)(nninfer_graph *graph, const nninfer_node *node,
-                                        const nninfer_layer_type *type, const void *user);
-
-/* finish.c: offers every node to every type until nothing changes. Returns whether anything did. */
-bool nn_graph_rewrite(nninfer_graph *graph, nn_rule rule, const void *user);
-
-/* finish.c: makes an output a copy of what it was. False if the graph has failed. */
-bool nn_graph_copy_output(nninfer_graph *graph, nn_port *port);
-
-/* written.c: makes the graph's `written` of what it is now. */
-void nn_graph_keep_written(nninfer_graph *graph);
-
-/* halves.c: makes a finished graph's float32 ports float16. */
-nninfer_status nn_graph_halve_ports(nninfer_graph *graph);
-
-/* halves.c: fails if half cannot hold a weight that f16 would store so. */
-nninfer_status nn_graph_check_halved_weights(const nninfer_graph *graph);
 
 /* reference.c: one row of one node, in plain C. */
 nninfer_status nn_node_evaluate(const nninfer_node *node, const void *const *inputs, void *output);

@@ -1,6 +1,6 @@
 /* One row of one node in plain C: for constants at load, and as the oracle for kernels. */
 #include "core/base/error.h"
-#include "core/graph/graph.h"
+#include "core/ir/graph.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The layer types that a graph may use: the built-in ones, and then the application's plugins.
  * A plugin may take a built-in's name. The built-in stays, as "builtin.NAME". */
-#ifndef NN_GRAPH_REGISTRY_H
-#define NN_GRAPH_REGISTRY_H
+#ifndef NN_IR_REGISTRY_H
+#define NN_IR_REGISTRY_H
 
 #include "core/base/arena.h"
 #include "nninfer/layer.h"

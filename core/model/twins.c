@@ -1,7 +1,7 @@
-#include "core/graph/twins.h"
+#include "core/model/twins.h"
 
 #include "core/base/error.h"
-#include "core/graph/corner.h"
+#include "core/model/corner.h"
 
 #include <stdlib.h>
 #include <string.h>

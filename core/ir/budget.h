@@ -1,7 +1,7 @@
 /* What a model may cost to load, so that a small file cannot take the machine. docs/limits.md
  * states every figure. */
-#ifndef NN_GRAPH_BUDGET_H
-#define NN_GRAPH_BUDGET_H
+#ifndef NN_IR_BUDGET_H
+#define NN_IR_BUDGET_H
 
 #include "nninfer/graph.h"
 

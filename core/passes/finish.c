@@ -1,7 +1,7 @@
 /* From the graph as written to the graph that runs: pruned, rewritten, and with plain outputs. */
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/graph/graph.h"
+#include "core/passes/passes.h"
 
 #include <stdlib.h>
 #include <string.h>
