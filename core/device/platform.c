@@ -118,6 +118,8 @@ static bool ran_short(cl_int code) {
 static nninfer_status add_platform(cl_platform_id platform) {
     cl_device_id ids[NN_MAX_DEVICES];
     cl_uint count = 0;
+    nn_signals_note_driver(
+        clGetExtensionFunctionAddressForPlatform(platform, "clIcdGetPlatformIDsKHR"));
     cl_int code = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, NN_MAX_DEVICES, ids, &count);
     if (ran_short(code)) /* the other devices would get other indices */
         return nn_cl_check(code, "listing devices");

@@ -10,7 +10,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* of all below */
 static struct sigaction hosts_actions[NSIG];
 static size_t guards;        /* that are open, on any thread */
-static size_t hosts_objects; /* the shared objects that were loaded before the first guard */
+static size_t hosts_objects; /* the shared objects that were loaded before any driver */
 
 typedef struct {
     uintptr_t address;
@@ -39,13 +39,20 @@ static object_search object_at(uintptr_t address) {
 }
 
 /* Another thread of the host may set a handler while a driver works, and that one must stay. A
- * driver's code was loaded later than the host's, unless the host had loaded it already. */
+ * driver's code is loaded later than the host's, but for an LLVM that the host has loaded too. */
 static bool is_a_drivers(const struct sigaction *action) {
     if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN)
         return false;
     object_search object = object_at((uintptr_t)action->sa_handler);
-    return object.name && (object.index >= hosts_objects || strstr(object.name, "libLLVM") ||
-                           strstr(object.name, "libpocl"));
+    return object.name && (object.index >= hosts_objects || strstr(object.name, "libLLVM"));
+}
+
+void nn_signals_note_driver(const void *code) {
+    object_search object = object_at((uintptr_t)code);
+    pthread_mutex_lock(&lock);
+    if (object.index > 0 && object.index < hosts_objects) /* the first is the program */
+        hosts_objects = object.index;
+    pthread_mutex_unlock(&lock);
 }
 
 void nn_signals_guard(nn_signals *thread) {

@@ -18,6 +18,9 @@ typedef struct {
 void nn_signals_guard(nn_signals *thread);
 void nn_signals_restore(const nn_signals *thread);
 
+/* Within a guard: this is the address of a driver's code, which the host may have loaded. */
+void nn_signals_note_driver(const void *code);
+
 /* Blocks all but the signals that a fault raises, on this thread and so on any that it starts.
  * `before` may be NULL. */
 void nn_signals_block(sigset_t *before);

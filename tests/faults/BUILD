@@ -128,7 +128,6 @@ nninfer_test(
 
 nninfer_test(
     name = "self_tests_test",
-    cache = False,
     deps = [
         ":layer",
         "//tests/session:fixtures",

@@ -23,6 +23,7 @@ static void keep_warning(nninfer_log_level level, const char *message, void *use
 static nninfer_session *open_spoilt(const char *line, const char *replacement, bool resident) {
     nninfer_options options = {.size = sizeof options,
                                .device = pocl_device(false),
+                               .cache_dir = "",
                                .resident = resident,
                                .logger = keep_warning};
     nninfer_session *session = NULL;

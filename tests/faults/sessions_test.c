@@ -319,6 +319,15 @@ static batch make_padded_batch(size_t rows) {
     return data;
 }
 
+static bool any_device_halts(void) {
+    const nn_device *devices = NULL;
+    size_t count = 0;
+    ASSERT_OK(nn_devices(&devices, &count));
+    while (count > 0 && !devices[count - 1].halts_on_fault)
+        count--;
+    return count > 0;
+}
+
 START_TEST(each_call_fails_in_turn) {
     setup *job = &SETUPS[_i];
     job->model = job->build ? job->build() : small_model();
@@ -335,7 +344,7 @@ START_TEST(each_call_fails_in_turn) {
     job->path = test_path("model.yaml");
     if (job->play == play_simple_case)
         ASSERT_OK(nninfer_model_save(job->model, job->path));
-    sweep((scenario){job->name, job->play, job, job->timed});
+    sweep((scenario){job->name, job->play, job, job->timed, any_device_halts()});
 }
 END_TEST
 

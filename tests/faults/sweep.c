@@ -182,7 +182,8 @@ void sweep(scenario plot) {
                       : strstr(target.function, "clEnqueue")             ? TERMINATED
                                                                          : LASTING;
         for (manner how = ONCE; how <= last; how++)
-            faults[target.kind] += play(&plot, fail_call, target, how);
+            if (how != TERMINATED || !plot.halts_on_fault)
+                faults[target.kind] += play(&plot, fail_call, target, how);
     }
     printf("faults injected into %s:", plot.name);
     for (int kind = 0; kind < CALL_KINDS; kind++)

@@ -17,6 +17,7 @@ typedef struct {
     const void *user;
     /* It times thousands of calls in loops, so only the first two from each stack are to fail. */
     bool has_timed_loops;
+    bool halts_on_fault; /* a device does, so no command fails there by its event alone */
 } scenario;
 
 /* Prints how many faults it injected, and fails the test if any was handled wrongly. */

@@ -1,6 +1,8 @@
 /* The layer under OpenCL, but for contexts and programs. Releases are counted, and never fail. */
 #include "tests/faults/wrap_opencl.h"
 
+#include <string.h>
+
 /* A function that returns its code. */
 #define PLAIN(name, arguments, ...) \
     WRAP(cl_int, name, __VA_ARGS__) { return ASK(CALL_OPENCL) ? FAULT : REAL(name) arguments; }
@@ -132,12 +134,13 @@ static cl_mem create_in_host(cl_context context, cl_mem_flags flags, cl_bitfield
     return REAL(clCreateBuffer)(context, flags | CL_MEM_ALLOC_HOST_PTR, size, memory, code);
 }
 
-/* The library asks for that one extension alone. */
 WRAP(void *, clGetExtensionFunctionAddressForPlatform, cl_platform_id platform, const char *name) {
     union {
         void *address;
         create_buffer_nv function;
     } found = {REAL(clGetExtensionFunctionAddressForPlatform)(platform, name)};
+    if (strcmp(name, "clCreateBufferNV") != 0)
+        return found.address;
     if (offers_host_buffers)
         found.function = create_in_host;
     drivers_own = found.function;
