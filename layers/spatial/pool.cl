@@ -27,8 +27,8 @@ STAGE {
         }
         if (CARRIES)
             result += carried;
-        STORE_VECTOR(row, line * OUT_WIDTH + column, AVERAGE ? result / (float)count : result,
-                     lanes);
+        STORE_VECTOR(row, line * OUT_WIDTH + column,
+                     AVERAGE ? nn_divide(result, (floatv)((float)count)) : result, lanes);
     }
 }
 

@@ -36,29 +36,39 @@ def narrow(array):
     return array.astype(F32) if array.dtype == np.float64 else array
 
 
-def noise(array, index, salt):
-    """Between -1 and 1. Equal values get equal noise, so ties stay; odd shadows mirror even ones."""
-    bits = narrow(array).reshape(-1).view(np.uint32).astype(np.uint64)
-    bits += np.uint64((index // 2 * 2 + salt + 1) << 32)
+def noise(array, index, salt, keeps_ties=True):
+    """Between -1 and 1. Odd shadows mirror even ones."""
+    keys = narrow(array).reshape(-1).view(np.uint32) if keeps_ties else np.arange(array.size)
+    bits = keys.astype(np.uint64) + np.uint64((index // 2 * 2 + salt + 1) << 32)
     for _ in range(3):
         bits *= np.uint64(0x9E3779B97F4A7C15)
         bits ^= bits >> np.uint64(29)
     return (bits / 2.0**63 - 1).reshape(array.shape) * (-1) ** index
 
 
-def disturb(array, index, salt):
+def disturb(array, index, salt, keeps_ties=True):
     if array is None or array.dtype != np.float64:
         return array
-    return np.asarray(array * (1 + NOISE * noise(array, index, salt)))
+    return np.asarray(array * (1 + NOISE * noise(array, index, salt, keeps_ties)))
 
 
-def round_off(operator, exact, index):
+def lost_a_term(call, result):
+    """Where not even float64 holds a sum."""
+    if call.operator not in ("Add", "Sub"):
+        return False
+    a, b = call.inputs[0], call.inputs[1] * (1 if call.operator == "Add" else -1)
+    return (result - a != b) | (result - b != a)
+
+
+def round_off(call, exact, index):
+    operator = call.operator
     if exact.dtype != np.float64:
         return exact
     rounded = widen(narrow(exact))
     result = rounded
     if operator in ROUNDED_ONCE:
-        result = np.where(rounded == exact, rounded, disturb(rounded, index, 0))
+        inexact = (rounded != exact) | lost_a_term(call, exact)
+        result = np.where(inexact, disturb(rounded, index, 0), rounded)
     elif operator not in EXACT:
         result = disturb(rounded, index, 0)
     if operator in NEAR_ONE:
@@ -75,10 +85,11 @@ def shadow(call, compute, results, index):
     operator = call.operator
     reals = any(result.dtype == F32 for result in results)
     if reals and operator not in EXACT | ROUNDED_ONCE | FUNCTIONS:
-        call = call.on([disturb(x, index, 1) for x in call.inputs])
+        keeps_ties = operator != "Attention"  # one large bias rounds each score differently
+        call = call.on([disturb(x, index, 1, keeps_ties) for x in call.inputs])
     outputs = [widen(np.asarray(y)) for y in compute(call)]
     return [
-        round_off(operator, y.astype(widen(like).dtype).reshape(like.shape), index)
+        round_off(call, y.astype(widen(like).dtype).reshape(like.shape), index)
         for y, like in zip(outputs, results, strict=True)
     ]
 

@@ -70,6 +70,11 @@ def fits(reals, dtype):
     return (abs(reals) < 2.0 ** (8 * dtype.itemsize - 1)).all()
 
 
+def hides_keys(call):
+    windows = [call.get(f"{side}_window_size", -1) >= 0 for side in ("left", "right")]
+    return call.input(3) is not None or call.get("is_causal") or any(windows)
+
+
 def undefined(call):
     x, operator = call.input(0), call.operator
     if x is None:
@@ -92,6 +97,10 @@ def undefined(call):
             return "a real is out of the integers' range"
     if operator == "OneHot" and call.opset < 11 and (x < 0).any():
         return "an index is negative"
+    if operator == "Attention" and hides_keys(call):
+        parts = [call.input(i) for i in (0, 1, 2, 4, 5) if call.input(i) is not None]
+        if not all(np.isfinite(part).all() for part in parts):
+            return "by the text a hidden key takes no part, but by the formula its NaN spreads"
     if operator == "Range" and x.dtype == F32:
         start, limit, step = call.inputs
         if np.ceil((limit - start) / step) != np.ceil((float(limit) - float(start)) / float(step)):
