@@ -107,6 +107,25 @@ def folds_around_dense(g):
 
 
 @chain
+def centred_then_dense(g):
+    """Data far from 0 beside its spread. Folded into the bias, its shift would cancel."""
+    width, spread = products.width(g), g.pick(1, 1e-3, 1e-5)
+    centre = g.array((width,), F32, ["positive"]) * F32.type(g.pick(0.25, 1, 1, 100))
+    x = g.input((centre + spread * g.array((5, width), F32, ["normal"])).astype(F32))
+    factor, zeros = np.full(width, g.pick(1, 1 / spread), F32), np.zeros(width, F32)
+    kind = g.pick("Sub", "Add", "Scaler", "BatchNormalization")
+    if kind == "Scaler":
+        x = g.add(kind, x, offset=centre.tolist(), scale=factor.tolist())
+    elif kind == "BatchNormalization":
+        x = g.add(kind, x, factor, zeros, centre, zeros + 1)
+    else:
+        x = g.add(kind, x, centre if kind == "Sub" else -centre)
+        x = g.add("Mul", x, factor) if g.chance(0.5) else x
+    y = g.add("MatMul", x, g.array((width, products.width(g)), F32, ["normal"]))
+    return g.add("Mul", y, 1.0 / spread) if g.chance(0.5) else y
+
+
+@chain
 def around_windows(g):
     """Folds into a convolution, and what moves when its channels go last."""
     x = products.image(g, "Conv")

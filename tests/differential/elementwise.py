@@ -4,6 +4,7 @@ import ml_dtypes
 import numpy as np
 import values
 from graph import generates, type_code
+from onnx import numpy_helper
 from values import BOOL, F32, TYPES
 
 
@@ -105,17 +106,22 @@ def where(g, operator):
 def stored_in_another_type(g):
     """A weight that the graph casts before it uses it."""
     shape = g.shape(may_be_empty=False)
-    dtype = np.dtype(g.pick("u1", "i1", "u2", "i2", "u4", "u8", "f2", "f8", ml_dtypes.bfloat16))
+    reals = ["f2", "f8", ml_dtypes.bfloat16][: 2 + (g.opset >= 13)]
+    dtype = np.dtype(g.pick("u1", "i1", "u2", "i2", "u4", "u8", *reals))
     if dtype.kind in "iu":
         limits = np.iinfo(dtype)
-        return g.constant(g.rng.integers(limits.min, limits.max, shape, dtype, endpoint=True))
-    return g.constant(g.array(shape).astype(dtype if g.opset >= 13 else "f2"))
+        value = np.asarray(g.rng.integers(limits.min, limits.max, shape, dtype, endpoint=True))
+    else:
+        value = np.asarray(g.array(shape).astype(float) * (1 - 2.0**-40)).astype(dtype)
+    if dtype.kind in "iu" and g.opset >= 9 and g.chance(0.3):
+        return g.add("Constant", value=numpy_helper.from_array(value))
+    return g.constant(value)
 
 
 @generates("Cast", "CastLike")
 def cast(g, operator):
     to = g.pick(*TYPES)
-    if g.reached is None and g.chance(0.3):
+    if g.reached is None and g.chance(0.4 if operator == "Cast" else 0.05):
         x, to = stored_in_another_type(g), g.pick(F32, to)
     else:
         x = g.first(operator)

@@ -22,7 +22,7 @@ ROUNDED_ONCE = set(
     "Range ReduceMax ReduceMin Relu Sign Sub ThresholdedRelu".split()
 )
 # These are accurate for their very input. Any other operator answers for a disturbed one.
-FUNCTIONS = set("Cos Erf Exp Log Pow Reciprocal Sin Sqrt Tanh".split())
+FUNCTIONS = set("Cos Erf Exp Log Pow Reciprocal Scaler Sin Sqrt Tanh".split())
 # A formula with a term of 1 in it is only as accurate as that term.
 NEAR_ONE = set("Celu Elu Gelu LogSoftmax Mish ReduceLogSumExp Selu Softplus".split())
 
@@ -86,7 +86,10 @@ def shadow(call, compute, results, index):
     reals = any(result.dtype == F32 for result in results)
     if reals and operator not in EXACT | ROUNDED_ONCE | FUNCTIONS:
         keeps_ties = operator != "Attention"  # one large bias rounds each score differently
-        call = call.on([disturb(x, index, 1, keeps_ties) for x in call.inputs])
+        inputs = [disturb(x, index, 1, keeps_ties) for x in call.inputs]
+        if operator == "BatchNormalization":  # it subtracts first, and that loses nothing
+            inputs[0], inputs[3] = call.inputs[0], call.inputs[3]
+        call = call.on(inputs)
     outputs = [widen(np.asarray(y)) for y in compute(call)]
     return [
         round_off(call, y.astype(widen(like).dtype).reshape(like.shape), index)
