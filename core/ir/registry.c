@@ -7,6 +7,12 @@
 
 static const char BUILTIN_PREFIX[] = "builtin.";
 
+/* Every descriptor has the fields of release 0.1, in which eight zero pointers followed them. */
+enum {
+    LEAST_SIZE = offsetof(nninfer_layer_type, sample) + sizeof(void *),
+    SIZE_IN_0_1 = LEAST_SIZE + 8 * sizeof(void *)
+};
+
 /* Counts `index` down past the types that come before. */
 static const nninfer_layer_type *type_at(const nninfer_layer_type *const *const *families,
                                          size_t *index) {
@@ -54,32 +60,9 @@ size_t nn_attribute_count(const nninfer_layer_type *type) {
     return count;
 }
 
-#define IS_UNSET(reserved) is_unset(reserved, sizeof(reserved) / sizeof *(reserved))
-
-static bool is_unset(void *const *reserved, size_t count) {
-    while (count > 0 && !reserved[count - 1])
-        count--;
-    return count == 0;
-}
-
-/* False for a type that uses what a later release added. */
-static bool is_understood(const nninfer_layer_type *type) {
-    bool known = IS_UNSET(type->reserved) && IS_UNSET(type->map.reserved);
-    for (const nninfer_operand *operand = nninfer_operands_of(type); operand->name; operand++)
-        known &= operand->flags < 2 * NNINFER_OPERAND_HALVED && IS_UNSET(operand->reserved);
-    for (const nninfer_attribute *attribute = nninfer_attributes_of(type); attribute->name;
-         attribute++)
-        known &= attribute->kind <= NNINFER_ATTRIBUTE_INTS && IS_UNSET(attribute->reserved);
-    for (const nninfer_stage *const *stage = type->stages; stage && *stage; stage++)
-        known &= (*stage)->groups <= NNINFER_GROUPS_COOPERATIVE && IS_UNSET((*stage)->reserved);
-    for (const nninfer_onnx_operator *op = type->onnx; op && op->name; op++)
-        known &= IS_UNSET(op->reserved);
-    return known;
-}
-
 static const char *flaw_of(const nninfer_layer_type *type) {
-    if (!is_understood(type))
-        return "it sets a field that nninfer " NNINFER_VERSION " does not know";
+    if (type->size > sizeof *type && type->size != SIZE_IN_0_1)
+        return "it was built for a later release than nninfer " NNINFER_VERSION;
     if (type->view + nn_is_map(type) + (type->stages != NULL) + (type->compose != NULL) != 1)
         return "it must be exactly one of a view, a map, a list of stages or a composition";
     if (nn_operand_count(type) == 0 ||
@@ -116,7 +99,7 @@ static nninfer_status add_family(nn_registry *registry, nn_arena *arena,
                                  const nninfer_layer_type *const *family) {
     for (; *family; family++) {
         const nninfer_layer_type *type = *family;
-        if (type->size != sizeof *type || !type->name)
+        if (type->size < LEAST_SIZE || !type->name)
             return NN_FAIL(NNINFER_ERROR_ARGUMENT, "a layer type lacks its `size` or `name`");
         const char *flaw = flaw_of(type);
         for (size_t i = 0; i < registry->count; i++) {

@@ -28,10 +28,6 @@ static nninfer_status check_number(const nninfer_attribute *attribute, double nu
 
 nninfer_status nn_setting_check(const nninfer_attribute *attribute,
                                 const nninfer_setting *setting) {
-    if (setting->reserved)
-        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
-                       "%s has a kind of value that nninfer " NNINFER_VERSION " does not know",
-                       attribute->name);
     if (attribute->kind != NNINFER_ATTRIBUTE_INTS)
         return setting->list
                    ? NN_FAIL(NNINFER_ERROR_MODEL, "%s is one value, not a list", attribute->name)

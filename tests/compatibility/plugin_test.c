@@ -59,7 +59,31 @@ START_TEST(each_length_is_right_whether_or_not_a_type_knows_of_lengths) {
 }
 END_TEST
 
+/* What follows a descriptor is the plugin's own, and may be anything. */
+START_TEST(nothing_is_read_beyond_the_size_of_a_descriptor) {
+    enum { TYPES = 5, SIZE = offsetof(nninfer_layer_type, sample) + sizeof(void *) };
+    static nninfer_layer_type cut[TYPES];
+    const nninfer_layer_type *types[TYPES + 1] = {0};
+    memset(cut, 0xa5, sizeof cut);
+    for (size_t i = 0; i < TYPES; i++) {
+        types[i] = memcpy(&cut[i], released_layers[i], SIZE);
+        cut[i].size = SIZE;
+    }
+    const nninfer_model_options options = {.size = sizeof options, .layer_types = types};
+    nninfer_model *model = load_onnx("in x f32[n,3]; w f32[3]; a,b = Shrink x factor=0.5;"
+                                     "y = Einsum a,w; out y b",
+                                     &options);
+    assert_results(model, NULL, 2, "2 4 6 0 0 2", "3 4 3 1 0 0 | -2 -4 -6 0 0 -2");
+    nninfer_model_release(model);
+    ASSERT_OK(nninfer_model_load(
+        test_write_text("m.yaml", "input: [length]\nlayers: [gain, lstm, line, running_sum]"),
+        &options, &model));
+    nninfer_model_release(model);
+}
+END_TEST
+
 void add_tests(Suite *suite) {
+    ADD_TEST(suite, nothing_is_read_beyond_the_size_of_a_descriptor);
     ADD_TEST(suite, it_conforms);
     ADD_TEST(suite, a_model_file_uses_each_form);
     ADD_TEST(suite, its_claims_on_onnx_operators_hold);

@@ -8,7 +8,8 @@
  *            one kernel, or gives one a dispatch of its own and spreads it over many groups.
  * Or else it is a composition: only a name for nodes of other types.
  *
- * Leave each `reserved` field zero. Later releases put new fields there, so that no size changes.
+ * A descriptor grows at its end, and its `size` says how much of it there is. The rows of tables
+ * and `nninfer_map` keep their sizes; leave their `reserved` fields zero.
  */
 #ifndef NNINFER_LAYER_H
 #define NNINFER_LAYER_H
@@ -137,8 +138,15 @@ typedef struct nninfer_layer_type {
      * as the first operand, and constants of its shape for the others. */
     const nninfer_value *(*sample)(nninfer_graph *graph, const nninfer_value *x);
 
-    void *reserved[8];
+    /* ---- Since 0.2. Read these of another's type by NNINFER_FIELD. ---- */
 } nninfer_layer_type;
+
+/* A field of a type or stage, or 0 if it was built before there was such a field. */
+#define NNINFER_FIELD(descriptor, field) \
+    ((size_t)((const char *)&(descriptor)->field - (const char *)(descriptor)) < \
+             (descriptor)->size \
+         ? (descriptor)->field \
+         : 0)
 
 /* The types that are linked in: those built in, and then plugins. NULL past the end. */
 NNINFER_API const nninfer_layer_type *nninfer_layer_type_at(size_t index);

@@ -98,7 +98,7 @@ typedef struct nninfer_stage {
     nninfer_groups groups;
     unsigned units;
     const char *fault; /* the error, if the source calls FAULT() on bad data */
-    void *reserved[4];
+    size_t size;       /* sizeof(nninfer_stage), if it sets a field that comes after this one */
 } nninfer_stage;
 
 /* `name` may have parameters, as in "OFFSET(i)". Never pass text that a model's author wrote. */
