@@ -24,7 +24,6 @@ c_library(
     "arguments",
     "binding",
     "concurrency",
-    "interop",
     "plan",
     "progress",
     "tune",
@@ -127,6 +126,12 @@ nninfer_test(
 nninfer_test(
     name = "ptx_test",
     linkopts = ["-Wl,--wrap=clCreateProgramWithBinary,--wrap=clGetProgramInfo"],
+    deps = [":fixtures"],
+)
+
+nninfer_test(
+    name = "interop_test",
+    linkopts = ["-Wl,--wrap=clSetKernelArg"],
     deps = [":fixtures"],
 )
 

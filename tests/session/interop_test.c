@@ -194,9 +194,23 @@ START_TEST(parts_of_a_buffer_work_unless_they_overlap) {
 }
 END_TEST
 
-/* PoCL uses the memory where it lies, and a GPU's kernels move whole vectors. */
+/* PoCL uses a buffer's host memory where it lies, and a GPU's kernels move whole vectors. Whether
+ * that crashes is up to the compiler, so the arguments are watched. */
+static cl_mem misaligned[2];
+static int misaligned_arguments;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+__typeof__(clSetKernelArg) __real_clSetKernelArg, __wrap_clSetKernelArg;
+cl_int __wrap_clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+    for (size_t i = 0; i < COUNT_OF(misaligned); i++)
+        misaligned_arguments +=
+            misaligned[i] && size == sizeof(cl_mem) && !memcmp(value, &misaligned[i], size);
+    return __real_clSetKernelArg(kernel, index, size, value);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 START_TEST(a_buffer_over_host_memory_may_start_anywhere) {
-    enum { WIDTH = 8, ROWS = 21, BYTES = ROWS * WIDTH * sizeof(float) };
+    enum { WIDTH = 64, ROWS = 21, BYTES = ROWS * WIDTH * sizeof(float) };
     nninfer_model *model = MLP(WIDTH, WIDTH);
     cl_context context = own_context();
     nninfer_options options = {.size = sizeof options, .queue = own_queue(context, 0)};
@@ -212,7 +226,12 @@ START_TEST(a_buffer_over_host_memory_may_start_anywhere) {
         memcpy(in, data.input, BYTES);
         cl_mem x = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, in, NULL);
         cl_mem y = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, out, NULL);
+        size_t alignment = _i ? sizeof(cl_float4) : sizeof(float);
+        misaligned[0] = (uintptr_t)in % alignment ? x : NULL;
+        misaligned[1] = (uintptr_t)out % alignment ? y : NULL;
         ASSERT_OK(nninfer_cl_enqueue(session, &x, 1, &y, 1, ROWS, 0, NULL, NULL));
+        misaligned[0] = misaligned[1] = NULL;
+        ck_assert_int_eq(misaligned_arguments, 0);
         clEnqueueReadBuffer(options.queue, y, CL_TRUE, 0, BYTES, data.output, 0, NULL, NULL);
         assert_batch_right(&data);
         clReleaseMemObject(x);
