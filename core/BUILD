@@ -33,7 +33,7 @@ c_library(
         "//core/conformance",
         "//core/exec",
         "//core/model",
-        "//core/load",
+        "//core/import",
         "//core/report",
         "//core/tune",
     ],

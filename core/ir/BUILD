@@ -8,6 +8,7 @@ c_library(
     alwayslink = True,
     visibility = [
         "//core/codegen:__pkg__",
+        "//core/import/weights:__pkg__",
         "//core/passes:__pkg__",
         "//tests:__subpackages__",
     ],

@@ -10,7 +10,7 @@ c_library(
     visibility = [
         "//core:__pkg__",
         "//core/exec:__pkg__",
-        "//core/load:__subpackages__",
+        "//core/import:__subpackages__",
         "//tests:__subpackages__",
     ],
     deps = ["//core/passes"],

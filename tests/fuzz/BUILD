@@ -31,7 +31,7 @@ c_library(
     deps = [
         ":targets",
         "//core/base",
-        "//core/load/onnx:schema",
+        "//core/import/onnx:schema",
     ],
     alwayslink = True,
 )
@@ -55,7 +55,7 @@ nninfer_test(
     deps = [
         ":targets",
         "//core/model",
-        "//core/load/onnx:schema",
+        "//core/import/onnx:schema",
         "//tests/load:fixtures",
         "//tests/onnx:writer",
     ],

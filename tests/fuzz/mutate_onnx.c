@@ -1,6 +1,6 @@
 /* The messages are walked by their descriptors, so every field of the schema is reached. */
 #include "core/base/arena.h"
-#include "core/load/onnx/schema.pb-c.h"
+#include "core/import/onnx/schema.pb-c.h"
 #include "nninfer/layer.h"
 #include "tests/fuzz/mutate.h"
 

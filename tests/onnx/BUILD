@@ -24,7 +24,7 @@ c_library(
     deps = [
         "//:nninfer",
         "//core/exec",
-        "//core/load/onnx:schema",
+        "//core/import/onnx:schema",
         "//tests/support",
     ],
 )

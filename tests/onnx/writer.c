@@ -1,7 +1,7 @@
 #include "tests/onnx/writer.h"
 
 #include "core/exec/session.h"
-#include "core/load/onnx/schema.pb-c.h"
+#include "core/import/onnx/schema.pb-c.h"
 #include "nninfer/layer.h"
 
 #include <ctype.h>

@@ -1,0 +1,148 @@
+/* Weights that an ONNX model keeps in a file beside it. */
+#include "core/base/error.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/import/onnx/tensor.h"
+#include "core/import/path.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Tied weights may share bytes, but a small file must not fill the memory. */
+enum { MAX_READS_OF_A_BYTE = 16 };
+
+static const char *entry(const NnOnnx__Tensor *tensor, const char *key) {
+    for (size_t i = 0; i < tensor->n_external; i++)
+        if (!strcmp(tensor->external[i]->key, key))
+            return tensor->external[i]->value;
+    return NULL;
+}
+
+static nninfer_status read_size(const NnOnnx__Tensor *tensor, const char *key, size_t *size) {
+    const char *text = entry(tensor, key);
+    double value = (double)*size;
+    if (text &&
+        !(nn_parse_real(text, &value) && value >= 0 && value < 0x1p53 && value == floor(value)))
+        return NN_FAIL(NNINFER_ERROR_MODEL, "its %s, '%s', is not a number of bytes", key, text);
+    *size = (size_t)value;
+    return NNINFER_OK;
+}
+
+/* With the final slash. */
+static int folder_length(const char *path) { return (int)(nn_path_name(path) - path); }
+
+static bool climbs(const char *location) {
+    for (const char *dots = strstr(location, ".."); dots; dots = strstr(dots + 1, ".."))
+        if ((dots == location || dots[-1] == '/') && (dots[2] == '/' || !dots[2]))
+            return true;
+    return false;
+}
+
+/* `path` is absolute, and so are the first `length` characters of `folder`, which end in '/'. */
+static bool is_within(const char *path, const char *folder, int length) {
+    return !strncmp(path, folder, (size_t)length);
+}
+
+/* A Hugging Face cache has ROOT/snapshots/REVISION/..., of links to ROOT/blobs/HASH. */
+static bool are_cached_blobs(const char *target, const char *model, const char *folder) {
+    static const char blobs[] = "/blobs/", snapshots[] = "/snapshots/";
+    int length = folder_length(model), root = length - (int)strlen(blobs);
+    return root >= 0 && is_within(model + root, blobs, (int)strlen(blobs)) &&
+           is_within(folder, model, root) &&
+           is_within(folder + root, snapshots, (int)strlen(snapshots)) &&
+           folder_length(target) == length && is_within(target, model, length);
+}
+
+/* Where the model is a link too, its side file may lead to the very file that the model's target
+ * would name, as in a build's tree of links, or to a blob of the same cache. */
+static bool leads_outside(const char *path, const char *model_path, const char *location) {
+    char target[PATH_MAX], model[PATH_MAX], given[PATH_MAX], real[PATH_MAX], folder[PATH_MAX + 1];
+    if (!realpath(path, target))
+        return false; /* opening it will say why */
+    nn_format(given, sizeof given, "%.*s.", folder_length(model_path), model_path);
+    if (!realpath(given, real) || !realpath(model_path, model))
+        return true;
+    if (is_within(target, folder,
+                  nn_format(folder, sizeof folder, "%s%s", real, real[1] ? "/" : "")))
+        return false;
+    while (!strncmp(location, "./", 2))
+        location += 2;
+    int length = folder_length(model);
+    return !(is_within(target, model, length) && !strcmp(target + length, location)) &&
+           !are_cached_blobs(target, model, folder);
+}
+
+static nninfer_status check_place(const nn_onnx_origin *origin, const char *path,
+                                  const char *location) {
+    bool on_disk = !origin->files.count;
+    if (location[0] == '/' || climbs(location) ||
+        (on_disk && leads_outside(path, origin->path, location)))
+        return NN_FAIL(NNINFER_ERROR_MODEL, "its file '%s' lies outside the model's folder",
+                       location);
+    struct stat info;
+    if (on_disk && stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_nlink > 1)
+        return NN_FAIL(NNINFER_ERROR_MODEL,
+                       "its file '%s' is a hard link, so it may be any file outside the model's "
+                       "folder; put a copy in its place",
+                       location);
+    return NNINFER_OK;
+}
+
+static nninfer_status allow_read(nn_onnx_origin *origin, const char *path, nn_bytes file,
+                                 size_t size) {
+    char identity[PATH_MAX];
+    if (origin->files.count || !realpath(path, identity))
+        nn_format(identity, sizeof identity, "%p", (const void *)file.data);
+    if (!nn_names_get(&origin->side_files, identity)) {
+        NN_TRY(nn_names_put(&origin->side_files, identity, origin));
+        origin->allowed_bytes += MAX_READS_OF_A_BYTE * (uint64_t)file.size;
+    }
+    if (size > origin->allowed_bytes)
+        return NN_FAIL(NNINFER_ERROR_MODEL,
+                       "the tensors overlap, and take more than %d times the size of their files",
+                       MAX_READS_OF_A_BYTE);
+    origin->allowed_bytes -= size;
+    return NNINFER_OK;
+}
+
+static nninfer_status copy_range(nn_onnx_origin *origin, const char *path, nn_bytes file,
+                                 size_t offset, size_t size, NnOnnx__Tensor *tensor) {
+    if (offset > file.size || size > file.size - offset)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "%s is cut short: it has %zu bytes, and needs %zu",
+                       path, file.size, offset + size);
+    NN_TRY(allow_read(origin, path, file, size));
+    uint8_t *copy = malloc(size + 1);
+    if (!copy)
+        return NN_OUT_OF_MEMORY();
+    free(tensor->raw.data);
+    tensor->raw = (ProtobufCBinaryData){size, memcpy(copy, file.data + offset, size)};
+    tensor->is_external = false;
+    return NNINFER_OK;
+}
+
+nninfer_status nn_onnx_read_external(NnOnnx__Tensor *tensor, nn_onnx_origin *origin, size_t size) {
+    const char *location = entry(tensor, "location"), *model_path = origin->path;
+    size_t offset = 0, length = size;
+    char path[PATH_MAX];
+    if (!location || !model_path ||
+        nn_format(path, sizeof path, "%.*s%s", folder_length(model_path), model_path, location) >=
+            (int)sizeof path)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "it names no usable file for its data");
+    NN_TRY(check_place(origin, path, location));
+    NN_TRY(read_size(tensor, "offset", &offset));
+    NN_TRY(read_size(tensor, "length", &length));
+    if (length != size)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "it has %zu bytes, but its shape needs %zu", length,
+                       size);
+    if (!origin->announced || strcmp(origin->announced, location) != 0)
+        NN_TRY(nn_notify(&origin->listener, (nninfer_event){NNINFER_EVENT_LOAD, .name = path}));
+    origin->announced = location;
+    nn_bytes file;
+    NN_TRY(nn_files_open(&origin->files, path, &file));
+    nninfer_status status = copy_range(origin, path, file, offset, size, tensor);
+    nn_file_unmap(&file);
+    return status;
+}

@@ -1,0 +1,276 @@
+/* Loading an ONNX model: deciding what a row is, and importing the graph for one.
+ *
+ * The graph is imported with a batch size of 1, so that all shape arithmetic is constant. Where the
+ * file allows other batch sizes, two trial imports must first show that rows are independent.
+ * If they are not, the whole tensor is one row. A model with further open sizes keeps its loader,
+ * and all this is done again for each length. */
+#include "core/import/onnx/load.h"
+
+#include "core/base/error.h"
+#include "core/import/onnx/counts.h"
+#include "core/import/onnx/labels.h"
+#include "core/import/onnx/rows.h"
+#include "core/import/onnx/sizes.h"
+#include "core/model/family.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    nn_source kept;       /* first, so that it leads here */
+    nninfer_graph *payer; /* the graph being filled, whose budget the trials spend too */
+    nn_onnx_source source;
+    nn_onnx_sizes sizes;
+    nninfer_graph weights; /* what depends on no input, which each import borrows */
+    nn_onnx_pass begun;    /* in that graph */
+    double weight_bytes;   /* that the file has */
+    bool by_rows;          /* the batch axes were proved to count independent rows */
+    bool *batched_outputs; /* if so, which outputs have one */
+} loader;
+
+/* ---- Trials ---- */
+
+static nninfer_status try_import(loader *state, nn_onnx_pass *pass, nninfer_graph *graph,
+                                 int64_t rows) {
+    *graph = nn_graph_scratch(state->payer);
+    NN_TRY(nn_onnx_sizes_choose(&state->sizes, rows));
+    NN_TRY(nn_onnx_pass_fork(pass, &state->begun, graph));
+    NN_TRY(nn_onnx_pass_finish(pass, state->sizes.shapes));
+    if (pass->problems.count)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "the node '%s' works for some numbers of rows only",
+                       nn_onnx_problems_first_place(&pass->problems));
+    return NNINFER_OK;
+}
+
+/* Finds sizes that the model takes, for those that no hint gives. If none do, they stay at 0. */
+static nninfer_status guess_sizes(loader *state, int64_t rows) {
+    nninfer_status status = nn_onnx_sizes_choose(&state->sizes, rows);
+    for (const int64_t *guess = NN_SIZE_GUESSES; status == NNINFER_ERROR_MODEL; guess++) {
+        nninfer_graph trial;
+        state->sizes.guess = *guess;
+        if (!*guess)
+            return NNINFER_OK;
+        status = try_import(state, &(nn_onnx_pass){0}, &trial, rows);
+        nn_graph_free(&trial);
+    }
+    return status;
+}
+
+/* A prime, which no other size divides. A large one also shows up arithmetic such as rows / 64,
+ * but constants that repeat for each row must stay small. */
+static int64_t probe_rows(const nninfer_graph *one) {
+    static const int64_t primes[] = {1021, 67, 7};
+    int64_t largest = 1;
+    for (size_t i = 0; i < one->value_count; i++)
+        if (!one->values[i]->base.data)
+            largest = nninfer_max(largest, one->values[i]->base.count);
+    for (size_t i = 0; i < sizeof primes / sizeof *primes; i++)
+        if (largest * primes[i] <= 1 << 20)
+            return primes[i];
+    return 3;
+}
+
+static nninfer_status compare_imports(loader *state, nninfer_graph *one, nninfer_graph *many) {
+    const char *obstacle = nn_onnx_batch_obstacle(&state->sizes);
+    if (obstacle)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "%s", obstacle);
+    nn_onnx_pass small, large;
+    NN_TRY(try_import(state, &small, one, 1));
+    int64_t rows = state->sizes.fixed_batch ? state->sizes.fixed_batch : probe_rows(one);
+    NN_TRY(try_import(state, &large, many, rows));
+    NN_TRY(nn_onnx_prove_rows(one, many, rows));
+    if (!state->sizes.fixed_batch)
+        NN_TRY(nn_onnx_check_counts(&small, &large, rows));
+    for (size_t i = 0; i < one->output_count; i++)
+        state->batched_outputs[i] = one->outputs[i].info.elements != many->outputs[i].info.elements;
+    return NNINFER_OK;
+}
+
+static nninfer_status prove_rows(loader *state) {
+    nninfer_graph one = {0}, many = {0};
+    nninfer_status status = compare_imports(state, &one, &many);
+    nn_graph_free(&one);
+    nn_graph_free(&many);
+    return status;
+}
+
+/* Sets `by_rows`, or else says why not. */
+static nninfer_status try_rows(loader *state, const char **why_not) {
+    nninfer_graph *graph = &state->weights;
+    state->batched_outputs = nn_graph_alloc(graph, state->source.output_count, sizeof(bool));
+    NN_TRY(graph->status);
+    NN_TRY(guess_sizes(state, 1));
+    nninfer_status status = prove_rows(state);
+    state->by_rows = status == NNINFER_OK;
+    if (status != NNINFER_ERROR_MODEL)
+        return status;
+    *why_not = nn_graph_string(graph, nninfer_error());
+    return graph->status;
+}
+
+/* ---- The graph ---- */
+
+static void set_batch_axis(nn_port *port, bool batched) {
+    nninfer_shape *shape = &port->info.shape;
+    port->info.batch_axis = batched;
+    if (!batched)
+        return;
+    shape->rank--;
+    memmove(shape->dims, shape->dims + 1, (size_t)shape->rank * sizeof *shape->dims);
+    shape->dims[shape->rank] = 0;
+}
+
+static bool starts_with_one(const nn_port *port) {
+    return port->info.shape.rank > 0 && port->info.shape.dims[0] == 1;
+}
+
+/* In a model exported for one row, a first axis of size 1 is the batch axis. */
+static void set_batch_axes(const loader *state, nninfer_graph *graph) {
+    bool one_row = false;
+    for (size_t i = 0; i < graph->input_count; i++) {
+        bool leading_one = !state->sizes.open_batch && starts_with_one(&graph->inputs[i]);
+        one_row |= leading_one;
+        set_batch_axis(&graph->inputs[i],
+                       state->by_rows ? state->sizes.inputs[i].batched : leading_one);
+    }
+    for (size_t i = 0; i < graph->output_count; i++) {
+        nn_port *port = &graph->outputs[i];
+        /* A constant of one element, such as a version number, has no rows. */
+        bool leading_one =
+            one_row && starts_with_one(port) && (!port->info.constant || port->info.shape.rank > 1);
+        set_batch_axis(port, state->by_rows ? state->batched_outputs[i] : leading_one);
+    }
+}
+
+static nninfer_status report_problems(const nn_onnx_pass *pass) {
+    nn_text text = {0};
+    nn_onnx_problems_print(&pass->problems, &text);
+    size_t working = 0;
+    for (size_t i = 0; i < pass->source->output_count; i++) {
+        const nn_onnx_name *output = pass->source->outputs[i];
+        if (pass->bindings[output->id].spoilt)
+            continue;
+        nn_text_append(&text, working++ ? ", '" : "\nThese outputs work if asked for by name: '");
+        nn_text_append_printable(&text, output->name);
+        nn_text_append(&text, "'");
+    }
+    nninfer_status status = nn_text_status(&text);
+    if (status == NNINFER_OK) {
+        status = NN_FAIL(NNINFER_ERROR_MODEL, "cannot run this model:");
+        nn_error_append(nn_text_string(&text));
+    }
+    nn_text_free(&text);
+    return status;
+}
+
+static nninfer_status import(loader *state, nninfer_graph *graph, const char *why_not_rows) {
+    nn_onnx_pass pass;
+    nn_onnx_sizes *sizes = &state->sizes;
+    graph->deriving = true;
+    NN_TRY(nn_onnx_pass_fork(&pass, &state->begun, graph));
+    /* Problems come before sizes that are missing, since no data would cure them. */
+    bool complete = nn_onnx_sizes_choose(sizes, state->by_rows) == NNINFER_OK;
+    pass.sizes_are_guesses = !complete && nn_onnx_sizes_choose(sizes, 1) != NNINFER_OK;
+    NN_TRY(nn_onnx_pass_finish(&pass, sizes->shapes));
+    if (pass.problems.count)
+        return report_problems(&pass);
+    if (!complete) {
+        nninfer_status status = nn_onnx_sizes_choose(sizes, pass.sizes_are_guesses);
+        if (!pass.sizes_are_guesses)
+            nn_error_context("%s, so the model takes its input whole", why_not_rows);
+        return status;
+    }
+    set_batch_axes(state, graph);
+    return NNINFER_OK;
+}
+
+/* ---- Open sizes ---- */
+
+static nninfer_status import_again(nn_source *kept, nninfer_graph *graph,
+                                   const nninfer_shape *shapes,
+                                   const nninfer_model_options *options) {
+    loader *state = (loader *)kept;
+    state->payer = graph;
+    graph->budget.weight_bytes = state->weight_bytes;
+    for (size_t i = 0; i < state->sizes.count; i++) {
+        nninfer_shape *whole = &state->sizes.inputs[i].shape;
+        memcpy(whole->dims + whole->rank - shapes[i].rank, shapes[i].dims,
+               (size_t)shapes[i].rank * sizeof *whole->dims);
+    }
+    if (state->by_rows)
+        NN_TRY(prove_rows(state));
+    return import(state, graph, "");
+}
+
+static void free_loader(nn_source *kept) {
+    loader *state = (loader *)kept;
+    nn_graph_free(&state->weights);
+    nn_onnx_close(&state->source);
+    free(state);
+}
+
+/* Makes the loader the graph's source, if a size within a row is open. */
+static nninfer_status keep_if_open(loader *state, nninfer_graph *graph, bool despite_hints,
+                                   const char *why_not_rows) {
+    nn_symbols *symbols = nn_graph_alloc(graph, graph->input_count, sizeof *symbols);
+    for (size_t i = 0; symbols && i < graph->input_count; i++) {
+        const nn_onnx_input *input = &state->sizes.inputs[i];
+        int skipped = graph->inputs[i].info.batch_axis;
+        for (int axis = skipped; axis < input->shape.rank; axis++)
+            if (!input->shape.dims[axis] || (input->symbols[axis] && despite_hints)) {
+                symbols[i].of[axis - skipped] = input->symbols[axis];
+                graph->source = &state->kept;
+            }
+    }
+    state->kept =
+        (nn_source){import_again, free_loader, symbols, *why_not_rows ? why_not_rows : NULL};
+    state->source.origin.path = NULL; /* like the files and the listener, it is the caller's */
+    return graph->status;
+}
+
+static nninfer_status list_optional_inputs(const nn_onnx_source *source, nninfer_graph *graph) {
+    graph->optional_inputs =
+        nn_graph_alloc(graph, source->model->graph->n_inputs + 1, sizeof(char *));
+    for (size_t i = 0; i < source->name_count && !graph->status; i++)
+        if (source->names[i].optional && source->names[i].readers)
+            graph->optional_inputs[graph->optional_input_count++] =
+                nn_graph_string(graph, source->names[i].name);
+    return graph->status;
+}
+
+static nninfer_status load(loader *state, nninfer_graph *graph, const char *path,
+                           const nninfer_model_options *options) {
+    NN_TRY(nn_onnx_open(&state->source, path, options));
+    NN_TRY(nn_onnx_sizes_read(&state->sizes, &state->source, options));
+    state->weights = nn_graph_scratch(graph);
+    NN_TRY(nn_onnx_find_labels(&state->source, &state->weights));
+    NN_TRY(nn_onnx_pass_begin(&state->begun, &state->source, &state->weights));
+    state->weight_bytes = graph->budget.weight_bytes;
+    const char *why_not_rows = "";
+    if ((state->sizes.open_batch || state->sizes.fixed_batch) && !state->begun.problems.count)
+        NN_TRY(try_rows(state, &why_not_rows));
+    if (!state->by_rows && !state->begun.problems.count) {
+        state->sizes.guess = 0;
+        NN_TRY(guess_sizes(state, 0));
+    }
+    NN_TRY(import(state, graph, why_not_rows));
+    NN_TRY(list_optional_inputs(&state->source, graph));
+    NN_TRY(keep_if_open(state, graph, options->keep_sizes_open, why_not_rows));
+    if (!graph->source)
+        nn_onnx_pass_hand_over(&state->begun, graph);
+    return NNINFER_OK;
+}
+
+nninfer_status nn_onnx_load(nninfer_graph *graph, const char *path,
+                            const nninfer_model_options *options) {
+    loader *state = calloc(1, sizeof *state);
+    if (!state)
+        return NN_OUT_OF_MEMORY();
+    state->payer = graph;
+    nninfer_status status = load(state, graph, path, options);
+    if (status && status != NNINFER_CANCELLED && state->source.model)
+        nn_error_context("%s", path);
+    if (!graph->source)
+        free_loader(&state->kept);
+    return status;
+}

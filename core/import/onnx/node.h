@@ -1,0 +1,23 @@
+/* A node as the loader sees it while its mapping runs. The public struct is the first member. */
+#ifndef NN_IMPORT_ONNX_NODE_H
+#define NN_IMPORT_ONNX_NODE_H
+
+#include "core/import/onnx/source.h"
+#include "core/ir/graph.h"
+
+typedef struct {
+    bool read;
+    const nninfer_value *constant;
+} nn_onnx_attribute_use;
+
+typedef struct {
+    nninfer_onnx_node base;
+    const nn_onnx_step *step;
+    nn_onnx_origin *origin;
+    bool runs_once;   /* so it may take the file's tensors rather than copy them */
+    bool unsupported; /* the graph's failure came from nninfer_onnx_unsupported */
+    nn_onnx_attribute_use *attributes;
+    const nninfer_value **outputs;
+} nn_onnx_node;
+
+#endif

@@ -1,0 +1,118 @@
+#include "core/import/onnx/parse.h"
+
+#include "core/base/error.h"
+#include "core/bytes/sniff.h"
+#include "core/import/onnx/tensor.h"
+#include "core/ir/budget.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_FILE_BYTES = INT32_MAX, MAX_OPSETS = 100 };
+
+/* An empty message is two bytes in the file and a hundred in memory. Real files come nowhere near
+ * this: the most that they grow is eightfold, for small integers. */
+enum { FREE_BYTES = 256 << 20, BYTES_PER_FILE_BYTE = 10, BYTES_PER_BLOCK = 32 };
+
+typedef struct {
+    uint64_t left;
+    nninfer_status status; /* since protobuf-c does not say why it failed */
+} allowance;
+
+static void *allocate(void *user, size_t size) {
+    allowance *memory = user;
+    if (size + BYTES_PER_BLOCK > memory->left) {
+        memory->status =
+            NN_FAIL(NNINFER_ERROR_MODEL, "it has too many parts for a file of its size");
+        return NULL;
+    }
+    memory->left -= size + BYTES_PER_BLOCK;
+    void *block = malloc(size);
+    if (!block)
+        memory->status = NN_OUT_OF_MEMORY();
+    return block;
+}
+
+static void release(void *user, void *block) { free(block); }
+
+static nninfer_status refuse(nn_bytes file) {
+    const char *format = nn_sniff_format(file.data, file.size);
+    return format
+               ? NN_FAIL(NNINFER_ERROR_MODEL, "is %s, not an ONNX model", format)
+               : NN_FAIL(NNINFER_ERROR_MODEL, "is not an ONNX model, or is damaged or cut short");
+}
+
+static nninfer_status unpack(nn_bytes file, NnOnnx__Model **model) {
+    if (file.size > MAX_FILE_BYTES)
+        return NN_FAIL(NNINFER_ERROR_MODEL,
+                       "an ONNX file is smaller than 2 GiB; export the weights to a side file");
+    allowance memory = {FREE_BYTES + BYTES_PER_FILE_BYTE * (uint64_t)file.size};
+    *model = nn_onnx__model__unpack(&(ProtobufCAllocator){allocate, release, &memory}, file.size,
+                                    file.data);
+    NN_TRY(memory.status);
+    if (!*model || !(*model)->graph || !(*model)->n_opsets)
+        return refuse(file);
+    if ((*model)->n_opsets > MAX_OPSETS)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "a model imports at most %d opsets", MAX_OPSETS);
+    if ((*model)->graph->n_nodes > NN_MAX_LAYERS)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "a model has at most %d nodes", NN_MAX_LAYERS);
+    return NNINFER_OK;
+}
+
+nninfer_status nn_onnx_parse(const nn_files *files, const char *path, NnOnnx__Model **model) {
+    nn_bytes file;
+    *model = NULL;
+    NN_TRY(nn_files_open(files, path, &file));
+    nninfer_status status = unpack(file, model);
+    nn_file_unmap(&file);
+    if (status == NNINFER_OK)
+        return NNINFER_OK;
+    if (*model)
+        nn_onnx__model__free_unpacked(*model, NULL);
+    *model = NULL;
+    nn_error_context("%s", path);
+    return status;
+}
+
+/* ---- A tensor alone ---- */
+
+static nninfer_status take_tensor(NnOnnx__Tensor *tensor, nninfer_array *array, void **elements,
+                                  char **name) {
+    if (!tensor || !tensor->type)
+        return NN_FAIL(NNINFER_ERROR_INPUT,
+                       "is not an ONNX TensorProto, or is damaged or cut short");
+    if (!nn_onnx_readable(tensor->type))
+        return NN_FAIL(NNINFER_ERROR_INPUT, "the type %s is not supported",
+                       nn_onnx_type_name(tensor->type));
+    if (tensor->is_external)
+        return NN_FAIL(NNINFER_ERROR_INPUT, "its elements are in another file");
+    nn_onnx_elements found;
+    nninfer_status status = nn_onnx_tensor_elements(tensor, NULL, true, &found);
+    if (status)
+        return status == NNINFER_ERROR_MODEL ? NNINFER_ERROR_INPUT : status;
+    *name = strdup(tensor->name);
+    if (!*name) {
+        free(found.owned);
+        return NN_OUT_OF_MEMORY();
+    }
+    *array = found.array;
+    *elements = found.owned;
+    return NNINFER_OK;
+}
+
+nninfer_status nninfer_tensor_proto_read(const void *file, size_t size, nninfer_array *array,
+                                         void **elements, char **name) {
+    if (!file || !array || !elements || !name)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "nninfer_tensor_proto_read was given NULL");
+    *elements = *name = NULL;
+    if (size > MAX_FILE_BYTES)
+        return NN_FAIL(NNINFER_ERROR_INPUT, "a TensorProto is smaller than 2 GiB");
+    allowance memory = {FREE_BYTES + BYTES_PER_FILE_BYTE * (uint64_t)size};
+    NnOnnx__Tensor *tensor =
+        nn_onnx__tensor__unpack(&(ProtobufCAllocator){allocate, release, &memory}, size, file);
+    NN_TRY(memory.status);
+    nninfer_status status = take_tensor(tensor, array, elements, name);
+    if (tensor)
+        nn_onnx__tensor__free_unpacked(tensor, NULL);
+    return status;
+}

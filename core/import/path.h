@@ -1,0 +1,28 @@
+/* The parts of a file's name. */
+#ifndef NN_IMPORT_PATH_H
+#define NN_IMPORT_PATH_H
+
+#include <stdbool.h>
+#include <string.h>
+#include <strings.h>
+
+static inline const char *nn_path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* From the last dot; the empty end of the path if there is none. */
+static inline const char *nn_path_extension(const char *path) {
+    const char *dot = strrchr(nn_path_name(path), '.');
+    return dot ? dot : path + strlen(path);
+}
+
+static inline bool nn_path_is(const char *path, const char *extension) {
+    return strcasecmp(nn_path_extension(path), extension) == 0;
+}
+
+static inline bool nn_path_is_yaml(const char *path) {
+    return nn_path_is(path, ".yaml") || nn_path_is(path, ".yml");
+}
+
+#endif

@@ -1,0 +1,244 @@
+#include "core/import/weights/safetensors.h"
+
+#include "core/base/error.h"
+#include "core/bytes/sniff.h"
+#include "core/import/weights/stored.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 100000000, MAX_HEADER_VALUES = 1 << 21 };
+
+static const struct {
+    const char *name;
+    nninfer_number_kind kind;
+    size_t bytes;
+} dtypes[] = {
+    {"F32", NNINFER_NUMBER_FLOAT, 4},    {"F16", NNINFER_NUMBER_FLOAT, 2},
+    {"BF16", NNINFER_NUMBER_BFLOAT, 2},  {"F64", NNINFER_NUMBER_FLOAT, 8},
+    {"I8", NNINFER_NUMBER_SIGNED, 1},    {"I16", NNINFER_NUMBER_SIGNED, 2},
+    {"I32", NNINFER_NUMBER_SIGNED, 4},   {"I64", NNINFER_NUMBER_SIGNED, 8},
+    {"U8", NNINFER_NUMBER_UNSIGNED, 1},  {"U16", NNINFER_NUMBER_UNSIGNED, 2},
+    {"U32", NNINFER_NUMBER_UNSIGNED, 4}, {"U64", NNINFER_NUMBER_UNSIGNED, 8},
+    {"BOOL", NNINFER_NUMBER_BOOL, 1},
+};
+
+enum { DTYPE_COUNT = sizeof dtypes / sizeof dtypes[0] };
+
+/* ---- Reading ---- */
+
+static nninfer_status not_safetensors(const nn_safetensors *file) {
+    nn_bytes bytes = file->file;
+    const char *kind = nn_sniff_format(bytes.data, bytes.size);
+    if (bytes.size > LENGTH_BYTES && bytes.data[LENGTH_BYTES] == '{' && !bytes.data[4])
+        return NN_FAIL(NNINFER_ERROR_MODEL, "%s: is cut short within its header", file->path);
+    if (!kind)
+        kind = bytes.size == 0 ? "empty" : "not a safetensors file";
+    return NN_FAIL(NNINFER_ERROR_MODEL,
+                   "%s: is %s; `weights` takes what safetensors' save_file writes, and a layer's "
+                   "own key a .npy file",
+                   file->path, kind);
+}
+
+/* A parsed value takes a hundred times the bytes that it may take in the file. */
+static nninfer_status charge(const nn_safetensors *file, const unsigned char *header, size_t length,
+                             nn_header_tally *tally) {
+    tally->bytes += length;
+    for (size_t i = 0; i < length && tally->bytes <= MAX_HEADER_BYTES; i++)
+        tally->values += header[i] == ',' || header[i] == '[' || header[i] == '{';
+    if (tally->bytes > MAX_HEADER_BYTES || tally->values > MAX_HEADER_VALUES)
+        return NN_FAIL(NNINFER_ERROR_MODEL,
+                       "%s: the headers of the weights exceed %d MB or %d values", file->path,
+                       MAX_HEADER_BYTES / 1000000, MAX_HEADER_VALUES);
+    return NNINFER_OK;
+}
+
+typedef struct {
+    json_int_t begin, end;
+    const char *name;
+} extent;
+
+static int earliest_first(const void *a, const void *b) {
+    json_int_t x = ((const extent *)a)->begin, y = ((const extent *)b)->begin;
+    return (x > y) - (x < y);
+}
+
+/* The format forbids it, and a small file could otherwise fill any memory. */
+static nninfer_status refuse_overlap(const nn_safetensors *file) {
+    extent *extents = calloc(json_object_size(file->header) + 1, sizeof *extents);
+    if (!extents)
+        return NN_OUT_OF_MEMORY();
+    size_t count = 0;
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (file->header, name, entry) {
+        const json_t *offsets = json_object_get(entry, "data_offsets");
+        extents[count] = (extent){json_integer_value(json_array_get(offsets, 0)),
+                                  json_integer_value(json_array_get(offsets, 1)), name};
+        count += extents[count].begin < extents[count].end;
+    }
+    qsort(extents, count, sizeof *extents, earliest_first);
+    nninfer_status status = NNINFER_OK;
+    for (size_t i = 1; i < count && !status; i++)
+        if (extents[i].begin < extents[i - 1].end)
+            status = NN_FAIL(NNINFER_ERROR_MODEL, "%s: the tensors '%s' and '%s' overlap",
+                             file->path, extents[i - 1].name, extents[i].name);
+    free(extents);
+    return status;
+}
+
+nninfer_status nn_safetensors_open(const nn_files *files, const char *path, nn_header_tally *tally,
+                                   nn_safetensors *file) {
+    *file = (nn_safetensors){.path = path};
+    NN_TRY(nn_files_open(files, path, &file->file));
+    uint64_t length = 0;
+    if (file->file.size < LENGTH_BYTES)
+        return not_safetensors(file);
+    memcpy(&length, file->file.data, LENGTH_BYTES);
+    if (length > file->file.size - LENGTH_BYTES)
+        return not_safetensors(file);
+    const unsigned char *header = file->file.data + LENGTH_BYTES;
+    NN_TRY(charge(file, header, length, tally));
+    json_error_t error;
+    errno = 0;
+    file->header =
+        json_loadb((const char *)header, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+    if (!file->header && errno == ENOMEM) /* Jansson's own message would blame the text */
+        return NN_OUT_OF_MEMORY();
+    if (!json_is_object(file->header))
+        return NN_FAIL(NNINFER_ERROR_MODEL, "%s: has a damaged header: %s", path,
+                       file->header ? "it is not a JSON object" : error.text);
+    json_object_del(file->header, NN_SAFETENSORS_METADATA);
+    file->data = (nn_bytes){header + length, file->file.size - LENGTH_BYTES - length};
+    return refuse_overlap(file);
+}
+
+void nn_safetensors_close(nn_safetensors *file) {
+    json_decref(file->header);
+    nn_file_unmap(&file->file);
+    *file = (nn_safetensors){0};
+}
+
+bool nn_safetensors_has(const nn_safetensors *file, const char *name) {
+    return json_object_get(file->header, name) != NULL;
+}
+
+void nn_safetensors_suggest(const nn_safetensors *file, nn_suggestion *suggestion) {
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (file->header, name, entry)
+        nn_suggest(suggestion, name);
+}
+
+static nninfer_status describe(const char *dtype, const json_t *sizes, nninfer_array *array) {
+    size_t i = 0;
+    while (i < DTYPE_COUNT && strcmp(dtypes[i].name, dtype) != 0)
+        i++;
+    if (i == DTYPE_COUNT)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "the type %s is not supported", dtype);
+    if (!json_is_array(sizes) || json_array_size(sizes) > NNINFER_MAX_RANK)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "its shape is no list of at most %d sizes",
+                       NNINFER_MAX_RANK);
+    *array = (nninfer_array){.kind = dtypes[i].kind, .item_bytes = dtypes[i].bytes};
+    const json_t *size = NULL;
+    json_array_foreach (sizes, i, size)
+        array->shape.dims[array->shape.rank++] =
+            json_is_integer(size) ? json_integer_value(size) : -1;
+    return NNINFER_OK;
+}
+
+static nninfer_status add(nn_safetensors *file, json_t *entry, nninfer_graph *graph,
+                          const nninfer_value **value) {
+    const char *dtype = NULL;
+    json_t *sizes = NULL;
+    json_int_t begin = 0, end = 0;
+    json_error_t error;
+    if (json_unpack_ex(entry, &error, 0, "{s:s, s:o, s:[II!]}", "dtype", &dtype, "shape", &sizes,
+                       "data_offsets", &begin, &end))
+        return json_error_code(&error) == json_error_out_of_memory
+                   ? NN_OUT_OF_MEMORY()
+                   : NN_FAIL(NNINFER_ERROR_MODEL, "its entry is damaged: %s", error.text);
+    nninfer_array array;
+    NN_TRY(describe(dtype, sizes, &array));
+    int64_t count = nninfer_shape_count(&array.shape);
+    if (begin < 0 || end < begin || count < 0 || count > INT64_MAX / 8 ||
+        count * (int64_t)array.item_bytes != end - begin)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "its offsets do not match its shape %s",
+                       nninfer_shape_text(&array.shape).text);
+    if ((uint64_t)end > file->data.size)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "the file is cut short before its end");
+    return nn_stored_add(graph, &array, file->data.data + begin, file->file.mapped, value);
+}
+
+nninfer_status nn_safetensors_add(nn_safetensors *file, const char *name, nninfer_graph *graph,
+                                  const nninfer_value **value) {
+    nninfer_status status = add(file, json_object_get(file->header, name), graph, value);
+    if (status)
+        nn_error_context("%s: tensor '%s'", file->path, name);
+    return status;
+}
+
+/* ---- Writing ---- */
+
+static json_t *entry_for(const nninfer_value *value, size_t begin) {
+    nninfer_array array = nninfer_array_of(value->type, &value->shape);
+    size_t i = 0;
+    while (i + 1 < DTYPE_COUNT &&
+           (dtypes[i].kind != array.kind || dtypes[i].bytes != array.item_bytes))
+        i++;
+    json_t *sizes = json_array();
+    for (int axis = 0; axis < value->shape.rank; axis++)
+        if (json_array_append_new(sizes, json_integer(value->shape.dims[axis]))) {
+            json_decref(sizes);
+            return NULL;
+        }
+    size_t end = begin + nn_value_bytes(value);
+    return json_pack("{s:s, s:o, s:[II]}", "dtype", dtypes[i].name, "shape", sizes, "data_offsets",
+                     (json_int_t)begin, (json_int_t)end);
+}
+
+/* The widest types go first, which aligns every tensor. */
+static nninfer_status lay_out(const nn_named_value *tensors, size_t count, json_t *header,
+                              nn_bytes *pieces) {
+    size_t offset = 0;
+    for (size_t width = 8; width; width /= 2)
+        for (size_t i = 0; i < count; i++) {
+            const nninfer_value *value = tensors[i].value;
+            if (nninfer_type_size(value->type) != width)
+                continue;
+            if (json_object_set_new(header, tensors[i].name, entry_for(value, offset)))
+                return NN_OUT_OF_MEMORY();
+            *pieces++ = (nn_bytes){value->data, nn_value_bytes(value)};
+            offset += nn_value_bytes(value);
+        }
+    return NNINFER_OK;
+}
+
+static nninfer_status write_file(nn_draft *draft, const char *path, const nn_named_value *tensors,
+                                 size_t count, json_t *header, nn_arena *arena) {
+    nn_bytes *pieces = NN_NEW(arena, nn_bytes, count + 1);
+    if (!pieces || !header)
+        return NN_OUT_OF_MEMORY();
+    NN_TRY(lay_out(tensors, count, header, pieces + 1));
+    size_t size = json_dumpb(header, NULL, 0, JSON_COMPACT);
+    uint64_t length = (uint64_t)nninfer_round_up((int64_t)size, 8);
+    char *start = NN_NEW(arena, char, LENGTH_BYTES + length);
+    if (!start || !size || json_dumpb(header, start + LENGTH_BYTES, size, JSON_COMPACT) != size)
+        return NN_OUT_OF_MEMORY();
+    memcpy(start, &length, LENGTH_BYTES);
+    memset(start + LENGTH_BYTES + size, ' ', length - size);
+    pieces[0] = (nn_bytes){(const unsigned char *)start, LENGTH_BYTES + length};
+    return nn_draft_write(draft, path, pieces, count + 1);
+}
+
+nninfer_status nn_safetensors_write(nn_draft *draft, const char *path,
+                                    const nn_named_value *tensors, size_t count) {
+    nn_arena arena = {0};
+    json_t *header = json_object();
+    nninfer_status status = write_file(draft, path, tensors, count, header, &arena);
+    json_decref(header);
+    nn_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,72 @@
+/* A model outlives its files, which a training job may rewrite, so it owns its constants. They are
+ * read in blocks, and each block's pages are given back, so no weight is in memory twice. */
+#define _DEFAULT_SOURCE /* for madvise */
+
+#include "core/import/weights/stored.h"
+
+#include "core/base/error.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { BLOCK_ELEMENTS = 1 << 20 };
+
+static nninfer_type nearest_type(const nninfer_array *array) {
+    switch (array->kind) {
+    case NNINFER_NUMBER_BOOL:
+        return NNINFER_BOOL;
+    case NNINFER_NUMBER_SIGNED:
+        return array->item_bytes <= 4 ? NNINFER_INT32 : NNINFER_INT64;
+    case NNINFER_NUMBER_UNSIGNED:
+        return array->item_bytes < 4 ? NNINFER_INT32 : NNINFER_INT64;
+    default:
+        return NNINFER_FLOAT32;
+    }
+}
+
+static void release_pages(const unsigned char *data, size_t size) {
+    size_t lead = (uintptr_t)data % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise((void *)(data - lead), lead + size, MADV_DONTNEED);
+}
+
+nninfer_status nn_stored_add(nninfer_graph *graph, const nninfer_array *array,
+                             const unsigned char *data, bool mapped, const nninfer_value **value) {
+    nninfer_type type = nearest_type(array);
+    void *elements = NULL;
+    *value = nninfer_add_blank(graph, type, &array->shape, &elements);
+    if (!*value)
+        return graph->status;
+    for (int64_t first = 0; first < (*value)->count; first += BLOCK_ELEMENTS) {
+        size_t count = (size_t)nninfer_min(BLOCK_ELEMENTS, (*value)->count - first);
+        if (nninfer_array_read(array, data, (size_t)first, count, type,
+                               (char *)elements + first * nninfer_type_size(type)))
+            return NNINFER_ERROR_MODEL;
+        if (mapped && (count == BLOCK_ELEMENTS || first))
+            release_pages(data + first * array->item_bytes, count * array->item_bytes);
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status add_npy(nninfer_graph *graph, nn_bytes file, const nninfer_value **value) {
+    size_t header_size = 0;
+    nninfer_array array;
+    if (nninfer_npy_header_size(file.data, file.size, &header_size) ||
+        nninfer_npy_read_header(file.data, file.size, &array))
+        return NNINFER_ERROR_MODEL;
+    size_t bytes = (size_t)nninfer_shape_count(&array.shape) * array.item_bytes;
+    if (file.size - header_size != bytes)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "has %zu bytes of data, but its shape %s needs %zu",
+                       file.size - header_size, nninfer_shape_text(&array.shape).text, bytes);
+    return nn_stored_add(graph, &array, file.data + header_size, file.mapped, value);
+}
+
+nninfer_status nn_stored_add_npy(nninfer_graph *graph, const nn_files *files, const char *path,
+                                 const nninfer_value **value) {
+    nn_bytes file;
+    NN_TRY(nn_files_open(files, path, &file));
+    nninfer_status status = add_npy(graph, file, value);
+    nn_file_unmap(&file);
+    if (status)
+        nn_error_context("%s", path);
+    return status;
+}

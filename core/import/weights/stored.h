@@ -1,0 +1,16 @@
+/* Constants from arrays in mapped files. */
+#ifndef NN_IMPORT_WEIGHTS_STORED_H
+#define NN_IMPORT_WEIGHTS_STORED_H
+
+#include "core/base/file.h"
+#include "core/ir/graph.h"
+#include "nninfer/npy.h"
+
+/* The constant has the nearest type that a graph knows. `mapped` is as for nn_bytes. */
+nninfer_status nn_stored_add(nninfer_graph *graph, const nninfer_array *array,
+                             const unsigned char *data, bool mapped, const nninfer_value **value);
+
+nninfer_status nn_stored_add_npy(nninfer_graph *graph, const nn_files *files, const char *path,
+                                 const nninfer_value **value);
+
+#endif

@@ -1,0 +1,19 @@
+/* The YAML model file, described in docs/model-file.md. */
+#ifndef NN_IMPORT_YAML_MODEL_FILE_H
+#define NN_IMPORT_YAML_MODEL_FILE_H
+
+#include "core/ir/graph.h"
+
+enum { NN_MODEL_FILE_VERSION = 1 };
+
+/* The keys that any layer may have, and the values of `strategy`. Both end with NULL. */
+extern const char *const nn_layer_keys[];
+extern const char *const nn_strategy_names[];
+
+nninfer_status nn_model_file_read(nninfer_graph *graph, const char *path,
+                                  const nninfer_model_options *options);
+
+/* True if an output has a score for each label, or is an index that may pick one. */
+bool nn_labels_fit(const nninfer_graph *graph);
+
+#endif
