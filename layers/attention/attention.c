@@ -218,9 +218,7 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x)
     if (!x || positions % 3 != 1)
         return nninfer_add_node(graph, "attention", NNINFER_INPUTS(x, NULL, NULL, mask, bias),
                                 NNINFER_SETTINGS({"heads", 2}, {"kv_heads", 1}));
-    /* Whether a later value's NaN reaches a causal query depends on the stage. */
-    const nninfer_value *value = nninfer_add_random(graph, &x->shape, 4, -1, 1);
-    return nninfer_add_node(graph, "attention", NNINFER_INPUTS(x, x, value, mask),
+    return nninfer_add_node(graph, "attention", NNINFER_INPUTS(x, x, x, mask),
                             NNINFER_SETTINGS({"heads", 4}, {"causal", 1}, {"softcap", 2}));
 }
 

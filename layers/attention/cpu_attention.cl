@@ -18,6 +18,9 @@
 #define LANE_MASK(lane, name) MASK(LANE_QUERY(lane), key)
 #define LANE_BIAS(lane, name) BIAS(LANE_QUERY(lane), key)
 #define LANE_SUM(lane, name) column[min(i + lane, VALUE_SIZE - 1) * BLOCK]
+#define IS_LATER(key) ((intv)(EACH_LANE(LANE_INDEX)) < (key)-first - v * VECTOR)
+#define FEATURE(key) \
+    READ(VALUE(key), (size_t)i + (SUMS == VALUE_SIZE ? s : min(s, VALUE_SIZE - 1 - i)))
 
 #define JOB int row, int stack, int head, int first
 #define QUERY_TILE ((local floatv *)SCRATCH)
@@ -50,8 +53,7 @@ INLINE floatv OWN(weigh)(PARAMETERS, JOB, int start, int count, int v, floatv *l
         score = (floatv)(EACH_LANE(LANE_MASK)) != 0.0f ? score : (floatv)(ATTR_FILL);
         score += (floatv)(EACH_LANE(LANE_BIAS));
         if (ATTR_CAUSAL)
-            score = (intv)(EACH_LANE(LANE_INDEX)) < key - first - v * VECTOR ? (floatv)(-INFINITY)
-                                                                             : score;
+            score = IS_LATER(key) ? (floatv)(-INFINITY) : score;
         SCORE_TILE[k * VECTORS + v] = score;
         top = score > top ? score : top; // a NaN that this loses comes back through the total
     }
@@ -69,19 +71,22 @@ INLINE floatv OWN(weigh)(PARAMETERS, JOB, int start, int count, int v, floatv *l
     return shrink;
 }
 
+// A later key's weight is 0, but its value may be NaN, so the keys on the diagonal go apart.
 INLINE void OWN(sum)(PARAMETERS, JOB, int start, int count) {
+    const int seen_by_all = ATTR_CAUSAL ? clamp(first + 1 - start, 0, count) : count;
 #pragma unroll 1
     for (int i = 0; i < SUMS; i += STRIP) {
         floatv sums[STRIP][VECTORS];
         FOR_BLOCK (s, v)
             sums[s][v] = SUM_TILE[(i + s) * VECTORS + v];
 #pragma unroll 2
-        for (int k = 0; k < count; k++)
+        for (int k = 0; k < seen_by_all; k++)
             FOR_BLOCK (s, v)
-                sums[s][v] +=
-                    SCORE_TILE[k * VECTORS + v] *
-                    READ(VALUE(start + k),
-                         (size_t)i + (SUMS == VALUE_SIZE ? s : min(s, VALUE_SIZE - 1 - i)));
+                sums[s][v] += SCORE_TILE[k * VECTORS + v] * FEATURE(start + k);
+        for (int k = seen_by_all; k < count; k++)
+            FOR_BLOCK (s, v)
+                sums[s][v] += SCORE_TILE[k * VECTORS + v] *
+                              (IS_LATER(start + k) ? (floatv)(0.0f) : (floatv)(FEATURE(start + k)));
         FOR_BLOCK (s, v)
             SUM_TILE[(i + s) * VECTORS + v] = sums[s][v];
     }
@@ -156,6 +161,8 @@ STAGE {
 #undef LANE_MASK
 #undef LANE_BIAS
 #undef LANE_SUM
+#undef IS_LATER
+#undef FEATURE
 #undef JOB
 #undef QUERY_TILE
 #undef SUM_TILE

@@ -49,7 +49,10 @@
     scores[q][s].name = OWN(add_dot)(scores[q][s].name, x, KEY_TILE(OWN_KEY(s, lane))[i])
 #define LANE_WEIGHT(lane, name) \
     ((local float *)WEIGHTS(SLOT(q)))[OWN_KEY(s, lane)] = GUARD(weight.name)
-#define LANE_SUM(lane, name) sums[q][c] += weight.name * VALUE_TILE(k * 4 + lane)[column]
+#define LANE_SUM(lane, name) \
+    sums[q][c] += weight.name * (diagonal && k * 4 + lane > ahead + SLOT(q) \
+                                     ? (float4)(0.0f) \
+                                     : VALUE_TILE(k * 4 + lane)[column])
 #define JOB int row, int stack, int head, int first
 
 INLINE float OWN(add_dot)(float sum, float4 a, float4 b) {
@@ -83,7 +86,9 @@ INLINE void OWN(score)(PARAMETERS, JOB, int start, float4 scores[OWN_QUERIES][OW
     }
 }
 
-INLINE void OWN(sum)(PARAMETERS, float4 sums[OWN_QUERIES][OWN_SUMS]) {
+// The first query is `ahead` of the chunk's first key. A later key's weight is 0, but its value may
+// be NaN, so a chunk on the `diagonal` leaves those out.
+INLINE void OWN(sum)(PARAMETERS, float4 sums[OWN_QUERIES][OWN_SUMS], bool diagonal, int ahead) {
 #pragma unroll 4
     for (int k = 0; k < CHUNK / 4; k++)
         UNROLLED (q, OWN_QUERIES) {
@@ -160,7 +165,10 @@ INLINE void OWN(attend)(PARAMETERS, JOB) {
             }
         }
         SYNC();
-        OWN(sum)(ARGUMENTS, sums);
+        if (ATTR_CAUSAL && first - start < CHUNK)
+            OWN(sum)(ARGUMENTS, sums, true, first - start);
+        else
+            OWN(sum)(ARGUMENTS, sums, false, 0);
         UNROLLED (q, OWN_QUERIES)
             SHARES(SLOT(q))[MEMBER] = LONG_SUMS ? carried_total[q] + total[q] : total[q];
         SYNC();

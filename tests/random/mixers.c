@@ -191,7 +191,6 @@ const nninfer_value *draw_attention(drawing *d, const nninfer_value *x) {
         inputs[3] = partner(d, one_in(state, 2) ? NNINFER_BOOL : NNINFER_INT64, &scores);
     if (one_in(state, 3))
         inputs[4] = partner(d, NNINFER_FLOAT32, &scores);
-    d->nan_unsettled |= causal;
     return nninfer_add_node(
         d->graph, "attention", inputs, 5,
         NNINFER_SETTINGS({"heads", (double)heads}, {"kv_heads", (double)kv_heads},

@@ -2,6 +2,8 @@
 #include "tests/onnx/writer.h"
 #include "tests/session/fixtures.h"
 
+#include <string.h>
+
 /* With the query ln 3 and the keys 0 and 1, the weights of the values 4 and 8 are 1/4 and 3/4. */
 #define OPERATOR "opset 25; in q f32[1,2,1]; k f32[1,2,1] 0 1; v f32[1,2,1] 4 8;"
 #define ONE_HEAD " q_num_heads=1 kv_num_heads=1"
@@ -12,6 +14,7 @@ static const struct {
     {"y = Attention q,k,v" ONE_HEAD, "7 7"},
     {"y = Attention q,k,v scale=2.0" ONE_HEAD, "7.6 7.6"},
     {"y = Attention q,k,v is_causal=1" ONE_HEAD, "4 7"},
+    {"u f32[1,2,1] 4 nan; y = Attention q,k,u is_causal=1" ONE_HEAD, "4 nan"},
     {"y = Attention q,k,v left_window_size=0" ONE_HEAD, "7 8"},
     {"y = Attention q,k,v softcap=0.5" ONE_HEAD, "6.478357 6.478357"},
     {"m bool[2,2] 0 1 0 0; y = Attention q,k,v,m" ONE_HEAD, "8 0"},
@@ -27,6 +30,8 @@ static const struct {
 START_TEST(the_operator_gives_values_worked_by_hand) {
     nninfer_model *model = load_onnx(test_format(OPERATOR "%s; out y", operators[_i].nodes), NULL);
     assert_results(model, "reference", 1, "1.0986123 1.0986123", operators[_i].expected);
+    if (strstr(operators[_i].expected, "nan"))
+        assert_results(model, "auto", 1, "1.0986123 1.0986123", operators[_i].expected);
     nninfer_model_release(model);
 }
 END_TEST
