@@ -22,23 +22,6 @@ c_library(
 )
 
 c_library(
-    name = "products",
-    kernels = [
-        "cpu_blocks.cl",
-        "cpu_sparse.cl",
-        "cpu_stream.cl",
-        "cpu_tiles.cl",
-        "gpu_gemm.cl",
-        "gpu_held.cl",
-        "gpu_matvec.cl",
-        "gpu_split.cl",
-        "gpu_tensor.cl",
-        "gpu_warpgroup.cl",
-        "operand.cl",
-    ],
-)
-
-c_library(
     name = "reduce",
     kernels = ["reduce.cl"],
 )

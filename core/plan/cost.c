@@ -30,7 +30,12 @@ nn_limits nn_limits_of(const nninfer_device_info *device, bool cooperative) {
                    .vector = vector,
                    .vector_registers = vector == 16 || cooperative ? 32 : 16,
                    .compute_units = (int)nninfer_max((int64_t)device->compute_units, 1),
-                   .local_bytes = (int64_t)device->local_bytes - RESERVED_LOCAL_BYTES},
+                   .local_bytes = (int64_t)device->local_bytes - RESERVED_LOCAL_BYTES,
+                   .subgroup_size = 32,
+                   .lanes = (int)GPU_LANES,
+                   .unit_registers = GPU_REGISTERS,
+                   .item_registers = GPU_ITEM_REGISTERS,
+                   .spare_registers = GPU_SPARE_REGISTERS},
         .max_local_bytes = (int64_t)device->local_bytes - RESERVED_LOCAL_BYTES,
         .max_items = (int)nninfer_min((int64_t)device->max_group_size, 1024),
         .max_buffers = NN_MAX_ARGUMENTS - 10, /* the rest is for a kernel's other arguments */

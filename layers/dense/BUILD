@@ -8,7 +8,7 @@ nninfer_layer(
     ]),
     deps = [
         "//layers/common",
-        "//layers/product",
+        "//layers/gemm",
         "//layers/shape",
         "//layers/strided",
     ],

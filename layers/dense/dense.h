@@ -2,7 +2,7 @@
 #ifndef NN_LAYERS_DENSE_H
 #define NN_LAYERS_DENSE_H
 
-#include "layers/product/product.h"
+#include "layers/gemm/gemm.h"
 
 enum { DENSE_UNITS, DENSE_WEIGHT_ORDER };
 enum { DENSE_UNITS_BY_INPUTS, DENSE_INPUTS_BY_UNITS };

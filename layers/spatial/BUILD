@@ -9,7 +9,7 @@ nninfer_layer(
     kernels = glob(["*.cl"]),
     deps = [
         "//layers/common",
-        "//layers/product",
+        "//layers/gemm",
         "//layers/shape",
     ],
 )

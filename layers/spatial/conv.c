@@ -1,5 +1,5 @@
-/* Convolution as a product: a line for each position of the window, and in it a segment of channels
- * for each tap. The lines are never written to global memory. */
+/* Convolution as an implicit GEMM: a line for each position of the window, and in it a segment of
+ * channels for each tap. The lines are never written to global memory. */
 #include "layers/common/halving.h"
 #include "layers/common/nodes.h"
 #include "layers/spatial/direct.cl.h"
@@ -8,26 +8,25 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static product_sizes sizes_of(const nninfer_node *node) {
+static gemm_sizes sizes_of(const nninfer_node *node) {
     window w = window_of(node);
     int64_t units = (int64_t)node->settings[CONV_OUT_CHANNELS].number;
     int64_t groups = (int64_t)node->settings[CONV_GROUPS].number;
     int64_t segment = w.channels / groups, inputs = window_taps(&w) * segment;
-    const nninfer_value *bias = node->inputs[PRODUCT_BIAS];
+    const nninfer_value *bias = node->inputs[GEMM_BIAS];
     bool pointwise = inputs == w.channels && groups == 1 && w.height.stride * w.width.stride == 1 &&
-                     window_lines(&w) * inputs == node->inputs[PRODUCT_X]->count;
-    return (product_sizes){.lines = window_lines(&w),
-                           .inputs = inputs,
-                           .units = units,
-                           .segment = segment,
-                           .run =
-                               segment * (groups == 1 && w.width.dilation == 1 ? w.width.taps : 1),
-                           .group_units = units / groups,
-                           .gathers = !pointwise,
-                           .weight = node->inputs[PRODUCT_WEIGHT]->data,
-                           .bias = bias ? bias->data : NULL,
-                           .input_stride = window_taps(&w),
-                           .unit_stride = inputs};
+                     window_lines(&w) * inputs == node->inputs[GEMM_X]->count;
+    return (gemm_sizes){.m = window_lines(&w),
+                        .k = inputs,
+                        .n = units,
+                        .segment = segment,
+                        .run = segment * (groups == 1 && w.width.dilation == 1 ? w.width.taps : 1),
+                        .group_units = units / groups,
+                        .gathers = !pointwise,
+                        .weight = node->inputs[GEMM_WEIGHT]->data,
+                        .bias = bias ? bias->data : NULL,
+                        .input_stride = window_taps(&w),
+                        .unit_stride = inputs};
 }
 
 static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
@@ -44,15 +43,14 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
                             groups, w.channels, units);
     nninfer_shape wanted = {2 + w.axes, {units, w.channels / groups, w.height.taps}};
     wanted.dims[wanted.rank - 1] = w.width.taps;
-    const nninfer_shape *given = &node->inputs[PRODUCT_WEIGHT]->shape;
+    const nninfer_shape *given = &node->inputs[GEMM_WEIGHT]->shape;
     if (!nninfer_shape_equal(given, &wanted))
-        return nninfer_fail(NNINFER_ERROR_MODEL,
-                            "the weight is %s, but the input %s, read as %s, needs %s",
-                            nninfer_shape_text(given).text,
-                            nninfer_shape_text(&node->inputs[PRODUCT_X]->shape).text,
-                            window_layouts[w.channels_last], nninfer_shape_text(&wanted).text);
+        return nninfer_fail(
+            NNINFER_ERROR_MODEL, "the weight is %s, but the input %s, read as %s, needs %s",
+            nninfer_shape_text(given).text, nninfer_shape_text(&node->inputs[GEMM_X]->shape).text,
+            window_layouts[w.channels_last], nninfer_shape_text(&wanted).text);
     shape->dims[window_channel_axis(node)] = units;
-    return product_check_operands(node, units);
+    return gemm_check_operands(node, units);
 }
 
 /* What lies under the window, by channel and then tap, as in the weight. */
@@ -67,19 +65,19 @@ static void gather(const window *w, const float *x, int64_t line, float *patch) 
 
 static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
     window w = window_of(node);
-    product_sizes sizes = sizes_of(node);
+    gemm_sizes sizes = sizes_of(node);
     float *patch = calloc((size_t)(w.channels * window_taps(&w)), sizeof *patch);
     if (!patch)
         return nninfer_fail(NNINFER_ERROR_MEMORY, "out of memory");
-    for (int64_t line = 0; line < sizes.lines; line++) {
-        gather(&w, inputs[PRODUCT_X], line, patch);
-        for (int64_t unit = 0; unit < sizes.units; unit++) {
-            const float *x = patch + unit / sizes.group_units * sizes.inputs;
-            const float *weight = sizes.weight + unit * sizes.inputs;
+    for (int64_t line = 0; line < sizes.m; line++) {
+        gather(&w, inputs[GEMM_X], line, patch);
+        for (int64_t unit = 0; unit < sizes.n; unit++) {
+            const float *x = patch + unit / sizes.group_units * sizes.k;
+            const float *weight = sizes.weight + unit * sizes.k;
             double sum = sizes.bias ? sizes.bias[unit] : 0;
-            for (int64_t i = 0; i < sizes.inputs; i++)
+            for (int64_t i = 0; i < sizes.k; i++)
                 sum += (double)x[i] * weight[i];
-            ((float *)output)[window_output_at(&w, line, unit, sizes.units)] = (float)sum;
+            ((float *)output)[window_output_at(&w, line, unit, sizes.n)] = (float)sum;
         }
     }
     free(patch);
@@ -94,7 +92,7 @@ static void define_operand(const nninfer_node *node, nninfer_macros *macros) {
     nninfer_define(macros, "X_HAS(line, segment)", "TAP_INSIDE(line, segment)");
     nninfer_define(
         macros, "X_AT(line, segment, unit)",
-        "(TAP_AT(line, segment) + (GROUP_UNITS < UNITS ? (unit) / GROUP_UNITS * SEGMENT : 0))");
+        "(TAP_AT(line, segment) + (GROUP_UNITS < N ? (unit) / GROUP_UNITS * SEGMENT : 0))");
 }
 
 enum { MAX_VECTORS = 6 }; /* that share the finding of a tap, on a CPU */
@@ -102,13 +100,13 @@ enum { MAX_VECTORS = 6 }; /* that share the finding of a tap, on a CPU */
 static const char *plan_direct(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
     window w = window_of(node);
-    product_sizes sizes = sizes_of(node);
+    gemm_sizes sizes = sizes_of(node);
     int64_t vector = tile->target->vector, vectors = tile->target->cooperative ? 1 : MAX_VECTORS;
-    while (nninfer_ceil_div(sizes.units, vector) % vectors)
+    while (nninfer_ceil_div(sizes.n, vector) % vectors)
         vectors--;
-    product_plan_panels(&sizes, tile, vectors * vector, sizes.inputs, vector, plan);
-    window_plan_pieces(&w, nninfer_ceil_div(sizes.units, vectors * vector),
-                       2 * vectors * sizes.segment, tile, plan);
+    gemm_plan_panels(&sizes, tile, vectors * vector, sizes.k, vector, plan);
+    window_plan_pieces(&w, nninfer_ceil_div(sizes.n, vectors * vector), 2 * vectors * sizes.segment,
+                       tile, plan);
     return NULL;
 }
 
@@ -116,17 +114,17 @@ static const nninfer_stage direct_stage = {
     .name = "direct",
     .source = direct_cl,
     .knobs = {"PANEL", "DEPTH", "HALF"},
-    .layout_knobs = PRODUCT_LAYOUT_KNOBS,
+    .layout_knobs = GEMM_LAYOUT_KNOBS,
     .plan = plan_direct,
-    .define = product_define,
-    .pack = product_pack,
+    .define = gemm_define,
+    .pack = gemm_pack,
 };
 
-static const nninfer_stage *const stages[] = {&product_cpu_blocks,
-                                              &product_gpu_gemm,
-                                              &product_gpu_split,
-                                              &product_gpu_tensor,
-                                              &product_gpu_warpgroup,
+static const nninfer_stage *const stages[] = {&gemm_cpu_blocks,
+                                              &gemm_gpu_gemm,
+                                              &gemm_gpu_split,
+                                              &gemm_gpu_tensor,
+                                              &gemm_gpu_warpgroup,
                                               &direct_stage,
                                               NULL};
 
@@ -135,7 +133,7 @@ static const nninfer_stage *const stages[] = {&product_cpu_blocks,
 /* Zeros that a pad adds around the image become the window's own padding. A run of pads stays:
  * one a pass, it could use up the passes before the channels were put last. */
 static const nninfer_value *absorb_pad(nninfer_graph *graph, const nninfer_node *node) {
-    const nninfer_node *pad = made_by(node->inputs[PRODUCT_X], pad_type.name);
+    const nninfer_node *pad = made_by(node->inputs[GEMM_X], pad_type.name);
     if (!pad || pad->settings[PAD_MODE].number != PAD_CONSTANT ||
         pad->settings[PAD_VALUE].number != 0 || made_by(pad->inputs[0], pad_type.name))
         return NULL;
@@ -157,7 +155,7 @@ static const nninfer_value *absorb_pad(nninfer_graph *graph, const nninfer_node 
     settings[WINDOW_AUTO_PAD].number = AUTO_PAD_NONE;
     return nninfer_add_node(
         graph, node->type->name,
-        NNINFER_INPUTS(pad->inputs[0], node->inputs[PRODUCT_WEIGHT], node->inputs[PRODUCT_BIAS]),
+        NNINFER_INPUTS(pad->inputs[0], node->inputs[GEMM_WEIGHT], node->inputs[GEMM_BIAS]),
         settings);
 }
 
@@ -167,20 +165,20 @@ static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *no
     if (node->type->stages == stages)
         better = absorb_pad(graph, node);
     better = better ? better : spatial_put_channels_last(graph, node);
-    better = better ? better : product_fold(graph, node, &conv1d_type);
-    return better ? better : product_fold(graph, node, &conv2d_type);
+    better = better ? better : gemm_fold(graph, node, &conv1d_type);
+    return better ? better : gemm_fold(graph, node, &conv2d_type);
 }
 
 static const nninfer_value *split(nninfer_graph *graph, const nninfer_node *node) {
-    const nninfer_value *bias = node->inputs[PRODUCT_BIAS], *halves[2];
-    int64_t units = sizes_of(node).units;
+    const nninfer_value *bias = node->inputs[GEMM_BIAS], *halves[2];
+    int64_t units = sizes_of(node).n;
     nninfer_setting settings[CONV_SETTINGS + 1];
     memcpy(settings, node->settings, sizeof settings);
     if (units == 1 || settings[CONV_GROUPS].number > 1)
         return NULL;
     for (int half = 0; half < 2; half++) {
         const nninfer_value *inputs[] = {
-            node->inputs[PRODUCT_X], add_half(graph, node->inputs[PRODUCT_WEIGHT], 0, half),
+            node->inputs[GEMM_X], add_half(graph, node->inputs[GEMM_WEIGHT], 0, half),
             bias ? add_half(graph, bias, bias->shape.rank - 1, half) : NULL};
         settings[CONV_OUT_CHANNELS].number = (double)half_size(units, half);
         halves[half] = nninfer_add_node(graph, node->type->name, inputs, 3, settings);
@@ -251,10 +249,10 @@ static const nninfer_attribute attributes[] = {
             sizes_of, define_operand \
     }
 
-const product_type conv1d_type =
+const gemm_type conv1d_type =
     CONV(.name = "conv1d", .help = "A convolution along one axis", .sample = sample_1d);
-const product_type conv2d_type = CONV(.name = "conv2d", .help = "A convolution over an image",
-                                      .sample = sample_2d, .rewrite = rewrite, .onnx = conv_onnx);
+const gemm_type conv2d_type = CONV(.name = "conv2d", .help = "A convolution over an image",
+                                   .sample = sample_2d, .rewrite = rewrite, .onnx = conv_onnx);
 
 const nninfer_layer_type *const spatial_layers[] = {
     &conv1d_type.layer, &conv2d_type.layer, &max_pool1d_type, &max_pool2d_type,

@@ -1,14 +1,14 @@
-// Convolution one panel of output channels at a time, for groups too narrow to be a product of
+// Convolution one panel of output channels at a time, for groups too narrow to be a GEMM of
 // their own, as in a depthwise layer.
 
 #define PANEL_VECTORS (PANEL / VECTOR)
-#define FIRST_CHANNEL(unit) (min(unit, UNITS - 1) / GROUP_UNITS * SEGMENT)
+#define FIRST_CHANNEL(unit) (min(unit, N - 1) / GROUP_UNITS * SEGMENT)
 #define LANE_INPUT(n, s) REAL(0, IN(0, row)[at + FIRST_CHANNEL(unit + n)])
 
 INLINE floatv OWN(inputs)(PARAMETERS, int row, int at, int unit) {
 #if SEGMENT == 1 && GROUP_UNITS == 1
-    return LOAD_VECTOR(0, row, at + unit, LANES_LEFT(UNITS, unit));
-#elif GROUP_UNITS == UNITS || GROUP_UNITS % VECTOR == 0
+    return LOAD_VECTOR(0, row, at + unit, LANES_LEFT(N, unit));
+#elif GROUP_UNITS == N || GROUP_UNITS % VECTOR == 0
     return LANE_INPUT(0, s0);
 #else
     return (floatv)(EACH_LANE(LANE_INPUT));
@@ -16,7 +16,7 @@ INLINE floatv OWN(inputs)(PARAMETERS, int row, int at, int unit) {
 }
 
 STAGE {
-    FOR_EACH_ELEMENT (row, index, LINES * PANELS) {
+    FOR_EACH_ELEMENT (row, index, M * PANELS) {
         const uint line = (uint)index / PANELS;
         const int panel = (uint)index % PANELS;
         global const weightv *w = (global const weightv *)IN(1, 0) + panel * DEPTH * PANEL_VECTORS;
@@ -45,8 +45,8 @@ STAGE {
             }
         UNROLLED (v, PANEL_VECTORS) {
             const int unit = panel * PANEL + v * VECTOR;
-            STORE_VECTOR(row, line * UNITS + unit, LONG_SUMS ? carried[v] + sums[v] : sums[v],
-                         LANES_LEFT(UNITS, unit));
+            STORE_VECTOR(row, line * N + unit, LONG_SUMS ? carried[v] + sums[v] : sums[v],
+                         LANES_LEFT(N, unit));
         }
     }
 }

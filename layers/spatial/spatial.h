@@ -2,10 +2,10 @@
 #ifndef NN_LAYERS_SPATIAL_H
 #define NN_LAYERS_SPATIAL_H
 
-#include "layers/product/product.h"
+#include "layers/gemm/gemm.h"
 #include "layers/spatial/window.h"
 
-extern const product_type conv1d_type, conv2d_type;
+extern const gemm_type conv1d_type, conv2d_type;
 extern const nninfer_layer_type max_pool1d_type, max_pool2d_type, avg_pool1d_type, avg_pool2d_type,
     pad_type;
 

@@ -52,16 +52,16 @@ nninfer_test(
     cache = False,
     deps = [
         ":fixtures",
-        "//layers/product",
+        "//layers/gemm",
     ],
 )
 
 nninfer_test(
-    name = "products_test",
+    name = "gemm_test",
     cache = False,
     deps = [
         ":fixtures",
-        "//layers/product",
+        "//layers/gemm",
     ],
 )
 
@@ -80,7 +80,7 @@ nninfer_test(
     deps = [
         ":fixtures",
         ":plain_matrix",
-        "//layers/product",
+        "//layers/gemm",
     ],
 )
 

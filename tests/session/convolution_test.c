@@ -1,5 +1,5 @@
 /* Convolution on a device: a residual network, and products larger than the conformance samples. */
-#include "layers/product/product.h"
+#include "layers/gemm/gemm.h"
 #include "tests/session/fixtures.h"
 
 typedef struct {
@@ -59,10 +59,10 @@ static const struct {
     int variant;
     const char *macro;
 } products[] = {
-    {{9, 150, 70, 1, 1}, &product_cpu_blocks, 0, "#define SEGMENT 150"},
-    {{9, 32, 64, 2, 2}, &product_cpu_blocks, 1, "#define GROUP_UNITS 32"},
-    {{7, 24, 32, 2, 1}, &product_gpu_gemm, 2 + 8 * 2 * 3, "#define COPY_W 1"},
-    {{7, 44, 32, 1, 1}, &product_gpu_split, 1 + 4 * (1 + 4 * (3 + 4 * 3)), "#define AHEAD 1"},
+    {{9, 150, 70, 1, 1}, &gemm_cpu_blocks, 0, "#define SEGMENT 150"},
+    {{9, 32, 64, 2, 2}, &gemm_cpu_blocks, 1, "#define GROUP_UNITS 32"},
+    {{7, 24, 32, 2, 1}, &gemm_gpu_gemm, 2 + 8 * 2 * 3, "#define COPY_W 1"},
+    {{7, 44, 32, 1, 1}, &gemm_gpu_split, 1 + 4 * (1 + 4 * (3 + 4 * 3)), "#define AHEAD 1"},
 };
 
 static void build_one(nninfer_graph *graph, void *user) {
@@ -73,12 +73,12 @@ static void build_one(nninfer_graph *graph, void *user) {
 }
 
 START_TEST(products_gather_long_and_grouped_lines) {
-    const nn_overrides overrides = {
-        .shape = products[_i].stage == &product_cpu_blocks ? NN_CPU_SHAPE : NN_GPU_SHAPE,
-        .local_bytes = 16 << 10,
-        .guard = true,
-        .only_stage = products[_i].stage,
-        .only_variant = products[_i].variant};
+    const nn_overrides overrides = {.shape = products[_i].stage == &gemm_cpu_blocks ? NN_CPU_SHAPE
+                                                                                    : NN_GPU_SHAPE,
+                                    .local_bytes = 16 << 10,
+                                    .guard = true,
+                                    .only_stage = products[_i].stage,
+                                    .only_variant = products[_i].variant};
     nninfer_session *session =
         open_session(build_model(build_one, (void *)&products[_i].spec, NULL), NULL,
                      NNINFER_STRATEGY_LAYERED, &overrides);

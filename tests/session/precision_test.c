@@ -1,7 +1,7 @@
 /* Half weights, half tensors and tensor cores. A device without tensor cores gets plain_matrix.cl.
  */
 #include "core/base/half.h"
-#include "layers/product/product.h"
+#include "layers/gemm/gemm.h"
 #include "tests/session/fixtures.h"
 
 #include "tests/session/plain_matrix.cl.h"
@@ -96,21 +96,20 @@ static const struct {
     int variant;
     size_t rows;
 } portable[] = {
-    {&product_cpu_tiles, 4, 13},
-    {&product_cpu_stream, 0, 2},
-    {&product_cpu_sparse, 0, 13},
-    {&product_cpu_blocks, 0, 13},
-    {&product_gpu_split, 1 + 4 * 4 * 4 * 2, 13},
-    {&product_gpu_gemm, 1, 37},
-    {&product_gpu_gemm, 1 + 8 * 2 * 3, 37},
-    {&product_gpu_matvec, 2, 2},
+    {&gemm_cpu_tiles, 4, 13},
+    {&gemm_cpu_stream, 0, 2},
+    {&gemm_cpu_sparse, 0, 13},
+    {&gemm_cpu_blocks, 0, 13},
+    {&gemm_gpu_split, 1 + 4 * 4 * 4 * 2, 13},
+    {&gemm_gpu_gemm, 1, 37},
+    {&gemm_gpu_gemm, 1 + 8 * 2 * 3, 37},
+    {&gemm_gpu_matvec, 2, 2},
 };
 
-START_TEST(every_portable_product_takes_half_weights_and_tensors) {
+START_TEST(every_portable_gemm_takes_half_weights_and_tensors) {
     const nninfer_stage *stage = portable[_i].stage;
-    const nn_overrides overrides = {.shape = stage == &product_gpu_gemm ||
-                                                     stage == &product_gpu_matvec ||
-                                                     stage == &product_gpu_split
+    const nn_overrides overrides = {.shape = stage == &gemm_gpu_gemm || stage == &gemm_gpu_matvec ||
+                                                     stage == &gemm_gpu_split
                                                  ? NN_GPU_SHAPE
                                                  : NN_CPU_SHAPE,
                                     .guard = true,
@@ -171,18 +170,18 @@ static const struct {
     void (*build)(nninfer_graph *, void *);
     size_t rows; /* in one slice, if not few */
 } on_tensor_cores[] = {
-    {&product_gpu_tensor, 0, {WIDTHS(40, 32, 9), 0, true}, F16, "ROUTE 0"},
-    {&product_gpu_tensor, 1, {WIDTHS(75, 70), 0, false}, F16, "ROUTE 2"},
-    {&product_gpu_tensor, 0, {WIDTHS(8, 21), 0, false}, TF32, "ROUTE 1", add_convolution},
-    {&product_gpu_warpgroup, 0, {WIDTHS(13, 21, 9), 0, true}, F16, "IN0_IN_REGISTERS 1"},
-    {&product_gpu_warpgroup, 0, {WIDTHS(5, 9, 3), 0, false}, TF32, "KEPT 1", .rows = 5003},
-    {&product_gpu_warpgroup, 3, {WIDTHS(40, 21), 0, true}, F16, "STAGES 3", add_convolution},
-    {&product_gpu_warpgroup, 3, {WIDTHS(68, 70), 0, false}, TF32, "STAGES 3"},
+    {&gemm_gpu_tensor, 0, {WIDTHS(40, 32, 9), 0, true}, F16, "ROUTE 0"},
+    {&gemm_gpu_tensor, 1, {WIDTHS(75, 70), 0, false}, F16, "ROUTE 2"},
+    {&gemm_gpu_tensor, 0, {WIDTHS(8, 21), 0, false}, TF32, "ROUTE 1", add_convolution},
+    {&gemm_gpu_warpgroup, 0, {WIDTHS(13, 21, 9), 0, true}, F16, "IN0_IN_REGISTERS 1"},
+    {&gemm_gpu_warpgroup, 0, {WIDTHS(5, 9, 3), 0, false}, TF32, "KEPT 1", .rows = 5003},
+    {&gemm_gpu_warpgroup, 3, {WIDTHS(40, 21), 0, true}, F16, "STAGES 3", add_convolution},
+    {&gemm_gpu_warpgroup, 3, {WIDTHS(68, 70), 0, false}, TF32, "STAGES 3"},
 };
 
 START_TEST(tensor_cores_multiply_any_widths) {
     const char *device = getenv("NNINFER_DEVICE");
-    bool warpgroups = on_tensor_cores[_i].stage == &product_gpu_warpgroup;
+    bool warpgroups = on_tensor_cores[_i].stage == &gemm_gpu_warpgroup;
     nn_overrides overrides = {.shape = NN_GPU_SHAPE,
                               .compute_units = 1,
                               .max_items = warpgroups ? 128 : 64,
@@ -280,7 +279,7 @@ END_TEST
 
 void add_tests(Suite *suite) {
     ADD_TEST(suite, halves_convert_exactly_and_round_to_even);
-    ADD_LOOP_TEST(suite, every_portable_product_takes_half_weights_and_tensors, COUNT_OF(portable));
+    ADD_LOOP_TEST(suite, every_portable_gemm_takes_half_weights_and_tensors, COUNT_OF(portable));
     ADD_TEST(suite, any_layer_takes_half_tensors);
     ADD_LOOP_TEST(suite, tensor_cores_multiply_any_widths, COUNT_OF(on_tensor_cores));
     ADD_TEST(suite, a_unit_that_multiplies_wrong_is_not_used);

@@ -11,8 +11,8 @@ extern "C" {
 
 /* Tensor cores, reached through functions that core puts at the start of a kernel. */
 enum {
-    NNINFER_UNIT_MATRIX = 1,   /* products by a warp, as in NVIDIA's mma.sync */
-    NNINFER_UNIT_WARPGROUP = 2 /* products by four warps, as in Hopper's wgmma */
+    NNINFER_UNIT_MATRIX = 1,   /* GEMM by a warp, as in NVIDIA's mma.sync */
+    NNINFER_UNIT_WARPGROUP = 2 /* GEMM by four warps, as in Hopper's wgmma */
 };
 
 typedef enum nninfer_groups {
@@ -30,6 +30,13 @@ typedef struct nninfer_target {
     int64_t local_bytes;
     nninfer_precision precision;
     unsigned units; /* the NNINFER_UNIT_ flags of those that it has at this precision */
+
+    /* From the device's profile, and only if `cooperative`. */
+    int subgroup_size;   /* items that run in step: a warp or wavefront */
+    int lanes;           /* instructions that a compute unit starts in a cycle, over all items */
+    int unit_registers;  /* of 32 bits, which the items on a compute unit share */
+    int item_registers;  /* the most that one item can have */
+    int spare_registers; /* of those, what its addresses and counters take */
 } nninfer_target;
 
 /* The work-group that core offers a stage. */
@@ -43,6 +50,13 @@ typedef struct nninfer_tile {
     bool input_half;    /* input 0 is stored as half: see `takes_half` */
     bool resident;      /* the group serves many calls, so what HOLD loads costs them nothing */
 } nninfer_tile;
+
+/* The floats that each item of a cooperative group can keep live without spilling. */
+static inline int nninfer_free_registers(const nninfer_target *target, int items) {
+    int share = target->unit_registers / items;
+    return (share < target->item_registers ? share : target->item_registers) -
+           target->spare_registers;
+}
 
 #define NNINFER_MAX_KNOBS 16
 #define NNINFER_MAX_PACKED 4

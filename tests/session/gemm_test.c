@@ -1,5 +1,5 @@
 /* The dense layer's shortcuts, which only a ReLU or another product before it brings into play. */
-#include "layers/product/product.h"
+#include "layers/gemm/gemm.h"
 #include "tests/session/fixtures.h"
 
 #include <math.h>
@@ -12,10 +12,10 @@ static const struct {
     int variant;
     size_t rows;
 } skippers[] = {
-    {&product_cpu_stream, 0, 1},
-    {&product_cpu_sparse, 0, 1},
-    {&product_cpu_sparse, 1, 37},
-    {&product_gpu_matvec, 2 + 9 * 3, 1},
+    {&gemm_cpu_stream, 0, 1},
+    {&gemm_cpu_sparse, 0, 1},
+    {&gemm_cpu_sparse, 1, 37},
+    {&gemm_gpu_matvec, 2 + 9 * 3, 1},
 };
 
 static void build_after_relu(nninfer_graph *graph, void *one_weight) {
@@ -35,7 +35,7 @@ static void build_after_relu(nninfer_graph *graph, void *one_weight) {
 
 static nninfer_session *open_skipper(size_t index, float one_weight, const char *expected_macro) {
     const nn_overrides overrides = {
-        .shape = skippers[index].stage == &product_gpu_matvec ? NN_GPU_SHAPE : NN_CPU_SHAPE,
+        .shape = skippers[index].stage == &gemm_gpu_matvec ? NN_GPU_SHAPE : NN_CPU_SHAPE,
         .guard = true,
         .only_stage = skippers[index].stage,
         .only_variant = skippers[index].variant};

@@ -1,15 +1,14 @@
-// A matrix product for one item, whose input is often zero. Each line keeps a bit for each input
+// A GEMM for one item, whose input is often zero. Each line keeps a bit for each input
 // that counts, and adds the weights of those alone. Such lines cannot share a weight in registers,
 // so they share a chunk of a panel in the first-level cache instead.
 
 #define PANEL_VECTORS (PANEL / VECTOR)
-#define LAST_VECTORS CEIL_DIV(UNITS % PANEL, VECTOR)
-#define CHUNKS CEIL_DIV(INPUTS, CHUNK)
-#define ALL_LINES (TILE_ROWS * LINES)
-#define LINE_START(line) (IN(0, (line) / LINES) + (line) % LINES * INPUTS)
+#define LAST_VECTORS CEIL_DIV(N % PANEL, VECTOR)
+#define CHUNKS CEIL_DIV(K, CHUNK)
+#define TILE_M (TILE_ROWS * M)
+#define LINE_START(line) (IN(0, (line) / M) + (line) % M * K)
 #define SUMS(line) ((local floatv *)SCRATCH + (line)*PANEL_VECTORS)
-#define BITS(chunk, line) \
-    ((local float2 *)SUMS(CHUNKS > 1 ? ALL_LINES : 0))[(chunk)*ALL_LINES + (line)]
+#define BITS(chunk, line) ((local float2 *)SUMS(CHUNKS > 1 ? TILE_M : 0))[(chunk)*TILE_M + (line)]
 // The bound is a macro because PoCL unrolls before it inlines.
 #define FOR_EACH_VECTOR(v) \
     UNROLLED (v, PANEL_VECTORS) \
@@ -25,8 +24,8 @@ INLINE uint OWN(nonzero_bits)(PARAMETERS, int line, int first) {
     const uintv lanes = (uintv)(EACH_LANE(LANE_INDEX));
     uintv bits = 0;
     UNROLLED (v, 32 / VECTOR) {
-        const int k = first + v * VECTOR, left = INPUTS % CHUNK ? INPUTS - k : VECTOR;
-        const floatv x = LOAD_VECTOR(0, line / LINES, line % LINES * INPUTS + k, left);
+        const int k = first + v * VECTOR, left = K % CHUNK ? K - k : VECTOR;
+        const floatv x = LOAD_VECTOR(0, line / M, line % M * K + k, left);
         const intv counts = SKIP_ZEROS ? x != 0 : PASTE(as_int, VECTOR)(lanes) < left;
         bits |= PASTE(as_uint, VECTOR)(counts) & (uintv)(1U << v * VECTOR) << lanes;
     }
@@ -46,15 +45,15 @@ INLINE void OWN(add_panel)(PARAMETERS, int panel, const int vectors) {
 #pragma unroll 1
     for (int chunk = 0; chunk < CHUNKS; chunk++, w += CHUNK * vectors)
 #pragma unroll 1
-        for (int line = 0; line < ROWS * LINES; line++) {
+        for (int line = 0; line < ROWS * M; line++) {
             IN0_SPACE const IN0_TYPE *x = LINE_START(line) + chunk * CHUNK;
-#if ALL_LINES >= 32 && CHUNKS > 1
+#if TILE_M >= 32 && CHUNKS > 1
             // Each line asks for its share of the next chunk's weights, and for a later line's x.
-            UNROLLED (i, CEIL_DIV(CHUNK * PANEL / (16 << HALF), ALL_LINES))
+            UNROLLED (i, CEIL_DIV(CHUNK * PANEL / (16 << HALF), TILE_M))
                 PREFETCH((global const float *)(w + CHUNK * vectors) +
-                         (line * CEIL_DIV(CHUNK * PANEL / (16 << HALF), ALL_LINES) + i) * 16);
+                         (line * CEIL_DIV(CHUNK * PANEL / (16 << HALF), TILE_M) + i) * 16);
             UNROLLED (i, IN0_ON_CHIP ? 0 : CHUNK / 16)
-                PREFETCH(x + 4 * INPUTS + 16 * i);
+                PREFETCH(x + 4 * K + 16 * i);
 #endif
             floatv sums[PANEL_VECTORS];
             FOR_EACH_VECTOR (v)
@@ -62,7 +61,7 @@ INLINE void OWN(add_panel)(PARAMETERS, int panel, const int vectors) {
 #pragma unroll 1
             for (ulong bits = as_ulong(BITS(chunk, line)); bits; bits &= bits - 1) {
                 const size_t k = popcount(~bits & (bits - 1));
-#if HALF && ALL_LINES == 1 && DEPTH * UNITS > 1 << 21
+#if HALF && TILE_M == 1 && DEPTH * N > 1 << 21
                 // Widening leaves too few reads in flight for weights that come from memory.
                 UNROLLED (i, CEIL_DIV(PANEL, 32))
                     PREFETCH((global const ushort *)(w + k * vectors) + 512 + 32 * i);
@@ -76,14 +75,14 @@ INLINE void OWN(add_panel)(PARAMETERS, int panel, const int vectors) {
                 continue;
             }
             FOR_EACH_VECTOR (v)
-                STORE_VECTOR(line / LINES, line % LINES * UNITS + panel * PANEL + v * VECTOR,
-                             sums[v], panel < UNITS / PANEL ? VECTOR : UNITS % PANEL - v * VECTOR);
+                STORE_VECTOR(line / M, line % M * N + panel * PANEL + v * VECTOR, sums[v],
+                             panel < N / PANEL ? VECTOR : N % PANEL - v * VECTOR);
         }
 }
 
 STAGE {
 #pragma unroll 1
-    for (int line = 0; line < ROWS * LINES; line++)
+    for (int line = 0; line < ROWS * M; line++)
 #pragma unroll 1
         for (int chunk = 0; chunk < CHUNKS; chunk++) {
             const ulong low = OWN(nonzero_bits)(ARGUMENTS, line, chunk * CHUNK);
@@ -93,16 +92,16 @@ STAGE {
         }
     const int first = PART * PANELS / PARTS, end = (PART + 1) * PANELS / PARTS;
 #pragma unroll 1
-    for (int panel = first; panel < min(end, UNITS / PANEL); panel++)
+    for (int panel = first; panel < min(end, N / PANEL); panel++)
         OWN(add_panel)(ARGUMENTS, panel, PANEL_VECTORS);
     if (LAST_VECTORS && end == PANELS)
-        OWN(add_panel)(ARGUMENTS, UNITS / PANEL, LAST_VECTORS);
+        OWN(add_panel)(ARGUMENTS, N / PANEL, LAST_VECTORS);
 }
 
 #undef PANEL_VECTORS
 #undef LAST_VECTORS
 #undef CHUNKS
-#undef ALL_LINES
+#undef TILE_M
 #undef LINE_START
 #undef SUMS
 #undef BITS

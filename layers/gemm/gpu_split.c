@@ -1,22 +1,22 @@
-/* Planning a product for a GPU in which teams of items share each sum. */
-#include "layers/product/product.h"
+/* Planning a GEMM for a GPU in which teams of items share each sum. */
+#include "layers/gemm/gemm.h"
 
-#include "kernels/gpu_split.cl.h"
-#include "kernels/operand.cl.h"
+#include "layers/gemm/gpu_split.cl.h"
+#include "layers/gemm/operand.cl.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { ITEM_LINES = PRODUCT_KNOBS, ITEM_VECTORS, DOWN, ROUND_LINES, AHEAD };
+enum { ITEM_LINES = GEMM_KNOBS, ITEM_VECTORS, DOWN, ROUND_LINES, AHEAD };
 enum { ACROSS_CHOICES = 4, DOWN_CHOICES = 4, LINE_CHOICES = 4 };
 enum { MAX_PANEL = 8 << (ACROSS_CHOICES - 1), INTERLEAVED_INPUTS = 16 };
 
 /* The factors are instruction slots, fitted to timings of many shapes. */
-static void cost_split(const product_sizes *sizes, const nninfer_tile *tile, int64_t split,
+static void cost_split(const gemm_sizes *sizes, const nninfer_tile *tile, int64_t split,
                        nninfer_stage_plan *plan) {
     const int64_t *knobs = plan->knobs;
     double lines = (double)knobs[ITEM_LINES], vectors = (double)knobs[ITEM_VECTORS];
-    double turns = (double)nninfer_ceil_div(knobs[PRODUCT_DEPTH] / 4, split);
+    double turns = (double)nninfer_ceil_div(knobs[GEMM_DEPTH] / 4, split);
     double rounds = ceil(lines / (double)knobs[ROUND_LINES]);
     double arithmetic = 16 * lines * vectors + (sizes->gathers ? 8 * lines + 20 : 8);
     double loads = 16 * (lines * (sizes->segment % 4 ? 4 : 1) + 4 * vectors);
@@ -24,8 +24,8 @@ static void cost_split(const product_sizes *sizes, const nninfer_tile *tile, int
         tile->items * (turns * (fmax(arithmetic, loads) + fmin(arithmetic, loads) / 2) +
                        40 * lines * vectors + 20 * lines);
     plan->bytes =
-        4 * (double)sizes->inputs *
-        (double)((knobs[PRODUCT_PANEL] >> knobs[PRODUCT_HALF]) + knobs[DOWN] * knobs[ITEM_LINES]);
+        4 * (double)sizes->k *
+        (double)((knobs[GEMM_PANEL] >> knobs[GEMM_HALF]) + knobs[DOWN] * knobs[ITEM_LINES]);
     plan->waits = turns * (knobs[AHEAD] ? 0.5 : 1.5) + rounds * (1 + (double)split / 32);
     plan->barriers = 2 * rounds;
 }
@@ -35,17 +35,17 @@ static const char *plan_split(const nninfer_node *node, const nninfer_tile *tile
     static const int64_t most_lines[LINE_CHOICES] = {2, 4, 6, 8};
     if (!tile->alone)
         return "it needs a dispatch of its own";
-    int64_t across = (int64_t)1 << product_digit(&variant, ACROSS_CHOICES);
-    int64_t down = (int64_t)1 << product_digit(&variant, DOWN_CHOICES);
-    int64_t item_lines = most_lines[product_digit(&variant, LINE_CHOICES)];
-    int64_t vectors = 1 + product_digit(&variant, 2), ahead = product_digit(&variant, 2);
+    int64_t across = (int64_t)1 << gemm_digit(&variant, ACROSS_CHOICES);
+    int64_t down = (int64_t)1 << gemm_digit(&variant, DOWN_CHOICES);
+    int64_t item_lines = most_lines[gemm_digit(&variant, LINE_CHOICES)];
+    int64_t vectors = 1 + gemm_digit(&variant, 2), ahead = gemm_digit(&variant, 2);
     int64_t panel = 4 * across * vectors, split = tile->items / (across * down);
-    product_sizes sizes = product_sizes_of(node);
-    if (!product_sums_suit(&sizes, 8))
-        return PRODUCT_TOO_LONG;
-    int64_t lines = tile->rows * sizes.lines, quads = nninfer_ceil_div(sizes.inputs, 4);
+    gemm_sizes sizes = gemm_sizes_of(node);
+    if (!gemm_sums_suit(&sizes, 8))
+        return GEMM_TOO_LONG;
+    int64_t lines = tile->rows * sizes.m, quads = nninfer_ceil_div(sizes.k, 4);
     if (split < 2 || split > quads || lines <= down * item_lines / 2 ||
-        (panel >= 2 * sizes.units && panel > 4))
+        (panel >= 2 * sizes.n && panel > 4))
         return "its block does not suit the tile";
     int64_t line_blocks = nninfer_ceil_div(lines, down * item_lines);
     item_lines = nninfer_ceil_div(lines, line_blocks * down);
@@ -53,29 +53,29 @@ static const char *plan_split(const nninfer_node *node, const nninfer_tile *tile
     int64_t rounds =
         nninfer_ceil_div(item_lines, nninfer_max(1, tile->target->local_bytes / 4 / line_floats));
 
-    product_plan_panels(&sizes, tile, panel, nninfer_round_up(sizes.inputs, INTERLEAVED_INPUTS),
-                        panel, plan);
+    gemm_plan_panels(&sizes, tile, panel, nninfer_round_up(sizes.k, INTERLEAVED_INPUTS), panel,
+                     plan);
     plan->knobs[ITEM_LINES] = item_lines;
     plan->knobs[ITEM_VECTORS] = vectors;
     plan->knobs[DOWN] = down;
     plan->knobs[ROUND_LINES] = nninfer_ceil_div(item_lines, rounds);
     plan->knobs[AHEAD] = ahead;
-    plan->parts = line_blocks * nninfer_ceil_div(sizes.units, panel);
+    plan->parts = line_blocks * nninfer_ceil_div(sizes.n, panel);
     plan->scratch_floats = plan->knobs[ROUND_LINES] * line_floats;
     plan->registers = (int)(4 * (item_lines * vectors + (1 + ahead) * (item_lines + 4 * vectors)) +
                             item_lines * (sizes.gathers ? 3 : 1));
     cost_split(&sizes, tile, split, plan);
-    const char *refusal = product_refuse_registers(plan, tile);
-    return refusal ? refusal : product_refuse_groups(&sizes, tile, panel);
+    const char *refusal = gemm_refuse_registers(plan, tile);
+    return refusal ? refusal : gemm_refuse_groups(&sizes, tile, panel);
 }
 
 /* Of every 16 inputs, the vectors of inputs k, k + 4, k + 8 and k + 12 become neighbours. */
 static void pack_split(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
                        void *packed) {
-    product_pack(node, plan, input, packed);
-    size_t vector = 4 * sizeof(float) >> plan->knobs[PRODUCT_HALF];
-    size_t quad = (size_t)plan->knobs[PRODUCT_PANEL], bytes = 4 * quad * vector;
-    for (size_t at = 0; input == PRODUCT_WEIGHT && at < (size_t)plan->packed_bytes[input];
+    gemm_pack(node, plan, input, packed);
+    size_t vector = 4 * sizeof(float) >> plan->knobs[GEMM_HALF];
+    size_t quad = (size_t)plan->knobs[GEMM_PANEL], bytes = 4 * quad * vector;
+    for (size_t at = 0; input == GEMM_WEIGHT && at < (size_t)plan->packed_bytes[input];
          at += bytes) {
         char plain[sizeof(float) * INTERLEAVED_INPUTS * MAX_PANEL], *piece = (char *)packed + at;
         memcpy(plain, piece, bytes);
@@ -84,16 +84,16 @@ static void pack_split(const nninfer_node *node, const nninfer_stage_plan *plan,
     }
 }
 
-const nninfer_stage product_gpu_split = {
+const nninfer_stage gemm_gpu_split = {
     .name = "split",
     .source = gpu_split_cl,
     .library = operand_cl,
     .knobs = {"PANEL", "DEPTH", "HALF", "ITEM_LINES", "ITEM_VECTORS", "DOWN", "ROUND_LINES",
               "AHEAD"},
-    .layout_knobs = PRODUCT_LAYOUT_KNOBS,
+    .layout_knobs = GEMM_LAYOUT_KNOBS,
     .variants = ACROSS_CHOICES * DOWN_CHOICES * LINE_CHOICES * 2 * 2,
     .groups = NNINFER_GROUPS_COOPERATIVE,
     .plan = plan_split,
-    .define = product_define,
+    .define = gemm_define,
     .pack = pack_split,
 };

@@ -1,18 +1,18 @@
-// A product with few lines, where reading the weights is the cost. The group reads a panel as one
+// A GEMM with few lines, where reading the weights is the cost. The group reads a panel as one
 // run, a vector for each item, so SPLIT items share each unit's sum. They add their shares in
 // local memory: in one pass, or in two if there are HELPERS.
 
 #define ACROSS (PANEL / 4)
 #define SPLIT (ITEMS / ACROSS)
-#define SHARERS (SPLIT < INPUTS ? SPLIT : INPUTS)
-#define BLOCKS (CEIL_DIV(TILE_ROWS * LINES, BLOCK_LINES) * PANELS)
+#define SHARERS (SPLIT < K ? SPLIT : K)
+#define BLOCKS (CEIL_DIV(TILE_ROWS * M, BLOCK_LINES) * PANELS)
 #define BLOCK_SUMS (BLOCK_LINES * PANEL)
-#define LINE_START(line) (IN(0, (line) / LINES) + (line) % LINES * INPUTS)
+#define LINE_START(line) (IN(0, (line) / M) + (line) % M * K)
 #define SHARE(sum, sharer) SCRATCH[((sum) / PANEL * SPLIT + (sharer)) * PANEL + (sum) % PANEL]
 
 // An item's weights come in batches, each asked for before the one before it is used.
-#define TURNS CEIL_DIV(INPUTS, SPLIT)
-#define HAS_TURN(turn) ((turn) < INPUTS / SPLIT || ((turn) < TURNS && sharer < INPUTS % SPLIT))
+#define TURNS CEIL_DIV(K, SPLIT)
+#define HAS_TURN(turn) ((turn) < K / SPLIT || ((turn) < TURNS && sharer < K % SPLIT))
 #define WANTS(turn) (HAS_TURN(turn) && (!SKIP_ZEROS || X(0, (turn)*SPLIT + sharer) != 0))
 #define FETCH(w, first) \
     UNROLLED (i, BATCH) \
@@ -22,22 +22,22 @@
 
 #define COPY (SCRATCH + 4 * BLOCK_LINES * ITEMS)
 #if COPY_X
-#define X(m, k) COPY[(m)*INPUTS + (k)]
+#define X(m, k) COPY[(m)*K + (k)]
 #else
-#define X(m, k) REAL(0, LINE_START(min(first_line + (m), (uint)ROWS * LINES - 1))[k])
+#define X(m, k) REAL(0, LINE_START(min(first_line + (m), (uint)ROWS * M - 1))[k])
 #endif
 
 // The input may be across a bus, so an item asks for many elements before it waits for any.
 INLINE void OWN(copy_x)(PARAMETERS) {
-    for (int start = 0; start < BLOCK_LINES * INPUTS; start += 16 * ITEMS) {
+    for (int start = 0; start < BLOCK_LINES * K; start += 16 * ITEMS) {
         float x[16];
         UNROLLED (i, 16) {
             const uint at = start + i * ITEMS + ITEM;
-            if (i * ITEMS < BLOCK_LINES * INPUTS && at < BLOCK_LINES * INPUTS)
-                x[i] = REAL(0, LINE_START(min(at / INPUTS, (uint)ROWS * LINES - 1))[at % INPUTS]);
+            if (i * ITEMS < BLOCK_LINES * K && at < BLOCK_LINES * K)
+                x[i] = REAL(0, LINE_START(min(at / K, (uint)ROWS * M - 1))[at % K]);
         }
         UNROLLED (i, 16)
-            if (i * ITEMS < BLOCK_LINES * INPUTS && start + i * ITEMS + ITEM < BLOCK_LINES * INPUTS)
+            if (i * ITEMS < BLOCK_LINES * K && start + i * ITEMS + ITEM < BLOCK_LINES * K)
                 COPY[start + i * ITEMS + ITEM] = x[i];
     }
     SYNC();
@@ -108,8 +108,8 @@ STAGE {
 #pragma unroll 16
             for (int k = 0; k < (HELPERS > 1 ? HELPERS : SHARERS); k++)
                 total += SHARE(sum, k);
-            if (line < ROWS * LINES && unit < UNITS)
-                STORE(line / LINES, line % LINES * UNITS + unit, total);
+            if (line < ROWS * M && unit < N)
+                STORE(line / M, line % M * N + unit, total);
         }
         REJOIN();
     }

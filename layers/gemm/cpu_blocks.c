@@ -1,11 +1,11 @@
-/* Planning a product that a CPU takes in pieces which fit its caches. */
-#include "layers/product/product.h"
+/* Planning a GEMM that a CPU takes in pieces which fit its caches. */
+#include "layers/gemm/gemm.h"
 
-#include "kernels/cpu_blocks.cl.h"
+#include "layers/gemm/cpu_blocks.cl.h"
 
 #include <math.h>
 
-enum { BLOCK_LINES = PRODUCT_KNOBS, CHUNK, X_STRIDE, JOB_LINES, JOB_PANELS };
+enum { BLOCK_LINES = GEMM_KNOBS, CHUNK, X_STRIDE, JOB_LINES, JOB_PANELS };
 
 /* A panel's chunk takes about half of the first-level cache, and a job half of the second. */
 enum { CHUNK_BYTES = 20 << 10, JOB_BYTES = 320 << 10, MAX_JOB_UNITS = 512, CACHE_LINE_FLOATS = 16 };
@@ -20,10 +20,10 @@ static int64_t even_piece(int64_t count, int64_t most) {
 }
 
 /* Whole runs or segments if they are short, and else whole vectors. */
-static int64_t chunk_of(const product_sizes *sizes, int64_t most) {
+static int64_t chunk_of(const gemm_sizes *sizes, int64_t most) {
     int64_t piece = sizes->run <= most ? sizes->run : sizes->segment;
     if (piece <= most)
-        return piece * even_piece(sizes->inputs / piece, most / piece);
+        return piece * even_piece(sizes->k / piece, most / piece);
     return nninfer_round_up(even_piece(piece, most), CACHE_LINE_FLOATS);
 }
 
@@ -35,13 +35,13 @@ static int64_t spread(const nninfer_tile *tile, int64_t pieces, int64_t other_pi
     return pieces;
 }
 
-static void plan_jobs(const product_sizes *sizes, const nninfer_tile *tile, int cut,
+static void plan_jobs(const gemm_sizes *sizes, const nninfer_tile *tile, int cut,
                       nninfer_stage_plan *plan) {
-    int64_t *knobs = plan->knobs, panel = knobs[PRODUCT_PANEL];
+    int64_t *knobs = plan->knobs, panel = knobs[GEMM_PANEL];
     int64_t room = nninfer_min(JOB_BYTES, tile->target->local_bytes / (tile->alone ? 1 : 4)) / 4;
     int64_t panels = nninfer_ceil_div(sizes->group_units, panel);
-    int64_t blocks = nninfer_ceil_div(tile->rows * sizes->lines, knobs[BLOCK_LINES]);
-    int64_t groups = sizes->units / sizes->group_units;
+    int64_t blocks = nninfer_ceil_div(tile->rows * sizes->m, knobs[BLOCK_LINES]);
+    int64_t groups = sizes->n / sizes->group_units;
     int64_t job_panels = even_piece(panels, nninfer_min(MAX_JOB_UNITS, room / 64) / panel);
     int64_t block_floats = knobs[BLOCK_LINES] * (knobs[X_STRIDE] + job_panels * panel);
     int64_t line_jobs = nninfer_ceil_div(blocks, nninfer_max(room / block_floats, 1));
@@ -59,37 +59,35 @@ static void plan_jobs(const product_sizes *sizes, const nninfer_tile *tile, int 
     knobs[JOB_LINES] = nninfer_ceil_div(blocks, line_jobs) * knobs[BLOCK_LINES];
 }
 
-static void cost_job(const product_sizes *sizes, const nninfer_tile *tile,
-                     nninfer_stage_plan *plan) {
+static void cost_job(const gemm_sizes *sizes, const nninfer_tile *tile, nninfer_stage_plan *plan) {
     const int64_t *knobs = plan->knobs;
-    double vector = tile->target->vector, inputs = (double)sizes->inputs;
-    double block_lines = (double)knobs[BLOCK_LINES],
-           vectors = (double)knobs[PRODUCT_PANEL] / vector;
+    double vector = tile->target->vector, inputs = (double)sizes->k;
+    double block_lines = (double)knobs[BLOCK_LINES], vectors = (double)knobs[GEMM_PANEL] / vector;
     double lines = (double)knobs[JOB_LINES], panels = (double)knobs[JOB_PANELS];
     double sums = block_lines * vectors, loads = block_lines + vectors;
     double chunks = ceil(inputs / (double)knobs[CHUNK]);
     double block = inputs * (fmax(fmax(sums, loads), 9.6) + loads / 16) + chunks * (2 * sums + 30);
     double gather = 4 * inputs / vector + 20 * inputs / (double)sizes->run + 20 * chunks;
     plan->operations = lines * (panels * (block / block_lines + 4 * vectors) + gather);
-    plan->bytes = 4 * inputs * (panels * vectors * vector / (knobs[PRODUCT_HALF] ? 2 : 1) + lines);
+    plan->bytes = 4 * inputs * (panels * vectors * vector / (knobs[GEMM_HALF] ? 2 : 1) + lines);
 }
 
 static const char *plan_blocks(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
     const nninfer_target *target = tile->target;
-    product_sizes sizes = product_sizes_of(node);
-    const int64_t *shape = SHAPES[product_digit(&variant, SHAPE_COUNT)];
-    int64_t all_lines = tile->rows * sizes.lines, lines = nninfer_min(shape[0], all_lines);
+    gemm_sizes sizes = gemm_sizes_of(node);
+    const int64_t *shape = SHAPES[gemm_digit(&variant, SHAPE_COUNT)];
+    int64_t all_lines = tile->rows * sizes.m, lines = nninfer_min(shape[0], all_lines);
     int64_t vectors = nninfer_min(shape[1], nninfer_ceil_div(sizes.group_units, target->vector));
     int64_t panel = vectors * target->vector;
     if (lines * vectors + vectors + 1 > target->vector_registers)
         return "it needs more registers than the device has";
-    if (!product_sums_suit(&sizes, 8))
-        return PRODUCT_TOO_LONG;
+    if (!gemm_sums_suit(&sizes, 8))
+        return GEMM_TOO_LONG;
     if (variant != CUT_LINES && !tile->alone)
         return "only a dispatch of its own is cut for other units";
     int64_t *knobs = plan->knobs;
-    product_plan_panels(&sizes, tile, panel, sizes.inputs, panel, plan);
+    gemm_plan_panels(&sizes, tile, panel, sizes.k, panel, plan);
     knobs[BLOCK_LINES] = lines;
     knobs[CHUNK] =
         chunk_of(&sizes, nninfer_min(CHUNK_BYTES / 4 / panel, target->local_bytes / 256));
@@ -97,24 +95,24 @@ static const char *plan_blocks(const nninfer_node *node, const nninfer_tile *til
     plan_jobs(&sizes, tile, variant, plan);
     int64_t job_units = knobs[JOB_PANELS] * panel;
     int64_t jobs =
-        nninfer_ceil_div(all_lines, knobs[JOB_LINES]) * nninfer_ceil_div(sizes.units, job_units);
+        nninfer_ceil_div(all_lines, knobs[JOB_LINES]) * nninfer_ceil_div(sizes.n, job_units);
     plan->parts = tile->alone ? jobs : 1;
     plan->scratch_floats = knobs[JOB_LINES] * (knobs[X_STRIDE] + job_units);
     cost_job(&sizes, tile, plan);
     plan->operations *= (double)jobs / (double)plan->parts;
     plan->bytes *= (double)jobs / (double)plan->parts;
-    return product_refuse_groups(&sizes, tile, job_units);
+    return gemm_refuse_groups(&sizes, tile, job_units);
 }
 
-const nninfer_stage product_cpu_blocks = {
+const nninfer_stage gemm_cpu_blocks = {
     .name = "blocks",
     .source = cpu_blocks_cl,
     .knobs = {"PANEL", "DEPTH", "HALF", "BLOCK_LINES", "CHUNK", "X_STRIDE", "JOB_LINES",
               "JOB_PANELS"},
-    .layout_knobs = PRODUCT_LAYOUT_KNOBS,
+    .layout_knobs = GEMM_LAYOUT_KNOBS,
     .variants = SHAPE_COUNT * CUT_COUNT,
     .groups = NNINFER_GROUPS_SINGLE,
     .plan = plan_blocks,
-    .define = product_define,
-    .pack = product_pack,
+    .define = gemm_define,
+    .pack = gemm_pack,
 };

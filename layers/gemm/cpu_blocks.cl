@@ -1,9 +1,9 @@
-// A matrix product for one item, in pieces that fit its caches. A job is JOB_LINES lines by
+// A GEMM for one item, in pieces that fit its caches. A job is JOB_LINES lines by
 // JOB_PANELS panels. For each chunk of the inputs it gathers its lines' share into scratch; a
 // panel's chunk then stays in the first-level cache while blocks of those lines pass it.
 
 #define PANEL_VECTORS (PANEL / VECTOR)
-#define LINE_JOBS CEIL_DIV(TILE_ROWS *LINES, JOB_LINES)
+#define LINE_JOBS CEIL_DIV(TILE_ROWS *M, JOB_LINES)
 #define JOBS (LINE_JOBS * CEIL_DIV(PANELS, JOB_PANELS))
 #define SUMS(panel, line) ((local floatv *)SCRATCH + ((panel)*JOB_LINES + (line)) * PANEL_VECTORS)
 #define GATHERED(line) ((local float *)SUMS(JOB_PANELS, 0) + (line)*X_STRIDE)
@@ -23,7 +23,7 @@ INLINE void OWN(copy)(PARAMETERS, local float *to, int row, int from, int count)
 }
 
 INLINE void OWN(gather)(PARAMETERS, local float *to, uint tile_line, int first, int end, int unit) {
-    const uint row = tile_line / LINES, line = tile_line % LINES;
+    const uint row = tile_line / M, line = tile_line % M;
 #pragma unroll 1
     for (uint k = first, count; k < end; k += count, to += count) {
         const uint segment = k / SEGMENT, start = CHUNK % SEGMENT ? k % SEGMENT : 0;
@@ -61,7 +61,7 @@ INLINE void OWN(block)(local floatv *kept, bool resumes, local const float *x,
         UNROLLED (k, 4)
             ADD_INPUT(k);
     }
-#if CHUNK % 4 || INPUTS % 4
+#if CHUNK % 4 || K % 4
 #pragma unroll 1
     for (int left = count % 4; left > 0; left--, x++, w += PANEL_VECTORS)
         ADD_INPUT(0);
@@ -88,18 +88,17 @@ INLINE void OWN(store)(PARAMETERS, int first_line, int lines, int first_panel, i
 #if HAS_IN2
                 sum += *(global const floatv *)(IN(2, 0) + unit);
 #endif
-                if (UNITS % PANEL == 0 || unit < UNITS)
-                    STORE_VECTOR(line / LINES, line % LINES * UNITS + unit, sum,
-                                 LANES_LEFT(UNITS, unit));
+                if (N % PANEL == 0 || unit < N)
+                    STORE_VECTOR(line / M, line % M * N + unit, sum, LANES_LEFT(N, unit));
             }
 }
 
 INLINE void OWN(job)(PARAMETERS, int first_line, int first_panel) {
-    const int lines = min(JOB_LINES, ROWS * LINES - first_line);
+    const int lines = min(JOB_LINES, ROWS * M - first_line);
     const int panels = min(JOB_PANELS, PANELS - first_panel);
 #pragma unroll 1
-    for (int first = 0; first < INPUTS; first += CHUNK) {
-        const int count = INPUTS % CHUNK ? min(CHUNK, INPUTS - first) : CHUNK;
+    for (int first = 0; first < K; first += CHUNK) {
+        const int count = K % CHUNK ? min(CHUNK, K - first) : CHUNK;
 #pragma unroll 1
         for (int m = 0; m < CEIL_DIV(lines, BLOCK_LINES) * BLOCK_LINES; m++)
             OWN(gather)
@@ -124,7 +123,7 @@ INLINE void OWN(job)(PARAMETERS, int first_line, int first_panel) {
 STAGE {
 #pragma unroll 1
     for (int job = PART; job < JOBS; job += PARTS)
-        if (job % LINE_JOBS * JOB_LINES < ROWS * LINES)
+        if (job % LINE_JOBS * JOB_LINES < ROWS * M)
             OWN(job)(ARGUMENTS, job % LINE_JOBS * JOB_LINES, job / LINE_JOBS * JOB_PANELS);
 }
 

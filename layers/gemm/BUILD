@@ -1,13 +1,13 @@
 load("//tools/bazel:rules.bzl", "c_library")
 
 c_library(
-    name = "product",
+    name = "gemm",
     srcs = glob(["*.c"]),
-    hdrs = ["product.h"],
+    hdrs = glob(["*.h"]),
+    kernels = glob(["*.cl"]),
     visibility = ["//visibility:public"],
     deps = [
         "//core:plugin_api",
-        "//kernels:products",
         "//layers/common",
         "//layers/shape",
     ],

@@ -1,11 +1,11 @@
-// A matrix product for a group of items. The group takes blocks of BLOCK_LINES lines by one panel,
+// A GEMM for a group of items. The group takes blocks of BLOCK_LINES lines by one panel,
 // and each item sums ITEM_LINES by ITEM_VECTORS vectors of it in registers. Inputs go by in chunks:
 // while one chunk is used from local memory, the next is on its way from global memory.
 
 #define ACROSS (PANEL / 4 / ITEM_VECTORS)
 #define DOWN (ITEMS / ACROSS)
 #define BLOCK_LINES (DOWN * ITEM_LINES)
-#define BLOCKS (CEIL_DIV(TILE_ROWS * LINES, BLOCK_LINES) * PANELS)
+#define BLOCKS (CEIL_DIV(TILE_ROWS * M, BLOCK_LINES) * PANELS)
 #define CHUNKS (DEPTH / CHUNK)
 // Where it can, local memory holds x by input and not by line: an item then reads four of its lines
 // as one vector, which needs fewer registers and runs a tenth faster.
@@ -21,14 +21,14 @@
 #define IN_RANGE(i, count) ((count) % ITEMS == 0 || (i)*ITEMS + ITEM < (count))
 #define X_LINE(i) ((int)((uint)ITEM / (CHUNK / 4)) + (i)*ITEMS / (CHUNK / 4))
 #define X_QUAD(i) ((int)((uint)ITEM % (CHUNK / 4)) + (i)*ITEMS % (CHUNK / 4))
-#define INPUTS_LEFT(k) (INPUTS % CHUNK ? INPUTS - (k) : 4)
+#define K_LEFT(k) (K % CHUNK ? K - (k) : 4)
 
 // Addresses are a base for the item plus a constant, which a GPU adds for free.
 INLINE void OWN(fetch)(PARAMETERS, int first_line, int panel, global const weightv *w, int chunk,
                        float4 *next_x, weightv *next_w) {
     UNROLLED (i, X_LOADS)
         if (IN_RANGE(i, X_VECTORS)) {
-            const uint line = min(first_line + X_LINE(i), ROWS * LINES - 1);
+            const uint line = min(first_line + X_LINE(i), ROWS * M - 1);
             next_x[i] = OPERAND_VECTOR(line, chunk * CHUNK + X_QUAD(i) * 4, panel * PANEL);
         }
     UNROLLED (i, W_LOADS)
@@ -64,7 +64,7 @@ INLINE void OWN(read_x)(PARAMETERS, local const float4 *buffer, int first_line, 
             const float4 four = (buffer + line)[W_VECTORS + (quad * 4 + k) * X_STRIDE + m * DOWN];
 #else
             const float4 four =
-                INPUTS_LEFT(first) <= k
+                K_LEFT(first) <= k
                     ? 0
                     : ((local const float4 *)(IN0_COLUMN(first + k) + first_line) + line)[m * DOWN];
 #endif
@@ -78,7 +78,7 @@ INLINE void OWN(read_x)(PARAMETERS, local const float4 *buffer, int first_line, 
 #else
         const int row = first_line + ITEM_LINE(m);
         const float4 four = LOAD_VECTOR(0, TILE_ROWS % BLOCK_LINES ? min(row, TILE_ROWS - 1) : row,
-                                        first, INPUTS_LEFT(first));
+                                        first, K_LEFT(first));
 #endif
         x[m][0] = four.s0, x[m][1] = four.s1, x[m][2] = four.s2, x[m][3] = four.s3;
     }
@@ -179,10 +179,9 @@ STAGE {
             UNROLLED (m, ITEM_LINES) {
                 const int at = first_line + ITEM_LINE(m);
                 const int unit = panel * PANEL + (v * ACROSS + column) * 4;
-                const bool any_row = OUT_ON_CHIP && TILE_ROWS * LINES % BLOCK_LINES == 0;
-                if ((any_row || at < ROWS * LINES) && (UNITS % PANEL == 0 || unit < UNITS))
-                    STORE_VECTOR(at / LINES, at % LINES * UNITS + unit, sums[m][v],
-                                 LANES_LEFT(UNITS, unit));
+                const bool any_row = OUT_ON_CHIP && TILE_ROWS * M % BLOCK_LINES == 0;
+                if ((any_row || at < ROWS * M) && (N % PANEL == 0 || unit < N))
+                    STORE_VECTOR(at / M, at % M * N + unit, sums[m][v], LANES_LEFT(N, unit));
             }
         REJOIN();
     }
@@ -204,4 +203,4 @@ STAGE {
 #undef W_LOADS
 #undef BUFFER_VECTORS
 #undef IN_RANGE
-#undef INPUTS_LEFT
+#undef K_LEFT

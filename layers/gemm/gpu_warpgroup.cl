@@ -1,4 +1,4 @@
-// A matrix product on Hopper's tensor cores. The group takes blocks of lines by one panel. Each
+// A GEMM on Hopper's tensor cores. The group takes blocks of lines by one panel. Each
 // warpgroup of 128 items sums SLABS slabs of 64 lines in registers, and all share the weights in
 // local memory. With one chunk of CHUNK steps of 16 inputs, lines go straight to registers, or are
 // there already, and the weights may be KEPT for the next tile. Else both pass through STAGES
@@ -10,7 +10,7 @@
 #define PASSES (HALF ? 1 : 2)
 #define CHUNKS (DEPTH / 16 / CHUNK)
 #define BLOCK_LINES (ITEMS / 2 * SLABS)
-#define BLOCKS (CEIL_DIV(TILE_ROWS * LINES, BLOCK_LINES) * PANELS)
+#define BLOCKS (CEIL_DIV(TILE_ROWS * M, BLOCK_LINES) * PANELS)
 #define OWN_LINE(slab, upper) \
     ((int)((uint)ITEM / 32 * 16 + (uint)ITEM % 32 / 4) + (slab) * (ITEMS / 2) + 8 * (upper))
 #define OWN_FOUR ((ITEM & 3) * 4)
@@ -33,11 +33,11 @@ INLINE void OWN(fetch)(PARAMETERS, int first_line, int panel, int chunk, int tur
     const int k = chunk * CHUNK * 16 + piece * PIECE;
     local uint4 *to = BUFFER(turn) + W_VECTORS + first * X_STRIDE + piece;
     UNROLLED (i, BLOCK_LINES * LINE_PIECES / ITEMS) {
-        const uint line = min(first_line + first + i * (ITEMS / LINE_PIECES), ROWS * LINES - 1);
-        const int at = GATHERS ? OPERAND_AT(line, k, panel * PANEL) : line % LINES * INPUTS + k;
+        const uint line = min(first_line + first + i * (ITEMS / LINE_PIECES), ROWS * M - 1);
+        const int at = GATHERS ? OPERAND_AT(line, k, panel * PANEL) : line % M * K + k;
         copy_begin(to + i * (ITEMS / LINE_PIECES) * X_STRIDE,
-                   (global const uint4 *)(IN(0, line / LINES) + at),
-                   (!GATHERS && DEPTH == INPUTS) || OPERAND_HAS(line, k));
+                   (global const uint4 *)(IN(0, line / M) + at),
+                   (!GATHERS && DEPTH == K) || OPERAND_HAS(line, k));
     }
 }
 #else
@@ -74,10 +74,10 @@ INLINE void OWN(read_x)(PARAMETERS, int first_line, int panel, local const uint4
         UNROLLED (pass, PASSES)
             words[i * PASSES + pass] = REGISTERS[i * PASSES + pass];
 #elif CHUNKS == 1
-        const uint lower = min(first_line + OWN_LINE(slab, 0), ROWS * LINES - 1);
-        const uint upper = min(first_line + OWN_LINE(slab, 1), ROWS * LINES - 1);
-#if HALF && IN0_HALF && !GATHERS && INPUTS % 16 == 0
-#define AS_STORED(line) *(IN0_SPACE const uint2 *)(IN(0, line / LINES) + line % LINES * INPUTS + k)
+        const uint lower = min(first_line + OWN_LINE(slab, 0), ROWS * M - 1);
+        const uint upper = min(first_line + OWN_LINE(slab, 1), ROWS * M - 1);
+#if HALF && IN0_HALF && !GATHERS && K % 16 == 0
+#define AS_STORED(line) *(IN0_SPACE const uint2 *)(IN(0, line / M) + line % M * K + k)
         words[i] = ((uint4)(AS_STORED(lower), AS_STORED(upper))).s0213;
 #undef AS_STORED
 #else
@@ -105,23 +105,23 @@ INLINE void OWN(read_x)(PARAMETERS, int first_line, int panel, local const uint4
 INLINE void OWN(store)(PARAMETERS, int first_line, int panel, float sums[SLABS][PANEL / 2]) {
     UNROLLED (i, SLABS * (PANEL / 16)) {
         const int slab = i / (PANEL / 16), unit = panel * PANEL + i % (PANEL / 16) * 16 + OWN_FOUR;
-        const int4 real = unit + (int4)(0, 1, 2, 3) < UNITS;
+        const int4 real = unit + (int4)(0, 1, 2, 3) < N;
         float4 results[2];
         UNROLLED (upper, 2) {
             const int line = first_line + OWN_LINE(slab, upper);
             const float *sum = &sums[slab][i % (PANEL / 16) * 8 + 2 * upper];
-            const bool any_row = OUT_ON_CHIP && TILE_ROWS * LINES % BLOCK_LINES == 0;
+            const bool any_row = OUT_ON_CHIP && TILE_ROWS * M % BLOCK_LINES == 0;
             results[upper] = 0;
-            if ((any_row || line < ROWS * LINES) && (UNITS % PANEL == 0 || unit < UNITS))
-                results[upper] = STORE_VECTOR(line / LINES, line % LINES * UNITS + unit,
-                                              ((float4)(sum[0], sum[1], sum[4], sum[5])),
-                                              LANES_LEFT(UNITS, unit));
-            if (UNITS % 4)
+            if ((any_row || line < ROWS * M) && (N % PANEL == 0 || unit < N))
+                results[upper] =
+                    STORE_VECTOR(line / M, line % M * N + unit,
+                                 ((float4)(sum[0], sum[1], sum[4], sum[5])), LANES_LEFT(N, unit));
+            if (N % 4)
                 results[upper] = real ? results[upper] : (float4)0;
         }
 #if OUT_IN_REGISTERS
-        uint4 *words = REGISTERS + (slab * CEIL_DIV(UNITS, 16) + i % (PANEL / 16)) * PASSES;
-        if (i % (PANEL / 16) >= CEIL_DIV(UNITS, 16))
+        uint4 *words = REGISTERS + (slab * CEIL_DIV(N, 16) + i % (PANEL / 16)) * PASSES;
+        if (i % (PANEL / 16) >= CEIL_DIV(N, 16))
             continue;
         if (!OUT_RECTIFIED)
             OWN(interleave)(results[0], results[1], words);

@@ -1,4 +1,4 @@
-// A matrix product with too few sums to give every item a block of its own. A group takes
+// A GEMM with too few sums to give every item a block of its own. A group takes
 // BLOCK_LINES lines by one panel, and SPLIT teams of items each sum all of that over a share of the
 // inputs, straight from global memory. They then add their shares in local memory.
 
@@ -6,7 +6,7 @@
 #define TEAM (ACROSS * DOWN)
 #define SPLIT (ITEMS / TEAM)
 #define BLOCK_LINES (DOWN * ITEM_LINES)
-#define QUADS CEIL_DIV(INPUTS, 4)
+#define QUADS CEIL_DIV(K, 4)
 // Neighbouring items belong to NEAR teams, so that together they read a run of a line's inputs.
 // The weights of four neighbouring quads of inputs are interleaved, which makes those a run too.
 #define NEAR (SPLIT < 4 ? SPLIT : 4)
@@ -23,7 +23,7 @@ INLINE void OWN(fetch)(PARAMETERS, int first_line, int panel, int column, int qu
         UNROLLED (v, ITEM_VECTORS)
             w[k][v] = own[k * PANEL + v * ACROSS * 4];
     UNROLLED (m, ITEM_LINES) {
-        const uint line = min(first_line + m * DOWN, ROWS * LINES - 1);
+        const uint line = min(first_line + m * DOWN, ROWS * M - 1);
         x[m] = OPERAND_VECTOR(line, 4 * quad, panel * PANEL);
     }
 }
@@ -55,8 +55,8 @@ INLINE void OWN(join)(PARAMETERS, int first_line, int panel, int first) {
         for (int team = 0; team < SPLIT; team += NEAR)
             UNROLLED (k, NEAR)
                 total += SHARE(sum, k, team / NEAR * TEAM + member);
-        if (line < ROWS * LINES && (UNITS % PANEL == 0 || unit < UNITS))
-            STORE_VECTOR(line / LINES, line % LINES * UNITS + unit, total, LANES_LEFT(UNITS, unit));
+        if (line < ROWS * M && (N % PANEL == 0 || unit < N))
+            STORE_VECTOR(line / M, line % M * N + unit, total, LANES_LEFT(N, unit));
     }
 }
 

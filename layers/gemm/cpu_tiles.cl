@@ -1,17 +1,17 @@
-// A matrix product for one item with wide vectors. A block of BLOCK_LINES lines by one panel of
+// A GEMM for one item with wide vectors. A block of BLOCK_LINES lines by one panel of
 // units is summed in registers, and a panel stays in cache while all of the tile's lines pass it.
 // Where a block has too few sums to hide the FMA's latency, it keeps SPLIT copies of each.
 
 #define PANEL_VECTORS (PANEL / VECTOR)
-#define LAST_VECTORS CEIL_DIV(UNITS % PANEL, VECTOR)
+#define LAST_VECTORS CEIL_DIV(N % PANEL, VECTOR)
 
 INLINE void OWN(block)(PARAMETERS, int first_line, int panel, const int vectors) {
     global const weightv *w = (global const weightv *)IN(1, 0) + panel * DEPTH * PANEL_VECTORS;
     IN0_SPACE const IN0_TYPE *x[BLOCK_LINES];
     floatv sums[SPLIT][BLOCK_LINES][PANEL_VECTORS];
     UNROLLED (m, BLOCK_LINES) {
-        const int line = min(first_line + m, ROWS * LINES - 1);
-        x[m] = IN(0, line / LINES) + line % LINES * INPUTS;
+        const int line = min(first_line + m, ROWS * M - 1);
+        x[m] = IN(0, line / M) + line % M * K;
         UNROLLED (s, SPLIT)
             UNROLLED (v, PANEL_VECTORS)
                 sums[s][m][v] = 0;
@@ -36,7 +36,7 @@ INLINE void OWN(block)(PARAMETERS, int first_line, int panel, const int vectors)
     FOR_EACH_SUM(s, m, v) carried[s][m][v] = 0;
 #endif
 #pragma unroll 4
-    for (size_t k = 0; k < INPUTS / SPLIT * SPLIT; k += SPLIT) {
+    for (size_t k = 0; k < K / SPLIT * SPLIT; k += SPLIT) {
         UNROLLED (s, SPLIT)
             ADD_INPUT(s, k + s);
 #if LONG_SUMS
@@ -48,19 +48,19 @@ INLINE void OWN(block)(PARAMETERS, int first_line, int panel, const int vectors)
     FOR_EACH_SUM(s, m, v) sums[s][m][v] += carried[s][m][v];
 #endif
 #undef FOR_EACH_SUM
-    UNROLLED (s, INPUTS % SPLIT)
-        ADD_INPUT(s, INPUTS / SPLIT * SPLIT + s);
+    UNROLLED (s, K % SPLIT)
+        ADD_INPUT(s, K / SPLIT * SPLIT + s);
 #undef ADD_INPUT
 
     UNROLLED (m, BLOCK_LINES) {
         const int line = first_line + m;
         UNROLLED (v, PANEL_VECTORS)
-            if (v < vectors && line < ROWS * LINES) {
+            if (v < vectors && line < ROWS * M) {
                 UNROLLED (s, SPLIT - 1)
                     sums[0][m][v] += sums[s + 1][m][v];
                 const int unit = panel * PANEL + v * VECTOR;
-                STORE_VECTOR(line / LINES, line % LINES * UNITS + unit, sums[0][m][v],
-                             panel < UNITS / PANEL ? VECTOR : UNITS % PANEL - v * VECTOR);
+                STORE_VECTOR(line / M, line % M * N + unit, sums[0][m][v],
+                             panel < N / PANEL ? VECTOR : N % PANEL - v * VECTOR);
             }
     }
 }
@@ -68,14 +68,14 @@ INLINE void OWN(block)(PARAMETERS, int first_line, int panel, const int vectors)
 STAGE {
     const int first = PART * PANELS / PARTS, end = (PART + 1) * PANELS / PARTS;
 #pragma unroll 1
-    for (int panel = first; panel < min(end, UNITS / PANEL); panel++)
+    for (int panel = first; panel < min(end, N / PANEL); panel++)
 #pragma unroll 1
-        for (int line = 0; line < ROWS * LINES; line += BLOCK_LINES)
+        for (int line = 0; line < ROWS * M; line += BLOCK_LINES)
             OWN(block)(ARGUMENTS, line, panel, PANEL_VECTORS);
     if (LAST_VECTORS && end == PANELS)
 #pragma unroll 1
-        for (int line = 0; line < ROWS * LINES; line += BLOCK_LINES)
-            OWN(block)(ARGUMENTS, line, UNITS / PANEL, LAST_VECTORS);
+        for (int line = 0; line < ROWS * M; line += BLOCK_LINES)
+            OWN(block)(ARGUMENTS, line, N / PANEL, LAST_VECTORS);
 }
 
 #undef PANEL_VECTORS

@@ -1,7 +1,7 @@
-/* Folds arithmetic with constants, on either side of a product, into its weight and bias. A graph
+/* Folds arithmetic with constants, on either side of a GEMM, into its weight and bias. A graph
  * runs at any precision, so each fold must be harmless for any data, in float32 and in half. */
 #include "layers/common/nodes.h"
-#include "layers/product/product.h"
+#include "layers/gemm/gemm.h"
 #include "layers/shape/reshape.h"
 
 #include <float.h>
@@ -11,7 +11,7 @@
 static const double LARGEST_HALF = 65504, LEAST_NORMAL_HALF = 0x1p-14;
 /* What rounding to half costs: of a normal number, and at most for a smaller one. */
 static const double HALF_ROUNDING = 0x1p-11, SUBNORMAL_HALF_ROUNDING = 0x1p-25;
-/* Tensor cores round a product's input to half. Without its scale it must stay near that range. */
+/* Tensor cores round a GEMM's input to half. Without its scale it must stay near that range. */
 static const double MAX_INPUT_SCALE = 256;
 /* A scale copies the weight, and the model keeps both. Beside a larger one it costs no time. */
 enum { MAX_SCALED_WEIGHTS = 1 << 20 };
@@ -96,11 +96,11 @@ typedef struct {
     bool by_row;
 } scaling;
 
-static scaling scaling_of(const nninfer_node *product, const affine *maps, bool by_unit) {
-    const nninfer_value *weight = product->inputs[PRODUCT_WEIGHT];
-    product_sizes sizes = product_sizes_of(product);
-    int64_t count = by_unit ? sizes.units : sizes.inputs, others = weight->count / count;
-    bool by_row = by_unit == (sizes.unit_stride == sizes.inputs);
+static scaling scaling_of(const nninfer_node *gemm, const affine *maps, bool by_unit) {
+    const nninfer_value *weight = gemm->inputs[GEMM_WEIGHT];
+    gemm_sizes sizes = gemm_sizes_of(gemm);
+    int64_t count = by_unit ? sizes.n : sizes.k, others = weight->count / count;
+    bool by_row = by_unit == (sizes.unit_stride == sizes.k);
     return (scaling){weight, maps, count, by_row ? count : others, by_row ? others : count, by_row};
 }
 
@@ -167,33 +167,33 @@ static double bias_after(const float *bias, const affine *outputs, int64_t unit)
 }
 
 /* An infinite bias would absorb a sum that, added first, had been NaN or had cancelled it. */
-static bool bias_stays_finite(const nninfer_node *product, const affine *outputs) {
-    product_sizes sizes = product_sizes_of(product);
-    for (int64_t unit = 0; unit < sizes.units; unit++)
+static bool bias_stays_finite(const nninfer_node *gemm, const affine *outputs) {
+    gemm_sizes sizes = gemm_sizes_of(gemm);
+    for (int64_t unit = 0; unit < sizes.n; unit++)
         if (!(fabs(bias_after(sizes.bias, outputs, unit)) <= FLT_MAX))
             return false;
     return true;
 }
 
 static const nninfer_value *fold_after(nninfer_graph *graph, const nninfer_node *node,
-                                       const product_type *type) {
+                                       const gemm_type *type) {
     const nninfer_value *source = sole_source(node->inputs[variable_of(node)]);
-    const nninfer_node *product = made_by(source, type->layer.name);
-    int64_t units = product ? nninfer_width(source) : 0;
-    affine *maps = product ? identities(graph, units) : NULL;
+    const nninfer_node *gemm = made_by(source, type->layer.name);
+    int64_t units = gemm ? nninfer_width(source) : 0;
+    affine *maps = gemm ? identities(graph, units) : NULL;
     const nninfer_value *weight = NULL, *folded = NULL;
-    if (maps && prepend(node, units, maps) && bias_stays_finite(product, maps))
-        weight = scale_weight(graph, scaling_of(product, maps, true), node->output->exact);
+    if (maps && prepend(node, units, maps) && bias_stays_finite(gemm, maps))
+        weight = scale_weight(graph, scaling_of(gemm, maps, true), node->output->exact);
     if (weight) {
-        const float *old = product_sizes_of(product).bias;
+        const float *old = gemm_sizes_of(gemm).bias;
         void *data = NULL;
         const nninfer_value *bias =
             nninfer_add_blank(graph, NNINFER_FLOAT32, &(nninfer_shape){1, {units}}, &data);
         for (int64_t unit = 0; bias && unit < units; unit++)
             ((float *)data)[unit] = (float)bias_after(old, maps, unit);
-        folded = nninfer_add_node(graph, product->type->name,
-                                  NNINFER_INPUTS(product->inputs[PRODUCT_X], weight, bias),
-                                  product->settings);
+        folded =
+            nninfer_add_node(graph, gemm->type->name,
+                             NNINFER_INPUTS(gemm->inputs[GEMM_X], weight, bias), gemm->settings);
     }
     free(maps);
     return with_shape(graph, folded, &node->output->shape);
@@ -217,30 +217,29 @@ static bool only_scales(const affine *inputs, int64_t count) {
 }
 
 /* A chain folds whole or not at all: a part of it would save no step. */
-static const nninfer_value *fold_before(nninfer_graph *graph, const nninfer_node *product) {
-    const nninfer_value *input = product->inputs[PRODUCT_X], *x = input, *weight = NULL;
-    int64_t count = product_sizes_of(product).inputs;
+static const nninfer_value *fold_before(nninfer_graph *graph, const nninfer_node *gemm) {
+    const nninfer_value *input = gemm->inputs[GEMM_X], *x = input, *weight = NULL;
+    int64_t count = gemm_sizes_of(gemm).k;
     affine *maps = identities(graph, count);
     for (const nninfer_node *node = affine_source(x); maps && node && prepend(node, count, maps);
          node = affine_source(x))
         x = node->inputs[variable_of(node)];
     if (x != input && only_scales(maps, count))
-        weight = scale_weight(graph, scaling_of(product, maps, false), product->output->exact);
+        weight = scale_weight(graph, scaling_of(gemm, maps, false), gemm->output->exact);
     free(maps);
     if (!weight)
         return NULL;
     x = with_shape(graph, x, &input->shape);
-    return nninfer_add_node(graph, product->type->name,
-                            NNINFER_INPUTS(x, weight, product->inputs[PRODUCT_BIAS]),
-                            product->settings);
+    return nninfer_add_node(graph, gemm->type->name,
+                            NNINFER_INPUTS(x, weight, gemm->inputs[GEMM_BIAS]), gemm->settings);
 }
 
-/* A product that gathers reads each input at many positions of its weight. */
-const nninfer_value *product_fold(nninfer_graph *graph, const nninfer_node *node,
-                                  const product_type *type) {
+/* A GEMM that gathers reads each input at many positions of its weight. */
+const nninfer_value *gemm_fold(nninfer_graph *graph, const nninfer_node *node,
+                               const gemm_type *type) {
     if (node->type != &type->layer)
         return variable_of(node) >= 0 ? fold_after(graph, node, type) : NULL;
-    return !type->sizes(node).gathers && affine_source(node->inputs[PRODUCT_X])
+    return !type->sizes(node).gathers && affine_source(node->inputs[GEMM_X])
                ? fold_before(graph, node)
                : NULL;
 }

@@ -1,8 +1,8 @@
-// A product of one line, with the weights in registers. An item holds those of ITEM_UNITS units for
+// A GEMM of one line, with the weights in registers. An item holds those of ITEM_UNITS units for
 // every SPLIT-th vector of the input, and the items that share a unit add up in local memory.
 
 #define ACROSS CEIL_DIV(PANEL, ITEM_UNITS)
-#define TURNS CEIL_DIV(INPUTS, 4 * SPLIT)
+#define TURNS CEIL_DIV(K, 4 * SPLIT)
 #define WORKERS (ACROSS * SPLIT)
 #define SLOTS (TURNS * ITEM_UNITS)
 #if HAS_IN2
@@ -25,10 +25,9 @@ STAGE {
             sums[u] = 0;
         UNROLLED (turn, TURNS) {
             const int first = 4 * (turn * SPLIT + sharer);
-            const bool whole = 4 * (turn + 1) * SPLIT <= INPUTS;
-            const float4 x = whole || first < INPUTS
-                                 ? LOAD_VECTOR(0, 0, first, whole ? 4 : LANES_LEFT(INPUTS, first))
-                                 : 0;
+            const bool whole = 4 * (turn + 1) * SPLIT <= K;
+            const float4 x =
+                whole || first < K ? LOAD_VECTOR(0, 0, first, whole ? 4 : LANES_LEFT(K, first)) : 0;
             UNROLLED (u, ITEM_UNITS)
                 sums[u] += x * HELD[turn * ITEM_UNITS + u];
         }
@@ -40,7 +39,7 @@ STAGE {
         SYNC();
     UNROLLED (round, SPLIT > 1 ? CEIL_DIV(PANEL, ITEMS) : ITEM_UNITS) {
         const int sum = round * (SPLIT > 1 ? ITEMS : ACROSS) + ITEM, unit = PART * PANEL + sum;
-        if ((SPLIT > 1 || ITEM < ACROSS) && sum < PANEL && unit < UNITS) {
+        if ((SPLIT > 1 || ITEM < ACROSS) && sum < PANEL && unit < N) {
             float totals[4] = {BIAS(unit), 0, 0, 0};
             UNROLLED (k, SPLIT)
                 totals[k % 4] += SCRATCH[k * ITEM_UNITS * ACROSS + sum];

@@ -1,4 +1,4 @@
-// A matrix-vector product for one item, where reading the weights is the cost. It streams a few
+// A GEMV for one item, where reading the weights is the cost. It streams a few
 // inputs' long runs of weights at a time into sums in local memory, and never reads the weights
 // of an input that is zero.
 
@@ -27,16 +27,16 @@ INLINE void OWN(add_inputs)(local floatv *sums, int vectors, global const weight
 STAGE {
     local floatv *sums = (local floatv *)SCRATCH;
     local float *inputs = SCRATCH + PANEL; // the indices of those that count, as bits
-    for (int line = 0; line < ROWS * LINES; line++) {
-        IN0_SPACE const IN0_TYPE *x = IN(0, line / LINES) + line % LINES * INPUTS;
+    for (int line = 0; line < ROWS * M; line++) {
+        IN0_SPACE const IN0_TYPE *x = IN(0, line / M) + line % M * K;
         int count = 0;
-        for (int k = 0; k < INPUTS; k++) {
+        for (int k = 0; k < K; k++) {
             inputs[count] = as_float(k);
             count += !SKIP_ZEROS || REAL(0, x[k]) != 0;
         }
         for (int panel = PART * PANELS / PARTS; panel < (PART + 1) * PANELS / PARTS; panel++) {
             const int first = panel * (PANEL / VECTOR);
-            const int vectors = min(PANEL / VECTOR, CEIL_DIV(UNITS, VECTOR) - first);
+            const int vectors = min(PANEL / VECTOR, CEIL_DIV(N, VECTOR) - first);
             global const weightv *w = (global const weightv *)IN(1, 0) + first * DEPTH;
             for (int v = 0; v < vectors; v++)
 #if HAS_IN2
@@ -58,8 +58,7 @@ STAGE {
                 OWN(add_inputs)(sums, vectors, w, x, inputs + done, 1);
             for (int v = 0; v < vectors; v++) {
                 const int unit = (first + v) * VECTOR;
-                STORE_VECTOR(line / LINES, line % LINES * UNITS + unit, sums[v],
-                             LANES_LEFT(UNITS, unit));
+                STORE_VECTOR(line / M, line % M * N + unit, sums[v], LANES_LEFT(N, unit));
             }
         }
     }

@@ -1,4 +1,4 @@
-// A matrix product on tensor cores. The group takes blocks of lines by units, and each warp sums
+// A GEMM on tensor cores. The group takes blocks of lines by units, and each warp sums
 // WARP_LINES lines by STRIPS strips of 32 units in registers. Weights come straight from global
 // memory, in the order of the lanes, AHEAD steps before their use. Lines come from local memory:
 // where an earlier stage left them, or from X_BUFFERS buffers that take CHUNK steps each.
@@ -7,11 +7,11 @@
 #define COPIED_X (ROUTE == 1)
 #define CONVERTED_X (ROUTE == 2)
 #define STEP (HALF ? 16 : 8)
-#define STEPS CEIL_DIV(INPUTS, STEP)
+#define STEPS CEIL_DIV(K, STEP)
 #define CHUNKS CEIL_DIV(STEPS, CHUNK)
 #define BLOCK_LINES (ITEMS / 32 / ACROSS * WARP_LINES)
 #define BLOCKS_ACROSS CEIL_DIV(PANELS, ACROSS *STRIPS)
-#define BLOCKS (CEIL_DIV(TILE_ROWS * LINES, BLOCK_LINES) * BLOCKS_ACROSS)
+#define BLOCKS (CEIL_DIV(TILE_ROWS * M, BLOCK_LINES) * BLOCKS_ACROSS)
 // In vectors of 16 bytes, and odd, which keeps neighbours in different banks.
 #define X_STRIDE (2 * CHUNK + 1)
 #define X_BUFFER(index) ((local uint4 *)SCRATCH + (index) * (BLOCK_LINES * X_STRIDE))
@@ -29,12 +29,12 @@ INLINE void OWN(fetch)(PARAMETERS, int first_line, int unit, int chunk, local ui
                        float4 *next) {
     const int k = chunk * CHUNK * STEP + X_PIECE * PIECE;
     FOR_EACH_PIECE(i) {
-        const uint line = min(first_line + X_LINE(i), ROWS * LINES - 1);
+        const uint line = min(first_line + X_LINE(i), ROWS * M - 1);
 #if COPIED_X
-        const int at = GATHERS ? OPERAND_AT(line, k, unit) : line % LINES * INPUTS + k;
+        const int at = GATHERS ? OPERAND_AT(line, k, unit) : line % M * K + k;
         copy_begin(buffer + X_LINE(i) * X_STRIDE + X_PIECE,
-                   (global const uint4 *)(IN(0, line / LINES) + at),
-                   (!GATHERS && INPUTS % (CHUNK * STEP) == 0) || OPERAND_HAS(line, k));
+                   (global const uint4 *)(IN(0, line / M) + at),
+                   (!GATHERS && K % (CHUNK * STEP) == 0) || OPERAND_HAS(line, k));
 #else
         next[i] = STEPS % CHUNK == 0 || k < DEPTH ? OPERAND_VECTOR(line, k, unit) : (float4)0;
 #endif
@@ -59,11 +59,9 @@ INLINE void OWN(store)(PARAMETERS, int first_line, int first_strip,
             const int unit = (first_strip + s) * 32 + (ITEM & 28);
             const float4 low = sums[s][0][m / 2], high = sums[s][1][m / 2];
             const float4 four = m % 2 ? (float4)(low.odd, high.odd) : (float4)(low.even, high.even);
-            const bool any_row = OUT_ON_CHIP && TILE_ROWS * LINES % BLOCK_LINES == 0;
-            if ((any_row || line < ROWS * LINES) &&
-                (UNITS % (ACROSS * STRIPS * 32) == 0 || unit < UNITS))
-                STORE_VECTOR(line / LINES, line % LINES * UNITS + unit, four,
-                             LANES_LEFT(UNITS, unit));
+            const bool any_row = OUT_ON_CHIP && TILE_ROWS * M % BLOCK_LINES == 0;
+            if ((any_row || line < ROWS * M) && (N % (ACROSS * STRIPS * 32) == 0 || unit < N))
+                STORE_VECTOR(line / M, line % M * N + unit, four, LANES_LEFT(N, unit));
         }
 }
 

@@ -1,26 +1,26 @@
-/* Planning and packing a product for Hopper's tensor cores. */
-#include "layers/product/product.h"
+/* Planning and packing a GEMM for Hopper's tensor cores. */
+#include "layers/gemm/gemm.h"
 
-#include "kernels/gpu_warpgroup.cl.h"
-#include "kernels/operand.cl.h"
+#include "layers/gemm/gpu_warpgroup.cl.h"
+#include "layers/gemm/operand.cl.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { WARPGROUP_SLABS = PRODUCT_KNOBS, WARPGROUP_CHUNK, WARPGROUP_STAGES, WARPGROUP_KEPT };
+enum { WARPGROUP_SLABS = GEMM_KNOBS, WARPGROUP_CHUNK, WARPGROUP_STAGES, WARPGROUP_KEPT };
 enum { WARPGROUP_ITEMS = 128, SLAB_LINES = 64, STEP = 16, PASS_WORDS = 8 };
 enum { MAX_SUMS = 128, MAX_WORDS = 64 }; /* of one item, in registers */
 
 /* The factors are instruction slots, of which a cycle has 128. */
-static void cost_warpgroup(const product_sizes *sizes, const nninfer_tile *tile, double blocks,
+static void cost_warpgroup(const gemm_sizes *sizes, const nninfer_tile *tile, double blocks,
                            nninfer_stage_plan *plan) {
     const int64_t *knobs = plan->knobs;
-    double steps = (double)knobs[PRODUCT_DEPTH] / STEP,
+    double steps = (double)knobs[GEMM_DEPTH] / STEP,
            chunks = steps / (double)knobs[WARPGROUP_CHUNK];
-    double panel = (double)knobs[PRODUCT_PANEL],
+    double panel = (double)knobs[GEMM_PANEL],
            lines = (double)knobs[WARPGROUP_SLABS] * tile->items / 2;
-    double passes = knobs[PRODUCT_HALF] ? steps : 2 * steps, w_bytes = passes * panel * 32;
-    double x_bytes = lines * (double)sizes->inputs * (tile->input_half ? 2 : 4);
+    double passes = knobs[GEMM_HALF] ? steps : 2 * steps, w_bytes = passes * panel * 32;
+    double x_bytes = lines * (double)sizes->k * (tile->input_half ? 2 : 4);
     double products = passes * lines * (panel + 8 * fmod(panel, 64) / 16);
     double copied = !knobs[WARPGROUP_KEPT] * w_bytes,
            moves = products / 2 + copied + (chunks > 1) * 2 * x_bytes;
@@ -40,27 +40,26 @@ static int64_t register_layout(int64_t slabs, int64_t width) { return width << 8
 
 static const char *plan_warpgroup(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                   nninfer_stage_plan *plan) {
-    product_sizes sizes = product_sizes_of(node);
-    if (!product_sums_suit(&sizes, 8))
-        return PRODUCT_TOO_LONG;
-    int64_t lines = tile->rows * sizes.lines, warpgroups = tile->items / WARPGROUP_ITEMS;
+    gemm_sizes sizes = gemm_sizes_of(node);
+    if (!gemm_sums_suit(&sizes, 8))
+        return GEMM_TOO_LONG;
+    int64_t lines = tile->rows * sizes.m, warpgroups = tile->items / WARPGROUP_ITEMS;
     if (warpgroups == 0 || (warpgroups > 1 && (warpgroups - 1) * SLAB_LINES >= lines))
         return "its warpgroups do not suit the tile";
-    int64_t widest = 64 << product_digit(&variant, 3);
-    if (widest > 64 && sizes.units <= widest / 2)
+    int64_t widest = 64 << gemm_digit(&variant, 3);
+    if (widest > 64 && sizes.n <= widest / 2)
         return "its panel is wider than the layer";
-    int64_t panels = nninfer_ceil_div(sizes.units, widest);
-    int64_t panel = nninfer_round_up(nninfer_ceil_div(sizes.units, panels), panels > 1 ? 64 : STEP);
+    int64_t panels = nninfer_ceil_div(sizes.n, widest);
+    int64_t panel = nninfer_round_up(nninfer_ceil_div(sizes.n, panels), panels > 1 ? 64 : STEP);
     int64_t slabs =
         nninfer_min(nninfer_ceil_div(lines, warpgroups * SLAB_LINES), MAX_SUMS / (widest / 2));
-    int64_t block_lines = warpgroups * slabs * SLAB_LINES,
-            steps = nninfer_ceil_div(sizes.inputs, STEP);
+    int64_t block_lines = warpgroups * slabs * SLAB_LINES, steps = nninfer_ceil_div(sizes.k, STEP);
     int64_t passes = tile->target->precision == NNINFER_PRECISION_F16 ? 1 : 2;
     int64_t x_size = tile->input_half ? 2 : 4;
 
-    int route = product_digit(&variant, 4); /* one chunk, or chunks of 2, 4 or 8 steps */
+    int route = gemm_digit(&variant, 4); /* one chunk, or chunks of 2, 4 or 8 steps */
     int64_t chunk = route ? 1 << route : steps, chunks = nninfer_ceil_div(steps, chunk);
-    int64_t stages = route ? 3 + product_digit(&variant, 3) : 1;
+    int64_t stages = route ? 3 + gemm_digit(&variant, 3) : 1;
     if (!route && variant)
         return "one chunk needs one buffer";
     if (stages > chunks)
@@ -70,11 +69,11 @@ static const char *plan_warpgroup(const nninfer_node *node, const nninfer_tile *
     int64_t words = 4 * slabs * chunk * passes;
     plan->registers = (int)(slabs * panel / 2 + (route ? 2 * words + 8 : words));
     const char *refusal =
-        words > MAX_WORDS ? "its chunk is too long" : product_refuse_groups(&sizes, tile, panel);
-    if (refusal || (refusal = product_refuse_registers(plan, tile)))
+        words > MAX_WORDS ? "its chunk is too long" : gemm_refuse_groups(&sizes, tile, panel);
+    if (refusal || (refusal = gemm_refuse_registers(plan, tile)))
         return refusal;
 
-    product_plan_panels(&sizes, tile, panel, chunks * chunk * STEP, panel, plan);
+    gemm_plan_panels(&sizes, tile, panel, chunks * chunk * STEP, panel, plan);
     plan->knobs[WARPGROUP_SLABS] = slabs;
     plan->knobs[WARPGROUP_CHUNK] = chunk;
     plan->knobs[WARPGROUP_STAGES] = stages;
@@ -84,8 +83,8 @@ static const char *plan_warpgroup(const nninfer_node *node, const nninfer_tile *
     int64_t blocks = nninfer_ceil_div(lines, block_lines) * panels;
     plan->parts = tile->alone ? blocks : 1;
     if (!tile->alone && lines <= block_lines) {
-        plan->input_registers = route || sizes.gathers ? 0 : register_layout(slabs, sizes.inputs);
-        plan->output_registers = panels > 1 ? 0 : register_layout(slabs, sizes.units);
+        plan->input_registers = route || sizes.gathers ? 0 : register_layout(slabs, sizes.k);
+        plan->output_registers = panels > 1 ? 0 : register_layout(slabs, sizes.n);
     }
     int64_t x_bytes = route ? block_lines * (chunk | 1) * STEP * x_size : 0;
     plan->scratch_floats =
@@ -101,18 +100,18 @@ static int64_t column_of(int64_t unit) {
 
 static void pack_warpgroup(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
                            void *packed) {
-    if (input != PRODUCT_WEIGHT) {
-        product_pack(node, plan, input, packed);
+    if (input != GEMM_WEIGHT) {
+        gemm_pack(node, plan, input, packed);
         return;
     }
-    product_sizes sizes = product_sizes_of(node);
-    int64_t panel = plan->knobs[PRODUCT_PANEL], steps = plan->knobs[PRODUCT_DEPTH] / STEP;
-    int64_t passes = plan->knobs[PRODUCT_HALF] ? 1 : 2, pass_words = panel * PASS_WORDS;
+    gemm_sizes sizes = gemm_sizes_of(node);
+    int64_t panel = plan->knobs[GEMM_PANEL], steps = plan->knobs[GEMM_DEPTH] / STEP;
+    int64_t passes = plan->knobs[GEMM_HALF] ? 1 : 2, pass_words = panel * PASS_WORDS;
     memset(packed, 0, (size_t)plan->packed_bytes[input]);
-    for (int64_t unit = 0; unit < sizes.units; unit++)
+    for (int64_t unit = 0; unit < sizes.n; unit++)
         for (int64_t step = 0; step < steps; step++) {
             uint32_t words[STEP];
-            product_round_weights(&sizes, unit, step * STEP, STEP, passes == 1, words);
+            gemm_round_weights(&sizes, unit, step * STEP, STEP, passes == 1, words);
             int64_t column = column_of(unit % panel);
             uint32_t *own = (uint32_t *)packed +
                             (unit / panel * steps + step) * passes * pass_words +
@@ -122,15 +121,15 @@ static void pack_warpgroup(const nninfer_node *node, const nninfer_stage_plan *p
         }
 }
 
-const nninfer_stage product_gpu_warpgroup = {
+const nninfer_stage gemm_gpu_warpgroup = {
     .name = "warpgroup",
     .source = gpu_warpgroup_cl,
     .library = operand_cl,
     .knobs = {"PANEL", "DEPTH", "HALF", "SLABS", "CHUNK", "STAGES", "KEPT"},
-    .layout_knobs = PRODUCT_LAYOUT_KNOBS,
+    .layout_knobs = GEMM_LAYOUT_KNOBS,
     .variants = 3 * 4 * 3,
     .plan = plan_warpgroup,
-    .define = product_define,
+    .define = gemm_define,
     .pack = pack_warpgroup,
     .units = NNINFER_UNIT_WARPGROUP,
 };
