@@ -61,6 +61,7 @@ static size_t reserve_constant(nn_writer *writer, nn_constant constant) {
         writer->text.failed = true;
         return 0;
     }
+    nn_use_argument(writer, (nn_argument){NN_ARG_WEIGHTS});
     constant.offset = kernel->weight_bytes;
     constants[kernel->constant_count++] = constant;
     kernel->constants = constants;
@@ -97,7 +98,8 @@ nn_access nn_access_value(nn_writer *writer, const nninfer_value *value, int64_t
     if (table < NN_MAX_TABLES) {
         nn_access access =
             access_to(storage->type, "global", alignment(writer, storage, line, false));
-        nn_format(access.pointer.text, sizeof access.pointer.text, "table%zu", table);
+        access.pointer =
+            nn_use_argument(writer, (nn_argument){NN_ARG_TABLE, table, .table = storage});
         return access;
     }
     if (storage->data)

@@ -115,7 +115,11 @@ static void write_branches(nn_writer *writer, const nn_crew *crew) {
 
 static void write_entry(nn_writer *writer, const nn_crew *crew) {
     nn_text *text = &writer->text;
-    nn_text_append(text, "\n#line 1 \"entry\"\nENTRY(" NN_KERNEL_NAME ") {\n    VARIABLES;\n");
+    nn_use_argument(writer, (nn_argument){NN_ARG_MAIL});
+    nn_use_argument(writer, (nn_argument){NN_ARG_BOARD});
+    nn_use_argument(writer, (nn_argument){NN_ARG_LAUNCH});
+    nn_write_entry_head(writer);
+    nn_text_append(text, "    VARIABLES;\n");
     nn_write_chip(writer);
     nn_text_append(text, "    arrive(board, leaving, fault);\n");
     write_branches(writer, crew);
@@ -130,6 +134,7 @@ static void write_header(nn_text *text, const nn_writer *writer, const nn_crew *
     nn_text_printf(
         text, "#define ECHO_NAME " NN_ECHO_NAME "\n#define ECHO_WORDS %d\n#define ECHO_ROUNDS %d\n",
         NN_ECHO_WORDS, NN_ECHO_ROUNDS);
+    nn_write_parameters(text, writer, "uint tag, local int *fault, ", "tag, fault, ");
     nn_write_prelude(text, writer);
     nn_text_printf(text, "%s\n", crew_cl);
 }

@@ -4,20 +4,11 @@
 #define WORD(bits, tag) upsample((uint)(tag), (uint)(bits))
 #define TAG_OF(word) ((uint)((word) >> 32))
 
-#define ENTRY(name) \
-    kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void name( \
-        global const uchar *restrict weights, volatile global ulong *mail, \
-        volatile global ulong *board, uint4 launch)
 #define VARIABLES \
     volatile local int leaving[1]; \
     local int fault[1]; \
-    const int4 call = 0; \
     const int tile_rows = 1; \
     uint tag = FIRST_TAG
-#define PARAMETERS \
-    global const uchar *weights, volatile global ulong *mail, volatile global ulong *board, \
-        uint tag, local int *fault, local uchar *chip, int tile_rows, int tile_part, int4 call
-#define ARGUMENTS weights, mail, board, tag, fault, chip, tile_rows, tile_part, call
 
 #define LAUNCH launch.x
 #define FIRST_TAG launch.y

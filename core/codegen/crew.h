@@ -47,8 +47,6 @@ static inline bool nn_region_faults(const nn_region *region) {
 #define NN_ECHO_NAME "echo_words"
 enum { NN_ECHO_WORDS = 64, NN_ECHO_ROUNDS = 32 };
 
-/* The kernel's arguments are the weights, the mail, the board, and a uint4 of the launch's number
- * (from 1), its first tag, the polls that a group may wait, and whether it serves only one call. */
 nninfer_status nn_crew_generate(nn_arena *arena, const nn_crew *crew, const nninfer_target *target,
                                 bool poison, nn_kernel *kernel);
 

@@ -1,7 +1,7 @@
 /* The function of a kernel that calls the stages, for one tile or for one after another. */
 #include "core/codegen/writer.h"
 
-#include "core/codegen/carried.cl.h"
+#include "core/codegen/inline_input.cl.h"
 
 #include <inttypes.h>
 
@@ -12,8 +12,12 @@ bool nn_passes_registers(const nn_region *region) {
     return any;
 }
 
-bool nn_is_carried(const nn_writer *writer, const nn_place *place) {
-    return writer->kernel->carried_words && place->port && !place->written;
+void nn_write_entry_head(nn_writer *writer) {
+    nn_text_append(&writer->text, "\n#line 1 \"entry\"\n"
+                                  "kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n"
+                                  "void " NN_KERNEL_NAME "(");
+    nn_signature_write(&writer->kernel->signature, NN_KERNEL_PARAMETERS, &writer->text);
+    nn_text_append(&writer->text, ") {\n");
 }
 
 /* False if the stages only read local memory, and so need no barriers between them. */
@@ -80,23 +84,27 @@ static void write_next_tile(nn_writer *writer) {
 void nn_write_entry(nn_writer *writer) {
     const nn_region *region = writer->region;
     nn_text *text = &writer->text;
-    size_t carried = writer->kernel->carried_words;
-    if (carried)
-        nn_text_printf(text, "\n#define CARRIED_WORDS %zu\n%s", carried, carried_cl);
-    nn_text_printf(text,
-                   "\n#line 1 \"entry\"\n"
-                   "kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n"
-                   "void " NN_KERNEL_NAME "(BUFFERS uint2 slice%s%s) {\n"
-                   "    uint first_row = (uint)get_group_id(0) / PARTS * TILE_ROWS;\n"
-                   "    const int tile_part = (uint)get_group_id(0) %% PARTS;\n"
-                   "    int tile_rows = min(slice.y - first_row, (uint)TILE_ROWS);\n",
-                   writer->kernel->takes_call ? ", int4 call" : "",
-                   carried ? ", const carried_input carried" : "");
+    for (size_t i = 0; i < region->place_count; i++) {
+        const nn_place *place = &region->places[i];
+        if (place->global)
+            nn_use_argument(writer,
+                            (nn_argument){place->port ? NN_ARG_PORT : NN_ARG_SCRATCH, i, place});
+    }
+    nn_use_argument(writer, (nn_argument){NN_ARG_SLICE});
+    size_t inline_words = writer->options.inline_words;
+    if (inline_words) {
+        nn_use_argument(writer, (nn_argument){NN_ARG_INLINE_INPUT, inline_words});
+        nn_text_printf(text, "\n#define INLINE_WORDS %zu\n%s", inline_words, inline_input_cl);
+    }
+    nn_write_entry_head(writer);
+    nn_text_append(text, "    uint first_row = (uint)get_group_id(0) / PARTS * TILE_ROWS;\n"
+                         "    const int tile_part = (uint)get_group_id(0) % PARTS;\n"
+                         "    int tile_rows = min(slice.y - first_row, (uint)TILE_ROWS);\n");
     nn_write_chip(writer);
     nn_write_holding(writer, 0, region->count);
     for (size_t i = 0; i < region->place_count; i++)
-        if (nn_is_carried(writer, &region->places[i]))
-            nn_text_printf(text, "    UNLOAD(carried, value%zu);\n", i);
+        if (inline_words && region->places[i].port && !region->places[i].written)
+            nn_text_printf(text, "    UNLOAD(inline_input, value%zu);\n", i);
     for (size_t i = 0; i < region->place_count; i++)
         if (region->places[i].global)
             nn_text_printf(text, "    value%zu += ((size_t)first_row%s) * %" PRId64 ";\n", i,

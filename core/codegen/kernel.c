@@ -157,8 +157,11 @@ void nn_write_step(nn_writer *writer, size_t index) {
     nninfer_define(macros, "SCRATCH", "((local float *)(chip + %" PRId64 "))",
                    choice->scratch_offset);
     if (choice->stage->fault) {
-        writer->kernel->faults = macros->uses_call = true;
-        nninfer_define(macros, "FAULT()", "atomic_max(fault, call.s0 + %zu)", index + 1);
+        if (!writer->sends) /* or else each group has its own */
+            nn_use_argument(writer, (nn_argument){NN_ARG_FAULT});
+        nn_argument first = {NN_ARG_FIRST_STEP, writer->region->first};
+        nninfer_define(macros, "FAULT()", "atomic_max(fault, %s + %zu)",
+                       nn_use_argument(writer, first).text, index + 1);
     }
     if (step->head)
         define_head(writer, step->head, choice);
@@ -166,32 +169,14 @@ void nn_write_step(nn_writer *writer, size_t index) {
     nn_end_macros(macros);
 }
 
-/* The buffers, each with a comma after it: as parameters with this qualifier, or else as arguments.
- */
-static void write_buffers(nn_text *text, const nn_writer *writer, const char *qualifier) {
-    const nn_region *region = writer->region;
-    for (size_t i = 0; i < region->place_count; i++) {
-        const nn_place *place = &region->places[i];
-        if (place->global && qualifier)
-            nn_text_printf(text, "global %s%s *%s",
-                           place->written || nn_is_carried(writer, place) ? "" : "const ",
-                           nn_cl_stored_type(nn_stored_type(place)),
-                           nn_is_carried(writer, place) ? "" : qualifier);
-        if (place->global)
-            nn_text_printf(text, "value%zu, ", i);
-    }
-    for (size_t i = 0; i < writer->kernel->table_count; i++) {
-        if (qualifier)
-            nn_text_printf(text, "global const %s *%s", nn_cl_type(writer->kernel->tables[i]->type),
-                           qualifier);
-        nn_text_printf(text, "table%zu, ", i);
-    }
-    if (writer->kernel->weight_bytes && qualifier)
-        nn_text_printf(text, "global const uchar *%s", qualifier);
-    if (writer->kernel->weight_bytes)
-        nn_text_append(text, "weights, ");
-    if (writer->kernel->faults)
-        nn_text_printf(text, "%sfault, ", qualifier ? "global int *" : "");
+void nn_write_parameters(nn_text *header, const nn_writer *writer, const char *parameters,
+                         const char *arguments) {
+    nn_text_append(header, "#define PARAMETERS ");
+    nn_signature_write(&writer->kernel->signature, NN_STAGE_PARAMETERS, header);
+    nn_text_printf(header, "%slocal uchar *chip, int tile_rows, int tile_part\n#define ARGUMENTS ",
+                   parameters);
+    nn_signature_write(&writer->kernel->signature, NN_STAGE_ARGUMENTS, header);
+    nn_text_printf(header, "%schip, tile_rows, tile_part\n", arguments);
 }
 
 /* A CPU's driver allocates local memory for each dispatch; this much is safe on any stack. */
@@ -222,23 +207,16 @@ static void write_header(nn_text *text, const nn_writer *writer) {
     const nn_region *region = writer->region;
     if (!writer->target->cooperative && region->local_bytes <= MAX_PRIVATE_BYTES)
         nn_text_append(text, "#define local private // one item shares with nobody\n");
-    nn_text_printf(text, "#define PARTS %" PRId64 "\n#define BUFFERS ", region->parts);
-    write_buffers(text, writer, "restrict ");
-    nn_text_append(text, "\n#define PARAMETERS ");
-    write_buffers(text, writer, ""); /* Oclgrind cannot run an inlined `restrict` */
-    bool call = writer->kernel->takes_call;
-    nn_text_append(text, nn_passes_registers(region) ? "uint4 *REGISTERS, " : "");
-    nn_text_printf(text, "local uchar *chip, int tile_rows, int tile_part%s\n#define ARGUMENTS ",
-                   call ? ", int4 call" : "");
-    write_buffers(text, writer, NULL);
-    nn_text_append(text, nn_passes_registers(region) ? "REGISTERS, " : "");
-    nn_text_printf(text, "chip, tile_rows, tile_part%s\n", call ? ", call" : "");
+    nn_text_printf(text, "#define PARTS %" PRId64 "\n", region->parts);
+    bool registers = nn_passes_registers(region);
+    nn_write_parameters(text, writer, registers ? "uint4 *REGISTERS, " : "",
+                        registers ? "REGISTERS, " : "");
     nn_write_prelude(text, writer);
 }
 
 void nn_begin_kernel(nn_writer *writer) {
     *writer->kernel = (nn_kernel){0};
-    writer->macros.text = &writer->text;
+    writer->macros = (nninfer_macros){.text = &writer->text, .writer = writer};
     writer->text.failed = write_libraries(writer) != NNINFER_OK;
 }
 
@@ -263,13 +241,7 @@ nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
     nn_begin_kernel(&writer);
     for (size_t i = 0; i < region->count; i++)
         nn_write_step(&writer, i);
-    kernel->carried_words = options.carried_words;
-    kernel->takes_call = writer.macros.uses_call;
     nn_write_entry(&writer);
-
-    kernel->buffer_count = kernel->table_count + (kernel->weight_bytes > 0) + kernel->faults;
-    for (size_t i = 0; i < region->place_count; i++)
-        kernel->buffer_count += region->places[i].global;
 
     nn_text header = {0};
     write_header(&header, &writer);

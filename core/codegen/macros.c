@@ -37,13 +37,13 @@ void nninfer_define_offset(nninfer_macros *macros, const char *name, const nninf
     nn_text_append(macros->text, ")\n");
 }
 
+/* The one place where source comes to read a run-time size. Each is the padding of a length. */
 static nninfer_short_text size_text(nninfer_macros *macros, const nninfer_value *value, int axis) {
     nninfer_short_text size = {""};
     int length = nn_value_of(value)->padded_by[axis];
-    macros->uses_call |= length > 0;
     if (length)
-        nn_format(size.text, sizeof size.text, "(%" PRId64 " - call.s%d)", value->shape.dims[axis],
-                  length);
+        nn_format(size.text, sizeof size.text, "(%" PRId64 " - %s)", value->shape.dims[axis],
+                  nn_use_argument(macros->writer, (nn_argument){NN_ARG_SIZE, length - 1}).text);
     else
         nn_format(size.text, sizeof size.text, "%" PRId64, value->shape.dims[axis]);
     return size;
@@ -73,15 +73,6 @@ void nn_end_macros(nninfer_macros *macros) {
     nn_text_append(macros->text, nn_text_string(&macros->undefines));
     macros->text->failed |= macros->undefines.failed;
     nn_text_free(&macros->undefines);
-}
-
-const char *nn_cl_type(nninfer_type type) {
-    static const char *const names[] = {"float", "long", "int", "uchar", "float"};
-    return names[type];
-}
-
-const char *nn_cl_stored_type(nninfer_type type) {
-    return type == NNINFER_FLOAT16 ? "ushort" : nn_cl_type(type);
 }
 
 nninfer_short_text nn_literal(nninfer_type type, const void *data) {

@@ -4,14 +4,15 @@
 
 #include "core/base/text.h"
 #include "core/codegen/kernel.h"
+#include "core/codegen/types.h"
 
 struct nninfer_macros {
     nn_text *text;
     nn_text undefines;
-    bool uses_call; /* one of them reads the kernel's argument `call` */
+    struct nn_writer *writer;
 };
 
-typedef struct {
+typedef struct nn_writer {
     nn_arena *arena;
     const nn_region *region;
     const nninfer_target *target;
@@ -23,28 +24,36 @@ typedef struct {
     bool sends;            /* results leave through the macro SEND + their place's index */
 } nn_writer;
 
+/* Gives the kernel this argument, if it does not have it yet, and returns its name. */
+static inline nninfer_short_text nn_use_argument(nn_writer *writer, nn_argument argument) {
+    nninfer_short_text name = nn_signature_add(writer->arena, &writer->kernel->signature, argument);
+    writer->text.failed |= !*name.text;
+    return name;
+}
+
 /* kernel.c: the pieces of a kernel. Its header comes last, since the steps decide which buffers
  * there are; ending frees it, and the writer's text. */
 void nn_begin_kernel(nn_writer *writer);
 void nn_write_step(nn_writer *writer, size_t index);
 void nn_write_prelude(nn_text *header, const nn_writer *writer);
+/* Defines PARAMETERS and ARGUMENTS: the signature's, then these, then those of a tile. */
+void nn_write_parameters(nn_text *header, const nn_writer *writer, const char *parameters,
+                         const char *arguments);
 nninfer_status nn_end_kernel(nn_writer *writer, nn_text *header);
 
 /* entry.c: a region's own entry function, and the pieces of it that a crew's has too. */
 void nn_write_entry(nn_writer *writer);
+void nn_write_entry_head(nn_writer *writer);
 void nn_write_chip(nn_writer *writer);
 void nn_write_holding(nn_writer *writer, size_t first, size_t count);
 void nn_write_calls(nn_writer *writer, size_t first, size_t count);
 bool nn_passes_registers(const nn_region *region);
-bool nn_is_carried(const nn_writer *writer, const nn_place *place);
 
 /* macros.c */
 void nn_end_macros(nninfer_macros *macros);
 nninfer_short_text nn_literal(nninfer_type type, const void *data);
 nninfer_short_text nn_setting_literal(const nninfer_attribute *attribute,
                                       const nninfer_setting *setting);
-const char *nn_cl_type(nninfer_type type);        /* to compute with */
-const char *nn_cl_stored_type(nninfer_type type); /* to point to */
 
 /* access.c: how source reaches a value. */
 typedef struct {

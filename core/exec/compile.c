@@ -162,14 +162,6 @@ static nninfer_status load_table(nn_engine *engine, nn_candidate *candidate,
     return NNINFER_OK;
 }
 
-nninfer_status nn_bind_constants(const nn_dispatch *dispatch, cl_kernel kernel, size_t *argument) {
-    for (size_t i = 0; i < dispatch->kernel.table_count; i++)
-        NN_TRY(nn_launcher_set(kernel, (*argument)++, sizeof(cl_mem), &dispatch->tables[i]));
-    return dispatch->weights
-               ? nn_launcher_set(kernel, (*argument)++, sizeof(cl_mem), &dispatch->weights)
-               : NNINFER_OK;
-}
-
 /* The source is kept once, however many regions and plans have it. */
 static nninfer_status generate(nn_engine *engine, nn_candidate *candidate, const nn_plan *plan,
                                size_t index, nn_kernel *kernel, struct nn_shared **shared) {
@@ -177,7 +169,7 @@ static nninfer_status generate(nn_engine *engine, nn_candidate *candidate, const
     nn_kernel_options options = {.matrix_unit = candidate->units.warp,
                                  .warpgroup_unit = candidate->units.warpgroup,
                                  .poison = engine->overrides.guard,
-                                 .carried_words = index ? 0 : nn_carried_words(plan)};
+                                 .inline_words = index ? 0 : nn_inline_words(plan)};
     nninfer_status status = nn_kernel_generate(&work, &plan->regions[index],
                                                &plan->request.limits.target, options, kernel);
     if (status == NNINFER_OK) {
@@ -185,7 +177,11 @@ static nninfer_status generate(nn_engine *engine, nn_candidate *candidate, const
         kernel->source = *shared ? (*shared)->key : NULL;
         kernel->constants = nn_arena_copy(&engine->arena, kernel->constants, kernel->constant_count,
                                           sizeof(nn_constant));
-        status = *shared && kernel->constants ? NNINFER_OK : NNINFER_ERROR_MEMORY;
+        nn_signature *signature = &kernel->signature;
+        signature->arguments = nn_arena_copy(&engine->arena, signature->arguments, signature->count,
+                                             sizeof(nn_argument));
+        status = *shared && kernel->constants && signature->arguments ? NNINFER_OK
+                                                                      : NNINFER_ERROR_MEMORY;
     }
     nn_arena_free(&work);
     return status;
@@ -211,10 +207,10 @@ static nninfer_status compile_region(nn_engine *engine, nn_candidate *candidate,
     NN_TRY(load_weights(engine, candidate, dispatch));
     dispatch->program = shared->program;
     if (!shared->launches)
-        NN_TRY(nn_first_launch(&candidate->context, region, dispatch, &shared->facts,
+        NN_TRY(nn_first_launch(&candidate->context, plan, region, dispatch, &shared->facts,
                                &shared->launches));
     dispatch->facts = shared->facts;
-    compiled->faults |= dispatch->kernel.faults;
+    compiled->faults |= (dispatch->kernel.signature.kinds & NN_ARG_FAULT) != 0;
     return check_limits(engine, candidate, region, shared);
 }
 

@@ -81,20 +81,21 @@ static nninfer_status build(nn_engine *engine, const nn_candidate *candidate,
                             const nn_listener *listener, nn_built_crew *crew) {
     crew->context = &candidate->context;
     NN_TRY(nn_crew_generate(&engine->arena, &crew->plan, &candidate->limits.target,
-                            engine->overrides.guard, &crew->kernel));
+                            engine->overrides.guard, &crew->built.kernel));
     nninfer_event event = {.kind = NNINFER_EVENT_COMPILE,
                            .name = engine->model->graph.layers[engine->steps.steps->layer].name,
                            .count = 1};
-    NN_TRY(nn_program_obtain(crew->context, crew->kernel.source, listener, event, &crew->program));
-    return nn_send_weights(crew->context, &crew->kernel, &crew->weights);
+    NN_TRY(nn_program_obtain(crew->context, crew->built.kernel.source, listener, event,
+                             &crew->built.program));
+    return nn_send_weights(crew->context, &crew->built.kernel, &crew->built.weights);
 }
 
 void nn_residence_release(nn_residence *residence) {
     if (!residence)
         return;
-    nn_program_release(residence->crew.program);
-    residence->crew.program = NULL;
-    nn_buffer_release(&residence->crew.weights);
+    nn_program_release(residence->crew.built.program);
+    residence->crew.built.program = NULL;
+    nn_buffer_release(&residence->crew.built.weights);
 }
 
 static nninfer_status settle(nn_engine *engine, const nn_compiled *rival,

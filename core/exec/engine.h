@@ -124,24 +124,17 @@ nninfer_status nn_engine_plan(nn_engine *engine, nn_candidate *only, int64_t row
 nninfer_status nn_compile(nn_engine *engine, nn_candidate *candidate, const nn_listener *listener,
                           nn_compiled *compiled);
 
-/* compile.c: sets a kernel's tables and weights, from `*argument` on, and moves that past them. */
-nninfer_status nn_bind_constants(const nn_dispatch *dispatch, cl_kernel kernel, size_t *argument);
-
 /* compile.c: a buffer of the kernel's packed weights, even if it has none. */
 nninfer_status nn_send_weights(const nn_context *context, const nn_kernel *kernel, cl_mem *weights);
 
 /* first_launch.c: describes a built kernel and runs one group of it. That it does not launch is an
  * error unless the facts give the reason: too much local memory, or too large a group. */
-nninfer_status nn_first_launch(const nn_context *context, const nn_region *region,
-                               const nn_dispatch *dispatch, nn_kernel_facts *facts, bool *launches);
+nninfer_status nn_first_launch(const nn_context *context, const nn_plan *plan,
+                               const nn_region *region, const nn_dispatch *dispatch,
+                               nn_kernel_facts *facts, bool *launches);
 
 /* transfer.c: the size of the input, if the first dispatch is to take it as an argument; else 0. */
-size_t nn_carried_words(const nn_plan *plan);
-
-/* transfer.c: sets that argument, if the kernel has it. With no bytes, the kernel reads the
- * input's buffer. */
-nninfer_status nn_carry(const nn_kernel *kernel, cl_kernel launcher, const void *input,
-                        size_t bytes);
+size_t nn_inline_words(const nn_plan *plan);
 
 /* transfer.c: decides how host data reaches a built plan. Without this it gets no host memory. */
 void nn_choose_transfer(const nn_engine *engine, nn_compiled *compiled);

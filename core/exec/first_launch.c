@@ -3,52 +3,59 @@
  * and runs larger ones. */
 #include "core/base/error.h"
 #include "core/device/signals.h"
-#include "core/exec/engine.h"
+#include "core/exec/bind.h"
 
-static nninfer_status bind_zeros(const nn_context *context, nn_queue *queue, cl_kernel kernel,
-                                 size_t bytes, cl_mem *buffers, size_t index) {
-    NN_TRY(nn_buffer_create(context, bytes, &buffers[index]));
-    NN_TRY(nn_buffer_fill(queue, buffers[index], bytes, 0));
-    return nn_launcher_set(kernel, index, sizeof(cl_mem), &buffers[index]);
+#include <stdlib.h>
+
+static nninfer_status make_zeros(const nn_context *context, nn_queue *queue, size_t bytes,
+                                 cl_mem *buffer) {
+    NN_TRY(nn_buffer_create(context, bytes, buffer));
+    return nn_buffer_fill(queue, *buffer, bytes, 0);
 }
 
-static nninfer_status launch(const nn_context *context, nn_queue *queue, const nn_region *region,
-                             const nn_dispatch *dispatch, cl_kernel kernel, cl_mem *buffers) {
-    size_t argument = 0;
-    for (const nn_place *place = region->places; place < region->places + region->place_count;
-         place++)
-        if (place->global)
-            NN_TRY(bind_zeros(context, queue, kernel, nn_value_bytes(&place->value->base), buffers,
-                              argument++));
-    NN_TRY(nn_bind_constants(dispatch, kernel, &argument));
-    if (dispatch->kernel.faults)
-        NN_TRY(bind_zeros(context, queue, kernel, sizeof(cl_int), buffers, argument++));
-    NN_TRY(nn_launcher_set(kernel, argument, sizeof(cl_uint2), &(cl_uint2){{0, 1}}));
-    if (dispatch->kernel.takes_call)
-        NN_TRY(nn_launcher_set(kernel, argument + 1, sizeof(cl_int4), &(cl_int4){{0}}));
-    NN_TRY(nn_carry(&dispatch->kernel, kernel, NULL, 0));
+/* `buffers` has room for the plan's, and then one for faults. */
+static nninfer_status launch(const nn_context *context, nn_queue *queue, const nn_plan *plan,
+                             const nn_region *region, const nn_dispatch *dispatch, cl_kernel kernel,
+                             cl_mem *buffers) {
+    for (size_t i = 0; i < region->place_count; i++) {
+        size_t buffer = plan->buffer_of[region->places[i].value->id];
+        if (region->places[i].global && !buffers[buffer])
+            NN_TRY(make_zeros(context, queue, plan->row_bytes[buffer], &buffers[buffer]));
+    }
+    if (dispatch->kernel.signature.kinds & NN_ARG_FAULT)
+        NN_TRY(make_zeros(context, queue, sizeof(cl_int), &buffers[plan->buffer_count]));
+    nn_bindings bindings = {.buffer_of = plan->buffer_of,
+                            .ports = buffers,
+                            .scratch = buffers,
+                            .fault = buffers[plan->buffer_count],
+                            .slice = {{0, 1}},
+                            .sizes = plan->request.steps->full_sizes};
+    NN_TRY(nn_bind(kernel, dispatch, NN_ALL_ARGS, &bindings));
     return nn_launch(queue, kernel, 1, (size_t)region->items);
 }
 
-nninfer_status nn_first_launch(const nn_context *context, const nn_region *region,
-                               const nn_dispatch *dispatch, nn_kernel_facts *facts,
-                               bool *launches) {
+nninfer_status nn_first_launch(const nn_context *context, const nn_plan *plan,
+                               const nn_region *region, const nn_dispatch *dispatch,
+                               nn_kernel_facts *facts, bool *launches) {
     cl_kernel kernel = NULL;
-    cl_mem buffers[NN_MAX_ARGUMENTS] = {0};
     NN_TRY(nn_launcher_create(dispatch->program, NN_KERNEL_NAME, &kernel));
-    nninfer_status status = nn_launcher_facts(context, kernel, facts);
+    cl_mem *buffers = calloc(plan->buffer_count + 1, sizeof(cl_mem));
+    nninfer_status status =
+        buffers ? nn_launcher_facts(context, kernel, facts) : NN_OUT_OF_MEMORY();
     if (status == NNINFER_OK && facts->local_bytes <= nn_local_limit(context)) {
         nn_queue queue = {context->queue};
         nn_signals signals;
         nn_signals_guard(&signals);
-        status = nn_queue_end(&queue, launch(context, &queue, region, dispatch, kernel, buffers));
+        status =
+            nn_queue_end(&queue, launch(context, &queue, plan, region, dispatch, kernel, buffers));
         nn_signals_restore(&signals);
         *launches = status == NNINFER_OK;
         if (facts->group_limit < (size_t)region->items)
             status = NNINFER_OK;
     }
     nn_launcher_release(kernel);
-    for (size_t i = 0; i < dispatch->kernel.buffer_count; i++)
+    for (size_t i = 0; buffers && i <= plan->buffer_count; i++)
         nn_buffer_release(&buffers[i]);
+    free(buffers);
     return status;
 }

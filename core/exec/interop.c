@@ -71,7 +71,7 @@ static nninfer_status copy_corners(const nninfer_session *session, nn_lane *lane
 static nninfer_status launch_padded(const nninfer_session *session, nn_lane *lane, size_t first_row,
                                     size_t rows) {
     const nn_steps *steps = &session->engine->steps;
-    NN_TRY(nn_lane_pad(lane, session->sizing->padding));
+    nn_lane_set_sizes(lane, nn_sizing_values(session->sizing));
     NN_TRY(copy_corners(session, lane, 0, steps->input_count, first_row, rows));
     NN_TRY(nn_lane_launch(lane, false, 0, rows));
     return copy_corners(session, lane, steps->input_count, steps->port_count, first_row, rows);
@@ -82,8 +82,8 @@ static nninfer_status enqueue_slices(nninfer_session *session, nn_lane *lane, si
     size_t slice_rows =
         padded ? lane->compiled->host_rows : (size_t)lane->compiled->plan.request.rows;
     NN_TRY(nn_lane_reserve(lane, slice_rows));
-    NN_TRY(nn_lane_bind(lane, padded ? lane->buffers : session->buffers));
-    NN_TRY(nn_carry(&lane->compiled->dispatches->kernel, lane->kernels[0], NULL, 0));
+    nn_lane_bind(lane, padded ? lane->buffers : session->buffers);
+    NN_TRY(nn_lane_set_inline_input(lane, NULL, 0));
     lane->enqueued = true;
     for (size_t row = 0; row < rows; row += slice_rows) {
         size_t count = rows - row < slice_rows ? rows - row : slice_rows;

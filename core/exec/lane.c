@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-static const nn_padding UNSET_PADDING = {{-1}};
-
 /* Until the fault buffer has been read back, it may hold anything, and a launch must clear it. */
 enum { UNKNOWN_STEP = -1 };
 
@@ -28,7 +26,7 @@ nninfer_status nn_lane_reserve(nn_lane *lane, size_t rows) {
     if (rows <= lane->capacity)
         return NNINFER_OK;
     lane->capacity = 0;
-    lane->bound = NULL;
+    lane->stale |= NN_ARG_SCRATCH;
     NN_TRY(create_buffers(lane, port_count(lane), lane->compiled->plan.buffer_count, rows));
     lane->capacity = rows;
     return NNINFER_OK;
@@ -49,19 +47,18 @@ static nninfer_status create_ports(nn_lane *lane) {
     return NNINFER_OK;
 }
 
-nninfer_status nn_lane_pad(nn_lane *lane, nn_padding padding) {
-    if (!memcmp(&padding, &lane->padding, sizeof padding))
-        return NNINFER_OK;
-    const nn_plan *plan = &lane->compiled->plan;
-    lane->padding = UNSET_PADDING;
-    for (size_t i = 0; i < plan->region_count; i++) {
-        const nn_kernel *kernel = &lane->compiled->dispatches[i].kernel;
-        cl_int4 call = {{(cl_int)plan->regions[i].first, padding.of[0], padding.of[1]}};
-        if (kernel->takes_call)
-            NN_TRY(nn_launcher_set(lane->kernels[i], kernel->buffer_count + 1, sizeof call, &call));
+void nn_lane_set_sizes(nn_lane *lane, const int32_t *sizes) {
+    for (size_t i = 0; i < lane->compiled->plan.request.steps->size_count; i++) {
+        lane->stale |= lane->sizes[i] != sizes[i] ? NN_ARG_SIZE : 0;
+        lane->sizes[i] = sizes[i];
     }
-    lane->padding = padding;
-    return NNINFER_OK;
+}
+
+nninfer_status nn_lane_set_inline_input(nn_lane *lane, const void *input, size_t bytes) {
+    lane->bindings.inline_input = input;
+    lane->bindings.inline_bytes = bytes;
+    return nn_bind(lane->kernels[0], lane->compiled->dispatches, NN_ARG_INLINE_INPUT,
+                   &lane->bindings);
 }
 
 nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *compiled,
@@ -71,8 +68,10 @@ nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *c
                       .events = NN_NEW(arena, cl_event, plan->region_count),
                       .buffers = NN_NEW(arena, cl_mem, plan->buffer_count),
                       .hosts = NN_NEW(arena, nn_host_buffer, plan->request.steps->port_count),
+                      .sizes = NN_NEW(arena, int32_t, plan->request.steps->size_count),
+                      .stale = NN_ALL_ARGS & ~(unsigned)NN_ARG_INLINE_INPUT,
                       .guard_bytes = guard ? NN_GUARD_BYTES : 0};
-    if (!lane->kernels || !lane->events || !lane->buffers || !lane->hosts)
+    if (!lane->sizes || !lane->kernels || !lane->events || !lane->buffers || !lane->hosts)
         return NNINFER_ERROR_MEMORY;
     lane->compiled = compiled;
     lane->shared = queue != NULL;
@@ -81,12 +80,16 @@ nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *c
     for (size_t i = 0; i < plan->region_count; i++)
         NN_TRY(
             nn_launcher_create(compiled->dispatches[i].program, NN_KERNEL_NAME, &lane->kernels[i]));
-    lane->padding = UNSET_PADDING;
-    NN_TRY(nn_lane_pad(lane, (nn_padding){0}));
-    NN_TRY(nn_carry(&compiled->dispatches->kernel, lane->kernels[0], NULL, 0));
     if (compiled->faults)
         NN_TRY(nn_buffer_create(compiled->context, sizeof lane->fault_step, &lane->fault));
     lane->fault_step = UNKNOWN_STEP;
+    lane->bindings = (nn_bindings){.buffer_of = plan->buffer_of,
+                                   .ports = lane->buffers,
+                                   .scratch = lane->buffers,
+                                   .fault = lane->fault,
+                                   .sizes = lane->sizes};
+    nn_lane_set_sizes(lane, plan->request.steps->full_sizes);
+    NN_TRY(nn_lane_set_inline_input(lane, NULL, 0));
     NN_TRY(create_ports(lane));
     return nn_lane_reserve(lane, compiled->host_rows);
 }
@@ -136,59 +139,37 @@ size_t nn_lane_alignment(const nn_lane *lane, size_t port) {
                : nn_type_size(request->steps->ports[port]->base.type);
 }
 
-static nninfer_status bind_region(nn_lane *lane, size_t index, const cl_mem *ports) {
-    const nn_plan *plan = &lane->compiled->plan;
-    const nn_region *region = &plan->regions[index];
-    const nn_dispatch *dispatch = &lane->compiled->dispatches[index];
-    cl_kernel kernel = lane->kernels[index];
-    size_t argument = 0;
-    for (size_t i = 0; i < region->place_count; i++) {
-        if (!region->places[i].global)
-            continue;
-        size_t buffer = plan->buffer_of[region->places[i].value->id];
-        NN_TRY(nn_launcher_set(kernel, argument++, sizeof(cl_mem),
-                               region->places[i].port ? &ports[buffer] : &lane->buffers[buffer]));
-    }
-    NN_TRY(nn_bind_constants(dispatch, kernel, &argument));
-    return dispatch->kernel.faults ? nn_launcher_set(kernel, argument, sizeof(cl_mem), &lane->fault)
-                                   : NNINFER_OK;
+/* Only the lane's own buffers, unless they wrap the caller's memory, are the same as last time. */
+void nn_lane_bind(nn_lane *lane, const cl_mem *ports) {
+    if (ports != lane->bindings.ports || ports != lane->buffers ||
+        lane->compiled->output_transfer == NN_IN_PLACE)
+        lane->stale |= NN_ARG_PORT;
+    lane->bindings.ports = ports;
 }
 
-nninfer_status nn_lane_bind(nn_lane *lane, const cl_mem *ports) {
-    if (ports == lane->bound)
-        return NNINFER_OK;
-    lane->bound = NULL;
-    for (size_t i = 0; i < lane->compiled->plan.region_count; i++)
-        NN_TRY(bind_region(lane, i, ports));
-    if (ports == lane->buffers && lane->compiled->output_transfer != NN_IN_PLACE)
-        lane->bound = ports;
-    return NNINFER_OK;
-}
-
-static nninfer_status set_slice(nn_lane *lane, cl_uint2 slice) {
-    if (slice.s[0] == lane->slice.s[0] && slice.s[1] == lane->slice.s[1])
-        return NNINFER_OK;
-    lane->slice = (cl_uint2){{0, 0}};
-    for (size_t i = 0; i < lane->compiled->plan.region_count; i++)
-        NN_TRY(nn_launcher_set(lane->kernels[i], lane->compiled->dispatches[i].kernel.buffer_count,
-                               sizeof slice, &slice));
-    lane->slice = slice;
-    return NNINFER_OK;
+static void set_slice(nn_lane *lane, cl_uint2 slice) {
+    if (slice.s[0] != lane->bindings.slice.s[0] || slice.s[1] != lane->bindings.slice.s[1])
+        lane->stale |= NN_ARG_SLICE;
+    lane->bindings.slice = slice;
 }
 
 nninfer_status nn_lane_launch(nn_lane *lane, bool profiling, size_t first_row, size_t rows) {
     const nn_plan *plan = &lane->compiled->plan;
     nn_queue *queue = &lane->queues[profiling];
-    NN_TRY(set_slice(lane, (cl_uint2){{(cl_uint)first_row, (cl_uint)rows}}));
+    set_slice(lane, (cl_uint2){{(cl_uint)first_row, (cl_uint)rows}});
     if (lane->fault && lane->fault_step)
         NN_TRY(nn_buffer_fill(queue, lane->fault, sizeof lane->fault_step, 0));
     lane->fault_step = UNKNOWN_STEP;
     for (size_t i = 0; i < plan->region_count; i++) {
+        if (lane->stale)
+            NN_TRY(nn_bind(lane->kernels[i], &lane->compiled->dispatches[i], lane->stale,
+                           &lane->bindings));
         NN_TRY(nn_launch(queue, lane->kernels[i], nn_region_groups(&plan->regions[i], rows),
                          (size_t)plan->regions[i].items));
         if (profiling)
             NN_TRY(nn_queue_last(queue, &lane->events[i]));
     }
+    lane->stale = 0;
     return lane->fault
                ? nn_buffer_read(queue, lane->fault, 0, sizeof lane->fault_step, &lane->fault_step)
                : NNINFER_OK;

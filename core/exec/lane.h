@@ -3,7 +3,7 @@
 #ifndef NN_EXEC_LANE_H
 #define NN_EXEC_LANE_H
 
-#include "core/exec/engine.h"
+#include "core/exec/bind.h"
 
 typedef struct {
     const nn_compiled *compiled;
@@ -12,9 +12,9 @@ typedef struct {
     cl_event *events;      /* by region, while a profiled slice is under way */
     cl_mem *buffers;       /* by the plan's number; the ports' only if staged or in use */
     nn_host_buffer *hosts; /* by port, unless the caller's memory is used in place */
-    const cl_mem *bound;   /* the ports that the kernels point to, if they are the lane's own */
-    cl_uint2 slice;        /* the kernels' argument, as it was last set */
-    nn_padding padding;    /* likewise */
+    nn_bindings bindings;  /* the kernels' arguments, as they were last set */
+    int32_t *sizes;        /* which it points to */
+    unsigned stale;        /* the kinds of argument that must be set before the next launch */
     cl_mem fault;
     cl_int fault_step;
     size_t capacity, guard_bytes; /* rows of scratch; bytes after each buffer */
@@ -35,8 +35,12 @@ nninfer_status nn_lane_reserve(nn_lane *lane, size_t rows);
 
 nninfer_status nn_lane_queue(nn_lane *lane, bool profiling, nn_queue **queue);
 
-/* Tells the kernels how much padding the slices to come have. At first there is none. */
-nninfer_status nn_lane_pad(nn_lane *lane, nn_padding padding);
+/* Gives the slices to come these run-time sizes. At first they are the full ones. */
+void nn_lane_set_sizes(nn_lane *lane, const int32_t *sizes);
+
+/* Gives the first kernel its input as an argument, if it takes that. With no bytes, it reads the
+ * input's buffer. */
+nninfer_status nn_lane_set_inline_input(nn_lane *lane, const void *input, size_t bytes);
 
 /* Settles whether the commands to come on the plain queue get events. One costs NVIDIA's driver
  * about as much as its dispatch. There a command can fail only for want of memory, behind an event
@@ -50,7 +54,7 @@ static inline void nn_lane_watch(nn_lane *lane) {
 size_t nn_lane_alignment(const nn_lane *lane, size_t port);
 
 /* Points the kernels at these buffers for the ports. */
-nninfer_status nn_lane_bind(nn_lane *lane, const cl_mem *ports);
+void nn_lane_bind(nn_lane *lane, const cl_mem *ports);
 
 /* Enqueues every dispatch, for rows that start at `first_row` of the ports' buffers. */
 nninfer_status nn_lane_launch(nn_lane *lane, bool profiling, size_t first_row, size_t rows);

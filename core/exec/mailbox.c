@@ -148,8 +148,8 @@ static bool await_words(nn_mailbox *box, const nn_word *words, int64_t count, ui
 
 static nninfer_status launch(nn_mailbox *box, uint32_t polls, bool stays) {
     const nn_built_crew *crew = box->crew;
-    cl_uint4 arguments = {{box->launches + 1, box->tag, polls, !stays}};
-    NN_TRY(nn_launcher_set(box->kernel, 3, sizeof arguments, &arguments));
+    nn_bindings bindings = {.launch = {{box->launches + 1, box->tag, polls, !stays}}};
+    NN_TRY(nn_bind(box->kernel, &crew->built, NN_ARG_LAUNCH, &bindings));
     nn_event_release(&box->end);
     NN_TRY(
         nn_launch(&box->queue, box->kernel, (size_t)crew->plan.groups, (size_t)crew->plan.items));
@@ -249,10 +249,10 @@ nninfer_status nn_mailbox_open(nn_mailbox *box, const nn_built_crew *crew, bool 
     NN_TRY(nn_host_buffer_mapped(crew->context, mail_bytes, &box->mail));
     NN_TRY(nn_buffer_create(crew->context, board_bytes, &box->board));
     NN_TRY(reset(box));
-    NN_TRY(nn_launcher_create(crew->program, NN_KERNEL_NAME, &box->kernel));
-    const cl_mem buffers[] = {crew->weights, box->mail.buffer, box->board};
-    for (size_t i = 0; i < sizeof buffers / sizeof(cl_mem); i++)
-        NN_TRY(nn_launcher_set(box->kernel, i, sizeof(cl_mem), &buffers[i]));
+    NN_TRY(nn_launcher_create(crew->built.program, NN_KERNEL_NAME, &box->kernel));
+    nn_bindings bindings = {
+        .mail = box->mail.buffer, .board = box->board, .sizes = crew->steps->full_sizes};
+    NN_TRY(nn_bind(box->kernel, &crew->built, NN_ALL_ARGS, &bindings));
     uint64_t ns = 0;
     int64_t found = 0;
     nn_signals signals;

@@ -3,8 +3,7 @@
 #define NN_EXEC_MAILBOX_H
 
 #include "core/codegen/crew.h"
-#include "core/device/device.h"
-#include "core/plan/steps.h"
+#include "core/exec/bind.h"
 
 #include <stdatomic.h>
 
@@ -29,10 +28,8 @@ static inline void nn_put(nn_word *at, uint32_t bits, uint32_t tag) {
 typedef struct {
     nn_crew plan;
     const nn_steps *steps;
-    nn_kernel kernel;
     const nn_context *context;
-    cl_program program;
-    cl_mem weights;
+    nn_dispatch built;
     uint32_t idle_polls; /* that take NN_IDLE_NS: kernels have no clock */
     bool stays;          /* else a launch serves one call */
 } nn_built_crew;

@@ -56,8 +56,8 @@ static nninfer_status start_slice(const nn_runner *runner, nn_lane *lane, const 
         NN_TRY(nn_guard_arm(lane, queue));
     NN_TRY(nn_transfer_begin(lane, queue, call, runner->polls && !profiling));
     if (call->sizing)
-        NN_TRY(nn_lane_pad(lane, call->sizing->padding));
-    NN_TRY(nn_lane_bind(lane, lane->buffers));
+        nn_lane_set_sizes(lane, nn_sizing_values(call->sizing));
+    nn_lane_bind(lane, lane->buffers);
     NN_TRY(nn_lane_launch(lane, profiling, 0, lane->rows));
     return nn_transfer_request(lane, queue, call);
 }

@@ -134,7 +134,7 @@ static nninfer_status idle_echo(void *subject, uint32_t polls, uint64_t *ns) {
 
 static nninfer_status run_echo(echo *test) {
     const nn_built_crew *crew = test->box->crew;
-    NN_TRY(nn_launcher_create(crew->program, NN_ECHO_NAME, &test->kernel));
+    NN_TRY(nn_launcher_create(crew->built.program, NN_ECHO_NAME, &test->kernel));
     NN_TRY(nn_host_buffer_mapped(crew->context, 2 * sizeof(nn_word) * NN_ECHO_WORDS, &test->mail));
     NN_TRY(nn_buffer_create(crew->context, NN_ECHO_WORDS * sizeof(nn_word), &test->board));
     NN_TRY(nn_launcher_set(test->kernel, 0, sizeof(cl_mem), &test->mail.buffer));

@@ -62,7 +62,7 @@ static bool rereads_inputs(const nn_plan *plan) {
            reread * (size_t)plan->request.rows > MAX_REREAD_BYTES;
 }
 
-size_t nn_carried_words(const nn_plan *plan) {
+size_t nn_inline_words(const nn_plan *plan) {
     const nn_region *first = plan->regions;
     size_t rows = (size_t)plan->request.rows, words = rows * plan->row_bytes[0] / sizeof(uint32_t);
     bool reads_it = false;
@@ -70,28 +70,20 @@ size_t nn_carried_words(const nn_plan *plan) {
         reads_it |= first->places[i].port && !first->places[i].written;
     return plan->request.limits.target.cooperative && plan->request.steps->input_count == 1 &&
                    reads_it && plan->row_bytes[0] % sizeof(uint32_t) == 0 &&
-                   words <= NN_MAX_CARRIED_WORDS && nn_region_groups(first, rows) == 1 &&
+                   words <= NN_MAX_INLINE_WORDS && nn_region_groups(first, rows) == 1 &&
                    first->place_count < NN_MAX_ARGUMENTS / 2
                ? words
                : 0;
 }
 
-nninfer_status nn_carry(const nn_kernel *kernel, cl_kernel launcher, const void *input,
-                        size_t bytes) {
-    if (kernel->carried_words == 0)
-        return NNINFER_OK;
-    nn_carried carried = {(uint32_t)(bytes / sizeof(uint32_t))};
-    if (bytes)
-        memcpy(carried.words, input, bytes);
-    return nn_launcher_set(launcher, kernel->buffer_count + 1 + kernel->takes_call,
-                           (1 + kernel->carried_words) * sizeof(uint32_t), &carried);
+static bool takes_inline_input(const nn_compiled *compiled) {
+    return compiled->dispatches->kernel.signature.kinds & NN_ARG_INLINE_INPUT;
 }
 
-static nninfer_status send_input(const nn_lane *lane, nn_queue *queue, size_t port) {
-    const nn_kernel *first = &lane->compiled->dispatches->kernel;
+static nninfer_status send_input(nn_lane *lane, nn_queue *queue, size_t port) {
     const void *host = lane->hosts[port].memory;
-    return first->carried_words
-               ? nn_carry(first, lane->kernels[0], host, slice_bytes(lane, port))
+    return takes_inline_input(lane->compiled)
+               ? nn_lane_set_inline_input(lane, host, slice_bytes(lane, port))
                : nn_buffer_write(queue, lane->buffers[port], slice_bytes(lane, port), host);
 }
 
@@ -102,8 +94,7 @@ void nn_choose_transfer(const nn_engine *engine, nn_compiled *compiled) {
     bool may_share = !engine->overrides.guard && !engine->overrides.staged;
     if (may_share && bytes <= MAX_MAPPED_BYTES && nn_mapping_works(compiled->context)) {
         compiled->input_transfer =
-            compiled->dispatches->kernel.carried_words || rereads_inputs(plan) ? NN_STAGED
-                                                                               : NN_MAPPED;
+            takes_inline_input(compiled) || rereads_inputs(plan) ? NN_STAGED : NN_MAPPED;
         compiled->output_transfer = NN_MAPPED;
     } else if (may_share && compiled->context->device->info.shares_host_memory &&
                !engine->model->graph.padded) {

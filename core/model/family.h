@@ -47,6 +47,11 @@ void nn_family_free(struct nn_family *family);
 nninfer_status nn_family_size(nninfer_model *model, const nninfer_shape *shapes, bool exact,
                               const nn_sizing **sizing);
 
+/* The member's run-time sizes, for its kernels. */
+static inline const int32_t *nn_sizing_values(const nn_sizing *sizing) {
+    return sizing->padding.of;
+}
+
 /* Where `rows` of the caller's rows lie in those of the member's port. */
 nn_corner nn_sizing_corner(const nn_sizing *sizing, size_t port, size_t rows);
 

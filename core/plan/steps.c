@@ -89,8 +89,10 @@ nninfer_status nn_steps_make(nn_arena *arena, const nninfer_graph *graph,
         .ports = NN_NEW(arena, const nn_value *,
                         graph->input_count + graph->output_count + watched_count),
         .input_count = graph->input_count,
+        .full_sizes = NN_NEW(arena, int32_t, NN_MAX_LENGTHS), /* no padding */
+        .size_count = NN_MAX_LENGTHS,
     };
-    if (!steps->steps || !steps->lifetimes || !steps->ports)
+    if (!steps->steps || !steps->lifetimes || !steps->ports || !steps->full_sizes)
         return NNINFER_ERROR_MEMORY;
     for (size_t i = 0; i < graph->value_count; i++)
         steps->lifetimes[i] = (nn_lifetime){.made = NN_NONE, .port = NN_NONE};

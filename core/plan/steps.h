@@ -20,6 +20,9 @@ typedef struct {
     size_t value_count;
     const nn_value **ports; /* the storage of the inputs, then of the outputs */
     size_t input_count, port_count;
+    /* The graph's run-time sizes, as they are when every axis is at its capacity. */
+    const int32_t *full_sizes;
+    size_t size_count;
 } nn_steps;
 
 /* `watched` values, which must be results of nodes and not outputs yet, become further outputs. */

@@ -22,12 +22,12 @@ static json_t *describe_kernel(const nn_resident *resident, bool with_source) {
     json_t *kernel = json_pack(
         "{sI si sb sI sI si si sI sI sI}", "groups", (json_int_t)crew->plan.groups, "local_size",
         crew->plan.items, "relays", crew->plan.relayed_count > 0, "weight_bytes",
-        (json_int_t)crew->kernel.weight_bytes, "max_rows",
+        (json_int_t)crew->built.kernel.weight_bytes, "max_rows",
         (json_int_t)resident->residence->max_rows, "idle_ms", NN_IDLE_NS / 1000000, "life_ms",
         NN_LIFE_NS / 1000000, "rows_served", (json_int_t)resident->rows, "launches",
         (json_int_t)resident->box.launches, "missed_calls", (json_int_t)resident->missed_calls);
     if (with_source)
-        nn_json_set(&kernel, "source", json_string(crew->kernel.source));
+        nn_json_set(&kernel, "source", json_string(crew->built.kernel.source));
     return kernel;
 }
 

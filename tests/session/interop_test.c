@@ -55,7 +55,9 @@ START_TEST(a_carried_input_does_not_linger) {
     cl_command_queue queue = NULL;
     ASSERT_OK(nninfer_prepare(session, 1));
     ASSERT_OK(nninfer_cl_queue(session, 1, &queue));
-    ck_assert_uint_eq(compiled_for(session, 1)->dispatches->kernel.carried_words, INPUTS);
+    const nn_signature *signature = &compiled_for(session, 1)->dispatches->kernel.signature;
+    ck_assert_int_eq(signature->arguments[signature->count - 1].kind, NN_ARG_INLINE_INPUT);
+    ck_assert_uint_eq(signature->arguments[signature->count - 1].index, INPUTS);
     assert_matches_reference(session, 3);
     batch data = make_batch(model, 2);
     cl_mem x = upload(queue, data.input, 2 * (size_t)INPUTS);

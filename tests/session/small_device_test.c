@@ -171,7 +171,7 @@ START_TEST(more_ports_than_a_kernel_has_arguments_take_several_kernels) {
         ck_assert_float_eq(results[i], (float)i + 2);
     const nn_compiled *compiled = compiled_for(session, 1);
     for (size_t i = 0; i < compiled->plan.region_count; i++)
-        ck_assert_uint_le(compiled->dispatches[i].kernel.buffer_count + 3, NN_MAX_ARGUMENTS);
+        ck_assert_uint_le(compiled->dispatches[i].kernel.signature.count, NN_MAX_ARGUMENTS);
 }
 END_TEST
 
