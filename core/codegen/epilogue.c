@@ -112,13 +112,14 @@ static void write_map_call(nn_writer *writer, const nninfer_node *map, size_t st
     nn_text_append(text, ");\n");
 }
 
-static void write_stores(nn_writer *writer, const nn_step *step, size_t result) {
-    const nninfer_value *value = &nn_step_result(step, result)->base;
+/* Of the variable y + `result`. */
+static void write_stores(nn_writer *writer, const nninfer_value *value, int64_t line,
+                         size_t result) {
     const nn_place *place = nn_find_place(writer->region, value);
     for (int on_chip = 0; place && on_chip <= 1; on_chip++) {
         if (!(on_chip ? place->on_chip && !place->in_registers : place->global))
             continue;
-        nn_access access = nn_access_place(writer, place, on_chip, nn_step_line(step));
+        nn_access access = nn_access_place(writer, place, on_chip, line);
         if (writer->sends && !on_chip)
             nn_text_printf(&writer->text, "    SEND%td(i, %s(y%zu), lanes)\n",
                            place - writer->region->places, access.narrow, result);
@@ -139,6 +140,35 @@ bool nn_ends_rectified(const nn_step *step) {
            nn_storage_of(last->inputs[0]) == nn_step_result(step, count - 2);
 }
 
+/* The macros by which a stage with several outputs reaches each. Only the first has maps. */
+static void write_further_stores(nn_writer *writer, const nninfer_node *node, size_t index) {
+    nninfer_macros *macros = &writer->macros;
+    nninfer_define(macros, "STORE_VECTOR_TO(n, row, i, value, lanes)",
+                   "OUT##n##_STORE(row, i, value, lanes)");
+    nninfer_define(macros, "STORE_TO(n, row, i, value)",
+                   "OUT##n##_STORE(row, i, (OUT##n##_TYPE)(value), 1)");
+    for (size_t k = 0; k < node->output_count; k++) {
+        const nninfer_value *output = node->outputs[k];
+        const char *type = nn_cl_type(output->type);
+        char name[64], store[64];
+        nn_format(store, sizeof store, k ? "store%zu_%zu" : "store%zu", index, k);
+#define NAME(suffix) (nn_format(name, sizeof name, "OUT%zu" suffix, k), name)
+        nninfer_define(macros, NAME("_STORE(row, i, value, lanes)"),
+                       "%s(ARGUMENTS, row, i, (%sv)(value), lanes)", store, type);
+        nninfer_define(macros, NAME("_TYPE"), "%s", type);
+        nninfer_define_int(macros, NAME("_SIZE"), output->count);
+        nninfer_define_int(macros, NAME("_WIDTH"), nninfer_width(output));
+#undef NAME
+        if (k == 0)
+            continue;
+        nn_text_printf(&writer->text,
+                       "INLINE void %s(PARAMETERS, int row, int i, %sv y0, int lanes) {\n", store,
+                       type);
+        write_stores(writer, output, nninfer_width(output), 0);
+        nn_text_append(&writer->text, "}\n");
+    }
+}
+
 void nn_write_epilogue(nn_writer *writer, size_t index) {
     const nn_step *step = &writer->region->steps[index];
     size_t first_map = step->head != NULL, count = nn_step_result_count(step);
@@ -155,9 +185,11 @@ void nn_write_epilogue(nn_writer *writer, size_t index) {
         write_map_call(writer, map, index, result);
     }
     for (size_t result = 0; result < count; result++)
-        write_stores(writer, step, result);
+        write_stores(writer, &nn_step_result(step, result)->base, nn_step_line(step), result);
     if (nn_is_real(nn_step_result(step, count - 1)->base.type))
         nn_text_printf(&writer->text, "    return y%zu;\n}\n", count - 1 - nn_ends_rectified(step));
     else
         nn_text_append(&writer->text, "    return 0;\n}\n");
+    if (step->head && step->head->output_count > 1)
+        write_further_stores(writer, step->head, index);
 }

@@ -4,7 +4,8 @@
 
 #include "core/ir/graph.h"
 
-/* One stage with the maps that fold into its store. All its results have the same size. */
+/* One stage with the maps that fold into the store of its first output. That output and the maps'
+ * are the step's results, and have the same size. */
 typedef struct {
     const nninfer_node *head; /* NULL if there are only maps */
     const nninfer_node **maps;
@@ -24,6 +25,15 @@ static inline const nninfer_node *nn_step_node(const nn_step *step, size_t index
 
 static inline const nn_value *nn_step_result(const nn_step *step, size_t index) {
     return nn_value_of(nn_step_node(step, index)->output);
+}
+
+/* All that a step makes: its results, and then its stage's further outputs. NULL past the end. */
+static inline const nn_value *nn_step_output(const nn_step *step, size_t index) {
+    if (index < nn_step_result_count(step))
+        return nn_step_result(step, index);
+    index -= step->map_count;
+    return step->head && index < step->head->output_count ? nn_value_of(step->head->outputs[index])
+                                                          : NULL;
 }
 
 /* How a step is implemented. */

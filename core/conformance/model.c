@@ -1,6 +1,7 @@
 /* A trial's model. The layers around the one under test are the harness's own, so that it works
  * with any library and no rewrite removes them. */
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/conformance/relay.cl.h"
 #include "core/conformance/trial.h"
 #include "core/report/written.h"
@@ -69,13 +70,19 @@ static void build(nninfer_graph *graph, void *user) {
     for (size_t i = 0; i < test->type_count; i++) {
         const nninfer_layer_type *type = test->types[i];
         graph->author = type;
-        const nninfer_value *y = add_sample(graph, type, x);
+        const nninfer_value *first = add_sample(graph, type, x);
         graph->author = NULL;
-        if (type->stages)
-            y = add_scale(graph, y);
-        if (type->stages && test->position != TRIAL_ALONE)
-            y = nninfer_add_node(graph, relay_type.name, &y, 1, NULL);
-        nninfer_add_output(graph, type->name, y);
+        for (size_t k = 0; k < nn_result_count(type); k++) {
+            const nninfer_value *y = nninfer_output_of(first, k);
+            char name[256];
+            nn_format(name, sizeof name, k ? "%s.%s" : "%s", type->name,
+                      nninfer_results_of(type)[k].name);
+            if (type->stages && k == 0)
+                y = add_scale(graph, y);
+            if (type->stages && test->position != TRIAL_ALONE)
+                y = nninfer_add_node(graph, relay_type.name, &y, 1, NULL);
+            nninfer_add_output(graph, name, y);
+        }
     }
 }
 

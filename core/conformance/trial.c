@@ -110,7 +110,7 @@ static nninfer_status run_both(const trial *test, nninfer_session *device) {
     NN_TRY(nninfer_prepare(device, test->planned_rows));
     NN_TRY(nn_session_run(device, got, rows));
     NN_TRY(nn_run_as_written(&device->engine->whole->graph, expected, rows));
-    for (size_t i = 0; i < test->type_count; i++)
+    for (size_t i = 0; i < nninfer_model_output_count(device->engine->model); i++)
         NN_TRY(compare(nninfer_model_output(device->engine->model, i), rows, got[i + 1],
                        expected[i + 1], test->precision ? REDUCED_TOLERANCE : TOLERANCE));
     return NNINFER_OK;

@@ -19,7 +19,8 @@ nninfer_status nn_oracle_create(nn_arena *arena, const nn_engine *engine, nn_ora
     size_t elements = 1, most_inputs = 1;
     for (size_t i = 0; i < graph->node_count; i++) {
         const nninfer_node *node = &graph->nodes[i]->base;
-        elements += (size_t)node->output->count;
+        for (size_t k = 0; k < node->output_count; k++)
+            elements += (size_t)node->outputs[k]->count;
         most_inputs = node->input_count > most_inputs ? node->input_count : most_inputs;
     }
     nn_oracle layout = {.steps = &engine->steps,
@@ -32,12 +33,15 @@ nninfer_status nn_oracle_create(nn_arena *arena, const nn_engine *engine, nn_ora
         return NNINFER_ERROR_MEMORY;
     for (size_t i = 0; i < graph->node_count; i++) {
         const nninfer_node *node = &graph->nodes[i]->base;
-        size_t id = nn_value_of(node->output)->id;
-        if (node->type->view || engine->steps.lifetimes[id].port != NN_NONE)
-            continue;
-        layout.memory[id] = nn_arena_alloc(arena, layout.slice_rows, nn_value_bytes(node->output));
-        if (!layout.memory[id])
-            return NNINFER_ERROR_MEMORY;
+        for (size_t k = 0; k < node->output_count; k++) {
+            size_t id = nn_value_of(node->outputs[k])->id;
+            if (node->type->view || engine->steps.lifetimes[id].port != NN_NONE)
+                continue;
+            layout.memory[id] =
+                nn_arena_alloc(arena, layout.slice_rows, nn_value_bytes(node->outputs[k]));
+            if (!layout.memory[id])
+                return NNINFER_ERROR_MEMORY;
+        }
     }
     *result = nn_arena_copy(arena, &layout, 1, sizeof layout);
     return *result ? NNINFER_OK : NNINFER_ERROR_MEMORY;
@@ -55,7 +59,10 @@ static nninfer_status run_node(nn_oracle *oracle, const nninfer_node *node, size
     for (size_t row = 0; row < rows && !node->type->view; row++) {
         for (size_t i = 0; i < node->input_count; i++)
             oracle->inputs[i] = row_of(oracle, node->inputs[i], row);
-        NN_TRY(nn_node_evaluate(node, oracle->inputs, row_of(oracle, node->output, row)));
+        void *outputs[NNINFER_MAX_RESULTS];
+        for (size_t i = 0; i < node->output_count; i++)
+            outputs[i] = row_of(oracle, node->outputs[i], row);
+        NN_TRY(nn_node_evaluate(node, oracle->inputs, outputs));
     }
     return NNINFER_OK;
 }

@@ -41,7 +41,9 @@ static double stage_operations(const nninfer_node *node) {
 }
 
 double nn_node_operations(const nninfer_node *node) {
-    double operations = OPERATIONS_PER_ELEMENT * (double)node->output->count;
+    double operations = 0;
+    for (size_t i = 0; i < node->output_count; i++)
+        operations += OPERATIONS_PER_ELEMENT * (double)node->outputs[i]->count;
     if (nn_is_map(node->type))
         return operations * (double)node->input_count;
     for (size_t i = 0; i < node->input_count; i++)

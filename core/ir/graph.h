@@ -21,6 +21,7 @@ typedef struct nn_value {
     size_t id;                    /* its place in the graph's `values` */
     void *owned;                  /* a constant's memory, freed with its last use */
     struct nn_value *replacement; /* set by a rewrite */
+    const nninfer_node *origin;   /* its producer, or the node that was evaluated to make it */
     size_t written; /* its number in the graph as written, from 1; 0 if that does not have it */
     /* For each axis, which length's padding it ends in, counted from 1; 0 if it has none. */
     unsigned char padded_by[NNINFER_MAX_RANK];
@@ -110,6 +111,13 @@ static inline nn_value *nn_latest(const nninfer_value *value) {
     return latest;
 }
 
+static inline bool nn_node_is_used(const nninfer_node *node) {
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i]->uses)
+            return true;
+    return false;
+}
+
 /* Inputs first. */
 static inline nn_port *nn_graph_port(const nninfer_graph *graph, size_t index) {
     return index < graph->input_count ? &graph->inputs[index]
@@ -163,6 +171,7 @@ bool nn_is_copy(const nninfer_node *node);
 void nn_graph_append(nninfer_graph *graph, nn_node *node);
 
 /* reference.c: one row of one node, in plain C. */
-nninfer_status nn_node_evaluate(const nninfer_node *node, const void *const *inputs, void *output);
+nninfer_status nn_node_evaluate(const nninfer_node *node, const void *const *inputs,
+                                void *const *outputs);
 
 #endif

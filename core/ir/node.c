@@ -43,15 +43,22 @@ static nninfer_status broadcast_operands(const nninfer_node *node, nninfer_shape
     return NNINFER_OK;
 }
 
+/* `type` and `shape` have an entry for each output. */
 static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
     NN_TRY(check_inputs(node));
     const nninfer_value *first = node->inputs[0];
-    *type = first->type;
-    *shape = first->shape;
+    for (size_t i = 0; i < node->output_count; i++) {
+        type[i] = first->type;
+        shape[i] = first->shape;
+    }
     if (nn_is_map(node->type))
         NN_TRY(broadcast_operands(node, shape));
     if (node->type->infer)
         NN_TRY(node->type->infer(node, type, shape));
+    for (size_t i = 1; i < node->output_count; i++)
+        if ((nninfer_shape_count(&shape[i]) == 0) != (nninfer_shape_count(shape) == 0))
+            return NN_FAIL(NNINFER_ERROR_MODEL, "%s cannot leave only some of its outputs empty",
+                           node->type->name);
     if (node->type->view && (*type != first->type || nninfer_shape_count(shape) != first->count))
         return NN_FAIL(NNINFER_ERROR_MODEL, "%s cannot turn the shape %s into %s", node->type->name,
                        nninfer_shape_text(&first->shape).text, nninfer_shape_text(shape).text);
@@ -76,24 +83,43 @@ static bool all_constant(const nninfer_node *node) {
     return true;
 }
 
+/* Values that vary by row or, if there is `data` to point to their memory, blank constants. */
+static bool add_outputs(nninfer_graph *graph, nninfer_node *node, const nninfer_type *types,
+                        const nninfer_shape *shapes, void **data) {
+    const nninfer_value **outputs =
+        nn_graph_alloc(graph, node->output_count, sizeof(const nninfer_value *));
+    for (size_t i = 0; i < node->output_count; i++) {
+        nn_value *output =
+            data ? nn_value_of(nninfer_add_blank(graph, types[i], &shapes[i], &data[i]))
+                 : nn_graph_add_value(graph, types[i], &shapes[i]);
+        if (!outputs || !output)
+            return false;
+        output->origin = node;
+        output->base.producer = data ? NULL : node;
+        outputs[i] = &output->base;
+    }
+    node->outputs = outputs;
+    node->output = outputs[0];
+    return true;
+}
+
 static const nninfer_value *evaluate_now(nninfer_graph *graph, nninfer_node *node,
-                                         nninfer_type type, const nninfer_shape *shape) {
-    void *output = NULL;
+                                         const nninfer_type *types, const nninfer_shape *shapes) {
+    void *outputs[NNINFER_MAX_RESULTS];
     const void **inputs = nn_graph_alloc(graph, node->input_count, sizeof(const void *));
-    node->output = nninfer_add_blank(graph, type, shape, &output);
-    if (!inputs || !node->output)
+    if (!inputs || !add_outputs(graph, node, types, shapes, outputs))
         return NULL;
     for (size_t i = 0; i < node->input_count; i++)
         inputs[i] = node->inputs[i] ? node->inputs[i]->data : NULL;
     if (node->output->count && nn_graph_spend(graph, 0, nn_node_operations(node))) {
-        nninfer_status status = nn_node_evaluate(node, inputs, output);
+        nninfer_status status = nn_node_evaluate(node, inputs, outputs);
         /* What would be a bad input in a run is here part of the model. */
         nn_graph_check(graph, status == NNINFER_ERROR_INPUT ? NNINFER_ERROR_MODEL : status);
     }
     if (graph->status)
         return NULL;
-    if (graph->lender)
-        nn_pool_borrow(graph->lender, nn_value_of(node->output));
+    for (size_t i = 0; graph->lender && i < node->output_count; i++)
+        nn_pool_borrow(graph->lender, nn_value_of(node->outputs[i]));
     return node->output;
 }
 
@@ -123,33 +149,42 @@ static const nninfer_value *add(nninfer_graph *graph, const nninfer_layer_type *
         return NULL;
     for (size_t i = 0; i < given_count; i++)
         inputs[i] = given[i];
-    node->base = (nninfer_node){.type = type, .inputs = inputs, .input_count = count};
+    node->base = (nninfer_node){.type = type,
+                                .inputs = inputs,
+                                .input_count = count,
+                                .output_count = nn_result_count(type)};
 
-    nninfer_type output_type = NNINFER_FLOAT32;
-    nninfer_shape shape = {0};
+    nninfer_type types[NNINFER_MAX_RESULTS] = {0};
+    nninfer_shape shapes[NNINFER_MAX_RESULTS] = {0};
     if (!nn_graph_check(graph,
                         nn_settings_resolve(&graph->arena, type, settings, &node->base.settings)) ||
         !nn_graph_spend(graph, 0, constant_integers(&node->base)) ||
-        !nn_graph_check(graph, infer(&node->base, &output_type, &shape)))
+        !nn_graph_check(graph, infer(&node->base, types, shapes)))
         return NULL;
     if (type->compose)
         return compose(graph, &node->base);
-    if ((fold && all_constant(&node->base)) || nninfer_shape_count(&shape) == 0)
-        return evaluate_now(graph, &node->base, output_type, &shape);
+    if ((fold && all_constant(&node->base)) || nninfer_shape_count(shapes) == 0)
+        return evaluate_now(graph, &node->base, types, shapes);
 
     if (graph->layer_count == 0)
         nninfer_begin_layer(graph, type->name, NNINFER_STRATEGY_AUTO);
-    nn_value *output = nn_graph_add_value(graph, output_type, &shape);
-    nn_graph_append(graph, node);
-    if (!output || graph->status)
+    if (!add_outputs(graph, &node->base, types, shapes, NULL))
         return NULL;
-    output->base.producer = &node->base;
-    node->base.output = &output->base;
+    nn_graph_append(graph, node);
+    if (graph->status)
+        return NULL;
     node->layer = graph->current_layer;
     for (size_t i = 0; i < count; i++)
         if (inputs[i])
             nn_value_of(inputs[i])->base.uses++;
-    return &output->base;
+    return node->base.output;
+}
+
+const nninfer_value *nninfer_output_of(const nninfer_value *first, size_t index) {
+    const nninfer_node *node = first ? nn_value_of(first)->origin : NULL;
+    if (node && node->output == first && index < node->output_count)
+        return node->outputs[index];
+    return index == 0 ? first : NULL;
 }
 
 const nninfer_value *nninfer_add_node(nninfer_graph *graph, const char *type_name,

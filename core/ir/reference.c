@@ -1,4 +1,4 @@
-/* One row of one node in plain C: for constants at load, and as the oracle for kernels. */
+/* One row of one node in plain C: for constants at load, and as the reference for kernels. */
 #include "core/base/error.h"
 #include "core/ir/graph.h"
 
@@ -35,8 +35,14 @@ static void evaluate_map(const nninfer_node *node, const void *const *inputs, vo
     }
 }
 
+static nninfer_status evaluate_stage(const nninfer_node *node, const void *const *inputs,
+                                     void *const *outputs) {
+    return node->output_count > 1 ? node->type->reference_results(node, inputs, outputs)
+                                  : node->type->reference(node, inputs, outputs[0]);
+}
+
 static nninfer_status evaluate_widened(const nninfer_node *node, const void *const *inputs,
-                                       void *output) {
+                                       void *const *outputs) {
     int64_t count = node->inputs[0]->count;
     const void **widened =
         malloc(node->input_count * sizeof *widened + (size_t)count * sizeof(float));
@@ -47,19 +53,20 @@ static nninfer_status evaluate_widened(const nninfer_node *node, const void *con
         x[i] = (float)nninfer_get_real(NNINFER_FLOAT16, inputs[0], i);
     for (size_t i = 0; i < node->input_count; i++)
         widened[i] = i ? inputs[i] : x;
-    nninfer_status status = node->type->reference(node, widened, output);
+    nninfer_status status = evaluate_stage(node, widened, outputs);
     free(widened);
     return status;
 }
 
-nninfer_status nn_node_evaluate(const nninfer_node *node, const void *const *inputs, void *output) {
+nninfer_status nn_node_evaluate(const nninfer_node *node, const void *const *inputs,
+                                void *const *outputs) {
     if (node->type->stages && node->inputs[0]->type == NNINFER_FLOAT16)
-        return evaluate_widened(node, inputs, output);
+        return evaluate_widened(node, inputs, outputs);
     if (node->type->stages)
-        return node->type->reference(node, inputs, output);
+        return evaluate_stage(node, inputs, outputs);
     if (node->type->view)
-        memcpy(output, inputs[0], nn_value_bytes(node->output));
+        memcpy(outputs[0], inputs[0], nn_value_bytes(node->output));
     else
-        evaluate_map(node, inputs, output);
+        evaluate_map(node, inputs, outputs[0]);
     return NNINFER_OK;
 }

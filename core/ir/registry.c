@@ -41,6 +41,11 @@ const nninfer_operand *nninfer_operands_of(const nninfer_layer_type *type) {
     return type->operands ? type->operands : one;
 }
 
+const nninfer_result *nninfer_results_of(const nninfer_layer_type *type) {
+    static const nninfer_result one[] = {{.name = "y", .help = "the output"}, {0}};
+    return NNINFER_FIELD(type, results) ? type->results : one;
+}
+
 const nninfer_attribute *nninfer_attributes_of(const nninfer_layer_type *type) {
     static const nninfer_attribute none[] = {{0}};
     return type->attributes ? type->attributes : none;
@@ -49,6 +54,13 @@ const nninfer_attribute *nninfer_attributes_of(const nninfer_layer_type *type) {
 size_t nn_operand_count(const nninfer_layer_type *type) {
     size_t count = 0;
     while (nninfer_operands_of(type)[count].name)
+        count++;
+    return count;
+}
+
+size_t nn_result_count(const nninfer_layer_type *type) {
+    size_t count = 0;
+    while (nninfer_results_of(type)[count].name)
         count++;
     return count;
 }
@@ -76,7 +88,12 @@ static const char *flaw_of(const nninfer_layer_type *type) {
         if (nn_is_map(type) &&
             (operand->flags & (NNINFER_OPERAND_OPTIONAL | NNINFER_OPERAND_REPEATED)))
             return "a map's operands cannot be optional or repeated";
-    if (type->stages && (!type->reference || !type->stages[0]))
+    size_t results = nn_result_count(type);
+    if (results == 0 || results > NNINFER_MAX_RESULTS)
+        return "it has no results, or more than NNINFER_MAX_RESULTS";
+    if (results > 1 && (!type->stages || !NNINFER_FIELD(type, reference_results)))
+        return "several results need stages and `reference_results`";
+    if (type->stages && ((results == 1 && !type->reference) || !type->stages[0]))
         return "it needs `reference` and at least one stage";
     for (const nninfer_stage *const *stage = type->stages; stage && *stage; stage++)
         if (!(*stage)->name || !(*stage)->source || !(*stage)->plan)

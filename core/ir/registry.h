@@ -31,6 +31,7 @@ nninfer_status nn_registry_find(const nn_registry *registry, const nninfer_layer
 const char *nn_registry_name(const nn_registry *registry, const nninfer_layer_type *type);
 
 size_t nn_operand_count(const nninfer_layer_type *type);
+size_t nn_result_count(const nninfer_layer_type *type);
 size_t nn_attribute_count(const nninfer_layer_type *type);
 
 static inline bool nn_has_units(const nninfer_target *target, unsigned units) {

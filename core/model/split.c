@@ -20,14 +20,20 @@ static void copy_node(nninfer_graph *graph, const nn_node *original) {
     size_t count = original->base.input_count;
     nn_node *node = copy_array(graph, original, 1, sizeof *node);
     const nninfer_value **inputs = nn_graph_alloc(graph, count, sizeof(const nninfer_value *));
-    if (!node || !inputs)
+    const nninfer_value **outputs =
+        nn_graph_alloc(graph, original->base.output_count, sizeof(const nninfer_value *));
+    if (!node || !inputs || !outputs)
         return;
     for (size_t i = 0; i < count; i++)
         inputs[i] = (const nninfer_value *)copy_of(graph, original->base.inputs[i]);
-    nn_value *output = copy_of(graph, original->base.output);
+    for (size_t i = 0; i < original->base.output_count; i++) {
+        nn_value *output = copy_of(graph, original->base.outputs[i]);
+        output->origin = output->base.producer = &node->base;
+        outputs[i] = &output->base;
+    }
     node->base.inputs = inputs;
-    node->base.output = &output->base;
-    output->base.producer = &node->base;
+    node->base.outputs = outputs;
+    node->base.output = outputs[0];
     nn_graph_append(graph, node);
 }
 
@@ -95,9 +101,12 @@ static const nninfer_value *split_node(nninfer_graph *graph, const nninfer_node 
                                        const nninfer_layer_type *type, const void *splitting) {
     if (type != node->type || !must_split(node, splitting))
         return NULL;
-    return padded_like(node->inputs[0]->type == NNINFER_FLOAT16 ? split_widened(graph, node)
-                                                                : type->split(graph, node),
-                       node->output);
+    const nninfer_value *first = node->inputs[0]->type == NNINFER_FLOAT16
+                                     ? split_widened(graph, node)
+                                     : type->split(graph, node);
+    for (size_t i = 0; i < node->output_count; i++)
+        padded_like(nninfer_output_of(first, i), node->outputs[i]);
+    return first;
 }
 
 /* Devices know by its address that they hold a constant already. */

@@ -52,7 +52,7 @@ static void remove_node(nn_node *node, nn_node *heir) {
                 continue;
             free_if_unused(input);
             nn_node *orphan = nn_node_of(input->base.producer);
-            if (orphan) {
+            if (orphan && !nn_node_is_used(&orphan->base)) {
                 orphan->next_orphan = node->next_orphan;
                 node->next_orphan = orphan;
             }
@@ -62,7 +62,7 @@ static void remove_node(nn_node *node, nn_node *heir) {
 
 static void prune(nninfer_graph *graph) {
     for (size_t i = 0; i < graph->node_count; i++)
-        if (!graph->nodes[i]->dead && graph->nodes[i]->base.output->uses == 0)
+        if (!graph->nodes[i]->dead && !nn_node_is_used(&graph->nodes[i]->base))
             remove_node(graph->nodes[i], NULL);
     size_t kept = 0;
     for (size_t i = 0; i < graph->node_count; i++)
@@ -80,7 +80,10 @@ static bool needs_exact_inputs(const nninfer_node *node) {
     for (const nninfer_operand *operand = nninfer_operands_of(node->type); operand->name; operand++)
         if (node->type->stages && operand->flags & NNINFER_OPERAND_WEIGHT)
             return false;
-    return node->output->exact && nn_is_real(node->output->type);
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i]->exact && nn_is_real(node->outputs[i]->type))
+            return true;
+    return false;
 }
 
 static void mark_exact(nninfer_graph *graph) {
@@ -92,24 +95,38 @@ static void mark_exact(nninfer_graph *graph) {
     }
 }
 
+/* Puts the outputs that `first` leads in place of a node's. False if one that is used has no like.
+ */
+static bool replace_outputs(const nninfer_node *node, const nninfer_value *first) {
+    for (size_t i = 0; i < node->output_count; i++) {
+        nn_value *old = nn_value_of(node->outputs[i]);
+        nn_value *next = nn_value_of(nninfer_output_of(first, i));
+        if (i > 0 && old->base.uses == 0)
+            continue;
+        if (!next || next->base.type != old->base.type ||
+            !nninfer_shape_equal(&next->base.shape, &old->base.shape))
+            return false;
+        old->replacement = next;
+        next->base.uses += old->base.uses;
+        next->base.exact |= old->base.exact;
+        old->base.uses = 0;
+    }
+    return true;
+}
+
 static bool rewrite_node(nninfer_graph *graph, nn_node *node, nn_rule rule, const void *user) {
-    nn_value *old = nn_value_of(node->base.output);
     graph->current_layer = node->layer;
     for (size_t i = 0; i < graph->registry.count && !graph->status; i++) {
         const nninfer_layer_type *type = graph->registry.types[i];
         graph->author = type;
         const nninfer_value *next = rule(graph, &node->base, type, user);
         graph->author = NULL;
-        if (!next || next == &old->base)
+        if (!next || next == node->base.output)
             continue;
-        if (next->type != old->base.type || !nninfer_shape_equal(&next->shape, &old->base.shape)) {
+        if (!replace_outputs(&node->base, next)) {
             nninfer_graph_fail(graph, "a rewrite by %s changed a type or shape", type->name);
             return false;
         }
-        old->replacement = nn_value_of(next);
-        old->replacement->base.uses += old->base.uses;
-        old->replacement->base.exact |= old->base.exact;
-        old->base.uses = 0;
         remove_node(node, nn_node_of(next->producer));
         return true;
     }
@@ -198,7 +215,8 @@ bool nn_graph_rewrite(nninfer_graph *graph, nn_rule rule, const void *user) {
 
 static const nninfer_value *simplify(nninfer_graph *graph, const nninfer_node *node,
                                      const nninfer_layer_type *type, const void *user) {
-    return type->rewrite ? type->rewrite(graph, node) : NULL;
+    bool understood = node->output_count == 1 || node->type == type;
+    return type->rewrite && understood ? type->rewrite(graph, node) : NULL;
 }
 
 nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs, size_t count) {

@@ -18,7 +18,8 @@ static void take_node(nninfer_graph *graph, const nn_node *node, size_t *taken) 
         return;
     for (size_t i = 0; i < node->base.input_count; i++)
         inputs[i] = (const nninfer_value *)take(graph, node->base.inputs[i], taken);
-    take(graph, node->base.output, taken);
+    for (size_t i = 0; i < node->base.output_count; i++)
+        take(graph, node->base.outputs[i], taken);
     graph->written.strategies[graph->written.node_count] = graph->layers[node->layer].strategy;
     nn_node *copy = &graph->written.nodes[graph->written.node_count++];
     *copy = *node;

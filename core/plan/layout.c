@@ -46,8 +46,8 @@ void nn_find_places(nn_fitter *fitter) {
             place->on_chip = place->written || fitter->request->in_crew;
             fitter->last_read[place - region->places] = i;
         }
-        for (size_t k = 0; k < nn_step_result_count(step); k++) {
-            const nn_value *result = nn_step_result(step, k);
+        for (size_t k = 0; nn_step_output(step, k); k++) {
+            const nn_value *result = nn_step_output(step, k);
             if (lifetimes[result->id].port != NN_NONE ||
                 lifetimes[result->id].last_read > region->first + i)
                 add_place(fitter, result);

@@ -22,6 +22,12 @@ static size_t host_of(const nn_steps *steps, const nninfer_graph *graph, const n
     if (host == NN_NONE)
         return NN_NONE;
     const nn_step *step = &steps->steps[host];
+    /* A stage stores its further outputs at other times than its first. */
+    for (size_t i = 0; step->head && i < map->base.input_count; i++) {
+        const nninfer_value *input = &nn_storage_of(map->base.inputs[i])->base;
+        if (input->producer == step->head && input != step->head->output)
+            return NN_NONE;
+    }
     bool apart =
         map->layer != step->layer && graph->layers[map->layer].strategy == NNINFER_STRATEGY_LAYERED;
     bool full = step->read_count + step->map_count + map->base.input_count >= MAX_STEP_VALUES;
@@ -68,8 +74,9 @@ static nninfer_status place_node(nn_arena *arena, const nninfer_graph *graph, nn
             return NNINFER_ERROR_MEMORY;
         step->maps[step->map_count++] = &node->base;
     }
-    steps->lifetimes[nn_value_of(node->base.output)->id] =
-        (nn_lifetime){.made = index, .last_read = index, .port = NN_NONE};
+    for (size_t i = 0; i < node->base.output_count; i++)
+        steps->lifetimes[nn_value_of(node->base.outputs[i])->id] =
+            (nn_lifetime){.made = index, .last_read = index, .port = NN_NONE};
     return note_reads(arena, steps, index, &node->base);
 }
 

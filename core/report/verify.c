@@ -40,17 +40,18 @@ typedef struct {
 
 static nninfer_status watch_steps(verifier *verify) {
     const nn_steps *steps = &verify->session->engine->steps;
-    const nn_value **watched = NN_NEW(&verify->arena, const nn_value *, steps->count);
+    const nn_value **watched = NN_NEW(&verify->arena, const nn_value *, steps->value_count);
     if (!watched)
         return NNINFER_ERROR_MEMORY;
     verify->watching = verify->session->engine->overrides;
     verify->watching.guard = true;
     verify->watching.watched = watched;
-    for (const nn_step *step = steps->steps; step < steps->steps + steps->count; step++) {
-        const nn_value *result = nn_step_result(step, nn_step_result_count(step) - 1);
-        if (steps->lifetimes[result->id].port == NN_NONE)
-            watched[verify->watching.watched_count++] = result;
-    }
+    for (const nn_step *step = steps->steps; step < steps->steps + steps->count; step++)
+        for (size_t i = nn_step_result_count(step) - 1; nn_step_output(step, i); i++) {
+            const nn_value *result = nn_step_output(step, i);
+            if (steps->lifetimes[result->id].port == NN_NONE)
+                watched[verify->watching.watched_count++] = result;
+        }
     return NNINFER_OK;
 }
 

@@ -31,12 +31,15 @@ static void *room_for(row_values *values, const nninfer_value *value) {
 }
 
 static nninfer_status evaluate(row_values *values, const nn_node *node) {
-    void *output = room_for(values, node->base.output);
-    if (!output)
-        return NNINFER_ERROR_MEMORY;
+    void *outputs[NNINFER_MAX_RESULTS];
+    for (size_t i = 0; i < node->base.output_count; i++) {
+        outputs[i] = room_for(values, node->base.outputs[i]);
+        if (!outputs[i])
+            return NNINFER_ERROR_MEMORY;
+    }
     for (size_t i = 0; i < node->base.input_count; i++)
         values->inputs[i] = data_of(values, node->base.inputs[i]);
-    nninfer_status status = nn_node_evaluate(&node->base, values->inputs, output);
+    nninfer_status status = nn_node_evaluate(&node->base, values->inputs, outputs);
     if (status == NNINFER_OK || status == NNINFER_ERROR_MEMORY)
         return status;
     nn_error_context("layer '%s'", values->graph->layers[node->layer].name);
@@ -117,19 +120,22 @@ static nninfer_status find_counterpart(row_values *values, const nninfer_value *
     return NNINFER_OK;
 }
 
-/* `sums` has an entry for each written node, and then for each output. */
+/* `sums` has an entry for each value, by its id, and then for each output. */
 static nninfer_status compare_row(row_values *written, row_values *rewritten, void *const *ports,
                                   size_t row, nn_comparison *sums) {
     const nninfer_graph *graph = written->graph;
     NN_TRY(run_written(written, ports, row));
     NN_TRY(run_rewritten(rewritten, ports, row));
-    for (size_t i = 0; i < graph->written.node_count; i++, sums++) {
-        const nninfer_value *value = graph->written.nodes[i].base.output;
-        const void *got = NULL;
-        NN_TRY(find_counterpart(rewritten, value, &got));
-        if (got)
-            nn_comparison_add(sums, value->type, value->count, got, data_of(written, value));
-    }
+    for (size_t i = 0; i < graph->written.node_count; i++)
+        for (size_t k = 0; k < graph->written.nodes[i].base.output_count; k++) {
+            const nninfer_value *value = graph->written.nodes[i].base.outputs[k];
+            const void *got = NULL;
+            NN_TRY(find_counterpart(rewritten, value, &got));
+            if (got)
+                nn_comparison_add(&sums[nn_value_of(value)->id], value->type, value->count, got,
+                                  data_of(written, value));
+        }
+    sums += graph->value_count;
     for (size_t i = 0; i < graph->output_count; i++, sums++) {
         const nninfer_value *value = &graph->outputs[i].value->base;
         nn_comparison_add(sums, value->type, value->count, data_of(rewritten, value),
@@ -144,17 +150,19 @@ static nn_rewrite_verdict conclude(const nninfer_graph *graph, const nn_comparis
     nn_rewrite_verdict result = {0};
     for (size_t i = 0; i < graph->output_count; i++) {
         nn_verdict verdict = nn_comparison_verdict(
-            &sums[written->node_count + i], graph->outputs[i].info.type, NNINFER_PRECISION_F32);
+            &sums[graph->value_count + i], graph->outputs[i].info.type, NNINFER_PRECISION_F32);
         result.error = fmax(result.error, verdict.error);
         if (!verdict.passed)
             result.node = nn_node_of(written->outputs[i]->base.producer);
     }
-    for (size_t i = 0; result.node && i < written->node_count; i++) {
-        nn_verdict verdict = nn_comparison_verdict(&sums[i], written->nodes[i].base.output->type,
-                                                   NNINFER_PRECISION_F32);
-        if (!verdict.passed)
-            return (nn_rewrite_verdict){&written->nodes[i], verdict.error};
-    }
+    for (size_t i = 0; result.node && i < written->node_count; i++)
+        for (size_t k = 0; k < written->nodes[i].base.output_count; k++) {
+            const nninfer_value *value = written->nodes[i].base.outputs[k];
+            nn_verdict verdict = nn_comparison_verdict(&sums[nn_value_of(value)->id], value->type,
+                                                       NNINFER_PRECISION_F32);
+            if (!verdict.passed)
+                return (nn_rewrite_verdict){&written->nodes[i], verdict.error};
+        }
     return result;
 }
 
@@ -163,8 +171,7 @@ static nninfer_status judge(nn_arena *arena, const nninfer_graph *graph, void *c
     row_values written, rewritten;
     NN_TRY(begin(&written, arena, graph));
     NN_TRY(begin(&rewritten, arena, graph));
-    nn_comparison *sums =
-        NN_NEW(arena, nn_comparison, graph->written.node_count + graph->output_count);
+    nn_comparison *sums = NN_NEW(arena, nn_comparison, graph->value_count + graph->output_count);
     if (!sums)
         return NNINFER_ERROR_MEMORY;
     for (size_t row = 0; row < rows; row++)

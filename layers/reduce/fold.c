@@ -247,7 +247,16 @@ FOLD(reduce_sum_square, "The sum of squares over axes", ADD, SQUARE, AS_IS,
 FOLD(reduce_log_sum_exp, "The logarithm of the sum of exponentials over axes", LOG_ADD_EXP, PLAIN,
      AS_IS, {"ReduceLogSumExp", reduce_map});
 
-const nninfer_layer_type *const reduce_layers[] = {
-    &reduce_sum.type,         &reduce_mean.type, &reduce_prod.type, &reduce_max.type,
-    &reduce_min.type,         &reduce_l1.type,   &reduce_l2.type,   &reduce_sum_square.type,
-    &reduce_log_sum_exp.type, &argmax_type,      &argmin_type,      NULL};
+const nninfer_layer_type *const reduce_layers[] = {&reduce_sum.type,
+                                                   &reduce_mean.type,
+                                                   &reduce_prod.type,
+                                                   &reduce_max.type,
+                                                   &reduce_min.type,
+                                                   &reduce_l1.type,
+                                                   &reduce_l2.type,
+                                                   &reduce_sum_square.type,
+                                                   &reduce_log_sum_exp.type,
+                                                   &argmax_type,
+                                                   &argmin_type,
+                                                   &top_k_type,
+                                                   NULL};

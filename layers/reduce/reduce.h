@@ -30,7 +30,7 @@ static inline int64_t reduce_offset(const reduce_walk *walk, int64_t index) {
     return nninfer_offset(&walk->shape, walk->strides, index);
 }
 
-extern const nninfer_layer_type argmax_type, argmin_type;
+extern const nninfer_layer_type argmax_type, argmin_type, top_k_type;
 
 const nninfer_value *reduce_map(nninfer_onnx_node *node);
 const nninfer_value *reduce_map_log_sum(nninfer_onnx_node *node);

@@ -26,6 +26,15 @@ def position(g, operator):
     return g.add(operator, x, axis=axis, keepdims=g.pick(None, 0), select_last_index=last)
 
 
+@generates("TopK")
+def top_k(g, operator):
+    x = g.first(operator, low=1, kinds=(*ANY, "ties", "ties"), empty=False)
+    axis = g.pick(None, g.axis(x.rank))
+    size = x.shape[-1 if axis is None else axis]
+    k = g.pick(1, size, g.between(1, size), g.between(1, size))
+    return g.add(operator, x, k=k, K=[k], axis=axis, largest=g.pick(None, 0, 1), outputs=2)
+
+
 @generates("CumSum")
 def running_sum(g, operator):
     x = g.first(operator, low=1, kinds=SUMMABLE)

@@ -95,6 +95,8 @@ def undefined(call):
         )
         if to is not None and to.kind == "i" and not fits(x.astype(float), to):
             return "a real is out of the integers' range"
+    if operator == "TopK" and np.isnan(x).any():
+        return "NaN has no place in the order"
     if operator == "OneHot" and call.opset < 11 and (x < 0).any():
         return "an index is negative"
     if operator == "Attention" and hides_keys(call):
@@ -205,6 +207,16 @@ evaluator_is_right(
     has_nan,
 )
 evaluator_is_right("LayerNormalization", "a norm is its equations, at full precision")
+
+
+@rule("TopK", "TopK puts equals in the order of their indices")
+def top_k(call):
+    x, axis = call.inputs[0], call.get("axis", -1)
+    k = int(np.ravel(call.get("k", call.input(1)))[0])
+    reverse = np.invert if is_integer(call) else np.negative
+    order = np.argsort(reverse(x) if call.get("largest", 1) else x, axis, kind="stable")
+    indices = np.take(order, range(k), axis)
+    return [np.take_along_axis(x, indices, axis), indices.astype(I64)]
 
 
 @rule("LpNormalization", "LpNormalization gives 0 only where the norm is 0")

@@ -64,6 +64,7 @@ const char *const onnx_seeds[] = {
     IMAGE F "a i64[2] 1 3; y = ReduceLogSumExp x,a",
     SEQUENCE LISTS "y = CumSum x,one exclusive=1 reverse=0",
     SEQUENCE "y = ArgMax x axis=1 select_last_index=1",
+    X F "k i64[1] 2; v,y = TopK x,k largest=0; out v y",
     SEQUENCE "y = LogSoftmax x axis=1",
     X F "w f32[4]; a,m,y = LayerNormalization x,w,w axis=1 epsilon=0.5; out a m",
     X F "w f32[4]; y = RMSNormalization x,w",

@@ -49,3 +49,12 @@ nninfer_test(
     "indices",
     "nan",
 ]]
+
+nninfer_test(
+    name = "outputs_test",
+    cache = False,
+    deps = [
+        "//tests/onnx:writer",
+        "//tests/session:fixtures",
+    ],
+)

@@ -61,6 +61,10 @@ static const struct {
      "c = CumSum m,one; d = CumSum m,last exclusive=1 reverse=1; out a b c d",
      2, "1 2 3 4 nan 1 1 1 | 1 1 0 -2 5 7",
      "1 2 4 6 nan 1 nan 2 | 0 1 0 3 0 nan 0 1 | 1 2 2 -2 3 10 | 1 0 0 12 7 0"},
+    /* The best few: equals in the order of their places, and NaN above every number. */
+    {"in x f32[n,4]; in m i32[n,3,1];" LISTS "a,b = TopK x,two; c,d = TopK x,two largest=0;"
+     "e,f = TopK m,two axis=1; w f32[3] 5 7 6; g,h = TopK w,one; out a b c d f g h",
+     1, "2 nan 2 1 | -1 4 4", "nan 2 | 1 0 | 1 2 | 3 0 | 1 2 | 7 | 1"},
     /* Products. */
     {"in x f32[1,2,2]; v f32[2]; w f32[1,2] 1 -1; a = MatMul x,x; b = MatMul x,v; c = MatMul v,x;"
      "d = MatMul w,x; i = Cast x to=6; e = MatMul i,i; out a b c d e",

@@ -117,7 +117,7 @@ static nninfer_status evaluate(oracle *self, const row *got, shaker *how) {
         shake_weights(self, node, how);
         for (size_t k = 0; k < node->input_count; k++)
             inputs[k] = memory_of(self, node->inputs[k]);
-        NN_TRY(nn_node_evaluate(node, inputs, memory_of(self, node->output)));
+        NN_TRY(nn_node_evaluate(node, inputs, (void *[]){memory_of(self, node->output)}));
         if (!node->type->view)
             shake(self, node->output, how);
     }

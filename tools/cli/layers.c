@@ -55,7 +55,10 @@ static json_t *attribute_json(const nninfer_attribute *attribute) {
 }
 
 static json_t *type_json(const nninfer_layer_type *type) {
-    json_t *operands = json_array(), *attributes = json_array();
+    json_t *operands = json_array(), *results = json_array(), *attributes = json_array();
+    for (const nninfer_result *each = nninfer_results_of(type); each->name; each++)
+        nn_json_append(&results,
+                       json_pack("{s:s, s:s}", "name", each->name, "help", or_empty(each->help)));
     for (const nninfer_operand *each = nninfer_operands_of(type); each->name; each++)
         nn_json_append(&operands, json_pack("{s:s, s:s, s:b, s:b, s:b}", "name", each->name, "help",
                                             or_empty(each->help), "weight",
@@ -64,8 +67,9 @@ static json_t *type_json(const nninfer_layer_type *type) {
                                             each->flags & NNINFER_OPERAND_REPEATED));
     for (const nninfer_attribute *each = nninfer_attributes_of(type); each->name; each++)
         nn_json_append(&attributes, attribute_json(each));
-    return json_pack("{s:s, s:s, s:s, s:o, s:o}", "name", type->name, "help", or_empty(type->help),
-                     "form", form_of(type), "operands", operands, "attributes", attributes);
+    return json_pack("{s:s, s:s, s:s, s:o, s:o, s:o}", "name", type->name, "help",
+                     or_empty(type->help), "form", form_of(type), "operands", operands, "results",
+                     results, "attributes", attributes);
 }
 
 /* ---- Text ---- */
@@ -98,6 +102,9 @@ static void print_type(const nninfer_layer_type *type) {
             each->flags & NNINFER_OPERAND_WEIGHT ? " (weight)" : "",
             each->flags & NNINFER_OPERAND_OPTIONAL ? " (optional)" : "",
             each->flags & NNINFER_OPERAND_REPEATED ? " (one or more)" : "");
+    const nninfer_result *results = nninfer_results_of(type);
+    for (size_t i = 0; results[1].name && results[i].name; i++)
+        say("%s  %-14s %s\n", i ? "" : "\nResults\n", results[i].name, or_empty(results[i].help));
     if (nninfer_attributes_of(type)->name)
         say("\nAttributes\n");
     for (const nninfer_attribute *each = nninfer_attributes_of(type); each->name; each++)

@@ -221,6 +221,9 @@ const nninfer_value *nninfer_onnx_apply(nninfer_onnx_node *node) {
          at++)
         if (nninfer_onnx_has(node, at->name))
             settings[count++] = read_setting(node, at);
-    return nninfer_add_node(node->graph, node->type->name, node->inputs, node->input_count,
-                            settings);
+    const nninfer_value *first =
+        nninfer_add_node(node->graph, node->type->name, node->inputs, node->input_count, settings);
+    for (size_t i = 1; i < nn_result_count(node->type); i++)
+        nninfer_onnx_set_output(node, i, nninfer_output_of(first, i));
+    return first;
 }

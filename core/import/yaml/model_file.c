@@ -81,7 +81,8 @@ static nninfer_status read_output(nn_reader *reader, const nn_yaml *name, const 
 
 static nninfer_status read_outputs(nn_reader *reader, const nn_yaml *outputs) {
     if (!outputs) {
-        nninfer_add_output(reader->graph, reader->previous_name, reader->previous);
+        for (size_t i = 0; i < reader->result_count; i++)
+            nninfer_add_output(reader->graph, reader->results[i].name, reader->results[i].value);
         return reader->graph->status;
     }
     bool renamed = outputs->kind == NN_YAML_MAPPING;

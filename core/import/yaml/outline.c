@@ -22,6 +22,32 @@ static nninfer_status reserve(nn_outline *outline, const nninfer_value *value, c
     return name ? nn_names_put(&outline->taken, name, value) : NNINFER_ERROR_MEMORY;
 }
 
+/* Loading names a layer's further outputs after the layer. */
+static const char *result_name(nn_text *text, const char *layer, const nninfer_node *node,
+                               size_t index) {
+    nn_text_free(text);
+    nn_text_printf(text, "%s.%s", layer, nninfer_results_of(node->type)[index].name);
+    return nn_text_string(text);
+}
+
+/* Takes the name for a value and its node's further outputs, unless one of theirs is taken. */
+static nninfer_status try_name(nn_outline *outline, const nninfer_value *value, const char *name,
+                               bool *taken) {
+    const nninfer_node *node = value->producer;
+    size_t count = node ? node->output_count : 1;
+    nn_text text = {0};
+    *taken = nn_names_get(&outline->taken, name);
+    for (size_t i = 1; i < count && !*taken; i++)
+        *taken = nn_names_get(&outline->taken, result_name(&text, name, node, i));
+    nninfer_status status = *taken ? NNINFER_OK : reserve(outline, value, name);
+    for (size_t i = 1; i < count && !*taken && !status; i++) {
+        const char *result = result_name(&text, name, node, i);
+        status = text.failed ? NN_OUT_OF_MEMORY() : reserve(outline, node->outputs[i], result);
+    }
+    nn_text_free(&text);
+    return status;
+}
+
 /* Names the value STEM or STEM.PART, with a number after it if that is taken. */
 static nninfer_status give_name(nn_outline *outline, const nninfer_value *value, const char *stem,
                                 const char *part) {
@@ -29,9 +55,12 @@ static nninfer_status give_name(nn_outline *outline, const nninfer_value *value,
     if (!stem[0] || strlen(stem) + strlen(part) > LONGEST_NAME)
         stem = "value";
     int length = nn_format(name, LONGEST_NAME + 2, "%s%s%.64s", stem, part[0] ? "." : "", part);
-    for (size_t number = nn_value_of(value)->id; nn_names_get(&outline->taken, name); number++)
+    bool taken = true;
+    for (size_t number = nn_value_of(value)->id; taken; number++) {
+        NN_TRY(try_name(outline, value, name, &taken));
         nn_format(name + length, sizeof name - (size_t)length, "_%zu", number);
-    return reserve(outline, value, name);
+    }
+    return NNINFER_OK;
 }
 
 static nninfer_status name_constant(nn_outline *outline, const nninfer_value *value,
@@ -77,7 +106,8 @@ static nninfer_status check_type(const nninfer_node *node) {
 static bool is_activation_of(const nn_node *node, const nn_entry *entry) {
     const nninfer_value *input = node->base.inputs[0];
     return !entry->activation && node->layer == entry->node->layer && !node->base.type->view &&
-           node->base.input_count == 1 && input == entry->node->base.output && input->uses == 1;
+           node->base.input_count == 1 && node->base.output_count == 1 &&
+           input == entry->node->base.output && input->uses == 1;
 }
 
 static nninfer_status list_entries(nn_outline *outline) {

@@ -212,6 +212,9 @@ static nninfer_status add_activation(nn_reader *reader, const nn_yaml *entry, co
     if (layer && !node.prefix)
         return NNINFER_ERROR_MEMORY;
     NN_TRY(read_type(reader, "an activation", &node));
+    if (nn_result_count(node.type) > 1)
+        return NN_FAIL_AT(reader, entry, "%s has several outputs, so it cannot be an activation",
+                          node.type->name);
     NN_TRY(check_keys(reader, &node, (const char *const[]){"type", NULL}));
     return add_node(reader, &node, NULL);
 }
@@ -235,16 +238,36 @@ static nninfer_status begin_layer(nn_reader *reader, draft *node, size_t positio
     return reader->graph->status;
 }
 
+/* The first is the layer itself, after its activation; the others are LAYER.RESULT. */
+static nninfer_status name_results(nn_reader *reader, const draft *node,
+                                   const nninfer_value *first) {
+    reader->result_count = nn_result_count(node->type);
+    for (size_t i = 0; i < reader->result_count; i++) {
+        nn_named_value *result = &reader->results[i];
+        *result = (nn_named_value){reader->layer, reader->previous};
+        if (i > 0)
+            *result = (nn_named_value){nn_reader_format(reader, "%s.%s", reader->layer,
+                                                        nninfer_results_of(node->type)[i].name),
+                                       nninfer_output_of(first, i)};
+        if (!result->name)
+            return NNINFER_ERROR_MEMORY;
+        if (!node->prefix)
+            continue;
+        nn_yaml name = {.text = result->name, .line = nn_yaml_get(node->entry, "name")->line};
+        NN_TRY(nn_define(reader, &name, result->value));
+    }
+    return NNINFER_OK;
+}
+
 nninfer_status nn_read_layer(nn_reader *reader, const nn_yaml *layer, size_t position) {
     draft node = {.entry = layer};
     NN_TRY(begin_layer(reader, &node, position));
     NN_TRY(add_node(reader, &node, nn_optional(layer, "from")));
+    const nninfer_value *first = reader->previous;
     const nn_yaml *activation = nn_optional(layer, "activation");
     if (activation)
         NN_TRY(add_activation(reader, activation, node.prefix));
-    if (node.prefix)
-        NN_TRY(nn_define(reader, nn_yaml_get(layer, "name"), reader->previous));
-    reader->previous_name = reader->layer;
+    NN_TRY(name_results(reader, &node, first));
     reader->layer = NULL;
     return NNINFER_OK;
 }

@@ -40,7 +40,8 @@ typedef struct {
     nn_names values;  /* inputs, constants and layers */
     nn_names tensors; /* those already read from files, so that layers share them */
     const nninfer_value *previous;
-    const char *previous_name;
+    nn_named_value results[NNINFER_MAX_RESULTS]; /* of the last layer */
+    size_t result_count;
 } nn_reader;
 
 #define NN_FAIL_AT(reader, node, ...) \

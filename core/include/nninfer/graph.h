@@ -42,8 +42,10 @@ struct nninfer_node {
     const struct nninfer_layer_type *type;
     const nninfer_value *const *inputs; /* at least one for each operand; NULL where left out */
     size_t input_count;
-    const nninfer_setting *settings; /* one for each of the type's attributes, in their order */
-    const nninfer_value *output;
+    const nninfer_setting *settings;     /* one for each of the type's attributes, in their order */
+    const nninfer_value *output;         /* the first */
+    const nninfer_value *const *outputs; /* all of them: one, unless the type lists `results` */
+    size_t output_count;
 };
 
 /* Calls `build` to fill a new graph, then checks and simplifies it. `options` may be NULL. */
@@ -77,12 +79,16 @@ NNINFER_API const nninfer_value *nninfer_add_random(nninfer_graph *graph,
                                                     const nninfer_shape *shape, uint64_t seed,
                                                     float low, float high);
 
-/* Applies a registered layer type. `settings` is NULL or ends with a NULL name. A node whose
- * inputs are all constants is evaluated at once. */
+/* Applies a registered layer type, and returns the first output. `settings` is NULL or ends with a
+ * NULL name. A node whose inputs are all constants is evaluated at once. */
 NNINFER_API const nninfer_value *nninfer_add_node(nninfer_graph *graph, const char *type,
                                                   const nninfer_value *const *inputs,
                                                   size_t input_count,
                                                   const nninfer_setting *settings);
+
+/* Output `index` of the node whose first output is `first`, even if it was evaluated at once.
+ * NULL past the last, or if `first` is NULL. Any other value is its own only output. */
+NNINFER_API const nninfer_value *nninfer_output_of(const nninfer_value *first, size_t index);
 
 /* Fails the graph with NNINFER_ERROR_MODEL, and returns NULL. */
 NNINFER_API const nninfer_value *nninfer_graph_fail(nninfer_graph *graph, const char *format, ...)

@@ -23,7 +23,7 @@
 extern "C" {
 #endif
 
-/* ---- Operands and attributes: tables that end with a NULL name ---- */
+/* ---- Operands, results and attributes: tables that end with a NULL name ---- */
 
 enum {
     /* A constant, which a model file finds as LAYER.NAME in its weights. */
@@ -40,6 +40,14 @@ typedef struct nninfer_operand {
     const char *help;
     void *reserved[2];
 } nninfer_operand;
+
+#define NNINFER_MAX_RESULTS 8
+
+typedef struct nninfer_result {
+    const char *name; /* a model file finds those after the first as LAYER.NAME */
+    const char *help;
+    void *reserved[2];
+} nninfer_result;
 
 typedef enum nninfer_attribute_kind {
     NNINFER_ATTRIBUTE_FLOAT = 0,
@@ -93,7 +101,8 @@ typedef struct nninfer_layer_type {
     const nninfer_attribute *attributes; /* default: none */
 
     /* Checks the inputs and sets the output's type and shape. These start as input 0's (for a
-     * map, with all shapes broadcast), and the function is optional where that is right. */
+     * map, with all shapes broadcast), and the function is optional where that is right. With
+     * `results`, `type` and `shape` are arrays that have an entry for each. */
     nninfer_status (*infer)(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape);
 
     /* Exactly one of the three forms, or `compose`. */
@@ -103,7 +112,7 @@ typedef struct nninfer_layer_type {
     /* For a type that is only a name for other nodes: adds them, and returns their output. */
     const nninfer_value *(*compose)(nninfer_graph *graph, const nninfer_node *node);
 
-    /* For stages: one row in plain C, the oracle that they are tested against. */
+    /* For stages: one row in plain C, which they are tested against. */
     nninfer_status (*reference)(const nninfer_node *node, const void *const *inputs, void *output);
 
     /* Every stage reads input 0 through LOAD_VECTOR or REAL, so core may store it as half. The
@@ -112,7 +121,8 @@ typedef struct nninfer_layer_type {
 
     /* For stages, so that an ONNX model's rows can be proved independent. An axis of an input
      * passes to an axis of the output if each position along the one is computed from the same
-     * position along the other, and all in the same way. With neither field, no axis does. */
+     * position along the other, and all in the same way. With neither field, no axis does.
+     * With several outputs, it must pass to that axis of every one. */
     bool last_axis_only; /* every axis of input 0 but the last passes to the same axis */
     int (*pass_axis)(const nninfer_node *node, size_t input, int axis); /* -1 if it does not */
 
@@ -139,6 +149,11 @@ typedef struct nninfer_layer_type {
     const nninfer_value *(*sample)(nninfer_graph *graph, const nninfer_value *x);
 
     /* ---- Since 0.2. Read these of another's type by NNINFER_FIELD. ---- */
+
+    /* For stages with several outputs: a row for each, and the reference that fills them all. */
+    const nninfer_result *results;
+    nninfer_status (*reference_results)(const nninfer_node *node, const void *const *inputs,
+                                        void *const *outputs);
 } nninfer_layer_type;
 
 /* A field of a type or stage, or 0 if it was built before there was such a field. */
@@ -154,7 +169,8 @@ NNINFER_API const nninfer_layer_type *nninfer_layer_type_at(size_t index);
 /* The built-in type of that name, even if a plugin has taken the name. NULL if none is linked. */
 NNINFER_API const nninfer_layer_type *nninfer_builtin_type(const char *name);
 
-/* A type's operands and attributes, with the defaults filled in. */
+/* A type's tables, with the defaults filled in. */
+NNINFER_API const nninfer_result *nninfer_results_of(const nninfer_layer_type *type);
 NNINFER_API const nninfer_operand *nninfer_operands_of(const nninfer_layer_type *type);
 NNINFER_API const nninfer_attribute *nninfer_attributes_of(const nninfer_layer_type *type);
 

@@ -43,7 +43,8 @@ typedef struct nninfer_onnx_operator {
 #define NNINFER_ONNX(...) ((const nninfer_onnx_operator[]){__VA_ARGS__, {.name = NULL}})
 
 /* Applies the claiming type to the node's inputs. Each of the type's attributes is read from the
- * ONNX attribute of the same name (a choice from a string), and otherwise keeps its preset. */
+ * ONNX attribute of the same name (a choice from a string), and otherwise keeps its preset. The
+ * type's results are the node's outputs, in order. */
 NNINFER_API const nninfer_value *nninfer_onnx_apply(nninfer_onnx_node *node);
 
 /* NULL if the input is left out or past the end. */
