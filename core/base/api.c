@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/bytes/utf8.h"
+#include "core/base/utf8.h"
 
 #include <string.h>
 

@@ -2,50 +2,36 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/os/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 nninfer_status nn_file_fail(const char *path, const char *action, int code) {
     char reason[128] = "unknown error";
-    (void)strerror_r(code, reason, sizeof reason);
+    nn_errno_text(code, reason, sizeof reason);
     return NN_FAIL(code == ENOMEM ? NNINFER_ERROR_MEMORY : NNINFER_ERROR_FILE, "%s: cannot %s: %s",
                    path, action, reason);
 }
 
-static nninfer_status map_descriptor(const char *path, int descriptor, nn_bytes *file) {
-    struct stat info;
-    if (fstat(descriptor, &info) != 0)
-        return nn_file_fail(path, "read", errno);
-    if (!S_ISREG(info.st_mode))
-        return NN_FAIL(NNINFER_ERROR_FILE, "%s: is %s", path,
-                       S_ISDIR(info.st_mode) ? "a folder, not a file" : "not a regular file");
-    if (info.st_size == 0)
-        return NNINFER_OK;
-    void *data = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (data == MAP_FAILED)
-        return nn_file_fail(path, "read", errno);
-    *file = (nn_bytes){data, (size_t)info.st_size, true};
-    return NNINFER_OK;
-}
-
 nninfer_status nn_file_map(const char *path, nn_bytes *file) {
     *file = (nn_bytes){(const unsigned char *)"", 0};
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* never wait on a pipe */
-    if (descriptor < 0)
-        return nn_file_fail(path, "open", errno);
-    nninfer_status status = map_descriptor(path, descriptor, file);
-    close(descriptor);
-    return status;
+    nn_file_info info;
+    const void *data = NULL;
+    int code = nn_path_map(path, &info, &data);
+    if (code)
+        return nn_file_fail(path, info.kind ? "read" : "open", code);
+    if (info.kind != NN_REGULAR_FILE)
+        return NN_FAIL(NNINFER_ERROR_FILE, "%s: is %s", path,
+                       info.kind == NN_FOLDER ? "a folder, not a file" : "not a regular file");
+    if (data)
+        *file = (nn_bytes){data, (size_t)info.bytes, true};
+    return NNINFER_OK;
 }
 
 void nn_file_unmap(nn_bytes *file) {
     if (file->mapped)
-        munmap((void *)file->data, file->size);
+        nn_path_unmap(file->data, file->size);
     *file = (nn_bytes){0};
 }
 

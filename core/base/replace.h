@@ -3,7 +3,7 @@
 #define NN_BASE_REPLACE_H
 
 #include "core/base/file.h"
-#include "core/bytes/draft.h"
+#include "core/os/draft.h"
 
 /* Leaves a draft of `path` that is ready to commit. Discard it even if this fails. */
 nninfer_status nn_draft_write(nn_draft *draft, const char *path, const nn_bytes *pieces,

@@ -1,40 +1,10 @@
 #include "core/base/text.h"
 
 #include "core/base/error.h"
-#include "core/bytes/utf8.h"
+#include "core/base/utf8.h"
 
-#include <locale.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Switches this thread alone. The C locale is built in, so making it cannot fail. */
-static locale_t enter_c_locale(void) { return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0)); }
-
-static void leave_c_locale(locale_t previous) { freelocale(uselocale(previous)); }
-
-int nn_vformat(char *buffer, size_t size, const char *format, va_list arguments) {
-    locale_t previous = enter_c_locale();
-    int length = vsnprintf(buffer, size, format, arguments);
-    leave_c_locale(previous);
-    return length;
-}
-
-int nn_format(char *buffer, size_t size, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    int length = nn_vformat(buffer, size, format, arguments);
-    va_end(arguments);
-    return length;
-}
-
-bool nn_parse_real(const char *string, double *value) {
-    char *end = NULL;
-    locale_t previous = enter_c_locale();
-    *value = strtod(string, &end);
-    leave_c_locale(previous);
-    return end != string && *end == '\0';
-}
 
 static bool reserve(nn_text *text, size_t extra) {
     if (text->failed)
@@ -100,6 +70,13 @@ void nn_text_free(nn_text *text) {
 void nninfer_free(void *text) { free(text); }
 
 static int lower(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
+
+bool nn_equal_ignoring_case(const char *a, const char *b) {
+    for (; lower(*a) == lower(*b); a++, b++)
+        if (!*a)
+            return true;
+    return false;
+}
 
 /* Levenshtein distance, ignoring case, over the first characters, which is plenty for a hint. */
 static size_t edit_distance(const char *a, const char *b) {

@@ -1,8 +1,8 @@
-/* Growing text, and numbers that read and print the same under every locale. */
+/* Growing text, and comparing names. */
 #ifndef NN_BASE_TEXT_H
 #define NN_BASE_TEXT_H
 
-#include "nninfer/nninfer.h"
+#include "core/os/locale.h"
 
 #include <stdarg.h>
 
@@ -21,13 +21,8 @@ const char *nn_text_string(const nn_text *text);
 nninfer_status nn_text_status(const nn_text *text);
 void nn_text_free(nn_text *text);
 
-/* vsnprintf and snprintf in the C locale. */
-int nn_vformat(char *buffer, size_t size, const char *format, va_list arguments)
-    NNINFER_PRINTF(3, 0);
-int nn_format(char *buffer, size_t size, const char *format, ...) NNINFER_PRINTF(3, 4);
-
-/* True if the whole of `string` is a number. */
-bool nn_parse_real(const char *string, double *value);
+/* Of ASCII letters, under every locale. */
+bool nn_equal_ignoring_case(const char *a, const char *b);
 
 /* Finds the valid name nearest to a mistyped one: start from {.wanted = name}, offer each. */
 typedef struct {

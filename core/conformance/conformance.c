@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/conformance/trial.h"
 #include "core/exec/selection.h"
+#include "core/os/process.h"
 
 #include <stdlib.h>
 
@@ -184,7 +185,7 @@ nninfer_status conformance_check_stages(const nninfer_layer_type *type,
 }
 
 nninfer_status conformance_hold_devices(conformance_devices *held) {
-    const char *choice = getenv("NNINFER_DEVICE");
+    const char *choice = nn_env("NNINFER_DEVICE");
     nn_selection selection;
     NN_TRY(nn_select_devices(choice && *choice ? choice : "auto", &selection));
     if (selection.count == 0)

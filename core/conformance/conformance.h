@@ -2,7 +2,7 @@
 #ifndef NN_CONFORMANCE_H
 #define NN_CONFORMANCE_H
 
-#include "core/device/device.h"
+#include "core/opencl/opencl.h"
 #include "nninfer/conformance.h"
 
 typedef struct {

@@ -12,7 +12,7 @@ c_library(
         "//tests:__subpackages__",
     ],
     deps = [
-        "//core/device",
+        "//core/opencl",
         "//core/model",
         "//core/plan",
     ],

@@ -3,7 +3,7 @@
 #ifndef NN_EXEC_BALANCE_H
 #define NN_EXEC_BALANCE_H
 
-#include "core/device/device.h"
+#include "core/opencl/opencl.h"
 
 typedef enum {
     NN_ALONE, /* the leader takes every row */

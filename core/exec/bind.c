@@ -5,7 +5,7 @@
 #include <string.h>
 
 static nninfer_status set_buffer(cl_kernel kernel, size_t position, const cl_mem *buffer) {
-    return nn_launcher_set(kernel, position, sizeof(cl_mem), buffer);
+    return nn_cl_kernel_set(kernel, position, sizeof(cl_mem), buffer);
 }
 
 static nninfer_status set_inline_input(cl_kernel kernel, size_t position, size_t words,
@@ -13,7 +13,7 @@ static nninfer_status set_inline_input(cl_kernel kernel, size_t position, size_t
     nn_inline_input input = {(uint32_t)(bindings->inline_bytes / sizeof(uint32_t))};
     if (bindings->inline_bytes)
         memcpy(input.words, bindings->inline_input, bindings->inline_bytes);
-    return nn_launcher_set(kernel, position, (1 + words) * sizeof(uint32_t), &input);
+    return nn_cl_kernel_set(kernel, position, (1 + words) * sizeof(uint32_t), &input);
 }
 
 static nninfer_status set(cl_kernel kernel, size_t position, const nn_argument *argument,
@@ -35,14 +35,14 @@ static nninfer_status set(cl_kernel kernel, size_t position, const nn_argument *
     case NN_ARG_BOARD:
         return set_buffer(kernel, position, &to->board);
     case NN_ARG_LAUNCH:
-        return nn_launcher_set(kernel, position, sizeof to->launch, &to->launch);
+        return nn_cl_kernel_set(kernel, position, sizeof to->launch, &to->launch);
     case NN_ARG_SLICE:
-        return nn_launcher_set(kernel, position, sizeof to->slice, &to->slice);
+        return nn_cl_kernel_set(kernel, position, sizeof to->slice, &to->slice);
     case NN_ARG_FIRST_STEP:
-        return nn_launcher_set(kernel, position, sizeof(cl_int),
-                               &(cl_int){(cl_int)argument->index});
+        return nn_cl_kernel_set(kernel, position, sizeof(cl_int),
+                                &(cl_int){(cl_int)argument->index});
     case NN_ARG_SIZE:
-        return nn_launcher_set(kernel, position, sizeof(cl_int), &to->sizes[argument->index]);
+        return nn_cl_kernel_set(kernel, position, sizeof(cl_int), &to->sizes[argument->index]);
     case NN_ARG_INLINE_INPUT:
         break;
     }

@@ -1,6 +1,7 @@
 /* Choosing the device and plan for a size of call. */
 #include "core/base/error.h"
 #include "core/exec/engine.h"
+#include "core/os/thread.h"
 
 #include <math.h>
 
@@ -80,8 +81,8 @@ static nninfer_status find_or_make(nn_engine *engine, nn_candidate *only, int64_
 nninfer_status nn_engine_plan(nn_engine *engine, nn_candidate *only, int64_t rows,
                               const nn_listener *listener, const nn_compiled **compiled) {
     NN_TRY(nn_check_fork());
-    pthread_mutex_lock(&engine->root->lock);
+    nn_mutex_lock(&engine->root->lock);
     nninfer_status status = find_or_make(engine, only, rows, listener, compiled);
-    pthread_mutex_unlock(&engine->root->lock);
+    nn_mutex_unlock(&engine->root->lock);
     return status;
 }

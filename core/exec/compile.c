@@ -11,7 +11,7 @@ struct nn_shared {
     struct nn_shared *next;
     const char *key;
     cl_program program;
-    nn_kernel_facts facts;
+    nn_cl_kernel_info facts;
     bool launches;
     cl_mem weights;
 };

@@ -2,6 +2,7 @@
 #include "core/plan/crew.h"
 #include "core/base/error.h"
 #include "core/exec/resident.h"
+#include "core/os/thread.h"
 
 #include <math.h>
 
@@ -143,9 +144,9 @@ static nninfer_status make(nn_engine *engine, const nn_compiled *rival,
 
 nninfer_status nn_engine_residence(nn_engine *engine, const nn_compiled *rival,
                                    const nn_listener *listener, const nn_residence **residence) {
-    pthread_mutex_lock(&engine->root->lock);
+    nn_mutex_lock(&engine->root->lock);
     nninfer_status status = engine->residence ? NNINFER_OK : make(engine, rival, listener);
     *residence = engine->residence;
-    pthread_mutex_unlock(&engine->root->lock);
+    nn_mutex_unlock(&engine->root->lock);
     return status;
 }

@@ -1,13 +1,13 @@
 /* Tuning results on disk: one JSON file for a model's structure, a size of call and a device. */
 #include "core/base/error.h"
-#include "core/bytes/json.h"
+#include "core/base/json.h"
 #include "core/exec/engine.h"
+#include "core/os/files.h"
 #include "core/plan/recipe.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef enum { BY_WRITTEN_GRAPH, BY_STEPS } key_kind;
 
@@ -31,7 +31,7 @@ static bool load(nn_engine *engine, const nn_candidate *candidate, int64_t rows,
                  nn_plan *plan) {
     nn_request request = nn_engine_request(engine, candidate, rows);
     nn_cache_path path;
-    if (locate(engine, candidate, rows, kind, &path) != NNINFER_OK || access(path.text, F_OK) != 0)
+    if (locate(engine, candidate, rows, kind, &path) != NNINFER_OK || !nn_path_exists(path.text))
         return false;
     json_t *recipe = json_load_file(path.text, 0, NULL);
     double time_ns = json_number_value(json_object_get(recipe, "time_ns"));
@@ -56,7 +56,7 @@ bool nn_decision_load(nn_engine *engine, const nn_candidate *candidate, int64_t 
     nn_cache_path path;
     bool migrated = load(engine, candidate, rows, BY_STEPS, plan);
     if (migrated && !locate(engine, candidate, rows, BY_WRITTEN_GRAPH, &path) &&
-        access(path.text, F_OK) != 0)
+        !nn_path_exists(path.text))
         (void)nn_decision_store(engine, candidate, rows, plan, plan->cost_ns, &path);
     return migrated;
 }

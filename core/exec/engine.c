@@ -4,6 +4,8 @@
 #include "core/exec/resident.h"
 #include "core/exec/selection.h"
 #include "core/model/split.h"
+#include "core/os/process.h"
+#include "core/os/thread.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -115,7 +117,7 @@ static nninfer_status set_up(nn_engine *engine, const nninfer_options *options) 
     engine->precision = options->precision;
     if (engine->precision == NNINFER_PRECISION_F16)
         NN_TRY(nn_graph_check_halved_weights(&engine->whole->graph));
-    const char *device = options->device ? options->device : getenv("NNINFER_DEVICE");
+    const char *device = options->device ? options->device : nn_env("NNINFER_DEVICE");
     engine->device = nn_arena_string(&engine->arena, device && *device ? device : "auto");
     if (!engine->device)
         return NNINFER_ERROR_MEMORY;
@@ -132,7 +134,7 @@ nninfer_status nn_engine_create(nninfer_model *model, const nninfer_options *opt
         return NN_OUT_OF_MEMORY();
     engine->root = engine;
     atomic_init(&engine->references, 1);
-    pthread_mutex_init(&engine->lock, NULL);
+    nn_mutex_init(&engine->lock);
     engine->whole = nn_model_retain(model);
     if (overrides)
         engine->overrides = *overrides;
@@ -163,12 +165,12 @@ static nninfer_status add_member(nn_engine *root, nninfer_model *member, nn_engi
 }
 
 nninfer_status nn_engine_for_member(nn_engine *root, nninfer_model *member, nn_engine **result) {
-    pthread_mutex_lock(&root->lock);
+    nn_mutex_lock(&root->lock);
     *result = root->next_member;
     while (*result && (*result)->whole != member)
         *result = (*result)->next_member;
     nninfer_status status = *result ? NNINFER_OK : add_member(root, member, result);
-    pthread_mutex_unlock(&root->lock);
+    nn_mutex_unlock(&root->lock);
     return status;
 }
 
@@ -190,7 +192,7 @@ void nn_engine_release(nn_engine *engine) {
     nninfer_model_release(engine->model);
     nninfer_model_release(engine->whole);
     nn_arena_free(&engine->arena);
-    pthread_mutex_destroy(&engine->lock);
+    nn_mutex_destroy(&engine->lock);
     free(engine);
 }
 

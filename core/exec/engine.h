@@ -5,12 +5,11 @@
 
 #include "core/base/api.h"
 #include "core/codegen/kernel.h"
-#include "core/device/cache.h"
-#include "core/device/device.h"
 #include "core/model/family.h"
+#include "core/opencl/cache.h"
+#include "core/opencl/opencl.h"
+#include "core/os/thread.h"
 #include "core/plan/plan.h"
-
-#include <pthread.h>
 
 /* What tests and `verify` may change. Zero leaves each as it is. */
 typedef struct {
@@ -47,7 +46,7 @@ typedef struct {
     nn_kernel kernel;
     cl_program program;
     cl_mem tables[NN_MAX_TABLES], weights;
-    nn_kernel_facts facts;
+    nn_cl_kernel_info facts;
 } nn_dispatch;
 
 /* A plan, built for a device. */
@@ -82,7 +81,7 @@ typedef struct nn_candidate {
 typedef struct nn_engine {
     struct nn_engine *root, *next_member;
     atomic_size_t references;
-    pthread_mutex_t lock; /* of all below that changes: the arena, candidates and plans */
+    nn_mutex lock; /* of all below that changes: the arena, candidates and plans */
     nn_arena arena;
     nninfer_model *whole; /* as it was given */
     nninfer_model *model; /* that runs: the same, unless some weights had to be split */
@@ -131,7 +130,7 @@ nninfer_status nn_send_weights(const nn_context *context, const nn_kernel *kerne
  * error unless the facts give the reason: too much local memory, or too large a group. */
 nninfer_status nn_first_launch(const nn_context *context, const nn_plan *plan,
                                const nn_region *region, const nn_dispatch *dispatch,
-                               nn_kernel_facts *facts, bool *launches);
+                               nn_cl_kernel_info *facts, bool *launches);
 
 /* transfer.c: the size of the input, if the first dispatch is to take it as an argument; else 0. */
 size_t nn_inline_words(const nn_plan *plan);

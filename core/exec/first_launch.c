@@ -2,8 +2,8 @@
  * also the true test of a group's size: NVIDIA's driver reports a limit of 256 for every kernel,
  * and runs larger ones. */
 #include "core/base/error.h"
-#include "core/device/signals.h"
 #include "core/exec/bind.h"
+#include "core/os/signals.h"
 
 #include <stdlib.h>
 
@@ -36,12 +36,12 @@ static nninfer_status launch(const nn_context *context, nn_queue *queue, const n
 
 nninfer_status nn_first_launch(const nn_context *context, const nn_plan *plan,
                                const nn_region *region, const nn_dispatch *dispatch,
-                               nn_kernel_facts *facts, bool *launches) {
+                               nn_cl_kernel_info *facts, bool *launches) {
     cl_kernel kernel = NULL;
-    NN_TRY(nn_launcher_create(dispatch->program, NN_KERNEL_NAME, &kernel));
+    NN_TRY(nn_cl_kernel_create(dispatch->program, NN_KERNEL_NAME, &kernel));
     cl_mem *buffers = calloc(plan->buffer_count + 1, sizeof(cl_mem));
     nninfer_status status =
-        buffers ? nn_launcher_facts(context, kernel, facts) : NN_OUT_OF_MEMORY();
+        buffers ? nn_cl_kernel_describe(context, kernel, facts) : NN_OUT_OF_MEMORY();
     if (status == NNINFER_OK && facts->local_bytes <= nn_local_limit(context)) {
         nn_queue queue = {context->queue};
         nn_signals signals;
@@ -53,7 +53,7 @@ nninfer_status nn_first_launch(const nn_context *context, const nn_plan *plan,
         if (facts->group_limit < (size_t)region->items)
             status = NNINFER_OK;
     }
-    nn_launcher_release(kernel);
+    nn_cl_kernel_release(kernel);
     for (size_t i = 0; buffers && i <= plan->buffer_count; i++)
         nn_buffer_release(&buffers[i]);
     free(buffers);

@@ -78,8 +78,8 @@ nninfer_status nn_lane_open(nn_lane *lane, nn_arena *arena, const nn_compiled *c
     NN_TRY(nn_queue_retain(queue, &lane->queues[0].handle));
     NN_TRY(nn_lane_queue(lane, false, &(nn_queue *){NULL}));
     for (size_t i = 0; i < plan->region_count; i++)
-        NN_TRY(
-            nn_launcher_create(compiled->dispatches[i].program, NN_KERNEL_NAME, &lane->kernels[i]));
+        NN_TRY(nn_cl_kernel_create(compiled->dispatches[i].program, NN_KERNEL_NAME,
+                                   &lane->kernels[i]));
     if (compiled->faults)
         NN_TRY(nn_buffer_create(compiled->context, sizeof lane->fault_step, &lane->fault));
     lane->fault_step = UNKNOWN_STEP;
@@ -113,7 +113,7 @@ void nn_lane_close(nn_lane *lane) {
         return;
     nn_lane_abandon(lane);
     for (size_t i = 0; i < compiled->plan.region_count; i++)
-        nn_launcher_release(lane->kernels[i]);
+        nn_cl_kernel_release(lane->kernels[i]);
     for (size_t i = 0; i < compiled->plan.buffer_count; i++)
         if (i >= port_count(lane) || nn_port_transfer(compiled, i) != NN_MAPPED)
             nn_buffer_release(&lane->buffers[i]);

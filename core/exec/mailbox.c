@@ -1,10 +1,10 @@
 #include "core/exec/mailbox.h"
 
-#include "core/base/clock.h"
 #include "core/base/error.h"
-#include "core/device/signals.h"
+#include "core/os/clock.h"
+#include "core/os/signals.h"
+#include "core/os/thread.h"
 
-#include <pthread.h>
 #include <string.h>
 
 /* A device that is busy with other work may be slow to start a kernel, but not this slow. */
@@ -13,7 +13,7 @@ static const uint64_t PATIENCE_NS = 5000000000;
  * so the host then sleeps between looks. */
 enum { SPINS_PER_LOOK = 256, LATE_NS = 200000, NAP_NS = 1000 };
 
-static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+static nn_mutex list_lock = NN_MUTEX_INIT;
 static nn_mailbox *listed;
 static atomic_int making_way;
 
@@ -70,22 +70,22 @@ void nn_begin_making_way(void) {
     atomic_fetch_add(&making_way, 1);
     if (nn_forked()) /* the lock may be in any state */
         return;
-    pthread_mutex_lock(&list_lock);
+    nn_mutex_lock(&list_lock);
     for (const nn_mailbox *box = listed; box; box = box->next)
         tell_to_leave(box);
-    pthread_mutex_unlock(&list_lock);
+    nn_mutex_unlock(&list_lock);
 }
 
 void nn_end_making_way(void) { atomic_fetch_sub(&making_way, 1); }
 
 static void set_listed(nn_mailbox *box, bool wanted) {
-    pthread_mutex_lock(&list_lock);
+    nn_mutex_lock(&list_lock);
     nn_mailbox **link = &listed;
     while (*link && *link != box)
         link = &(*link)->next;
     *link = wanted ? box : box->next;
     box->makes_way = wanted;
-    pthread_mutex_unlock(&list_lock);
+    nn_mutex_unlock(&list_lock);
 }
 
 static nninfer_status poll_driver(nn_mailbox *box, bool *ended) {
@@ -142,7 +142,7 @@ static bool await_words(nn_mailbox *box, const nn_word *words, int64_t count, ui
             gave_up(box) || (waited_ns > NN_IDLE_NS && is_over(box)) || waited_ns > PATIENCE_NS;
         atomic_thread_fence(memory_order_acquire);
         if (!last_look && (double)waited_ns > LATE_NS + 2 * box->crew->plan.cost_ns)
-            nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+            nn_sleep_ns(NAP_NS);
     }
 }
 
@@ -249,7 +249,7 @@ nninfer_status nn_mailbox_open(nn_mailbox *box, const nn_built_crew *crew, bool 
     NN_TRY(nn_host_buffer_mapped(crew->context, mail_bytes, &box->mail));
     NN_TRY(nn_buffer_create(crew->context, board_bytes, &box->board));
     NN_TRY(reset(box));
-    NN_TRY(nn_launcher_create(crew->built.program, NN_KERNEL_NAME, &box->kernel));
+    NN_TRY(nn_cl_kernel_create(crew->built.program, NN_KERNEL_NAME, &box->kernel));
     nn_bindings bindings = {
         .mail = box->mail.buffer, .board = box->board, .sizes = crew->steps->full_sizes};
     NN_TRY(nn_bind(box->kernel, &crew->built, NN_ALL_ARGS, &bindings));
@@ -274,7 +274,7 @@ void nn_mailbox_close(nn_mailbox *box) {
     if (box->queue.handle)
         nn_queue_drain(&box->queue);
     nn_event_release(&box->end);
-    nn_launcher_release(box->kernel);
+    nn_cl_kernel_release(box->kernel);
     nn_buffer_release(&box->board);
     nn_host_buffer_release(box->crew->context, &box->mail);
     nn_queue_release(box->queue.handle);

@@ -1,7 +1,7 @@
 #include "core/exec/oracle.h"
 
-#include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/os/clock.h"
 
 /* Slices hold about this many elements, so that progress moves and memory stays small. */
 enum { SLICE_ELEMENTS = 1 << 18 };

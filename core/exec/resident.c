@@ -1,8 +1,8 @@
 /* A session's calls to its crew, and what becomes of those that the crew cannot serve. */
 #include "core/exec/resident.h"
 
-#include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/os/clock.h"
 
 /* Each try on a full device costs a call the idle limit. */
 enum { RETRY_AFTER_NS = 1000000000 };

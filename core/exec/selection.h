@@ -2,7 +2,7 @@
 #ifndef NN_EXEC_SELECTION_H
 #define NN_EXEC_SELECTION_H
 
-#include "core/device/device.h"
+#include "core/opencl/opencl.h"
 
 typedef struct {
     const nn_device *devices[NN_MAX_DEVICES]; /* none for the reference */

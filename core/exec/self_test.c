@@ -1,10 +1,10 @@
 /* What a crew needs and OpenCL does not promise: that its groups run together, that they and the
  * host see each other's writes meanwhile, and that a plain 64-bit word is never seen in halves. */
-#include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/half.h"
 #include "core/base/random.h"
 #include "core/exec/mailbox.h"
+#include "core/os/clock.h"
 
 #include <math.h>
 #include <string.h>
@@ -79,7 +79,7 @@ static nninfer_status await_word(const nn_queue *queue, const nn_word *word, uin
             return NNINFER_OK;
         if (nn_now_ns() - began_ns > SPIN_NS) { /* the kernel may need this core */
             NN_TRY(nn_event_poll(queue->events[queue->count - 1], &ended));
-            nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+            nn_sleep_ns(NAP_NS);
         }
     }
 }
@@ -118,7 +118,7 @@ static nninfer_status launch_echo(const echo *test, uint32_t polls) {
     memset(test->mail.memory, 0, 2 * sizeof(nn_word) * NN_ECHO_WORDS);
     NN_TRY(nn_buffer_fill(queue, test->board, NN_ECHO_WORDS * sizeof(nn_word), 0));
     NN_TRY(nn_queue_finish(queue));
-    NN_TRY(nn_launcher_set(test->kernel, 2, sizeof polls, &polls));
+    NN_TRY(nn_cl_kernel_set(test->kernel, 2, sizeof polls, &polls));
     NN_TRY(nn_launch(queue, test->kernel, (size_t)nninfer_min(crew->plan.groups, 2),
                      on_cpu ? 1 : (size_t)nninfer_min(crew->plan.items, ECHO_ITEMS)));
     return nn_queue_flush(queue);
@@ -134,11 +134,11 @@ static nninfer_status idle_echo(void *subject, uint32_t polls, uint64_t *ns) {
 
 static nninfer_status run_echo(echo *test) {
     const nn_built_crew *crew = test->box->crew;
-    NN_TRY(nn_launcher_create(crew->built.program, NN_ECHO_NAME, &test->kernel));
+    NN_TRY(nn_cl_kernel_create(crew->built.program, NN_ECHO_NAME, &test->kernel));
     NN_TRY(nn_host_buffer_mapped(crew->context, 2 * sizeof(nn_word) * NN_ECHO_WORDS, &test->mail));
     NN_TRY(nn_buffer_create(crew->context, NN_ECHO_WORDS * sizeof(nn_word), &test->board));
-    NN_TRY(nn_launcher_set(test->kernel, 0, sizeof(cl_mem), &test->mail.buffer));
-    NN_TRY(nn_launcher_set(test->kernel, 1, sizeof(cl_mem), &test->board));
+    NN_TRY(nn_cl_kernel_set(test->kernel, 0, sizeof(cl_mem), &test->mail.buffer));
+    NN_TRY(nn_cl_kernel_set(test->kernel, 1, sizeof(cl_mem), &test->board));
     uint32_t polls = crew->idle_polls;
     bool answered = false;
     for (int i = 0; i <= TEST_ATTEMPTS && !answered; i++) {
@@ -155,7 +155,7 @@ static nninfer_status run_echo(echo *test) {
 static nninfer_status test_words(nn_mailbox *box) {
     echo test = {box};
     nninfer_status status = run_echo(&test);
-    nn_launcher_release(test.kernel);
+    nn_cl_kernel_release(test.kernel);
     nn_buffer_release(&test.board);
     nn_host_buffer_release(box->crew->context, &test.mail);
     return status;

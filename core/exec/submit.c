@@ -1,6 +1,6 @@
 /* Runs in the background. */
-#include "core/base/clock.h"
 #include "core/exec/session.h"
+#include "core/os/clock.h"
 
 nninfer_status nninfer_submit(nninfer_session *session, size_t rows) {
     nn_call call;

@@ -1,10 +1,10 @@
 /* Forming a team by measurement, on made-up rows. Devices are ranked by their speed alone. Each
  * then joins the leader only if that makes calls faster, which it may not: they compete for the
  * host's cores and memory, and two drivers may offer the same CPU. */
-#include "core/base/clock.h"
 #include "core/base/median.h"
 #include "core/base/random.h"
 #include "core/exec/team.h"
+#include "core/os/clock.h"
 #include "core/plan/recipe.h"
 
 #include <string.h>

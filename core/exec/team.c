@@ -1,6 +1,6 @@
 #include "core/exec/team.h"
 
-#include "core/base/clock.h"
+#include "core/os/clock.h"
 
 #include <stdlib.h>
 

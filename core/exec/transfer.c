@@ -1,7 +1,7 @@
 /* The three ways in which a slice of host data reaches the device and comes back. */
-#include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/exec/runner.h"
+#include "core/os/clock.h"
 
 #include <string.h>
 

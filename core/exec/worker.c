@@ -1,17 +1,17 @@
 #include "core/exec/worker.h"
 
-#include "core/base/clock.h"
 #include "core/base/text.h"
-#include "core/device/signals.h"
+#include "core/os/clock.h"
+#include "core/os/process.h"
+#include "core/os/thread.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 struct nn_worker {
-    pthread_t thread;
-    pid_t process;
-    pthread_mutex_t lock; /* of all below */
-    pthread_cond_t changed;
+    nn_thread thread;
+    long process;
+    nn_mutex lock; /* of all below */
+    nn_condition changed;
     bool busy, quits, refused;
     nn_task task;
     void *subject;
@@ -39,50 +39,41 @@ static bool make_room(nn_worker *worker) {
 
 static bool keep_event(const nninfer_event *event, void *user) {
     nn_worker *worker = user;
-    pthread_mutex_lock(&worker->lock);
+    nn_mutex_lock(&worker->lock);
     bool kept = make_room(worker);
     if (kept)
         worker->events[worker->count++] = *event;
     else
         worker->status = NNINFER_ERROR_MEMORY;
-    pthread_mutex_unlock(&worker->lock);
-    pthread_cond_broadcast(&worker->changed);
+    nn_mutex_unlock(&worker->lock);
+    nn_condition_broadcast(&worker->changed);
     return kept;
 }
 
 static void *serve(void *user) {
     nn_worker *worker = user;
-    pthread_mutex_lock(&worker->lock);
+    nn_mutex_lock(&worker->lock);
     while (worker->busy || !worker->quits) {
         if (!worker->busy) {
-            pthread_cond_wait(&worker->changed, &worker->lock);
+            nn_condition_wait(&worker->changed, &worker->lock);
             continue;
         }
-        pthread_mutex_unlock(&worker->lock);
+        nn_mutex_unlock(&worker->lock);
         nninfer_status status = worker->task(worker->subject, &worker->call);
-        pthread_mutex_lock(&worker->lock);
+        nn_mutex_lock(&worker->lock);
         worker->status = worker->status ? NN_OUT_OF_MEMORY() : status;
         if (worker->status != NNINFER_OK)
             nn_format(worker->message, sizeof worker->message, "%s", nninfer_error());
         worker->busy = false;
-        pthread_cond_broadcast(&worker->changed);
+        nn_condition_broadcast(&worker->changed);
     }
-    pthread_mutex_unlock(&worker->lock);
+    nn_mutex_unlock(&worker->lock);
     return NULL;
 }
 
-/* The application's signals go to threads of its own. */
-static bool start_thread(nn_worker *worker) {
-    sigset_t before;
-    nn_signals_block(&before);
-    bool started = pthread_create(&worker->thread, NULL, serve, worker) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 static void destroy(nn_worker *worker) {
-    pthread_cond_destroy(&worker->changed);
-    pthread_mutex_destroy(&worker->lock);
+    nn_condition_destroy(&worker->changed);
+    nn_mutex_destroy(&worker->lock);
     free(worker->events);
     free(worker);
 }
@@ -91,14 +82,10 @@ nninfer_status nn_worker_create(nn_worker **result) {
     nn_worker *worker = calloc(1, sizeof *worker);
     if (!worker)
         return NN_OUT_OF_MEMORY();
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&worker->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
-    pthread_mutex_init(&worker->lock, NULL);
-    worker->process = getpid();
-    if (!start_thread(worker)) {
+    nn_condition_init(&worker->changed);
+    nn_mutex_init(&worker->lock);
+    worker->process = nn_process_id();
+    if (!nn_thread_start(&worker->thread, serve, worker)) {
         destroy(worker);
         return NN_FAIL(NNINFER_ERROR_MEMORY, "cannot start a thread");
     }
@@ -107,27 +94,27 @@ nninfer_status nn_worker_create(nn_worker **result) {
 }
 
 static nninfer_status check_process(const nn_worker *worker) {
-    if (worker->process == getpid())
+    if (worker->process == nn_process_id())
         return NNINFER_OK;
     return NN_FAIL(NNINFER_ERROR_DEVICE, "the session's thread did not survive a fork; open "
                                          "sessions only after forking");
 }
 
 void nn_worker_free(nn_worker *worker) {
-    if (!worker || worker->process != getpid()) /* a fork leaves its lock in any state */
+    if (!worker || worker->process != nn_process_id()) /* a fork leaves its lock in any state */
         return;
-    pthread_mutex_lock(&worker->lock);
+    nn_mutex_lock(&worker->lock);
     worker->quits = true;
-    pthread_mutex_unlock(&worker->lock);
-    pthread_cond_broadcast(&worker->changed);
-    pthread_join(worker->thread, NULL);
+    nn_mutex_unlock(&worker->lock);
+    nn_condition_broadcast(&worker->changed);
+    nn_thread_join(worker->thread);
     destroy(worker);
 }
 
 nninfer_status nn_worker_start(nn_worker *worker, nn_task task, void *subject,
                                const nn_call *call) {
     NN_TRY(check_process(worker));
-    pthread_mutex_lock(&worker->lock);
+    nn_mutex_lock(&worker->lock);
     worker->task = task;
     worker->subject = subject;
     worker->keeper = (nn_listener){call->listener->function ? keep_event : NULL, worker};
@@ -137,8 +124,8 @@ nninfer_status nn_worker_start(nn_worker *worker, nn_task task, void *subject,
     worker->status = NNINFER_OK;
     worker->refused = false;
     worker->busy = true;
-    pthread_mutex_unlock(&worker->lock);
-    pthread_cond_broadcast(&worker->changed);
+    nn_mutex_unlock(&worker->lock);
+    nn_condition_broadcast(&worker->changed);
     return NNINFER_OK;
 }
 
@@ -147,28 +134,26 @@ static void deliver_one(nn_worker *worker, const nn_listener *listener) {
     nninfer_event event = worker->events[worker->delivered++];
     if (worker->refused)
         return;
-    pthread_mutex_unlock(&worker->lock);
+    nn_mutex_unlock(&worker->lock);
     bool refused = nn_notify(listener, event) != NNINFER_OK && event.kind != NNINFER_EVENT_DONE;
     if (refused)
         atomic_store(worker->call.cancelled, true);
-    pthread_mutex_lock(&worker->lock);
+    nn_mutex_lock(&worker->lock);
     worker->refused = refused;
 }
 
 static void sleep_until(nn_worker *worker, uint64_t deadline_ns) {
-    const struct timespec deadline = {(time_t)(deadline_ns / 1000000000U),
-                                      (long)(deadline_ns % 1000000000U)};
     if (deadline_ns == NN_NO_DEADLINE)
-        pthread_cond_wait(&worker->changed, &worker->lock);
+        nn_condition_wait(&worker->changed, &worker->lock);
     else
-        pthread_cond_timedwait(&worker->changed, &worker->lock, &deadline);
+        nn_condition_wait_until(&worker->changed, &worker->lock, deadline_ns);
 }
 
 nninfer_status nn_worker_wait(nn_worker *worker, const nn_listener *listener, uint64_t deadline_ns,
                               bool *ended) {
     *ended = true;
     NN_TRY(check_process(worker));
-    pthread_mutex_lock(&worker->lock);
+    nn_mutex_lock(&worker->lock);
     for (;;) {
         /* Only those that are here now, or a slow listener would never see the deadline. */
         for (size_t left = worker->count - worker->delivered; left; left--)
@@ -180,7 +165,7 @@ nninfer_status nn_worker_wait(nn_worker *worker, const nn_listener *listener, ui
         if (drained)
             sleep_until(worker, deadline_ns);
     }
-    pthread_mutex_unlock(&worker->lock);
+    nn_mutex_unlock(&worker->lock);
     if (*ended && worker->status != NNINFER_OK) {
         nninfer_fail(worker->status, "%s", "");
         nn_error_append(worker->message);
@@ -191,8 +176,8 @@ nninfer_status nn_worker_wait(nn_worker *worker, const nn_listener *listener, ui
 
 void nn_worker_abandon(nn_worker *worker) {
     atomic_store(worker->call.cancelled, true);
-    pthread_mutex_lock(&worker->lock);
+    nn_mutex_lock(&worker->lock);
     while (worker->busy)
         sleep_until(worker, NN_NO_DEADLINE);
-    pthread_mutex_unlock(&worker->lock);
+    nn_mutex_unlock(&worker->lock);
 }

@@ -4,6 +4,7 @@
 #define NN_EXEC_WORKER_H
 
 #include "core/exec/runner.h"
+#include "core/os/clock.h"
 
 typedef struct nn_worker nn_worker;
 typedef nninfer_status (*nn_task)(void *subject, const nn_call *call);

@@ -7,10 +7,10 @@
 #include "core/import/path.h"
 #include "core/import/yaml/model_file.h"
 #include "core/model/model.h"
+#include "core/os/files.h"
 
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 /* A reader announces each file that it opens, and names the file in its errors. */
 typedef nninfer_status (*model_reader)(nninfer_graph *graph, const char *path,
@@ -30,8 +30,8 @@ typedef struct {
 } request;
 
 static nninfer_status note_file(request *load, const char *name) {
-    char path[PATH_MAX];
-    if (load->options.file_count || !realpath(name, path) || nn_names_get(&load->seen, path))
+    char path[NN_MAX_PATH];
+    if (load->options.file_count || !nn_path_resolve(name, path) || nn_names_get(&load->seen, path))
         return NNINFER_OK;
     const char *copy = nn_arena_string(&load->arena, path);
     const char **files = nn_arena_grow(&load->arena, load->files, load->file_count, sizeof copy);
@@ -56,8 +56,8 @@ static model_reader reader_for(const char *path) {
 }
 
 static const char *advice_for(const char *path) {
-    struct stat info;
-    if (stat(path, &info) == 0 && S_ISDIR(info.st_mode))
+    nn_file_info info;
+    if (nn_path_info(path, &info) && info.kind == NN_FOLDER)
         return ", not a folder";
     if (nn_path_is(path, ".safetensors") || nn_path_is(path, ".npy") || nn_path_is(path, ".npz"))
         return "; arrays alone have no layers, so list those in a .yaml file";

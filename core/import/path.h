@@ -2,9 +2,9 @@
 #ifndef NN_IMPORT_PATH_H
 #define NN_IMPORT_PATH_H
 
-#include <stdbool.h>
+#include "core/base/text.h"
+
 #include <string.h>
-#include <strings.h>
 
 static inline const char *nn_path_name(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -18,7 +18,7 @@ static inline const char *nn_path_extension(const char *path) {
 }
 
 static inline bool nn_path_is(const char *path, const char *extension) {
-    return strcasecmp(nn_path_extension(path), extension) == 0;
+    return nn_equal_ignoring_case(nn_path_extension(path), extension);
 }
 
 static inline bool nn_path_is_yaml(const char *path) {

@@ -3,8 +3,8 @@
 #include "core/base/error.h"
 #include "core/ir/pool.h"
 #include "core/model/twins.h"
+#include "core/os/thread.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,7 +23,7 @@ typedef struct bucket {
 } bucket;
 
 typedef struct nn_family {
-    pthread_mutex_t lock;
+    nn_mutex lock;
     nn_arena arena;
     const nninfer_graph *first; /* the model's own graph, which has the source */
     nninfer_model_options options;
@@ -248,9 +248,9 @@ static nninfer_status find_sizing(nn_family *family, const nninfer_shape *shapes
 
 nninfer_status nn_family_size(nninfer_model *model, const nninfer_shape *shapes, bool exact,
                               const nn_sizing **sizing) {
-    pthread_mutex_lock(&model->family->lock);
+    nn_mutex_lock(&model->family->lock);
     nninfer_status status = find_sizing(model->family, shapes, exact, sizing);
-    pthread_mutex_unlock(&model->family->lock);
+    nn_mutex_unlock(&model->family->lock);
     return status;
 }
 
@@ -317,7 +317,7 @@ nninfer_status nn_family_found(nninfer_model *model, const nninfer_model_options
     nn_family *family = model->family = calloc(1, sizeof *family);
     if (!family)
         return NN_OUT_OF_MEMORY();
-    pthread_mutex_init(&family->lock, NULL);
+    nn_mutex_init(&family->lock);
     family->first = &model->graph;
     family->shapes = NN_NEW(&family->arena, nninfer_shape, model->graph.input_count);
     family->pattern = NN_NEW(&family->arena, nninfer_shape, model->graph.input_count);
@@ -338,7 +338,7 @@ void nn_family_free(nn_family *family) {
     for (size_t i = 0; i < family->member_count; i++)
         nninfer_model_release(family->members[i]);
     nn_pool_free(&family->pool);
-    pthread_mutex_destroy(&family->lock);
+    nn_mutex_destroy(&family->lock);
     nn_arena_free(&family->arena);
     free(family);
 }

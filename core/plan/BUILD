@@ -9,7 +9,6 @@ c_library(
         "//tests:__subpackages__",
     ],
     deps = [
-        "//core/bytes",
         "//core/codegen",
         "@nninfer_jansson//:lib",
     ],

@@ -1,7 +1,7 @@
 #include "core/plan/recipe.h"
 
 #include "core/base/error.h"
-#include "core/bytes/json.h"
+#include "core/base/json.h"
 #include "core/plan/fit.h"
 
 #include <inttypes.h>

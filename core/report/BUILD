@@ -11,7 +11,6 @@ c_library(
         "//tests:__subpackages__",
     ],
     deps = [
-        "//core/bytes",
         "//core/exec",
     ],
 )

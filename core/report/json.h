@@ -2,7 +2,7 @@
 #define NN_REPORT_JSON_H
 
 #include "core/base/error.h"
-#include "core/bytes/json.h"
+#include "core/base/json.h"
 
 /* Takes over `report`. */
 static inline nninfer_status nn_json_finish(json_t *report, char **text) {

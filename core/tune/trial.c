@@ -1,8 +1,8 @@
 #include "core/tune/trial.h"
 
-#include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/median.h"
+#include "core/os/clock.h"
 #include "core/report/compare.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* nninfer_tune: starts from the planner's choice under each strategy, and climbs from the fastest
  * through plans that differ in one decision, in the order of their estimates. */
-#include "core/base/clock.h"
+#include "core/os/clock.h"
 #include "core/plan/recipe.h"
 #include "core/report/compare.h"
 #include "core/report/json.h"

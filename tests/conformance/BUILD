@@ -16,5 +16,5 @@ load("//tests/support:defs.bzl", "nninfer_test")
 
 nninfer_test(
     name = "harness_test",
-    deps = ["//core/device"],
+    deps = ["//core/opencl"],
 )

@@ -1,5 +1,5 @@
 /* The harness finds the mistakes that it is there to find. */
-#include "core/device/device.h"
+#include "core/opencl/opencl.h"
 #include "nninfer/conformance.h"
 #include "tests/support/support.h"
 

@@ -2,7 +2,7 @@
  * variables. Workers take the seeds in turn, so a crash or a hang costs only the seed that caused
  * it. */
 #define _DEFAULT_SOURCE /* NOLINT: for MAP_ANONYMOUS */
-#include "core/base/clock.h"
+#include "core/os/clock.h"
 #include "tests/random/trial.h"
 #include "tests/support/support.h"
 

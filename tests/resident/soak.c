@@ -1,8 +1,8 @@
 /* soak DEVICE CALLS: two resident sessions side by side each make CALLS calls, with changing inputs
  * and random pauses, and every answer is compared with the reference's. Then sessions and processes
  * end while their kernels run. It prints times, but judges only answers and who gave them. */
-#include "core/base/clock.h"
 #include "core/base/random.h"
+#include "core/os/clock.h"
 #include "nninfer/graph.h"
 
 #include <jansson.h>

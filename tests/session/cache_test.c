@@ -1,5 +1,6 @@
 /* The cache of built programs. Each run is a new process, so this one never uses OpenCL. */
 #define _DEFAULT_SOURCE /* NOLINT: for syscall */
+#include "core/opencl/eviction.h"
 #include "tests/faults/layer.h"
 #include "tests/session/children.h"
 #include "tests/session/fixtures.h"

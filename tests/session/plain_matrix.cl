@@ -1,4 +1,4 @@
-// The calls of core/device/nvidia_matrix.cl in plain OpenCL C, so that any device can test the
+// The calls of core/opencl/nvidia/nvidia_matrix.cl in plain OpenCL C, so that any device can test the
 // kernels that use them. Each item reads for itself what its warp would have shared.
 
 typedef struct {

@@ -1,4 +1,4 @@
-// The calls of core/device/hopper_matrix.cl in plain OpenCL C, on top of plain_matrix.cl. Items
+// The calls of core/opencl/nvidia/hopper_matrix.cl in plain OpenCL C, on top of plain_matrix.cl. Items
 // pass their lines to each other in a place of their own, before the chip.
 
 #undef DECLARE_CHIP

@@ -104,13 +104,13 @@ static int result_of(nn_context *context, const nn_binary_editor *editor, int *c
     context->editor = editor;
     ASSERT_OK(nn_program_obtain(context, SOURCE, &(nn_listener){count_compile, compiles},
                                 (nninfer_event){0}, &program));
-    ASSERT_OK(nn_launcher_create(program, "k", &kernel));
+    ASSERT_OK(nn_cl_kernel_create(program, "k", &kernel));
     ASSERT_OK(nn_buffer_create(context, sizeof result, &buffer));
-    ASSERT_OK(nn_launcher_set(kernel, 0, sizeof(cl_mem), &buffer));
+    ASSERT_OK(nn_cl_kernel_set(kernel, 0, sizeof(cl_mem), &buffer));
     ASSERT_OK(nn_launch(&queue, kernel, 1, 1));
     ASSERT_OK(nn_queue_end(&queue, nn_buffer_read(&queue, buffer, 0, sizeof result, &result)));
     nn_buffer_release(&buffer);
-    nn_launcher_release(kernel);
+    nn_cl_kernel_release(kernel);
     nn_program_release(program);
     return result;
 }

@@ -32,7 +32,7 @@ c_library(
     deps = [
         ":spare_context",
         "//core:plugin_api",
-        "//core/device",
+        "//core/opencl",
         "@nninfer_check//:lib",
     ],
 )

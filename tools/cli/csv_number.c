@@ -1,6 +1,6 @@
 #include "tools/cli/csv_number.h"
 
-#include "core/bytes/utf8.h"
+#include "core/base/utf8.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Raw, .npy and .pb inputs, and what all inputs share. */
 #include "tools/cli/input.h"
 
-#include "core/bytes/sniff.h"
+#include "core/base/sniff.h"
 #include "tools/cli/raw_type.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "tools/cli/sink.h"
 
-#include "core/bytes/draft.h"
+#include "core/os/draft.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -55,7 +55,7 @@ void sink_release_signals(void) {
 
 static bool is_standard_output(const struct stat *file) {
     struct stat output;
-    return fstat(STDOUT_FILENO, &output) == 0 && nn_same_file(&output, file);
+    return fstat(STDOUT_FILENO, &output) == 0 && same_file(&output, file);
 }
 
 static nninfer_status open_draft(file_sink *sink) {

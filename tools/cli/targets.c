@@ -1,6 +1,6 @@
 /* What a run may write, judged before it writes anything. */
-#include "core/bytes/draft.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/sink.h"
 
 #include <string.h>
 #include <strings.h>
@@ -58,11 +58,11 @@ static bool identify(const char *path, struct stat *info) {
 static const char *reader_of(const cli_job *job, const struct stat *target) {
     struct stat source;
     for (size_t i = 0; i < job->input_count; i++)
-        if (fstat(fileno(job->inputs[i].stream), &source) == 0 && nn_same_file(&source, target))
+        if (fstat(fileno(job->inputs[i].stream), &source) == 0 && same_file(&source, target))
             return "an input of this run";
     const char *path = NULL;
     for (size_t i = 0; (path = nninfer_model_file(job->model, i)); i++)
-        if (stat(path, &source) == 0 && nn_same_file(&source, target))
+        if (stat(path, &source) == 0 && same_file(&source, target))
             return "a file of the model";
     return NULL;
 }
@@ -81,7 +81,7 @@ nninfer_status job_check_targets(cli_job *job) {
                         "%s: is %s, so it cannot be written; choose another name",
                         dash ? "standard output" : path, reader);
         for (size_t k = 0; k < i && !dash; k++)
-            if (identify(target_path(options, k), &other) && nn_same_file(&other, &target))
+            if (identify(target_path(options, k), &other) && same_file(&other, &target))
                 return BAD_USAGE("%s is named as an output twice", path);
     }
     for (size_t i = 0; i < options->output_count; i++)

@@ -1,6 +1,6 @@
 #include "tools/cli/text.h"
 
-#include "core/bytes/utf8.h"
+#include "core/base/utf8.h"
 #include "tools/cli/cli.h"
 
 #include <stdarg.h>

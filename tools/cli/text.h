@@ -3,7 +3,7 @@
 #ifndef NN_CLI_TEXT_H
 #define NN_CLI_TEXT_H
 
-#include "core/bytes/json.h"
+#include "core/base/json.h"
 #include "nninfer/nninfer.h"
 
 #include <jansson.h>

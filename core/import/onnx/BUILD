@@ -34,7 +34,6 @@ c_library(
     visibility = ["//core:__subpackages__"],
     deps = [
         ":schema",
-        "//core/bytes",
         "//core/model",
         "//core/import:shared",
         "//core/import/weights",

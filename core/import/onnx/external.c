@@ -4,12 +4,12 @@
 #include "core/base/text.h"
 #include "core/import/onnx/tensor.h"
 #include "core/import/path.h"
+#include "core/os/files.h"
 
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* Tied weights may share bytes, but a small file must not fill the memory. */
 enum { MAX_READS_OF_A_BYTE = 16 };
@@ -59,11 +59,12 @@ static bool are_cached_blobs(const char *target, const char *model, const char *
 /* Where the model is a link too, its side file may lead to the very file that the model's target
  * would name, as in a build's tree of links, or to a blob of the same cache. */
 static bool leads_outside(const char *path, const char *model_path, const char *location) {
-    char target[PATH_MAX], model[PATH_MAX], given[PATH_MAX], real[PATH_MAX], folder[PATH_MAX + 1];
-    if (!realpath(path, target))
+    char target[NN_MAX_PATH], model[NN_MAX_PATH], given[NN_MAX_PATH], real[NN_MAX_PATH],
+        folder[NN_MAX_PATH + 1];
+    if (!nn_path_resolve(path, target))
         return false; /* opening it will say why */
     nn_format(given, sizeof given, "%.*s.", folder_length(model_path), model_path);
-    if (!realpath(given, real) || !realpath(model_path, model))
+    if (!nn_path_resolve(given, real) || !nn_path_resolve(model_path, model))
         return true;
     if (is_within(target, folder,
                   nn_format(folder, sizeof folder, "%s%s", real, real[1] ? "/" : "")))
@@ -82,8 +83,8 @@ static nninfer_status check_place(const nn_onnx_origin *origin, const char *path
         (on_disk && leads_outside(path, origin->path, location)))
         return NN_FAIL(NNINFER_ERROR_MODEL, "its file '%s' lies outside the model's folder",
                        location);
-    struct stat info;
-    if (on_disk && stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_nlink > 1)
+    nn_file_info info;
+    if (on_disk && nn_path_info(path, &info) && info.kind == NN_REGULAR_FILE && info.links > 1)
         return NN_FAIL(NNINFER_ERROR_MODEL,
                        "its file '%s' is a hard link, so it may be any file outside the model's "
                        "folder; put a copy in its place",
@@ -93,8 +94,8 @@ static nninfer_status check_place(const nn_onnx_origin *origin, const char *path
 
 static nninfer_status allow_read(nn_onnx_origin *origin, const char *path, nn_bytes file,
                                  size_t size) {
-    char identity[PATH_MAX];
-    if (origin->files.count || !realpath(path, identity))
+    char identity[NN_MAX_PATH];
+    if (origin->files.count || !nn_path_resolve(path, identity))
         nn_format(identity, sizeof identity, "%p", (const void *)file.data);
     if (!nn_names_get(&origin->side_files, identity)) {
         NN_TRY(nn_names_put(&origin->side_files, identity, origin));
@@ -126,7 +127,7 @@ static nninfer_status copy_range(nn_onnx_origin *origin, const char *path, nn_by
 nninfer_status nn_onnx_read_external(NnOnnx__Tensor *tensor, nn_onnx_origin *origin, size_t size) {
     const char *location = entry(tensor, "location"), *model_path = origin->path;
     size_t offset = 0, length = size;
-    char path[PATH_MAX];
+    char path[NN_MAX_PATH];
     if (!location || !model_path ||
         nn_format(path, sizeof path, "%.*s%s", folder_length(model_path), model_path, location) >=
             (int)sizeof path)

@@ -1,7 +1,7 @@
 #include "core/import/onnx/parse.h"
 
 #include "core/base/error.h"
-#include "core/bytes/sniff.h"
+#include "core/base/sniff.h"
 #include "core/import/onnx/tensor.h"
 #include "core/ir/budget.h"
 

@@ -6,7 +6,6 @@ c_library(
     hdrs = glob(["*.h"]),
     visibility = ["//core/import:__subpackages__"],
     deps = [
-        "//core/bytes",
         "//core/ir",
         "@nninfer_jansson//:lib",
     ],

@@ -2,8 +2,8 @@
 #include "nninfer/npy.h"
 
 #include "core/base/error.h"
+#include "core/base/sniff.h"
 #include "core/base/text.h"
-#include "core/bytes/sniff.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "core/import/weights/safetensors.h"
 
 #include "core/base/error.h"
-#include "core/bytes/sniff.h"
+#include "core/base/sniff.h"
 #include "core/import/weights/stored.h"
 
 #include <errno.h>

@@ -1,13 +1,9 @@
 /* A model outlives its files, which a training job may rewrite, so it owns its constants. They are
  * read in blocks, and each block's pages are given back, so no weight is in memory twice. */
-#define _DEFAULT_SOURCE /* for madvise */
-
 #include "core/import/weights/stored.h"
 
 #include "core/base/error.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
+#include "core/os/memory.h"
 
 enum { BLOCK_ELEMENTS = 1 << 20 };
 
@@ -24,11 +20,6 @@ static nninfer_type nearest_type(const nninfer_array *array) {
     }
 }
 
-static void release_pages(const unsigned char *data, size_t size) {
-    size_t lead = (uintptr_t)data % (size_t)sysconf(_SC_PAGESIZE);
-    (void)madvise((void *)(data - lead), lead + size, MADV_DONTNEED);
-}
-
 nninfer_status nn_stored_add(nninfer_graph *graph, const nninfer_array *array,
                              const unsigned char *data, bool mapped, const nninfer_value **value) {
     nninfer_type type = nearest_type(array);
@@ -42,7 +33,7 @@ nninfer_status nn_stored_add(nninfer_graph *graph, const nninfer_array *array,
                                (char *)elements + first * nninfer_type_size(type)))
             return NNINFER_ERROR_MODEL;
         if (mapped && (count == BLOCK_ELEMENTS || first))
-            release_pages(data + first * array->item_bytes, count * array->item_bytes);
+            nn_release_pages(data + first * array->item_bytes, count * array->item_bytes);
     }
     return NNINFER_OK;
 }

@@ -12,7 +12,6 @@ c_library(
     hdrs = ["model_file.h"],
     visibility = ["//core/import:__pkg__"],
     deps = [
-        "//core/bytes",
         "//core/import:shared",
         "//core/import/weights",
         "//core/model",

@@ -1,7 +1,7 @@
 #include "core/import/yaml/document.h"
 
 #include "core/base/error.h"
-#include "core/bytes/sniff.h"
+#include "core/base/sniff.h"
 #include "core/import/names.h"
 
 #include <string.h>

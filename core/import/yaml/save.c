@@ -5,9 +5,9 @@
 #include "core/import/yaml/model_file.h"
 #include "core/import/yaml/outline.h"
 #include "core/model/model.h"
+#include "core/os/files.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 static void emit_pair(nn_emitter *out, const char *key, const char *text) {
     nn_emit_text(out, key);
@@ -245,13 +245,13 @@ static void emit_model(nn_emitter *out, const nn_outline *outline, const char *w
 
 /* A saved model is rewritten, and has neither the comments nor the unused tensors of its source. */
 static nninfer_status check_target(const nninfer_model *model, const char *path) {
-    struct stat target, source;
-    if (stat(path, &target) != 0)
+    nn_file_info target, source;
+    if (!nn_path_info(path, &target))
         return NNINFER_OK;
-    if (!S_ISREG(target.st_mode))
+    if (target.kind != NN_REGULAR_FILE)
         return NN_FAIL(NNINFER_ERROR_FILE, "%s: cannot write: it is not a regular file", path);
     for (size_t i = 0; i < model->file_count; i++)
-        if (stat(model->files[i], &source) == 0 && nn_same_file(&source, &target))
+        if (nn_path_info(model->files[i], &source) && nn_same_file(&source, &target))
             return NN_FAIL(NNINFER_ERROR_FILE,
                            "%s: the model was read from this file; choose another name", path);
     return NNINFER_OK;
@@ -273,13 +273,13 @@ static nninfer_status commit(nn_draft *text, nn_draft *tensors, const char *path
 /* Neither file is replaced until both are whole. */
 static nninfer_status write_files(nn_emitter *out, const nninfer_model *model,
                                   const nn_outline *outline, const char *path) {
-    char weights[PATH_MAX];
+    char weights[NN_MAX_PATH];
     if (nn_format(weights, sizeof weights, "%.*s.safetensors",
                   (int)(nn_path_extension(path) - path), path) >= (int)sizeof weights)
         return NN_FAIL(NNINFER_ERROR_FILE, "%s: the name is too long", path);
     NN_TRY(check_target(model, path));
     /* model.safetensors beside model.onnx is likely the state dict that it was made from. */
-    if (outline->tensor_count && access(path, F_OK) != 0 && access(weights, F_OK) == 0)
+    if (outline->tensor_count && !nn_path_exists(path) && nn_path_exists(weights))
         return NN_FAIL(NNINFER_ERROR_FILE,
                        "%s: exists, and belongs to no %s; move it, or choose another name", weights,
                        nn_path_name(path));

@@ -1,0 +1,38 @@
+#include "core/base/json.h"
+
+#include "core/base/utf8.h"
+
+#include <stdlib.h>
+
+void nn_json_append(json_t **array, json_t *item) {
+    if (json_array_append_new(*array, item) != 0) {
+        json_decref(*array);
+        *array = NULL;
+    }
+}
+
+void nn_json_set(json_t **object, const char *key, json_t *item) {
+    if (json_object_set_new(*object, key, item) != 0) {
+        json_decref(*object);
+        *object = NULL;
+    }
+}
+
+json_t *nn_json_text(const char *text) {
+    char *valid = nn_utf8_repair(text);
+    json_t *string = json_string(valid);
+    free(valid);
+    return string;
+}
+
+/* json_dumps would overlook a failed allocation within a key, and give broken JSON. */
+char *nn_json_dump(json_t *value, size_t flags) {
+    size_t size = json_dumpb(value, NULL, 0, flags);
+    char *text = size ? calloc(size + 1, 1) : NULL;
+    if (text && json_dumpb(value, text, size, flags) != size) {
+        free(text);
+        text = NULL;
+    }
+    json_decref(value);
+    return text;
+}

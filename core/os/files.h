@@ -1,0 +1,52 @@
+/* Files and folders. A function that returns int gives 0, or an errno code. */
+#ifndef NN_OS_FILES_H
+#define NN_OS_FILES_H
+
+#include "core/os/types.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum { NN_REGULAR_FILE = 1, NN_FOLDER, NN_SPECIAL_FILE } nn_file_kind;
+
+typedef struct {
+    nn_file_kind kind;
+    uint64_t bytes, links;
+    uint64_t volume, number;             /* together, the file's identity */
+    int64_t changed_seconds, changed_ns; /* since 1970, as time() counts */
+} nn_file_info;
+
+static inline bool nn_same_file(const nn_file_info *a, const nn_file_info *b) {
+    return a->volume == b->volume && a->number == b->number;
+}
+
+/* These follow links, and are false if there is no such file. */
+bool nn_path_exists(const char *path);
+bool nn_path_info(const char *path, nn_file_info *info);
+bool nn_path_resolve(const char *path, char absolute[NN_MAX_PATH]);
+
+/* Sets its time of change to now, if it can. */
+void nn_path_touch(const char *path);
+void nn_path_remove(const char *path);
+
+/* For this user alone. One that exists is no error. */
+int nn_folder_create(const char *path);
+
+/* Visits each entry, without following links, until `visit` returns false. It may remove them. */
+void nn_folder_visit(const char *path,
+                     bool (*visit)(const char *name, const nn_file_info *info, void *user),
+                     void *user);
+
+/* Visits the paths that match a pattern with wildcards, and counts them. */
+size_t nn_paths_visit(const char *pattern, void (*visit)(const char *path, void *user), void *user);
+
+/* Maps a regular file that is not empty, to be read; for any other, `*data` stays NULL. Never waits
+ * on a pipe. `info->kind` stays 0 if the file cannot be opened. */
+int nn_path_map(const char *path, nn_file_info *info, const void **data);
+void nn_path_unmap(const void *data, size_t bytes);
+
+/* What an errno code means. */
+void nn_errno_text(int code, char *text, size_t size);
+
+#endif

@@ -1,0 +1,101 @@
+#include "core/os/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static nn_file_info info_from(const struct stat *found) {
+    return (nn_file_info){.kind = S_ISREG(found->st_mode)   ? NN_REGULAR_FILE
+                                  : S_ISDIR(found->st_mode) ? NN_FOLDER
+                                                            : NN_SPECIAL_FILE,
+                          .bytes = (uint64_t)found->st_size,
+                          .links = found->st_nlink,
+                          .volume = found->st_dev,
+                          .number = found->st_ino,
+                          .changed_seconds = found->st_mtim.tv_sec,
+                          .changed_ns = found->st_mtim.tv_nsec};
+}
+
+bool nn_path_exists(const char *path) { return access(path, F_OK) == 0; }
+
+bool nn_path_info(const char *path, nn_file_info *info) {
+    struct stat found;
+    if (stat(path, &found) != 0)
+        return false;
+    *info = info_from(&found);
+    return true;
+}
+
+bool nn_path_resolve(const char *path, char absolute[NN_MAX_PATH]) {
+    return realpath(path, absolute) != NULL;
+}
+
+void nn_path_touch(const char *path) { (void)utimensat(AT_FDCWD, path, NULL, 0); }
+void nn_path_remove(const char *path) { (void)unlink(path); }
+
+int nn_folder_create(const char *path) {
+    return mkdir(path, 0700) == 0 || errno == EEXIST ? 0 : errno;
+}
+
+void nn_folder_visit(const char *path,
+                     bool (*visit)(const char *name, const nn_file_info *info, void *user),
+                     void *user) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
+        struct stat found;
+        if (fstatat(dirfd(folder), entry->d_name, &found, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        nn_file_info info = info_from(&found);
+        if (!visit(entry->d_name, &info, user))
+            break;
+    }
+    closedir(folder);
+}
+
+size_t nn_paths_visit(const char *pattern, void (*visit)(const char *path, void *user),
+                      void *user) {
+    glob_t matches = {0};
+    size_t count = glob(pattern, 0, NULL, &matches) == 0 ? matches.gl_pathc : 0;
+    for (size_t i = 0; i < count; i++)
+        visit(matches.gl_pathv[i], user);
+    globfree(&matches);
+    return count;
+}
+
+static int map_descriptor(int descriptor, nn_file_info *info, const void **data) {
+    struct stat found;
+    info->kind = NN_SPECIAL_FILE;
+    if (fstat(descriptor, &found) != 0)
+        return errno;
+    *info = info_from(&found);
+    if (info->kind != NN_REGULAR_FILE || info->bytes == 0)
+        return 0;
+    void *mapped = mmap(NULL, (size_t)info->bytes, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (mapped == MAP_FAILED)
+        return errno;
+    *data = mapped;
+    return 0;
+}
+
+int nn_path_map(const char *path, nn_file_info *info, const void **data) {
+    *info = (nn_file_info){0};
+    *data = NULL;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return errno;
+    int code = map_descriptor(descriptor, info, data);
+    close(descriptor);
+    return code;
+}
+
+void nn_path_unmap(const void *data, size_t bytes) { munmap((void *)data, bytes); }
+
+void nn_errno_text(int code, char *text, size_t size) { (void)strerror_r(code, text, size); }

@@ -1,0 +1,28 @@
+/* Threads and locks. */
+#ifndef NN_OS_THREAD_H
+#define NN_OS_THREAD_H
+
+#include "core/os/types.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The thread blocks signals, so that the application's go to threads of its own. */
+bool nn_thread_start(nn_thread *thread, void *(*run)(void *user), void *user);
+void nn_thread_join(nn_thread thread);
+
+/* A static one starts from NN_MUTEX_INIT instead. */
+void nn_mutex_init(nn_mutex *mutex);
+void nn_mutex_destroy(nn_mutex *mutex);
+void nn_mutex_lock(nn_mutex *mutex);
+void nn_mutex_unlock(nn_mutex *mutex);
+
+void nn_condition_init(nn_condition *condition);
+void nn_condition_destroy(nn_condition *condition);
+void nn_condition_broadcast(nn_condition *condition);
+
+/* These may return early. The deadline is on the clock of nn_now_ns. */
+void nn_condition_wait(nn_condition *condition, nn_mutex *mutex);
+void nn_condition_wait_until(nn_condition *condition, nn_mutex *mutex, uint64_t deadline_ns);
+
+#endif
