@@ -12,6 +12,7 @@ c_library(
     deps = [
         "//core/base",
         "//core/os",
+        "//core/target",
         "@nninfer_opencl//:lib",
         "@nninfer_xxhash//:lib",
     ],

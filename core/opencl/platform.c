@@ -7,6 +7,7 @@
 #include "core/os/process.h"
 #include "core/os/signals.h"
 #include "core/os/thread.h"
+#include "core/target/profile.h"
 
 #include <string.h>
 
@@ -55,15 +56,6 @@ static nninfer_status describe_limits(cl_device_id id, nninfer_device_info *info
     return query(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, sizeof(cl_ulong), &info->cache_bytes);
 }
 
-static bool starts_with(const char *text, const char *prefix) {
-    return !strncmp(text, prefix, strlen(prefix));
-}
-
-/* Its clFinish does not wait for what clFlush has started, so results would be wrong. */
-static bool is_unsound(const nninfer_device_info *info) {
-    return !strcmp(info->platform, "rusticl") && starts_with(info->driver, "22.");
-}
-
 static nninfer_status query_capability(cl_device_id id, size_t *capability) {
     enum { MAJOR_NV = 0x4000, MINOR_NV = 0x4001 };
     size_t major = 0, minor = 0;
@@ -95,11 +87,9 @@ static nninfer_status describe(nn_device *device) {
                  : type & CL_DEVICE_TYPE_CPU ? NNINFER_DEVICE_CPU
                                              : NNINFER_DEVICE_OTHER;
     info->shares_host_memory = unified;
-    /* No query tells this; the names are those of PoCL before and since version 4. */
-    info->runs_on_caller =
-        starts_with(platform, "Portable Computing Language") &&
-        (starts_with(info->name, "basic-") || starts_with(info->name, "cpu-minimal-"));
-    device->halts_on_fault = !strcmp(platform, "NVIDIA CUDA");
+    const nn_profile *profile = nn_profile_of(info);
+    info->runs_on_caller = profile->runs_on_caller;
+    device->halts_on_fault = profile->halts_on_fault;
     device->has_host_buffers = strstr(extensions, "cl_nv_create_buffer") != NULL;
     if (strstr(extensions, "cl_nv_compiler_options") &&
         strstr(extensions, "cl_nv_device_attribute_query"))
@@ -125,7 +115,7 @@ static nninfer_status add_platform(cl_platform_id platform) {
         found[found_count] =
             (nn_device){.info.index = found_count, .platform = platform, .id = ids[i]};
         NN_TRY(describe(&found[found_count]));
-        found_count += !is_unsound(&found[found_count].info);
+        found_count += !nn_profile_of(&found[found_count].info)->unsound;
     }
     return NNINFER_OK;
 }

@@ -12,8 +12,7 @@ typedef struct {
     cl_platform_id platform;
     cl_device_id id;
     bool has_host_buffers; /* NVIDIA's extension */
-    /* A command that goes wrong as it runs ends the context: no later one runs, and waits fail. */
-    bool halts_on_fault;
+    bool halts_on_fault;   /* as in its profile */
     size_t ptx_capability; /* 90 for compute capability 9.0; 0 if its compiler takes no PTX */
 } nn_device;
 

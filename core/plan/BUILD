@@ -10,6 +10,7 @@ c_library(
     ],
     deps = [
         "//core/codegen",
+        "//core/target",
         "@nninfer_jansson//:lib",
     ],
 )

@@ -34,7 +34,7 @@ static void list_geometries(nn_fitter *fitter) {
     if (limits->target.cooperative) {
         for (int items = 1; items <= limits->max_items; items *= 2)
             for (int64_t tile = 1; tile <= 256 && tile < 2 * rows; tile *= 2)
-                if (items >= 32 || 2 * items > limits->max_items)
+                if (items >= limits->target.subgroup_size || 2 * items > limits->max_items)
                     add_geometry(fitter, tile, items);
         return;
     }

@@ -2,6 +2,7 @@
 #ifndef NN_PLAN_LIMITS_H
 #define NN_PLAN_LIMITS_H
 
+#include "core/target/profile.h"
 #include "nninfer/layer.h"
 
 /* OpenCL guarantees 1,024 bytes of arguments. */
@@ -9,13 +10,14 @@ enum { NN_MAX_ARGUMENTS = 1024 / 8 };
 
 typedef struct {
     nninfer_target target;
+    const nn_compute_unit *unit;
     int max_items;
     int64_t max_local_bytes; /* the target's, or more where its warpgroup unit declares them */
     size_t max_buffers;      /* arguments of one kernel */
     int64_t max_buffer_bytes, global_bytes, cache_bytes;
     double clock_ghz;
-    double first_dispatch_ns, next_dispatch_ns; /* the first includes waiting for the result */
-    double transfer_bytes_per_ns;               /* 0 where host memory is shared */
+    double first_dispatch_ns, next_dispatch_ns, max_slice_ns; /* as in its profile */
+    double transfer_bytes_per_ns;                             /* 0 where host memory is shared */
 } nn_limits;
 
 static inline const char *nn_precision_name(nninfer_precision precision) {
@@ -23,7 +25,10 @@ static inline const char *nn_precision_name(nninfer_precision precision) {
     return names[precision];
 }
 
-/* cost.c. `cooperative` picks the shape of the kernels, which need not be the device's own. */
+nn_limits nn_limits_with(const nninfer_device_info *device, const nn_profile *profile);
+
+/* With its own profile. `cooperative` picks the shape of the kernels; if that is not the device's
+ * own, they are planned for the usual compute unit of that shape. */
 nn_limits nn_limits_of(const nninfer_device_info *device, bool cooperative);
 
 #endif

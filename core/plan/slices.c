@@ -5,8 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-/* A slice stays far below a display's watchdog, and keeps progress moving. */
-static const double MAX_SLICE_NS = 250e6;
 static const int64_t MAX_SLICE_BYTES = (int64_t)1 << 30, MAX_SLICE_ROWS = (int64_t)1 << 22;
 /* A slice keeps the cuts and stages of the whole call unless a row then costs this much more. */
 static const double MAX_SLICE_LOSS = 1.03;
@@ -17,9 +15,9 @@ static int64_t affordable_rows(const nn_plan *plan) {
     int64_t rows = budget / (int64_t)nn_plan_row_bytes(plan, 0, plan->buffer_count);
     for (size_t i = 0; i < plan->buffer_count; i++)
         rows = nninfer_min(rows, limits->max_buffer_bytes / (int64_t)plan->row_bytes[i]);
-    if (plan->cost_ns > MAX_SLICE_NS)
-        rows =
-            nninfer_min(rows, (int64_t)((double)plan->request.rows * MAX_SLICE_NS / plan->cost_ns));
+    if (plan->cost_ns > limits->max_slice_ns)
+        rows = nninfer_min(
+            rows, (int64_t)((double)plan->request.rows * limits->max_slice_ns / plan->cost_ns));
     return nninfer_max(rows, 1);
 }
 

@@ -25,6 +25,7 @@ c_library(
     "binding",
     "concurrency",
     "plan",
+    "profile",
     "progress",
     "tune",
     "verify",

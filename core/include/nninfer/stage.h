@@ -31,7 +31,7 @@ typedef struct nninfer_target {
     nninfer_precision precision;
     unsigned units; /* the NNINFER_UNIT_ flags of those that it has at this precision */
 
-    /* From the device's profile, and only if `cooperative`. */
+    /* From the device's profile. Use them only if `cooperative`. */
     int subgroup_size;   /* items that run in step: a warp or wavefront */
     int lanes;           /* instructions that a compute unit starts in a cycle, over all items */
     int unit_registers;  /* of 32 bits, which the items on a compute unit share */

@@ -1,0 +1,69 @@
+#include "core/target/profile.h"
+
+#include <string.h>
+
+/* Fitted on an AMD EPYC (Zen 3) under PoCL. */
+static const nn_compute_unit EPYC = {
+    .lanes = 2,
+    .cache_bytes_per_cycle = 24,
+    .memory_bytes_per_cycle = 6,
+    .group_cycles = 150,
+};
+
+/* Fitted on an NVIDIA H200. */
+static const nn_compute_unit H200 = {
+    .cooperative = true,
+    .lanes = 128,
+    .cache_bytes_per_cycle = 67,
+    .memory_bytes_per_cycle = 12,
+    .group_cycles = 1000,
+    .subgroup_size = 32,
+    .item_cycles = 1.7,
+    .wait_cycles = 300,
+    .barrier_cycles = 75,
+    .items = 2048,
+    .groups = 32,
+    .local_memories = 4.7,
+    .registers = 65536,
+    .item_registers = 255,
+    .spare_registers = 24,
+};
+
+#define PCIE_BYTES_PER_NS 10
+#define SLICE_NS 250e6
+
+static const nn_dispatch_costs ON_THE_CALLER = {1500, 1000, PCIE_BYTES_PER_NS, SLICE_NS};
+static const nn_dispatch_costs TO_THREADS = {30000, 15000, PCIE_BYTES_PER_NS, SLICE_NS};
+static const nn_dispatch_costs TO_A_CARD = {10000, 5500, PCIE_BYTES_PER_NS, SLICE_NS};
+
+static const char POCL[] = "Portable Computing Language";
+
+static const nn_profile PROFILES[] = {
+    /* Its clFinish does not wait for what clFlush has started. */
+    {"rusticl", .driver = "22.", .unit = &H200, &TO_A_CARD, .unsound = true},
+    /* PoCL's calling-thread device, before and since version 4. */
+    {POCL, "basic-", .unit = &EPYC, &ON_THE_CALLER, .runs_on_caller = true},
+    {POCL, "cpu-minimal-", .unit = &EPYC, &ON_THE_CALLER, .runs_on_caller = true},
+    {"NVIDIA CUDA", .unit = &H200, &TO_A_CARD, .halts_on_fault = true},
+    /* Any other CPU, and any other device. */
+    {.only_cpus = true, .unit = &EPYC, &TO_THREADS},
+    {.unit = &H200, &TO_A_CARD},
+};
+
+static bool text_matches(const char *pattern, const char *text) {
+    return !pattern || (text && !strncmp(text, pattern, strlen(pattern)));
+}
+
+static bool matches(const nn_profile *profile, const nninfer_device_info *device) {
+    return text_matches(profile->platform, device->platform) &&
+           text_matches(profile->device, device->name) &&
+           text_matches(profile->driver, device->driver) &&
+           (!profile->only_cpus || device->kind == NNINFER_DEVICE_CPU);
+}
+
+const nn_profile *nn_profile_of(const nninfer_device_info *device) {
+    const nn_profile *profile = PROFILES;
+    while (!matches(profile, device))
+        profile++;
+    return profile;
+}

@@ -1,0 +1,50 @@
+/* What OpenCL does not report of a device: its rates, registers and quirks. The rates need only
+ * rank plans, and `tune` measures. docs/porting.md says how to add a profile. */
+#ifndef NN_TARGET_PROFILE_H
+#define NN_TARGET_PROFILE_H
+
+#include "nninfer/nninfer.h"
+
+/* One compute unit: a core, or a GPU's multiprocessor. */
+typedef struct {
+    bool cooperative; /* a GPU: items work together. Otherwise a group is one item with vectors */
+    int lanes;        /* instructions that it starts in a cycle; on a CPU, of whole vectors */
+    double cache_bytes_per_cycle, memory_bytes_per_cycle;
+    double group_cycles; /* to start and end a work-group */
+
+    /* The rest is only for a cooperative one. */
+    int subgroup_size;
+    double item_cycles;    /* between the instructions of an item that runs alone */
+    double wait_cycles;    /* for a read of global memory */
+    double barrier_cycles; /* for a barrier */
+    /* What it holds at once. */
+    int items, groups;
+    double local_memories; /* as a multiple of the local memory that one group may use */
+    /* Of 32 bits: in all, for one item at most, and for an item's addresses and counters. */
+    int registers, item_registers, spare_registers;
+} nn_compute_unit;
+
+typedef struct {
+    double first_dispatch_ns, next_dispatch_ns; /* the first includes waiting for the result */
+    double bus_bytes_per_ns;                    /* unless it shares the host's memory */
+    double max_slice_ns; /* far below a display's watchdog, and short enough to show progress */
+} nn_dispatch_costs;
+
+typedef struct {
+    /* The devices that it is for. Each text is the start of theirs; NULL matches all. */
+    const char *platform, *device, *driver;
+    bool only_cpus;
+
+    const nn_compute_unit *unit;
+    const nn_dispatch_costs *dispatch;
+
+    bool runs_on_caller; /* kernels run on the thread that launches them */
+    /* A command that goes wrong as it runs ends the context: no later one runs, and waits fail. */
+    bool halts_on_fault;
+    bool unsound; /* it gives wrong results, and is not offered */
+} nn_profile;
+
+/* The first that matches. There always is one. */
+const nn_profile *nn_profile_of(const nninfer_device_info *device);
+
+#endif
