@@ -5,3 +5,5 @@ nninfer_program(
     layers = ALL_LAYERS,
     visibility = ["//visibility:public"],
 )
+
+exports_files(["dev.d/boundaries.sh"])

@@ -19,15 +19,22 @@ typedef struct {
     nninfer_session *session;
 } cli_job;
 
+/* A port with the sizes of this job; NULL past the end. */
+static inline const nninfer_port *job_input(const cli_job *job, size_t index) {
+    return job->session ? nninfer_session_input(job->session, index)
+                        : nninfer_model_input(job->model, index);
+}
+
+static inline const nninfer_port *job_output(const cli_job *job, size_t index) {
+    return job->session ? nninfer_session_output(job->session, index)
+                        : nninfer_model_output(job->model, index);
+}
+
 /* job.c. Loading opens the inputs too, and keeps only the outputs that are asked for. For a
  * model with open sizes it also opens the session, and gives it those sizes. */
 nninfer_status job_load(cli_job *job);
 nninfer_status job_open_session(cli_job *job);
 void job_close(cli_job *job);
-
-/* A port with the sizes of this job; NULL past the end. */
-const nninfer_port *job_input(const cli_job *job, size_t index);
-const nninfer_port *job_output(const cli_job *job, size_t index);
 
 /* Prepares the session, and says so if --resident cannot be honoured. */
 nninfer_status job_prepare(cli_job *job, size_t rows);

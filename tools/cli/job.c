@@ -139,16 +139,6 @@ nninfer_status job_load(cli_job *job) {
     return status ? status : job_bind_inputs(job);
 }
 
-const nninfer_port *job_input(const cli_job *job, size_t index) {
-    return job->session ? nninfer_session_input(job->session, index)
-                        : nninfer_model_input(job->model, index);
-}
-
-const nninfer_port *job_output(const cli_job *job, size_t index) {
-    return job->session ? nninfer_session_output(job->session, index)
-                        : nninfer_model_output(job->model, index);
-}
-
 nninfer_status job_open_session(cli_job *job) {
     if (job->session)
         return NNINFER_OK;

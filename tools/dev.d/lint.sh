@@ -85,6 +85,7 @@ lint() {
     require "${build_needs[@]}" "${test_needs[@]}" "${python_needs[@]}" "${lint_needs[@]}"
     choose_files "$@"
     [ ${#c_files[@]} = 0 ] || clang-format --dry-run --Werror "${c_files[@]}" || status=1
+    tools/dev.d/boundaries.sh "${c_files[@]}" || status=1
     [ ${#c_sources[@]} = 0 ] || tidy $steps "${c_sources[@]}" || status=1
     [ ${#python_files[@]} = 0 ] || lint_python "${python_files[@]}" || status=1
     [ ${#shell_files[@]} = 0 ] || shellcheck --external-sources "${shell_files[@]}" || status=1

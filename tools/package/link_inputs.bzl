@@ -9,7 +9,7 @@ def _link_inputs_impl(ctx):
         for library in part.libraries:
             objects += library.pic_objects
     ctx.actions.write(ctx.outputs.flags, " ".join({flag: None for flag in flags}) + "\n")
-    return DefaultInfo(files = depset(objects))
+    return DefaultInfo(files = depset(objects), runfiles = ctx.runfiles(objects))
 
 link_inputs = rule(
     implementation = _link_inputs_impl,
