@@ -76,12 +76,12 @@ def compare_models(machine: Machine, names: list[str], schedule: Schedule) -> di
 
     cases = [export(machine, name) for name in names]
     titles = [title for peer in peers for title in (peer, "ratio", "MiB")]
-    print_header("Model", "Plan, dispatches", "nninfer", "MiB over the driver", *titles)
+    print_header("Model", "Plan, dispatches", "nninfer", "MiB", *titles)
     result: dict[str, Any] = {"rows": [], "passed": True, "driver_peak_mib": driver_mib}
-    notes = [f"The driver's own peak is {driver_mib:.0f} MiB."]
+    notes = [f"Of nninfer's peak, the driver takes {driver_mib:.0f} MiB."]
     for case, sides in measure(machine, cases, sides_of, schedule):
         ours, record = sides[0], compare.make_record(case, sides, peers, None)
-        cells = [time_cell(ours), "-" if ours.failure else f"{ours.peak_mib - driver_mib:.0f}"]
+        cells = [time_cell(ours), "-" if ours.failure else f"{ours.peak_mib:.0f}"]
         for peer in peers:
             best, ratio = compare.best_of(sides, peer), record["ratios"].get(peer)
             cells += [time_cell(best), f"{ratio:.2f}" if ratio else "-"]
