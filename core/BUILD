@@ -30,11 +30,11 @@ c_library(
     linkopts = ["-lm"],
     visibility = ["//visibility:public"],
     deps = [
-        "//core/conformance",
-        "//core/exec",
+        "//core/diagnose/conformance",
+        "//core/api",
         "//core/model",
         "//core/import",
-        "//core/report",
-        "//core/tune",
+        "//core/diagnose",
+        "//core/diagnose/tune",
     ],
 )

@@ -6,11 +6,11 @@ c_library(
     hdrs = glob(["*.h"]),
     kernels = glob(["*.cl"]),
     visibility = [
-        "//core/plan:__pkg__",
+        "//core/compile:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [
-        "//core/ir",
+        "//core/plan",
     ],
     # Plugins call in here, from libraries that may come later on the link line.
     alwayslink = True,

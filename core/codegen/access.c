@@ -1,5 +1,6 @@
-/* Where generated source finds a value: in an argument, in local memory, or among the weights. */
-#include "core/codegen/writer.h"
+#include "core/codegen/access.h"
+
+#include "core/codegen/types.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -82,7 +83,7 @@ nn_access nn_access_constant(nn_writer *writer, nn_constant constant, int64_t li
 /* NN_MAX_TABLES if the constant goes among the weights. */
 static size_t reserve_table(nn_writer *writer, const nninfer_value *value) {
     nn_kernel *kernel = writer->kernel;
-    if (!writer->has_tables || nn_value_bytes(value) < NN_MIN_TABLE_BYTES)
+    if (nn_value_bytes(value) < NN_MIN_TABLE_BYTES)
         return NN_MAX_TABLES;
     size_t index = 0;
     while (index < kernel->table_count && kernel->tables[index] != value)
@@ -107,18 +108,4 @@ nn_access nn_access_value(nn_writer *writer, const nninfer_value *value, int64_t
             writer, (nn_constant){.value = storage, .bytes = nn_value_bytes(storage)}, line);
     const nn_place *place = nn_find_place(writer->region, value);
     return nn_access_place(writer, place, place->on_chip, line);
-}
-
-void nn_kernel_pack(const nn_kernel *kernel, void *weights) {
-    for (size_t i = 0; i < kernel->constant_count; i++) {
-        const nn_constant *constant = &kernel->constants[i];
-        char *start = (char *)weights + constant->offset;
-        size_t end = i + 1 < kernel->constant_count ? constant[1].offset : kernel->weight_bytes;
-        if (constant->node)
-            constant->choice->stage->pack(constant->node, &constant->choice->plan, constant->input,
-                                          start);
-        else
-            memcpy(start, constant->value->data, constant->bytes);
-        memset(start + constant->bytes, 0, end - constant->offset - constant->bytes);
-    }
 }

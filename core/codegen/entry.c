@@ -1,5 +1,4 @@
-/* The function of a kernel that calls the stages, for one tile or for one after another. */
-#include "core/codegen/writer.h"
+#include "core/codegen/entry.h"
 
 #include "core/codegen/inline_input.cl.h"
 
@@ -91,7 +90,7 @@ void nn_write_entry(nn_writer *writer) {
                             (nn_argument){place->port ? NN_ARG_PORT : NN_ARG_SCRATCH, i, place});
     }
     nn_use_argument(writer, (nn_argument){NN_ARG_SLICE});
-    size_t inline_words = writer->options.inline_words;
+    size_t inline_words = writer->inline_words;
     if (inline_words) {
         nn_use_argument(writer, (nn_argument){NN_ARG_INLINE_INPUT, inline_words});
         nn_text_printf(text, "\n#define INLINE_WORDS %zu\n%s", inline_words, inline_input_cl);

@@ -1,6 +1,10 @@
 /* A step's store: the stage's value goes through the folded maps, and then to wherever the
  * results are needed. It always works on vectors; a GPU's compiler drops the unused lanes. */
-#include "core/codegen/writer.h"
+#include "core/codegen/epilogue.h"
+
+#include "core/codegen/access.h"
+#include "core/codegen/macros.h"
+#include "core/codegen/types.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,9 @@
-/* Turning a region into OpenCL C. */
+/* Turning a plan into OpenCL C. */
 #ifndef NN_CODEGEN_KERNEL_H
 #define NN_CODEGEN_KERNEL_H
 
 #include "core/codegen/signature.h"
+#include "core/plan/plan.h"
 
 #define NN_KERNEL_NAME "region"
 
@@ -19,7 +20,6 @@ typedef struct {
 enum { NN_MAX_TABLES = 4, NN_MIN_TABLE_BYTES = 1 << 20 };
 
 typedef struct {
-    const char *source;
     nn_signature signature;
     nn_constant *constants;
     const nninfer_value *tables[NN_MAX_TABLES];
@@ -29,12 +29,11 @@ typedef struct {
 typedef struct {
     const char *matrix_unit, *warpgroup_unit; /* the OpenCL C that reaches the target's units */
     bool poison;                              /* the kernel first fills its local memory with NaN */
-    size_t inline_words; /* the region's one input port may arrive as an argument of this size */
 } nn_kernel_options;
 
-nninfer_status nn_kernel_generate(nn_arena *arena, const nn_region *region,
-                                  const nninfer_target *target, nn_kernel_options options,
-                                  nn_kernel *kernel);
+/* One of the plan's nn_kernel_count kernels. The caller frees `source`, even on failure. */
+nninfer_status nn_kernel_generate(nn_arena *arena, const nn_plan *plan, size_t index,
+                                  nn_kernel_options options, nn_kernel *kernel, nn_text *source);
 
 /* Fills all `weight_bytes`. */
 void nn_kernel_pack(const nn_kernel *kernel, void *weights);

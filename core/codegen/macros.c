@@ -1,5 +1,6 @@
-/* Macros and literals in generated source. */
-#include "core/codegen/writer.h"
+#include "core/codegen/macros.h"
+
+#include "core/codegen/types.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,10 +1,11 @@
 /* A kernel's arguments, as data. The generator declares them from this, and the binder
- * (bind.h) sets them from it. A new kind needs a row in signature.c and a case in the binder. */
+ * (compile/bind.h) sets them from it. A new kind needs a row in signature.c and a case in the
+ * binder. */
 #ifndef NN_CODEGEN_SIGNATURE_H
 #define NN_CODEGEN_SIGNATURE_H
 
 #include "core/base/text.h"
-#include "core/codegen/region.h"
+#include "core/plan/region.h"
 
 /* In the order in which a kernel takes them. Each is a bit, so that they make sets. */
 typedef enum {

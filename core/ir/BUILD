@@ -7,7 +7,7 @@ c_library(
     # Plugins call in here, from libraries that may come later on the link line.
     alwayslink = True,
     visibility = [
-        "//core/codegen:__pkg__",
+        "//core/plan:__pkg__",
         "//core/import/weights:__pkg__",
         "//core/passes:__pkg__",
         "//tests:__subpackages__",

@@ -9,7 +9,7 @@ c_library(
     alwayslink = True,
     visibility = [
         "//core:__pkg__",
-        "//core/exec:__pkg__",
+        "//core/compile:__pkg__",
         "//core/import:__subpackages__",
         "//tests:__subpackages__",
     ],

@@ -247,11 +247,24 @@ static nninfer_status find_sizing(nn_family *family, const nninfer_shape *shapes
 }
 
 nninfer_status nn_family_size(nninfer_model *model, const nninfer_shape *shapes, bool exact,
-                              const nn_sizing **sizing) {
+                              nn_sizing **sizing) {
+    const nn_sizing *found = NULL;
     nn_mutex_lock(&model->family->lock);
-    nninfer_status status = find_sizing(model->family, shapes, exact, sizing);
+    nninfer_status status = find_sizing(model->family, shapes, exact, &found);
     nn_mutex_unlock(&model->family->lock);
-    return status;
+    NN_TRY(status);
+    *sizing = malloc(sizeof **sizing);
+    if (!*sizing)
+        return NN_OUT_OF_MEMORY();
+    **sizing = *found;
+    nn_model_retain(found->member);
+    return NNINFER_OK;
+}
+
+void nn_sizing_free(nn_sizing *sizing) {
+    if (sizing)
+        nninfer_model_release(sizing->member);
+    free(sizing);
 }
 
 nn_corner nn_sizing_corner(const nn_sizing *sizing, size_t port, size_t rows) {

@@ -43,9 +43,11 @@ typedef struct nn_sizing {
 nninfer_status nn_family_found(nninfer_model *model, const nninfer_model_options *options);
 void nn_family_free(struct nn_family *family);
 
-/* The shapes must suit the model's ports. With `exact`, the member has no padding. */
+/* The shapes must suit the model's ports. With `exact`, the member has no padding. The caller frees
+ * the sizing, which holds a reference to its member. Its ports live as long as the model. */
 nninfer_status nn_family_size(nninfer_model *model, const nninfer_shape *shapes, bool exact,
-                              const nn_sizing **sizing);
+                              nn_sizing **sizing);
+void nn_sizing_free(nn_sizing *sizing);
 
 /* The member's run-time sizes, for its kernels. */
 static inline const int32_t *nn_sizing_values(const nn_sizing *sizing) {

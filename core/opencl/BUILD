@@ -6,7 +6,7 @@ c_library(
     hdrs = glob(["**/*.h"]),
     kernels = glob(["**/*.cl"]),
     visibility = [
-        "//core/exec:__pkg__",
+        "//core/compile:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [

@@ -17,7 +17,7 @@ static nninfer_status create(const nn_context *context, cl_mem_flags flags, size
 }
 
 nninfer_status nn_buffer_create(const nn_context *context, size_t bytes, cl_mem *buffer) {
-    return create(context, CL_MEM_READ_WRITE, bytes, NULL, buffer);
+    return create(context, CL_MEM_READ_WRITE, bytes ? bytes : NN_EMPTY_BUFFER_BYTES, NULL, buffer);
 }
 
 nninfer_status nn_buffer_map(const nn_context *context, cl_mem buffer, cl_map_flags flags,
@@ -91,6 +91,8 @@ nninfer_status nn_buffer_create_filled(const nn_context *context, size_t bytes,
 
 nninfer_status nn_buffer_wrap(const nn_context *context, const void *memory, size_t bytes,
                               bool in_place, bool output, cl_mem *buffer) {
+    if (bytes == 0)
+        return nn_buffer_create(context, 0, buffer);
     cl_mem_flags access = output ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
     if (in_place)
         return create(context, access | CL_MEM_USE_HOST_PTR, bytes, memory, buffer);
@@ -149,6 +151,8 @@ void nn_buffer_release(cl_mem *buffer) {
 }
 
 nninfer_status nn_buffer_write(nn_queue *queue, cl_mem buffer, size_t bytes, const void *source) {
+    if (bytes == 0)
+        return NNINFER_OK;
     cl_int code = clEnqueueWriteBuffer(queue->handle, buffer, CL_FALSE, 0, bytes, source, 0, NULL,
                                        nn_queue_slot(queue));
     return nn_queue_add(queue, code, "sending data");
@@ -156,6 +160,8 @@ nninfer_status nn_buffer_write(nn_queue *queue, cl_mem buffer, size_t bytes, con
 
 nninfer_status nn_buffer_copy(nn_queue *queue, nn_runs from, nn_runs to, size_t bytes,
                               size_t runs) {
+    if (bytes == 0 || runs == 0)
+        return NNINFER_OK;
     cl_int code = clEnqueueCopyBufferRect(
         queue->handle, from.buffer, to.buffer,
         (size_t[]){from.start % from.pitch, from.start / from.pitch, 0},
@@ -166,12 +172,16 @@ nninfer_status nn_buffer_copy(nn_queue *queue, nn_runs from, nn_runs to, size_t 
 
 nninfer_status nn_buffer_read(nn_queue *queue, cl_mem buffer, size_t offset, size_t bytes,
                               void *target) {
+    if (bytes == 0)
+        return NNINFER_OK;
     cl_int code = clEnqueueReadBuffer(queue->handle, buffer, CL_FALSE, offset, bytes, target, 0,
                                       NULL, nn_queue_slot(queue));
     return nn_queue_add(queue, code, "fetching results");
 }
 
 nninfer_status nn_buffer_fill(nn_queue *queue, cl_mem buffer, size_t bytes, uint8_t value) {
+    if (bytes == 0)
+        return NNINFER_OK;
     cl_int code = clEnqueueFillBuffer(queue->handle, buffer, &value, 1, 0, bytes, 0, NULL,
                                       nn_queue_slot(queue));
     return nn_queue_add(queue, code, "filling a buffer");

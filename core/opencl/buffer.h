@@ -4,6 +4,10 @@
 
 #include "core/opencl/queue.h"
 
+/* OpenCL has no empty buffers or commands. So a buffer for no bytes gets room for a vector of any
+ * type, and a command on no bytes is left out. */
+enum { NN_EMPTY_BUFFER_BYTES = 128 };
+
 nninfer_status nn_buffer_create(const nn_context *context, size_t bytes, cl_mem *buffer);
 
 /* A read-only buffer that `fill` writes, with no second copy where memory is shared. */

@@ -23,6 +23,7 @@ static nninfer_status keep_mapped(const nn_context *context, size_t bytes, cl_in
 nninfer_status nn_host_buffer_pinned(const nn_context *context, size_t bytes,
                                      nn_host_buffer *host) {
     cl_int code = CL_SUCCESS;
+    bytes = bytes ? bytes : NN_EMPTY_BUFFER_BYTES;
     host->buffer = clCreateBuffer(context->handle, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes,
                                   NULL, &code);
     return keep_mapped(context, bytes, code, host);
@@ -45,7 +46,7 @@ static nninfer_status create_on_nvidia(const nn_context *context, size_t bytes,
 nninfer_status nn_host_buffer_mapped(const nn_context *context, size_t bytes,
                                      nn_host_buffer *host) {
     /* Whole pages, as drivers want if they are to make no copy. */
-    bytes = (size_t)nninfer_round_up((int64_t)bytes, NN_PAGE_BYTES);
+    bytes = (size_t)nninfer_round_up(nninfer_max((int64_t)bytes, 1), NN_PAGE_BYTES);
     if (context->device->has_host_buffers)
         return create_on_nvidia(context, bytes, host);
     host->memory = nn_aligned_alloc(NN_PAGE_BYTES, bytes);

@@ -4,12 +4,15 @@ c_library(
     name = "plan",
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
+    kernels = glob(["*.cl"]),
+    # Plugins call in here, from libraries that may come later on the link line.
+    alwayslink = True,
     visibility = [
-        "//core/exec:__pkg__",
+        "//core/codegen:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [
-        "//core/codegen",
+        "//core/ir",
         "//core/target",
         "@nninfer_jansson//:lib",
     ],

@@ -115,8 +115,8 @@ static bool next_allowed_variant(const nn_request *request, const nn_step *step,
 static bool input_on_chip(const nn_fitter *fitter, const nn_step *step) {
     const nninfer_value *input = nn_step_node(step, 0)->inputs[0];
     size_t made = fitter->request->steps->lifetimes[nn_storage_of(input)->id].made;
-    return fitter->request->in_crew ? !nn_storage_of(input)->base.data
-                                    : made != NN_NONE && made >= fitter->region.first;
+    return fitter->request->persistent ? !nn_storage_of(input)->base.data
+                                       : made != NN_NONE && made >= fitter->region.first;
 }
 
 const char *nn_fit_stage(const nn_fitter *fitter, const nn_step *step, nn_geometry geometry,
@@ -126,7 +126,7 @@ const char *nn_fit_stage(const nn_fitter *fitter, const nn_step *step, nn_geomet
                          .tiles = nninfer_ceil_div(fitter->request->rows, geometry.tile_rows),
                          .items = geometry.items,
                          .alone = fitter->region.alone,
-                         .resident = fitter->request->in_crew,
+                         .resident = fitter->request->persistent,
                          .input_on_chip = input_on_chip(fitter, step),
                          .input_half =
                              nn_stored_half(fitter->request, nn_step_node(step, 0)->inputs[0])};

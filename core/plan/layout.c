@@ -43,7 +43,7 @@ void nn_find_places(nn_fitter *fitter) {
             nn_place *place = add_place(fitter, step->reads[k]);
             if (!place->on_chip)
                 fitter->first_read[place - region->places] = i;
-            place->on_chip = place->written || fitter->request->in_crew;
+            place->on_chip = place->written || fitter->request->persistent;
             fitter->last_read[place - region->places] = i;
         }
         for (size_t k = 0; nn_step_output(step, k); k++) {

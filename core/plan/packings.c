@@ -10,6 +10,10 @@ static const void *packed_data(const nninfer_node *node, const nn_choice *choice
     return NULL;
 }
 
+nn_packing nn_packing_of(const nninfer_node *node, const nn_choice *choice) {
+    return (nn_packing){NULL, packed_data(node, choice), *choice};
+}
+
 static bool pack_alike(const nn_choice *a, const nn_choice *b) {
     bool alike = a->stage->pack == b->stage->pack &&
                  !memcmp(a->plan.packed_bytes, b->plan.packed_bytes, sizeof a->plan.packed_bytes);
@@ -21,27 +25,24 @@ static bool pack_alike(const nn_choice *a, const nn_choice *b) {
 /* Whether the list has this packing, and through `known` any of these weights. */
 static bool find(const nn_packing *list, const void *data, const nn_choice *choice, bool *known) {
     for (*known = false; list; list = list->next) {
-        if (packed_data(list->node, list->choice) != data)
+        if (list->data != data)
             continue;
         *known = true;
-        if (pack_alike(list->choice, choice))
+        if (pack_alike(&list->choice, choice))
             return true;
     }
     return false;
 }
 
-nninfer_status nn_packings_add(nn_arena *arena, const nn_region *region, const nn_packing **list) {
-    for (size_t i = 0; i < region->count; i++) {
-        nn_packing packing = {*list, region->steps[i].head, &region->choices[i]};
-        const void *data = packed_data(packing.node, packing.choice);
-        bool known = false;
-        if (!data || find(*list, data, packing.choice, &known))
-            continue;
-        const nn_packing *added = nn_arena_copy(arena, &packing, 1, sizeof packing);
-        if (!added)
-            return NNINFER_ERROR_MEMORY;
-        *list = added;
-    }
+nninfer_status nn_packings_add(nn_arena *arena, nn_packing packing, const nn_packing **list) {
+    bool known = false;
+    if (find(*list, packing.data, &packing.choice, &known))
+        return NNINFER_OK;
+    packing.next = *list;
+    const nn_packing *added = nn_arena_copy(arena, &packing, 1, sizeof packing);
+    if (!added)
+        return NNINFER_ERROR_MEMORY;
+    *list = added;
     return NNINFER_OK;
 }
 

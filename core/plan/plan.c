@@ -14,6 +14,19 @@ const char *nn_plan_kind_name(nn_plan_kind kind) {
     return names[kind];
 }
 
+size_t nn_layer_region(const nn_plan *plan, const nn_layer *layer) {
+    size_t step = nn_steps_finishing(plan->request.steps, &layer->last->base);
+    size_t low = 0, high = plan->region_count - 1;
+    while (low < high) {
+        size_t middle = (low + high + 1) / 2;
+        if (plan->regions[middle].first <= step)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
 static bool pinned_together(const nn_request *request, size_t step) {
     const nn_step *steps = request->steps->steps;
     if (step == 0 || step == request->steps->count)

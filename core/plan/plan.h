@@ -4,6 +4,7 @@
 
 #include "core/plan/limits.h"
 #include "core/plan/packings.h"
+#include "core/plan/persistent_layout.h"
 #include "core/plan/steps.h"
 
 typedef struct {
@@ -11,7 +12,7 @@ typedef struct {
     nn_limits limits;
     int64_t rows;
     nninfer_strategy strategy;
-    bool in_crew;               /* regions receive their inputs into local memory: see crew.h */
+    bool persistent; /* regions receive their inputs into local memory: see persistent.h */
     const nn_packing *packings; /* that its stages must keep to, or NULL */
     /* For tests: the one stage and variant to use, for the layer type that has them. */
     const nninfer_stage *only_stage;
@@ -30,7 +31,15 @@ typedef struct {
     size_t *buffer_of; /* by value id */
     size_t *row_bytes; /* by buffer */
     size_t buffer_count;
+    const nn_persistent_layout *persistent; /* if the regions are one kernel, with no buffers */
 } nn_plan;
+
+static inline size_t nn_kernel_count(const nn_plan *plan) {
+    return plan->persistent ? 1 : plan->region_count;
+}
+
+/* The region after which a layer's result exists. */
+size_t nn_layer_region(const nn_plan *plan, const nn_layer *layer);
 
 const char *nn_plan_kind_name(nn_plan_kind kind);
 

@@ -12,9 +12,10 @@ static const double MAX_SLICE_LOSS = 1.03;
 static int64_t affordable_rows(const nn_plan *plan) {
     const nn_limits *limits = &plan->request.limits;
     int64_t budget = nninfer_min(MAX_SLICE_BYTES, limits->global_bytes / 4);
-    int64_t rows = budget / (int64_t)nn_plan_row_bytes(plan, 0, plan->buffer_count);
+    int64_t rows = budget / nninfer_max((int64_t)nn_plan_row_bytes(plan, 0, plan->buffer_count), 1);
     for (size_t i = 0; i < plan->buffer_count; i++)
-        rows = nninfer_min(rows, limits->max_buffer_bytes / (int64_t)plan->row_bytes[i]);
+        if (plan->row_bytes[i])
+            rows = nninfer_min(rows, limits->max_buffer_bytes / (int64_t)plan->row_bytes[i]);
     if (plan->cost_ns > limits->max_slice_ns)
         rows = nninfer_min(
             rows, (int64_t)((double)plan->request.rows * limits->max_slice_ns / plan->cost_ns));

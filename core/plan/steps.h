@@ -2,7 +2,7 @@
 #ifndef NN_PLAN_STEPS_H
 #define NN_PLAN_STEPS_H
 
-#include "core/codegen/region.h"
+#include "core/plan/region.h"
 
 #define NN_NONE SIZE_MAX
 

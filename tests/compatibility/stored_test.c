@@ -1,5 +1,4 @@
 /* Model files and tuning results that each release stored still open whole. */
-#include "core/plan/recipe.h"
 #include "tests/session/fixtures.h"
 
 #include <glob.h>
@@ -64,17 +63,20 @@ static const char *cache_with_release(bool present) {
 
 /* A result is found by a hash of the model, the size of call and the device, and then applied.
  * The second time only its migrated copy is there. */
-static void assert_tuned(nninfer_model *model, const nn_candidate *candidate, int64_t rows) {
-    nn_engine engine = {.whole = model};
+static void assert_tuned(nninfer_model *model, nn_device_context device, int64_t rows) {
+    nn_arena arena = {0};
+    nn_steps steps;
     nn_plan plan;
-    ASSERT_OK(nn_steps_make(&engine.arena, &model->graph, NULL, 0, &engine.steps));
+    nn_tuning_subject subject = {&device, &model->graph, {&steps, device.limits, rows}};
+    ASSERT_OK(nn_steps_make(&arena, &model->graph, NULL, 0, &steps));
     for (int time = 0; time < 2; time++) {
-        engine.cache_dir = cache_with_release(time == 0);
-        ck_assert_msg(nn_decision_load(&engine, candidate, rows, &plan), "%s, %d rows, on the %s",
-                      model->graph.name, (int)rows, candidate->device->info.name);
+        const nn_settings settings = {.cache_dir = cache_with_release(time == 0)};
+        device.settings = &settings;
+        ck_assert_msg(nn_tuning_load(&arena, &subject, &plan), "%s, %d rows, on the %s",
+                      model->graph.name, (int)rows, device.device->info.name);
         ck_assert_double_eq(plan.cost_ns, 1001);
     }
-    nn_arena_free(&engine.arena);
+    nn_arena_free(&arena);
 }
 
 /* A small scale folds into the weight and a large one does not, so the steps differ. */
@@ -88,35 +90,37 @@ static void build_scaled(nninfer_graph *graph, void *scale) {
 }
 
 START_TEST(a_result_is_found_whatever_the_rewrites_do) {
-    nn_candidate candidate = {.device = DEVICES, .limits = nn_limits_of(&DEVICES->info, false)};
+    const nn_settings settings = {.cache_dir = test_path("rewritten")};
+    nn_device_context device = nn_device_context_of(&settings, DEVICES);
     float scales[] = {2, 1e20F};
     for (size_t i = 0; i < COUNT_OF(scales); i++) {
-        nn_engine engine = {.whole = build_model(build_scaled, &scales[i], NULL),
-                            .cache_dir = test_path("rewritten")};
-        ck_assert_uint_eq(engine.whole->graph.node_count, i + 1);
-        ASSERT_OK(nn_steps_make(&engine.arena, &engine.whole->graph, NULL, 0, &engine.steps));
-        nn_request request = nn_engine_request(&engine, &candidate, 4);
+        const nninfer_graph *graph = &build_model(build_scaled, &scales[i], NULL)->graph;
+        ck_assert_uint_eq(graph->node_count, i + 1);
+        nn_arena arena = {0};
+        nn_steps steps;
         nn_plan plan;
-        ck_assert(nn_decision_load(&engine, &candidate, 4, &plan) == (i > 0));
-        ASSERT_OK(nn_plan_make(&engine.arena, &request, &plan));
-        ASSERT_OK(nn_decision_store(&engine, &candidate, 4, &plan, 5, &(nn_cache_path){0}));
-        nn_arena_free(&engine.arena);
+        nn_tuning_subject subject = {&device, graph, {&steps, device.limits, 4}};
+        ASSERT_OK(nn_steps_make(&arena, graph, NULL, 0, &steps));
+        ck_assert(nn_tuning_load(&arena, &subject, &plan) == (i > 0));
+        ASSERT_OK(nn_plan_make(&arena, &subject.request, &plan));
+        ASSERT_OK(nn_tuning_store(&subject, &plan, 5, &(nn_cache_path){0}));
+        nn_arena_free(&arena);
     }
 }
 END_TEST
 
 START_TEST(stored_tuning_results_are_found_and_followed) {
-    nn_candidate candidate = {.device = &DEVICES[_i > 0],
-                              .limits = nn_limits_of(&DEVICES[_i > 0].info, _i > 0)};
+    nn_device_context device = {.device = &DEVICES[_i > 0],
+                                .limits = nn_limits_of(&DEVICES[_i > 0].info, _i > 0)};
     if (_i == 2) {
-        candidate.limits.target.precision = NNINFER_PRECISION_F16;
-        candidate.limits.target.units = NNINFER_UNIT_MATRIX | NNINFER_UNIT_WARPGROUP;
+        device.limits.target.precision = NNINFER_PRECISION_F16;
+        device.limits.target.units = NNINFER_UNIT_MATRIX | NNINFER_UNIT_WARPGROUP;
     }
     nninfer_model *model = load(MODELS[0]);
-    assert_tuned(model, &candidate, 64);
+    assert_tuned(model, device, 64);
     nninfer_model_release(model);
-    assert_tuned(MLP(48, 2048, 2048, 12), &candidate, 1);
-    assert_tuned(MLP(32, 64, 512, 16), &candidate, 4096);
+    assert_tuned(MLP(48, 2048, 2048, 12), device, 1);
+    assert_tuned(MLP(32, 64, 512, 16), device, 4096);
 }
 END_TEST
 

@@ -8,7 +8,7 @@ load("//tests/support:defs.bzl", "nninfer_test")
         "registry.h",
     ],
     shard_count = shards,
-    deps = ["//core/conformance"],
+    deps = ["//core/diagnose/conformance"],
 ) for name, shards in [
     ("maps_test", None),
     ("stages_test", 5),

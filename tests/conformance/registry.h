@@ -2,7 +2,7 @@
 #ifndef NN_TESTS_CONFORMANCE_REGISTRY_H
 #define NN_TESTS_CONFORMANCE_REGISTRY_H
 
-#include "core/conformance/conformance.h"
+#include "core/diagnose/conformance/conformance.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>

@@ -88,7 +88,7 @@ static const struct path {
     {"staged slices", run, 9, LAYERED, .overrides = {.staged = true, .max_slice_rows = 3}},
     {"a listener", run, 3, LAYERED, .options.listener = ignore},
     {"asleep", run, 3, LAYERED, .options.wait = NNINFER_WAIT_LOW_CPU,
-     .overrides.shape = NN_GPU_SHAPE},
+     .overrides.device.shape = NN_GPU_SHAPE},
     {"checked indices", run, 3, .build = look_up},
     {"submitted", submit, 3, LAYERED},
     {"several devices", run, 8, .options.device = "all", .overrides.always_share = true},
@@ -104,7 +104,7 @@ static nninfer_session *open_path(const struct path *path, batch *data) {
         options.device = pocl_device(path->on_caller);
     nninfer_session *session = NULL;
     ASSERT_OK(nn_session_open(model, &options, &path->overrides, &session));
-    nn_device *device = (nn_device *)session->engine->candidates->device;
+    nn_device *device = (nn_device *)session->compiler->devices.at->device;
     bool pretends = path->polled && !device->has_host_buffers;
     layer_offer_host_buffers(pretends);
     device->has_host_buffers ^= pretends;
@@ -118,8 +118,8 @@ static nninfer_session *open_path(const struct path *path, batch *data) {
 }
 
 static void set_halting(nninfer_session *session, bool halts) {
-    for (size_t i = 0; i < session->engine->candidate_count; i++)
-        ((nn_device *)session->engine->candidates[i].device)->halts_on_fault = halts;
+    for (size_t i = 0; i < session->compiler->devices.count; i++)
+        ((nn_device *)session->compiler->devices.at[i].device)->halts_on_fault = halts;
 }
 
 static void assert_right(const struct path *path, nninfer_session *session, const batch *data) {
@@ -133,14 +133,15 @@ START_TEST(each_command_of_a_call_fails_it) {
     batch data[2];
     long events = layer_live().of[LIVE_EVENTS];
     nninfer_session *session = open_path(path, data);
-    ck_assert(!path->polled || session->runners->polls);
+    ck_assert(!path->polled || session->shape->batches->dispatch->polls);
     set_halting(session, false); /* the mock runs what follows a failed command */
     if (path->options.resident)
         ASSERT_OK(nninfer_check_resident(session, 1));
     int failed = 0;
     for (;; failed++) {
         assert_right(path, session, &data[0]);
-        ASSERT_OK(nn_mailbox_stop(&session->resident.box)); /* so that the next call launches */
+        if (session->shape->persistent) /* so that the next call launches */
+            ASSERT_OK(nn_channel_stop(&session->shape->persistent->channel));
         commands_left = failed;
         layer_set_hook(terminate_one);
         nninfer_status status = path->call(session, &data[1]);
@@ -151,7 +152,7 @@ START_TEST(each_command_of_a_call_fails_it) {
         assert_right(path, session, &data[1]);
     }
     ck_assert_int_gt(failed, 0);
-    ck_assert_uint_eq(session->resident.missed_calls, 0);
+    ck_assert(!session->shape->persistent || session->shape->persistent->missed_calls == 0);
     nninfer_close(session);
     ck_assert_int_eq(layer_live().of[LIVE_EVENTS], events);
 }

@@ -39,10 +39,10 @@ static nninfer_session *open_spoilt(const char *line, const char *replacement, b
 START_TEST(one_lost_word_keeps_calls_out_of_mapped_memory) {
     nninfer_session *session = open_spoilt("vstore4(~vload4(i, in), i, out);",
                                            "if (i != 200) vstore4(~vload4(i, in), i, out);", false);
-    const nn_compiled *compiled = compiled_for(session, 1);
+    const nn_executable *executable = executable_for(session, 1);
     ck_assert_int_eq(edits, 1);
-    ck_assert_int_ne(compiled->output_transfer, NN_MAPPED);
-    ck_assert_uint_eq(compiled->context->sharing.alignment, 0);
+    ck_assert_int_ne(executable->output_transfer, NN_MAPPED);
+    ck_assert_uint_eq(executable->context->sharing.alignment, 0);
     ASSERT_CONTAINS(warning, "failed the test of shared memory");
     assert_matches_reference(session, 1);
     nninfer_close(session);
@@ -79,18 +79,18 @@ START_TEST(results_are_polled_only_where_they_arrive_early_and_whole) {
     enum { SOUND, NEVER_EARLY, NOT_WHOLE };
     nninfer_session *session =
         open_spoilt(_i == NOT_WHOLE ? "vstore4(~vload4(i, in), i, out);" : NULL, LATE_BITS, false);
-    nn_candidate *candidate = session->engine->candidates;
-    ((nn_device *)candidate->device)->has_host_buffers = true;
+    nn_device_context *device = session->compiler->devices.at;
+    ((nn_device *)device->device)->has_host_buffers = true;
     layer_offer_host_buffers(true);
-    ASSERT_OK(nn_candidate_open(session->engine, candidate));
-    gated = candidate->context.queue;
+    ASSERT_OK(nn_device_context_open(device, session->graph));
+    gated = device->context.queue;
     layer_set_hook(_i == NEVER_EARLY ? run_only_when_awaited : NULL);
-    bool maps = nn_mapping_works(&candidate->context);
+    bool maps = nn_mapping_works(&device->context);
     layer_set_hook(NULL);
     ck_assert(maps);
     assert_matches_reference(session, 1);
-    ((nn_device *)candidate->device)->has_host_buffers = false;
-    ck_assert_int_eq(session->runners->polls, _i == SOUND);
+    ((nn_device *)device->device)->has_host_buffers = false;
+    ck_assert_int_eq(session->shape->batches->dispatch->polls, _i == SOUND);
     ck_assert_int_eq(strstr(warning, "failed the test of polled memory") == NULL, _i == SOUND);
     nninfer_close(session);
 }

@@ -158,7 +158,8 @@ typedef struct {
 
 static void set_up_caller(const setup *job, caller *own) {
     nninfer_session *session = open_and_run(job);
-    own->context = (nn_context){.device = session->runners->compiled->context->device};
+    own->context =
+        (nn_context){.device = session->shape->batches->dispatch->executable->context->device};
     size_t input_bytes = job->rows * nninfer_session_input(session, 0)->elements * sizeof(float);
     size_t output_bytes = job->data.output_count * sizeof(float);
     nninfer_close(session);
@@ -290,7 +291,7 @@ static setup SETUPS[] = {
     {"the caller's memory in place", play_prepared, large_model, 128, .threaded = true},
     {"a GPU's kernels, in half precision and asleep", play_prepared, .rows = 1, LISTENING,
      .options.precision = NNINFER_PRECISION_F16, .options.wait = NNINFER_WAIT_LOW_CPU,
-     .overrides.shape = NN_GPU_SHAPE},
+     .overrides.device.shape = NN_GPU_SHAPE},
     {"checked indices", play_prepared, look_up},
     {"an open length", play_prepared, open_length},
     {"a clone", play_clone},

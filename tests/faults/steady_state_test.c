@@ -143,9 +143,10 @@ START_TEST(the_low_cpu_wait_sleeps_where_the_driver_would_spin) {
                                .wait = _i ? NNINFER_WAIT_LOW_CPU : NNINFER_WAIT_FASTEST};
     nninfer_session *session = NULL;
     cl_command_queue queue = NULL;
-    ASSERT_OK(nn_session_open(model, &options, &(nn_overrides){.shape = NN_GPU_SHAPE}, &session));
+    ASSERT_OK(
+        nn_session_open(model, &options, &(nn_overrides){.device.shape = NN_GPU_SHAPE}, &session));
     ASSERT_OK(nninfer_cl_queue(session, 1, &queue));
-    gate = clCreateUserEvent(compiled_for(session, 1)->context->handle, NULL);
+    gate = clCreateUserEvent(executable_for(session, 1)->context->handle, NULL);
     ck_assert_int_eq(clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL), CL_SUCCESS);
     naps = early_waits = 0;
     layer_set_hook(open_gate_after_naps);

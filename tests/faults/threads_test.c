@@ -123,7 +123,7 @@ START_TEST(eight_threads_equal_the_serial_run_with_flat_memory_and_objects) {
         equal_calls += workers[i].equal_calls;
     }
     pthread_barrier_destroy(&barrier);
-    printf("%s:\n", compiled_for(serial, 1)->context->device->info.name);
+    printf("%s:\n", executable_for(serial, 1)->context->device->info.name);
     assert_flat(laps);
     ck_assert_int_eq(equal_calls, CALLS);
 }

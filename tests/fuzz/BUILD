@@ -14,7 +14,7 @@ c_library(
     deps = [
         "//:nninfer",
         "//core/model",
-        "//core/plan",
+        "//core/codegen",
     ],
 )
 

@@ -91,9 +91,13 @@ static nn_limits pick_device(uint64_t *choice) {
     return limits;
 }
 
-static void generate(nn_arena *arena, const nn_region *region, const nninfer_target *target) {
+static void generate(nn_arena *arena, const nn_plan *plan, size_t index) {
     nn_kernel kernel;
-    if (fuzz_check(nn_kernel_generate(arena, region, target, (nn_kernel_options){"", ""}, &kernel)))
+    nn_text source = {0};
+    nninfer_status status =
+        nn_kernel_generate(arena, plan, index, (nn_kernel_options){"", ""}, &kernel, &source);
+    nn_text_free(&source);
+    if (fuzz_check(status))
         return;
     void *weights = kernel.weight_bytes <= MAX_PACKED_BYTES
                         ? nn_arena_alloc(arena, kernel.weight_bytes, 1)
@@ -112,7 +116,7 @@ static void plan(const nninfer_graph *graph, nn_arena *arena, uint64_t *choice) 
     if (fuzz_check(nn_plan_make(arena, &request, &made)))
         return;
     for (size_t i = 0; i < made.region_count; i++)
-        generate(arena, &made.regions[i], &request.limits.target);
+        generate(arena, &made, i);
 }
 
 /* ---- Open sizes ---- */
@@ -131,21 +135,23 @@ static const nninfer_shape *pick_shapes(const nninfer_graph *graph, nn_arena *ar
 }
 
 /* The graph that runs for those shapes, or NULL if the model refuses them. */
-static const nninfer_graph *graph_for(nninfer_model *model, const nninfer_shape *shapes) {
-    const nn_sizing *sizing = NULL;
+static const nninfer_graph *graph_for(nninfer_model *model, const nninfer_shape *shapes,
+                                      nn_sizing **sizing) {
     if (!model->family)
         return &model->graph;
-    return fuzz_check(nn_family_size(model, shapes, false, &sizing)) ? NULL
-                                                                     : &sizing->member->graph;
+    return fuzz_check(nn_family_size(model, shapes, false, sizing)) ? NULL
+                                                                    : &(*sizing)->member->graph;
 }
 
 void fuzz_exercise(nninfer_model *model, uint64_t choice) {
     nn_arena arena = {0};
+    nn_sizing *sizing = NULL;
     const nninfer_shape *shapes = pick_shapes(&model->graph, &arena, &choice);
-    const nninfer_graph *graph = shapes ? graph_for(model, shapes) : NULL;
+    const nninfer_graph *graph = shapes ? graph_for(model, shapes, &sizing) : NULL;
     if (graph && is_small(graph))
         run_on_reference(model, shapes, &arena, &choice);
     if (graph && pick(&choice, 3) == 0) /* it takes longer than all the rest */
         plan(graph, &arena, &choice);
+    nn_sizing_free(sizing);
     nn_arena_free(&arena);
 }

@@ -6,7 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const nn_overrides SHAPES[] = {{.shape = NN_CPU_SHAPE}, {.shape = NN_GPU_SHAPE}};
+static const nn_overrides SHAPES[] = {{.device.shape = NN_CPU_SHAPE},
+                                      {.device.shape = NN_GPU_SHAPE}};
 
 /* One row. */
 static void run(nninfer_model *model, const char *device, const nn_overrides *overrides,

@@ -16,15 +16,15 @@ static void build(nninfer_graph *graph, void *user) {
 /* The last tile is not full, so some items have no row. */
 START_TEST(every_width_is_right_under_every_limit) {
     static const int limits[] = {1, 12, 224, 896};
-    const nn_overrides gpu = {.shape = NN_GPU_SHAPE,
-                              .built_limit = limits[_i],
-                              .compute_units = 2,
-                              .local_bytes = 32 << 10,
+    const nn_overrides gpu = {.device.shape = NN_GPU_SHAPE,
+                              .device.built_limit = limits[_i],
+                              .device.compute_units = 2,
+                              .device.local_bytes = 32 << 10,
                               .guard = true};
     nninfer_session *session =
         open_session(build_model(build, NULL, NULL), NULL, NNINFER_STRATEGY_FUSED, &gpu);
     ASSERT_OK(nninfer_prepare(session, 8));
-    ck_assert_int_le(compiled_for(session, 8)->plan.regions->items, limits[_i]);
+    ck_assert_int_le(executable_for(session, 8)->plan.regions->items, limits[_i]);
     assert_matches_reference(session, 11);
 }
 END_TEST

@@ -48,7 +48,7 @@ static const struct {
 } WAYS[] = {
     {"reference"},
     {NULL, NNINFER_STRATEGY_AUTO},
-    {NULL, NNINFER_STRATEGY_FUSED, {.shape = NN_GPU_SHAPE, .max_items = 12}},
+    {NULL, NNINFER_STRATEGY_FUSED, {.device.shape = NN_GPU_SHAPE, .device.max_items = 12}},
     {NULL, NNINFER_STRATEGY_LAYERED, {.max_slice_rows = 2, .staged = true}},
 };
 

@@ -75,7 +75,7 @@ START_TEST(nan_reaches_its_own_row_and_none_comes_from_padding) {
     for (size_t i = 0; i < COUNT; i++)
         x[(2 * i + 1) * COUNT + i] = NAN;
     const nn_overrides guarded = {
-        .shape = _i ? NN_GPU_SHAPE : NN_CPU_SHAPE, .max_items = 32, .guard = true};
+        .device.shape = _i ? NN_GPU_SHAPE : NN_CPU_SHAPE, .device.max_items = 32, .guard = true};
     nninfer_model *model = build_model(build, NULL, NULL);
     nninfer_session *session = open_session(model, NULL, NNINFER_STRATEGY_FUSED, &guarded);
     const nninfer_output *expected = run(open_session(model, "reference", 0, NULL), x);

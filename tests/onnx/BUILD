@@ -23,7 +23,7 @@ c_library(
     visibility = ["//tests:__subpackages__"],
     deps = [
         "//:nninfer",
-        "//core/exec",
+        "//core/api",
         "//core/import/onnx:schema",
         "//tests/support",
     ],

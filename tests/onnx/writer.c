@@ -1,6 +1,8 @@
 #include "tests/onnx/writer.h"
 
-#include "core/exec/session.h"
+#include "core/api/internal.h"
+#include "core/api/run.h"
+#include "core/api/session.h"
 #include "core/import/onnx/schema.pb-c.h"
 #include "nninfer/layer.h"
 
@@ -250,8 +252,8 @@ static nninfer_status run(nninfer_model *model, const char *device, size_t rows,
     nninfer_session *session = NULL;
     bool as_gpu = device && !strcmp(device, GPU_SHAPED);
     nninfer_options options = {sizeof options, as_gpu ? NULL : device};
-    ASSERT_OK(nn_session_open(model, &options,
-                              as_gpu ? &(nn_overrides){.shape = NN_GPU_SHAPE} : NULL, &session));
+    ASSERT_OK(nn_session_open(
+        model, &options, as_gpu ? &(nn_overrides){.device.shape = NN_GPU_SHAPE} : NULL, &session));
     nninfer_status status = nninfer_run_tensors(session, inputs, ports.count, outputs,
                                                 nninfer_model_output_count(model), rows);
     nninfer_close(session);

@@ -8,5 +8,5 @@ nninfer_test(
         "*.h",
     ]),
     cache = False,
-    deps = ["//core/exec"],
+    deps = ["//core/api"],
 )

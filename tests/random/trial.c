@@ -1,7 +1,9 @@
 #include "tests/random/trial.h"
 
+#include "core/api/internal.h"
+#include "core/api/run.h"
+#include "core/api/session.h"
 #include "core/base/error.h"
-#include "core/exec/session.h"
 #include "tests/random/oracle.h"
 
 #include <inttypes.h>
@@ -31,20 +33,20 @@ typedef struct {
 static nn_overrides draw_overrides(uint64_t *state) {
     nn_overrides made = {.guard = one_in(state, 2), .staged = one_in(state, 6)};
     if (one_in(state, 5)) {
-        made.shape = NN_CPU_SHAPE;
-        made.vector = ONE_OF(state, int, 4, 8, 16);
+        made.device.shape = NN_CPU_SHAPE;
+        made.device.vector = ONE_OF(state, int, 4, 8, 16);
     } else if (one_in(state, 2)) {
-        made.shape = NN_GPU_SHAPE;
-        made.max_items = ONE_OF(state, int, 1, 12, 32, 64, 128, 224, 256, 896);
-        made.built_limit = ONE_OF(state, int, 0, 0, 0, 0, 0, 0, 12, 224);
-        made.compute_units = ONE_OF(state, int, 0, 1, 7, 132);
+        made.device.shape = NN_GPU_SHAPE;
+        made.device.max_items = ONE_OF(state, int, 1, 12, 32, 64, 128, 224, 256, 896);
+        made.device.built_limit = ONE_OF(state, int, 0, 0, 0, 0, 0, 0, 12, 224);
+        made.device.compute_units = ONE_OF(state, int, 0, 1, 7, 132);
     }
-    if (made.shape == NN_GPU_SHAPE || one_in(state, 4))
-        made.local_bytes = ONE_OF(state, int64_t, 32 << 10, 48 << 10);
+    if (made.device.shape == NN_GPU_SHAPE || one_in(state, 4))
+        made.device.local_bytes = ONE_OF(state, int64_t, 32 << 10, 48 << 10);
     if (one_in(state, 6))
         made.max_slice_rows = draw_size(state, 20);
     if (one_in(state, 8))
-        made.max_buffer_bytes = ONE_OF(state, int64_t, 32 << 10, 128 << 10);
+        made.device.max_buffer_bytes = ONE_OF(state, int64_t, 32 << 10, 128 << 10);
     return made;
 }
 
@@ -59,12 +61,13 @@ static void draw_way(trial *test) {
     test->saves = one_in(state, 3) && test->recipe.theme != OPEN_LENGTHS;
     test->forces = one_in(state, 2);
     test->planned_rows = ONE_OF(state, size_t, 1, 1, 2, 5, 16, 37, 128, 1000, 20000);
-    test->options.resident = one_in(state, 2) && test->planned_rows == 1 && !test->overrides.shape;
+    test->options.resident =
+        one_in(state, 2) && test->planned_rows == 1 && !test->overrides.device.shape;
 }
 
 /* The planner would seldom choose some stages for values as small as these. */
 static void force_stage(trial *test) {
-    const nninfer_graph *graph = &test->session->engine->model->graph;
+    const nninfer_graph *graph = &test->session->shape->specialization->model->graph;
     size_t first = (size_t)below(&test->state, (int64_t)graph->node_count);
     for (size_t i = 0; i < graph->node_count; i++) {
         const nninfer_stage *const *stages =
@@ -91,9 +94,9 @@ static void describe(const trial *test) {
         "guard %d, staged %d, stage %s %d\n",
         test->rows, test->planned_rows, test->options.strategy, test->options.precision,
         test->recipe.pinned, test->halves, test->saves, test->recipe.theme == OPEN_LENGTHS,
-        test->options.resident, with->shape, with->vector, with->max_items, with->built_limit,
-        with->compute_units, (int)with->local_bytes, (int)with->max_buffer_bytes,
-        (int)with->max_slice_rows, with->guard, with->staged,
+        test->options.resident, with->device.shape, with->device.vector, with->device.max_items,
+        with->device.built_limit, with->device.compute_units, (int)with->device.local_bytes,
+        (int)with->device.max_buffer_bytes, (int)with->max_slice_rows, with->guard, with->staged,
         with->only_stage ? with->only_stage->name : "any", with->only_variant);
     oracle_print(&test->written, stderr);
     (void)fflush(stderr);
@@ -165,7 +168,7 @@ static nninfer_status reopen(trial *test) {
 static nninfer_status prepare(trial *test) {
     NN_TRY(reopen(test));
     nninfer_status status = NNINFER_ERROR_PLAN;
-    for (int tries = test->forces && !test->session->oracle ? 8 : 0;
+    for (int tries = test->forces && test->session->compiler->devices.count ? 8 : 0;
          tries && status == NNINFER_ERROR_PLAN; tries--) {
         force_stage(test);
         NN_TRY(reopen(test));
@@ -188,8 +191,8 @@ static nninfer_status open_session(trial *test) {
         test->options.strategy = NNINFER_STRATEGY_AUTO;
     else if (test->recipe.pinned)
         test->recipe.pinned = false;
-    else if (test->overrides.max_buffer_bytes)
-        test->overrides.max_buffer_bytes = 0;
+    else if (test->overrides.device.max_buffer_bytes)
+        test->overrides.device.max_buffer_bytes = 0;
     else
         return status;
     return open_session(test);
@@ -212,7 +215,7 @@ static void fill(uint64_t *state, const nninfer_port *port, size_t rows, void *d
 
 static nninfer_status judge_row(trial *test, void *const *ports, size_t index) {
     const nninfer_graph *graph = &test->written.graph;
-    row got = {.reduced = test->options.precision && !test->session->oracle,
+    row got = {.reduced = test->options.precision && test->session->compiler->devices.count,
                .halves = test->halves};
     for (size_t i = 0; i < graph->input_count + graph->output_count; i++)
         *(i < graph->input_count ? &got.inputs[i] : &got.outputs[i - graph->input_count]) =
@@ -285,7 +288,7 @@ static nninfer_status change_lengths(trial *test) {
 static nninfer_status run(trial *test) {
     NN_TRY(oracle_make(&test->recipe, &test->written));
     NN_TRY(open_session(test));
-    if (test->session->oracle)
+    if (test->session->compiler->devices.count == 0)
         return call(test, 3);
     NN_TRY(call(test, test->planned_rows));
     NN_TRY(call(test, (size_t)draw_size(&test->state, 300)));
@@ -293,30 +296,32 @@ static nninfer_status run(trial *test) {
         return NNINFER_OK;
     nninfer_status status = change_lengths(test);
     bool may_not_fit = test->options.strategy == NNINFER_STRATEGY_FUSED || test->recipe.pinned ||
-                       test->overrides.only_stage || test->overrides.max_buffer_bytes;
+                       test->overrides.only_stage || test->overrides.device.max_buffer_bytes;
     if (status == NNINFER_ERROR_PLAN && may_not_fit)
         return NNINFER_OK;
     return status ? status : call(test, (size_t)draw_size(&test->state, 40));
 }
 
 static void count(const trial *test) {
-    const nninfer_graph *graph = &test->session->engine->model->graph;
+    const nninfer_graph *graph = &test->session->shape->specialization->model->graph;
     bool rewritten = false;
     for (size_t i = 0; i < graph->value_count; i++)
         rewritten |= graph->values[i]->replacement != NULL;
     test->given->counts->rewritten += rewritten;
     test->given->counts->saved += test->saves;
     test->given->counts->forced += test->overrides.only_stage != NULL;
-    test->given->counts->resident += test->options.resident && !test->session->oracle &&
+    test->given->counts->resident += test->options.resident &&
+                                     test->session->compiler->devices.count &&
                                      nninfer_check_resident(test->session, 1) == NNINFER_OK;
 }
 
 static nn_context held;
 
 static void hold_device(const nninfer_session *session) {
-    if (held.device || !session || !session->runners)
+    if (held.device || !session || !session->shape || !session->shape->batches ||
+        !session->shape->batches->dispatch)
         return;
-    held.device = session->runners->compiled->context->device;
+    held.device = session->shape->batches->dispatch->executable->context->device;
     (void)nn_context_open(&held, NULL);
 }
 

@@ -1,13 +1,13 @@
 /* Low-latency mode, on PoCL's threaded device or on the one that NNINFER_DEVICE names. */
 #include "core/base/text.h"
-#include "core/plan/crew.h"
+#include "core/plan/persistent.h"
 #include "tests/session/fixtures.h"
 
 #include <stdlib.h>
 
-/* The threads outnumber the cores, so a crew of several needs patience. */
+/* The threads outnumber the cores, so a kernel of several groups needs patience. */
 enum { THREADS = 5, PATIENT_POLLS = 1 << 26 };
-#define SEVERAL .crew_groups = THREADS, .idle_polls = PATIENT_POLLS
+#define SEVERAL .persistent_groups = THREADS, .idle_polls = PATIENT_POLLS
 
 static nninfer_session *open_with(nninfer_model *model, nninfer_options options,
                                   nn_overrides overrides) {
@@ -21,17 +21,21 @@ static nninfer_session *open_with(nninfer_model *model, nninfer_options options,
     return session;
 }
 
-/* The engine's crew, to look at or to tamper with. */
-static nn_built_crew *crew_of(nninfer_session *session) {
+/* The session's persistent kernel, to look at or to tamper with. */
+static nn_persistent_kernel *kernel_of(nninfer_session *session) {
     ASSERT_OK(nninfer_check_resident(session, 1));
-    return &session->engine->residence->crew;
+    return session->shape->specialization->persistent;
+}
+
+static size_t rows_served(const nninfer_session *session) {
+    return session->shape->persistent ? session->shape->persistent->rows : 0;
 }
 
 static void assert_served(nninfer_session *session, size_t calls) {
-    size_t before = session->resident.rows;
+    size_t before = rows_served(session);
     for (size_t i = 0; i < calls; i++)
         assert_matches_reference(session, 1);
-    ck_assert_uint_eq(session->resident.rows, before + calls);
+    ck_assert_uint_eq(rows_served(session), before + calls);
 }
 
 static nninfer_model *small_model(void) { return MLP(7, 19, 3); }
@@ -39,25 +43,25 @@ static nninfer_model *small_model(void) { return MLP(7, 19, 3); }
 START_TEST(a_kernel_leaves_when_idle_and_the_next_call_restarts_it) {
     nninfer_session *session = open_with(small_model(), (nninfer_options){0}, (nn_overrides){0});
     assert_served(session, 2);
-    nn_mailbox *box = &session->resident.box;
-    uint32_t launches = box->launches;
-    ASSERT_OK(nn_queue_finish(&box->queue)); /* which would never end if it stayed */
+    nn_channel *channel = &session->shape->persistent->channel;
+    uint32_t launches = channel->launches;
+    ASSERT_OK(nn_queue_finish(&channel->queue)); /* which would never end if it stayed */
     assert_served(session, 1);
-    ck_assert_uint_eq(box->launches, launches + 1);
+    ck_assert_uint_eq(channel->launches, launches + 1);
     nninfer_close(session);
 }
 END_TEST
 
 START_TEST(a_busy_kernel_is_replaced_after_its_life) {
     nninfer_session *session = open_with(small_model(), (nninfer_options){0}, (nn_overrides){0});
-    crew_of(session)->idle_polls *= 10;
+    kernel_of(session)->idle_polls *= 10;
     assert_served(session, 1);
-    nn_mailbox *box = &session->resident.box;
-    uint32_t launches = box->launches;
-    box->launched_ns -= NN_LIFE_NS;
-    box->tag = UINT32_MAX - 1; /* and its tags wrap round */
+    nn_channel *channel = &session->shape->persistent->channel;
+    uint32_t launches = channel->launches;
+    channel->launched_ns -= NN_LIFE_NS;
+    channel->tag = UINT32_MAX - 1; /* and its tags wrap round */
     assert_served(session, 3);
-    ck_assert_uint_gt(box->launches, launches);
+    ck_assert_uint_gt(channel->launches, launches);
     nninfer_close(session);
 }
 END_TEST
@@ -66,15 +70,15 @@ END_TEST
 START_TEST(calls_that_meet_a_leaving_kernel_are_answered) {
     nninfer_model *model = small_model();
     nninfer_session *session = open_with(model, (nninfer_options){0}, (nn_overrides){0});
-    nn_built_crew *crew = crew_of(session);
+    nn_persistent_kernel *kernel = kernel_of(session);
     batch data = make_batch(model, 500);
     for (size_t row = 0; row < data.rows; row++) {
-        crew->idle_polls = (uint32_t)(row % 25 * (row % 25));
+        kernel->idle_polls = (uint32_t)(row % 25 * (row % 25));
         ASSERT_OK(nninfer_run(session, data.input + 7 * row, data.output + 3 * row, 1));
     }
     assert_batch_right(&data);
-    ck_assert_uint_eq(session->resident.rows, data.rows);
-    ck_assert_uint_gt(session->resident.box.launches, 2);
+    ck_assert_uint_eq(rows_served(session), data.rows);
+    ck_assert_uint_gt(session->shape->persistent->channel.launches, 2);
     nninfer_close(session);
 }
 END_TEST
@@ -82,10 +86,10 @@ END_TEST
 /* Two inputs, two outputs, and values that skip over groups. */
 START_TEST(groups_pass_values_on) {
     nn_overrides overrides = {SEVERAL};
-    overrides.crew_groups++; /* a GPU keeps one back, for a relay */
+    overrides.persistent_groups++; /* a GPU keeps one back, for a relay */
     nninfer_session *session = open_with(
         build_branching(), (nninfer_options){.strategy = NNINFER_STRATEGY_LAYERED}, overrides);
-    ck_assert_uint_eq(crew_of(session)->plan.region_count, 5);
+    ck_assert_uint_eq(kernel_of(session)->executable->plan.region_count, 5);
     assert_served(session, 3);
     nninfer_close(session);
 }
@@ -97,70 +101,71 @@ START_TEST(a_wide_layer_is_held_in_parts_behind_a_relay) {
     nninfer_model *model = MLP(301, 45, 5);
     nninfer_session *session =
         open_with(model, (nninfer_options){.precision = precision},
-                  (nn_overrides){.shape = NN_GPU_SHAPE, .max_items = 64, SEVERAL});
-    session->engine->candidates->limits.transfer_bytes_per_ns = 1;
-    const nn_crew *plan = &crew_of(session)->plan;
-    ck_assert_uint_eq(plan->relayed_count, 1);
+                  (nn_overrides){.device.shape = NN_GPU_SHAPE, .device.max_items = 64, SEVERAL});
+    session->compiler->devices.at->limits.transfer_bytes_per_ns = 1;
+    const nn_plan *plan = &kernel_of(session)->executable->plan;
+    ck_assert_uint_eq(plan->persistent->relayed_count, 1);
     ck_assert_int_gt(plan->regions->parts, 1);
     ck_assert_int_gt(plan->regions->choices->plan.held_vectors, 0);
     batch data = make_batch(model, 4);
     for (size_t row = 0; row < data.rows; row++) {
         ASSERT_OK(nninfer_run(session, data.input + 301 * row, data.output + 5 * row, 1));
         if (row == 1)
-            ASSERT_OK(nn_mailbox_stop(&session->resident.box));
+            ASSERT_OK(nn_channel_stop(&session->shape->persistent->channel));
     }
     double error = test_relative_error(data.output, data.expected, data.output_count);
     ck_assert_msg(_i ? error > 1e-5 && error < 2e-3 : error < 1e-5, "the error is %g", error);
-    ck_assert_uint_eq(session->resident.rows, data.rows);
+    ck_assert_uint_eq(rows_served(session), data.rows);
     nninfer_close(session);
 }
 END_TEST
 
 START_TEST(no_kernel_stays_while_others_need_the_driver) {
     nninfer_session *session = open_with(small_model(), (nninfer_options){0}, (nn_overrides){0});
-    crew_of(session)->idle_polls = PATIENT_POLLS;
+    kernel_of(session)->idle_polls = PATIENT_POLLS;
     assert_served(session, 1);
-    nn_mailbox *box = &session->resident.box;
-    nn_begin_making_way();
-    ASSERT_OK(nn_queue_finish(&box->queue));
-    uint32_t launches = box->launches;
+    nn_channel *channel = &session->shape->persistent->channel;
+    nn_suspend_persistent();
+    ASSERT_OK(nn_queue_finish(&channel->queue));
+    uint32_t launches = channel->launches;
     assert_served(session, 3);
-    ck_assert_uint_eq(box->launches, launches + 3);
-    nn_end_making_way();
+    ck_assert_uint_eq(channel->launches, launches + 3);
+    nn_resume_persistent();
     assert_served(session, 1);
-    ck_assert(box->staying);
+    ck_assert(channel->staying);
     nninfer_close(session);
 }
 END_TEST
 
 /* Layers that are pinned apart would otherwise be a dispatch each. */
-START_TEST(a_crew_saves_dispatches_unasked_unless_there_is_a_listener) {
+START_TEST(a_persistent_kernel_saves_dispatches_unasked_unless_there_is_a_listener) {
     const nninfer_strategy apart = NNINFER_STRATEGY_LAYERED;
     nninfer_model *model =
         build_mlp(&(mlp_spec){WIDTHS(8, 8, 8, 8), .pins = {apart, apart, apart}});
     nninfer_session *session =
         open_session(model, pocl_device(false), NNINFER_STRATEGY_AUTO, &(nn_overrides){SEVERAL});
     assert_served(session, 3);
-    ck_assert_uint_eq(session->resident.box.launches, 1 + 3);
+    ck_assert_uint_eq(session->shape->persistent->channel.launches, 1 + 3);
     ASSERT_FAILS(nninfer_check_resident(session, 1), NNINFER_ERROR_PLAN, "not opened");
     event_log log = {0};
     nninfer_listen(session, log_event, &log);
     assert_matches_reference(session, 1);
-    ck_assert_uint_eq(session->resident.rows, 3);
+    ck_assert_uint_eq(rows_served(session), 3);
     ck_assert_uint_eq(count_events(&log, NNINFER_EVENT_LAYER), 3);
     nninfer_listen(session, NULL, NULL);
 }
 END_TEST
 
-START_TEST(a_crew_shrinks_to_the_groups_that_run_together) {
+START_TEST(a_persistent_kernel_shrinks_to_the_groups_that_run_together) {
     nninfer_session *session =
         open_with(MLP(128, 2048), (nninfer_options){.device = pocl_device(false)},
-                  (nn_overrides){.crew_groups = 32});
-    nn_request request = nn_engine_request(session->engine, session->engine->candidates, 1);
-    nn_crew wanted;
-    ASSERT_OK(nn_crew_plan(&session->arena, &request, 32, &wanted));
-    ck_assert_int_gt(wanted.groups, THREADS);
-    ck_assert_int_le(crew_of(session)->plan.groups, THREADS);
+                  (nn_overrides){.persistent_groups = 32});
+    nn_request request =
+        nn_specialization_request(session->shape->specialization, session->compiler->devices.at, 1);
+    nn_plan wanted;
+    ASSERT_OK(nn_plan_persistent(&session->arena, &request, 32, &wanted));
+    ck_assert_int_gt(wanted.persistent->groups, THREADS);
+    ck_assert_int_le(kernel_of(session)->layout->groups, THREADS);
     assert_served(session, 2);
     nninfer_close(session);
 }
@@ -172,18 +177,18 @@ START_TEST(a_call_is_dispatched_while_other_work_fills_the_device) {
     nninfer_session *second = NULL;
     ASSERT_OK(nninfer_clone(first, &second));
     ASSERT_OK(nninfer_prepare(second, 1));
-    crew_of(first)->idle_polls = 1 << 27;
+    kernel_of(first)->idle_polls = 1 << 27;
     assert_served(first, 1);
-    nn_built_crew *crew = crew_of(second);
-    crew->idle_polls = 1000; /* the first's kernel already has its own limit */
+    nn_persistent_kernel *kernel = kernel_of(second);
+    kernel->idle_polls = 1000; /* the first's kernel already has its own limit */
     assert_matches_reference(second, 1);
-    ck_assert_uint_eq(second->resident.missed_calls, 1);
-    ck_assert_uint_eq(second->resident.rows, 0);
-    second->resident.resume_ns = UINT64_MAX;
+    ck_assert_uint_eq(second->shape->persistent->missed_calls, 1);
+    ck_assert_uint_eq(second->shape->persistent->rows, 0);
+    second->shape->persistent->resume_ns = UINT64_MAX;
     ASSERT_FAILS(nninfer_check_resident(second, 1), NNINFER_ERROR_PLAN, "too few units");
     nninfer_close(first);
-    crew->idle_polls = PATIENT_POLLS;
-    second->resident.resume_ns = 1;
+    kernel->idle_polls = PATIENT_POLLS;
+    second->shape->persistent->resume_ns = 1;
     assert_served(second, 1);
     nninfer_close(second);
 }
@@ -223,7 +228,7 @@ START_TEST(any_bits_of_any_type_pass_and_a_fault_is_reported) {
                  "look_up");
     index[1] = 0;
     ASSERT_OK(nninfer_run_tensors(session, inputs, 4, outputs, 4, 1));
-    ck_assert_uint_eq(session->resident.rows, 1);
+    ck_assert_uint_eq(rows_served(session), 1);
     ck_assert(found[0] == 30 && found[1] == 10 && found[2] == 20);
     ck_assert_mem_eq(same_any, any, sizeof any);
     ck_assert_mem_eq(same_bits, bits, sizeof bits);
@@ -244,7 +249,7 @@ static void assert_dispatched(nninfer_session *session, size_t rows, const char 
     ck_assert(json_is_false(json_object_get(report, "resident")));
     ASSERT_CONTAINS(json_string_value(json_object_get(report, "not_resident_because")), why);
     assert_matches_reference(session, rows);
-    ck_assert_uint_eq(session->resident.rows, 0);
+    ck_assert_uint_eq(rows_served(session), 0);
     nninfer_close(session);
 }
 
@@ -257,7 +262,7 @@ START_TEST(what_cannot_be_resident_is_dispatched_with_the_reason) {
     assert_dispatched(open_with(model, (nninfer_options){.device = pocl_device(true)}, none), 1,
                       "calling thread");
     assert_dispatched(open_with(model, usual, none), 1024, "a dispatch is faster");
-    assert_dispatched(open_with(MLP(2048, 2), usual, (nn_overrides){.local_bytes = 4096}), 1,
+    assert_dispatched(open_with(MLP(2048, 2), usual, (nn_overrides){.device.local_bytes = 4096}), 1,
                       "local memory");
 }
 END_TEST
@@ -285,8 +290,8 @@ START_TEST(a_driver_that_fails_the_self_test_gets_dispatches_and_a_warning) {
     nninfer_options options = {
         .device = pocl_device(false), .logger = keep_warning, .logger_user = warning};
     nninfer_session *session = open_with(small_model(), options, (nn_overrides){0});
-    ASSERT_OK(nn_candidate_open(session->engine, session->engine->candidates));
-    ck_assert(nn_mapping_works(&session->engine->candidates->context));
+    ASSERT_OK(nn_device_context_open(session->compiler->devices.at, session->graph));
+    ck_assert(nn_mapping_works(&session->compiler->devices.at->context));
     copies_host_memory = true;
     nninfer_status status = nninfer_check_resident(session, 1);
     copies_host_memory = false;
@@ -296,7 +301,7 @@ START_TEST(a_driver_that_fails_the_self_test_gets_dispatches_and_a_warning) {
 }
 END_TEST
 
-START_TEST(a_listener_hears_of_each_layer_and_explain_of_the_crew) {
+START_TEST(a_listener_hears_of_each_layer_and_explain_of_the_kernel) {
     nninfer_session *session = open_with(small_model(), (nninfer_options){0}, (nn_overrides){0});
     json_t *report = explain(session, 2);
     ck_assert(json_is_true(json_object_get(report, "resident")));
@@ -304,7 +309,7 @@ START_TEST(a_listener_hears_of_each_layer_and_explain_of_the_crew) {
     event_log log = {0};
     nninfer_listen(session, log_event, &log);
     assert_matches_reference(session, 2);
-    ck_assert_uint_eq(session->resident.rows, 2);
+    ck_assert_uint_eq(rows_served(session), 2);
     ck_assert_uint_eq(log.count, 4);
     ck_assert_str_eq(log.events[2].name, "fc2");
     ck_assert_uint_eq(log.events[2].rows_done, 2);
@@ -323,11 +328,11 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, groups_pass_values_on);
     ADD_LOOP_TEST(suite, a_wide_layer_is_held_in_parts_behind_a_relay, 2);
     ADD_TEST(suite, no_kernel_stays_while_others_need_the_driver);
-    ADD_TEST(suite, a_crew_saves_dispatches_unasked_unless_there_is_a_listener);
-    ADD_TEST(suite, a_crew_shrinks_to_the_groups_that_run_together);
+    ADD_TEST(suite, a_persistent_kernel_saves_dispatches_unasked_unless_there_is_a_listener);
+    ADD_TEST(suite, a_persistent_kernel_shrinks_to_the_groups_that_run_together);
     ADD_TEST(suite, a_call_is_dispatched_while_other_work_fills_the_device);
     ADD_TEST(suite, any_bits_of_any_type_pass_and_a_fault_is_reported);
     ADD_TEST(suite, what_cannot_be_resident_is_dispatched_with_the_reason);
     ADD_TEST(suite, a_driver_that_fails_the_self_test_gets_dispatches_and_a_warning);
-    ADD_TEST(suite, a_listener_hears_of_each_layer_and_explain_of_the_crew);
+    ADD_TEST(suite, a_listener_hears_of_each_layer_and_explain_of_the_kernel);
 }

@@ -10,5 +10,6 @@ load("//tests/support:defs.bzl", "nninfer_test")
     ],
 ) for name in [
     "attention",
+    "eviction",
     "lengths",
 ]]

@@ -126,8 +126,8 @@ START_TEST(identical_lookups_share_a_kernel_and_name_their_own_faults) {
                                      NULL);
     nninfer_session *session =
         open_session(model, pocl_device(true), NNINFER_STRATEGY_LAYERED, NULL);
-    const nn_compiled *compiled = compiled_for(session, 1);
-    ck_assert_ptr_eq(compiled->dispatches[0].program, compiled->dispatches[1].program);
+    const nn_executable *executable = executable_for(session, 1);
+    ck_assert_ptr_eq(executable->kernels[0].program, executable->kernels[1].program);
     int64_t good[] = {0, 2}, bad[] = {0, 3};
     float y[4], z[4];
     ASSERT_FAILS(nn_session_run(session, (void *[]){good, bad, y, z}, 1), NNINFER_ERROR_INPUT,

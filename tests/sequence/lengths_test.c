@@ -28,11 +28,11 @@ static size_t bytes_of(const nninfer_port *port) {
 /* Binds seeded inputs, whose integers are 1 or 2, and room for the outputs. */
 static void **bind_ports(nninfer_session *session) {
     void **ports = (void **)test_alloc(MAX_PORTS, sizeof(void *));
-    for (size_t i = 0; i < session->engine->steps.port_count; i++) {
+    for (size_t i = 0; i < session->shape->specialization->steps.port_count; i++) {
         const nninfer_port *port = nn_session_port(session, i);
         const float *random = test_random(ROWS * port->elements, i + 1);
         ports[i] = test_alloc(bytes_of(port), 1);
-        if (i >= session->engine->steps.input_count) {
+        if (i >= session->shape->specialization->steps.input_count) {
             ASSERT_OK(
                 nninfer_bind_output(session, port->name, port->type, ports[i], bytes_of(port)));
             continue;
@@ -48,12 +48,14 @@ static void **bind_ports(nninfer_session *session) {
 /* The reference always runs the graph for the exact length. */
 static void assert_exact(const nninfer_session *session, void *const *got) {
     nninfer_session *exact =
-        open_session(session->engine->root->model, "reference", NNINFER_STRATEGY_AUTO, NULL);
-    ASSERT_OK(nninfer_reshape(exact, session->sizing->shapes, session->engine->steps.input_count));
-    ck_assert(!exact->engine->model->graph.padded);
+        open_session(session->compiler->model, "reference", NNINFER_STRATEGY_AUTO, NULL);
+    ASSERT_OK(nninfer_reshape(exact, session->sizing->shapes,
+                              session->shape->specialization->steps.input_count));
+    ck_assert(!exact->shape->specialization->model->graph.padded);
     void **expected = bind_ports(exact);
     ASSERT_OK(nninfer_run_bound(exact, ROWS));
-    for (size_t i = exact->engine->steps.input_count; i < exact->engine->steps.port_count; i++) {
+    for (size_t i = exact->shape->specialization->steps.input_count;
+         i < exact->shape->specialization->steps.port_count; i++) {
         const nninfer_port *port = nn_session_port(exact, i);
         ck_assert_msg(port->type == NNINFER_FLOAT32
                           ? test_relative_error(got[i], expected[i], ROWS * port->elements) < 1e-5
@@ -89,9 +91,9 @@ START_TEST(many_lengths_share_one_build) {
     nninfer_model *model = load_onnx(EVERYTHING, NULL);
     nninfer_session *session =
         open_session(model, pocl_device(true), NNINFER_STRATEGY_FUSED,
-                     &(nn_overrides){.shape = _i ? NN_GPU_SHAPE : NN_CPU_SHAPE,
+                     &(nn_overrides){.device.shape = _i ? NN_GPU_SHAPE : NN_CPU_SHAPE,
                                      .guard = true,
-                                     .max_items = 32,
+                                     .device.max_items = 32,
                                      .max_slice_rows = 2});
     size_t compiles = 0;
     nninfer_listen(session, count_compiles, &compiles);
@@ -132,7 +134,7 @@ START_TEST(padding_is_used_only_where_it_is_proved_right) {
     nninfer_model *model = load_onnx(test_format(SEQUENCE "%s; out y", proofs[_i].nodes), NULL);
     nninfer_session *session = open_session(model, pocl_device(true), NNINFER_STRATEGY_AUTO, NULL);
     ASSERT_OK(reshape(session, LENGTHS(5)));
-    ck_assert_int_eq(session->engine->model->graph.padded, !proofs[_i].obstacle);
+    ck_assert_int_eq(session->shape->specialization->model->graph.padded, !proofs[_i].obstacle);
     if (proofs[_i].obstacle)
         ASSERT_CONTAINS(session->sizing->why_exact, proofs[_i].obstacle);
     nninfer_model_release(model);
@@ -177,10 +179,10 @@ static nninfer_model *load_encoder(void) {
 }
 
 static cl_mem dense_weights(nninfer_session *session) {
-    const nn_compiled *compiled = compiled_for(session, ROWS);
-    for (size_t i = 0; i < compiled->plan.region_count; i++)
-        if (!strcmp(nn_step_node(compiled->plan.regions[i].steps, 0)->type->name, "dense"))
-            return compiled->dispatches[i].weights;
+    const nn_executable *executable = executable_for(session, ROWS);
+    for (size_t i = 0; i < executable->plan.region_count; i++)
+        if (!strcmp(nn_step_node(executable->plan.regions[i].steps, 0)->type->name, "dense"))
+            return executable->kernels[i].weights;
     return NULL;
 }
 
@@ -225,9 +227,9 @@ START_TEST(a_large_table_is_on_the_device_once) {
         load_onnx("in ids i64[batch,n]; t f32[30000,9]; y = Gather t,ids; out y", NULL);
     nninfer_session *session = open_session(model, pocl_device(true), NNINFER_STRATEGY_AUTO, NULL);
     assert_right(session, LENGTHS(3));
-    cl_mem table = compiled_for(session, ROWS)->dispatches->tables[0];
+    cl_mem table = executable_for(session, ROWS)->kernels->tables[0];
     assert_right(session, LENGTHS(9));
-    ck_assert(table && compiled_for(session, ROWS)->dispatches->tables[0] == table);
+    ck_assert(table && executable_for(session, ROWS)->kernels->tables[0] == table);
     nninfer_model_release(model);
 }
 END_TEST

@@ -11,7 +11,7 @@ c_library(
     ],
     visibility = ["//tests:__subpackages__"],
     deps = [
-        "//core/exec",
+        "//core/api",
         "//tests/support",
         "@nninfer_jansson//:lib",
     ],

@@ -39,7 +39,8 @@ static int use_after_fork(const void *inherited) {
     wrong += !blames_the_fork(nninfer_verify(session, NULL, 0, 1, &passed, &report));
     wrong += !blames_the_fork(nninfer_tune(session, 1, 0, &report));
     wrong += !blames_the_fork(nninfer_device_count(&count));
-    wrong += !blames_the_fork(nninfer_open_model(session->engine->model, &options, &fresh));
+    wrong += !blames_the_fork(
+        nninfer_open_model(session->shape->specialization->model, &options, &fresh));
     nninfer_close(session);
     return wrong;
 }

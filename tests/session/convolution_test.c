@@ -39,16 +39,16 @@ START_TEST(identical_blocks_share_a_kernel_and_report_apart) {
     nninfer_model *model = build_model(build_residual, NULL, NULL);
     nninfer_session *session = open_session(model, NULL, NNINFER_STRATEGY_LAYERED, NULL);
     assert_matches_reference(session, 1);
-    const nn_compiled *compiled = compiled_for(session, 1);
-    size_t count = compiled->plan.region_count;
+    const nn_executable *executable = executable_for(session, 1);
+    size_t count = executable->plan.region_count;
     ck_assert_uint_le(count, BLOCKS + 3); /* the stem, and a transpose at each end */
-    ck_assert_ptr_eq(compiled->dispatches[2].program, compiled->dispatches[3].program);
-    ck_assert_ptr_ne(compiled->dispatches[2].weights, compiled->dispatches[3].weights);
+    ck_assert_ptr_eq(executable->kernels[2].program, executable->kernels[3].program);
+    ck_assert_ptr_ne(executable->kernels[2].weights, executable->kernels[3].weights);
     /* A layer must not wait for the transpose that sank from it to the model's end. */
     for (size_t layer = 0; layer < BLOCKS; layer++)
-        ck_assert_uint_eq(
-            nn_steps_finishing(&session->engine->steps, &model->graph.layers[layer].last->base),
-            layer + 1);
+        ck_assert_uint_eq(nn_steps_finishing(&session->shape->specialization->steps,
+                                             &model->graph.layers[layer].last->base),
+                          layer + 1);
 }
 END_TEST
 
@@ -73,17 +73,17 @@ static void build_one(nninfer_graph *graph, void *user) {
 }
 
 START_TEST(products_gather_long_and_grouped_lines) {
-    const nn_overrides overrides = {.shape = products[_i].stage == &gemm_cpu_blocks ? NN_CPU_SHAPE
-                                                                                    : NN_GPU_SHAPE,
-                                    .local_bytes = 16 << 10,
-                                    .guard = true,
-                                    .only_stage = products[_i].stage,
-                                    .only_variant = products[_i].variant};
+    const nn_overrides overrides = {
+        .device.shape = products[_i].stage == &gemm_cpu_blocks ? NN_CPU_SHAPE : NN_GPU_SHAPE,
+        .device.local_bytes = 16 << 10,
+        .guard = true,
+        .only_stage = products[_i].stage,
+        .only_variant = products[_i].variant};
     nninfer_session *session =
         open_session(build_model(build_one, (void *)&products[_i].spec, NULL), NULL,
                      NNINFER_STRATEGY_LAYERED, &overrides);
     ASSERT_OK(nninfer_prepare(session, 2));
-    ASSERT_CONTAINS(compiled_for(session, 2)->dispatches->kernel.source, products[_i].macro);
+    ASSERT_CONTAINS(executable_for(session, 2)->kernels->source, products[_i].macro);
     assert_matches_reference(session, 3);
 }
 END_TEST

@@ -1,5 +1,5 @@
 /* Calls shared among several devices: here PoCL's two. */
-#include "core/exec/team.h"
+#include "core/compile/choose.h"
 #include "tests/session/fixtures.h"
 
 #include <math.h>
@@ -174,8 +174,9 @@ START_TEST(lists_are_read_or_refused_with_the_cause) {
     }
     size_t count = 0;
     ASSERT_OK(nninfer_device_count(&count));
-    const nn_engine *engine = open_session(model, "all", NNINFER_STRATEGY_AUTO, NULL)->engine;
-    ck_assert(engine->shares_calls && engine->candidate_count == count);
+    const nn_device_list *devices =
+        &open_session(model, "all", NNINFER_STRATEGY_AUTO, NULL)->compiler->devices;
+    ck_assert(devices->shares_calls && devices->count == count);
 }
 END_TEST
 
@@ -225,27 +226,27 @@ START_TEST(real_calls_overturn_a_close_survey_but_one_slow_call_does_not) {
     const double costs[3][2] = {{0, 11}, {0, 10}};
     nn_balance balance = {.count = 1, .row_ns = {11, 13}};
     simulate(&balance, costs, 130);
-    ck_assert_int_eq(nn_balance_best(&balance), NN_RIVAL);
+    ck_assert_int_eq(nn_balance_best(&balance), NN_RUNNER_UP);
     nn_balance_record(&balance, 1000);
     ck_assert_double_lt(simulate(&balance, costs, 400), 0.92);
 }
 END_TEST
 
-START_TEST(a_rival_takes_whole_calls_while_it_is_faster) {
+START_TEST(a_runner_up_takes_whole_calls_while_it_is_faster) {
     nninfer_session *session = open_shared(MLP(16, 32, 4), false);
-    nn_team *team = session->runners->team;
-    const nn_compiled *compiled = NULL;
-    ASSERT_OK(nn_engine_plan(session->engine, team->members[1].candidate, ROWS, &session->listener,
-                             &compiled));
-    nn_runner_free(team->rival);
-    ASSERT_OK(nn_runner_create(session->engine, compiled, NULL, &team->rival));
-    team->always_shares = false;
-    team->balance.row_ns[NN_RIVAL] = 1e-6;
+    nn_device_group *group = session->shape->batches->group;
+    const nn_executable *executable = NULL;
+    ASSERT_OK(nn_choose_executable(session->shape->specialization, group->shards[1].device, ROWS,
+                                   &session->listener, &executable));
+    nn_dispatch_free(group->runner_up);
+    ASSERT_OK(nn_dispatch_create(executable, NULL, &group->runner_up));
+    group->always_shares = false;
+    group->balance.row_ns[NN_RUNNER_UP] = 1e-6;
     event_log log = {0};
     nninfer_listen(session, log_event, &log);
     assert_matches_reference(session, ROWS);
     ck_assert_uint_eq(assert_one_stream(&log, ROWS), 0);
-    ck_assert_ptr_eq(log.events[1].device, &team->members[1].candidate->device->info);
+    ck_assert_ptr_eq(log.events[1].device, &group->shards[1].device->device->info);
     ck_assert(figure(explained_devices(session, ROWS), 1, "rows") == ROWS);
 }
 END_TEST
@@ -260,5 +261,5 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, lists_are_read_or_refused_with_the_cause);
     ADD_TEST(suite, shares_follow_speed_and_sharing_stops_while_it_loses);
     ADD_TEST(suite, real_calls_overturn_a_close_survey_but_one_slow_call_does_not);
-    ADD_TEST(suite, a_rival_takes_whole_calls_while_it_is_faster);
+    ADD_TEST(suite, a_runner_up_takes_whole_calls_while_it_is_faster);
 }

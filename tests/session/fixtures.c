@@ -150,7 +150,7 @@ static void run_seeded(nninfer_session *session, size_t rows, nninfer_output *ou
 
 void assert_matches_reference(nninfer_session *session, size_t rows) {
     nninfer_output got[MAX_PORTS] = {0}, expected[MAX_PORTS] = {0};
-    nninfer_session *reference = open_reference(session->engine->whole);
+    nninfer_session *reference = open_reference(session->shape->specialization->whole);
     run_seeded(reference, rows, expected);
     nninfer_close(reference);
     run_seeded(session, rows, got);
@@ -158,10 +158,10 @@ void assert_matches_reference(nninfer_session *session, size_t rows) {
         assert_batch_right(&(batch){rows, got[i].bytes / 4, NULL, got[i].data, expected[i].data});
 }
 
-const nn_compiled *compiled_for(nninfer_session *session, size_t rows) {
-    nn_runner *runner = NULL;
-    ASSERT_OK(nn_session_runner(session, rows, &runner));
-    return runner->compiled;
+const nn_executable *executable_for(nninfer_session *session, size_t rows) {
+    nn_batch_state *found = NULL;
+    ASSERT_OK(nn_shape_state_batch(session->shape, rows, &found));
+    return found->dispatch->executable;
 }
 
 static cl_device_id pocl_id(bool on_caller) {

@@ -2,7 +2,9 @@
 #ifndef NN_TESTS_SESSION_FIXTURES_H
 #define NN_TESTS_SESSION_FIXTURES_H
 
-#include "core/exec/session.h"
+#include "core/api/internal.h"
+#include "core/api/run.h"
+#include "core/api/session.h"
 #include "tests/support/support.h"
 
 #include <jansson.h>
@@ -49,7 +51,7 @@ void assert_batch_right(const batch *data);
 /* Runs seeded rows, and compares every output with the reference's. */
 void assert_matches_reference(nninfer_session *session, size_t rows);
 
-const nn_compiled *compiled_for(nninfer_session *session, size_t rows);
+const nn_executable *executable_for(nninfer_session *session, size_t rows);
 
 /* An application's own context, on both of PoCL's devices, and a queue on the threaded one. */
 cl_context own_context(void);

@@ -35,14 +35,14 @@ static void build_after_relu(nninfer_graph *graph, void *one_weight) {
 
 static nninfer_session *open_skipper(size_t index, float one_weight, const char *expected_macro) {
     const nn_overrides overrides = {
-        .shape = skippers[index].stage == &gemm_gpu_matvec ? NN_GPU_SHAPE : NN_CPU_SHAPE,
+        .device.shape = skippers[index].stage == &gemm_gpu_matvec ? NN_GPU_SHAPE : NN_CPU_SHAPE,
         .guard = true,
         .only_stage = skippers[index].stage,
         .only_variant = skippers[index].variant};
     nninfer_session *session = open_session(build_model(build_after_relu, &one_weight, NULL), NULL,
                                             NNINFER_STRATEGY_LAYERED, &overrides);
     ASSERT_OK(nninfer_prepare(session, skippers[index].rows));
-    ASSERT_CONTAINS(compiled_for(session, skippers[index].rows)->dispatches[1].kernel.source,
+    ASSERT_CONTAINS(executable_for(session, skippers[index].rows)->kernels[1].source,
                     expected_macro);
     return session;
 }
@@ -70,11 +70,11 @@ START_TEST(zero_times_an_infinite_weight_is_nan) {
 END_TEST
 
 START_TEST(chained_products_pass_their_values_transposed) {
-    const nn_overrides gpu = {.shape = NN_GPU_SHAPE, .local_bytes = 48 << 10, .guard = true};
+    const nn_overrides gpu = {
+        .device.shape = NN_GPU_SHAPE, .device.local_bytes = 48 << 10, .guard = true};
     nninfer_session *session = open_session(MLP(21, 61, 62, 9), NULL, NNINFER_STRATEGY_FUSED, &gpu);
     ASSERT_OK(nninfer_prepare(session, 1 << 16));
-    ASSERT_CONTAINS(compiled_for(session, 1 << 16)->dispatches->kernel.source,
-                    "#define IN0_TRANSPOSED 1");
+    ASSERT_CONTAINS(executable_for(session, 1 << 16)->kernels->source, "#define IN0_TRANSPOSED 1");
     assert_matches_reference(session, 301);
 }
 END_TEST

@@ -45,8 +45,8 @@ static nninfer_session *open_product(bool gpu_shape) {
         load_onnx("in a f32[batch,8]; in b f32[batch,8]; y = Mul a,b; out y", NULL);
     nninfer_session *session =
         open_session(model, pocl_device(false), NNINFER_STRATEGY_AUTO,
-                     &(nn_overrides){.shape = gpu_shape ? NN_GPU_SHAPE : NN_CPU_SHAPE});
-    ck_assert_int_eq(compiled_for(session, ROWS)->input_transfer, NN_IN_PLACE);
+                     &(nn_overrides){.device.shape = gpu_shape ? NN_GPU_SHAPE : NN_CPU_SHAPE});
+    ck_assert_int_eq(executable_for(session, ROWS)->input_transfer, NN_IN_PLACE);
     return session;
 }
 
@@ -85,7 +85,7 @@ START_TEST(memory_may_start_at_any_element_and_nowhere_else) {
     float *y = test_alloc(COUNT + 32, sizeof(float));
     for (size_t i = 0; i < 32; i++)
         assert_product(session, a + i, b + i / 2, y + i);
-    ck_assert_uint_eq(compiled_for(session, ROWS)->context->sharing.alignment, copies ? 128 : 4);
+    ck_assert_uint_eq(executable_for(session, ROWS)->context->sharing.alignment, copies ? 128 : 4);
     ASSERT_FAILS(multiply(session, a, (const char *)b + 1, y), NNINFER_ERROR_ARGUMENT,
                  "'b' is not aligned");
     ASSERT_FAILS(multiply(session, a, b, (char *)y + 2), NNINFER_ERROR_ARGUMENT,

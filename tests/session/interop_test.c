@@ -51,11 +51,11 @@ END_TEST
 START_TEST(a_carried_input_does_not_linger) {
     nninfer_model *model = MLP(INPUTS, 67, OUTPUTS);
     nninfer_session *session = open_session(model, pocl_device(false), NNINFER_STRATEGY_FUSED,
-                                            &(nn_overrides){.shape = NN_GPU_SHAPE});
+                                            &(nn_overrides){.device.shape = NN_GPU_SHAPE});
     cl_command_queue queue = NULL;
     ASSERT_OK(nninfer_prepare(session, 1));
     ASSERT_OK(nninfer_cl_queue(session, 1, &queue));
-    const nn_signature *signature = &compiled_for(session, 1)->dispatches->kernel.signature;
+    const nn_signature *signature = &executable_for(session, 1)->kernels->kernel.signature;
     ck_assert_int_eq(signature->arguments[signature->count - 1].kind, NN_ARG_INLINE_INPUT);
     ck_assert_uint_eq(signature->arguments[signature->count - 1].index, INPUTS);
     assert_matches_reference(session, 3);
@@ -217,8 +217,9 @@ START_TEST(a_buffer_over_host_memory_may_start_anywhere) {
     cl_context context = own_context();
     nninfer_options options = {.size = sizeof options, .queue = own_queue(context, 0)};
     nninfer_session *session = NULL;
-    ASSERT_OK(nn_session_open(
-        model, &options, &(nn_overrides){.shape = _i ? NN_GPU_SHAPE : NN_CPU_SHAPE}, &session));
+    ASSERT_OK(nn_session_open(model, &options,
+                              &(nn_overrides){.device.shape = _i ? NN_GPU_SHAPE : NN_CPU_SHAPE},
+                              &session));
     ASSERT_OK(nninfer_prepare(session, PLANNED));
     batch data = make_batch(model, ROWS);
     const size_t offsets[][2] = {{4, 0}, {0, 4}, {8, 12}, {1, 2}};

@@ -45,7 +45,7 @@ static nninfer_status open_built(void (*build)(nninfer_graph *, void *), const v
 
 /* The error of output 0 on seeded rows. A NaN in the last but one must stay in that row. */
 static double error_of(nninfer_session *session, size_t rows) {
-    nninfer_model *model = session->engine->model;
+    nninfer_model *model = session->shape->specialization->model;
     const nninfer_port *in = nninfer_model_input(model, 0), *out = nninfer_model_output(model, 0);
     size_t inputs = rows * in->elements, outputs = rows * out->elements;
     float *x = test_random(inputs, rows), *y[2];
@@ -108,10 +108,11 @@ static const struct {
 
 START_TEST(every_portable_gemm_takes_half_weights_and_tensors) {
     const nninfer_stage *stage = portable[_i].stage;
-    const nn_overrides overrides = {.shape = stage == &gemm_gpu_gemm || stage == &gemm_gpu_matvec ||
-                                                     stage == &gemm_gpu_split
-                                                 ? NN_GPU_SHAPE
-                                                 : NN_CPU_SHAPE,
+    const nn_overrides overrides = {.device.shape = stage == &gemm_gpu_gemm ||
+                                                            stage == &gemm_gpu_matvec ||
+                                                            stage == &gemm_gpu_split
+                                                        ? NN_GPU_SHAPE
+                                                        : NN_CPU_SHAPE,
                                     .guard = true,
                                     .only_stage = stage,
                                     .only_variant = portable[_i].variant};
@@ -119,7 +120,7 @@ START_TEST(every_portable_gemm_takes_half_weights_and_tensors) {
     ASSERT_OK(open_built(add_chain, &(chain){WIDTHS(131, 77)}, true,
                          (nninfer_options){.precision = F16}, &overrides, &session));
     assert_rounded_only(session, portable[_i].rows);
-    size_t bytes = compiled_for(session, portable[_i].rows)->dispatches->kernel.weight_bytes;
+    size_t bytes = executable_for(session, portable[_i].rows)->kernels->kernel.weight_bytes;
     ck_assert_uint_lt(bytes, sizeof(float) * 131 * 77 * 3 / 4);
     nninfer_close(session);
 }
@@ -137,7 +138,8 @@ static void add_softmax_first(nninfer_graph *graph, void *user) {
 START_TEST(any_layer_takes_half_tensors) {
     nninfer_session *session = NULL;
     ASSERT_OK(open_built(add_softmax_first, NULL, true, (nninfer_options){0}, NULL, &session));
-    ck_assert_int_eq(nninfer_model_input(session->engine->model, 0)->type, NNINFER_FLOAT16);
+    ck_assert_int_eq(nninfer_model_input(session->shape->specialization->model, 0)->type,
+                     NNINFER_FLOAT16);
     ck_assert_double_lt(error_of(session, 5), 2e-4);
     float x[21] = {0}, y[21];
     ASSERT_FAILS(nninfer_run(session, x, y, 1), NNINFER_ERROR_INPUT, "float16, not float32");
@@ -182,9 +184,9 @@ static const struct {
 START_TEST(tensor_cores_multiply_any_widths) {
     const char *device = getenv("NNINFER_DEVICE");
     bool warpgroups = on_tensor_cores[_i].stage == &gemm_gpu_warpgroup;
-    nn_overrides overrides = {.shape = NN_GPU_SHAPE,
-                              .compute_units = 1,
-                              .max_items = warpgroups ? 128 : 64,
+    nn_overrides overrides = {.device.shape = NN_GPU_SHAPE,
+                              .device.compute_units = 1,
+                              .device.max_items = warpgroups ? 128 : 64,
                               .max_slice_rows = on_tensor_cores[_i].rows    ? 0
                                                 : on_tensor_cores[_i].build ? 6
                                                                             : 32,
@@ -192,7 +194,7 @@ START_TEST(tensor_cores_multiply_any_widths) {
                               .only_stage = on_tensor_cores[_i].stage,
                               .only_variant = on_tensor_cores[_i].variant};
     if (!device || strcmp(device, "gpu") != 0)
-        overrides.matrix_units =
+        overrides.device.matrix_units =
             (nn_matrix_sources){plain_matrix_cl, warpgroups ? plain_warpgroup_cl : NULL};
     const chain *spec = &on_tensor_cores[_i].spec;
     nninfer_session *session = NULL;
@@ -203,8 +205,7 @@ START_TEST(tensor_cores_multiply_any_widths) {
                          &overrides, &session));
     size_t rows = on_tensor_cores[_i].rows ? on_tensor_cores[_i].rows : 43;
     assert_rounded_only(session, rows);
-    ASSERT_CONTAINS(compiled_for(session, rows)->dispatches->kernel.source,
-                    on_tensor_cores[_i].macro);
+    ASSERT_CONTAINS(executable_for(session, rows)->kernels->source, on_tensor_cores[_i].macro);
     nninfer_close(session);
 }
 END_TEST
@@ -217,8 +218,8 @@ static void keep_warning(nninfer_log_level level, const char *message, void *kep
 START_TEST(a_unit_that_multiplies_wrong_is_not_used) {
     char *wrong = test_format("%s", plain_matrix_cl), *report = NULL, *warning = "";
     strstr(wrong, "s048c26ae")[1] = '4';
-    const nn_overrides overrides = {.shape = NN_GPU_SHAPE,
-                                    .matrix_units = {wrong, plain_warpgroup_cl}};
+    const nn_overrides overrides = {.device.shape = NN_GPU_SHAPE,
+                                    .device.matrix_units = {wrong, plain_warpgroup_cl}};
     nninfer_session *session = NULL;
     ASSERT_OK(open_built(
         add_chain, &(chain){WIDTHS(16, 4)}, false,

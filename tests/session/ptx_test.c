@@ -145,10 +145,10 @@ START_TEST(a_session_follows_the_switch) {
         ASSERT_OK(nninfer_open_model(model, &options, &session));
         ASSERT_OK(nninfer_run(session, data.input, data.output, data.rows));
         ck_assert(test_relative_error(data.output, data.expected, data.output_count) < 2e-3);
-        const nn_compiled *compiled = compiled_for(session, data.rows);
-        bool edited = edits && compiled->context->device->ptx_capability == 90;
-        ck_assert(!compiled->context->editor == !edited);
-        ck_assert(!strstr(compiled->dispatches->kernel.source, nn_hopper_editor.mark) == !edited);
+        const nn_executable *executable = executable_for(session, data.rows);
+        bool edited = edits && executable->context->device->ptx_capability == 90;
+        ck_assert(!executable->context->editor == !edited);
+        ck_assert(!strstr(executable->kernels->source, nn_hopper_editor.mark) == !edited);
         nninfer_close(session);
     }
 }

@@ -6,10 +6,10 @@
 enum { BUFFER_BYTES = 32 << 10, ROWS = 5 };
 
 static const nn_overrides SMALL[] = {
-    {.max_buffer_bytes = BUFFER_BYTES, .guard = true},
-    {.max_buffer_bytes = BUFFER_BYTES,
-     .local_bytes = 32 << 10,
-     .shape = NN_GPU_SHAPE,
+    {.device.max_buffer_bytes = BUFFER_BYTES, .guard = true},
+    {.device.max_buffer_bytes = BUFFER_BYTES,
+     .device.local_bytes = 32 << 10,
+     .device.shape = NN_GPU_SHAPE,
      .guard = true},
 };
 
@@ -61,10 +61,10 @@ static void (*const BUILDS[])(nninfer_graph *, void *) = {build_wide, build_narr
                                                           build_convolution, build_table};
 
 static void assert_within_buffers(nninfer_session *session) {
-    const nn_compiled *compiled = compiled_for(session, ROWS);
-    ck_assert_uint_gt(compiled->plan.region_count, 1);
-    for (size_t i = 0; i < compiled->plan.region_count; i++)
-        ck_assert_uint_le(compiled->dispatches[i].kernel.weight_bytes, BUFFER_BYTES);
+    const nn_executable *executable = executable_for(session, ROWS);
+    ck_assert_uint_gt(executable->plan.region_count, 1);
+    for (size_t i = 0; i < executable->plan.region_count; i++)
+        ck_assert_uint_le(executable->kernels[i].kernel.weight_bytes, BUFFER_BYTES);
 }
 
 START_TEST(a_layer_larger_than_a_buffer_is_split) {
@@ -126,7 +126,7 @@ START_TEST(the_lengths_of_a_split_model_share_its_pieces) {
                                       &(nninfer_output){NNINFER_FLOAT32, y, sizeof y}, 1, 1));
         for (int64_t i = 0; i < length * 12; i++)
             ck_assert_float_eq(y[i], (float)((ids[i / 12] + 1000) % 1000 * 12 + i % 12 + 1));
-        const nninfer_value *piece = session->engine->steps.steps->head->inputs[0];
+        const nninfer_value *piece = session->shape->specialization->steps.steps->head->inputs[0];
         ck_assert_int_eq(piece->count, 6000);
         pieces[length == 6] = piece->data;
     }
@@ -169,9 +169,9 @@ START_TEST(more_ports_than_a_kernel_has_arguments_take_several_kernels) {
     ASSERT_OK(nninfer_run_tensors(session, inputs, 1, outputs, MANY, 1));
     for (size_t i = 0; i < MANY; i++)
         ck_assert_float_eq(results[i], (float)i + 2);
-    const nn_compiled *compiled = compiled_for(session, 1);
-    for (size_t i = 0; i < compiled->plan.region_count; i++)
-        ck_assert_uint_le(compiled->dispatches[i].kernel.signature.count, NN_MAX_ARGUMENTS);
+    const nn_executable *executable = executable_for(session, 1);
+    for (size_t i = 0; i < executable->plan.region_count; i++)
+        ck_assert_uint_le(executable->kernels[i].kernel.signature.count, NN_MAX_ARGUMENTS);
 }
 END_TEST
 

@@ -26,7 +26,8 @@ START_TEST(every_strategy_is_right_on_both_devices) {
 END_TEST
 
 START_TEST(gpu_shaped_kernels_are_right_on_a_branching_graph) {
-    const nn_overrides gpu = {.shape = NN_GPU_SHAPE, .local_bytes = 32 << 10, .guard = true};
+    const nn_overrides gpu = {
+        .device.shape = NN_GPU_SHAPE, .device.local_bytes = 32 << 10, .guard = true};
     nninfer_strategy strategy = _i == 2 ? NNINFER_STRATEGY_LAYERED : NNINFER_STRATEGY_FUSED;
     assert_right_at_any_size(open_session(build_branching(), pocl_device(false), strategy, &gpu),
                              _i ? 37 : 1);
@@ -35,24 +36,26 @@ END_TEST
 
 START_TEST(a_group_limit_that_shows_after_building_is_kept) {
     static const int limits[] = {1, 12, 224, 896};
-    const nn_overrides gpu = {
-        .shape = NN_GPU_SHAPE, .built_limit = limits[_i], .local_bytes = 32 << 10, .guard = true};
+    const nn_overrides gpu = {.device.shape = NN_GPU_SHAPE,
+                              .device.built_limit = limits[_i],
+                              .device.local_bytes = 32 << 10,
+                              .guard = true};
     nninfer_model *model = build_mlp(&(mlp_spec){WIDTHS(7, 1025, 1, 257, 7), "softplus"});
     nninfer_session *session =
         open_session(model, pocl_device(false), NNINFER_STRATEGY_FUSED, &gpu);
     size_t rows = _i % 2 ? 5 : 1;
     assert_matches_reference(session, rows);
-    ck_assert_int_le(compiled_for(session, rows)->plan.regions->items, limits[_i]);
+    ck_assert_int_le(executable_for(session, rows)->plan.regions->items, limits[_i]);
 }
 END_TEST
 
 START_TEST(a_network_that_partly_fits_runs_mixed) {
-    const nn_overrides small = {.local_bytes = 32 << 10, .guard = true};
+    const nn_overrides small = {.device.local_bytes = 32 << 10, .guard = true};
     nninfer_model *model = MLP(9, 11, 7, 10001, 5);
     const char *device = pocl_device(false);
     nninfer_session *session = open_session(model, device, NNINFER_STRATEGY_AUTO, &small);
     assert_matches_reference(session, 3);
-    ck_assert_int_eq(compiled_for(session, 3)->plan.kind, NN_MIXED);
+    ck_assert_int_eq(executable_for(session, 3)->plan.kind, NN_MIXED);
     session = open_session(model, device, NNINFER_STRATEGY_FUSED, &small);
     ASSERT_FAILS(nninfer_prepare(session, 3), NNINFER_ERROR_PLAN, "local memory");
 }
@@ -79,7 +82,7 @@ static const struct {
 } TRANSFERS[] = {
     {NN_MAPPED, 50, {0}},
     {NN_IN_PLACE, 3000, {0}},
-    {NN_IN_PLACE, 3000, {.shape = NN_GPU_SHAPE}},
+    {NN_IN_PLACE, 3000, {.device.shape = NN_GPU_SHAPE}},
     {NN_STAGED, 50, {.staged = true}},
 };
 
@@ -89,7 +92,7 @@ START_TEST(each_transfer_touches_exactly_the_callers_rows) {
     nninfer_session *session =
         open_session(model, pocl_device(false), NNINFER_STRATEGY_FUSED, &TRANSFERS[_i].overrides);
     ASSERT_OK(nninfer_prepare(session, TRANSFERS[_i].rows));
-    ck_assert_int_eq(compiled_for(session, TRANSFERS[_i].rows)->output_transfer,
+    ck_assert_int_eq(executable_for(session, TRANSFERS[_i].rows)->output_transfer,
                      TRANSFERS[_i].transfer);
     batch data = make_batch(model, TRANSFERS[_i].rows * 3 + 7);
     float *input = (float *)test_alloc(data.rows * 16 + 1, sizeof(float)) + 1;
@@ -125,8 +128,8 @@ END_TEST
 
 START_TEST(small_work_runs_on_the_caller_and_large_work_on_threads) {
     nninfer_session *session = open_session(MLP(16, 24, 4), "cpu", NNINFER_STRATEGY_AUTO, NULL);
-    ck_assert(compiled_for(session, 1)->context->device->info.runs_on_caller);
-    const nninfer_device_info *large = &compiled_for(session, 100000)->context->device->info;
+    ck_assert(executable_for(session, 1)->context->device->info.runs_on_caller);
+    const nninfer_device_info *large = &executable_for(session, 100000)->context->device->info;
     size_t threads = nninfer_device_at(strtoul(pocl_device(false), NULL, 10))->compute_units;
     ck_assert_uint_ge(large->compute_units, threads);
 }

@@ -16,7 +16,7 @@ static nninfer_session *open_sliced(nninfer_model *model, bool sleeps) {
                                .device = pocl_device(false),
                                .strategy = NNINFER_STRATEGY_FUSED,
                                .wait = sleeps ? NNINFER_WAIT_LOW_CPU : NNINFER_WAIT_FASTEST};
-    nn_overrides overrides = {.shape = sleeps ? NN_GPU_SHAPE : NN_OWN_SHAPE};
+    nn_overrides overrides = {.device.shape = sleeps ? NN_GPU_SHAPE : NN_OWN_SHAPE};
     nninfer_session *session = NULL;
     ASSERT_OK(nn_session_open(model, &options, &overrides, &session));
     ASSERT_OK(nninfer_prepare(session, SLICE_ROWS));
@@ -29,7 +29,7 @@ static held_run hold(bool sleeps) {
     bind_batch(run.session, &run.data);
     cl_command_queue queue = NULL;
     ASSERT_OK(nninfer_cl_queue(run.session, ROWS, &queue));
-    run.gate = clCreateUserEvent(compiled_for(run.session, ROWS)->context->handle, NULL);
+    run.gate = clCreateUserEvent(executable_for(run.session, ROWS)->context->handle, NULL);
     ck_assert_int_eq(clEnqueueBarrierWithWaitList(queue, 1, &run.gate, NULL), CL_SUCCESS);
     return run;
 }
@@ -69,7 +69,7 @@ START_TEST(submit_returns_before_the_run_and_polling_sees_it_end) {
         ASSERT_OK(nninfer_poll(run.session, 0.001, &done));
     assert_batch_right(&run.data);
     ASSERT_OK(nninfer_wait(run.session));
-    ck_assert_int_eq(run.session->runners->lanes->sleeps, _i);
+    ck_assert_int_eq(run.session->shape->batches->dispatch->streams->sleeps, _i);
 
     event_log log = {0};
     nninfer_listen(run.session, log_event, &log);

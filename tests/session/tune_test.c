@@ -61,7 +61,7 @@ static json_t *tune(nninfer_session *session, double seconds) {
 static bool uses_tuned_plan(nninfer_model *model, size_t rows) {
     nninfer_session *session = open_auto(model);
     assert_matches_reference(session, rows);
-    return compiled_for(session, rows)->tuned;
+    return executable_for(session, rows)->tuned;
 }
 
 START_TEST(a_wrong_candidate_is_tried_and_rejected) {
@@ -112,7 +112,7 @@ START_TEST(a_later_session_follows_the_stored_plan_unless_it_is_damaged) {
     ck_assert_int_eq(json_dump_file(recipe, path, 0), 0);
     nninfer_session *session = open_auto(model);
     assert_matches_reference(session, ROWS);
-    ck_assert_int_eq(compiled_for(session, ROWS)->plan.regions->tile_rows, 3);
+    ck_assert_int_eq(executable_for(session, ROWS)->plan.regions->tile_rows, 3);
 
     json_integer_set(tile_rows, -3);
     ck_assert_int_eq(json_dump_file(recipe, path, 0), 0);

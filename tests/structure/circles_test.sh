@@ -5,7 +5,7 @@ set -eu
 circles=$PWD/tests/structure/circles.sh
 
 # Folders that still have circles.
-excused='core/(exec|report|model|import/yaml)/'
+excused='core/(model|import/yaml)/'
 
 mapfile -t objects < <(printf '%s\n' "$@" | grep -E '^(core|tools/cli)/' | grep -vE "^$excused")
 "$circles" "${objects[@]}"

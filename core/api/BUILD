@@ -1,0 +1,18 @@
+load("//tools/bazel:rules.bzl", "c_library")
+
+c_library(
+    name = "api",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//core/diagnose:__pkg__",
+        "//core:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//core/runtime/dispatch",
+        "//core/runtime/multi",
+        "//core/runtime/persistent",
+        "//core/runtime/reference",
+    ],
+)

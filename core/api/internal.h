@@ -1,0 +1,47 @@
+/* The session itself, for the files of this folder and for tests. */
+#ifndef NN_API_INTERNAL_H
+#define NN_API_INTERNAL_H
+
+#include "core/api/shape_state.h"
+
+/* Of a session's shape states that are not pinned; the least recently used go first. */
+enum { NN_MAX_SHAPE_STATES = 16 };
+
+struct nninfer_session {
+    nn_compiler *compiler;
+    const nninfer_graph *graph; /* of the model, as it was given */
+    nn_arena arena;
+    nn_listener listener;
+    cl_command_queue queue; /* the caller's, retained; or NULL */
+    /* The present one, and behind it the others by their last use. On a model with open sizes both
+     * of these are NULL until nninfer_reshape. */
+    nn_shape_state *shape;
+    nn_sizing *sizing;
+    /* By port, for the call under way. */
+    void **ports;
+    cl_mem *buffers, *stand_ins;
+    nn_extent *extents;
+    nninfer_input *bound_inputs;
+    nninfer_output *bound_outputs;
+    nn_executor no_rows; /* for a call that has none */
+    nn_worker *worker;   /* made by the first nninfer_submit */
+    bool submitted;      /* and not yet seen to end */
+    atomic_bool cancelled;
+};
+
+/* Inputs first. */
+static inline const nninfer_port *nn_session_port(const nninfer_session *session, size_t index) {
+    return session->sizing ? &session->sizing->ports[index]
+                           : &nn_graph_port(session->graph, index)->info;
+}
+
+static inline const nninfer_graph *nn_session_graph(const nninfer_session *session) {
+    return &session->shape->specialization->model->graph;
+}
+
+/* The session's sizing, if the device holds its ports with padding. */
+static inline const nn_sizing *nn_session_padding(const nninfer_session *session) {
+    return session->sizing && session->sizing->member->graph.padded ? session->sizing : NULL;
+}
+
+#endif

@@ -1,0 +1,83 @@
+/* opencl.h: runs on the caller's buffers. */
+#include "core/api/internal.h"
+#include "core/api/session.h"
+#include "core/api/tensors.h"
+#include "core/runtime/dispatch/enqueue.h"
+
+static nninfer_status find_stream(nninfer_session *session, size_t rows, nn_stream **stream) {
+    if (session->compiler->devices.count == 0)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "this needs an OpenCL device, not the reference");
+    nn_batch_state *batch = NULL;
+    NN_TRY(nn_shape_state_batch(session->shape, rows, &batch));
+    *stream = batch->dispatch->streams;
+    return NNINFER_OK;
+}
+
+nninfer_status nninfer_cl_queue(nninfer_session *session, size_t rows, cl_command_queue *queue) {
+    if (!session || !queue || rows == 0)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "a queue needs a session and at least one row");
+    nn_stream *stream = NULL;
+    NN_TRY(nn_check_ready(session));
+    NN_TRY(find_stream(session, rows, &stream));
+    stream->shared = true;
+    session->shape->pinned |= !session->queue; /* the caller may keep the stream's own */
+    *queue = stream->queues[0].handle;
+    return NNINFER_OK;
+}
+
+nninfer_status nninfer_cl_clone(const nninfer_session *session, cl_command_queue queue,
+                                nninfer_session **clone) {
+    if (clone)
+        *clone = NULL;
+    if (!session || !session->queue || !queue)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                       "this needs a queue, and a session that was opened on one");
+    return nn_session_clone(session, queue, clone);
+}
+
+static bool overlap(const nn_extent *a, const nn_extent *b) {
+    return a->root == b->root && a->start < b->start + b->bytes && b->start < a->start + a->bytes;
+}
+
+static nninfer_status take_buffer(nninfer_session *session, const nn_context *context, size_t index,
+                                  cl_mem buffer, size_t rows) {
+    const nninfer_port *port = nn_session_port(session, index);
+    bool output = index >= session->graph->input_count;
+    nn_extent *extent = &session->extents[index];
+    *extent = (nn_extent){0};
+    buffer = session->buffers[index] = port->elements ? buffer : NULL;
+    nninfer_status status =
+        buffer ? nn_buffer_inspect(context, buffer, output, extent) : NNINFER_OK;
+    if (status != NNINFER_OK) {
+        nn_error_context("the buffer for '%s'", port->name);
+        return status;
+    }
+    NN_TRY(nn_check_tensor(port, (nninfer_input){port->type, buffer, extent->bytes}, rows));
+    for (size_t other = 0; output && other < index; other++)
+        if (overlap(extent, &session->extents[other]))
+            return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the buffer for '%s' overlaps that for '%s'",
+                           port->name, nn_session_port(session, other)->name);
+    return NNINFER_OK;
+}
+
+nninfer_status nninfer_cl_enqueue(nninfer_session *session, const cl_mem *inputs,
+                                  size_t input_count, const cl_mem *outputs, size_t output_count,
+                                  size_t rows, cl_uint wait_count, const cl_event *wait_list,
+                                  cl_event *event) {
+    if (event)
+        *event = NULL;
+    NN_TRY(nn_check_ready(session));
+    if (rows > UINT32_MAX || (wait_count && !wait_list))
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                       "a run needs fewer than 2^32 rows, and a list for any events to wait for");
+    NN_TRY(nn_check_count("input", input_count, session->graph->input_count, inputs));
+    NN_TRY(nn_check_count("output", output_count, session->graph->output_count, outputs));
+    nn_stream *stream = NULL;
+    NN_TRY(find_stream(session, rows ? rows : 1, &stream));
+    for (size_t i = 0; i < input_count + output_count && rows; i++)
+        NN_TRY(take_buffer(session, stream->executable->context, i,
+                           i < input_count ? inputs[i] : outputs[i - input_count], rows));
+    return nn_enqueue(stream, &(nn_call){.sizing = nn_session_padding(session), .rows = rows},
+                      &(nn_device_ports){session->buffers, session->extents, session->stand_ins,
+                                         wait_count, wait_list, event});
+}

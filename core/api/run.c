@@ -1,0 +1,42 @@
+#include "core/api/run.h"
+
+#include "core/api/internal.h"
+#include "core/api/tensors.h"
+#include "core/runtime/progress.h"
+
+nninfer_status nn_session_begin(nninfer_session *session, size_t rows, nn_call *call,
+                                nn_executor **executor) {
+    atomic_store_explicit(&session->cancelled, false, memory_order_relaxed);
+    *call = (nn_call){.graph = nn_session_graph(session),
+                      .ports = session->ports,
+                      .sizing = nn_session_padding(session),
+                      .rows = rows,
+                      .listener = &session->listener,
+                      .cancelled = &session->cancelled,
+                      .end_row = rows};
+    *executor = &session->no_rows;
+    return rows ? nn_shape_state_executor(session->shape, call, executor) : NNINFER_OK;
+}
+
+nninfer_status nn_session_run(nninfer_session *session, void *const *ports, size_t rows) {
+    const nn_listener listener = session->listener; /* it may replace itself */
+    nn_call call;
+    nn_executor *executor = NULL;
+    NN_TRY(nn_session_begin(session, rows, &call, &executor));
+    call.ports = ports;
+    call.listener = &listener;
+    return nn_execute(executor, &call);
+}
+
+nninfer_status nninfer_run_tensors(nninfer_session *session, const nninfer_input *inputs,
+                                   size_t input_count, const nninfer_output *outputs,
+                                   size_t output_count, size_t rows) {
+    NN_TRY(nn_session_take(session, inputs, input_count, outputs, output_count, rows));
+    return nn_session_run(session, session->ports, rows);
+}
+
+nninfer_status nninfer_run(nninfer_session *session, const float *input, float *output,
+                           size_t rows) {
+    return nninfer_run_tensors(session, &(nninfer_input){NNINFER_FLOAT32, input, SIZE_MAX}, 1,
+                               &(nninfer_output){NNINFER_FLOAT32, output, SIZE_MAX}, 1, rows);
+}

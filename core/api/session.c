@@ -1,0 +1,165 @@
+#include "core/api/session.h"
+
+#include "core/api/internal.h"
+#include "core/os/process.h"
+
+#include <stdlib.h>
+
+/* OpenCL does not survive a fork. Nothing below the public calls asks again. */
+static bool lost_to_fork(const nninfer_session *session) {
+    return session->compiler->devices.count && nn_forked();
+}
+
+nninfer_status nn_check_idle(const nninfer_session *session) {
+    if (session && !session->submitted)
+        return NNINFER_OK;
+    return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%s",
+                   session ? "the session is busy with a submitted run: call nninfer_wait first"
+                           : "the session is NULL");
+}
+
+nninfer_status nn_check_alive(const nninfer_session *session) {
+    NN_TRY(nn_check_idle(session));
+    return lost_to_fork(session) ? nn_check_fork() : NNINFER_OK;
+}
+
+nninfer_status nn_check_ready(const nninfer_session *session) {
+    NN_TRY(nn_check_alive(session));
+    return session->shape
+               ? NNINFER_OK
+               : NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                         "the model has open sizes: give them first, with nninfer_reshape");
+}
+
+nninfer_status nn_session_add_shape(nninfer_session *session, nn_specialization *specialization) {
+    return nn_shape_state_create((nn_shape_state){.next = session->shape,
+                                                  .compiler = session->compiler,
+                                                  .specialization = specialization,
+                                                  .queue = session->queue,
+                                                  .listener = &session->listener},
+                                 &session->shape);
+}
+
+static nninfer_status run_nothing(nn_executor *executor, const nn_call *call) { return NNINFER_OK; }
+
+/* `original` is the session that this one is a clone of, or NULL. */
+static nninfer_status set_up(nninfer_session *session, cl_command_queue queue,
+                             const nninfer_session *original) {
+    nn_compiler *compiler = session->compiler;
+    const nninfer_graph *graph = session->graph = &compiler->model->graph;
+    size_t ports = graph->input_count + graph->output_count;
+    session->no_rows = (nn_executor){run_nothing, NULL, compiler->settings.device};
+    session->ports = NN_NEW(&session->arena, void *, ports);
+    session->buffers = NN_NEW(&session->arena, cl_mem, ports);
+    session->stand_ins = NN_NEW(&session->arena, cl_mem, ports);
+    session->extents = NN_NEW(&session->arena, nn_extent, ports);
+    session->bound_inputs = NN_NEW(&session->arena, nninfer_input, graph->input_count);
+    session->bound_outputs = NN_NEW(&session->arena, nninfer_output, graph->output_count);
+    if (!session->ports || !session->buffers || !session->stand_ins || !session->extents ||
+        !session->bound_inputs || !session->bound_outputs)
+        return NNINFER_ERROR_MEMORY;
+    NN_TRY(nn_queue_retain(queue, &session->queue));
+    if (original && original->sizing) {
+        NN_TRY(nn_family_size(compiler->model, original->sizing->shapes,
+                              compiler->devices.count == 0, &session->sizing));
+        nn_specialization *held = original->shape->specialization;
+        if (held->whole == session->sizing->member)
+            nn_compiler_share(held);
+        else
+            NN_TRY(nn_compiler_specialize(compiler, session->sizing->member, &held));
+        return nn_session_add_shape(session, held);
+    }
+    return compiler->model->family
+               ? NNINFER_OK
+               : nn_session_add_shape(session, nn_compiler_share(compiler->specializations));
+}
+
+/* Takes over a reference to the compiler. */
+static nninfer_status create(nn_compiler *compiler, cl_command_queue queue,
+                             const nninfer_session *original, nninfer_session **result) {
+    nninfer_session *session = calloc(1, sizeof *session);
+    if (!session) {
+        nn_compiler_release(compiler);
+        return NN_OUT_OF_MEMORY();
+    }
+    session->compiler = compiler;
+    nninfer_status status = set_up(session, queue, original);
+    if (status == NNINFER_OK)
+        *result = session;
+    else
+        nninfer_close(session);
+    return status;
+}
+
+nninfer_status nn_session_open(nninfer_model *model, const nninfer_options *given,
+                               const nn_overrides *overrides, nninfer_session **session) {
+    if (session)
+        *session = NULL;
+    if (!model || !session)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the model or the place for the session is NULL");
+    nninfer_options options;
+    nn_compiler *compiler = NULL;
+    NN_TRY(nn_read_options(&options, sizeof options, given));
+    NN_TRY(nn_compiler_create(model, &options, overrides, &compiler));
+    NN_TRY(create(compiler, options.queue, NULL, session));
+    nninfer_listen(*session, options.listener, options.user);
+    return NNINFER_OK;
+}
+
+nninfer_status nninfer_open_model(const nninfer_model *model, const nninfer_options *options,
+                                  nninfer_session **session) {
+    /* All that a session changes in a model is its count of references, and what it caches. */
+    return nn_session_open((nninfer_model *)model, options, NULL, session);
+}
+
+nninfer_status nn_session_clone(const nninfer_session *session, cl_command_queue queue,
+                                nninfer_session **clone) {
+    if (clone)
+        *clone = NULL;
+    if (!session || !clone)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the session or the place for its clone is NULL");
+    if (lost_to_fork(session))
+        return nn_check_fork();
+    if (queue != session->queue)
+        NN_TRY(nn_queue_check(queue, session->queue));
+    return create(nn_compiler_retain(session->compiler), queue, session, clone);
+}
+
+nninfer_status nninfer_clone(const nninfer_session *session, nninfer_session **clone) {
+    return nn_session_clone(session, session ? session->queue : NULL, clone);
+}
+
+/* After a fork its locks may be in any state, and all that it holds stays with the parent. */
+void nninfer_close(nninfer_session *session) {
+    if (!session || lost_to_fork(session))
+        return;
+    nninfer_cancel(session);
+    nn_worker_free(session->worker);
+    bool frees_on_device = session->compiler->devices.count > 0;
+    if (frees_on_device)
+        nn_suspend_persistent();
+    for (nn_shape_state *state = session->shape, *next = NULL; state; state = next) {
+        next = state->next;
+        nn_shape_state_free(state);
+    }
+    nn_sizing_free(session->sizing);
+    nn_queue_release(session->queue);
+    nn_compiler_release(session->compiler);
+    if (frees_on_device)
+        nn_resume_persistent();
+    nn_arena_free(&session->arena);
+    free(session);
+}
+
+const nninfer_model *nninfer_session_model(const nninfer_session *session) {
+    return session->compiler->model;
+}
+
+void nninfer_listen(nninfer_session *session, nninfer_listener listener, void *user) {
+    session->listener = (nn_listener){listener, user};
+}
+
+void nninfer_cancel(nninfer_session *session) {
+    if (session)
+        atomic_store(&session->cancelled, true);
+}

@@ -1,0 +1,25 @@
+/* The one place where a generated kernel's arguments are set, as its signature lists them. */
+#ifndef NN_COMPILE_BIND_H
+#define NN_COMPILE_BIND_H
+
+#include "core/compile/built_kernel.h"
+
+/* What the arguments are to be. Only the fields for the kinds being bound are read. */
+typedef struct {
+    const size_t *buffer_of;       /* the plan's numbers, by value id */
+    const cl_mem *ports, *scratch; /* by that number */
+    cl_mem fault, mail, board;
+    cl_uint4 launch;
+    cl_uint2 slice;
+    const int32_t *sizes;     /* the graph's run-time sizes */
+    const void *inline_input; /* with no bytes, the kernel reads the input's buffer */
+    size_t inline_bytes;
+} nn_bindings;
+
+#define NN_ALL_ARGS (~0U)
+
+/* Sets the arguments of these kinds, on a kernel object of the built kernel's program. */
+nninfer_status nn_bind(cl_kernel kernel, const nn_built_kernel *built, unsigned kinds,
+                       const nn_bindings *bindings);
+
+#endif

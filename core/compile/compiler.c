@@ -1,0 +1,124 @@
+#include "core/compile/compiler.h"
+
+#include "core/base/error.h"
+
+#include <stdlib.h>
+
+static nninfer_status set_up(nn_compiler *compiler) {
+    nn_device_list *devices = &compiler->devices;
+    nninfer_model *model = compiler->model;
+    NN_TRY(nn_device_list_open(devices, &compiler->arena, &compiler->settings));
+    if (compiler->settings.queue)
+        compiler->settings.device = devices->at->device->info.name;
+    if (!model->family) /* this hold is never dropped */
+        NN_TRY(nn_compiler_specialize(compiler, model, &(nn_specialization *){NULL}));
+    for (size_t i = 0; i < devices->count && compiler->settings.precision; i++)
+        NN_TRY(nn_device_context_probe(&devices->at[i], &model->graph));
+    return NNINFER_OK;
+}
+
+nninfer_status nn_compiler_create(nninfer_model *model, const nninfer_options *options,
+                                  const nn_overrides *overrides, nn_compiler **result) {
+    nn_compiler *compiler = calloc(1, sizeof *compiler);
+    if (!compiler)
+        return NN_OUT_OF_MEMORY();
+    nninfer_status status =
+        nn_settings_read(&compiler->arena, options, overrides, &compiler->settings);
+    if (status == NNINFER_OK && options->precision == NNINFER_PRECISION_F16)
+        status = nn_graph_check_halved_weights(&model->graph);
+    if (status != NNINFER_OK) {
+        nn_arena_free(&compiler->arena);
+        free(compiler);
+        return status;
+    }
+    atomic_init(&compiler->references, 1);
+    compiler->model = nn_model_retain(model);
+    status = set_up(compiler);
+    if (status == NNINFER_OK)
+        *result = compiler;
+    else
+        nn_compiler_release(compiler);
+    return status;
+}
+
+nn_compiler *nn_compiler_retain(nn_compiler *compiler) {
+    atomic_fetch_add(&compiler->references, 1);
+    return compiler;
+}
+
+void nn_compiler_release(nn_compiler *compiler) {
+    if (!compiler || atomic_fetch_sub(&compiler->references, 1) != 1)
+        return;
+    for (nn_specialization *each = compiler->specializations, *next = NULL; each; each = next) {
+        next = each->next;
+        if (each != compiler->first_split)
+            nn_specialization_free(each);
+    }
+    if (compiler->first_split)
+        nn_specialization_free(compiler->first_split);
+    nn_device_list_close(&compiler->devices);
+    nninfer_model_release(compiler->model);
+    nn_arena_free(&compiler->arena);
+    free(compiler);
+}
+
+static nn_specialization **link_to(nn_compiler *compiler, const nninfer_model *member) {
+    nn_specialization **link = &compiler->specializations;
+    while (*link && (*link)->whole != member)
+        link = &(*link)->next;
+    return link;
+}
+
+static nninfer_status add(nn_compiler *compiler, nninfer_model *member, nn_specialization **end) {
+    const nninfer_model *sibling = compiler->first_split ? compiler->first_split->model : NULL;
+    NN_TRY(nn_specialization_create(&compiler->settings, &compiler->devices, member, sibling, end));
+    (*end)->has_siblings = member != compiler->model;
+    if (!sibling && (*end)->model != member)
+        compiler->first_split = nn_compiler_share(*end);
+    return NNINFER_OK;
+}
+
+nninfer_status nn_compiler_specialize(nn_compiler *compiler, nninfer_model *member,
+                                      nn_specialization **result) {
+    nn_mutex_lock(&compiler->devices.lock);
+    nn_specialization **link = link_to(compiler, member);
+    nninfer_status status = *link ? NNINFER_OK : add(compiler, member, link);
+    if (status == NNINFER_OK)
+        *result = nn_compiler_share(*link);
+    nn_mutex_unlock(&compiler->devices.lock);
+    return status;
+}
+
+nn_specialization *nn_compiler_share(nn_specialization *specialization) {
+    atomic_fetch_add(&specialization->users, 1);
+    return specialization;
+}
+
+static void evict(nn_compiler *compiler) {
+    size_t idle = 0;
+    for (nn_specialization **link = &compiler->specializations; *link;) {
+        nn_specialization *each = *link;
+        if (each->users || ++idle <= NN_MAX_IDLE_SPECIALIZATIONS) {
+            link = &each->next;
+            continue;
+        }
+        *link = each->next;
+        nn_specialization_free(each);
+    }
+    for (size_t i = 0; i < compiler->devices.count && idle > NN_MAX_IDLE_SPECIALIZATIONS; i++)
+        nn_device_cache_sweep(&compiler->devices.at[i].cache);
+}
+
+void nn_compiler_drop(nn_compiler *compiler, nn_specialization *specialization) {
+    if (!specialization->has_siblings) { /* so closing a clone need not wait for a build */
+        atomic_fetch_sub(&specialization->users, 1);
+        return;
+    }
+    nn_mutex_lock(&compiler->devices.lock);
+    *link_to(compiler, specialization->whole) = specialization->next;
+    specialization->next = compiler->specializations;
+    compiler->specializations = specialization;
+    atomic_fetch_sub(&specialization->users, 1);
+    evict(compiler);
+    nn_mutex_unlock(&compiler->devices.lock);
+}

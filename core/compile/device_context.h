@@ -1,0 +1,34 @@
+/* One device as a compiler uses it: its limits, its OpenCL context, and what it holds. */
+#ifndef NN_COMPILE_DEVICE_CONTEXT_H
+#define NN_COMPILE_DEVICE_CONTEXT_H
+
+#include "core/compile/device_cache.h"
+#include "core/compile/settings.h"
+#include "core/plan/limits.h"
+
+typedef struct {
+    const nn_settings *settings;
+    const nn_device *device;
+    nn_limits limits;
+    nn_matrix_sources units; /* those that passed their probe */
+    nn_context context;      /* opened on first use */
+    nn_device_cache cache;
+} nn_device_context;
+
+nn_device_context nn_device_context_of(const nn_settings *settings, const nn_device *device);
+
+/* Opens the OpenCL context, for weights like the graph's, unless it is open. */
+nninfer_status nn_device_context_open(nn_device_context *device, const nninfer_graph *graph);
+
+/* Its executables must have been freed. */
+void nn_device_context_close(nn_device_context *device);
+
+/* Adds to the limits the matrix units that the device has, and that work. */
+nninfer_status nn_device_context_probe(nn_device_context *device, const nninfer_graph *graph);
+
+/* If the region's built program turns out to exceed a limit, this lowers the limits for the next
+ * plan and fails with NNINFER_ERROR_PLAN. */
+nninfer_status nn_device_context_admit(nn_device_context *device, const nn_region *region,
+                                       const nn_cached *program);
+
+#endif

@@ -1,0 +1,63 @@
+/* It makes drivers that compile late do so now. It is
+ * also the true test of a group's size: NVIDIA's driver reports a limit of 256 for every kernel,
+ * and runs larger ones. */
+#include "core/compile/first_launch.h"
+
+#include "core/base/error.h"
+#include "core/compile/bind.h"
+#include "core/os/signals.h"
+
+#include <stdlib.h>
+
+static nninfer_status make_zeros(const nn_context *context, nn_queue *queue, size_t bytes,
+                                 cl_mem *buffer) {
+    NN_TRY(nn_buffer_create(context, bytes, buffer));
+    return nn_buffer_fill(queue, *buffer, bytes, 0);
+}
+
+/* `buffers` has room for the plan's, and then one for faults. */
+static nninfer_status launch(const nn_context *context, nn_queue *queue, const nn_plan *plan,
+                             const nn_region *region, const nn_built_kernel *built,
+                             cl_kernel kernel, cl_mem *buffers) {
+    for (size_t i = 0; i < region->place_count; i++) {
+        size_t buffer = plan->buffer_of[region->places[i].value->id];
+        if (region->places[i].global && !buffers[buffer])
+            NN_TRY(make_zeros(context, queue, plan->row_bytes[buffer], &buffers[buffer]));
+    }
+    if (built->kernel.signature.kinds & NN_ARG_FAULT)
+        NN_TRY(make_zeros(context, queue, sizeof(cl_int), &buffers[plan->buffer_count]));
+    nn_bindings bindings = {.buffer_of = plan->buffer_of,
+                            .ports = buffers,
+                            .scratch = buffers,
+                            .fault = buffers[plan->buffer_count],
+                            .slice = {{0, 1}},
+                            .sizes = plan->request.steps->full_sizes};
+    NN_TRY(nn_bind(kernel, built, NN_ALL_ARGS, &bindings));
+    return nn_launch(queue, kernel, 1, (size_t)region->items);
+}
+
+nninfer_status nn_first_launch(const nn_context *context, const nn_plan *plan,
+                               const nn_region *region, const nn_built_kernel *built,
+                               nn_cl_kernel_info *info, bool *launches) {
+    cl_kernel kernel = NULL;
+    NN_TRY(nn_cl_kernel_create(built->program, NN_KERNEL_NAME, &kernel));
+    cl_mem *buffers = calloc(plan->buffer_count + 1, sizeof(cl_mem));
+    nninfer_status status =
+        buffers ? nn_cl_kernel_describe(context, kernel, info) : NN_OUT_OF_MEMORY();
+    if (status == NNINFER_OK && info->local_bytes <= nn_local_limit(context)) {
+        nn_queue queue = {context->queue};
+        nn_signals signals;
+        nn_signals_guard(&signals);
+        status =
+            nn_queue_end(&queue, launch(context, &queue, plan, region, built, kernel, buffers));
+        nn_signals_restore(&signals);
+        *launches = status == NNINFER_OK;
+        if (info->group_limit < (size_t)region->items)
+            status = NNINFER_OK;
+    }
+    nn_cl_kernel_release(kernel);
+    for (size_t i = 0; buffers && i <= plan->buffer_count; i++)
+        nn_buffer_release(&buffers[i]);
+    free(buffers);
+    return status;
+}

@@ -1,0 +1,71 @@
+#include "core/compile/weights.h"
+
+#include "core/base/error.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* All that a packed layout may follow from, so that graphs for other lengths find it too. */
+static void describe_packing(const nn_constant *constant, nn_text *key) {
+    const nninfer_node *node = constant->node;
+    const nn_choice *choice = constant->choice;
+    nn_text_printf(key, " %s %" PRIxPTR " %zu %s", node->type->name, (uintptr_t)choice->stage->pack,
+                   constant->input, nninfer_shape_text(&constant->value->shape).text);
+    for (size_t i = 0; i < node->input_count; i++)
+        nn_text_printf(key, " %p", node->inputs[i] ? node->inputs[i]->data : NULL);
+    for (const nninfer_setting *setting = node->settings; setting->name; setting++) {
+        nn_text_printf(key, " %a", setting->number);
+        for (size_t i = 0; i < setting->length; i++)
+            nn_text_printf(key, ",%" PRId64, setting->list[i]);
+    }
+    for (size_t i = 0; i < NNINFER_MAX_KNOBS; i++)
+        if (choice->stage->layout_knobs >> i & 1)
+            nn_text_printf(key, " %" PRId64, choice->plan.knobs[i]);
+}
+
+static void pack(const void *kernel, void *memory) { nn_kernel_pack(kernel, memory); }
+
+nninfer_status nn_load_weights(nn_device_context *device, const nn_kernel *kernel,
+                               nn_cached **entry) {
+    const nn_constant *end = kernel->constants + kernel->constant_count;
+    nn_text key = {0};
+    for (const nn_constant *constant = kernel->constants; constant < end; constant++) {
+        nn_text_printf(&key, "\n%p %zu", constant->value->data, constant->bytes);
+        if (constant->node)
+            describe_packing(constant, &key);
+    }
+    nn_cached *cached = *entry =
+        key.failed ? NULL : nn_device_cache_take(&device->cache, nn_text_string(&key));
+    nn_text_free(&key);
+    if (!cached)
+        return NN_OUT_OF_MEMORY();
+    if (cached->buffer)
+        return NNINFER_OK;
+    for (const nn_constant *constant = kernel->constants; constant < end; constant++)
+        if (constant->node)
+            NN_TRY(nn_packings_add(&cached->arena, nn_packing_of(constant->node, constant->choice),
+                                   &cached->packings));
+    return nn_buffer_create_filled(&device->context, kernel->weight_bytes, pack, kernel,
+                                   &cached->buffer);
+}
+
+static void copy_table(const void *table, void *memory) {
+    memcpy(memory, ((const nninfer_value *)table)->data, nn_value_bytes(table));
+}
+
+/* Kernels that are shaped for a CPU read a table where the model holds it. */
+nninfer_status nn_load_table(nn_device_context *device, const nninfer_value *table,
+                             nn_cached **entry) {
+    char key[64];
+    size_t bytes = nn_value_bytes(table);
+    nn_format(key, sizeof key, "table %p %zu", table->data, bytes);
+    *entry = nn_device_cache_take(&device->cache, key);
+    if (!*entry)
+        return NNINFER_ERROR_MEMORY;
+    cl_mem *buffer = &(*entry)->buffer;
+    if (*buffer)
+        return NNINFER_OK;
+    return device->limits.target.cooperative
+               ? nn_buffer_create_filled(&device->context, bytes, copy_table, table, buffer)
+               : nn_buffer_wrap(&device->context, table->data, bytes, true, false, buffer);
+}

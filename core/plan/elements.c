@@ -1,0 +1,101 @@
+/* Work that is shared out element by element, and the stage that carries maps with no producer. */
+#include "core/plan/region.h"
+
+#include "core/plan/elements.cl.h"
+
+void nninfer_plan_elements(const nninfer_tile *tile, int64_t elements, double operations,
+                           double reads, nninfer_stage_plan *plan) {
+    const nninfer_target *target = tile->target;
+    int64_t parts = 1;
+    if (tile->alone && target->cooperative)
+        parts = nninfer_min(nninfer_ceil_div(elements * tile->rows, tile->items),
+                            nninfer_ceil_div(16 * (int64_t)target->compute_units, tile->tiles));
+    else if (tile->alone)
+        parts = nninfer_min(nninfer_ceil_div(elements * (1 + (int64_t)operations / 16), 1024),
+                            nninfer_ceil_div(target->compute_units, tile->tiles));
+    plan->parts = nninfer_max(parts, 1);
+    double turns = (double)nninfer_ceil_div(elements * tile->rows, plan->parts * tile->items);
+    plan->operations = turns * tile->items * (operations + 2 * reads + 4);
+    if (!tile->input_on_chip) {
+        plan->bytes = turns * tile->items * reads * sizeof(float);
+        plan->waits = turns * (1 + reads / 8);
+    }
+}
+
+int64_t nn_broadcast_run(const nninfer_shape *part, const nninfer_shape *whole, bool *repeats) {
+    int64_t strides[NNINFER_MAX_RANK], run = 1;
+    nninfer_broadcast_strides(part, whole, strides);
+    *repeats = false;
+    for (int axis = whole->rank - 1; axis >= 0; axis--) {
+        if (whole->dims[axis] == 1)
+            continue;
+        if (run > 1 && *repeats != (strides[axis] == 0))
+            break;
+        *repeats = strides[axis] == 0;
+        run *= whole->dims[axis];
+    }
+    return run;
+}
+
+static int64_t greatest_common_divisor(int64_t a, int64_t b) {
+    while (b) {
+        int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+int64_t nn_step_line(const nn_step *step) {
+    if (step->head)
+        return nninfer_width(step->head->output);
+    int64_t line = step->maps[0]->output->count;
+    for (size_t i = 0; i < step->map_count; i++) {
+        const nninfer_node *map = step->maps[i];
+        bool repeats = false;
+        for (size_t k = 0; k < map->input_count; k++)
+            line = greatest_common_divisor(
+                line, nn_broadcast_run(&map->inputs[k]->shape, &map->output->shape, &repeats));
+    }
+    return line;
+}
+
+static const nninfer_stage elements_stage = {.name = "elements", .source = elements_cl};
+
+const nninfer_stage *const *nn_step_stages(const nn_step *step) {
+    static const nninfer_stage *const maps_alone[] = {&elements_stage, NULL};
+    return step->head ? step->head->type->stages : maps_alone;
+}
+
+static double map_operations(const nn_step *step) {
+    double operations = 0;
+    for (size_t i = 0; i < step->map_count; i++) {
+        const nninfer_map *map = &step->maps[i]->type->map;
+        operations +=
+            (map->operations != 0 ? map->operations : 1) + (double)step->maps[i]->input_count - 1;
+    }
+    return operations;
+}
+
+const char *nn_step_plan(const nn_step *step, const nninfer_tile *tile, nn_choice *choice) {
+    nninfer_stage_plan *plan = &choice->plan;
+    const nninfer_target *target = tile->target;
+    if (!nn_stage_suits(choice->stage, target))
+        return "it is for another kind of device, or another precision";
+    int64_t line = nn_step_line(step), count = nn_step_result(step, 0)->base.count;
+    int64_t vectors = count / line * nninfer_ceil_div(line, target->vector);
+    *plan = (nninfer_stage_plan){0};
+    if (step->head) {
+        const char *refusal = choice->stage->plan(step->head, tile, choice->variant, plan);
+        if (refusal)
+            return refusal;
+    } else {
+        nninfer_plan_elements(tile, vectors, 0, target->cooperative ? target->vector : 1, plan);
+    }
+    plan->parts = nninfer_max(plan->parts, 1);
+    if (plan->parts > 1 && !tile->alone)
+        return "it needs a dispatch of its own";
+    double stored = (double)(tile->rows * (target->cooperative ? count : vectors));
+    plan->operations += stored / (double)plan->parts * map_operations(step);
+    return NULL;
+}

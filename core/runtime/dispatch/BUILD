@@ -1,0 +1,13 @@
+load("//tools/bazel:rules.bzl", "c_library")
+
+c_library(
+    name = "dispatch",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//core/api:__pkg__",
+        "//core/runtime/multi:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = ["//core/runtime"],
+)

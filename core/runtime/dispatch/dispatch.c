@@ -1,0 +1,110 @@
+#include "core/runtime/dispatch/dispatch.h"
+
+#include "core/runtime/dispatch/guard.h"
+#include "core/runtime/dispatch/timing.h"
+#include "core/runtime/dispatch/transfer.h"
+
+#include <stdlib.h>
+
+static nninfer_status run(nn_executor *executor, const nn_call *call) {
+    return nn_dispatch_run((nn_dispatch_executor *)executor, call);
+}
+
+static void destroy(nn_executor *executor) { nn_dispatch_free((nn_dispatch_executor *)executor); }
+
+nninfer_status nn_dispatch_create(const nn_executable *executable, cl_command_queue queue,
+                                  nn_dispatch_executor **result) {
+    const nn_settings *settings = executable->device->settings;
+    nn_dispatch_executor *dispatch = calloc(1, sizeof *dispatch);
+    if (!dispatch)
+        return NN_OUT_OF_MEMORY();
+    dispatch->base = (nn_executor){run, destroy, executable->context->device->info.name};
+    dispatch->executable = executable;
+    dispatch->stream_count = executable->output_transfer == NN_STAGED ? 2 : 1;
+    /* A CPU's driver needs its cores for the work, and sleeps by itself. */
+    bool sleeps = settings->waiting == NNINFER_WAIT_LOW_CPU &&
+                  executable->plan.request.limits.target.cooperative;
+    dispatch->polls = !sleeps && nn_transfer_can_poll(executable);
+    nninfer_status status = NNINFER_OK;
+    for (size_t i = 0; i < dispatch->stream_count && status == NNINFER_OK; i++) {
+        status = nn_stream_open(&dispatch->streams[i], &dispatch->arena, executable,
+                                i ? NULL : queue, settings->overrides.guard);
+        dispatch->streams[i].sleeps = sleeps;
+    }
+    if (status == NNINFER_OK)
+        *result = dispatch;
+    else
+        nn_dispatch_free(dispatch);
+    return status;
+}
+
+void nn_dispatch_free(nn_dispatch_executor *dispatch) {
+    if (!dispatch)
+        return;
+    for (size_t i = 0; i < dispatch->stream_count; i++)
+        nn_stream_close(&dispatch->streams[i]);
+    nn_arena_free(&dispatch->arena);
+    free(dispatch);
+}
+
+static nninfer_status start_slice(const nn_dispatch_executor *dispatch, nn_stream *stream,
+                                  const nn_call *call, size_t first_row) {
+    bool profiling = call->listener->function != NULL;
+    nn_queue *queue = NULL;
+    NN_TRY(nn_check_cancelled(call));
+    NN_TRY(nn_stream_queue(stream, profiling, &queue));
+    if (stream->enqueued) /* that work uses the same scratch, perhaps from the other queue */
+        NN_TRY(nn_stream_wait(stream, &stream->queues[0]));
+    stream->enqueued = false;
+    nn_stream_watch(stream);
+    stream->first_row = first_row;
+    stream->rows = call->end_row - first_row;
+    if (stream->rows > dispatch->executable->host_rows)
+        stream->rows = dispatch->executable->host_rows;
+    if (stream->guard_bytes)
+        NN_TRY(nn_guard_arm(stream, queue));
+    NN_TRY(nn_transfer_begin(stream, queue, call, dispatch->polls && !profiling));
+    if (call->sizing)
+        nn_stream_set_sizes(stream, nn_sizing_values(call->sizing));
+    nn_stream_bind(stream, stream->buffers);
+    NN_TRY(nn_stream_launch(stream, profiling, 0, stream->rows));
+    return nn_transfer_request(stream, queue, call);
+}
+
+static nninfer_status finish_slice(const nn_dispatch_executor *dispatch, nn_stream *stream,
+                                   const nn_call *call) {
+    if (stream->rows == 0)
+        return NNINFER_OK;
+    bool profiling = call->listener->function != NULL;
+    nn_queue *queue = &stream->queues[profiling];
+    if (profiling)
+        NN_TRY(nn_report_slice(stream, call));
+    NN_TRY(nn_transfer_end(stream, queue, call, dispatch->polls && !profiling));
+    if (!call->ignores_faults)
+        NN_TRY(nn_stream_check_fault(stream));
+    if (stream->guard_bytes)
+        NN_TRY(nn_guard_check(stream, queue));
+    stream->rows = 0;
+    stream->proven = true;
+    return NNINFER_OK;
+}
+
+/* Streams take turns, so at most that many slices are queued, and they end in order. */
+static nninfer_status run_slices(nn_dispatch_executor *dispatch, const nn_call *call) {
+    size_t turn = 0;
+    for (size_t row = call->first_row; row < call->end_row;
+         row += dispatch->executable->host_rows) {
+        NN_TRY(finish_slice(dispatch, &dispatch->streams[turn], call));
+        NN_TRY(start_slice(dispatch, &dispatch->streams[turn], call, row));
+        turn = dispatch->stream_count - 1 - turn;
+    }
+    NN_TRY(finish_slice(dispatch, &dispatch->streams[turn], call));
+    return finish_slice(dispatch, &dispatch->streams[dispatch->stream_count - 1 - turn], call);
+}
+
+nninfer_status nn_dispatch_run(nn_dispatch_executor *dispatch, const nn_call *call) {
+    nninfer_status status = run_slices(dispatch, call);
+    for (size_t i = 0; i < dispatch->stream_count && status != NNINFER_OK; i++)
+        nn_stream_abandon(&dispatch->streams[i]); /* nothing may touch the caller's memory later */
+    return status;
+}

@@ -1,0 +1,203 @@
+#include "core/runtime/dispatch/stream.h"
+
+#include "core/base/error.h"
+
+#include <string.h>
+
+/* Until the fault buffer has been read back, it may hold anything, and a launch must clear it. */
+enum { UNKNOWN_STEP = -1 };
+
+static size_t port_count(const nn_stream *stream) {
+    return stream->executable->plan.request.steps->port_count;
+}
+
+static nninfer_status create_buffers(nn_stream *stream, size_t from, size_t to, size_t rows) {
+    const nn_executable *executable = stream->executable;
+    for (size_t i = from; i < to; i++) {
+        nn_buffer_release(&stream->buffers[i]);
+        NN_TRY(nn_buffer_create(executable->context,
+                                rows * executable->plan.row_bytes[i] + stream->guard_bytes,
+                                &stream->buffers[i]));
+    }
+    return NNINFER_OK;
+}
+
+nninfer_status nn_stream_reserve(nn_stream *stream, size_t rows) {
+    if (rows <= stream->capacity)
+        return NNINFER_OK;
+    stream->capacity = 0;
+    stream->stale |= NN_ARG_SCRATCH;
+    NN_TRY(create_buffers(stream, port_count(stream), stream->executable->plan.buffer_count, rows));
+    stream->capacity = rows;
+    return NNINFER_OK;
+}
+
+static nninfer_status create_ports(nn_stream *stream) {
+    const nn_executable *executable = stream->executable;
+    for (size_t i = 0; i < port_count(stream) && executable->output_transfer != NN_IN_PLACE; i++) {
+        size_t bytes = executable->host_rows * executable->plan.row_bytes[i];
+        if (nn_port_transfer(executable, i) == NN_STAGED) {
+            NN_TRY(nn_host_buffer_pinned(executable->context, bytes, &stream->hosts[i]));
+            NN_TRY(create_buffers(stream, i, i + 1, executable->host_rows));
+        } else {
+            NN_TRY(nn_host_buffer_mapped(executable->context, bytes, &stream->hosts[i]));
+            stream->buffers[i] = stream->hosts[i].buffer;
+        }
+    }
+    return NNINFER_OK;
+}
+
+void nn_stream_set_sizes(nn_stream *stream, const int32_t *sizes) {
+    for (size_t i = 0; i < stream->executable->plan.request.steps->size_count; i++) {
+        stream->stale |= stream->sizes[i] != sizes[i] ? NN_ARG_SIZE : 0;
+        stream->sizes[i] = sizes[i];
+    }
+}
+
+nninfer_status nn_stream_set_inline_input(nn_stream *stream, const void *input, size_t bytes) {
+    stream->bindings.inline_input = input;
+    stream->bindings.inline_bytes = bytes;
+    return nn_bind(stream->kernels[0], stream->executable->kernels, NN_ARG_INLINE_INPUT,
+                   &stream->bindings);
+}
+
+nninfer_status nn_stream_open(nn_stream *stream, nn_arena *arena, const nn_executable *executable,
+                              cl_command_queue queue, bool guard) {
+    const nn_plan *plan = &executable->plan;
+    *stream = (nn_stream){.kernels = NN_NEW(arena, cl_kernel, plan->region_count),
+                          .events = NN_NEW(arena, cl_event, plan->region_count),
+                          .buffers = NN_NEW(arena, cl_mem, plan->buffer_count),
+                          .hosts = NN_NEW(arena, nn_host_buffer, plan->request.steps->port_count),
+                          .sizes = NN_NEW(arena, int32_t, plan->request.steps->size_count),
+                          .stale = NN_ALL_ARGS & ~(unsigned)NN_ARG_INLINE_INPUT,
+                          .guard_bytes = guard ? NN_GUARD_BYTES : 0};
+    if (!stream->sizes || !stream->kernels || !stream->events || !stream->buffers || !stream->hosts)
+        return NNINFER_ERROR_MEMORY;
+    stream->executable = executable;
+    stream->shared = queue != NULL;
+    NN_TRY(nn_queue_retain(queue, &stream->queues[0].handle));
+    NN_TRY(nn_stream_queue(stream, false, &(nn_queue *){NULL}));
+    for (size_t i = 0; i < plan->region_count; i++)
+        NN_TRY(nn_cl_kernel_create(executable->kernels[i].program, NN_KERNEL_NAME,
+                                   &stream->kernels[i]));
+    if (executable->faults)
+        NN_TRY(nn_buffer_create(executable->context, sizeof stream->fault_step, &stream->fault));
+    stream->fault_step = UNKNOWN_STEP;
+    stream->bindings = (nn_bindings){.buffer_of = plan->buffer_of,
+                                     .ports = stream->buffers,
+                                     .scratch = stream->buffers,
+                                     .fault = stream->fault,
+                                     .sizes = stream->sizes};
+    nn_stream_set_sizes(stream, plan->request.steps->full_sizes);
+    NN_TRY(nn_stream_set_inline_input(stream, NULL, 0));
+    NN_TRY(create_ports(stream));
+    return nn_stream_reserve(stream, executable->host_rows);
+}
+
+void nn_stream_abandon(nn_stream *stream) {
+    const nn_executable *executable = stream->executable;
+    for (size_t i = 0; i < 2; i++)
+        if (stream->queues[i].handle)
+            nn_queue_drain(&stream->queues[i]);
+    for (size_t i = 0; i < executable->plan.region_count; i++)
+        nn_event_release(&stream->events[i]);
+    for (size_t i = 0; i < port_count(stream) && executable->output_transfer == NN_IN_PLACE; i++)
+        nn_buffer_release(&stream->buffers[i]);
+    stream->rows = 0;
+    stream->proven = false;
+}
+
+void nn_stream_close(nn_stream *stream) {
+    const nn_executable *executable = stream->executable;
+    if (!executable)
+        return;
+    nn_stream_abandon(stream);
+    for (size_t i = 0; i < executable->plan.region_count; i++)
+        nn_cl_kernel_release(stream->kernels[i]);
+    for (size_t i = 0; i < executable->plan.buffer_count; i++)
+        if (i >= port_count(stream) || nn_port_transfer(executable, i) != NN_MAPPED)
+            nn_buffer_release(&stream->buffers[i]);
+    for (size_t i = 0; i < port_count(stream); i++)
+        nn_host_buffer_release(executable->context, &stream->hosts[i]);
+    nn_buffer_release(&stream->fault);
+    nn_queue_release(stream->queues[0].handle);
+    nn_queue_release(stream->queues[1].handle);
+    *stream = (nn_stream){0};
+}
+
+nninfer_status nn_stream_queue(nn_stream *stream, bool profiling, nn_queue **queue) {
+    *queue = &stream->queues[profiling];
+    return (*queue)->handle
+               ? NNINFER_OK
+               : nn_queue_create(stream->executable->context, profiling, &(*queue)->handle);
+}
+
+size_t nn_stream_alignment(const nn_stream *stream, size_t port) {
+    const nn_request *request = &stream->executable->plan.request;
+    return request->limits.target.cooperative
+               ? (size_t)request->limits.target.vector * sizeof(float)
+               : nn_type_size(request->steps->ports[port]->base.type);
+}
+
+/* Only the stream's own buffers, unless they wrap the caller's memory, are the same as last time.
+ */
+void nn_stream_bind(nn_stream *stream, const cl_mem *ports) {
+    if (ports != stream->bindings.ports || ports != stream->buffers ||
+        stream->executable->output_transfer == NN_IN_PLACE)
+        stream->stale |= NN_ARG_PORT;
+    stream->bindings.ports = ports;
+}
+
+static void set_slice(nn_stream *stream, cl_uint2 slice) {
+    if (slice.s[0] != stream->bindings.slice.s[0] || slice.s[1] != stream->bindings.slice.s[1])
+        stream->stale |= NN_ARG_SLICE;
+    stream->bindings.slice = slice;
+}
+
+/* A kernel is bound just before its dispatch, so it gets any argument that has changed since the
+ * one before it. */
+static nninfer_status dispatch_region(nn_stream *stream, bool profiling, size_t index,
+                                      size_t rows) {
+    const nn_region *region = &stream->executable->plan.regions[index];
+    nn_queue *queue = &stream->queues[profiling];
+    if (stream->stale)
+        NN_TRY(nn_bind(stream->kernels[index], &stream->executable->kernels[index], stream->stale,
+                       &stream->bindings));
+    NN_TRY(nn_launch(queue, stream->kernels[index], nn_region_groups(region, rows),
+                     (size_t)region->items));
+    return profiling ? nn_queue_last(queue, &stream->events[index]) : NNINFER_OK;
+}
+
+nninfer_status nn_stream_launch(nn_stream *stream, bool profiling, size_t first_row, size_t rows) {
+    const nn_plan *plan = &stream->executable->plan;
+    nn_queue *queue = &stream->queues[profiling];
+    set_slice(stream, (cl_uint2){{(cl_uint)first_row, (cl_uint)rows}});
+    if (stream->fault && stream->fault_step)
+        NN_TRY(nn_buffer_fill(queue, stream->fault, sizeof stream->fault_step, 0));
+    stream->fault_step = UNKNOWN_STEP;
+    for (size_t i = 0; i < plan->region_count; i++)
+        NN_TRY(dispatch_region(stream, profiling, i, rows));
+    stream->stale = 0;
+    return stream->fault ? nn_buffer_read(queue, stream->fault, 0, sizeof stream->fault_step,
+                                          &stream->fault_step)
+                         : NNINFER_OK;
+}
+
+nninfer_status nn_stream_wait(const nn_stream *stream, nn_queue *queue) {
+    return stream->sleeps ? nn_queue_sleep(queue) : nn_queue_finish(queue);
+}
+
+nninfer_status nn_stream_check_fault(nn_stream *stream) {
+    if (!stream->fault || stream->fault_step == 0)
+        return NNINFER_OK;
+    if (stream->fault_step == UNKNOWN_STEP)
+        return nn_cl_fail_command(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    size_t step = (size_t)stream->fault_step - 1;
+    const nn_region *region = stream->executable->plan.regions;
+    while (step >= region->first + region->count)
+        region++;
+    return NN_FAIL(
+        NNINFER_ERROR_INPUT, "layer '%s': %s",
+        stream->executable->graph->layers[region->steps[step - region->first].layer].name,
+        region->choices[step - region->first].stage->fault);
+}

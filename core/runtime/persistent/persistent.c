@@ -1,0 +1,109 @@
+#include "core/runtime/persistent/persistent.h"
+
+#include "core/os/clock.h"
+#include "core/runtime/persistent/choose.h"
+#include "core/runtime/progress.h"
+
+#include <stdlib.h>
+
+/* Each try on a full device costs a call the idle limit. */
+enum { RETRY_AFTER_NS = 1000000000 };
+
+const char *nn_persistent_refusal(const nn_persistent_executor *persistent, size_t rows) {
+    if (!persistent)
+        return "none was asked for";
+    if (persistent->kernel->refusal)
+        return persistent->kernel->refusal;
+    if (rows > persistent->kernel->max_rows)
+        return "a dispatch is faster for so many rows";
+    if (persistent->resume_ns && nn_now_ns() < persistent->resume_ns)
+        return "other work leaves the device too few units";
+    return NULL;
+}
+
+/* The kernel keeps the host spinning, and knows nothing of the caller's queue or of guards. */
+bool nn_persistent_wanted(const nn_settings *settings, const nn_executable *baseline) {
+    const nn_overrides *overrides = &settings->overrides;
+    if (settings->resident)
+        return true;
+    return baseline && baseline->rows == 1 && !settings->strategy && !settings->queue &&
+           settings->waiting == NNINFER_WAIT_FASTEST &&
+           (overrides->persistent_groups ||
+            (baseline->context->device->info.kind != NNINFER_DEVICE_CPU && !overrides->guard &&
+             !overrides->watched_count));
+}
+
+/* On a CPU, dispatches need every core. */
+static nninfer_status step_aside(nn_persistent_executor *persistent) {
+    return persistent->kernel->context->device->info.kind == NNINFER_DEVICE_CPU
+               ? nn_channel_stop(&persistent->channel)
+               : NNINFER_OK;
+}
+
+nninfer_status nn_persistent_offer(nn_persistent_executor *persistent, const nn_call *call,
+                                   nn_executor **executor) {
+    /* Where dispatches are allowed, a listener gets their times. */
+    if (persistent->kernel->refusal || (call->listener->function && !persistent->kernel->stays))
+        return NNINFER_OK;
+    if (nn_persistent_refusal(persistent, call->rows))
+        return step_aside(persistent);
+    persistent->fallback = *executor;
+    *executor = &persistent->base;
+    return NNINFER_OK;
+}
+
+/* There is no dispatch to time. */
+static nninfer_status describe_layer(const void *user, size_t layer, nninfer_event *event) {
+    event->fused = true;
+    return NNINFER_OK;
+}
+
+static nninfer_status run(nn_executor *executor, const nn_call *call) {
+    nn_persistent_executor *persistent = (nn_persistent_executor *)executor;
+    const nn_context *context = persistent->kernel->context;
+    nn_answer answer = NN_ANSWERED;
+    for (size_t row = 0; row < call->rows && answer == NN_ANSWERED; row++) {
+        NN_TRY(nn_check_cancelled(call));
+        NN_TRY(nn_channel_call(&persistent->channel, call->ports, row, &answer));
+    }
+    if (answer == NN_UNANSWERED) {
+        persistent->missed_calls++;
+        persistent->resume_ns = nn_now_ns() + RETRY_AFTER_NS;
+        nn_log(&context->logger, NNINFER_LOG_WARNING, "calls are dispatched for a second: %s",
+               nn_persistent_refusal(persistent, 1));
+    }
+    if (answer != NN_ANSWERED) { /* a dispatch meets a fault again, and describes it */
+        NN_TRY(step_aside(persistent));
+        return persistent->fallback->run(persistent->fallback, call);
+    }
+    persistent->rows += call->rows;
+    return call->listener->function
+               ? nn_report_layers(call, call->rows, &context->device->info, describe_layer, NULL)
+               : NNINFER_OK;
+}
+
+static void destroy(nn_executor *executor) {
+    nn_channel_close(&((nn_persistent_executor *)executor)->channel);
+    free(executor);
+}
+
+nninfer_status nn_persistent_create(nn_specialization *specialization,
+                                    const nn_executable *baseline, const nn_listener *listener,
+                                    nn_persistent_executor **result) {
+    const nn_persistent_kernel *kernel = NULL;
+    NN_TRY(nn_choose_persistent(
+        specialization, specialization->settings->resident ? NULL : baseline, listener, &kernel));
+    nn_persistent_executor *made = calloc(1, sizeof *made);
+    if (!made)
+        return NN_OUT_OF_MEMORY();
+    made->base =
+        (nn_executor){run, destroy, kernel->refusal ? NULL : kernel->context->device->info.name};
+    made->kernel = kernel;
+    nninfer_status status =
+        kernel->refusal ? NNINFER_OK : nn_channel_open(&made->channel, kernel, kernel->stays);
+    if (status == NNINFER_OK)
+        *result = made;
+    else
+        destroy(&made->base);
+    return status;
+}

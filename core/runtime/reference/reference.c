@@ -1,0 +1,138 @@
+#include "core/runtime/reference/reference.h"
+
+#include "core/os/clock.h"
+#include "core/runtime/progress.h"
+
+#include <stdlib.h>
+
+/* Slices hold about this many elements, so that progress moves and memory stays small. */
+enum { SLICE_ELEMENTS = 1 << 18 };
+
+typedef struct {
+    nn_executor base;
+    nn_arena arena;
+    const nninfer_graph *graph;
+    const nn_steps *steps;
+    char **memory;                 /* by value id: a slice of rows */
+    const void **inputs;           /* of the node being evaluated */
+    uint64_t *start_ns, *spent_ns; /* by layer */
+    size_t slice_rows;
+} nn_reference;
+
+static nninfer_status allocate(nn_reference *reference) {
+    const nninfer_graph *graph = reference->graph;
+    nn_arena *arena = &reference->arena;
+    size_t elements = 1, most_inputs = 1;
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const nninfer_node *node = &graph->nodes[i]->base;
+        for (size_t k = 0; k < node->output_count; k++)
+            elements += (size_t)node->outputs[k]->count;
+        most_inputs = node->input_count > most_inputs ? node->input_count : most_inputs;
+    }
+    reference->memory = NN_NEW(arena, char *, graph->value_count);
+    reference->inputs = NN_NEW(arena, const void *, most_inputs);
+    reference->start_ns = NN_NEW(arena, uint64_t, graph->layer_count);
+    reference->spent_ns = NN_NEW(arena, uint64_t, graph->layer_count);
+    reference->slice_rows = SLICE_ELEMENTS / elements + 1;
+    if (!reference->memory || !reference->inputs || !reference->start_ns || !reference->spent_ns)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const nninfer_node *node = &graph->nodes[i]->base;
+        for (size_t k = 0; k < node->output_count; k++) {
+            size_t id = nn_value_of(node->outputs[k])->id;
+            if (node->type->view || reference->steps->lifetimes[id].port != NN_NONE)
+                continue;
+            reference->memory[id] =
+                nn_arena_alloc(arena, reference->slice_rows, nn_value_bytes(node->outputs[k]));
+            if (!reference->memory[id])
+                return NNINFER_ERROR_MEMORY;
+        }
+    }
+    return NNINFER_OK;
+}
+
+static void *row_of(const nn_reference *reference, const nninfer_value *value, size_t row) {
+    if (!value)
+        return NULL;
+    const nn_value *storage = nn_storage_of(value);
+    return storage->base.data ? (void *)storage->base.data
+                              : reference->memory[storage->id] + row * nn_value_bytes(value);
+}
+
+static nninfer_status run_node(nn_reference *reference, const nninfer_node *node, size_t rows) {
+    for (size_t row = 0; row < rows && !node->type->view; row++) {
+        for (size_t i = 0; i < node->input_count; i++)
+            reference->inputs[i] = row_of(reference, node->inputs[i], row);
+        void *outputs[NNINFER_MAX_RESULTS];
+        for (size_t i = 0; i < node->output_count; i++)
+            outputs[i] = row_of(reference, node->outputs[i], row);
+        NN_TRY(nn_node_evaluate(node, reference->inputs, outputs));
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status run_slice(nn_reference *reference, const nninfer_graph *graph, size_t rows) {
+    for (size_t i = 0; i < graph->layer_count; i++)
+        reference->start_ns[i] = reference->spent_ns[i] = 0;
+    for (size_t i = 0; i < graph->node_count; i++) {
+        size_t layer = graph->nodes[i]->layer;
+        uint64_t start_ns = nn_now_ns();
+        nninfer_status status = run_node(reference, &graph->nodes[i]->base, rows);
+        if (status != NNINFER_OK) {
+            nn_error_context("layer '%s'", graph->layers[layer].name);
+            return status == NNINFER_ERROR_MEMORY ? status : NNINFER_ERROR_INPUT;
+        }
+        reference->spent_ns[layer] += nn_now_ns() - start_ns;
+        if (!reference->start_ns[layer])
+            reference->start_ns[layer] = start_ns;
+    }
+    return NNINFER_OK;
+}
+
+static nninfer_status time_layer(const void *user, size_t layer, nninfer_event *event) {
+    const nn_reference *reference = user;
+    size_t host = reference->graph->layers[layer].last->layer; /* another, if it was folded away */
+    event->fused = host != layer;
+    event->dispatch = host;
+    event->start_ns = reference->start_ns[host];
+    event->device_ns = reference->spent_ns[host];
+    return NNINFER_OK;
+}
+
+static nninfer_status run(nn_executor *executor, const nn_call *call) {
+    nn_reference *reference = (nn_reference *)executor;
+    const nn_steps *steps = reference->steps;
+    for (size_t done = 0; done < call->rows;) {
+        NN_TRY(nn_check_cancelled(call));
+        size_t rows =
+            call->rows - done < reference->slice_rows ? call->rows - done : reference->slice_rows;
+        for (size_t i = 0; i < steps->port_count; i++)
+            reference->memory[steps->ports[i]->id] =
+                (char *)call->ports[i] + done * nn_value_bytes(&steps->ports[i]->base);
+        NN_TRY(run_slice(reference, call->graph, rows));
+        done += rows;
+        if (call->listener->function)
+            NN_TRY(nn_report_layers(call, done, NULL, time_layer, reference));
+    }
+    return NNINFER_OK;
+}
+
+static void destroy(nn_executor *executor) {
+    nn_arena_free(&((nn_reference *)executor)->arena);
+    free(executor);
+}
+
+nninfer_status nn_reference_create(const nn_specialization *specialization, nn_executor **result) {
+    nn_reference *reference = malloc(sizeof *reference);
+    if (!reference)
+        return NN_OUT_OF_MEMORY();
+    *reference = (nn_reference){.base = {run, destroy, specialization->settings->device},
+                                .graph = &specialization->model->graph,
+                                .steps = &specialization->steps};
+    nninfer_status status = allocate(reference);
+    if (status == NNINFER_OK)
+        *result = &reference->base;
+    else
+        destroy(&reference->base);
+    return status;
+}
