@@ -29,4 +29,5 @@ exports_files([
     "docs/api.md",
     "docs/embedding.md",
     "docs/onnx.md",
+    "docs/writing-a-layer.md",
 ])

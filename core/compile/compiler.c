@@ -1,6 +1,7 @@
 #include "core/compile/compiler.h"
 
 #include "core/base/error.h"
+#include "core/passes/halves.h"
 
 #include <stdlib.h>
 
@@ -24,6 +25,10 @@ nninfer_status nn_compiler_create(nninfer_model *model, const nninfer_options *o
         return NN_OUT_OF_MEMORY();
     nninfer_status status =
         nn_settings_read(&compiler->arena, options, overrides, &compiler->settings);
+    if (status == NNINFER_OK && model->graph.unsettled)
+        nn_log(&compiler->settings.logger, NNINFER_LOG_WARNING,
+               "the rewrite '%s' was stopped while it still changed the model; another may undo it",
+               model->graph.unsettled);
     if (status == NNINFER_OK && options->precision == NNINFER_PRECISION_F16)
         status = nn_graph_check_halved_weights(&model->graph);
     if (status != NNINFER_OK) {

@@ -26,9 +26,11 @@ void nn_graph_free(nninfer_graph *graph) {
     *graph = (nninfer_graph){0};
 }
 
-nninfer_graph nn_graph_scratch(nninfer_graph *payer) {
-    return (nninfer_graph){
-        .registry = payer->registry, .name = payer->name, .payer = payer, .deriving = true};
+nninfer_graph nn_graph_scratch(nninfer_graph *budget_owner) {
+    return (nninfer_graph){.registry = budget_owner->registry,
+                           .name = budget_owner->name,
+                           .budget_owner = budget_owner,
+                           .deriving = true};
 }
 
 bool nn_graph_check(nninfer_graph *graph, nninfer_status status) {
@@ -38,8 +40,8 @@ bool nn_graph_check(nninfer_graph *graph, nninfer_status status) {
 }
 
 nn_budget *nn_graph_budget(nninfer_graph *graph) {
-    while (graph->payer)
-        graph = graph->payer;
+    while (graph->budget_owner)
+        graph = graph->budget_owner;
     return &graph->budget;
 }
 

@@ -33,7 +33,7 @@ typedef struct nn_node {
     nninfer_node base;
     size_t layer;
     bool dead;
-    struct nn_node *heir; /* of a node that a rewrite removed: the one that took over its work */
+    struct nn_node *replaced_by; /* if a rewrite removed it: the node that took over its work */
     struct nn_node *next_orphan; /* while it waits to be removed */
 } nn_node;
 
@@ -76,9 +76,10 @@ struct nninfer_graph {
     size_t current_layer;
     const nninfer_layer_type *author; /* whose function is adding nodes; NULL for the model */
     nn_written written;
+    const char *unsettled; /* a rewrite that still applied when the rounds ran out, or NULL */
     nn_budget budget;
-    nninfer_graph *payer; /* NULL, or the graph whose budget it shares */
-    bool deriving;        /* new constants are worked out and cost budget, rather than weights */
+    nninfer_graph *budget_owner; /* NULL, or the graph whose budget it shares */
+    bool deriving; /* new constants are worked out and cost budget, rather than weights */
     bool half_tensors;
     bool padded;                  /* calls may leave the ends of some axes unused */
     const struct nn_pool *lender; /* of constants, while a member of a family is built */
@@ -136,13 +137,13 @@ nninfer_status nn_graph_init(nninfer_graph *graph, const char *name,
                              const nninfer_layer_type *const *extra_types);
 void nn_graph_free(nninfer_graph *graph);
 
-/* A graph for work on behalf of `payer`, whose layer types and budget it uses. */
-nninfer_graph nn_graph_scratch(nninfer_graph *payer);
+/* A graph for work on behalf of `budget_owner`, whose layer types and budget it uses. */
+nninfer_graph nn_graph_scratch(nninfer_graph *budget_owner);
 
 /* Records `status` if it is the graph's first failure. True while the graph has none. */
 bool nn_graph_check(nninfer_graph *graph, nninfer_status status);
 
-/* The graph's own budget, or its payer's. */
+/* The graph's own budget, or the one that it shares. */
 nn_budget *nn_graph_budget(nninfer_graph *graph);
 
 /* Spends from that, or fails the graph. True while the graph has not failed. */

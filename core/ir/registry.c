@@ -13,25 +13,28 @@ enum {
     SIZE_IN_0_1 = LEAST_SIZE + 8 * sizeof(void *)
 };
 
-/* Counts `index` down past the types that come before. */
-static const nninfer_layer_type *type_at(const nninfer_layer_type *const *const *families,
-                                         size_t *index) {
+/* Counts `index` down past those that come before. */
+static const nninfer_layer_type *find_at(const nninfer_layer_type *const *const *families,
+                                         bool only_types, size_t *index) {
     for (; *families; families++)
         for (const nninfer_layer_type *const *type = *families; *type; type++)
-            if ((*index)-- == 0)
+            if (!(only_types && nn_is_rule_set(*type)) && (*index)-- == 0)
                 return *type;
     return NULL;
 }
 
-const nninfer_layer_type *nninfer_layer_type_at(size_t index) {
-    const nninfer_layer_type *builtin = type_at(nn_builtin_families, &index);
-    return builtin ? builtin : type_at(nn_plugin_families, &index);
+static const nninfer_layer_type *linked_at(bool only_types, size_t index) {
+    const nninfer_layer_type *builtin = find_at(nn_builtin_families, only_types, &index);
+    return builtin ? builtin : find_at(nn_plugin_families, only_types, &index);
 }
+
+const nninfer_layer_type *nninfer_layer_type_at(size_t index) { return linked_at(true, index); }
+const nninfer_layer_type *nn_descriptor_at(size_t index) { return linked_at(false, index); }
 
 const nninfer_layer_type *nninfer_builtin_type(const char *name) {
     for (size_t family = 0; nn_builtin_families[family]; family++)
         for (const nninfer_layer_type *const *type = nn_builtin_families[family]; *type; type++)
-            if (!strcmp((*type)->name, name))
+            if (!strcmp((*type)->name, name) && !nn_is_rule_set(*type))
                 return *type;
     return NULL;
 }
@@ -75,6 +78,16 @@ size_t nn_attribute_count(const nninfer_layer_type *type) {
 static const char *flaw_of(const nninfer_layer_type *type) {
     if (type->size > sizeof *type && type->size != SIZE_IN_0_1)
         return "it was built for a later release than nninfer " NNINFER_VERSION;
+    for (const nninfer_rewrite *row = NNINFER_FIELD(type, rewrites); row && row->name; row++)
+        if (!row->apply)
+            return "each rewrite needs `apply`";
+    if (nn_is_rule_set(type)) {
+        for (const nninfer_onnx_operator *op = type->onnx; op && op->name; op++)
+            if (!op->map)
+                return "it is no view, map, list of stages or composition, so each of its ONNX "
+                       "operators needs `map`";
+        return NULL;
+    }
     if (type->view + nn_is_map(type) + (type->stages != NULL) + (type->compose != NULL) != 1)
         return "it must be exactly one of a view, a map, a list of stages or a composition";
     if (nn_operand_count(type) == 0 ||
@@ -112,6 +125,26 @@ static nninfer_status yield_name(nn_registry *registry, nn_arena *arena, size_t 
     return NNINFER_OK;
 }
 
+static nninfer_status add_type(nn_registry *registry, nn_arena *arena,
+                               const nninfer_layer_type *type) {
+    for (size_t i = 0; i < registry->count; i++) {
+        if (strcmp(registry->names[i], type->name) != 0)
+            continue;
+        if (i >= registry->builtin_count || registry->types[i] == type)
+            return NN_FAIL(NNINFER_ERROR_ARGUMENT, "layer type '%s': the name is taken",
+                           type->name);
+        NN_TRY(yield_name(registry, arena, i));
+    }
+    registry->types =
+        nn_arena_grow(arena, registry->types, registry->count, sizeof(const nninfer_layer_type *));
+    registry->names = nn_arena_grow(arena, registry->names, registry->count, sizeof(const char *));
+    if (!registry->types || !registry->names)
+        return NNINFER_ERROR_MEMORY;
+    registry->names[registry->count] = type->name;
+    registry->types[registry->count++] = type;
+    return NNINFER_OK;
+}
+
 static nninfer_status add_family(nn_registry *registry, nn_arena *arena,
                                  const nninfer_layer_type *const *family) {
     for (; *family; family++) {
@@ -119,24 +152,16 @@ static nninfer_status add_family(nn_registry *registry, nn_arena *arena,
         if (type->size < LEAST_SIZE || !type->name)
             return NN_FAIL(NNINFER_ERROR_ARGUMENT, "a layer type lacks its `size` or `name`");
         const char *flaw = flaw_of(type);
-        for (size_t i = 0; i < registry->count; i++) {
-            if (strcmp(registry->names[i], type->name) != 0)
-                continue;
-            if (i < registry->builtin_count && registry->types[i] != type)
-                NN_TRY(yield_name(registry, arena, i));
-            else
-                flaw = "the name is taken";
-        }
         if (flaw)
             return NN_FAIL(NNINFER_ERROR_ARGUMENT, "layer type '%s': %s", type->name, flaw);
-        registry->types = nn_arena_grow(arena, registry->types, registry->count,
-                                        sizeof(const nninfer_layer_type *));
-        registry->names =
-            nn_arena_grow(arena, registry->names, registry->count, sizeof(const char *));
-        if (!registry->types || !registry->names)
+        if (!nn_is_rule_set(type))
+            NN_TRY(add_type(registry, arena, type));
+        registry->descriptors =
+            nn_arena_grow(arena, registry->descriptors, registry->descriptor_count,
+                          sizeof(const nninfer_layer_type *));
+        if (!registry->descriptors)
             return NNINFER_ERROR_MEMORY;
-        registry->names[registry->count] = type->name;
-        registry->types[registry->count++] = type;
+        registry->descriptors[registry->descriptor_count++] = type;
     }
     return NNINFER_OK;
 }
@@ -147,28 +172,30 @@ nninfer_status nn_registry_init(nn_registry *registry, nn_arena *arena,
     for (size_t family = 0; nn_builtin_families[family]; family++)
         NN_TRY(add_family(registry, arena, nn_builtin_families[family]));
     registry->builtin_count = registry->count;
+    registry->builtin_descriptors = registry->descriptor_count;
     for (size_t family = 0; nn_plugin_families[family]; family++)
         NN_TRY(add_family(registry, arena, nn_plugin_families[family]));
     return extra ? add_family(registry, arena, extra) : NNINFER_OK;
 }
 
-/* The count, for a type that is not there. */
-static size_t index_of(const nn_registry *registry, const nninfer_layer_type *type) {
-    size_t index = 0;
-    while (index < registry->count && registry->types[index] != type)
-        index++;
-    return index;
+const char *nn_registry_name(const nn_registry *registry, const nninfer_layer_type *type) {
+    for (size_t i = 0; i < registry->count; i++)
+        if (registry->types[i] == type)
+            return registry->names[i];
+    return type->name;
 }
 
-const char *nn_registry_name(const nn_registry *registry, const nninfer_layer_type *type) {
-    size_t index = index_of(registry, type);
-    return index < registry->count ? registry->names[index] : type->name;
+static bool is_builtin(const nn_registry *registry, const nninfer_layer_type *descriptor) {
+    for (size_t i = 0; i < registry->builtin_descriptors; i++)
+        if (registry->descriptors[i] == descriptor)
+            return true;
+    return false;
 }
 
 nninfer_status nn_registry_find(const nn_registry *registry, const nninfer_layer_type *author,
                                 const char *name, const nninfer_layer_type **type) {
     size_t prefix = strlen(BUILTIN_PREFIX);
-    const char *builtin_name = index_of(registry, author) < registry->builtin_count ? name : "";
+    const char *builtin_name = is_builtin(registry, author) ? name : "";
     if (!strncmp(name, BUILTIN_PREFIX, prefix))
         builtin_name = name + prefix;
     for (size_t i = 0; i < registry->count; i++)

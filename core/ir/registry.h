@@ -1,4 +1,4 @@
-/* The layer types that a graph may use: the built-in ones, and then the application's plugins.
+/* The layer types and rule sets that a graph may use: the built-in ones, and then the plugins.
  * A plugin may take a built-in's name. The built-in stays, as "builtin.NAME". */
 #ifndef NN_IR_REGISTRY_H
 #define NN_IR_REGISTRY_H
@@ -16,13 +16,18 @@ typedef struct {
     const nninfer_layer_type **types;
     const char **names; /* by which a model finds each */
     size_t count, builtin_count;
+    const nninfer_layer_type **descriptors; /* those types, and the rule sets among them */
+    size_t descriptor_count, builtin_descriptors;
 } nn_registry;
+
+/* The types and rule sets that are linked in. NULL past the end. */
+const nninfer_layer_type *nn_descriptor_at(size_t index);
 
 /* `extra` is NULL or NULL-terminated. Every descriptor is checked. */
 nninfer_status nn_registry_init(nn_registry *registry, nn_arena *arena,
                                 const nninfer_layer_type *const *extra);
 
-/* The type that `name` means to `author`, which is the type whose code asks, or NULL for a model.
+/* The type that `name` means to `author`, the descriptor whose code asks, or NULL for a model.
  * An unknown name is an error that offers the nearest one. */
 nninfer_status nn_registry_find(const nn_registry *registry, const nninfer_layer_type *author,
                                 const char *name, const nninfer_layer_type **type);
@@ -46,6 +51,11 @@ static inline bool nn_stage_suits(const nninfer_stage *stage, const nninfer_targ
 
 static inline bool nn_is_map(const nninfer_layer_type *type) {
     return type->map.expression || type->map.choose_expression;
+}
+
+static inline bool nn_is_rule_set(const nninfer_layer_type *type) {
+    return !type->view && !nn_is_map(type) && !type->stages && !type->compose &&
+           (type->onnx || NNINFER_FIELD(type, rewrites));
 }
 
 #endif

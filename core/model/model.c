@@ -4,6 +4,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/model/family.h"
+#include "core/passes/halves.h"
 
 #include <stdlib.h>
 #include <string.h>

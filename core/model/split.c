@@ -1,6 +1,7 @@
 #include "core/model/split.h"
 
 #include "core/base/error.h"
+#include "core/passes/rewrite.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -98,15 +99,17 @@ static bool must_split(const nninfer_node *node, const nn_splitting *splitting) 
 }
 
 static const nninfer_value *split_node(nninfer_graph *graph, const nninfer_node *node,
-                                       const nninfer_layer_type *type, const void *splitting) {
-    if (type != node->type || !must_split(node, splitting))
+                                       const void *splitting, const char **name) {
+    if (!must_split(node, splitting))
         return NULL;
+    graph->author = node->type;
+    *name = "split";
     const nninfer_value *first = node->inputs[0]->type == NNINFER_FLOAT16
                                      ? split_widened(graph, node)
-                                     : type->split(graph, node);
+                                     : node->type->split(graph, node);
     for (size_t i = 0; i < node->output_count; i++)
         padded_like(nninfer_output_of(first, i), node->outputs[i]);
-    return first;
+    return first == node->output ? NULL : first;
 }
 
 /* Devices know by its address that they hold a constant already. */
@@ -140,6 +143,8 @@ nninfer_status nn_model_split(nninfer_model *model, const nn_splitting *splittin
     nninfer_graph *graph = &split->graph;
     copy_graph(graph, &model->graph);
     bool changed = !graph->status && nn_graph_rewrite(graph, split_node, splitting);
+    if (changed)
+        nn_graph_end_rewrites(graph);
     nninfer_status status = graph->status;
     if (status || !changed) {
         nninfer_model_release(split);

@@ -1,7 +1,8 @@
-/* Half precision in a graph: ports that are stored so, and weights that must fit. */
+#include "core/passes/halves.h"
+
 #include "core/base/error.h"
 #include "core/base/half.h"
-#include "core/passes/passes.h"
+#include "core/passes/outputs.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,4 @@
-/* Keeps the graph as it was written, against which rewrites are judged, and by which a tuning
- * result is found. */
-#include "core/passes/passes.h"
+#include "core/passes/written.h"
 
 static const nn_value *take(nninfer_graph *graph, const nninfer_value *value, size_t *taken) {
     if (!value)

@@ -12,7 +12,6 @@ nninfer_layer(
 # Only what the models here need. ALL_LAYERS + [":custom"] would give everything.
 LAYERS = [
     "@nninfer//layers/dense",
-    "@nninfer//layers/shape",
     ":custom",
 ]
 

@@ -8,7 +8,9 @@ nninfer_layer(
     ]),
     deps = [
         "//kernels:math",
+        "//layers/arithmetic",
         "//layers/common",
+        "//layers/logic",
         "//layers/shape",
     ],
 )

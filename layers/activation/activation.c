@@ -27,7 +27,7 @@ static const nninfer_layer_type relu_type = {
     .name = "relu",
     .help = "max(x, 0)",
     .map = {"NOT_NEGATIVE(x)", .evaluate = relu, .often_zero = true, .rectifies = true},
-    .rewrite = activation_find_relu,
+    .rewrites = NNINFER_REWRITES({"find_relu", activation_find_relu}),
     .onnx = NNINFER_ONNX({"Relu", activation_map_relu}),
 };
 
@@ -198,7 +198,7 @@ static const nninfer_layer_type gelu_type = {
             .library = math_cl,
             .operations = 38,
             .evaluate = gelu},
-    .rewrite = activation_find_gelu,
+    .rewrites = NNINFER_REWRITES({"find_gelu", activation_find_gelu}),
     .onnx = NNINFER_ONNX({"Gelu"}),
 };
 
@@ -212,7 +212,7 @@ static const nninfer_layer_type silu_type = {
     .help = "x * sigmoid(alpha * x), also called swish",
     .attributes = ATTRIBUTES(NUMBER("alpha", 1, "the steepness of the gate")),
     .map = {"x * nn_sigmoid(alpha * x)", .library = math_cl, .operations = 24, .evaluate = silu},
-    .rewrite = activation_find_silu,
+    .rewrites = NNINFER_REWRITES({"find_silu", activation_find_silu}),
     .onnx = NNINFER_ONNX({"Swish"}),
 };
 

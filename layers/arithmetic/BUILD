@@ -7,5 +7,8 @@ nninfer_layer(
         "*.h",
     ]),
     kernels = ["integers.cl"],
-    deps = ["//layers/common"],
+    deps = [
+        "//layers/cast",
+        "//layers/common",
+    ],
 )

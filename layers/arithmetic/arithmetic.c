@@ -54,15 +54,10 @@ static double real_modulo(double a, double b) {
     }
 
 OPERATOR(add, "The sum of two or more inputs",
-         NNINFER_ONNX({"Add", .inputs = 2}, {"Sum", arithmetic_map_variadic},
-                      {"Mean", arithmetic_map_mean}),
-         a + b, "a + b", wrap((uint64_t)a + (uint64_t)b), "(long)((ulong)a + (ulong)b)",
-         .associative = true);
-OPERATOR(sub, "a - b",
-         NNINFER_ONNX({"Sub", .inputs = 2},
-                      {"Scaler", arithmetic_map_scaler, .domain = NNINFER_ONNX_ML}),
-         a - b, "a - b", wrap((uint64_t)a - (uint64_t)b), "(long)((ulong)a - (ulong)b)",
-         .operations = 1);
+         NNINFER_ONNX({"Add", .inputs = 2}, {"Sum", arithmetic_map_variadic}), a + b, "a + b",
+         wrap((uint64_t)a + (uint64_t)b), "(long)((ulong)a + (ulong)b)", .associative = true);
+OPERATOR(sub, "a - b", NNINFER_ONNX({"Sub", .inputs = 2}), a - b, "a - b",
+         wrap((uint64_t)a - (uint64_t)b), "(long)((ulong)a - (ulong)b)", .operations = 1);
 OPERATOR(mul, "The product of two or more inputs", NNINFER_ONNX({"Mul", .inputs = 2}), (a * b),
          "nn_multiply(a, b)", wrap((uint64_t)a *(uint64_t)b), "(long)((ulong)a * (ulong)b)",
          .associative = true);
@@ -132,7 +127,7 @@ static const nninfer_layer_type pow_type = {
             .operations = 120,
             .evaluate = power_real,
             .evaluate_integers = power_integer},
-    .rewrite = multiply_out,
+    .rewrites = NNINFER_REWRITES({"expand_pow", multiply_out, NNINFER_PHASE_SIMPLIFY}),
     .onnx = NNINFER_ONNX({"Pow", .inputs = 2}),
 };
 
@@ -160,10 +155,16 @@ static const nninfer_layer_type clip_type = {
     .map = {"(x < low ? (floatv)(low) : x) > high ? (floatv)(high) : x < low ? (floatv)(low) : x",
             .operations = 3, .evaluate = clip},
     .sample = sample_clip,
-    .onnx = NNINFER_ONNX({"Clip", arithmetic_map_clip}),
+};
+
+static const nninfer_layer_type rules = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "arithmetic",
+    .onnx = NNINFER_ONNX({"Clip", arithmetic_map_clip}, {"Mean", arithmetic_map_mean},
+                         {"Scaler", arithmetic_map_scaler, .domain = NNINFER_ONNX_ML}),
 };
 
 const nninfer_layer_type *const arithmetic_layers[] = {
     &add_type, &sub_type, &mul_type, &div_type,  &fmod_type, &mod_type,
-    &min_type, &max_type, &pow_type, &clip_type, NULL,
+    &min_type, &max_type, &pow_type, &clip_type, &rules,     NULL,
 };

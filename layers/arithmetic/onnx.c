@@ -10,7 +10,10 @@ const nninfer_value *arithmetic_map_variadic(nninfer_onnx_node *node) {
 }
 
 const nninfer_value *arithmetic_map_mean(nninfer_onnx_node *node) {
-    const nninfer_value *sum = arithmetic_map_variadic(node);
+    const nninfer_value *sum =
+        node->input_count == 1
+            ? node->inputs[0]
+            : nninfer_add_node(node->graph, "add", node->inputs, node->input_count, NULL);
     return add_binary(node->graph, "div", sum,
                       nninfer_add_scalar(node->graph, (float)node->input_count));
 }

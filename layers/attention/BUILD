@@ -9,7 +9,12 @@ nninfer_layer(
     kernels = glob(["*.cl"]),
     deps = [
         "//kernels:math",
+        "//layers/arithmetic",
+        "//layers/cast",
         "//layers/common",
+        "//layers/concat",
+        "//layers/logic",
+        "//layers/shape",
         "//layers/strided",
     ],
 )

@@ -222,11 +222,6 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x)
                             NNINFER_SETTINGS({"heads", 4}, {"causal", 1}, {"softcap", 2}));
 }
 
-static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *node) {
-    return is_a(node, "attention") ? attention_join_projections(graph, node)
-                                   : attention_find(graph, node);
-}
-
 #define SIZE(name, help) \
     { name, NNINFER_ATTRIBUTE_INT, help, .max = 1 << 20 }
 
@@ -265,11 +260,12 @@ static const nninfer_layer_type attention_type = {
     .infer = infer,
     .stages = (const nninfer_stage *const[]){&attention_cpu, &attention_gpu, NULL},
     .reference = reference,
-    .rewrite = rewrite,
+    .rewrites =
+        NNINFER_REWRITES({"find_attention", attention_find},
+                         {"join_projections", attention_join_projections, NNINFER_PHASE_FOLD}),
     .sample = sample,
     .onnx = NNINFER_ONNX({"Attention", attention_map, .inputs = 3, .since = 23,
-                          .note = "without nonpad_kv_seqlen or the scores as an output"},
-                         {"Trilu", attention_map_trilu, .since = 14}),
+                          .note = "without nonpad_kv_seqlen or the scores as an output"}),
     .pass_axis = pass_axis,
     .bounds_axis = bounds_axis,
 };

@@ -37,6 +37,5 @@ extern const nninfer_stage attention_cpu, attention_gpu;
 const nninfer_value *attention_find(nninfer_graph *graph, const nninfer_node *node);
 const nninfer_value *attention_join_projections(nninfer_graph *graph, const nninfer_node *node);
 const nninfer_value *attention_map(nninfer_onnx_node *node);
-const nninfer_value *attention_map_trilu(nninfer_onnx_node *node);
 
 #endif

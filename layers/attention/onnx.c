@@ -1,4 +1,5 @@
-/* ONNX's Attention operator, and Trilu, with which exporters make causal masks. */
+/* ONNX's Attention operator. */
+#include "layers/common/onnx.h"
 #include "layers/attention/attention.h"
 
 #include <math.h>
@@ -34,33 +35,6 @@ static const nninfer_value *whole_mask(nninfer_onnx_node *node, int64_t keys) {
     for (int64_t i = 0; rest && mask->type == NNINFER_FLOAT32 && i < rest->count; i++)
         ((float *)data)[i] = -INFINITY;
     return add_binary(node->graph, "concat", mask, rest);
-}
-
-/* A matrix that is true on the diagonals from `lowest` to `highest`. The main one is 0. */
-static const nninfer_value *band(nninfer_graph *graph, int64_t height, int64_t width, double lowest,
-                                 double highest) {
-    void *data = NULL;
-    const nninfer_value *inside =
-        nninfer_add_blank(graph, NNINFER_BOOL, &(nninfer_shape){2, {height, width}}, &data);
-    for (int64_t i = 0; inside && i < inside->count; i++) {
-        int64_t diagonal = i % width - i / width;
-        ((bool *)data)[i] = (double)diagonal >= lowest && (double)diagonal <= highest;
-    }
-    return inside;
-}
-
-const nninfer_value *attention_map_trilu(nninfer_onnx_node *node) {
-    const nninfer_value *x = node->inputs[0], *given = nninfer_onnx_input(node, 1);
-    bool upper = nninfer_onnx_int(node, "upper", 1);
-    double k = 0;
-    if (given && !is_scalar(given, &k))
-        return nninfer_onnx_unsupported(node, "a diagonal that depends on the data");
-    if (x->shape.rank < 2)
-        return nninfer_graph_fail(node->graph, "it takes matrices");
-    const nninfer_value *kept = band(node->graph, x->shape.dims[x->shape.rank - 2],
-                                     nninfer_width(x), upper ? k : -INFINITY, upper ? INFINITY : k);
-    return nninfer_add_node(node->graph, "where",
-                            NNINFER_INPUTS(kept, x, add_zero(node->graph, x->type)), NULL);
 }
 
 /* Sets the mask and bias. Returns whether the layer's own `causal` is needed too. */

@@ -45,7 +45,7 @@ static const nninfer_value *join(nninfer_graph *graph, const nninfer_node *const
 }
 
 const nninfer_value *attention_join_projections(nninfer_graph *graph, const nninfer_node *node) {
-    if (!node->inputs[KEY])
+    if (!is_a(node, "attention") || !node->inputs[KEY])
         return NULL;
     const nninfer_node *layers[3];
     for (size_t part = QUERY; part <= VALUE; part++)

@@ -12,12 +12,9 @@ static inline const nninfer_value *add_onnx_cast(nninfer_graph *graph, const nni
                                                  nninfer_type to) {
     if (!x || x->type == to)
         return x;
-    if (x->type == NNINFER_FLOAT32 && to != NNINFER_BOOL) {
-        const nninfer_value *known = add_binary(graph, "equal", x, x);
-        const nninfer_value *least = nninfer_add_scalar(graph, -INFINITY);
-        x = nninfer_add_node(graph, "where", NNINFER_INPUTS(known, x, least), NULL);
-    }
-    return add_cast(graph, x, to);
+    bool truncates = x->type == NNINFER_FLOAT32 && to != NNINFER_BOOL;
+    return nninfer_add_node(graph, "cast", &x, 1,
+                            NNINFER_SETTINGS({"to", .number = to}, {"nan_is_least", truncates}));
 }
 
 static inline const nninfer_value *add_int64(nninfer_graph *graph, int64_t number) {
@@ -30,6 +27,19 @@ static inline const nninfer_value *add_trues(nninfer_graph *graph, const nninfer
     if (trues && trues->count)
         memset(data, 1, (size_t)trues->count);
     return trues;
+}
+
+/* A matrix that is true on the diagonals from `lowest` to `highest`. The main one is 0. */
+static inline const nninfer_value *band(nninfer_graph *graph, int64_t height, int64_t width,
+                                        double lowest, double highest) {
+    void *data = NULL;
+    const nninfer_value *inside =
+        nninfer_add_blank(graph, NNINFER_BOOL, &(nninfer_shape){2, {height, width}}, &data);
+    for (int64_t i = 0; inside && i < inside->count; i++) {
+        int64_t diagonal = i % width - i / width;
+        ((bool *)data)[i] = (double)diagonal >= lowest && (double)diagonal <= highest;
+    }
+    return inside;
 }
 
 #endif

@@ -143,7 +143,7 @@ static const nninfer_layer_type concat_type = {
             NULL,
         },
     .reference = reference,
-    .rewrite = simplify,
+    .rewrites = NNINFER_REWRITES({"drop_concat", simplify, NNINFER_PHASE_SIMPLIFY}),
     .sample = sample,
     .onnx = NNINFER_ONNX({"Concat"}),
     .pass_axis = pass_axis,

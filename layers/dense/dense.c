@@ -86,7 +86,7 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x)
                             NNINFER_SETTINGS({.name = "units", .number = (double)units}));
 }
 
-static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *node) {
+static const nninfer_value *fold(nninfer_graph *graph, const nninfer_node *node) {
     return gemm_fold(graph, node, &dense_type);
 }
 
@@ -144,22 +144,25 @@ static const nninfer_stage *const stages[] = {&gemm_cpu_tiles,
                                               &gemm_gpu_warpgroup,
                                               NULL};
 
-static const gemm_type dense_type = {.sizes = sizes_of,
-                                     .layer = {
-                                         .size = sizeof(nninfer_layer_type),
-                                         .name = "dense",
-                                         .help = "A fully connected layer over the last axis",
-                                         .operands = operands,
-                                         .attributes = attributes,
-                                         .infer = infer,
-                                         .stages = stages,
-                                         .reference = reference,
-                                         .last_axis_only = true,
-                                         .takes_half = true,
-                                         .rewrite = rewrite,
-                                         .split = split,
-                                         .sample = sample,
-                                         .onnx = dense_onnx,
-                                     }};
+static const gemm_type dense_type = {
+    .sizes = sizes_of,
+    .layer = {
+        .size = sizeof(nninfer_layer_type),
+        .name = "dense",
+        .help = "A fully connected layer over the last axis",
+        .operands = operands,
+        .attributes = attributes,
+        .infer = infer,
+        .stages = stages,
+        .reference = reference,
+        .last_axis_only = true,
+        .takes_half = true,
+        .rewrites = NNINFER_REWRITES({"fold_dense", fold, NNINFER_PHASE_FOLD}),
+        .split = split,
+        .sample = sample,
+    }};
 
-const nninfer_layer_type *const dense_layers[] = {&dense_type.layer, NULL};
+static const nninfer_layer_type rules = {
+    .size = sizeof(nninfer_layer_type), .name = "dense", .onnx = dense_onnx};
+
+const nninfer_layer_type *const dense_layers[] = {&dense_type.layer, &rules, NULL};

@@ -8,7 +8,13 @@ nninfer_layer(
     ]),
     kernels = glob(["*.cl"]),
     deps = [
+        "//layers/arithmetic",
+        "//layers/cast",
         "//layers/common",
+        "//layers/concat",
+        "//layers/logic",
+        "//layers/reduce",
+        "//layers/shape",
         "//layers/strided",
     ],
 )

@@ -244,10 +244,9 @@ static const nninfer_layer_type gather_type = {
     .infer = infer_slices,
     .stages = stages,
     .reference = reference,
-    .rewrite = slice_instead,
+    .rewrites = NNINFER_REWRITES({"gather_to_slice", slice_instead, NNINFER_PHASE_SIMPLIFY}),
     .split = split,
     .sample = sample_slices,
-    .onnx = gather_onnx,
     .pass_axis = output_axis,
     .bounds_axis = bounds_axis,
 };
@@ -282,5 +281,8 @@ static const nninfer_layer_type embedding_type = {
     .pass_axis = output_axis,
 };
 
+static const nninfer_layer_type rules = {
+    .size = sizeof(nninfer_layer_type), .name = "gather", .onnx = gather_onnx};
+
 const nninfer_layer_type *const gather_layers[] = {&gather_type, &gather_elements_type,
-                                                   &embedding_type, NULL};
+                                                   &embedding_type, &rules, NULL};

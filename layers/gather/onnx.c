@@ -83,28 +83,6 @@ static const nninfer_value *map_gather_nd(nninfer_onnx_node *node) {
     return add_gather(graph, add_reshape(graph, x, &merged), indices, 0);
 }
 
-/* Exporters write what to replace for both types, so the input's type chooses. */
-static const nninfer_value *map_imputer(nninfer_onnx_node *node) {
-    nninfer_graph *graph = node->graph;
-    const nninfer_value *x = node->inputs[0];
-    bool reals = x->type == NNINFER_FLOAT32;
-    const char *name = reals ? "imputed_value_floats" : "imputed_value_int64s";
-    const nninfer_value *fill = nninfer_onnx_constant(node, name), *missing = NULL;
-    float real = nninfer_onnx_float(node, "replaced_value_float", 0);
-    int64_t whole = nninfer_onnx_int(node, "replaced_value_int64", 0);
-    if (!fill || (fill->count != 1 && fill->count != nninfer_width(x)))
-        return nninfer_graph_fail(graph, "it needs %s: one, or one for each feature", name);
-    if (!reals)
-        missing = add_binary(graph, "equal", add_int64(graph, whole),
-                             add_onnx_cast(graph, x, NNINFER_INT64));
-    else if (isnan(real)) /* the one value that is not equal to itself */
-        missing = add_unary(graph, "not", add_binary(graph, "equal", x, x));
-    else
-        missing = add_binary(graph, "equal", x, nninfer_add_scalar(graph, real));
-    fill = add_onnx_cast(graph, fill, x->type);
-    return nninfer_add_node(graph, "where", NNINFER_INPUTS(missing, fill, x), NULL);
-}
-
 /* Compares each element with every category, along a new axis. */
 static const nninfer_value *add_matches(nninfer_onnx_node *node, const nninfer_value *categories,
                                         int64_t new_axis) {
@@ -177,7 +155,6 @@ const nninfer_onnx_operator gather_onnx[] = {
     {"Gather", map_gather, .inputs = 2, .since = 1, .note = "an index out of range fails the run"},
     {"GatherND", map_gather_nd, .inputs = 2,
      .note = "no batch_dims; indices for several axes at once must be constant"},
-    {"Imputer", map_imputer, .domain = NNINFER_ONNX_ML},
     {"OneHot", map_one_hot, .inputs = 3},
     {"ArrayFeatureExtractor", map_array_feature_extractor, .inputs = 2, .domain = NNINFER_ONNX_ML},
     {"OneHotEncoder", map_one_hot_encoder, .domain = NNINFER_ONNX_ML,

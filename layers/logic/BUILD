@@ -2,6 +2,12 @@ load("//tools/bazel:rules.bzl", "nninfer_layer")
 
 nninfer_layer(
     name = "logic",
-    srcs = ["logic.c"],
-    deps = ["//layers/common"],
+    srcs = glob([
+        "*.c",
+        "*.h",
+    ]),
+    deps = [
+        "//layers/cast",
+        "//layers/common",
+    ],
 )

@@ -1,8 +1,7 @@
-/* Comparisons, boolean operators, selection and casts. */
-#include "layers/common/onnx.h"
+/* Comparisons, boolean operators and selection. */
+#include "layers/common/nodes.h"
 #include "layers/common/pair.h"
-
-#include <math.h>
+#include "layers/logic/onnx.h"
 
 static nninfer_status infer_test(const nninfer_node *node, nninfer_type *type,
                                  nninfer_shape *shape) {
@@ -50,43 +49,10 @@ static const nninfer_value *sample_bits(nninfer_graph *graph, const nninfer_valu
     BINARY(NAME, about, test, .infer = infer_boolean, .sample = sample_##NAME, \
            .onnx = NNINFER_ONNX({onnx_name, .inputs = 2}))
 
-/* Integers are compared as integers, since float32 cannot tell large ones apart. */
-static const nninfer_value *exceeds(nninfer_graph *graph, const nninfer_value *x, float threshold) {
-    if (x->type == NNINFER_FLOAT32 || !(fabsf(threshold) < 0x1p63F)) {
-        x = add_cast(graph, x, NNINFER_FLOAT32);
-        return add_binary(graph, "greater", x, nninfer_add_scalar(graph, threshold));
-    }
-    x = add_cast(graph, x, NNINFER_INT64);
-    return add_binary(graph, "greater", x, add_int64(graph, (int64_t)floorf(threshold)));
-}
-
-static const nninfer_value *map_binarizer(nninfer_onnx_node *node) {
-    const nninfer_value *x = node->inputs[0];
-    return add_cast(node->graph, exceeds(node->graph, x, nninfer_onnx_float(node, "threshold", 0)),
-                    x->type);
-}
-
-static const nninfer_value *map_is_nan(nninfer_onnx_node *node) {
-    return add_unary(node->graph, "not",
-                     add_binary(node->graph, "equal", node->inputs[0], node->inputs[0]));
-}
-
-/* Nothing equals NaN, which so stands for a side that is not wanted. */
-static const nninfer_value *map_is_inf(nninfer_onnx_node *node) {
-    nninfer_graph *graph = node->graph;
-    float low = nninfer_onnx_int(node, "detect_negative", 1) ? -INFINITY : NAN;
-    float high = nninfer_onnx_int(node, "detect_positive", 1) ? INFINITY : NAN;
-    const nninfer_value *x = node->inputs[0];
-    const nninfer_value *is_low = add_binary(graph, "equal", x, nninfer_add_scalar(graph, low));
-    const nninfer_value *is_high = add_binary(graph, "equal", x, nninfer_add_scalar(graph, high));
-    return add_binary(graph, "or", is_low, is_high);
-}
-
-COMPARISON(equal, a == b, {"Equal", .inputs = 2}, {"IsNaN", map_is_nan}, {"IsInf", map_is_inf});
+COMPARISON(equal, a == b, {"Equal", .inputs = 2});
 COMPARISON(less, a < b, {"Less", .inputs = 2});
 COMPARISON(less_equal, a <= b, {"LessOrEqual", .inputs = 2});
-COMPARISON(greater, a > b, {"Greater", .inputs = 2},
-           {"Binarizer", map_binarizer, .domain = NNINFER_ONNX_ML});
+COMPARISON(greater, a > b, {"Greater", .inputs = 2});
 COMPARISON(greater_equal, a >= b, {"GreaterOrEqual", .inputs = 2});
 CONNECTIVE(and, "Whether both are true", a != 0 && b != 0, "And");
 CONNECTIVE(or, "Whether either is true", a != 0 || b != 0, "Or");
@@ -146,75 +112,7 @@ static const nninfer_layer_type where_type = {
     .onnx = NNINFER_ONNX({"Where", .inputs = 3}),
 };
 
-static nninfer_status infer_cast(const nninfer_node *node, nninfer_type *type,
-                                 nninfer_shape *shape) {
-    *type = (nninfer_type)node->settings[0].number;
-    return NNINFER_OK;
-}
-
-/* Drivers differ on what a saturating conversion makes of NaN and of the limits themselves. */
-static const char *cast_expression(const nninfer_node *node) {
-    nninfer_type from = node->inputs[0]->type, to = node->output->type;
-    if (to == NNINFER_BOOL || from == NNINFER_BOOL)
-        return "x != 0";
-    if (from != NNINFER_FLOAT32 || to == NNINFER_FLOAT32)
-        return "x";
-    return to == NNINFER_INT64
-               ? "x != x ? 0 : x >= 0x1p63f ? LONG_MAX : x < -0x1p63f ? LONG_MIN : (long)x"
-               : "x != x ? 0 : x >= 0x1p31f ? INT_MAX : x < -0x1p31f ? INT_MIN : (int)x";
-}
-
-/* Core converts a result to the output's type. */
-static double cast_real(const nninfer_node *node, const double *x) { return *x; }
-static int64_t cast_integer(const nninfer_node *node, const int64_t *x) { return *x; }
-
-static const nninfer_value *drop_idle_cast(nninfer_graph *graph, const nninfer_node *node) {
-    bool idle = is_a(node, "cast") && node->inputs[0]->type == node->output->type;
-    return idle ? node->inputs[0] : NULL;
-}
-
-static const nninfer_value *sample_cast(nninfer_graph *graph, const nninfer_value *x) {
-    return add_cast(graph, x, NNINFER_INT32);
-}
-
-static const nninfer_value *map_cast_to(nninfer_onnx_node *node, nninfer_type to) {
-    /* These two concern 8-bit floats alone. */
-    nninfer_onnx_has(node, "saturate");
-    nninfer_onnx_has(node, "round_mode");
-    return add_onnx_cast(node->graph, node->inputs[0], to);
-}
-
-static const nninfer_value *map_cast(nninfer_onnx_node *node) {
-    if (!nninfer_onnx_has(node, "to"))
-        return nninfer_graph_fail(node->graph, "the attribute 'to' is missing");
-    return map_cast_to(node, nninfer_onnx_type(node, "to", NNINFER_FLOAT32));
-}
-
-static const nninfer_value *map_cast_like(nninfer_onnx_node *node) {
-    return map_cast_to(node, node->inputs[1]->type);
-}
-
-static const nninfer_layer_type cast_type = {
-    .size = sizeof(nninfer_layer_type),
-    .name = "cast",
-    .help = "Converts to another type. A real is truncated and saturated, and NaN becomes 0",
-    .attributes =
-        (const nninfer_attribute[]){
-            {"to", NNINFER_ATTRIBUTE_CHOICE, "the type of the result", .required = true,
-             .choices = (const char *const[]){"float32", "int64", "int32", "bool", NULL}},
-            {0},
-        },
-    .infer = infer_cast,
-    .map = {.choose_expression = cast_expression,
-            .operations = 2,
-            .evaluate = cast_real,
-            .evaluate_integers = cast_integer},
-    .rewrite = drop_idle_cast,
-    .sample = sample_cast,
-    .onnx = NNINFER_ONNX({"Cast", map_cast}, {"CastLike", map_cast_like, .inputs = 2}),
-};
-
 const nninfer_layer_type *const logic_layers[] = {
     &equal_type, &less_type, &less_equal_type, &greater_type, &greater_equal_type, &and_type,
-    &or_type,    &xor_type,  &not_type,        &where_type,   &cast_type,          NULL,
+    &or_type,    &xor_type,  &not_type,        &where_type,   &logic_rules,        NULL,
 };

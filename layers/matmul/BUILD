@@ -8,6 +8,7 @@ nninfer_layer(
     ]),
     kernels = glob(["*.cl"]),
     deps = [
+        "//layers/arithmetic",
         "//layers/common",
         "//layers/shape",
     ],

@@ -9,7 +9,11 @@ nninfer_layer(
     deps = [
         "//kernels:math",
         "//kernels:reduce",
+        "//layers/arithmetic",
         "//layers/common",
+        "//layers/math",
+        "//layers/reduce",
         "//layers/shape",
+        "//layers/strided",
     ],
 )

@@ -8,7 +8,11 @@ nninfer_layer(
     ]),
     kernels = glob(["*.cl"]),
     deps = [
+        "//layers/arithmetic",
+        "//layers/cast",
         "//layers/common",
+        "//layers/logic",
+        "//layers/math",
         "//layers/shape",
     ],
 )

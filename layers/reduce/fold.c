@@ -239,24 +239,33 @@ FOLD(reduce_prod, "The product over axes", MULTIPLY, PLAIN, AS_IS, {"ReduceProd"
 FOLD(reduce_max, "The largest over axes", LARGER, PLAIN, AS_IS, {"ReduceMax", reduce_map});
 FOLD(reduce_min, "The smallest over axes", SMALLER, PLAIN, AS_IS, {"ReduceMin", reduce_map});
 FOLD(reduce_l1, "The sum of magnitudes over axes", ADD, MAGNITUDE, AS_IS, {"ReduceL1", reduce_map});
-FOLD(reduce_l2, "The Euclidean norm over axes", ADD, SQUARE, ROOT, {"ReduceL2", reduce_map},
-     {"LpNormalization", reduce_map_lp_normalization},
-     {"Normalizer", reduce_map_normalizer, .domain = NNINFER_ONNX_ML});
+FOLD(reduce_l2, "The Euclidean norm over axes", ADD, SQUARE, ROOT, {"ReduceL2", reduce_map});
 FOLD(reduce_sum_square, "The sum of squares over axes", ADD, SQUARE, AS_IS,
      {"ReduceSumSquare", reduce_map});
 FOLD(reduce_log_sum_exp, "The logarithm of the sum of exponentials over axes", LOG_ADD_EXP, PLAIN,
      AS_IS, {"ReduceLogSumExp", reduce_map});
 
-const nninfer_layer_type *const reduce_layers[] = {&reduce_sum.type,
-                                                   &reduce_mean.type,
-                                                   &reduce_prod.type,
-                                                   &reduce_max.type,
-                                                   &reduce_min.type,
-                                                   &reduce_l1.type,
-                                                   &reduce_l2.type,
-                                                   &reduce_sum_square.type,
-                                                   &reduce_log_sum_exp.type,
-                                                   &argmax_type,
-                                                   &argmin_type,
-                                                   &top_k_type,
-                                                   NULL};
+static const nninfer_layer_type rules = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "reduce",
+    .onnx = NNINFER_ONNX({"LpNormalization", reduce_map_lp_normalization},
+                         {"Normalizer", reduce_map_normalizer, .domain = NNINFER_ONNX_ML}),
+};
+
+const nninfer_layer_type *const reduce_layers[] = {
+    &reduce_sum.type,
+    &reduce_mean.type,
+    &reduce_prod.type,
+    &reduce_max.type,
+    &reduce_min.type,
+    &reduce_l1.type,
+    &reduce_l2.type,
+    &reduce_sum_square.type,
+    &reduce_log_sum_exp.type,
+    &argmax_type,
+    &argmin_type,
+    &top_k_type,
+    &cumsum_type,
+    &rules,
+    NULL,
+};

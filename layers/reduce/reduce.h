@@ -4,7 +4,7 @@
 
 #include "nninfer/layer.h"
 
-/* The first two attributes of every type here. The first is `axes`, or else one `axis`. */
+/* The first two attributes of every reduction. The first is `axes`, or else one `axis`. */
 enum { REDUCE_AXES, REDUCE_KEEPDIMS };
 
 /* Output element i comes from the input elements at `kept`'s offset i plus each of `summed`'s. */
@@ -30,7 +30,7 @@ static inline int64_t reduce_offset(const reduce_walk *walk, int64_t index) {
     return nninfer_offset(&walk->shape, walk->strides, index);
 }
 
-extern const nninfer_layer_type argmax_type, argmin_type, top_k_type;
+extern const nninfer_layer_type argmax_type, argmin_type, cumsum_type, top_k_type;
 
 const nninfer_value *reduce_map(nninfer_onnx_node *node);
 const nninfer_value *reduce_map_log_sum(nninfer_onnx_node *node);

@@ -1,8 +1,6 @@
-load("//tools/bazel:rules.bzl", "nninfer_layer")
-
-nninfer_layer(
+# The family in which release 0.1 had cumsum.
+alias(
     name = "scan",
-    srcs = ["cumsum.c"],
-    kernels = ["cumsum.cl"],
-    deps = ["//layers/common"],
+    actual = "//layers/reduce",
+    visibility = ["//visibility:public"],
 )

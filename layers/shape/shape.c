@@ -38,7 +38,6 @@ static const nninfer_layer_type reshape_type = {
     .infer = infer_reshape,
     .view = true,
     .sample = sample_reshape,
-    .onnx = shape_onnx_views,
 };
 
 static nninfer_status infer_flatten(const nninfer_node *node, nninfer_type *type,
@@ -53,7 +52,13 @@ static const nninfer_layer_type flatten_type = {
     .help = "All the elements of a row as one vector",
     .infer = infer_flatten,
     .view = true,
-    .onnx = shape_onnx_constants,
 };
 
-const nninfer_layer_type *const shape_layers[] = {&reshape_type, &flatten_type, NULL};
+static const nninfer_layer_type views = {
+    .size = sizeof(nninfer_layer_type), .name = "views", .onnx = shape_onnx_views};
+
+static const nninfer_layer_type constants = {
+    .size = sizeof(nninfer_layer_type), .name = "constants", .onnx = shape_onnx_constants};
+
+const nninfer_layer_type *const shape_layers[] = {&reshape_type, &flatten_type, &views, &constants,
+                                                  NULL};

@@ -8,8 +8,12 @@ nninfer_layer(
     ]),
     kernels = glob(["*.cl"]),
     deps = [
+        "//layers/cast",
         "//layers/common",
+        "//layers/concat",
         "//layers/gemm",
+        "//layers/reduce",
         "//layers/shape",
+        "//layers/strided",
     ],
 )

@@ -131,8 +131,10 @@ static const nninfer_stage *const stages[] = {&gemm_cpu_blocks,
 /* ---- Rewrites ---- */
 
 /* Zeros that a pad adds around the image become the window's own padding. A run of pads stays:
- * one a pass, it could use up the passes before the channels were put last. */
+ * one a round, it could use up the rounds. */
 static const nninfer_value *absorb_pad(nninfer_graph *graph, const nninfer_node *node) {
+    if (node->type->stages != stages)
+        return NULL;
     const nninfer_node *pad = made_by(node->inputs[GEMM_X], pad_type.name);
     if (!pad || pad->settings[PAD_MODE].number != PAD_CONSTANT ||
         pad->settings[PAD_VALUE].number != 0 || made_by(pad->inputs[0], pad_type.name))
@@ -159,14 +161,19 @@ static const nninfer_value *absorb_pad(nninfer_graph *graph, const nninfer_node 
         settings);
 }
 
-/* The whole family's, since each is offered every node. */
-static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *node) {
-    const nninfer_value *better = NULL;
-    if (node->type->stages == stages)
-        better = absorb_pad(graph, node);
-    better = better ? better : spatial_put_channels_last(graph, node);
-    better = better ? better : gemm_fold(graph, node, &conv1d_type);
-    return better ? better : gemm_fold(graph, node, &conv2d_type);
+static bool has_channels_first(const nninfer_node *node) {
+    return node && node->type->stages == stages && !window_of(node).channels_last;
+}
+
+/* A convolution that another rewrite has just added gets its channels last in the next round. */
+static const nninfer_value *fold(nninfer_graph *graph, const nninfer_node *node) {
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && has_channels_first(under_views(node->inputs[i])->producer))
+            return NULL;
+    if (has_channels_first(node))
+        return NULL;
+    const nninfer_value *folded = gemm_fold(graph, node, &conv1d_type);
+    return folded ? folded : gemm_fold(graph, node, &conv2d_type);
 }
 
 static const nninfer_value *split(nninfer_graph *graph, const nninfer_node *node) {
@@ -251,9 +258,25 @@ static const nninfer_attribute attributes[] = {
 
 const gemm_type conv1d_type =
     CONV(.name = "conv1d", .help = "A convolution along one axis", .sample = sample_1d);
-const gemm_type conv2d_type = CONV(.name = "conv2d", .help = "A convolution over an image",
-                                   .sample = sample_2d, .rewrite = rewrite, .onnx = conv_onnx);
+const gemm_type conv2d_type =
+    CONV(.name = "conv2d", .help = "A convolution over an image", .sample = sample_2d);
 
-const nninfer_layer_type *const spatial_layers[] = {
-    &conv1d_type.layer, &conv2d_type.layer, &max_pool1d_type, &max_pool2d_type,
-    &avg_pool1d_type,   &avg_pool2d_type,   &pad_type,        NULL};
+static const nninfer_layer_type rules = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "spatial",
+    .onnx = conv_onnx,
+    .rewrites = NNINFER_REWRITES({"absorb_pad", absorb_pad},
+                                 {"channels_last", spatial_put_channels_last, NNINFER_PHASE_LAYOUT,
+                                  NNINFER_REWRITE_REQUIRED},
+                                 {"fold_conv", fold, NNINFER_PHASE_FOLD}),
+};
+
+const nninfer_layer_type *const spatial_layers[] = {&conv1d_type.layer,
+                                                    &conv2d_type.layer,
+                                                    &max_pool1d_type,
+                                                    &max_pool2d_type,
+                                                    &avg_pool1d_type,
+                                                    &avg_pool2d_type,
+                                                    &pad_type,
+                                                    &rules,
+                                                    NULL};

@@ -135,7 +135,7 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x)
 }
 
 /* Padding that changes nothing disappears. */
-static const nninfer_value *rewrite(nninfer_graph *graph, const nninfer_node *node) {
+static const nninfer_value *drop_idle(nninfer_graph *graph, const nninfer_node *node) {
     if (node->type != &pad_type)
         return NULL;
     for (int axis = 0; axis < node->output->shape.rank; axis++)
@@ -166,7 +166,7 @@ const nninfer_layer_type pad_type = {
                                                                     .define = define},
                                              NULL},
     .reference = reference,
-    .rewrite = rewrite,
+    .rewrites = NNINFER_REWRITES({"drop_pad", drop_idle, NNINFER_PHASE_SIMPLIFY}),
     .sample = sample,
     .onnx = pad_onnx,
     .pass_axis = pass_axis,

@@ -203,7 +203,6 @@ static const nninfer_layer_type transpose_type = {
     .infer = infer_transpose,
     .stages = strided_stages,
     .reference = reference,
-    .rewrite = strided_cancel,
     .only_moves = true,
     .sample = sample_transpose,
     .onnx = transpose_onnx,
@@ -251,5 +250,11 @@ static const nninfer_layer_type expand_type = {
     .pass_axis = expanded_axis,
 };
 
+static const nninfer_layer_type rules = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "strided",
+    .rewrites = NNINFER_REWRITES({"cancel_moves", strided_cancel, NNINFER_PHASE_SIMPLIFY}),
+};
+
 const nninfer_layer_type *const strided_layers[] = {&transpose_type, &slice_type, &expand_type,
-                                                    NULL};
+                                                    &rules, NULL};

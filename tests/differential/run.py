@@ -25,7 +25,8 @@ warnings.simplefilter("ignore")  # NumPy's, about the values that are awkward on
 def claimed_operators():
     """From the table that //tests/onnx:table_test keeps equal to the registry."""
     page = (ROOT / "docs/onnx.md").read_text()
-    return set(re.findall(r"^\| (?:ai\.onnx\.ml\.)?(\w+) \| `\w+` \|", page, re.MULTILINE))
+    table = page.split("| Operator | Limits |")[1]
+    return set(re.findall(r"^\| (?:ai\.onnx\.ml\.)?(\w+) \|", table, re.MULTILINE))
 
 
 def work(options, seeds, pipe):

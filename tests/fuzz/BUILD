@@ -44,15 +44,20 @@ cc_binary(
     deps = [":hooks"],
 )
 
+c_library(
+    name = "seeds",
+    testonly = True,
+    srcs = ["seeds.c"],
+    hdrs = ["seeds.h"],
+    visibility = ["//tests/layers:__pkg__"],
+    deps = [":targets"],
+)
+
 nninfer_test(
     name = "seeds_test",
-    srcs = [
-        "seeds.c",
-        "seeds.h",
-        "seeds_test.c",
-    ],
     data = ["//tests/onnx:exported_models"],
     deps = [
+        ":seeds",
         ":targets",
         "//core/model",
         "//core/import/onnx:schema",

@@ -1,6 +1,7 @@
 /* The messages are walked by their descriptors, so every field of the schema is reached. */
 #include "core/base/arena.h"
 #include "core/import/onnx/schema.pb-c.h"
+#include "core/ir/registry.h"
 #include "nninfer/layer.h"
 #include "tests/fuzz/mutate.h"
 
@@ -124,7 +125,7 @@ static const void *some_peer(item at, uint64_t *seed) {
 static const char *some_operator(uint64_t *seed) {
     const char *name = "";
     const nninfer_layer_type *type = NULL;
-    for (size_t i = 0, seen = 0; (type = nninfer_layer_type_at(i)); i++)
+    for (size_t i = 0, seen = 0; (type = nn_descriptor_at(i)); i++)
         for (const nninfer_onnx_operator *op = type->onnx; op && op->name; op++)
             name = below(seed, ++seen) ? name : op->name;
     return name;

@@ -120,7 +120,7 @@ START_TEST(the_seeds_load_and_cover_every_operator_and_layer_type) {
         add_onnx(*nodes);
     for (const char *const *text = yaml_seeds; *text; text++)
         add_yaml(*text, "", 0);
-    for (size_t i = 0; (type = nninfer_layer_type_at(i)); i++)
+    for (size_t i = 0; (type = nn_descriptor_at(i)); i++)
         for (const nninfer_onnx_operator *op = type->onnx; op && op->name; op++)
             cover_operator(op);
     for (size_t i = 0; (type = nninfer_layer_type_at(i)); i++)

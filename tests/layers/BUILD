@@ -1,4 +1,6 @@
+load("//layers:all.bzl", "ALL_LAYERS")
 load("//tests/support:defs.bzl", "nninfer_test")
+load("//tools/bazel:registry.bzl", "registry")
 
 nninfer_test(name = "functions_test")
 
@@ -50,11 +52,51 @@ nninfer_test(
     "nan",
 ]]
 
+genrule(
+    name = "centre",
+    srcs = ["//:docs/writing-a-layer.md"],
+    outs = ["centre.c"],
+    cmd = "sed -n '/^#include <nninfer.layer.h>$$/,/centre_layers/p' $< > $@",
+)
+
 nninfer_test(
     name = "outputs_test",
+    srcs = [
+        "centre.c",
+        "outputs_test.c",
+    ],
     cache = False,
     deps = [
         "//tests/onnx:writer",
         "//tests/session:fixtures",
+    ],
+)
+
+nninfer_test(
+    name = "phases_test",
+    data = ["//:docs/writing-a-layer.md"],
+    deps = [
+        "//tests/onnx:writer",
+        "//tests/session:fixtures",
+    ],
+)
+
+FAMILIES = [layer.split("/")[-1] for layer in ALL_LAYERS]
+
+# What a library of that family alone would register.
+[registry(
+    name = "only_" + family,
+    out = "only_%s.c" % family,
+    layers = ["//layers/" + family],
+) for family in FAMILIES]
+
+nninfer_test(
+    name = "families_test",
+    data = ["only_%s.c" % family for family in FAMILIES],
+    linkopts = ["-Wl,--wrap=nninfer_add_node"],
+    local_defines = ["FAMILIES=" + ",".join(FAMILIES)],
+    deps = [
+        "//tests/fuzz:seeds",
+        "//tests/onnx:writer",
     ],
 )

@@ -160,6 +160,17 @@ START_TEST(the_checkers_look_at_every_output) {
 }
 END_TEST
 
+extern const nninfer_layer_type *const centre_layers[];
+
+/* The source is cut out of docs/writing-a-layer.md. */
+START_TEST(the_guides_example_works) {
+    nninfer_model *model =
+        load(test_write_text("c.yaml", "input: [2, 2]\nlayers: [centre]"), centre_layers[0]);
+    assert_results(model, _i ? "cpu" : "reference", 1, "1 3 2 8", "-1 1 -3 3 | 2 5");
+    nninfer_model_release(model);
+}
+END_TEST
+
 START_TEST(several_results_need_their_reference) {
     nninfer_layer_type type = two;
     type.reference_results = NULL;
@@ -177,5 +188,6 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, a_node_lives_while_any_output_is_used);
     ADD_TEST(suite, a_rewrite_must_stand_for_every_used_output);
     ADD_TEST(suite, the_checkers_look_at_every_output);
+    ADD_LOOP_TEST(suite, the_guides_example_works, 2);
     ADD_TEST(suite, several_results_need_their_reference);
 }

@@ -31,7 +31,7 @@ static const struct {
     /* Nor if a jump would show that it rounds differently. */
     {"d = MatMul x,w; k f32[2] 9.25 10; a = Div d,k; y = Floor a; out y", "dense div floor", "1 1"},
     {"d = MatMul x,w; k f32[2] 9.25 10; a = Div d,k; b = Neg a; y = Cast b to=7; out y",
-     "dense div neg equal where cast", "-1 -1"},
+     "dense div neg cast", "-1 -1"},
     {"a = Div x,q; k f32[3] 3 3 3; b = Div a,k; d = MatMul b,w; y = Less d,p; out y",
      "div div dense less", "1 0"},
     {"d = MatMul x,w; a = Div d,p; b = Add a,p; y = Floor b; out y", "dense floor", "6 -7"},

@@ -1,12 +1,12 @@
 /* Keeps the table at the end of docs/onnx.md equal to the registry. `bazel run` rewrites it. */
-#include "nninfer/layer.h"
+#include "core/ir/registry.h"
 #include "tests/support/support.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 static const char page[] = "docs/onnx.md";
-static const char heading[] = "| Operator | Claimed by | Limits |\n|---|---|---|\n";
+static const char heading[] = "| Operator | Limits |\n|---|---|\n";
 
 static int compare_lines(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
@@ -17,12 +17,11 @@ static const char *table_of_registry(void) {
     char **lines = test_alloc(MOST, sizeof *lines);
     size_t count = 0;
     const nninfer_layer_type *type = NULL;
-    for (size_t i = 0; (type = nninfer_layer_type_at(i)); i++)
+    for (size_t i = 0; (type = nn_descriptor_at(i)); i++)
         for (const nninfer_onnx_operator *op = type->onnx; op && op->name; op++) {
             ck_assert(count < MOST);
-            lines[count++] =
-                test_format("| %s%s%s | `%s` | %s |\n", op->domain ? op->domain : "",
-                            op->domain ? "." : "", op->name, type->name, op->note ? op->note : "");
+            lines[count++] = test_format("| %s%s%s | %s |\n", op->domain ? op->domain : "",
+                                         op->domain ? "." : "", op->name, op->note ? op->note : "");
         }
     qsort((void *)lines, count, sizeof *lines, compare_lines);
     const char *table = heading;

@@ -25,7 +25,9 @@ END_TEST
 
 START_TEST(a_layer_that_was_not_chosen_is_named) {
     nninfer_model *model = NULL;
-    ASSERT_FAILS(nninfer_model_load("models/xor.yaml", NULL, &model), NNINFER_ERROR_MODEL, "relu");
+    const char *path = test_write_text("pool.yaml", "input: [2, 4]\nlayers: [max_pool1d]");
+    ASSERT_FAILS(nninfer_model_load(path, NULL, &model), NNINFER_ERROR_MODEL,
+                 "unknown layer type 'max_pool1d'");
 }
 END_TEST
 

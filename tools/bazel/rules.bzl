@@ -1,7 +1,7 @@
 """Macros for nninfer's C code, its layer plugins, and libraries made from a choice of them."""
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
-load("//layers:all.bzl", "ALL_LAYERS")
+load(":registry.bzl", "FAMILY_TAG", "registry")
 
 def here(label):
     """A label of this repository, in a form that is right in any other."""
@@ -52,41 +52,33 @@ def _generated_folder():
     parts = ["$(GENDIR)", repository and "external/" + repository, native.package_name()]
     return "/".join([part for part in parts if part])
 
-def _family_of(layer):
-    """The array that the target `layer` defines."""
-    return str(layer).replace(":", "/").split("/")[-1].replace("-", "_") + "_layers"
-
-def nninfer_layer(name, deps = [], copts = [], visibility = ["//visibility:public"], **kwargs):
+def nninfer_layer(name, deps = [], copts = [], tags = [], visibility = ["//visibility:public"], **kwargs):
     """A family of layer types. Its sources define `NAME_layers`, a NULL-terminated array.
 
+    `deps` has the families whose types it adds by name: a library registers those too.
     Each file K.cl in `kernels` is the string K_cl in "K.cl.h". Other arguments are cc_library's.
     """
     c_library(
         name = name,
         copts = ["-iquote", _generated_folder()] + copts,
         deps = deps + [here("//core:plugin_api"), here("//kernels:for_plugins")],
+        tags = tags + [FAMILY_TAG],
         visibility = visibility,
         **kwargs
     )
 
-def _is_builtin(layer):
-    return "//" + str(layer).split("//")[-1].split(":")[0] in ALL_LAYERS
-
-def _table(name, layers):
-    families = [_family_of(layer) for layer in layers]
-    return ["extern const nninfer_layer_type *const %s[];" % family for family in families] + [
-        "const nninfer_layer_type *const *const %s[] = {%s};" % (name, ", ".join(families + ["NULL"])),
-    ]
-
 def nninfer_library(name, layers, **kwargs):
-    """libnninfer with exactly these nninfer_layer targets registered."""
-    lines = ['#include "nninfer/layer.h"']
-    lines += _table("nn_builtin_families", [layer for layer in layers if _is_builtin(layer)])
-    lines += _table("nn_plugin_families", [layer for layer in layers if not _is_builtin(layer)])
-    native.genrule(
+    """libnninfer with these nninfer_layer targets registered, and those that they depend on."""
+
+    # An alias may name a family that is listed already, which cc_library would refuse.
+    for index, layer in enumerate(layers):
+        cc_library(name = "%s_layer%d" % (name, index), deps = [layer], testonly = kwargs.get("testonly"))
+    layers = [":%s_layer%d" % (name, index) for index in range(len(layers))]
+    registry(
         name = name + "_registry",
-        outs = [name + "_registry.c"],
-        cmd = "cat > $@ <<'END'\n%s\nEND" % "\n".join(lines),
+        out = name + "_registry.c",
+        layers = layers,
+        testonly = kwargs.get("testonly"),
     )
     c_library(
         name = name,
@@ -98,6 +90,6 @@ def nninfer_library(name, layers, **kwargs):
     )
 
 def nninfer_program(name, layers, **kwargs):
-    """The nninfer program with exactly these nninfer_layer targets registered."""
+    """The nninfer program with such a library."""
     nninfer_library(name = name + "_library", layers = layers)
     cc_binary(name = name, deps = [here("//tools/cli"), name + "_library"], **kwargs)

@@ -95,6 +95,7 @@ const definition operand_table[] = {
 
 const definition environment_table[] = {
     {"NNINFER_DEVICE", "the default for --device"},
+    {"NNINFER_DISABLE_REWRITES", "rewrites to leave out, with commas between, or all"},
     {"NNINFER_CACHE_DIR", "where built kernels and tuning results are kept"},
     {0},
 };

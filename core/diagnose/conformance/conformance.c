@@ -62,7 +62,7 @@ static nninfer_status check_maps_once(const nninfer_layer_type *const *all, size
         test.planned_rows = 37;
         test.shape.dims[test.shape.rank - 1] = 1 + (CYCLE(WIDTHS, index) - 1) % 100;
         for (; *types && test.type_count < TRIAL_MAX_TYPES; types++)
-            if (!(*types)->stages)
+            if (!(*types)->stages && (!nn_is_rule_set(*types) || (*types)->sample))
                 test.types[test.type_count++] = *types;
         if (test.type_count)
             NN_TRY(build_and_run(&test));

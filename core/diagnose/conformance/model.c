@@ -89,9 +89,9 @@ static void build(nninfer_graph *graph, void *user) {
 
 static bool is_linked(const nninfer_layer_type *type) {
     size_t index = 0;
-    while (nninfer_layer_type_at(index) && nninfer_layer_type_at(index) != type)
+    while (nn_descriptor_at(index) && nn_descriptor_at(index) != type)
         index++;
-    return nninfer_layer_type_at(index) != NULL;
+    return nn_descriptor_at(index) != NULL;
 }
 
 /* A stage that a rewrite replaces never runs, so rewrites are judged apart from kernels. */

@@ -17,8 +17,8 @@
 #include <string.h>
 
 typedef struct {
-    nn_source kept;       /* first, so that it leads here */
-    nninfer_graph *payer; /* the graph being filled, whose budget the trials spend too */
+    nn_source kept;              /* first, so that it leads here */
+    nninfer_graph *budget_owner; /* the graph being filled, whose budget the trials spend too */
     nn_onnx_source source;
     nn_onnx_sizes sizes;
     nninfer_graph weights; /* what depends on no input, which each import borrows */
@@ -32,7 +32,7 @@ typedef struct {
 
 static nninfer_status try_import(loader *state, nn_onnx_pass *pass, nninfer_graph *graph,
                                  int64_t rows) {
-    *graph = nn_graph_scratch(state->payer);
+    *graph = nn_graph_scratch(state->budget_owner);
     NN_TRY(nn_onnx_sizes_choose(&state->sizes, rows));
     NN_TRY(nn_onnx_pass_fork(pass, &state->begun, graph));
     NN_TRY(nn_onnx_pass_finish(pass, state->sizes.shapes));
@@ -148,7 +148,7 @@ static nninfer_status report_problems(const nn_onnx_pass *pass) {
     size_t working = 0;
     for (size_t i = 0; i < pass->source->output_count; i++) {
         const nn_onnx_name *output = pass->source->outputs[i];
-        if (pass->bindings[output->id].spoilt)
+        if (pass->bindings[output->id].poisoned)
             continue;
         nn_text_append(&text, working++ ? ", '" : "\nThese outputs work if asked for by name: '");
         nn_text_append_printable(&text, output->name);
@@ -190,7 +190,7 @@ static nninfer_status import_again(nn_source *kept, nninfer_graph *graph,
                                    const nninfer_shape *shapes,
                                    const nninfer_model_options *options) {
     loader *state = (loader *)kept;
-    state->payer = graph;
+    state->budget_owner = graph;
     graph->budget.weight_bytes = state->weight_bytes;
     for (size_t i = 0; i < state->sizes.count; i++) {
         nninfer_shape *whole = &state->sizes.inputs[i].shape;
@@ -266,7 +266,7 @@ nninfer_status nn_onnx_load(nninfer_graph *graph, const char *path,
     loader *state = calloc(1, sizeof *state);
     if (!state)
         return NN_OUT_OF_MEMORY();
-    state->payer = graph;
+    state->budget_owner = graph;
     nninfer_status status = load(state, graph, path, options);
     if (status && status != NNINFER_CANCELLED && state->source.model)
         nn_error_context("%s", path);

@@ -18,11 +18,11 @@ enum { OLDEST_OPSET = 7, NEWEST_OPSET = 25, NEWEST_ML_OPSET = 5 };
 /* The last claim wins, so an application's own types override those linked in. */
 static bool find_claim(const nn_registry *registry, const NnOnnx__Node *proto,
                        nninfer_onnx_node *node) {
-    for (size_t i = 0; i < registry->count; i++)
-        for (const nninfer_onnx_operator *op = registry->types[i]->onnx; op && op->name; op++)
+    for (size_t i = 0; i < registry->descriptor_count; i++)
+        for (const nninfer_onnx_operator *op = registry->descriptors[i]->onnx; op && op->name; op++)
             if (!strcmp(op->name, proto->op_type) &&
                 !strcmp(nn_onnx_domain(op->domain), nn_onnx_domain(proto->domain))) {
-                node->type = registry->types[i];
+                node->type = registry->descriptors[i];
                 node->op = op;
             }
     return node->op;
@@ -140,7 +140,7 @@ static void map_step(nn_onnx_pass *pass, const nn_onnx_step *step, bool runs_onc
     for (size_t i = 0; i < proto->n_inputs; i++)
         if (step->inputs[i]) {
             inputs[i] = pass->bindings[step->inputs[i]->id].value;
-            last_guess = pass->bindings[step->inputs[i]->id].spoilt ? i + 1 : last_guess;
+            last_guess = pass->bindings[step->inputs[i]->id].poisoned ? i + 1 : last_guess;
         }
 
     bool mapped = find_mapping(pass, step, &node.base);
@@ -281,7 +281,7 @@ nninfer_status nn_onnx_pass_finish(nn_onnx_pass *pass, const nninfer_shape *inpu
     nninfer_graph *graph = pass->graph;
     for (size_t i = 0; i < source->input_count; i++) {
         add_input(pass, source->inputs[i], &input_shapes[i]);
-        pass->bindings[source->inputs[i]->id].spoilt |= pass->sizes_are_guesses;
+        pass->bindings[source->inputs[i]->id].poisoned |= pass->sizes_are_guesses;
     }
     for (size_t i = 0; i < source->step_count && !graph->status; i++)
         if (!pass->done[i]) {

@@ -9,7 +9,7 @@
 /* What a name stands for in one pass. */
 typedef struct {
     const nninfer_value *value; /* NULL until it is made */
-    bool spoilt; /* it depends on something unsupported, and its value is only a guess */
+    bool poisoned; /* it depends on something unsupported, and its value is only a guess */
 } nn_onnx_binding;
 
 typedef struct {

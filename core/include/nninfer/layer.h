@@ -8,6 +8,9 @@
  *            one kernel, or gives one a dispatch of its own and spreads it over many groups.
  * Or else it is a composition: only a name for nodes of other types.
  *
+ * A descriptor with none of these is no type but a rule set. It has only `size`, `name`, `onnx` and
+ * `rewrites`, for the operators and rewrites that belong to no one type.
+ *
  * A descriptor grows at its end, and its `size` says how much of it there is. The rows of tables
  * and `nninfer_map` keep their sizes; leave their `reserved` fields zero.
  */
@@ -91,6 +94,34 @@ typedef struct nninfer_map {
     void *reserved[3];
 } nninfer_map;
 
+/* ---- Rewrites: a table that ends with a NULL name ---- */
+
+/* Each phase starts when those before it have nothing left to do, and they go on tidying up. */
+typedef enum nninfer_phase {
+    NNINFER_PHASE_SIMPLIFY = 10, /* drops what does nothing, and spells the rest one way */
+    NNINFER_PHASE_FUSE = 20,     /* makes one node of a pattern; the default */
+    NNINFER_PHASE_LAYOUT = 30,   /* reorders axes for the kernels */
+    NNINFER_PHASE_FOLD = 40      /* changes weights */
+} nninfer_phase;
+
+enum {
+    NNINFER_REWRITE_SEVERAL_OUTPUTS = 1, /* it is offered other types' nodes that have several */
+    NNINFER_REWRITE_REQUIRED = 2         /* kernels count on it, so it cannot be turned off */
+};
+
+typedef struct nninfer_rewrite {
+    const char *name;
+    /* Offered every node once the graph is whole. Returns a cheaper value to stand for the node's
+     * output, or NULL to leave it. Further outputs that are used go to its nninfer_output_of. */
+    const nninfer_value *(*apply)(nninfer_graph *graph, const nninfer_node *node);
+    nninfer_phase phase;
+    unsigned flags;
+    void *reserved[2];
+} nninfer_rewrite;
+
+/* Shorthand for a descriptor: .rewrites = NNINFER_REWRITES({"find_glow", find_glow}) */
+#define NNINFER_REWRITES(...) ((const nninfer_rewrite[]){__VA_ARGS__, {.name = NULL}})
+
 /* ---- The descriptor ---- */
 
 typedef struct nninfer_layer_type {
@@ -131,8 +162,7 @@ typedef struct nninfer_layer_type {
      * gives at the start of each axis of its output what it would give without the padding. */
     bool (*bounds_axis)(const nninfer_node *node, size_t input, int axis);
 
-    /* Optional, and offered every node of every type once the graph is whole. Returns a cheaper
-     * value to stand for the node's output, or NULL to leave it. */
+    /* Short for one row of `rewrites`, with the descriptor's name and the default phase. */
     const nninfer_value *(*rewrite)(nninfer_graph *graph, const nninfer_node *node);
 
     /* It only reorders input 0, so if a rewrite bypasses it, its layer ends with that input. */
@@ -154,6 +184,8 @@ typedef struct nninfer_layer_type {
     const nninfer_result *results;
     nninfer_status (*reference_results)(const nninfer_node *node, const void *const *inputs,
                                         void *const *outputs);
+
+    const nninfer_rewrite *rewrites;
 } nninfer_layer_type;
 
 /* A field of a type or stage, or 0 if it was built before there was such a field. */
@@ -163,7 +195,8 @@ typedef struct nninfer_layer_type {
          ? (descriptor)->field \
          : 0)
 
-/* The types that are linked in: those built in, and then plugins. NULL past the end. */
+/* The types that are linked in: those built in, and then plugins. NULL past the end. Rule sets
+ * are left out. */
 NNINFER_API const nninfer_layer_type *nninfer_layer_type_at(size_t index);
 
 /* The built-in type of that name, even if a plugin has taken the name. NULL if none is linked. */

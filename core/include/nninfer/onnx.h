@@ -1,4 +1,4 @@
-/* How a layer type claims ONNX operators. See docs/onnx.md.
+/* How a layer type or a rule set claims ONNX operators. See docs/onnx.md.
  *
  * A mapping sees each tensor with its ONNX rank and concrete sizes; a batch axis is an axis like
  * any other. It may run several times for one node, with different batch sizes, and must add the
@@ -18,8 +18,8 @@ extern "C" {
 
 typedef struct nninfer_onnx_node {
     nninfer_graph *graph;
-    const struct nninfer_layer_type *type;  /* that claimed the operator */
-    const struct nninfer_onnx_operator *op; /* its row in that type's table */
+    const struct nninfer_layer_type *type;  /* or rule set, that claimed the operator */
+    const struct nninfer_onnx_operator *op; /* its row in that table */
     int opset;                              /* the model's version of the operator's domain */
     const nninfer_value *const *inputs;     /* NULL where left out */
     size_t input_count, output_count;

@@ -1,6 +1,7 @@
 /* Running sums along an axis. */
 #include "layers/common/nodes.h"
-#include "layers/scan/cumsum.cl.h"
+#include "layers/reduce/cumsum.cl.h"
+#include "layers/reduce/reduce.h"
 
 enum { AXIS, EXCLUSIVE, REVERSE };
 
@@ -94,7 +95,7 @@ static const nninfer_value *map_cumsum(nninfer_onnx_node *node) {
                          {"reverse", nninfer_onnx_int(node, "reverse", 0) != 0}));
 }
 
-static const nninfer_layer_type cumsum_type = {
+const nninfer_layer_type cumsum_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "cumsum",
     .help = "The running sum along an axis",
@@ -118,5 +119,3 @@ static const nninfer_layer_type cumsum_type = {
     .onnx = NNINFER_ONNX({"CumSum", map_cumsum, .inputs = 2, .since = 11}),
     .sample = sample,
 };
-
-const nninfer_layer_type *const scan_layers[] = {&cumsum_type, NULL};

@@ -1,0 +1,52 @@
+#include "core/passes/outputs.h"
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+#include <string.h>
+
+static nninfer_status find_output(const nninfer_graph *graph, const char *name, nn_port *port) {
+    nn_suggestion suggestion = {.wanted = name};
+    for (size_t i = 0; i < graph->output_count; i++) {
+        if (!strcmp(graph->outputs[i].info.name, name)) {
+            *port = graph->outputs[i];
+            return NNINFER_OK;
+        }
+        nn_suggest(&suggestion, graph->outputs[i].info.name);
+    }
+    return NN_FAIL(NNINFER_ERROR_MODEL, "there is no output '%s'; the nearest is '%s'", name,
+                   suggestion.nearest);
+}
+
+nninfer_status nn_graph_select_outputs(nninfer_graph *graph, const char *const *names,
+                                       size_t count) {
+    nn_port *selected = nn_graph_alloc(graph, count, sizeof *selected);
+    if (!selected)
+        return graph->status;
+    for (size_t i = 0; i < count; i++)
+        NN_TRY(find_output(graph, names[i], &selected[i]));
+    graph->outputs = selected;
+    graph->output_count = count;
+    return NNINFER_OK;
+}
+
+bool nn_graph_copy_output(nninfer_graph *graph, nn_port *port) {
+    nn_value *copy = nn_value_of(nn_graph_add_copy(graph, &port->value->base));
+    if (!copy)
+        return false;
+    port->value->base.uses--;
+    port->value = copy;
+    copy->base.uses++;
+    return true;
+}
+
+void nn_graph_separate_outputs(nninfer_graph *graph) {
+    bool *taken = nn_graph_alloc(graph, graph->value_count, sizeof *taken);
+    graph->current_layer = graph->layer_count ? graph->layer_count - 1 : 0;
+    for (size_t i = 0; i < graph->output_count && !graph->status; i++) {
+        const nn_value *storage = nn_storage_of(&graph->outputs[i].value->base);
+        if (!storage->base.producer || taken[storage->id])
+            nn_graph_copy_output(graph, &graph->outputs[i]);
+        taken[storage->id] = true;
+    }
+}

@@ -1,0 +1,16 @@
+/* A graph's outputs: which of them stay, and whose memory they have. */
+#ifndef NN_PASSES_OUTPUTS_H
+#define NN_PASSES_OUTPUTS_H
+
+#include "core/ir/graph.h"
+
+nninfer_status nn_graph_select_outputs(nninfer_graph *graph, const char *const *names,
+                                       size_t count);
+
+/* Makes an output a copy of what it was. False if the graph has failed. */
+bool nn_graph_copy_output(nninfer_graph *graph, nn_port *port);
+
+/* Copies each output that is an input or a constant, or that shares another output's memory. */
+void nn_graph_separate_outputs(nninfer_graph *graph);
+
+#endif
