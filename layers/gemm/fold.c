@@ -24,7 +24,7 @@ typedef struct {
 } affine;
 
 static affine *identities(nninfer_graph *graph, int64_t width) {
-    affine *maps = malloc((size_t)width * sizeof *maps);
+    affine *maps = calloc((size_t)width, sizeof *maps);
     if (!maps)
         nninfer_graph_out_of_memory(graph);
     for (int64_t i = 0; maps && i < width; i++)
