@@ -37,6 +37,7 @@ nn_limits nn_limits_with(const nninfer_device_info *device, const nn_profile *pr
         .first_dispatch_ns = dispatch->first_dispatch_ns,
         .next_dispatch_ns = dispatch->next_dispatch_ns,
         .max_slice_ns = dispatch->max_slice_ns,
+        .persistent = dispatch->persistent,
         .transfer_bytes_per_ns = device->shares_host_memory ? 0 : dispatch->bus_bytes_per_ns,
     };
 }

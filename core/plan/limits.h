@@ -18,6 +18,7 @@ typedef struct {
     double clock_ghz;
     double first_dispatch_ns, next_dispatch_ns, max_slice_ns; /* as in its profile */
     double transfer_bytes_per_ns;                             /* 0 where host memory is shared */
+    nn_persistent_costs persistent;
 } nn_limits;
 
 static inline const char *nn_precision_name(nninfer_precision precision) {

@@ -9,11 +9,6 @@
 
 enum { MAX_CHAIN = 24 };
 
-/* What passing values between groups adds to a region's own cost. */
-static const double HOP_NS = 200, WORD_NS = 0.5;
-/* Where several groups poll the host, a call waits for the unluckiest. Or else it waits for a group
- * that relays the inputs to them. */
-static const double UNLUCKY_POLL_NS = 500, RELAY_NS = 800;
 /* A group costs this much at first, and more until a plan needs few enough. */
 static const double FIRST_GROUP_PRICE_NS = 30;
 enum { PRICE_ROUNDS = 12 };
@@ -46,7 +41,9 @@ static int64_t words_received(const nn_region *region, const nn_steps *steps, bo
 /* A GPU does not cache host memory, so each group that polls it fetches its own copy. */
 static double reread_ns(const nn_limits *limits, int64_t words) {
     double rate = limits->transfer_bytes_per_ns;
-    return rate > 0 && words > 0 ? UNLUCKY_POLL_NS + (double)words * sizeof(uint64_t) / rate : 0;
+    return rate > 0 && words > 0
+               ? limits->persistent.unlucky_poll_ns + (double)words * sizeof(uint64_t) / rate
+               : 0;
 }
 
 static double consider(const nn_fitter *fitter, void *user) {
@@ -56,9 +53,10 @@ static double consider(const nn_fitter *fitter, void *user) {
     const route *before = &state->routes[region->first];
     route *best = &state->routes[region->first + region->count];
     int64_t reread = (region->parts - 1) * words_received(region, request->steps, true);
-    double cost = region->cost_ns + HOP_NS +
-                  WORD_NS * (double)words_received(region, request->steps, false) +
-                  fmin(reread_ns(&request->limits, reread), RELAY_NS);
+    double cost =
+        region->cost_ns + request->limits.persistent.hop_ns +
+        request->limits.persistent.word_ns * (double)words_received(region, request->steps, false) +
+        fmin(reread_ns(&request->limits, reread), request->limits.persistent.relay_ns);
     double price = before->price_ns + cost + state->group_price_ns * (double)region->parts;
     if (price < best->price_ns && state->status == NNINFER_OK) {
         *best = (route){before->cost_ns + cost, price, before->groups + region->parts,
@@ -102,7 +100,7 @@ static bool relay_pays(const nn_plan *plan) {
         reread += plan->regions[i].parts * words_received(&plan->regions[i], request->steps, true);
     for (size_t i = 0; i < request->steps->input_count; i++)
         reread -= nn_value_words(&request->steps->ports[i]->base);
-    return reread_ns(&request->limits, reread) > RELAY_NS;
+    return reread_ns(&request->limits, reread) > request->limits.persistent.relay_ns;
 }
 
 static void route_values(const nn_plan *plan, bool relays, nn_persistent_layout *layout) {
@@ -153,7 +151,8 @@ static nninfer_status keep_plan(nn_arena *arena, const search *state, int64_t ma
     for (const route *way = whole; way > state->routes; way = &state->routes[way->last.first])
         NN_TRY(nn_region_copy(arena, &way->last, &plan->regions[way->region_count - 1]));
     for (size_t i = 0; i < steps->port_count; i++) /* the host's own part */
-        plan->cost_ns += WORD_NS * (double)nn_value_words(&steps->ports[i]->base);
+        plan->cost_ns +=
+            request->limits.persistent.word_ns * (double)nn_value_words(&steps->ports[i]->base);
     route_values(plan, layout->groups < max_groups && relay_pays(plan), layout);
     return NNINFER_OK;
 }
@@ -183,7 +182,7 @@ static nninfer_status search_sizes(nn_arena *arena, search *state, const nn_requ
     const route *whole = &state->routes[request->steps->count];
     double best_ns = INFINITY;
     for (int items = 1; items <= most_items; items *= 2) {
-        if (items < 32 && 2 * items <= most_items)
+        if (items < limits->target.subgroup_size && 2 * items <= most_items)
             continue;
         NN_TRY(search_size(state, request, items, limits->target.compute_units));
         double ns = whole->cost_ns + FIRST_GROUP_PRICE_NS * (double)whole->groups;

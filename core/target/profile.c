@@ -29,12 +29,14 @@ static const nn_compute_unit H200 = {
     .spare_registers = 24,
 };
 
-#define PCIE_BYTES_PER_NS 10
-#define SLICE_NS 250e6
+/* One set of figures serves all three kinds of dispatch. */
+#define SHARED_COSTS \
+    .bus_bytes_per_ns = 10, .max_slice_ns = 250e6, \
+    .persistent = {.hop_ns = 200, .word_ns = 0.5, .unlucky_poll_ns = 500, .relay_ns = 800}
 
-static const nn_dispatch_costs ON_THE_CALLER = {1500, 1000, PCIE_BYTES_PER_NS, SLICE_NS};
-static const nn_dispatch_costs TO_THREADS = {30000, 15000, PCIE_BYTES_PER_NS, SLICE_NS};
-static const nn_dispatch_costs TO_A_CARD = {10000, 5500, PCIE_BYTES_PER_NS, SLICE_NS};
+static const nn_dispatch_costs ON_THE_CALLER = {1500, 1000, SHARED_COSTS};
+static const nn_dispatch_costs TO_THREADS = {30000, 15000, SHARED_COSTS};
+static const nn_dispatch_costs TO_A_CARD = {10000, 5500, SHARED_COSTS};
 
 static const char POCL[] = "Portable Computing Language";
 

@@ -24,10 +24,19 @@ typedef struct {
     int registers, item_registers, spare_registers;
 } nn_compute_unit;
 
+/* What passing values costs a persistent kernel. */
+typedef struct {
+    double hop_ns, word_ns; /* from one group to the next: once, and for each word */
+    /* Where several groups poll the host, a call waits for the unluckiest. Or else it waits for a
+     * group that relays the inputs to them. */
+    double unlucky_poll_ns, relay_ns;
+} nn_persistent_costs;
+
 typedef struct {
     double first_dispatch_ns, next_dispatch_ns; /* the first includes waiting for the result */
     double bus_bytes_per_ns;                    /* unless it shares the host's memory */
     double max_slice_ns; /* far below a display's watchdog, and short enough to show progress */
+    nn_persistent_costs persistent;
 } nn_dispatch_costs;
 
 typedef struct {
