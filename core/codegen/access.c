@@ -7,11 +7,11 @@
 
 enum { CONSTANT_ALIGNMENT = 128 };
 
-const nn_place *nn_find_place(const nn_region *region, const nninfer_value *value) {
+const nn_operand *nn_find_operand(const nn_region *region, const nninfer_value *value) {
     const nn_value *storage = nn_storage_of(value);
-    for (size_t i = 0; i < region->place_count; i++)
-        if (region->places[i].value == storage)
-            return &region->places[i];
+    for (size_t i = 0; i < region->operand_count; i++)
+        if (region->operands[i].value == storage)
+            return &region->operands[i];
     return NULL;
 }
 
@@ -34,20 +34,21 @@ static nn_access access_to(nninfer_type stored, const char *space, const char *a
                        .alignment = alignment};
 }
 
-nn_access nn_access_place(const nn_writer *writer, const nn_place *place, bool on_chip,
-                          int64_t line) {
-    const nninfer_value *value = &place->value->base;
-    nn_access access = access_to(nn_stored_type(place), on_chip ? "local" : "global",
+nn_access nn_access_operand(const nn_writer *writer, const nn_operand *operand, bool on_chip,
+                            int64_t line) {
+    const nninfer_value *value = &operand->value->base;
+    nn_access access = access_to(nn_stored_type(operand), on_chip ? "local" : "global",
                                  alignment(writer, value, line, on_chip));
     access.on_chip = on_chip;
-    access.element_stride = on_chip && place->transposed ? place->stride : 0;
+    access.element_stride = on_chip && operand->transposed ? operand->stride : 0;
     if (on_chip)
         nn_format(access.pointer.text, sizeof access.pointer.text,
                   "((local %s *)(chip + %" PRId64 ") + (row) * %" PRId64 ")", access.type,
-                  place->offset, place->transposed ? 1 : place->stride);
+                  operand->offset, operand->transposed ? 1 : operand->stride);
     else
         nn_format(access.pointer.text, sizeof access.pointer.text,
-                  "(value%td + (row) * %" PRId64 ")", place - writer->region->places, value->count);
+                  "(value%td + (row) * %" PRId64 ")", operand - writer->region->operands,
+                  value->count);
     return access;
 }
 
@@ -80,32 +81,32 @@ nn_access nn_access_constant(nn_writer *writer, nn_constant constant, int64_t li
     return access;
 }
 
-/* NN_MAX_TABLES if the constant goes among the weights. */
-static size_t reserve_table(nn_writer *writer, const nninfer_value *value) {
+/* NN_MAX_LARGE_CONSTANTS if the constant goes among the weights. */
+static size_t reserve_large_constant(nn_writer *writer, const nninfer_value *value) {
     nn_kernel *kernel = writer->kernel;
-    if (nn_value_bytes(value) < NN_MIN_TABLE_BYTES)
-        return NN_MAX_TABLES;
+    if (nn_value_bytes(value) < NN_LARGE_CONSTANT_BYTES)
+        return NN_MAX_LARGE_CONSTANTS;
     size_t index = 0;
-    while (index < kernel->table_count && kernel->tables[index] != value)
+    while (index < kernel->large_count && kernel->large_constants[index] != value)
         index++;
-    if (index == kernel->table_count && index < NN_MAX_TABLES)
-        kernel->tables[kernel->table_count++] = value;
+    if (index == kernel->large_count && index < NN_MAX_LARGE_CONSTANTS)
+        kernel->large_constants[kernel->large_count++] = value;
     return index;
 }
 
 nn_access nn_access_value(nn_writer *writer, const nninfer_value *value, int64_t line) {
     const nninfer_value *storage = &nn_storage_of(value)->base;
-    size_t table = storage->data ? reserve_table(writer, storage) : NN_MAX_TABLES;
-    if (table < NN_MAX_TABLES) {
+    size_t large = storage->data ? reserve_large_constant(writer, storage) : NN_MAX_LARGE_CONSTANTS;
+    if (large < NN_MAX_LARGE_CONSTANTS) {
         nn_access access =
             access_to(storage->type, "global", alignment(writer, storage, line, false));
         access.pointer =
-            nn_use_argument(writer, (nn_argument){NN_ARG_TABLE, table, .table = storage});
+            nn_use_argument(writer, (nn_argument){NN_ARG_LARGE_CONSTANT, large, .large = storage});
         return access;
     }
     if (storage->data)
         return nn_access_constant(
             writer, (nn_constant){.value = storage, .bytes = nn_value_bytes(storage)}, line);
-    const nn_place *place = nn_find_place(writer->region, value);
-    return nn_access_place(writer, place, place->on_chip, line);
+    const nn_operand *operand = nn_find_operand(writer->region, value);
+    return nn_access_operand(writer, operand, operand->on_chip, line);
 }

@@ -14,9 +14,9 @@ typedef struct {
     int64_t element_stride; /* 0 unless it is transposed */
 } nn_access;
 
-const nn_place *nn_find_place(const nn_region *region, const nninfer_value *value);
-nn_access nn_access_place(const nn_writer *writer, const nn_place *place, bool on_chip,
-                          int64_t line);
+const nn_operand *nn_find_operand(const nn_region *region, const nninfer_value *value);
+nn_access nn_access_operand(const nn_writer *writer, const nn_operand *operand, bool on_chip,
+                            int64_t line);
 nn_access nn_access_constant(nn_writer *writer, nn_constant constant, int64_t line);
 nn_access nn_access_value(nn_writer *writer, const nninfer_value *value, int64_t line);
 

@@ -6,8 +6,8 @@
 
 bool nn_passes_registers(const nn_region *region) {
     bool any = false;
-    for (size_t i = 0; i < region->place_count; i++)
-        any |= region->places[i].in_registers;
+    for (size_t i = 0; i < region->operand_count; i++)
+        any |= region->operands[i].in_registers;
     return any;
 }
 
@@ -22,8 +22,8 @@ void nn_write_entry_head(nn_writer *writer) {
 /* False if the stages only read local memory, and so need no barriers between them. */
 static bool writes_chip(const nn_region *region) {
     bool writes = false;
-    for (size_t i = 0; i < region->place_count; i++)
-        writes |= region->places[i].on_chip && !region->places[i].in_registers;
+    for (size_t i = 0; i < region->operand_count; i++)
+        writes |= region->operands[i].on_chip && !region->operands[i].in_registers;
     for (size_t i = 0; i < region->count; i++)
         writes |= region->choices[i].plan.scratch_floats && !region->choices[i].plan.holds_scratch;
     return writes;
@@ -73,21 +73,21 @@ static void write_next_tile(nn_writer *writer) {
                    "    first_row += skip;\n"
                    "    tile_rows = min((int)(slice.y - first_row), TILE_ROWS);\n%s",
                    region->max_groups, writes_chip(region) ? "    SYNC();\n" : "");
-    for (size_t i = 0; i < region->place_count; i++)
-        if (region->places[i].global)
+    for (size_t i = 0; i < region->operand_count; i++)
+        if (region->operands[i].global)
             nn_text_printf(&writer->text, "    value%zu += (size_t)skip * %" PRId64 ";\n", i,
-                           region->places[i].value->base.count);
+                           region->operands[i].value->base.count);
     nn_text_append(&writer->text, "    } while (tile_rows > 0);\n");
 }
 
 void nn_write_entry(nn_writer *writer) {
     const nn_region *region = writer->region;
     nn_text *text = &writer->text;
-    for (size_t i = 0; i < region->place_count; i++) {
-        const nn_place *place = &region->places[i];
-        if (place->global)
-            nn_use_argument(writer,
-                            (nn_argument){place->port ? NN_ARG_PORT : NN_ARG_SCRATCH, i, place});
+    for (size_t i = 0; i < region->operand_count; i++) {
+        const nn_operand *operand = &region->operands[i];
+        if (operand->global)
+            nn_use_argument(
+                writer, (nn_argument){operand->port ? NN_ARG_PORT : NN_ARG_SCRATCH, i, operand});
     }
     nn_use_argument(writer, (nn_argument){NN_ARG_SLICE});
     size_t inline_words = writer->inline_words;
@@ -101,14 +101,14 @@ void nn_write_entry(nn_writer *writer) {
                          "    int tile_rows = min(slice.y - first_row, (uint)TILE_ROWS);\n");
     nn_write_chip(writer);
     nn_write_holding(writer, 0, region->count);
-    for (size_t i = 0; i < region->place_count; i++)
-        if (inline_words && region->places[i].port && !region->places[i].written)
+    for (size_t i = 0; i < region->operand_count; i++)
+        if (inline_words && region->operands[i].port && !region->operands[i].written)
             nn_text_printf(text, "    UNLOAD(inline_input, value%zu);\n", i);
-    for (size_t i = 0; i < region->place_count; i++)
-        if (region->places[i].global)
+    for (size_t i = 0; i < region->operand_count; i++)
+        if (region->operands[i].global)
             nn_text_printf(text, "    value%zu += ((size_t)first_row%s) * %" PRId64 ";\n", i,
-                           region->places[i].port ? " + slice.x" : "",
-                           region->places[i].value->base.count);
+                           region->operands[i].port ? " + slice.x" : "",
+                           region->operands[i].value->base.count);
     nn_text_append(text, region->max_groups ? "    do {\n" : "");
     nn_write_calls(writer, 0, region->count);
     if (region->max_groups)

@@ -119,14 +119,14 @@ static void write_map_call(nn_writer *writer, const nninfer_node *map, size_t st
 /* Of the variable y + `result`. */
 static void write_stores(nn_writer *writer, const nninfer_value *value, int64_t line,
                          size_t result) {
-    const nn_place *place = nn_find_place(writer->region, value);
-    for (int on_chip = 0; place && on_chip <= 1; on_chip++) {
-        if (!(on_chip ? place->on_chip && !place->in_registers : place->global))
+    const nn_operand *operand = nn_find_operand(writer->region, value);
+    for (int on_chip = 0; operand && on_chip <= 1; on_chip++) {
+        if (!(on_chip ? operand->on_chip && !operand->in_registers : operand->global))
             continue;
-        nn_access access = nn_access_place(writer, place, on_chip, line);
+        nn_access access = nn_access_operand(writer, operand, on_chip, line);
         if (writer->sends && !on_chip)
             nn_text_printf(&writer->text, "    SEND%td(i, %s(y%zu), lanes)\n",
-                           place - writer->region->places, access.narrow, result);
+                           operand - writer->region->operands, access.narrow, result);
         else if (access.element_stride)
             nn_text_printf(&writer->text, "    STORE_STRIDED(%s, i, %" PRId64 ", y%zu, lanes);\n",
                            access.pointer.text, access.element_stride, result);

@@ -17,13 +17,13 @@ typedef struct {
 } nn_constant;
 
 /* A large constant that is read as it is has a buffer to itself, which other kernels can share. */
-enum { NN_MAX_TABLES = 4, NN_MIN_TABLE_BYTES = 1 << 20 };
+enum { NN_MAX_LARGE_CONSTANTS = 4, NN_LARGE_CONSTANT_BYTES = 1 << 20 };
 
 typedef struct {
     nn_signature signature;
     nn_constant *constants;
-    const nninfer_value *tables[NN_MAX_TABLES];
-    size_t constant_count, table_count, weight_bytes;
+    const nninfer_value *large_constants[NN_MAX_LARGE_CONSTANTS];
+    size_t constant_count, large_count, weight_bytes;
 } nn_kernel;
 
 typedef struct {

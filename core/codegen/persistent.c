@@ -10,23 +10,23 @@
 
 #include <inttypes.h>
 
-static const char *type_of(const nn_place *place) {
-    return nn_cl_stored_type(nn_stored_type(place));
+static const char *type_of(const nn_operand *operand) {
+    return nn_cl_stored_type(nn_stored_type(operand));
 }
 
 static void define_sending(nninfer_macros *macros, const nn_plan *plan, const nn_region *region) {
-    for (size_t i = 0; i < region->place_count; i++) {
-        const nn_place *place = &region->places[i];
-        if (!place->global || !place->written)
+    for (size_t i = 0; i < region->operand_count; i++) {
+        const nn_operand *operand = &region->operands[i];
+        if (!operand->global || !operand->written)
             continue;
-        const nn_route *route = &plan->persistent->routes[place->value->id];
+        const nn_route *route = &plan->persistent->routes[operand->value->id];
         char name[64], to[2][128] = {"", ""};
         for (int mail = 0; mail <= 1; mail++)
             if (mail ? route->mail : route->board)
                 nn_format(to[mail], sizeof to[mail],
                           "SEND(%s, %s + %" PRId64 ", %" PRId64 ", i, vector, lanes);",
-                          type_of(place), mail ? "mail" : "board",
-                          mail ? route->mail : route->board, place->value->base.count);
+                          type_of(operand), mail ? "mail" : "board",
+                          mail ? route->mail : route->board, operand->value->base.count);
         nn_format(name, sizeof name, "SEND%zu(i, vector, lanes)", i);
         nninfer_define(macros, name, "%s %s", to[0], to[1]);
     }
@@ -36,8 +36,8 @@ static void write_stages(nn_writer *writer, const nn_plan *plan, nn_region *whol
     for (const nn_region *region = plan->regions; region < plan->regions + plan->region_count;
          region++) {
         nninfer_macros macros = {.text = &writer->text};
-        whole->places = region->places;
-        whole->place_count = region->place_count;
+        whole->operands = region->operands;
+        whole->operand_count = region->operand_count;
         nninfer_define_int(&macros, "PARTS", region->parts);
         define_sending(&macros, plan, region);
         for (size_t i = 0; i < region->count; i++)
@@ -75,18 +75,18 @@ static void write_relay(nn_text *text, const nn_plan *plan) {
 
 static void write_wait(nn_text *text, const nn_plan *plan, const nn_region *region, bool first) {
     bool polls_host = false;
-    for (size_t i = 0; i < region->place_count; i++)
-        polls_host |= !region->places[i].written &&
-                      !plan->persistent->routes[region->places[i].value->id].board;
+    for (size_t i = 0; i < region->operand_count; i++)
+        polls_host |= !region->operands[i].written &&
+                      !plan->persistent->routes[region->operands[i].value->id].board;
     begin_loop(text, first, polls_host);
-    for (const nn_place *place = region->places; place < region->places + region->place_count;
-         place++) {
-        const nn_route *route = &plan->persistent->routes[place->value->id];
-        if (!place->written && place->value->base.count)
+    for (const nn_operand *operand = region->operands;
+         operand < region->operands + region->operand_count; operand++) {
+        const nn_route *route = &plan->persistent->routes[operand->value->id];
+        if (!operand->written && operand->value->base.count)
             nn_text_printf(text, " RECEIVE(%s, %s + %" PRId64 ", %" PRId64 ", %" PRId64 ")",
-                           type_of(place), route->board ? "board" : "mail",
-                           route->board ? route->board : route->mail, place->value->base.count,
-                           place->offset);
+                           type_of(operand), route->board ? "board" : "mail",
+                           route->board ? route->board : route->mail, operand->value->base.count,
+                           operand->offset);
     }
     nn_text_append(text, END_OF_WAIT);
 }

@@ -14,7 +14,7 @@ static const declaration *declaration_of(nn_argument_kind kind) {
     static const declaration by_bit[] = {
         {"value", NULL, true, true},
         {"value", NULL, true, true},
-        {"table", NULL, true, true},
+        {"large_constant", NULL, true, true},
         {"weights", "global const uchar *", true, true},
         {"fault", "global int *", false, true},
         {"mail", "volatile global ulong *", false, true},
@@ -66,16 +66,17 @@ nninfer_short_text nn_signature_add(nn_arena *arena, nn_signature *signature,
 static void write_type(const nn_signature *signature, const nn_argument *argument, bool of_kernel,
                        nn_text *text) {
     const declaration *declared = declaration_of(argument->kind);
-    const nn_place *place = argument->place;
+    const nn_operand *operand = argument->operand;
     bool unloaded = /* the kernel writes its inline input there */
-        argument->kind == NN_ARG_PORT && !place->written && signature->kinds & NN_ARG_INLINE_INPUT;
+        argument->kind == NN_ARG_PORT && !operand->written &&
+        signature->kinds & NN_ARG_INLINE_INPUT;
     if (declared->type)
         nn_text_append(text, declared->type);
-    else if (place)
-        nn_text_printf(text, "global %s%s *", place->written || unloaded ? "" : "const ",
-                       nn_cl_stored_type(nn_stored_type(place)));
+    else if (operand)
+        nn_text_printf(text, "global %s%s *", operand->written || unloaded ? "" : "const ",
+                       nn_cl_stored_type(nn_stored_type(operand)));
     else
-        nn_text_printf(text, "global const %s *", nn_cl_type(argument->table->type));
+        nn_text_printf(text, "global const %s *", nn_cl_type(argument->large->type));
     nn_text_append(text, of_kernel && declared->restricted && !unloaded ? "restrict " : "");
 }
 

@@ -9,10 +9,10 @@
 
 /* In the order in which a kernel takes them. Each is a bit, so that they make sets. */
 typedef enum {
-    NN_ARG_PORT = 1 << 0,         /* the buffer of `place`, an input or output of the model */
-    NN_ARG_SCRATCH = 1 << 1,      /* that of `place`, a value between two kernels */
-    NN_ARG_TABLE = 1 << 2,        /* `table`, the kernel's large constant number `index` */
-    NN_ARG_WEIGHTS = 1 << 3,      /* all its other constants */
+    NN_ARG_PORT = 1 << 0,           /* the buffer of `operand`, an input or output of the model */
+    NN_ARG_SCRATCH = 1 << 1,        /* that of `operand`, a value between two kernels */
+    NN_ARG_LARGE_CONSTANT = 1 << 2, /* `large`, the kernel's large constant number `index` */
+    NN_ARG_WEIGHTS = 1 << 3,        /* all its other constants */
     NN_ARG_FAULT = 1 << 4,        /* an int, for the number of a step that met bad data, plus one */
     NN_ARG_MAIL = 1 << 5,         /* a persistent kernel's memory that the host shares */
     NN_ARG_BOARD = 1 << 6,        /* and that which only its groups do */
@@ -26,8 +26,8 @@ typedef enum {
 typedef struct {
     nn_argument_kind kind;
     size_t index;
-    const nn_place *place; /* `index` is then its position in the region */
-    const nninfer_value *table;
+    const nn_operand *operand; /* `index` is then its position in the region */
+    const nninfer_value *large;
 } nn_argument;
 
 /* Start from {0}. */

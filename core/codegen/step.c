@@ -76,13 +76,13 @@ static void define_head(nn_writer *writer, const nninfer_node *node, const nn_ch
 }
 
 static bool in_global(const nn_region *region, const nninfer_value *value, bool written) {
-    const nn_place *place = nn_find_place(region, value);
-    return place && (written ? place->global : !place->on_chip && !place->written);
+    const nn_operand *operand = nn_find_operand(region, value);
+    return operand && (written ? operand->global : !operand->on_chip && !operand->written);
 }
 
 static bool in_registers(const nn_region *region, const nninfer_value *value) {
-    const nn_place *place = nn_find_place(region, value);
-    return place && place->in_registers;
+    const nn_operand *operand = nn_find_operand(region, value);
+    return operand && operand->in_registers;
 }
 
 /* Whether the step's store leaves the rows in global memory alone. */

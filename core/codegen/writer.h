@@ -20,7 +20,7 @@ typedef struct nn_writer {
     size_t inline_words; /* the region's one input port may arrive as an argument of this size */
     nn_text text;
     nninfer_macros macros; /* those of the current step */
-    bool sends;            /* results leave through the macro SEND + their place's index */
+    bool sends;            /* results leave through the macro SEND + their operand's index */
 } nn_writer;
 
 /* Gives the kernel this argument, if it does not have it yet, and returns its name. */

@@ -20,12 +20,13 @@ static nninfer_status set(cl_kernel kernel, size_t position, const nn_argument *
                           const nn_built_kernel *built, const nn_bindings *to) {
     switch (argument->kind) {
     case NN_ARG_PORT:
-        return set_buffer(kernel, position, &to->ports[to->buffer_of[argument->place->value->id]]);
+        return set_buffer(kernel, position,
+                          &to->ports[to->buffer_of[argument->operand->value->id]]);
     case NN_ARG_SCRATCH:
         return set_buffer(kernel, position,
-                          &to->scratch[to->buffer_of[argument->place->value->id]]);
-    case NN_ARG_TABLE:
-        return set_buffer(kernel, position, &built->tables[argument->index]);
+                          &to->scratch[to->buffer_of[argument->operand->value->id]]);
+    case NN_ARG_LARGE_CONSTANT:
+        return set_buffer(kernel, position, &built->large_constants[argument->index]);
     case NN_ARG_WEIGHTS:
         return set_buffer(kernel, position, &built->weights);
     case NN_ARG_FAULT:

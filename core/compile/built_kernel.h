@@ -10,7 +10,7 @@ typedef struct {
     nn_kernel kernel;
     const char *source;
     cl_program program;
-    cl_mem tables[NN_MAX_TABLES], weights;
+    cl_mem large_constants[NN_MAX_LARGE_CONSTANTS], weights;
     nn_cl_kernel_info info;
 } nn_built_kernel;
 

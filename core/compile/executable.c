@@ -6,8 +6,8 @@
 
 #include <stdlib.h>
 
-/* Its program, its weights and its tables. */
-enum { ENTRIES_OF_A_KERNEL = 2 + NN_MAX_TABLES };
+/* Its program, its weights and its large constants. */
+enum { ENTRIES_OF_A_KERNEL = 2 + NN_MAX_LARGE_CONSTANTS };
 
 nninfer_status nn_executable_create(const nninfer_graph *graph, nn_executable **executable) {
     *executable = calloc(1, sizeof **executable);
@@ -53,10 +53,10 @@ static nninfer_status generate(nn_executable *executable, size_t index, nn_cache
 }
 
 static nninfer_status load_constants(nn_executable *executable, nn_built_kernel *built) {
-    for (size_t i = 0; i < built->kernel.table_count; i++) {
-        nn_cached **table = hold(executable);
-        NN_TRY(nn_load_table(executable->device, built->kernel.tables[i], table));
-        built->tables[i] = (*table)->buffer;
+    for (size_t i = 0; i < built->kernel.large_count; i++) {
+        nn_cached **large = hold(executable);
+        NN_TRY(nn_load_large_constant(executable->device, built->kernel.large_constants[i], large));
+        built->large_constants[i] = (*large)->buffer;
     }
     if (built->kernel.weight_bytes == 0)
         return NNINFER_OK;

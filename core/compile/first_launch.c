@@ -19,9 +19,9 @@ static nninfer_status make_zeros(const nn_context *context, nn_queue *queue, siz
 static nninfer_status launch(const nn_context *context, nn_queue *queue, const nn_plan *plan,
                              const nn_region *region, const nn_built_kernel *built,
                              cl_kernel kernel, cl_mem *buffers) {
-    for (size_t i = 0; i < region->place_count; i++) {
-        size_t buffer = plan->buffer_of[region->places[i].value->id];
-        if (region->places[i].global && !buffers[buffer])
+    for (size_t i = 0; i < region->operand_count; i++) {
+        size_t buffer = plan->buffer_of[region->operands[i].value->id];
+        if (region->operands[i].global && !buffers[buffer])
             NN_TRY(make_zeros(context, queue, plan->row_bytes[buffer], &buffers[buffer]));
     }
     if (built->kernel.signature.kinds & NN_ARG_FAULT)

@@ -11,10 +11,10 @@ static bool rereads_inputs(const nn_plan *plan) {
     size_t reread = 0;
     for (const nn_region *region = plan->regions; region < plan->regions + plan->region_count;
          region++)
-        for (const nn_place *place = region->places; place < region->places + region->place_count;
-             place++)
-            if (place->port && !place->written)
-                reread += (size_t)(region->parts - 1) * nn_value_bytes(&place->value->base);
+        for (const nn_operand *operand = region->operands;
+             operand < region->operands + region->operand_count; operand++)
+            if (operand->port && !operand->written)
+                reread += (size_t)(region->parts - 1) * nn_value_bytes(&operand->value->base);
     return plan->request.limits.transfer_bytes_per_ns > 0 &&
            reread * (size_t)plan->request.rows > MAX_REREAD_BYTES;
 }

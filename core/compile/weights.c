@@ -49,16 +49,16 @@ nninfer_status nn_load_weights(nn_device_context *device, const nn_kernel *kerne
                                    &cached->buffer);
 }
 
-static void copy_table(const void *table, void *memory) {
-    memcpy(memory, ((const nninfer_value *)table)->data, nn_value_bytes(table));
+static void copy_large_constant(const void *large, void *memory) {
+    memcpy(memory, ((const nninfer_value *)large)->data, nn_value_bytes(large));
 }
 
-/* Kernels that are shaped for a CPU read a table where the model holds it. */
-nninfer_status nn_load_table(nn_device_context *device, const nninfer_value *table,
-                             nn_cached **entry) {
+/* Kernels that are shaped for a CPU read it where the model holds it. */
+nninfer_status nn_load_large_constant(nn_device_context *device, const nninfer_value *large,
+                                      nn_cached **entry) {
     char key[64];
-    size_t bytes = nn_value_bytes(table);
-    nn_format(key, sizeof key, "table %p %zu", table->data, bytes);
+    size_t bytes = nn_value_bytes(large);
+    nn_format(key, sizeof key, "constant %p %zu", large->data, bytes);
     *entry = nn_device_cache_take(&device->cache, key);
     if (!*entry)
         return NNINFER_ERROR_MEMORY;
@@ -66,6 +66,7 @@ nninfer_status nn_load_table(nn_device_context *device, const nninfer_value *tab
     if (*buffer)
         return NNINFER_OK;
     return device->limits.target.cooperative
-               ? nn_buffer_create_filled(&device->context, bytes, copy_table, table, buffer)
-               : nn_buffer_wrap(&device->context, table->data, bytes, true, false, buffer);
+               ? nn_buffer_create_filled(&device->context, bytes, copy_large_constant, large,
+                                         buffer)
+               : nn_buffer_wrap(&device->context, large->data, bytes, true, false, buffer);
 }

@@ -8,7 +8,7 @@
 /* Each sets `*entry` to one that the caller must drop, even on failure, or leaves it NULL. */
 nninfer_status nn_load_weights(nn_device_context *device, const nn_kernel *kernel,
                                nn_cached **entry);
-nninfer_status nn_load_table(nn_device_context *device, const nninfer_value *table,
-                             nn_cached **entry);
+nninfer_status nn_load_large_constant(nn_device_context *device, const nninfer_value *large,
+                                      nn_cached **entry);
 
 #endif

@@ -38,18 +38,18 @@ static size_t free_buffer(const nn_plan *plan, const size_t *busy_until, size_t 
 }
 
 static void assign_buffers(nn_plan *plan, const nn_region *region, size_t *busy_until) {
-    for (size_t i = 0; i < region->place_count; i++) {
-        const nn_place *place = &region->places[i];
-        if (!place->global || !place->written || place->port)
+    for (size_t i = 0; i < region->operand_count; i++) {
+        const nn_operand *operand = &region->operands[i];
+        if (!operand->global || !operand->written || operand->port)
             continue;
-        size_t bytes = nn_place_bytes(place);
+        size_t bytes = nn_operand_bytes(operand);
         size_t buffer = free_buffer(plan, busy_until, region->first, bytes);
         if (buffer == NN_NONE)
             buffer = plan->buffer_count++;
         if (plan->row_bytes[buffer] < bytes)
             plan->row_bytes[buffer] = bytes;
-        busy_until[buffer] = plan->request.steps->lifetimes[place->value->id].last_read;
-        plan->buffer_of[place->value->id] = buffer;
+        busy_until[buffer] = plan->request.steps->lifetimes[operand->value->id].last_read;
+        plan->buffer_of[operand->value->id] = buffer;
     }
 }
 

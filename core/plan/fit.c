@@ -7,7 +7,7 @@
 
 /* A step's best stage within a chain, for one geometry, with its input on or off the chip, and with
  * or without leave to hold weights in registers. */
-struct nn_favourite {
+struct nn_best_variant {
     const nninfer_stage *stage;
     const char *refusal;
     int variant;
@@ -21,21 +21,21 @@ enum { LASTING_GROUPS = 12 };
 static const char NO_ROOM[] = "its values do not fit in local memory";
 static const char NO_BUFFER[] = "its weights exceed the device's largest buffer";
 
-static void add_geometry(nn_fitter *fitter, int64_t tile_rows, int items) {
-    for (size_t i = 0; i < fitter->geometry_count; i++)
-        if (fitter->geometries[i].tile_rows == tile_rows && fitter->geometries[i].items == items)
+static void add_geometry(nn_region_search *search, int64_t tile_rows, int items) {
+    for (size_t i = 0; i < search->geometry_count; i++)
+        if (search->geometries[i].tile_rows == tile_rows && search->geometries[i].items == items)
             return;
-    fitter->geometries[fitter->geometry_count++] = (nn_geometry){tile_rows, items};
+    search->geometries[search->geometry_count++] = (nn_geometry){tile_rows, items};
 }
 
-static void list_geometries(nn_fitter *fitter) {
-    const nn_limits *limits = &fitter->request->limits;
-    int64_t rows = fitter->request->rows;
+static void list_geometries(nn_region_search *search) {
+    const nn_limits *limits = &search->request->limits;
+    int64_t rows = search->request->rows;
     if (limits->target.cooperative) {
         for (int items = 1; items <= limits->max_items; items *= 2)
             for (int64_t tile = 1; tile <= 256 && tile < 2 * rows; tile *= 2)
                 if (items >= limits->target.subgroup_size || 2 * items > limits->max_items)
-                    add_geometry(fitter, tile, items);
+                    add_geometry(search, tile, items);
         return;
     }
     /* Multiples of the usual register tiles, evened out so that every unit gets the same. */
@@ -43,48 +43,50 @@ static void list_geometries(nn_fitter *fitter) {
     for (size_t i = 0; i < sizeof tiles / sizeof *tiles; i++) {
         int64_t groups =
             nninfer_round_up(nninfer_ceil_div(rows, tiles[i]), limits->target.compute_units);
-        add_geometry(fitter, nninfer_min(tiles[i], rows), 1);
-        add_geometry(fitter, nninfer_ceil_div(rows, groups), 1);
+        add_geometry(search, nninfer_min(tiles[i], rows), 1);
+        add_geometry(search, nninfer_ceil_div(rows, groups), 1);
     }
 }
 
-nninfer_status nn_fitter_init(nn_fitter *fitter, nn_arena *arena, const nn_request *request) {
+nninfer_status nn_region_search_init(nn_region_search *search, nn_arena *arena,
+                                     const nn_request *request) {
     const nn_steps *steps = request->steps;
-    *fitter = (nn_fitter){.request = request};
-    list_geometries(fitter);
-    fitter->region.choices = NN_NEW(arena, nn_choice, steps->count);
-    fitter->region.places = NN_NEW(arena, nn_place, steps->value_count);
-    fitter->place_of = NN_NEW(arena, size_t, steps->value_count);
-    fitter->first_read = NN_NEW(arena, size_t, steps->value_count);
-    fitter->last_read = NN_NEW(arena, size_t, steps->value_count);
-    fitter->blocks = NN_NEW(arena, nn_block, steps->value_count + steps->count);
-    fitter->favourites =
-        NN_NEW(arena, struct nn_favourite, 4 * steps->count * fitter->geometry_count);
-    return fitter->region.choices && fitter->region.places && fitter->place_of &&
-                   fitter->first_read && fitter->last_read && fitter->blocks && fitter->favourites
+    *search = (nn_region_search){.request = request};
+    list_geometries(search);
+    search->region.choices = NN_NEW(arena, nn_choice, steps->count);
+    search->region.operands = NN_NEW(arena, nn_operand, steps->value_count);
+    search->operand_of = NN_NEW(arena, size_t, steps->value_count);
+    search->first_read = NN_NEW(arena, size_t, steps->value_count);
+    search->last_read = NN_NEW(arena, size_t, steps->value_count);
+    search->blocks = NN_NEW(arena, nn_block, steps->value_count + steps->count);
+    search->best_variants =
+        NN_NEW(arena, struct nn_best_variant, 4 * steps->count * search->geometry_count);
+    return search->region.choices && search->region.operands && search->operand_of &&
+                   search->first_read && search->last_read && search->blocks &&
+                   search->best_variants
                ? NNINFER_OK
                : NNINFER_ERROR_MEMORY;
 }
 
-static bool refuse(nn_fitter *fitter, const char *refusal) {
-    fitter->refusal = refusal;
+static bool refuse(nn_region_search *search, const char *refusal) {
+    search->refusal = refusal;
     return false;
 }
 
-bool nn_fit_steps(nn_fitter *fitter, size_t first, size_t count) {
-    const nn_request *request = fitter->request;
-    nn_region *region = &fitter->region;
+bool nn_fit_steps(nn_region_search *search, size_t first, size_t count) {
+    const nn_request *request = search->request;
+    nn_region *region = &search->region;
     region->steps = &request->steps->steps[first];
     region->first = first;
     region->count = count;
     nninfer_strategy strategy = request->strategy ? request->strategy : region->steps->strategy;
     region->alone = count == 1 && strategy != NNINFER_STRATEGY_FUSED;
-    nn_find_places(fitter);
+    nn_find_operands(search);
     size_t buffers = 0;
-    for (size_t i = 0; i < region->place_count; i++)
-        buffers += region->places[i].global;
+    for (size_t i = 0; i < region->operand_count; i++)
+        buffers += region->operands[i].global;
     return buffers <= request->limits.max_buffers ||
-           refuse(fitter, "it has more inputs and outputs than a kernel can take");
+           refuse(search, "it has more inputs and outputs than a kernel can take");
 }
 
 bool nn_next_variant(const nninfer_target *target, const nn_step *step, nn_choice *choice) {
@@ -112,26 +114,26 @@ static bool next_allowed_variant(const nn_request *request, const nn_step *step,
     return nn_next_variant(&request->limits.target, step, choice);
 }
 
-static bool input_on_chip(const nn_fitter *fitter, const nn_step *step) {
+static bool input_on_chip(const nn_region_search *search, const nn_step *step) {
     const nninfer_value *input = nn_step_node(step, 0)->inputs[0];
-    size_t made = fitter->request->steps->lifetimes[nn_storage_of(input)->id].made;
-    return fitter->request->persistent ? !nn_storage_of(input)->base.data
-                                       : made != NN_NONE && made >= fitter->region.first;
+    size_t made = search->request->steps->lifetimes[nn_storage_of(input)->id].made;
+    return search->request->persistent ? !nn_storage_of(input)->base.data
+                                       : made != NN_NONE && made >= search->region.first;
 }
 
-const char *nn_fit_stage(const nn_fitter *fitter, const nn_step *step, nn_geometry geometry,
+const char *nn_fit_stage(const nn_region_search *search, const nn_step *step, nn_geometry geometry,
                          nn_choice *choice) {
-    nninfer_tile tile = {.target = &fitter->request->limits.target,
+    nninfer_tile tile = {.target = &search->request->limits.target,
                          .rows = geometry.tile_rows,
-                         .tiles = nninfer_ceil_div(fitter->request->rows, geometry.tile_rows),
+                         .tiles = nninfer_ceil_div(search->request->rows, geometry.tile_rows),
                          .items = geometry.items,
-                         .alone = fitter->region.alone,
-                         .resident = fitter->request->persistent,
-                         .input_on_chip = input_on_chip(fitter, step),
+                         .alone = search->region.alone,
+                         .resident = search->request->persistent,
+                         .input_on_chip = input_on_chip(search, step),
                          .input_half =
-                             nn_stored_half(fitter->request, nn_step_node(step, 0)->inputs[0])};
+                             nn_stored_half(search->request, nn_step_node(step, 0)->inputs[0])};
     const char *refusal = nn_step_plan(step, &tile, choice);
-    if (!refusal && !nn_packings_allow(fitter->request->packings, step->head, choice))
+    if (!refusal && !nn_packings_allow(search->request->packings, step->head, choice))
         return "the device holds its weights in another layout";
     return refusal;
 }
@@ -177,22 +179,22 @@ bool nn_weights_fit(const nn_limits *limits, const nninfer_node *node) {
 }
 
 /* Sets the region's cost. Laying out local memory is the slow part, so it comes last. */
-static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
-    const nn_request *request = fitter->request;
-    nn_region *region = &fitter->region;
+static bool fit(nn_region_search *search, nn_geometry geometry, double cost_to_beat) {
+    const nn_request *request = search->request;
+    nn_region *region = &search->region;
     nn_work work = {.items = geometry.items};
     for (size_t i = 0; i < region->count; i++) {
         const char *refusal =
-            nn_fit_stage(fitter, &region->steps[i], geometry, &region->choices[i]);
+            nn_fit_stage(search, &region->steps[i], geometry, &region->choices[i]);
         if (refusal)
-            return refuse(fitter, refusal);
+            return refuse(search, refusal);
         add_stage_work(&work, &region->choices[i].plan);
         work.distinct_bytes += weight_bytes(&region->steps[i], &region->choices[i].plan) + 128;
     }
     if (!nn_work_has_registers(&request->limits, &work))
-        return refuse(fitter, "it holds more than its registers can");
+        return refuse(search, "it holds more than its registers can");
     if (work.distinct_bytes > (double)request->limits.max_buffer_bytes)
-        return refuse(fitter, NO_BUFFER);
+        return refuse(search, NO_BUFFER);
     region->tile_rows = geometry.tile_rows;
     region->items = geometry.items;
     region->parts = region->choices[0].plan.parts;
@@ -203,14 +205,14 @@ static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
             region->max_groups = LASTING_GROUPS * (int64_t)request->limits.target.compute_units;
     }
     work.groups = nninfer_ceil_div(request->rows, geometry.tile_rows) * region->parts;
-    for (const nn_place *place = region->places; place < region->places + region->place_count;
-         place++) {
-        double bytes = (double)nn_place_bytes(place);
-        if (place->value->base.count * geometry.tile_rows > NN_MAX_ELEMENTS)
-            return refuse(fitter, "a tile of its rows is too large to index");
-        if (place->global)
+    for (const nn_operand *operand = region->operands;
+         operand < region->operands + region->operand_count; operand++) {
+        double bytes = (double)nn_operand_bytes(operand);
+        if (operand->value->base.count * geometry.tile_rows > NN_MAX_ELEMENTS)
+            return refuse(search, "a tile of its rows is too large to index");
+        if (operand->global)
             work.distinct_bytes += bytes * (double)request->rows;
-        if (place->global && place->written) {
+        if (operand->global && operand->written) {
             work.bytes += bytes * (double)geometry.tile_rows / (double)region->parts;
             work.written_bytes += bytes * (double)request->rows;
         }
@@ -218,38 +220,38 @@ static bool fit(nn_fitter *fitter, nn_geometry geometry, double cost_to_beat) {
     region->cost_ns = nn_work_ns(&request->limits, &work);
     if (region->cost_ns >= cost_to_beat)
         return false;
-    work.local_bytes = nn_list_blocks(fitter);
-    if (fitter->only_costs && work.local_bytes <= request->limits.max_local_bytes &&
+    work.local_bytes = nn_list_blocks(search);
+    if (search->only_costs && work.local_bytes <= request->limits.max_local_bytes &&
         nn_work_ns(&request->limits, &work) <= region->cost_ns)
         return true;
-    nn_lay_out(fitter);
+    nn_lay_out(search);
     if (region->local_bytes > request->limits.max_local_bytes)
-        return refuse(fitter, NO_ROOM);
+        return refuse(search, NO_ROOM);
     work.local_bytes = region->local_bytes;
     region->cost_ns = nn_work_ns(&request->limits, &work);
     return region->cost_ns < cost_to_beat;
 }
 
-bool nn_fit_choices(nn_fitter *fitter, nn_geometry geometry) {
-    return fit(fitter, geometry, INFINITY);
+bool nn_fit_choices(nn_region_search *search, nn_geometry geometry) {
+    return fit(search, geometry, INFINITY);
 }
 
 /* Judges each variant as if its step were the whole kernel, with its values on the chip. */
-static struct nn_favourite find_favourite(const nn_fitter *fitter, const nn_step *step,
-                                          nn_geometry geometry, bool may_hold) {
-    const nn_request *request = fitter->request;
+static struct nn_best_variant find_best_variant(const nn_region_search *search, const nn_step *step,
+                                                nn_geometry geometry, bool may_hold) {
+    const nn_request *request = search->request;
     const nn_value *result = nn_step_result(step, nn_step_result_count(step) - 1);
     bool read_later =
         &request->steps->steps[request->steps->lifetimes[result->id].last_read] > step;
     int64_t output = read_later ? nn_chip_bytes(request, &result->base, geometry.tile_rows) : 0;
     int64_t input =
-        input_on_chip(fitter, step)
+        input_on_chip(search, step)
             ? nn_chip_bytes(request, nn_step_node(step, 0)->inputs[0], geometry.tile_rows)
             : 0;
-    struct nn_favourite best = {.refusal = NO_ROOM};
+    struct nn_best_variant best = {.refusal = NO_ROOM};
     double best_ns = INFINITY;
     for (nn_choice choice = {0}; next_allowed_variant(request, step, &choice);) {
-        if (nn_fit_stage(fitter, step, geometry, &choice))
+        if (nn_fit_stage(search, step, geometry, &choice))
             continue;
         nn_work work = {.items = geometry.items,
                         .groups = nninfer_ceil_div(request->rows, geometry.tile_rows)};
@@ -266,7 +268,7 @@ static struct nn_favourite find_favourite(const nn_fitter *fitter, const nn_step
             (work.local_bytes > request->limits.max_local_bytes ? 1e6 * (double)work.local_bytes
                                                                 : 1);
         if (ns < best_ns) {
-            best = (struct nn_favourite){
+            best = (struct nn_best_variant){
                 choice.stage,    NULL,       choice.variant, work.held_vectors > 0,
                 work.operations, work.bytes, work.waits,     work.barriers};
             best_ns = ns;
@@ -280,65 +282,66 @@ static struct nn_favourite find_favourite(const nn_fitter *fitter, const nn_step
 
 /* Leaves `holds` true only if a stage makes use of it. False if they cannot beat the cost either.
  */
-static bool choose_favourites(nn_fitter *fitter, size_t geometry, double cost_to_beat,
-                              bool *holds) {
-    nn_region *region = &fitter->region;
+static bool choose_best_variants(nn_region_search *search, size_t geometry, double cost_to_beat,
+                                 bool *holds) {
+    nn_region *region = &search->region;
     nn_work least = {
-        .items = fitter->geometries[geometry].items,
-        .groups = nninfer_ceil_div(fitter->request->rows, fitter->geometries[geometry].tile_rows)};
+        .items = search->geometries[geometry].items,
+        .groups = nninfer_ceil_div(search->request->rows, search->geometries[geometry].tile_rows)};
     bool may_hold = *holds;
     *holds = false;
     for (size_t i = 0; i < region->count; i++) {
         const nn_step *step = &region->steps[i];
-        size_t slot = (region->first + i) * fitter->geometry_count + geometry;
-        struct nn_favourite *favourite =
-            &fitter->favourites[2 * (2 * slot + may_hold) + input_on_chip(fitter, step)];
-        if (!favourite->stage && !favourite->refusal)
-            *favourite = find_favourite(fitter, step, fitter->geometries[geometry], may_hold);
-        if (favourite->refusal)
-            return refuse(fitter, fitter->refusal ? fitter->refusal : favourite->refusal);
-        region->choices[i].stage = favourite->stage;
-        region->choices[i].variant = favourite->variant;
-        *holds |= favourite->holds;
-        least.operations += favourite->operations;
-        least.bytes += favourite->bytes;
-        least.waits += favourite->waits;
-        least.barriers += favourite->barriers;
+        size_t slot = (region->first + i) * search->geometry_count + geometry;
+        struct nn_best_variant *best_variant =
+            &search->best_variants[2 * (2 * slot + may_hold) + input_on_chip(search, step)];
+        if (!best_variant->stage && !best_variant->refusal)
+            *best_variant = find_best_variant(search, step, search->geometries[geometry], may_hold);
+        if (best_variant->refusal)
+            return refuse(search, search->refusal ? search->refusal : best_variant->refusal);
+        region->choices[i].stage = best_variant->stage;
+        region->choices[i].variant = best_variant->variant;
+        *holds |= best_variant->holds;
+        least.operations += best_variant->operations;
+        least.bytes += best_variant->bytes;
+        least.waits += best_variant->waits;
+        least.barriers += best_variant->barriers;
     }
-    return nn_work_ns(&fitter->request->limits, &least) < cost_to_beat;
+    return nn_work_ns(&search->request->limits, &least) < cost_to_beat;
 }
 
-void nn_fit_each(nn_fitter *fitter, double cost_to_beat, nn_fit_visitor visit, void *user) {
-    nn_region *region = &fitter->region;
+void nn_fit_each(nn_region_search *search, double cost_to_beat, nn_fit_visitor visit, void *user) {
+    nn_region *region = &search->region;
     const char *shortage = NULL; /* which says more than whatever the last variant said */
-    fitter->refusal = NULL;
-    for (size_t i = 0; i < fitter->geometry_count; i++) {
+    search->refusal = NULL;
+    for (size_t i = 0; i < search->geometry_count; i++) {
         if (region->count > 1) {
             /* Stages that each have room to hold their weights may not have it together. */
             bool holds = true;
             for (int pass = 0; pass < 2 && holds; pass++) {
                 holds = pass == 0;
-                if (choose_favourites(fitter, i, cost_to_beat, &holds) &&
-                    fit(fitter, fitter->geometries[i], cost_to_beat))
-                    cost_to_beat = visit(fitter, user);
+                if (choose_best_variants(search, i, cost_to_beat, &holds) &&
+                    fit(search, search->geometries[i], cost_to_beat))
+                    cost_to_beat = visit(search, user);
             }
             continue;
         }
         *region->choices = (nn_choice){0};
-        while (next_allowed_variant(fitter->request, region->steps, region->choices)) {
-            if (fit(fitter, fitter->geometries[i], cost_to_beat))
-                cost_to_beat = visit(fitter, user);
-            if (fitter->refusal == NO_ROOM || fitter->refusal == NO_BUFFER)
-                shortage = fitter->refusal;
+        while (next_allowed_variant(search->request, region->steps, region->choices)) {
+            if (fit(search, search->geometries[i], cost_to_beat))
+                cost_to_beat = visit(search, user);
+            if (search->refusal == NO_ROOM || search->refusal == NO_BUFFER)
+                shortage = search->refusal;
         }
     }
     if (shortage)
-        fitter->refusal = shortage;
+        search->refusal = shortage;
 }
 
 nninfer_status nn_region_copy(nn_arena *arena, const nn_region *region, nn_region *copy) {
     *copy = *region;
     copy->choices = nn_arena_copy(arena, region->choices, region->count, sizeof(nn_choice));
-    copy->places = nn_arena_copy(arena, region->places, region->place_count, sizeof(nn_place));
-    return copy->choices && copy->places ? NNINFER_OK : NNINFER_ERROR_MEMORY;
+    copy->operands =
+        nn_arena_copy(arena, region->operands, region->operand_count, sizeof(nn_operand));
+    return copy->choices && copy->operands ? NNINFER_OK : NNINFER_ERROR_MEMORY;
 }

@@ -24,32 +24,33 @@ typedef struct {
     size_t geometry_count;
     nn_region region;               /* the one being tried */
     const char *refusal;            /* why it does not fit */
-    size_t *place_of;               /* by value id */
-    size_t *first_read, *last_read; /* by place */
+    size_t *operand_of;             /* by value id */
+    size_t *first_read, *last_read; /* by operand */
     nn_block *blocks;
     size_t block_count;
     bool only_costs; /* the region's offsets and local bytes are not wanted */
-    struct nn_favourite *favourites;
-} nn_fitter;
+    struct nn_best_variant *best_variants;
+} nn_region_search;
 
-nninfer_status nn_fitter_init(nn_fitter *fitter, nn_arena *arena, const nn_request *request);
+nninfer_status nn_region_search_init(nn_region_search *search, nn_arena *arena,
+                                     const nn_request *request);
 
 /* Starts on a run of steps. False if no geometry could fit it. */
-bool nn_fit_steps(nn_fitter *fitter, size_t first, size_t count);
+bool nn_fit_steps(nn_region_search *search, size_t first, size_t count);
 
 /* Asks one step's chosen stage for its plan. Returns NULL, or why it cannot run so. */
-const char *nn_fit_stage(const nn_fitter *fitter, const nn_step *step, nn_geometry geometry,
+const char *nn_fit_stage(const nn_region_search *search, const nn_step *step, nn_geometry geometry,
                          nn_choice *choice);
 
 /* Plans the region with the stages and variants in its `choices`. False if it does not fit. */
-bool nn_fit_choices(nn_fitter *fitter, nn_geometry geometry);
+bool nn_fit_choices(nn_region_search *search, nn_geometry geometry);
 
-/* Called with the fitter's region for each way that fits. It returns the cost to beat from now on.
+/* Called with the search's region for each way that fits. It returns the cost to beat from now on.
  */
-typedef double (*nn_fit_visitor)(const nn_fitter *fitter, void *user);
+typedef double (*nn_fit_visitor)(const nn_region_search *search, void *user);
 
 /* Tries each geometry: for one step with each variant, for several with each one's best. */
-void nn_fit_each(nn_fitter *fitter, double cost_to_beat, nn_fit_visitor visit, void *user);
+void nn_fit_each(nn_region_search *search, double cost_to_beat, nn_fit_visitor visit, void *user);
 
 /* Steps through a step's variants of every stage that suits the target. Start from a zeroed choice.
  */
@@ -57,11 +58,11 @@ bool nn_next_variant(const nninfer_target *target, const nn_step *step, nn_choic
 
 nninfer_status nn_region_copy(nn_arena *arena, const nn_region *region, nn_region *copy);
 
-/* layout.c: finds the region's places, their blocks of local memory, and then the blocks' offsets.
- * Listing gives the bytes that the blocks would take if none shared. */
-void nn_find_places(nn_fitter *fitter);
-int64_t nn_list_blocks(nn_fitter *fitter);
-void nn_lay_out(nn_fitter *fitter);
+/* layout.c: finds the region's operands, their blocks of local memory, and then the blocks'
+ * offsets. Listing gives the bytes that the blocks would take if none shared. */
+void nn_find_operands(nn_region_search *search);
+int64_t nn_list_blocks(nn_region_search *search);
+void nn_lay_out(nn_region_search *search);
 bool nn_stored_half(const nn_request *request, const nninfer_value *value);
 int64_t nn_chip_bytes(const nn_request *request, const nninfer_value *value, int64_t tile_rows);
 

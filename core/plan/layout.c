@@ -15,42 +15,42 @@ bool nn_stored_half(const nn_request *request, const nninfer_value *value) {
             request->rows * value->count >= MIN_LINES * nninfer_width(&storage->base));
 }
 
-static nn_place *add_place(nn_fitter *fitter, const nn_value *value) {
-    nn_region *region = &fitter->region;
-    size_t index = fitter->place_of[value->id];
-    if (index < region->place_count && region->places[index].value == value)
-        return &region->places[index];
-    const nn_lifetime *lifetime = &fitter->request->steps->lifetimes[value->id];
+static nn_operand *add_operand(nn_region_search *search, const nn_value *value) {
+    nn_region *region = &search->region;
+    size_t index = search->operand_of[value->id];
+    if (index < region->operand_count && region->operands[index].value == value)
+        return &region->operands[index];
+    const nn_lifetime *lifetime = &search->request->steps->lifetimes[value->id];
     bool written = lifetime->made != NN_NONE && lifetime->made >= region->first;
     bool port = lifetime->port != NN_NONE;
-    fitter->place_of[value->id] = region->place_count;
-    region->places[region->place_count] = (nn_place){
+    search->operand_of[value->id] = region->operand_count;
+    region->operands[region->operand_count] = (nn_operand){
         .value = value,
         .global = !written || port || lifetime->last_read >= region->first + region->count,
         .written = written,
         .port = port,
-        .half = nn_stored_half(fitter->request, &value->base)};
-    return &region->places[region->place_count++];
+        .half = nn_stored_half(search->request, &value->base)};
+    return &region->operands[region->operand_count++];
 }
 
-void nn_find_places(nn_fitter *fitter) {
-    nn_region *region = &fitter->region;
-    const nn_lifetime *lifetimes = fitter->request->steps->lifetimes;
-    region->place_count = 0;
+void nn_find_operands(nn_region_search *search) {
+    nn_region *region = &search->region;
+    const nn_lifetime *lifetimes = search->request->steps->lifetimes;
+    region->operand_count = 0;
     for (size_t i = 0; i < region->count; i++) {
         const nn_step *step = &region->steps[i];
         for (size_t k = 0; k < step->read_count; k++) {
-            nn_place *place = add_place(fitter, step->reads[k]);
-            if (!place->on_chip)
-                fitter->first_read[place - region->places] = i;
-            place->on_chip = place->written || fitter->request->persistent;
-            fitter->last_read[place - region->places] = i;
+            nn_operand *operand = add_operand(search, step->reads[k]);
+            if (!operand->on_chip)
+                search->first_read[operand - region->operands] = i;
+            operand->on_chip = operand->written || search->request->persistent;
+            search->last_read[operand - region->operands] = i;
         }
         for (size_t k = 0; nn_step_output(step, k); k++) {
             const nn_value *result = nn_step_output(step, k);
             if (lifetimes[result->id].port != NN_NONE ||
                 lifetimes[result->id].last_read > region->first + i)
-                add_place(fitter, result);
+                add_operand(search, result);
         }
     }
 }
@@ -85,54 +85,55 @@ static bool reads_once(const nn_step *step, const nn_value *value) {
     return reads == 1 && step->head && nn_storage_of(step->head->inputs[0]) == value;
 }
 
-static bool can_stay_in_registers(const nn_region *region, const nn_place *place, size_t made,
+static bool can_stay_in_registers(const nn_region *region, const nn_operand *operand, size_t made,
                                   size_t last) {
     const nn_step *maker = &region->steps[made];
     int64_t layout = region->choices[made].plan.output_registers;
     return layout && last == made + 1 && region->choices[last].plan.input_registers == layout &&
-           place->value == nn_step_result(maker, nn_step_result_count(maker) - 1) &&
-           reads_once(&region->steps[last], place->value);
+           operand->value == nn_step_result(maker, nn_step_result_count(maker) - 1) &&
+           reads_once(&region->steps[last], operand->value);
 }
 
 /* Step i reads in half-step 2i and stores in 2i + 1. */
-static size_t collect_blocks(nn_fitter *fitter) {
-    nn_region *region = &fitter->region;
-    const nninfer_target *target = &fitter->request->limits.target;
+static size_t collect_blocks(nn_region_search *search) {
+    nn_region *region = &search->region;
+    const nninfer_target *target = &search->request->limits.target;
     size_t count = 0;
-    for (size_t i = 0; i < region->place_count; i++) {
-        nn_place *place = &region->places[i];
-        if (!place->on_chip)
+    for (size_t i = 0; i < region->operand_count; i++) {
+        nn_operand *operand = &region->operands[i];
+        if (!operand->on_chip)
             continue;
-        const nninfer_value *value = &place->value->base;
-        size_t made = fitter->request->steps->lifetimes[place->value->id].made - region->first;
-        size_t last = fitter->last_read[i];
-        place->in_registers = place->written && can_stay_in_registers(region, place, made, last);
-        if (place->in_registers) {
-            place->transposed = false;
+        const nninfer_value *value = &operand->value->base;
+        size_t made = search->request->steps->lifetimes[operand->value->id].made - region->first;
+        size_t last = search->last_read[i];
+        operand->in_registers =
+            operand->written && can_stay_in_registers(region, operand, made, last);
+        if (operand->in_registers) {
+            operand->transposed = false;
             continue;
         }
         const nninfer_stage_plan *reader = &region->choices[last].plan;
-        bool once = reads_once(&region->steps[last], place->value);
+        bool once = reads_once(&region->steps[last], operand->value);
         bool early = once && reader->in_place;
         /* Only floats share memory, since a compiler may assume that types do not alias.
          * Those stored as half are parted from the others by a barrier. */
         bool floats = value->type == NNINFER_FLOAT32;
-        place->transposed = floats && !place->half && place->written && once &&
-                            reader->prefers_transposed && fitter->first_read[i] == last;
-        int64_t runs = place->transposed ? value->count : region->tile_rows;
-        place->stride = chip_stride(target, place->transposed ? region->tile_rows : value->count,
-                                    runs, place->half);
-        fitter->blocks[count++] =
-            (nn_block){whole_vectors(target, runs * place->stride *
-                                                 (int64_t)nninfer_type_size(nn_stored_type(place))),
-                       &place->offset, floats && place->written ? 2 * made + 1 : 0,
-                       floats ? 2 * last + !early : SIZE_MAX};
+        operand->transposed = floats && !operand->half && operand->written && once &&
+                              reader->prefers_transposed && search->first_read[i] == last;
+        int64_t runs = operand->transposed ? value->count : region->tile_rows;
+        operand->stride = chip_stride(
+            target, operand->transposed ? region->tile_rows : value->count, runs, operand->half);
+        search->blocks[count++] = (nn_block){
+            whole_vectors(target, runs * operand->stride *
+                                      (int64_t)nninfer_type_size(nn_stored_type(operand))),
+            &operand->offset, floats && operand->written ? 2 * made + 1 : 0,
+            floats ? 2 * last + !early : SIZE_MAX};
     }
     for (size_t i = 0; i < region->count; i++) {
         nn_choice *choice = &region->choices[i];
         choice->scratch_offset = 0;
         if (choice->plan.scratch_floats)
-            fitter->blocks[count++] = (nn_block){
+            search->blocks[count++] = (nn_block){
                 whole_vectors(target, choice->plan.scratch_floats * (int64_t)sizeof(float)),
                 &choice->scratch_offset, choice->plan.holds_scratch ? 0 : 2 * i,
                 choice->plan.holds_scratch ? SIZE_MAX : 2 * i + !choice->plan.in_place};
@@ -163,22 +164,22 @@ static int64_t lowest_gap(const nn_block *placed, size_t count, const nn_block *
     return offset;
 }
 
-int64_t nn_list_blocks(nn_fitter *fitter) {
+int64_t nn_list_blocks(nn_region_search *search) {
     int64_t bytes = 0;
-    fitter->block_count = collect_blocks(fitter);
-    for (size_t i = 0; i < fitter->block_count; i++)
-        bytes += fitter->blocks[i].bytes;
+    search->block_count = collect_blocks(search);
+    for (size_t i = 0; i < search->block_count; i++)
+        bytes += search->blocks[i].bytes;
     return bytes;
 }
 
-void nn_lay_out(nn_fitter *fitter) {
-    size_t count = fitter->block_count;
+void nn_lay_out(nn_region_search *search) {
+    size_t count = search->block_count;
     int64_t top = 0;
-    qsort(fitter->blocks, count, sizeof(nn_block), larger_first);
+    qsort(search->blocks, count, sizeof(nn_block), larger_first);
     for (size_t i = 0; i < count; i++) {
-        nn_block *block = &fitter->blocks[i];
-        *block->offset = lowest_gap(fitter->blocks, i, block);
+        nn_block *block = &search->blocks[i];
+        *block->offset = lowest_gap(search->blocks, i, block);
         top = nninfer_max(top, *block->offset + block->bytes);
     }
-    fitter->region.local_bytes = top;
+    search->region.local_bytes = top;
 }

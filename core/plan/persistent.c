@@ -23,18 +23,19 @@ typedef struct {
 
 typedef struct {
     nn_arena *arena;
-    nn_fitter fitter;
+    nn_region_search search;
     route *routes;
     double group_price_ns;
     nninfer_status status;
-} search;
+} cut_search;
 
 static int64_t words_received(const nn_region *region, const nn_steps *steps, bool inputs_only) {
     int64_t words = 0;
-    for (const nn_place *place = region->places; place < region->places + region->place_count;
-         place++)
-        if (!place->written && (!inputs_only || steps->lifetimes[place->value->id].made == NN_NONE))
-            words += nn_value_words(&place->value->base);
+    for (const nn_operand *operand = region->operands;
+         operand < region->operands + region->operand_count; operand++)
+        if (!operand->written &&
+            (!inputs_only || steps->lifetimes[operand->value->id].made == NN_NONE))
+            words += nn_value_words(&operand->value->base);
     return words;
 }
 
@@ -46,10 +47,10 @@ static double reread_ns(const nn_limits *limits, int64_t words) {
                : 0;
 }
 
-static double consider(const nn_fitter *fitter, void *user) {
-    search *state = user;
-    const nn_region *region = &fitter->region;
-    const nn_request *request = fitter->request;
+static double consider(const nn_region_search *search, void *user) {
+    cut_search *state = user;
+    const nn_region *region = &search->region;
+    const nn_request *request = search->request;
     const route *before = &state->routes[region->first];
     route *best = &state->routes[region->first + region->count];
     int64_t reread = (region->parts - 1) * words_received(region, request->steps, true);
@@ -66,18 +67,18 @@ static double consider(const nn_fitter *fitter, void *user) {
     return best->price_ns - before->price_ns;
 }
 
-static void try_region(search *state, size_t first, size_t end) {
-    nn_fitter *fitter = &state->fitter;
+static void try_region(cut_search *state, size_t first, size_t end) {
+    nn_region_search *search = &state->search;
     double before = state->routes[first].price_ns;
     /* A region that receives nothing would not know when a call comes. */
-    if (isfinite(before) && nn_may_be_region(fitter->request, first, end) &&
-        nn_fit_steps(fitter, first, end - first) &&
-        words_received(&fitter->region, fitter->request->steps, false))
-        nn_fit_each(fitter, state->routes[end].price_ns - before, consider, state);
+    if (isfinite(before) && nn_may_be_region(search->request, first, end) &&
+        nn_fit_steps(search, first, end - first) &&
+        words_received(&search->region, search->request->steps, false))
+        nn_fit_each(search, state->routes[end].price_ns - before, consider, state);
 }
 
-static void find_routes(search *state) {
-    size_t count = state->fitter.request->steps->count;
+static void find_routes(cut_search *state) {
+    size_t count = state->search.request->steps->count;
     for (size_t end = 1; end <= count; end++) {
         state->routes[end] = (route){.price_ns = INFINITY};
         for (size_t first = end; first-- > 0;)
@@ -112,10 +113,10 @@ static void route_values(const nn_plan *plan, bool relays, nn_persistent_layout 
     for (const nn_region *region = plan->regions; region < plan->regions + plan->region_count;
          region++) {
         layout->verdict_count += nn_region_faults(region) ? region->parts : 0;
-        for (size_t i = 0; i < region->place_count; i++) {
-            const nn_value *value = region->places[i].value;
+        for (size_t i = 0; i < region->operand_count; i++) {
+            const nn_value *value = region->operands[i].value;
             bool input = steps->lifetimes[value->id].made == NN_NONE;
-            if (region->places[i].written || layout->routes[value->id].board ||
+            if (region->operands[i].written || layout->routes[value->id].board ||
                 value->base.count == 0 || (input && !relays))
                 continue;
             layout->routes[value->id].board =
@@ -128,9 +129,9 @@ static void route_values(const nn_plan *plan, bool relays, nn_persistent_layout 
     layout->groups += layout->relayed_count > 0;
 }
 
-static nninfer_status keep_plan(nn_arena *arena, const search *state, int64_t max_groups,
+static nninfer_status keep_plan(nn_arena *arena, const cut_search *state, int64_t max_groups,
                                 nn_plan *plan) {
-    const nn_request *request = state->fitter.request;
+    const nn_request *request = state->search.request;
     const nn_steps *steps = request->steps;
     const route *whole = &state->routes[steps->count];
     nn_persistent_layout *layout = NN_NEW(arena, nn_persistent_layout, 1);
@@ -158,11 +159,11 @@ static nninfer_status keep_plan(nn_arena *arena, const search *state, int64_t ma
 }
 
 /* Leaves an infinite price on the last route if groups of this size will not do. */
-static nninfer_status search_size(search *state, const nn_request *request, int items,
+static nninfer_status search_size(cut_search *state, const nn_request *request, int items,
                                   int64_t max_groups) {
-    NN_TRY(nn_fitter_init(&state->fitter, state->arena, request));
-    state->fitter.geometries[0] = (nn_geometry){1, items};
-    state->fitter.geometry_count = 1;
+    NN_TRY(nn_region_search_init(&state->search, state->arena, request));
+    state->search.geometries[0] = (nn_geometry){1, items};
+    state->search.geometry_count = 1;
     route *whole = &state->routes[request->steps->count];
     for (int round = 0; round < PRICE_ROUNDS; round++) {
         state->group_price_ns = FIRST_GROUP_PRICE_NS * pow(4, round);
@@ -171,11 +172,11 @@ static nninfer_status search_size(search *state, const nn_request *request, int 
             return state->status;
     }
     whole->price_ns = INFINITY;
-    state->fitter.refusal = "it needs more work-groups than can run together";
+    state->search.refusal = "it needs more work-groups than can run together";
     return NNINFER_OK;
 }
 
-static nninfer_status search_sizes(nn_arena *arena, search *state, const nn_request *request,
+static nninfer_status search_sizes(nn_arena *arena, cut_search *state, const nn_request *request,
                                    int64_t max_groups, nn_plan *plan) {
     const nn_limits *limits = &request->limits;
     int most_items = limits->target.cooperative ? limits->max_items : 1;
@@ -194,7 +195,7 @@ static nninfer_status search_sizes(nn_arena *arena, search *state, const nn_requ
     if (isfinite(best_ns))
         return NNINFER_OK;
     return NN_FAIL(NNINFER_ERROR_PLAN, "the model does not fit: %s",
-                   state->fitter.refusal ? state->fitter.refusal : "it reads no input");
+                   state->search.refusal ? state->search.refusal : "it reads no input");
 }
 
 nninfer_status nn_plan_persistent(nn_arena *arena, const nn_request *request, int64_t max_groups,
@@ -212,7 +213,7 @@ nninfer_status nn_plan_persistent(nn_arena *arena, const nn_request *request, in
     own.limits.max_local_bytes =
         nninfer_min(own.limits.max_local_bytes, own.limits.target.local_bytes);
     nn_arena work = {0};
-    search state = {.arena = &work, .routes = NN_NEW(&work, route, request->steps->count + 1)};
+    cut_search state = {.arena = &work, .routes = NN_NEW(&work, route, request->steps->count + 1)};
     nninfer_status status =
         state.routes ? search_sizes(arena, &state, &own, max_groups, plan) : NNINFER_ERROR_MEMORY;
     nn_arena_free(&work);

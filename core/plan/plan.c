@@ -52,14 +52,14 @@ bool nn_may_be_region(const nn_request *request, size_t first, size_t end) {
            !kept_apart(request, first, end);
 }
 
-static double note_cost(const nn_fitter *fitter, void *cost) {
-    return *(double *)cost = fitter->region.cost_ns;
+static double note_cost(const nn_region_search *search, void *cost) {
+    return *(double *)cost = search->region.cost_ns;
 }
 
-static double cheapest(nn_fitter *fitter, size_t first, size_t end, double cost_to_beat) {
+static double cheapest(nn_region_search *search, size_t first, size_t end, double cost_to_beat) {
     double cost = INFINITY;
-    if (nn_fit_steps(fitter, first, end - first))
-        nn_fit_each(fitter, cost_to_beat, note_cost, &cost);
+    if (nn_fit_steps(search, first, end - first))
+        nn_fit_each(search, cost_to_beat, note_cost, &cost);
     return cost;
 }
 
@@ -69,34 +69,34 @@ typedef struct {
     size_t start, regions;
 } route;
 
-static void try_region(nn_fitter *fitter, route *routes, size_t first, size_t end) {
-    const nn_request *request = fitter->request;
+static void try_region(nn_region_search *search, route *routes, size_t first, size_t end) {
+    const nn_request *request = search->request;
     if (!nn_may_be_region(request, first, end))
         return;
     double before = routes[first].cost_ns +
                     (first ? request->limits.next_dispatch_ns : request->limits.first_dispatch_ns);
-    double cost = before + cheapest(fitter, first, end, routes[end].cost_ns - before);
+    double cost = before + cheapest(search, first, end, routes[end].cost_ns - before);
     if (cost < routes[end].cost_ns)
         routes[end] = (route){cost, first, routes[first].regions + 1};
 }
 
-static nninfer_status find_routes(nn_fitter *fitter, route *routes) {
-    const nn_request *request = fitter->request;
+static nninfer_status find_routes(nn_region_search *search, route *routes) {
+    const nn_request *request = search->request;
     size_t count = request->steps->count, cut = 0;
     for (size_t end = 1; end <= count; end++) {
         routes[end].cost_ns = INFINITY;
         if (pinned_together(request, end))
             continue;
-        try_region(fitter, routes, cut, end);
+        try_region(search, routes, cut, end);
         if (routes[end].regions == 0)
             return NN_FAIL(NNINFER_ERROR_PLAN, "steps %zu to %zu of %zu cannot be one dispatch: %s",
-                           cut + 1, end, count, fitter->refusal);
+                           cut + 1, end, count, search->refusal);
         for (size_t first = cut; first-- > 0 && end - first <= MAX_CHAIN;)
-            try_region(fitter, routes, first, end);
+            try_region(search, routes, first, end);
         cut = end;
     }
     if (count > MAX_CHAIN && count <= 4 * (size_t)MAX_CHAIN)
-        try_region(fitter, routes, 0, count);
+        try_region(search, routes, 0, count);
     return NNINFER_OK;
 }
 
@@ -106,22 +106,22 @@ typedef struct {
     nninfer_status status;
 } keeper;
 
-static double keep_region(const nn_fitter *fitter, void *user) {
+static double keep_region(const nn_region_search *search, void *user) {
     keeper *keep = user;
-    keep->status = nn_region_copy(keep->arena, &fitter->region, keep->region);
-    return keep->status ? 0 : fitter->region.cost_ns;
+    keep->status = nn_region_copy(keep->arena, &search->region, keep->region);
+    return keep->status ? 0 : search->region.cost_ns;
 }
 
 static nninfer_status cut_regions(nn_arena *arena, nn_arena *work, nn_plan *plan) {
     size_t count = plan->request.steps->count;
-    nn_fitter fitter;
-    NN_TRY(nn_fitter_init(&fitter, work, &plan->request));
+    nn_region_search search;
+    NN_TRY(nn_region_search_init(&search, work, &plan->request));
     route *routes = NN_NEW(work, route, count + 1);
     if (!routes)
         return NNINFER_ERROR_MEMORY;
-    fitter.only_costs = true;
-    NN_TRY(find_routes(&fitter, routes));
-    fitter.only_costs = false;
+    search.only_costs = true;
+    NN_TRY(find_routes(&search, routes));
+    search.only_costs = false;
     plan->region_count = routes[count].regions;
     plan->regions = NN_NEW(arena, nn_region, plan->region_count);
     if (!plan->regions)
@@ -129,8 +129,8 @@ static nninfer_status cut_regions(nn_arena *arena, nn_arena *work, nn_plan *plan
     for (size_t end = count; end > 0; end = routes[end].start) {
         nn_region best = {0};
         keeper keep = {work, &best, NNINFER_OK};
-        nn_fit_steps(&fitter, routes[end].start, end - routes[end].start);
-        nn_fit_each(&fitter, INFINITY, keep_region, &keep);
+        nn_fit_steps(&search, routes[end].start, end - routes[end].start);
+        nn_fit_each(&search, INFINITY, keep_region, &keep);
         NN_TRY(keep.status);
         NN_TRY(nn_region_copy(arena, &best, &plan->regions[routes[end].regions - 1]));
     }

@@ -56,21 +56,21 @@ typedef struct {
     bool transposed;   /* there, its rows are side by side for each element in turn */
     int64_t offset;    /* in local memory, in bytes */
     int64_t stride;    /* between its rows there, or its elements if transposed */
-} nn_place;
+} nn_operand;
 
-static inline nninfer_type nn_stored_type(const nn_place *place) {
-    return place->half ? NNINFER_FLOAT16 : place->value->base.type;
+static inline nninfer_type nn_stored_type(const nn_operand *operand) {
+    return operand->half ? NNINFER_FLOAT16 : operand->value->base.type;
 }
 
-static inline size_t nn_place_bytes(const nn_place *place) {
-    return (size_t)place->value->base.count * nninfer_type_size(nn_stored_type(place));
+static inline size_t nn_operand_bytes(const nn_operand *operand) {
+    return (size_t)operand->value->base.count * nninfer_type_size(nn_stored_type(operand));
 }
 
 typedef struct {
     const nn_step *steps;
     nn_choice *choices;
-    nn_place *places;
-    size_t first, count, place_count;
+    nn_operand *operands;
+    size_t first, count, operand_count;
     int64_t tile_rows, parts, local_bytes;
     int64_t max_groups; /* if not 0, a group takes tile after tile, and these many are enough */
     int items;

@@ -22,32 +22,33 @@ static int64_t affordable_rows(const nn_plan *plan) {
     return nninfer_max(rows, 1);
 }
 
-/* Fits the region's steps and stages to the fitter's rows, in the geometry that suits them best. */
-static bool refit_region(nn_fitter *fitter, const nn_region *region) {
-    if (!nn_fit_steps(fitter, region->first, region->count))
+/* Fits the region's steps and stages to the rows of the search, in the geometry that suits them
+ * best. */
+static bool refit_region(nn_region_search *search, const nn_region *region) {
+    if (!nn_fit_steps(search, region->first, region->count))
         return false;
-    memcpy(fitter->region.choices, region->choices, region->count * sizeof(nn_choice));
+    memcpy(search->region.choices, region->choices, region->count * sizeof(nn_choice));
     const nn_geometry *best = NULL;
     double best_ns = INFINITY;
-    for (size_t i = 0; i < fitter->geometry_count; i++)
-        if (nn_fit_choices(fitter, fitter->geometries[i]) && fitter->region.cost_ns < best_ns) {
-            best = &fitter->geometries[i];
-            best_ns = fitter->region.cost_ns;
+    for (size_t i = 0; i < search->geometry_count; i++)
+        if (nn_fit_choices(search, search->geometries[i]) && search->region.cost_ns < best_ns) {
+            best = &search->geometries[i];
+            best_ns = search->region.cost_ns;
         }
-    return best && nn_fit_choices(fitter, *best);
+    return best && nn_fit_choices(search, *best);
 }
 
 /* Leaves the cost infinite if a region does not fit. */
 static nninfer_status refit(nn_arena *arena, nn_arena *work, const nn_request *request,
                             nn_plan *plan) {
-    nn_fitter fitter;
-    NN_TRY(nn_fitter_init(&fitter, work, request));
+    nn_region_search search;
+    NN_TRY(nn_region_search_init(&search, work, request));
     plan->request = *request;
     plan->cost_ns = INFINITY;
     for (size_t i = 0; i < plan->region_count; i++) {
-        if (!refit_region(&fitter, &plan->regions[i]))
+        if (!refit_region(&search, &plan->regions[i]))
             return NNINFER_OK;
-        NN_TRY(nn_region_copy(arena, &fitter.region, &plan->regions[i]));
+        NN_TRY(nn_region_copy(arena, &search.region, &plan->regions[i]));
     }
     return nn_plan_complete(arena, plan);
 }

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { RECIPE_VERSION = 1 };
+enum { RECORD_VERSION = 1 };
 
 static void describe_call(const nn_request *request, nn_text *key) {
     nn_text_printf(key, "rows %" PRId64 " strategy %d precision %d%s units %d ports %zu",
@@ -80,7 +80,7 @@ json_t *nn_tuning_record_knobs(const nn_choice *choice) {
     return knobs;
 }
 
-static json_t *region_recipe(const nn_region *region) {
+static json_t *region_record(const nn_region *region) {
     json_t *stages = json_array();
     for (const nn_choice *choice = region->choices; choice < region->choices + region->count;
          choice++)
@@ -93,8 +93,8 @@ static json_t *region_recipe(const nn_region *region) {
 json_t *nn_tuning_record_of(const nn_plan *plan) {
     json_t *regions = json_array();
     for (size_t i = 0; i < plan->region_count; i++)
-        nn_json_append(&regions, region_recipe(&plan->regions[i]));
-    return json_pack("{si sI so}", "version", RECIPE_VERSION, "slice_rows",
+        nn_json_append(&regions, region_record(&plan->regions[i]));
+    return json_pack("{si sI so}", "version", RECORD_VERSION, "slice_rows",
                      (json_int_t)plan->request.rows, "regions", regions);
 }
 
@@ -109,8 +109,8 @@ static bool matches(const nn_choice *choice, const json_t *wanted) {
     return same;
 }
 
-static bool apply_region(nn_fitter *fitter, size_t first, const json_t *record) {
-    const nn_request *request = fitter->request;
+static bool apply_region(nn_region_search *search, size_t first, const json_t *record) {
+    const nn_request *request = search->request;
     const json_t *stages = json_object_get(record, "stages");
     json_int_t tile_rows = json_integer_value(json_object_get(record, "tile_rows"));
     json_int_t items = json_integer_value(json_object_get(record, "items"));
@@ -119,21 +119,21 @@ static bool apply_region(nn_fitter *fitter, size_t first, const json_t *record) 
     if (count == 0 || count > request->steps->count - first || tile_rows < 1 ||
         tile_rows > 1 << 16 || items < 1 ||
         items > (request->limits.target.cooperative ? request->limits.max_items : 1) ||
-        (items & (items - 1)) || !nn_fit_steps(fitter, first, count))
+        (items & (items - 1)) || !nn_fit_steps(search, first, count))
         return false;
-    fitter->region.alone &= parts > 1;
+    search->region.alone &= parts > 1;
     nn_geometry geometry = {tile_rows, (int)items};
     for (size_t i = 0; i < count; i++) {
-        const nn_step *step = &fitter->region.steps[i];
-        nn_choice *choice = &fitter->region.choices[i];
+        const nn_step *step = &search->region.steps[i];
+        nn_choice *choice = &search->region.choices[i];
         *choice = (nn_choice){0};
         do {
             if (!nn_next_variant(&request->limits.target, step, choice))
                 return false;
-        } while (nn_fit_stage(fitter, step, geometry, choice) || choice->plan.parts != parts ||
+        } while (nn_fit_stage(search, step, geometry, choice) || choice->plan.parts != parts ||
                  !matches(choice, json_array_get(stages, i)));
     }
-    return nn_fit_choices(fitter, geometry);
+    return nn_fit_choices(search, geometry);
 }
 
 static nninfer_status unsuited(void) {
@@ -141,18 +141,18 @@ static nninfer_status unsuited(void) {
 }
 
 static nninfer_status apply(nn_arena *arena, nn_arena *work, const json_t *regions, nn_plan *plan) {
-    nn_fitter fitter;
-    NN_TRY(nn_fitter_init(&fitter, work, &plan->request));
+    nn_region_search search;
+    NN_TRY(nn_region_search_init(&search, work, &plan->request));
     plan->region_count = json_array_size(regions);
     plan->regions = NN_NEW(arena, nn_region, plan->region_count);
     if (!plan->regions)
         return NNINFER_ERROR_MEMORY;
     size_t next = 0;
     for (size_t i = 0; i < plan->region_count; i++) {
-        if (!apply_region(&fitter, next, json_array_get(regions, i)))
+        if (!apply_region(&search, next, json_array_get(regions, i)))
             return unsuited();
-        NN_TRY(nn_region_copy(arena, &fitter.region, &plan->regions[i]));
-        next += fitter.region.count;
+        NN_TRY(nn_region_copy(arena, &search.region, &plan->regions[i]));
+        next += search.region.count;
     }
     return next == plan->request.steps->count ? nn_plan_complete(arena, plan) : unsuited();
 }
@@ -161,7 +161,7 @@ nninfer_status nn_tuning_record_apply(nn_arena *arena, const nn_request *request
                                       const json_t *record, nn_plan *plan) {
     *plan = (nn_plan){.request = *request};
     plan->request.rows = json_integer_value(json_object_get(record, "slice_rows"));
-    if (json_integer_value(json_object_get(record, "version")) != RECIPE_VERSION ||
+    if (json_integer_value(json_object_get(record, "version")) != RECORD_VERSION ||
         plan->request.rows < 1 || plan->request.rows > nn_rows_class((size_t)request->rows))
         return unsuited();
     nn_arena work = {0};

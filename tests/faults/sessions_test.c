@@ -104,10 +104,10 @@ static size_t check_cache(const setup *job, bool empties) {
         nn_bytes file = {0}, contents = {0};
         nn_format(path.text, sizeof path.text, "%s", found.gl_pathv[i]);
         bool is_json = !strcmp(strrchr(path.text, '.'), ".json");
-        json_t *recipe = is_json ? json_load_file(path.text, 0, NULL) : NULL;
-        if (is_json ? !recipe : !nn_cache_fetch(&path, &file, &contents))
+        json_t *record = is_json ? json_load_file(path.text, 0, NULL) : NULL;
+        if (is_json ? !record : !nn_cache_fetch(&path, &file, &contents))
             complain("%s is damaged", path.text);
-        json_decref(recipe);
+        json_decref(record);
         nn_file_unmap(&file);
         if (empties)
             unlink(path.text);

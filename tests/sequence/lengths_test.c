@@ -227,9 +227,9 @@ START_TEST(a_large_table_is_on_the_device_once) {
         load_onnx("in ids i64[batch,n]; t f32[30000,9]; y = Gather t,ids; out y", NULL);
     nninfer_session *session = open_session(model, pocl_device(true), NNINFER_STRATEGY_AUTO, NULL);
     assert_right(session, LENGTHS(3));
-    cl_mem table = executable_for(session, ROWS)->kernels->tables[0];
+    cl_mem table = executable_for(session, ROWS)->kernels->large_constants[0];
     assert_right(session, LENGTHS(9));
-    ck_assert(table && executable_for(session, ROWS)->kernels->tables[0] == table);
+    ck_assert(table && executable_for(session, ROWS)->kernels->large_constants[0] == table);
     nninfer_model_release(model);
 }
 END_TEST

@@ -182,17 +182,17 @@ START_TEST(values_that_live_together_never_share_a_buffer) {
     size_t *last_owner = test_alloc(plan.buffer_count, sizeof *last_owner), reuses = 0;
     for (const nn_region *region = plan.regions; region < plan.regions + plan.region_count;
          region++)
-        for (const nn_place *place = region->places; place < region->places + region->place_count;
-             place++) {
-            if (!place->global || !place->written)
+        for (const nn_operand *operand = region->operands;
+             operand < region->operands + region->operand_count; operand++) {
+            if (!operand->global || !operand->written)
                 continue;
-            size_t buffer = plan.buffer_of[place->value->id];
-            ck_assert_uint_ge(plan.row_bytes[buffer], nn_value_bytes(&place->value->base));
+            size_t buffer = plan.buffer_of[operand->value->id];
+            ck_assert_uint_ge(plan.row_bytes[buffer], nn_value_bytes(&operand->value->base));
             if (last_owner[buffer]) {
                 ck_assert_uint_lt(lifetimes[last_owner[buffer]].last_read, region->first);
                 reuses++;
             }
-            last_owner[buffer] = place->value->id; /* never 0, which is an input */
+            last_owner[buffer] = operand->value->id; /* never 0, which is an input */
         }
     ck_assert_uint_gt(reuses, 0);
 }

@@ -101,22 +101,22 @@ END_TEST
 START_TEST(a_later_session_follows_the_stored_plan_unless_it_is_damaged) {
     nninfer_model *model = MLP(4, 9, 2);
     const char *path = json_string_value(json_object_get(tune(open_auto(model), 0), "stored"));
-    json_t *recipe = json_load_file(path, 0, NULL);
-    json_t *region = json_array_get(json_object_get(recipe, "regions"), 0);
+    json_t *record = json_load_file(path, 0, NULL);
+    json_t *region = json_array_get(json_object_get(record, "regions"), 0);
     json_t *tile_rows = json_object_get(region, "tile_rows"), *stage = NULL;
     size_t index = 0;
     json_array_foreach (json_object_get(region, "stages"), index, stage)
         json_object_del(stage, "knobs");
     ck_assert_int_ne(json_integer_value(tile_rows), 3);
     json_integer_set(tile_rows, 3);
-    ck_assert_int_eq(json_dump_file(recipe, path, 0), 0);
+    ck_assert_int_eq(json_dump_file(record, path, 0), 0);
     nninfer_session *session = open_auto(model);
     assert_matches_reference(session, ROWS);
     ck_assert_int_eq(executable_for(session, ROWS)->plan.regions->tile_rows, 3);
 
     json_integer_set(tile_rows, -3);
-    ck_assert_int_eq(json_dump_file(recipe, path, 0), 0);
-    json_decref(recipe);
+    ck_assert_int_eq(json_dump_file(record, path, 0), 0);
+    json_decref(record);
     ck_assert(!uses_tuned_plan(model, ROWS));
     ck_assert_int_eq(rename(test_write_text("cut", "{\"regions\": [{"), path), 0);
     ck_assert(!uses_tuned_plan(model, ROWS));

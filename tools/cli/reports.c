@@ -94,16 +94,17 @@ static void print_region(const json_t *region, size_t index) {
     print_source(region);
 }
 
-static void print_crew(const json_t *plan, const json_t *crew) {
-    double groups = number_at(crew, "groups"), items = number_at(crew, "local_size");
-    say("Crew: %.0f group%s of %.0f item%s; weights %.0f bytes; estimated time %.1f us\n", groups,
-        plural(groups, "s"), items, plural(items, "s"), number_at(crew, "weight_bytes"),
+static void print_persistent(const json_t *plan, const json_t *kernel) {
+    double groups = number_at(kernel, "groups"), items = number_at(kernel, "local_size");
+    say("Persistent kernel: %.0f group%s of %.0f item%s; weights %.0f bytes; estimated time %.1f "
+        "us\n",
+        groups, plural(groups, "s"), items, plural(items, "s"), number_at(kernel, "weight_bytes"),
         number_at(plan, "estimated_us"));
     if (is_set(plan, "resident"))
         say("Resident: for calls of up to %.0f row%s; leaves after %.0f ms without one\n",
-            number_at(crew, "max_rows"), plural(number_at(crew, "max_rows"), "s"),
-            number_at(crew, "idle_ms"));
-    if (is_set(crew, "relays"))
+            number_at(kernel, "max_rows"), plural(number_at(kernel, "max_rows"), "s"),
+            number_at(kernel, "idle_ms"));
+    if (is_set(kernel, "relays"))
         say("\nGroup 0 passes the inputs on\n");
     size_t i = 0;
     const json_t *region = NULL;
@@ -119,7 +120,7 @@ static void print_crew(const json_t *plan, const json_t *crew) {
         say("  local memory %.0f bytes; vectors of weights in an item's registers %.0f\n",
             number_at(region, "local_bytes"), number_at(region, "held_vectors"));
     }
-    print_source(crew);
+    print_source(kernel);
 }
 
 static void print_plan(const json_t *plan) {
@@ -139,7 +140,7 @@ static void print_plan(const json_t *plan) {
     if (json_object_get(plan, "not_resident_because"))
         say("Not resident: %s\n", text_at(plan, "not_resident_because"));
     if (json_object_get(plan, "crew")) {
-        print_crew(plan, json_object_get(plan, "crew"));
+        print_persistent(plan, json_object_get(plan, "crew"));
         return;
     }
     if (dispatches > 0)

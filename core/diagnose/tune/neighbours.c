@@ -55,63 +55,63 @@ nninfer_status nn_history_add(nn_history *history, const nn_plan *plan, bool *is
 typedef struct {
     nn_history *history;
     const nn_plan *best;
-    nn_fitter fitter;
+    nn_region_search search;
     nn_arena work;
     size_t first, replaced;
     nn_region found[2];
     size_t found_count;
     double limit_ns; /* of the next one */
     nninfer_status status;
-} search;
+} neighbourhood;
 
-static double consider(const nn_fitter *fitter, void *user) {
-    search *s = user;
+static double consider(const nn_region_search *search, void *user) {
+    neighbourhood *s = user;
     const nn_plan *best = s->best;
     uint64_t hash = regions_hash(best->regions, best->region_count) -
                     regions_hash(best->regions + s->first, s->replaced) +
-                    regions_hash(s->found, s->found_count) + region_hash(&fitter->region);
-    if (fitter->region.cost_ns < s->limit_ns && !remembers(s->history, hash) && !s->status) {
-        s->status = nn_region_copy(&s->work, &fitter->region, &s->found[s->found_count]);
-        s->limit_ns = fitter->region.cost_ns;
+                    regions_hash(s->found, s->found_count) + region_hash(&search->region);
+    if (search->region.cost_ns < s->limit_ns && !remembers(s->history, hash) && !s->status) {
+        s->status = nn_region_copy(&s->work, &search->region, &s->found[s->found_count]);
+        s->limit_ns = search->region.cost_ns;
     }
     return s->limit_ns;
 }
 
-static bool keep_found(search *s) {
+static bool keep_found(neighbourhood *s) {
     if (!s->found[s->found_count].choices)
         return false;
     s->found_count++;
     return true;
 }
 
-static void reset_limit(search *s) {
+static void reset_limit(neighbourhood *s) {
     s->limit_ns = s->best->request.limits.next_dispatch_ns;
     for (size_t i = 0; i < s->replaced; i++)
         s->limit_ns += HOPELESS * s->best->regions[s->first + i].cost_ns;
 }
 
-static bool find_region(search *s, size_t first, size_t end) {
+static bool find_region(neighbourhood *s, size_t first, size_t end) {
     reset_limit(s);
     if (nn_may_be_region(&s->best->request, first, end) &&
-        nn_fit_steps(&s->fitter, first, end - first))
-        nn_fit_each(&s->fitter, s->limit_ns, consider, s);
+        nn_fit_steps(&s->search, first, end - first))
+        nn_fit_each(&s->search, s->limit_ns, consider, s);
     return keep_found(s);
 }
 
-static bool vary_stage(search *s, const nn_region *region, size_t index) {
-    nn_choice *choices = s->fitter.region.choices;
+static bool vary_stage(neighbourhood *s, const nn_region *region, size_t index) {
+    nn_choice *choices = s->search.region.choices;
     reset_limit(s);
-    nn_fit_steps(&s->fitter, region->first, region->count);
+    nn_fit_steps(&s->search, region->first, region->count);
     memcpy(choices, region->choices, region->count * sizeof *choices);
     for (choices[index] = (nn_choice){0};
          nn_next_variant(&s->best->request.limits.target, &region->steps[index], &choices[index]);)
-        if (nn_fit_choices(&s->fitter, (nn_geometry){region->tile_rows, region->items}))
-            consider(&s->fitter, s);
+        if (nn_fit_choices(&s->search, (nn_geometry){region->tile_rows, region->items}))
+            consider(&s->search, s);
     return keep_found(s);
 }
 
 /* Each step has two turns: one for its stage, and one for the cut after it. */
-static bool find_change(search *s, size_t turn) {
+static bool find_change(neighbourhood *s, size_t turn) {
     size_t step = turn / 2;
     while (step >= s->best->regions[s->first].first + s->best->regions[s->first].count)
         s->first++;
@@ -134,7 +134,7 @@ size_t nn_neighbour_turns(const nn_plan *best) {
     return best->region_count + 2 * best->request.steps->count;
 }
 
-static nninfer_status splice(const search *s, nn_plan *plan) {
+static nninfer_status splice(const neighbourhood *s, nn_plan *plan) {
     const nn_plan *best = s->best;
     nn_arena *arena = &s->history->arena;
     *plan = (nn_plan){.request = best->request,
@@ -154,10 +154,10 @@ static nninfer_status splice(const search *s, nn_plan *plan) {
 
 nninfer_status nn_next_neighbour(nn_history *history, const nn_plan *best, size_t turn,
                                  nn_plan *plan, bool *found) {
-    search s = {.history = history, .best = best};
+    neighbourhood s = {.history = history, .best = best};
     turn %= nn_neighbour_turns(best);
     *found = false;
-    s.status = nn_fitter_init(&s.fitter, &s.work, &best->request);
+    s.status = nn_region_search_init(&s.search, &s.work, &best->request);
     if (s.status == NNINFER_OK && turn < best->region_count) {
         const nn_region *region = &best->regions[turn];
         s.first = turn;
