@@ -67,7 +67,7 @@ START_TEST(the_least_recently_used_shape_goes_first) {
     visit(session, 1, KEPT + 8);
     ck_assert_uint_eq(shape_states(session), NN_MAX_SHAPE_STATES);
     ck_assert_uint_eq(specializations(session), KEPT);
-    ck_assert_uint_eq(port->elements, 3 * 2 * 5); /* it lives as long as the model */
+    ck_assert_uint_eq(port->elements, 30); /* it lives as long as the model */
     reshape(session, 0);
     ck_assert_ptr_null(session->shape->batches);
     ck_assert_mem_eq(run(session), first, port->elements * sizeof(float));

@@ -57,11 +57,13 @@ static nninfer_status plan_on(const search *state, nn_device_context *device, in
     to_beat_ns = fmin(to_beat_ns * (baseline ? CLEAR_GAIN : 1), MAX_ROW_NS);
     *made = (option){device, .call_ns = launch_ns +
                                         (info->shares_host_memory ? SHARED_TRIP_NS : BUS_TRIP_NS)};
-    if (made->call_ns < to_beat_ns)
+    bool may_gain = made->call_ns < to_beat_ns;
+    if (may_gain)
         NN_TRY(nn_plan_persistent(&state->executable->arena, &request, max_groups, &made->plan));
     made->call_ns += made->plan.cost_ns;
     /* One group that is launched for each call is just a fused plan. */
-    if (made->call_ns >= to_beat_ns || (baseline && made->plan.persistent->groups == 1))
+    if (!may_gain || made->call_ns >= to_beat_ns ||
+        (baseline && made->plan.persistent->groups == 1))
         return NN_FAIL(NNINFER_ERROR_PLAN,
                        "the model is too large to gain: a row would take %.0f us",
                        made->call_ns / 1000);
