@@ -82,7 +82,7 @@ static void write_wait(nn_text *text, const nn_plan *plan, const nn_region *regi
     for (const nn_operand *operand = region->operands;
          operand < region->operands + region->operand_count; operand++) {
         const nn_route *route = &plan->persistent->routes[operand->value->id];
-        if (!operand->written && operand->value->base.count)
+        if (!operand->written)
             nn_text_printf(text, " RECEIVE(%s, %s + %" PRId64 ", %" PRId64 ", %" PRId64 ")",
                            type_of(operand), route->board ? "board" : "mail",
                            route->board ? route->board : route->mail, operand->value->base.count,

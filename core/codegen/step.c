@@ -104,6 +104,10 @@ void nn_write_step(nn_writer *writer, size_t index) {
     const nninfer_value *output = &nn_step_result(step, 0)->base;
     nninfer_macros *macros = &writer->macros;
     nn_text_printf(&writer->text, "\n#line 1 \"step %zu\"\n", index);
+    if (nn_step_is_empty(step)) {
+        nn_text_printf(&writer->text, "INLINE void stage%zu(PARAMETERS) {}\n", index);
+        return;
+    }
     nn_write_epilogue(writer, index);
     const char *held = choice->plan.held_vectors ? ", floatv *HELD" : "";
     nninfer_define(macros, "STAGE", "INLINE void stage%zu(PARAMETERS%s)", index, held);

@@ -82,6 +82,10 @@ const char *nn_step_plan(const nn_step *step, const nninfer_tile *tile, nn_choic
     const nninfer_target *target = tile->target;
     if (!nn_stage_suits(choice->stage, target))
         return "it is for another kind of device, or another precision";
+    if (nn_step_is_empty(step)) {
+        *plan = (nninfer_stage_plan){.parts = 1};
+        return NULL;
+    }
     int64_t line = nn_step_line(step), count = nn_step_result(step, 0)->base.count;
     int64_t vectors = count / line * nninfer_ceil_div(line, target->vector);
     *plan = (nninfer_stage_plan){0};

@@ -117,7 +117,7 @@ static void route_values(const nn_plan *plan, bool relays, nn_persistent_layout 
             const nn_value *value = region->operands[i].value;
             bool input = steps->lifetimes[value->id].made == NN_NONE;
             if (region->operands[i].written || layout->routes[value->id].board ||
-                value->base.count == 0 || (input && !relays))
+                (input && !relays))
                 continue;
             layout->routes[value->id].board =
                 take_lines(&layout->board_words, nn_value_words(&value->base));

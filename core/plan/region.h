@@ -27,6 +27,11 @@ static inline const nn_value *nn_step_result(const nn_step *step, size_t index) 
     return nn_value_of(nn_step_node(step, index)->output);
 }
 
+/* Such a step stands for an empty output of the model, and does nothing. */
+static inline bool nn_step_is_empty(const nn_step *step) {
+    return nn_step_result(step, 0)->base.count == 0;
+}
+
 /* All that a step makes: its results, and then its stage's further outputs. NULL past the end. */
 static inline const nn_value *nn_step_output(const nn_step *step, size_t index) {
     if (index < nn_step_result_count(step))
