@@ -200,9 +200,6 @@ static nninfer_status search_sizes(nn_arena *arena, cut_search *state, const nn_
 
 nninfer_status nn_plan_persistent(nn_arena *arena, const nn_request *request, int64_t max_groups,
                                   nn_plan *plan) {
-    for (size_t i = request->steps->input_count; i < request->steps->port_count; i++)
-        if (request->steps->ports[i]->base.count == 0)
-            return NN_FAIL(NNINFER_ERROR_PLAN, "an output is empty, so nothing shows a call's end");
     nn_request own = *request;
     own.rows = 1;
     own.persistent = true;

@@ -237,6 +237,33 @@ START_TEST(any_bits_of_any_type_pass_and_a_fault_is_reported) {
 }
 END_TEST
 
+static void add_embedding(nninfer_graph *graph, void *user) {
+    const nninfer_value *index =
+        nninfer_add_input(graph, "index", NNINFER_INT64, &(nninfer_shape){1, {1}});
+    const nninfer_value *table =
+        nninfer_add_random(graph, &(nninfer_shape){2, {1 << 16, 4}}, 1, -1, 1);
+    *(const float **)user = table->data;
+    nninfer_add_output(graph, "found",
+                       nninfer_add_node(graph, "gather", NNINFER_INPUTS(table, index), NULL));
+}
+
+START_TEST(a_large_constant_is_shared_with_dispatches) {
+    const float *table = NULL;
+    nninfer_session *session =
+        open_with(build_model(add_embedding, (void *)&table, NULL),
+                  (nninfer_options){.device = pocl_device(false)}, (nn_overrides){0});
+    int64_t index = 54321;
+    float found[4] = {0};
+    ASSERT_OK(nninfer_run_tensors(session, &(nninfer_input){NNINFER_INT64, &index, sizeof index}, 1,
+                                  &(nninfer_output){NNINFER_FLOAT32, found, sizeof found}, 1, 1));
+    ck_assert_uint_eq(rows_served(session), 1);
+    ck_assert_mem_eq(found, table + 4 * index, sizeof found);
+    cl_mem buffer = kernel_of(session)->executable->kernels->large_constants[0];
+    ck_assert(buffer && buffer == executable_for(session, 1)->kernels->large_constants[0]);
+    nninfer_close(session);
+}
+END_TEST
+
 static json_t *explain(nninfer_session *session, size_t rows) {
     char *text = NULL;
     ASSERT_OK(nninfer_explain(session, rows, false, &text));
@@ -332,6 +359,7 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, a_persistent_kernel_shrinks_to_the_groups_that_run_together);
     ADD_TEST(suite, a_call_is_dispatched_while_other_work_fills_the_device);
     ADD_TEST(suite, any_bits_of_any_type_pass_and_a_fault_is_reported);
+    ADD_TEST(suite, a_large_constant_is_shared_with_dispatches);
     ADD_TEST(suite, what_cannot_be_resident_is_dispatched_with_the_reason);
     ADD_TEST(suite, a_driver_that_fails_the_self_test_gets_dispatches_and_a_warning);
     ADD_TEST(suite, a_listener_hears_of_each_layer_and_explain_of_the_kernel);
