@@ -84,7 +84,7 @@ nn_access nn_access_constant(nn_writer *writer, nn_constant constant, int64_t li
 /* NN_MAX_LARGE_CONSTANTS if the constant goes among the weights. */
 static size_t reserve_large_constant(nn_writer *writer, const nninfer_value *value) {
     nn_kernel *kernel = writer->kernel;
-    if (nn_value_bytes(value) < NN_LARGE_CONSTANT_BYTES)
+    if (nn_value_bytes(value) < NN_LARGE_CONSTANT_BYTES || nn_value_of(value)->absent)
         return NN_MAX_LARGE_CONSTANTS;
     size_t index = 0;
     while (index < kernel->large_count && kernel->large_constants[index] != value)

@@ -4,6 +4,7 @@
 #include "core/codegen/entry.h"
 #include "core/codegen/persistent.h"
 #include "core/codegen/step.h"
+#include "core/ir/constant.h"
 
 #include "core/codegen/halves.cl.h"
 #include "core/codegen/prelude.cl.h"
@@ -133,16 +134,30 @@ nninfer_status nn_kernel_generate(nn_arena *arena, const nn_plan *plan, size_t i
     return nn_text_status(source);
 }
 
-void nn_kernel_pack(const nn_kernel *kernel, void *weights) {
+static nninfer_status pack_constant(const nn_constant *constant, void *start) {
+    if (!constant->node) {
+        const void *data = NULL;
+        NN_TRY(nn_constant_read(constant->value, &data));
+        memcpy(start, data, constant->bytes);
+        nn_constant_done(constant->value);
+        return NNINFER_OK;
+    }
+    nn_loaded_node loaded;
+    nninfer_status status = nn_node_load(constant->node, &loaded);
+    if (status == NNINFER_OK)
+        constant->choice->stage->pack(&loaded.node, &constant->choice->plan, constant->input,
+                                      start);
+    nn_node_unload(&loaded);
+    return status;
+}
+
+nninfer_status nn_kernel_pack(const nn_kernel *kernel, void *weights) {
     for (size_t i = 0; i < kernel->constant_count; i++) {
         const nn_constant *constant = &kernel->constants[i];
         char *start = (char *)weights + constant->offset;
         size_t end = i + 1 < kernel->constant_count ? constant[1].offset : kernel->weight_bytes;
-        if (constant->node)
-            constant->choice->stage->pack(constant->node, &constant->choice->plan, constant->input,
-                                          start);
-        else
-            memcpy(start, constant->value->data, constant->bytes);
+        NN_TRY(pack_constant(constant, start));
         memset(start + constant->bytes, 0, end - constant->offset - constant->bytes);
     }
+    return NNINFER_OK;
 }

@@ -36,6 +36,6 @@ nninfer_status nn_kernel_generate(nn_arena *arena, const nn_plan *plan, size_t i
                                   nn_kernel_options options, nn_kernel *kernel, nn_text *source);
 
 /* Fills all `weight_bytes`. */
-void nn_kernel_pack(const nn_kernel *kernel, void *weights);
+nninfer_status nn_kernel_pack(const nn_kernel *kernel, void *weights);
 
 #endif

@@ -56,11 +56,8 @@ void nn_compiler_release(nn_compiler *compiler) {
         return;
     for (nn_specialization *each = compiler->specializations, *next = NULL; each; each = next) {
         next = each->next;
-        if (each != compiler->first_split)
-            nn_specialization_free(each);
+        nn_specialization_free(each);
     }
-    if (compiler->first_split)
-        nn_specialization_free(compiler->first_split);
     nn_device_list_close(&compiler->devices);
     nninfer_model_release(compiler->model);
     nn_arena_free(&compiler->arena);
@@ -75,11 +72,8 @@ static nn_specialization **link_to(nn_compiler *compiler, const nninfer_model *m
 }
 
 static nninfer_status add(nn_compiler *compiler, nninfer_model *member, nn_specialization **end) {
-    const nninfer_model *sibling = compiler->first_split ? compiler->first_split->model : NULL;
-    NN_TRY(nn_specialization_create(&compiler->settings, &compiler->devices, member, sibling, end));
+    NN_TRY(nn_specialization_create(&compiler->settings, &compiler->devices, member, end));
     (*end)->has_siblings = member != compiler->model;
-    if (!sibling && (*end)->model != member)
-        compiler->first_split = nn_compiler_share(*end);
     return NNINFER_OK;
 }
 

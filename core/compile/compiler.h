@@ -16,7 +16,6 @@ typedef struct {
     nn_device_list devices;
     /* Under the devices' lock. */
     nn_specialization *specializations; /* the most recently dropped first */
-    nn_specialization *first_split;     /* it lends its pieces of weights to later ones */
 } nn_compiler;
 
 /* `overrides` may be NULL. */

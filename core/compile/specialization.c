@@ -13,17 +13,16 @@ static bool too_large(const nninfer_node *node, const void *user) {
     return !fits;
 }
 
-static nninfer_status make_steps(nn_specialization *made, const nninfer_model *sibling) {
+static nninfer_status make_steps(nn_specialization *made) {
     const nn_overrides *overrides = &made->settings->overrides;
-    nn_splitting splitting = {too_large, made->devices, sibling};
+    nn_splitting splitting = {too_large, made->devices};
     NN_TRY(nn_model_split(made->whole, &splitting, &made->model));
     return nn_steps_make(&made->arena, &made->model->graph, overrides->watched,
                          overrides->watched_count, &made->steps);
 }
 
 nninfer_status nn_specialization_create(const nn_settings *settings, nn_device_list *devices,
-                                        nninfer_model *model, const nninfer_model *sibling,
-                                        nn_specialization **result) {
+                                        nninfer_model *model, nn_specialization **result) {
     nn_specialization *made = calloc(1, sizeof *made);
     if (!made)
         return NN_OUT_OF_MEMORY();
@@ -31,7 +30,7 @@ nninfer_status nn_specialization_create(const nn_settings *settings, nn_device_l
     made->settings = settings;
     made->devices = devices;
     made->whole = nn_model_retain(model);
-    nninfer_status status = make_steps(made, sibling);
+    nninfer_status status = make_steps(made);
     if (status == NNINFER_OK)
         *result = made;
     else

@@ -22,10 +22,8 @@ typedef struct nn_specialization {
     struct nn_persistent_kernel *persistent; /* made on first use, in the arena */
 } nn_specialization;
 
-/* `sibling` is as for nn_model_split. */
 nninfer_status nn_specialization_create(const nn_settings *settings, nn_device_list *devices,
-                                        nninfer_model *model, const nninfer_model *sibling,
-                                        nn_specialization **result);
+                                        nninfer_model *model, nn_specialization **result);
 
 /* These need the lock. A kept executable lives as long as the specialization. */
 void nn_specialization_keep(nn_specialization *specialization, nn_executable *executable);

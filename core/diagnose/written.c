@@ -1,6 +1,7 @@
 #include "core/diagnose/written.h"
 
 #include "core/base/error.h"
+#include "core/ir/constant.h"
 
 #include <math.h>
 #include <string.h>

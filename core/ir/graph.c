@@ -2,10 +2,8 @@
 #include "core/ir/graph.h"
 
 #include "core/base/error.h"
-#include "core/base/random.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* To make a value, and the node that computes it. */
@@ -13,21 +11,41 @@ static const double OPERATIONS_PER_VALUE = 256;
 
 nninfer_status nn_graph_init(nninfer_graph *graph, const char *name,
                              const nninfer_layer_type *const *extra_types) {
-    *graph = (nninfer_graph){0};
+    *graph = (nninfer_graph){.store = nn_store_create()};
+    if (!graph->store)
+        nninfer_graph_out_of_memory(graph);
     graph->name = nn_graph_string(graph, name);
     nn_graph_check(graph, nn_registry_init(&graph->registry, &graph->arena, extra_types));
     return graph->status;
 }
 
+void nn_value_release(nn_value *value) {
+    if (!value->blob)
+        return;
+    if (!value->absent)
+        nn_blob_unpin(value->blob);
+    nn_blob_release(value->blob);
+    value->blob = NULL;
+    value->absent = false;
+}
+
+void nn_graph_share_store(nninfer_graph *graph, const nninfer_graph *other) {
+    nn_store *old = graph->store;
+    graph->store = nn_store_retain(other->store);
+    nn_store_release(old);
+}
+
 void nn_graph_free(nninfer_graph *graph) {
     for (size_t i = 0; i < graph->value_count; i++)
-        free(graph->values[i]->owned);
+        nn_value_release(graph->values[i]);
+    nn_store_release(graph->store);
     nn_arena_free(&graph->arena);
     *graph = (nninfer_graph){0};
 }
 
 nninfer_graph nn_graph_scratch(nninfer_graph *budget_owner) {
     return (nninfer_graph){.registry = budget_owner->registry,
+                           .store = nn_store_retain(budget_owner->store),
                            .name = budget_owner->name,
                            .budget_owner = budget_owner,
                            .deriving = true};
@@ -112,64 +130,6 @@ nn_value *nn_graph_add_value(nninfer_graph *graph, nninfer_type type, const nnin
     value->id = graph->value_count++;
     values[value->id] = value;
     graph->values = values;
-    return value;
-}
-
-/* A value whose memory the budget has allowed for. */
-static nn_value *add_counted(nninfer_graph *graph, nninfer_type type, const nninfer_shape *shape) {
-    nn_value *value = nn_graph_add_value(graph, type, shape);
-    if (!value)
-        return NULL;
-    double bytes = (double)nn_value_bytes(&value->base);
-    if (graph->deriving)
-        return nn_graph_spend(graph, bytes, 0) ? value : NULL;
-    nn_graph_budget(graph)->weight_bytes += bytes;
-    return value;
-}
-
-const nninfer_value *nn_graph_adopt(nninfer_graph *graph, nninfer_type type,
-                                    const nninfer_shape *shape, const void *data, void *owned) {
-    static const max_align_t no_elements;
-    nn_value *value = add_counted(graph, type, shape);
-    if (!value) {
-        free(owned);
-        return NULL;
-    }
-    value->base.data = data ? data : &no_elements;
-    value->owned = owned;
-    return &value->base;
-}
-
-const nninfer_value *nninfer_add_blank(nninfer_graph *graph, nninfer_type type,
-                                       const nninfer_shape *shape, void **data) {
-    *data = NULL;
-    nn_value *value = add_counted(graph, type, shape);
-    if (!value)
-        return NULL;
-    value->base.data = *data = value->owned =
-        checked(graph, calloc(1, nn_value_bytes(&value->base) + 1));
-    return *data ? &value->base : NULL;
-}
-
-const nninfer_value *nninfer_add_constant(nninfer_graph *graph, nninfer_type type,
-                                          const nninfer_shape *shape, const void *data) {
-    void *copy = NULL;
-    const nninfer_value *value = nninfer_add_blank(graph, type, shape, &copy);
-    if (value && value->count)
-        memcpy(copy, data, nn_value_bytes(value));
-    return value;
-}
-
-const nninfer_value *nninfer_add_scalar(nninfer_graph *graph, float value) {
-    return nninfer_add_constant(graph, NNINFER_FLOAT32, &(nninfer_shape){0}, &value);
-}
-
-const nninfer_value *nninfer_add_random(nninfer_graph *graph, const nninfer_shape *shape,
-                                        uint64_t seed, float low, float high) {
-    void *data = NULL;
-    const nninfer_value *value = nninfer_add_blank(graph, NNINFER_FLOAT32, shape, &data);
-    for (int64_t i = 0; value && i < value->count; i++)
-        ((float *)data)[i] = low + (high - low) * nn_random(&seed);
     return value;
 }
 

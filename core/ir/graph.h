@@ -5,6 +5,7 @@
 #include "core/base/arena.h"
 #include "core/ir/budget.h"
 #include "core/ir/registry.h"
+#include "core/ir/store.h"
 
 #include <stdatomic.h>
 
@@ -19,7 +20,8 @@ typedef struct {
 typedef struct nn_value {
     nninfer_value base;
     size_t id;                    /* its place in the graph's `values` */
-    void *owned;                  /* a constant's memory, freed with its last use */
+    nn_blob *blob;                /* a constant's, released with its last use */
+    bool absent;                  /* its elements are not at `data`: see constant.h */
     struct nn_value *replacement; /* set by a rewrite */
     const nninfer_node *origin;   /* its producer, or the node that was evaluated to make it */
     size_t written; /* its number in the graph as written, from 1; 0 if that does not have it */
@@ -63,6 +65,7 @@ typedef struct {
 struct nninfer_graph {
     nn_arena arena;
     nn_registry registry;
+    nn_store *store;
     nninfer_status status; /* the first failure; a loader that reports many may reset it */
     const char *name;
     nn_value **values;
@@ -81,9 +84,8 @@ struct nninfer_graph {
     nninfer_graph *budget_owner; /* NULL, or the graph whose budget it shares */
     bool deriving; /* new constants are worked out and cost budget, rather than weights */
     bool half_tensors;
-    bool padded;                  /* calls may leave the ends of some axes unused */
-    const struct nn_pool *lender; /* of constants, while a member of a family is built */
-    struct nn_source *source;     /* if the file leaves sizes open; its model frees it */
+    bool padded;              /* calls may leave the ends of some axes unused */
+    struct nn_source *source; /* if the file leaves sizes open; its model frees it */
 };
 
 static inline nn_value *nn_value_of(const nninfer_value *value) { return (nn_value *)value; }
@@ -137,8 +139,15 @@ nninfer_status nn_graph_init(nninfer_graph *graph, const char *name,
                              const nninfer_layer_type *const *extra_types);
 void nn_graph_free(nninfer_graph *graph);
 
-/* A graph for work on behalf of `budget_owner`, whose layer types and budget it uses. */
+/* A graph for work on behalf of `budget_owner`, whose layer types, store and budget it uses. */
 nninfer_graph nn_graph_scratch(nninfer_graph *budget_owner);
+
+/* Makes a graph that has no constants yet use the store of another. */
+void nn_graph_share_store(nninfer_graph *graph, const nninfer_graph *other);
+
+/* Lets go of a constant's elements, which nothing may read again. Any other value stays as it is.
+ */
+void nn_value_release(nn_value *value);
 
 /* Records `status` if it is the graph's first failure. True while the graph has none. */
 bool nn_graph_check(nninfer_graph *graph, nninfer_status status);
@@ -157,11 +166,6 @@ const char *nn_graph_string(nninfer_graph *graph, const char *string);
 /* A value with neither data nor producer. */
 nn_value *nn_graph_add_value(nninfer_graph *graph, nninfer_type type, const nninfer_shape *shape);
 
-/* A constant over the caller's memory, with no copy. `owned` is NULL or a block from malloc, which
- * the graph frees when the constant is no longer used, and at once if this fails. */
-const nninfer_value *nn_graph_adopt(nninfer_graph *graph, nninfer_type type,
-                                    const nninfer_shape *shape, const void *data, void *owned);
-
 void nn_graph_add_label(nninfer_graph *graph, const char *label);
 
 /* node.c: a node that copies `value` for every row, even if it is a constant. */
@@ -170,9 +174,5 @@ bool nn_is_copy(const nninfer_node *node);
 
 /* node.c: puts a node at the end of the graph's order. */
 void nn_graph_append(nninfer_graph *graph, nn_node *node);
-
-/* reference.c: one row of one node, in plain C. */
-nninfer_status nn_node_evaluate(const nninfer_node *node, const void *const *inputs,
-                                void *const *outputs);
 
 #endif

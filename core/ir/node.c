@@ -1,6 +1,6 @@
 /* Adding a node: its inputs are checked, its shape inferred, and constants are evaluated. */
 #include "core/base/error.h"
-#include "core/ir/pool.h"
+#include "core/ir/constant.h"
 #include "core/ir/settings.h"
 
 static nninfer_status check_inputs(const nninfer_node *node) {
@@ -83,19 +83,17 @@ static bool all_constant(const nninfer_node *node) {
     return true;
 }
 
-/* Values that vary by row or, if there is `data` to point to their memory, blank constants. */
+/* They have no producer if they are to be constants. */
 static bool add_outputs(nninfer_graph *graph, nninfer_node *node, const nninfer_type *types,
-                        const nninfer_shape *shapes, void **data) {
+                        const nninfer_shape *shapes, bool constant) {
     const nninfer_value **outputs =
         nn_graph_alloc(graph, node->output_count, sizeof(const nninfer_value *));
     for (size_t i = 0; i < node->output_count; i++) {
-        nn_value *output =
-            data ? nn_value_of(nninfer_add_blank(graph, types[i], &shapes[i], &data[i]))
-                 : nn_graph_add_value(graph, types[i], &shapes[i]);
+        nn_value *output = nn_graph_add_value(graph, types[i], &shapes[i]);
         if (!outputs || !output)
             return false;
         output->origin = node;
-        output->base.producer = data ? NULL : node;
+        output->base.producer = constant ? NULL : node;
         outputs[i] = &output->base;
     }
     node->outputs = outputs;
@@ -105,21 +103,10 @@ static bool add_outputs(nninfer_graph *graph, nninfer_node *node, const nninfer_
 
 static const nninfer_value *evaluate_now(nninfer_graph *graph, nninfer_node *node,
                                          const nninfer_type *types, const nninfer_shape *shapes) {
-    void *outputs[NNINFER_MAX_RESULTS];
-    const void **inputs = nn_graph_alloc(graph, node->input_count, sizeof(const void *));
-    if (!inputs || !add_outputs(graph, node, types, shapes, outputs))
-        return NULL;
-    for (size_t i = 0; i < node->input_count; i++)
-        inputs[i] = node->inputs[i] ? node->inputs[i]->data : NULL;
-    if (node->output->count && nn_graph_spend(graph, 0, nn_node_operations(node))) {
-        nninfer_status status = nn_node_evaluate(node, inputs, outputs);
-        /* What would be a bad input in a run is here part of the model. */
-        nn_graph_check(graph, status == NNINFER_ERROR_INPUT ? NNINFER_ERROR_MODEL : status);
-    }
+    if (add_outputs(graph, node, types, shapes, true))
+        nn_graph_fold(graph, node);
     if (graph->status)
         return NULL;
-    for (size_t i = 0; graph->lender && i < node->output_count; i++)
-        nn_pool_borrow(graph->lender, nn_value_of(node->outputs[i]));
     return node->output;
 }
 
@@ -168,7 +155,7 @@ static const nninfer_value *add(nninfer_graph *graph, const nninfer_layer_type *
 
     if (graph->layer_count == 0)
         nninfer_begin_layer(graph, type->name, NNINFER_STRATEGY_AUTO);
-    if (!add_outputs(graph, &node->base, types, shapes, NULL))
+    if (!add_outputs(graph, &node->base, types, shapes, false))
         return NULL;
     nn_graph_append(graph, node);
     if (graph->status)

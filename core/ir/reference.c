@@ -1,18 +1,36 @@
-/* One row of one node in plain C: for constants at load, and as the reference for kernels. */
+#include "core/ir/reference.h"
+
 #include "core/base/error.h"
 #include "core/ir/graph.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+static void evaluate_runs(const nninfer_node *node, const void *const *inputs,
+                          int64_t strides[][NNINFER_MAX_RANK], float *output) {
+    const nninfer_shape *shape = &node->output->shape;
+    int64_t a_step = strides[0][shape->rank - 1], b_step = strides[1][shape->rank - 1];
+    int64_t width = nninfer_width(node->output);
+    for (int64_t line = 0; line < node->output->count; line += width) {
+        const float *a = (const float *)inputs[0] + nninfer_offset(shape, strides[0], line);
+        const float *b = (const float *)inputs[1] + nninfer_offset(shape, strides[1], line);
+        node->type->map.evaluate_run(a, a_step, b, b_step, output + line, width);
+    }
+}
+
 static void evaluate_map(const nninfer_node *node, const void *const *inputs, void *output) {
     const nninfer_value *result = node->output;
     const nninfer_map *map = &node->type->map;
     int64_t strides[NN_MAX_MAP_OPERANDS][NNINFER_MAX_RANK];
-    bool integers = true;
+    bool integers = true, floats = result->type == NNINFER_FLOAT32;
     for (size_t i = 0; i < node->input_count; i++) {
         nninfer_broadcast_strides(&node->inputs[i]->shape, &result->shape, strides[i]);
         integers &= !nn_is_real(node->inputs[i]->type);
+        floats &= node->inputs[i]->type == NNINFER_FLOAT32;
+    }
+    if (floats && map->evaluate_run && node->input_count == 2 && result->shape.rank > 0) {
+        evaluate_runs(node, inputs, strides, output);
+        return;
     }
     for (int64_t element = 0; element < result->count; element++) {
         double reals[NN_MAX_MAP_OPERANDS] = {0};
@@ -58,8 +76,8 @@ static nninfer_status evaluate_widened(const nninfer_node *node, const void *con
     return status;
 }
 
-nninfer_status nn_node_evaluate(const nninfer_node *node, const void *const *inputs,
-                                void *const *outputs) {
+nninfer_status nn_reference_of_node(const nninfer_node *node, const void *const *inputs,
+                                    void *const *outputs) {
     if (node->type->stages && node->inputs[0]->type == NNINFER_FLOAT16)
         return evaluate_widened(node, inputs, outputs);
     if (node->type->stages)

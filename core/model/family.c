@@ -1,7 +1,6 @@
 #include "core/model/family.h"
 
 #include "core/base/error.h"
-#include "core/ir/pool.h"
 #include "core/model/twins.h"
 #include "core/os/thread.h"
 
@@ -30,7 +29,6 @@ typedef struct nn_family {
     nninfer_shape *shapes, *pattern; /* by input, for the member being built */
     nninfer_model **members;
     size_t member_count;
-    nn_pool pool;
     bucket *buckets;
     nn_sizing *sizings;
 } nn_family;
@@ -40,7 +38,6 @@ typedef struct nn_family {
 static void fill(nninfer_graph *graph, void *user) {
     nn_family *family = user;
     nn_source *source = family->first->source;
-    graph->lender = &family->pool;
     nn_graph_check(graph, source->build(source, graph, family->shapes, &family->options));
 }
 
@@ -64,7 +61,7 @@ static nninfer_status keep(nn_family *family, nninfer_model *member) {
         return NNINFER_ERROR_MEMORY;
     members[family->member_count++] = nn_model_retain(member);
     family->members = members;
-    return nn_pool_take(&family->pool, &member->graph);
+    return NNINFER_OK;
 }
 
 /* ---- Buckets ---- */
@@ -338,7 +335,6 @@ nninfer_status nn_family_found(nninfer_model *model, const nninfer_model_options
         return NNINFER_ERROR_MEMORY;
     nninfer_model *twin = NULL;
     NN_TRY(copy_options(family, options));
-    NN_TRY(nn_pool_take(&family->pool, &model->graph));
     NN_TRY(build_twin(family, &twin));
     open_ports(&model->graph, twin);
     nninfer_model_release(twin);
@@ -350,7 +346,6 @@ void nn_family_free(nn_family *family) {
         return;
     for (size_t i = 0; i < family->member_count; i++)
         nninfer_model_release(family->members[i]);
-    nn_pool_free(&family->pool);
     nn_mutex_destroy(&family->lock);
     nn_arena_free(&family->arena);
     free(family);

@@ -1,6 +1,7 @@
 #include "core/model/split.h"
 
 #include "core/base/error.h"
+#include "core/ir/constant.h"
 #include "core/passes/rewrite.h"
 
 #include <stdlib.h>
@@ -45,13 +46,13 @@ static void copy_graph(nninfer_graph *graph, const nninfer_graph *original) {
     graph->nodes = NULL;
     graph->value_count = graph->node_count = 0;
     graph->budget = (nn_budget){.weight_bytes = original->budget.weight_bytes};
-    graph->lender = NULL;
+    graph->store = nn_store_retain(original->store);
     for (size_t i = 0; i < original->value_count && !graph->status; i++) {
         const nn_value *from = original->values[i];
         nn_value *value = nn_graph_add_value(graph, from->base.type, &from->base.shape);
         if (!value)
             return;
-        value->base.data = from->base.data;
+        nn_constant_share(value, from);
         value->base.uses = from->base.uses;
         memcpy(value->padded_by, from->padded_by, sizeof value->padded_by);
         /* An open model's members borrow their weights, so their budgets do not count them. */
@@ -112,20 +113,6 @@ static const nninfer_value *split_node(nninfer_graph *graph, const nninfer_node 
     return first == node->output ? NULL : first;
 }
 
-/* Devices know by its address that they hold a constant already. */
-static void borrow_equal(nn_value *piece, const nninfer_graph *sibling) {
-    size_t bytes = nn_value_bytes(&piece->base);
-    for (size_t i = 0; i < sibling->value_count && piece->owned; i++) {
-        const nn_value *other = sibling->values[i];
-        if (!other->owned || nn_value_bytes(&other->base) != bytes ||
-            memcmp(other->owned, piece->owned, bytes) != 0)
-            continue;
-        free(piece->owned);
-        piece->owned = NULL;
-        piece->base.data = other->owned;
-    }
-}
-
 nninfer_status nn_model_split(nninfer_model *model, const nn_splitting *splitting,
                               nninfer_model **result) {
     bool needed = false;
@@ -151,8 +138,6 @@ nninfer_status nn_model_split(nninfer_model *model, const nn_splitting *splittin
         *result = status ? NULL : nn_model_retain(model);
         return status;
     }
-    for (size_t i = 0; splitting->sibling && i < graph->value_count; i++)
-        borrow_equal(graph->values[i], &splitting->sibling->graph);
     *result = split;
     return NNINFER_OK;
 }

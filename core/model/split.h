@@ -7,12 +7,10 @@
 typedef struct {
     bool (*too_large)(const nninfer_node *node, const void *user);
     const void *user;
-    const nninfer_model
-        *sibling; /* NULL, or a split model whose pieces serve where they are equal */
 } nn_splitting;
 
 /* A model with the same ports, layers and results, in which the types have split the nodes that
- * were too large. It borrows from `model` and the sibling, which must outlive it. If nothing needs
+ * were too large. It borrows from `model`, which must outlive it. If nothing needs
  * splitting, or can be split, it is `model` with a further reference. */
 nninfer_status nn_model_split(nninfer_model *model, const nn_splitting *splitting,
                               nninfer_model **result);

@@ -76,6 +76,8 @@ static bool are_twins(const proof *state, const nninfer_value *exact, const nnin
         return state->twins[nn_value_of(padded)->id] == exact;
     if (!exact->data || !sizes_fit(state, exact, padded))
         return false;
+    if (nn_value_of(exact)->absent || nn_value_of(padded)->absent)
+        return nn_value_of(exact)->blob == nn_value_of(padded)->blob;
     nn_corner corner = corner_of(exact, padded);
     return nn_corner_matches(&corner, exact->data, padded->data);
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/half.h"
+#include "core/ir/constant.h"
 #include "core/passes/outputs.h"
 
 #include <math.h>
@@ -11,13 +12,11 @@ static const float LARGEST_HALF = 65504;
 /* Rounding costs a weight 3e-4 of its norm. It loses more only if it is too small for half. */
 static const double MAX_ROUNDING_LOSS = 5e-3;
 
-static nninfer_status check_weight(const nninfer_value *weight, const char *layer,
-                                   const char *name) {
-    if (nn_value_of(weight)->fits_half)
-        return NNINFER_OK;
+static nninfer_status check_elements(const nninfer_value *weight, const float *elements,
+                                     const char *layer, const char *name) {
     double lost = 0, norm = 0;
     for (int64_t i = 0; i < weight->count; i++) {
-        double exact = ((const float *)weight->data)[i];
+        double exact = elements[i];
         double stored = nn_float_from_half(nn_half_from_float((float)exact));
         if (!isfinite(exact))
             continue;
@@ -37,6 +36,17 @@ static nninfer_status check_weight(const nninfer_value *weight, const char *laye
                    "layer '%s': the values of its %s, about %.1g, are too small for f16; use tf32 "
                    "or f32",
                    layer, name, sqrt(norm / (double)weight->count));
+}
+
+static nninfer_status check_weight(const nninfer_value *weight, const char *layer,
+                                   const char *name) {
+    const void *elements = NULL;
+    if (nn_value_of(weight)->fits_half)
+        return NNINFER_OK;
+    NN_TRY(nn_constant_read(weight, &elements));
+    nninfer_status status = check_elements(weight, elements, layer, name);
+    nn_constant_done(weight);
+    return status;
 }
 
 nninfer_status nn_graph_check_halved_weights(const nninfer_graph *graph) {

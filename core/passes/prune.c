@@ -1,12 +1,8 @@
 #include "core/passes/prune.h"
 
-#include <stdlib.h>
-
 static void free_if_unused(nn_value *value) {
-    if (value->base.uses == 0 && value->owned && !value->written) {
-        free(value->owned);
-        value->owned = NULL;
-    }
+    if (value->base.uses == 0 && !value->written)
+        nn_value_release(value);
 }
 
 void nn_remove_node(nn_node *node, nn_node *replaced_by) {

@@ -1,5 +1,6 @@
 #include "core/passes/rewrite.h"
 
+#include "core/ir/constant.h"
 #include "core/passes/outputs.h"
 #include "core/passes/prune.h"
 
@@ -127,4 +128,5 @@ void nn_graph_end_rewrites(nninfer_graph *graph) {
     nn_graph_separate_outputs(graph);
     for (size_t i = 0; i < graph->layer_count && !graph->status; i++)
         follow_replacements(graph, &graph->layers[i]);
+    nn_graph_seal(graph);
 }

@@ -16,7 +16,8 @@ typedef const nninfer_value *(*nn_rule)(nninfer_graph *graph, const nninfer_node
  * `unsettled`. Returns whether anything changed. */
 bool nn_graph_rewrite(nninfer_graph *graph, nn_rule rule, const void *user);
 
-/* After the last of those: separates the outputs, and finds the node that now ends each layer. */
+/* After the last of those: separates the outputs, finds the node that now ends each layer, and
+ * seals the constants. */
 void nn_graph_end_rewrites(nninfer_graph *graph);
 
 #endif

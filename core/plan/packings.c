@@ -1,17 +1,18 @@
 #include "core/plan/packings.h"
 
+#include "core/ir/constant.h"
+
 #include <string.h>
 
-/* The first input that the stage packs; NULL if there is none. */
-static const void *packed_data(const nninfer_node *node, const nn_choice *choice) {
+static nn_key packed_weights(const nninfer_node *node, const nn_choice *choice) {
     for (size_t i = 0; i < NNINFER_MAX_PACKED; i++)
         if (choice->plan.packed_bytes[i])
-            return node->inputs[i]->data;
-    return NULL;
+            return nn_constant_key(node->inputs[i]);
+    return (nn_key){0};
 }
 
 nn_packing nn_packing_of(const nninfer_node *node, const nn_choice *choice) {
-    return (nn_packing){NULL, packed_data(node, choice), *choice};
+    return (nn_packing){NULL, packed_weights(node, choice), *choice};
 }
 
 static bool pack_alike(const nn_choice *a, const nn_choice *b) {
@@ -23,9 +24,9 @@ static bool pack_alike(const nn_choice *a, const nn_choice *b) {
 }
 
 /* Whether the list has this packing, and through `known` any of these weights. */
-static bool find(const nn_packing *list, const void *data, const nn_choice *choice, bool *known) {
+static bool find(const nn_packing *list, nn_key weights, const nn_choice *choice, bool *known) {
     for (*known = false; list; list = list->next) {
-        if (list->data != data)
+        if (!nn_key_equal(list->weights, weights))
             continue;
         *known = true;
         if (pack_alike(&list->choice, choice))
@@ -36,7 +37,7 @@ static bool find(const nn_packing *list, const void *data, const nn_choice *choi
 
 nninfer_status nn_packings_add(nn_arena *arena, nn_packing packing, const nn_packing **list) {
     bool known = false;
-    if (find(*list, packing.data, &packing.choice, &known))
+    if (find(*list, packing.weights, &packing.choice, &known))
         return NNINFER_OK;
     packing.next = *list;
     const nn_packing *added = nn_arena_copy(arena, &packing, 1, sizeof packing);
@@ -48,5 +49,5 @@ nninfer_status nn_packings_add(nn_arena *arena, nn_packing packing, const nn_pac
 
 bool nn_packings_allow(const nn_packing *list, const nninfer_node *node, const nn_choice *choice) {
     bool known = false;
-    return !list || find(list, packed_data(node, choice), choice, &known) || !known;
+    return !list || find(list, packed_weights(node, choice), choice, &known) || !known;
 }

@@ -7,7 +7,7 @@
 /* It points into no graph or plan, so it may outlive them. */
 typedef struct nn_packing {
     const struct nn_packing *next;
-    const void *data; /* of the first input that the stage packs; NULL if there is none */
+    nn_key weights; /* the first input that the stage packs; zeros if there is none */
     nn_choice choice;
 } nn_packing;
 

@@ -53,6 +53,15 @@ static double real_modulo(double a, double b) {
         .onnx = (operators), \
     }
 
+#define RUN(NAME, OP) \
+    static void NAME##_run(const float *a, int64_t a_step, const float *b, int64_t b_step, \
+                           float *y, int64_t count) { \
+        for (int64_t i = 0; i < count; i++) \
+            y[i] = a[i * a_step] OP b[i * b_step]; \
+    }
+RUN(mul, *)
+RUN(div, /)
+
 OPERATOR(add, "The sum of two or more inputs",
          NNINFER_ONNX({"Add", .inputs = 2}, {"Sum", arithmetic_map_variadic}), a + b, "a + b",
          wrap((uint64_t)a + (uint64_t)b), "(long)((ulong)a + (ulong)b)", .associative = true);
@@ -60,10 +69,10 @@ OPERATOR(sub, "a - b", NNINFER_ONNX({"Sub", .inputs = 2}), a - b, "a - b",
          wrap((uint64_t)a - (uint64_t)b), "(long)((ulong)a - (ulong)b)", .operations = 1);
 OPERATOR(mul, "The product of two or more inputs", NNINFER_ONNX({"Mul", .inputs = 2}), (a * b),
          "nn_multiply(a, b)", wrap((uint64_t)a *(uint64_t)b), "(long)((ulong)a * (ulong)b)",
-         .associative = true);
+         .evaluate_run = mul_run, .associative = true);
 OPERATOR(div, "a / b, truncated for integers", NNINFER_ONNX({"Div", .inputs = 2}), a / b,
-         "nn_divide(a, b)", quotient(a, b), "nn_quotient(a, b)", .library = integers_cl,
-         .operations = 5);
+         "nn_divide(a, b)", quotient(a, b), "nn_quotient(a, b)", .evaluate_run = div_run,
+         .library = integers_cl, .operations = 5);
 OPERATOR(fmod, "The remainder of a / b, with the sign of a", NULL, fmod(a, b), "fmod(a, b)",
          integer_remainder(a, b), "nn_remainder(a, b)", .library = integers_cl, .operations = 100,
          .jumps = 1);

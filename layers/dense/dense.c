@@ -117,7 +117,7 @@ static const nninfer_value *split(nninfer_graph *graph, const nninfer_node *node
 
 static const nninfer_operand operands[] = {
     {"x", 0, "the input"},
-    {"weight", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_HALVED,
+    {"weight", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_HALVED | NNINFER_OPERAND_PACKED,
      "[units, inputs], unless weight_order says otherwise"},
     {"bias", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_OPTIONAL, "[units]"},
     {0},

@@ -8,7 +8,9 @@ c_library(
     visibility = ["//visibility:public"],
     deps = [
         "//core:plugin_api",
+        "//layers/arithmetic",
         "//layers/common",
         "//layers/shape",
+        "//layers/strided",
     ],
 )

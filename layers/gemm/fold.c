@@ -1,5 +1,6 @@
 /* Folds arithmetic with constants, on either side of a GEMM, into its weight and bias. A graph
- * runs at any precision, so each fold must be harmless for any data, in float32 and in half. */
+ * runs at any precision, so each fold must be harmless for any data, in float32 and in half.
+ * The new constants are made by nodes, so that core can work them out again. */
 #include "layers/common/nodes.h"
 #include "layers/gemm/gemm.h"
 #include "layers/shape/reshape.h"
@@ -13,8 +14,6 @@ static const double LARGEST_HALF = 65504, LEAST_NORMAL_HALF = 0x1p-14;
 static const double HALF_ROUNDING = 0x1p-11, SUBNORMAL_HALF_ROUNDING = 0x1p-25;
 /* Tensor cores round a GEMM's input to half. Without its scale it must stay near that range. */
 static const double MAX_INPUT_SCALE = 256;
-/* A scale copies the weight, and the model keeps both. Beside a larger one it costs no time. */
-enum { MAX_SCALED_WEIGHTS = 1 << 20 };
 /* The longest pattern that is compared line by line, so that a large value loads quickly. */
 enum { MAX_PERIOD = 1 << 16 };
 
@@ -44,12 +43,18 @@ static int variable_of(const nninfer_node *node) {
                : -1;
 }
 
+/* The first axis along which a broadcast constant varies; the rank if there is none. */
+static int first_varying(const nninfer_shape *whole, const int64_t *strides) {
+    int axis = 0;
+    while (axis < whole->rank && !strides[axis])
+        axis++;
+    return axis;
+}
+
 /* Whether the constant, broadcast to `whole`, is the same in each line of `width` elements. */
 static bool repeats_by_line(const float *data, const nninfer_shape *whole, const int64_t *strides,
                             int64_t width) {
-    int64_t period = 1;
-    for (int axis = whole->rank - 1; axis >= 0; axis--)
-        period = strides[axis] ? nninfer_shape_span(whole, axis, whole->rank) : period;
+    int64_t period = nninfer_shape_span(whole, first_varying(whole, strides), whole->rank);
     if (width % period && (period % width || period > MAX_PERIOD))
         return false;
     for (int64_t i = width; i < period; i++)
@@ -86,6 +91,44 @@ static const nninfer_value *with_shape(nninfer_graph *graph, const nninfer_value
                                        const nninfer_shape *shape) {
     return !value || nninfer_shape_equal(&value->shape, shape) ? value
                                                                : add_reshape(graph, value, shape);
+}
+
+static const nninfer_value *add_expand(nninfer_graph *graph, const nninfer_value *x,
+                                       const nninfer_shape *shape) {
+    if (!x || x->count == nninfer_shape_count(shape))
+        return x;
+    return nninfer_add_node(
+        graph, "expand", &x, 1,
+        NNINFER_SETTINGS({"shape", .list = shape->dims, .length = (size_t)shape->rank}));
+}
+
+/* The constant of a node that `prepend` took, as a vector for one line. */
+static const nninfer_value *add_line(nninfer_graph *graph, const nninfer_node *node,
+                                     int64_t width) {
+    const nninfer_value *x = node->inputs[1 - variable_of(node)];
+    const nninfer_shape *whole = &node->output->shape;
+    int64_t strides[NNINFER_MAX_RANK];
+    nninfer_broadcast_strides(&x->shape, whole, strides);
+    nninfer_shape pattern = *whole;
+    for (int axis = first_varying(whole, strides); axis-- > 0;)
+        pattern.dims[axis] = 1;
+    int64_t period = nninfer_shape_count(&pattern);
+    x = with_shape(graph, add_expand(graph, x, &pattern), &(nninfer_shape){1, {period}});
+    if (period > width)
+        return nninfer_add_node(graph, "slice", &x, 1,
+                                NNINFER_SETTINGS({"starts", .list = &(int64_t){0}, .length = 1},
+                                                 {"ends", .list = &width, .length = 1}));
+    x = add_expand(graph, x, &(nninfer_shape){2, {width / period, period}});
+    return with_shape(graph, x, &(nninfer_shape){1, {width}});
+}
+
+/* What an affine node, with its constant as `line`, makes of `x` if its shift is left out. */
+static const nninfer_value *add_scaled(nninfer_graph *graph, const nninfer_node *node,
+                                       const nninfer_value *x, const nninfer_value *line) {
+    if (is_a(node, "mul") || is_a(node, "div"))
+        return add_binary(graph, node->type->name, x, line);
+    bool negates = is_a(node, "sub") && variable_of(node) == 1;
+    return negates ? add_binary(graph, "mul", x, nninfer_add_scalar(graph, -1)) : x;
 }
 
 /* A weight as a matrix, with a scale for each row or for each column. */
@@ -130,36 +173,34 @@ static bool is_power_of_two(double number) {
 
 /* Weights that share a scale are judged together: whatever undoes it later finds their error. */
 static bool may_scale(const scaling *how, bool exact) {
-    bool uniform = true;
+    bool uniform = true, fits = true;
     for (int64_t i = 0; i < how->count; i++) {
         if (exact && !is_power_of_two(how->maps[i].scale))
             return false;
         uniform &= fabs(how->maps[i].scale) == fabs(how->maps[0].scale);
     }
-    bool fits = how->weight->count <= MAX_SCALED_WEIGHTS;
     for (int64_t i = 0; fits && i < how->count; i += uniform ? how->count : 1)
         fits = stay_in_range(how, i, uniform ? how->count : i + 1);
     return fits;
 }
 
-/* The scaled weight, or NULL if it would be less accurate. `exact` is that of the fold's result. */
-static const nninfer_value *scale_weight(nninfer_graph *graph, scaling how, bool exact) {
-    bool changes = false;
-    for (int64_t i = 0; i < how.count; i++)
-        changes |= how.maps[i].scale != 1;
-    if (!changes)
-        return how.weight;
-    if (!may_scale(&how, exact))
-        return NULL;
-    void *data = NULL;
-    const nninfer_value *scaled =
-        nninfer_add_blank(graph, NNINFER_FLOAT32, &how.weight->shape, &data);
-    const float *from = how.weight->data;
-    float *to = data;
-    for (int64_t row = 0; scaled && row < how.rows; row++)
-        for (int64_t column = 0; column < how.columns; column++)
-            *to++ = (float)(*from++ * how.maps[how.by_row ? row : column].scale);
-    return scaled;
+static bool changes(const scaling *how) {
+    for (int64_t i = 0; i < how->count; i++)
+        if (how->maps[i].scale != 1)
+            return true;
+    return false;
+}
+
+/* Multiplies the weight by `line` or, if there is a node, scales it as that would. */
+static const nninfer_value *scale_weight(nninfer_graph *graph, const scaling *how,
+                                         const nninfer_node *node, const nninfer_value *line) {
+    if (!changes(how))
+        return how->weight;
+    const nninfer_value *matrix =
+        with_shape(graph, how->weight, &(nninfer_shape){2, {how->rows, how->columns}});
+    line = with_shape(graph, line, &(nninfer_shape){1 + how->by_row, {how->count, how->by_row}});
+    matrix = node ? add_scaled(graph, node, matrix, line) : add_binary(graph, "mul", matrix, line);
+    return with_shape(graph, matrix, &how->weight->shape);
 }
 
 static double bias_after(const float *bias, const affine *outputs, int64_t unit) {
@@ -175,25 +216,31 @@ static bool bias_stays_finite(const nninfer_node *gemm, const affine *outputs) {
     return true;
 }
 
+static const nninfer_value *add_folded(nninfer_graph *graph, const nninfer_node *gemm,
+                                       const nninfer_node *node, const scaling *how) {
+    const nninfer_shape units = {1, {how->count}};
+    const nninfer_value *line = add_line(graph, node, how->count), *operands[] = {line, line};
+    void *zeros = NULL;
+    operands[variable_of(node)] = gemm->inputs[GEMM_BIAS]
+                                      ? with_shape(graph, gemm->inputs[GEMM_BIAS], &units)
+                                      : nninfer_add_blank(graph, NNINFER_FLOAT32, &units, &zeros);
+    const nninfer_value *bias = nninfer_add_node(graph, node->type->name, operands, 2, NULL);
+    const nninfer_value *weight = scale_weight(graph, how, node, line);
+    return nninfer_add_node(graph, gemm->type->name,
+                            NNINFER_INPUTS(gemm->inputs[GEMM_X], weight, bias), gemm->settings);
+}
+
 static const nninfer_value *fold_after(nninfer_graph *graph, const nninfer_node *node,
                                        const gemm_type *type) {
     const nninfer_value *source = sole_source(node->inputs[variable_of(node)]);
     const nninfer_node *gemm = made_by(source, type->layer.name);
     int64_t units = gemm ? nninfer_width(source) : 0;
     affine *maps = gemm ? identities(graph, units) : NULL;
-    const nninfer_value *weight = NULL, *folded = NULL;
-    if (maps && prepend(node, units, maps) && bias_stays_finite(gemm, maps))
-        weight = scale_weight(graph, scaling_of(gemm, maps, true), node->output->exact);
-    if (weight) {
-        const float *old = gemm_sizes_of(gemm).bias;
-        void *data = NULL;
-        const nninfer_value *bias =
-            nninfer_add_blank(graph, NNINFER_FLOAT32, &(nninfer_shape){1, {units}}, &data);
-        for (int64_t unit = 0; bias && unit < units; unit++)
-            ((float *)data)[unit] = (float)bias_after(old, maps, unit);
-        folded =
-            nninfer_add_node(graph, gemm->type->name,
-                             NNINFER_INPUTS(gemm->inputs[GEMM_X], weight, bias), gemm->settings);
+    const nninfer_value *folded = NULL;
+    if (maps && prepend(node, units, maps) && bias_stays_finite(gemm, maps)) {
+        scaling how = scaling_of(gemm, maps, true);
+        if (!changes(&how) || may_scale(&how, node->output->exact))
+            folded = add_folded(graph, gemm, node, &how);
     }
     free(maps);
     return with_shape(graph, folded, &node->output->shape);
@@ -216,6 +263,23 @@ static bool only_scales(const affine *inputs, int64_t count) {
     return true;
 }
 
+/* The product of the chain's scales from `input` back to `x`. NULL if float32 loses it on the way.
+ */
+static const nninfer_value *add_chain_scale(nninfer_graph *graph, const nninfer_value *input,
+                                            const nninfer_value *x, const scaling *how) {
+    const nninfer_value *scale =
+        add_expand(graph, nninfer_add_scalar(graph, 1), &(nninfer_shape){1, {how->count}});
+    while (input != x) {
+        const nninfer_node *node = affine_source(input);
+        scale = add_scaled(graph, node, scale, add_line(graph, node, how->count));
+        input = node->inputs[variable_of(node)];
+    }
+    for (int64_t i = 0; scale && i < how->count; i++)
+        if (!(fabs(((const float *)scale->data)[i] / how->maps[i].scale - 1) <= 4 * FLT_EPSILON))
+            return NULL;
+    return scale;
+}
+
 /* A chain folds whole or not at all: a part of it would save no step. */
 static const nninfer_value *fold_before(nninfer_graph *graph, const nninfer_node *gemm) {
     const nninfer_value *input = gemm->inputs[GEMM_X], *x = input, *weight = NULL;
@@ -224,8 +288,12 @@ static const nninfer_value *fold_before(nninfer_graph *graph, const nninfer_node
     for (const nninfer_node *node = affine_source(x); maps && node && prepend(node, count, maps);
          node = affine_source(x))
         x = node->inputs[variable_of(node)];
-    if (x != input && only_scales(maps, count))
-        weight = scale_weight(graph, scaling_of(gemm, maps, false), gemm->output->exact);
+    scaling how = scaling_of(gemm, maps, false);
+    if (x != input && only_scales(maps, count) &&
+        (!changes(&how) || may_scale(&how, gemm->output->exact))) {
+        const nninfer_value *scale = add_chain_scale(graph, input, x, &how);
+        weight = scale ? scale_weight(graph, &how, NULL, scale) : NULL;
+    }
     free(maps);
     if (!weight)
         return NULL;

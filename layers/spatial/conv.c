@@ -225,7 +225,7 @@ static const nninfer_value *sample_2d(nninfer_graph *graph, const nninfer_value 
 
 static const nninfer_operand operands[] = {
     {"x", 0, "the input"},
-    {"weight", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_HALVED,
+    {"weight", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_HALVED | NNINFER_OPERAND_PACKED,
      "[out_channels, channels / groups, kernel_size...] in either layout, as in PyTorch"},
     {"bias", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_OPTIONAL, "[out_channels]"},
     {0},

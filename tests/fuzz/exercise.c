@@ -103,7 +103,7 @@ static void generate(nn_arena *arena, const nn_plan *plan, size_t index) {
                         ? nn_arena_alloc(arena, kernel.weight_bytes, 1)
                         : NULL;
     if (weights)
-        nn_kernel_pack(&kernel, weights);
+        fuzz_check(nn_kernel_pack(&kernel, weights));
 }
 
 static void plan(const nninfer_graph *graph, nn_arena *arena, uint64_t *choice) {

@@ -30,3 +30,13 @@ nninfer_test(
     data = ["//tests/onnx:model_with_side_file"],
     deps = [":fixtures"],
 )
+
+nninfer_test(
+    name = "store_test",
+    cache = False,
+    deps = [
+        ":fixtures",
+        "//tests/onnx:writer",
+        "//tests/session:fixtures",
+    ],
+)

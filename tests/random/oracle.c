@@ -1,6 +1,7 @@
 #include "tests/random/oracle.h"
 
 #include "core/base/error.h"
+#include "core/ir/constant.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -11,6 +11,7 @@
 #include "core/import/onnx/labels.h"
 #include "core/import/onnx/rows.h"
 #include "core/import/onnx/sizes.h"
+#include "core/ir/constant.h"
 #include "core/model/family.h"
 
 #include <stdlib.h>
@@ -256,9 +257,9 @@ static nninfer_status load(loader *state, nninfer_graph *graph, const char *path
     NN_TRY(import(state, graph, why_not_rows));
     NN_TRY(list_optional_inputs(&state->source, graph));
     NN_TRY(keep_if_open(state, graph, options->keep_sizes_open, why_not_rows));
-    if (!graph->source)
-        nn_onnx_pass_hand_over(&state->begun, graph);
-    return NNINFER_OK;
+    if (graph->source)
+        nn_graph_seal(&state->weights);
+    return state->weights.status;
 }
 
 nninfer_status nn_onnx_load(nninfer_graph *graph, const char *path,

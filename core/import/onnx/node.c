@@ -94,7 +94,7 @@ static const nninfer_value *read_tensor(nninfer_onnx_node *node, NnOnnx__Tensor 
     nninfer_type type = NNINFER_FLOAT32;
     if (!nn_onnx_constant_type(tensor->type, cast_to, &type))
         return nninfer_onnx_unsupported(node, "the type %s", nn_onnx_type_name(tensor->type));
-    return nn_onnx_tensor_read(node->graph, tensor, type, inner(node)->origin,
+    return nn_onnx_tensor_read(node->graph, tensor, NULL, type, inner(node)->origin,
                                inner(node)->runs_once);
 }
 

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/import/onnx/node.h"
 #include "core/import/onnx/tensor.h"
+#include "core/ir/constant.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -170,8 +171,8 @@ static void read_initializer(nn_onnx_pass *pass, const nn_onnx_name *name) {
         *binding = (nn_onnx_binding){guess(pass->graph, NULL), true};
         return;
     }
-    binding->value =
-        nn_onnx_tensor_read(pass->graph, name->initializer, type, &pass->source->origin, true);
+    binding->value = nn_onnx_tensor_read(pass->graph, name->initializer, name->name, type,
+                                         &pass->source->origin, true);
     if (!binding->value)
         nn_error_context("the tensor '%s'", name->name);
 }
@@ -184,10 +185,8 @@ static void hold(const nn_onnx_pass *pass, const nn_onnx_name *name) {
 
 static void let_go(const nn_onnx_pass *pass, const nn_onnx_name *name) {
     nn_value *value = name ? nn_value_of(pass->bindings[name->id].value) : NULL;
-    if (value && --value->base.uses == 0) {
-        free(value->owned);
-        value->owned = NULL;
-    }
+    if (value && --value->base.uses == 0)
+        nn_value_release(value);
 }
 
 static bool is_ready(const nn_onnx_pass *pass, const nn_onnx_step *step) {
@@ -237,12 +236,10 @@ nninfer_status nn_onnx_pass_fork(nn_onnx_pass *pass, const nn_onnx_pass *begun,
                                  nninfer_graph *graph) {
     NN_TRY(init(pass, begun->source, graph));
     memcpy(pass->done, begun->done, begun->source->step_count * sizeof *pass->done);
-    for (size_t i = 0; i < begun->graph->value_count; i++) {
-        const nninfer_value *value = &begun->graph->values[i]->base;
-        nn_value *twin = nn_graph_add_value(graph, value->type, &value->shape);
-        NN_TRY(graph->status);
-        twin->base.data = value->data;
-    }
+    nn_graph_share_store(graph, begun->graph);
+    for (size_t i = 0; i < begun->graph->value_count; i++)
+        if (!nn_graph_import(graph, &begun->graph->values[i]->base))
+            return graph->status;
     for (size_t i = 0; i < begun->source->name_count; i++) {
         nn_onnx_binding *binding = &pass->bindings[i];
         *binding = begun->bindings[i];
@@ -253,13 +250,6 @@ nninfer_status nn_onnx_pass_fork(nn_onnx_pass *pass, const nn_onnx_pass *begun,
         nn_graph_add_label(graph, begun->graph->labels[i]);
     pass->problems = begun->problems;
     return graph->status;
-}
-
-void nn_onnx_pass_hand_over(const nn_onnx_pass *begun, nninfer_graph *graph) {
-    for (size_t i = 0; i < begun->graph->value_count; i++) {
-        graph->values[i]->owned = begun->graph->values[i]->owned;
-        begun->graph->values[i]->owned = NULL;
-    }
 }
 
 /* ---- The rest ---- */

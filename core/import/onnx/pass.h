@@ -24,12 +24,9 @@ typedef struct {
 /* Reads the weights, and evaluates the nodes that depend on no input. */
 nninfer_status nn_onnx_pass_begin(nn_onnx_pass *pass, nn_onnx_source *source, nninfer_graph *graph);
 
-/* Starts a pass in an empty graph where `begun` stands, borrowing its constants. */
+/* Starts a pass in an empty graph where `begun` stands, sharing its constants. */
 nninfer_status nn_onnx_pass_fork(nn_onnx_pass *pass, const nn_onnx_pass *begun,
                                  nninfer_graph *graph);
-
-/* Gives those constants to a graph that has borrowed them. */
-void nn_onnx_pass_hand_over(const nn_onnx_pass *begun, nninfer_graph *graph);
 
 /* Adds the inputs with these shapes, the other nodes, and the outputs. What cannot be done is no
  * failure: it goes in `problems`, and then the graph gets no outputs. */

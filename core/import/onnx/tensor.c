@@ -1,6 +1,7 @@
 #include "core/import/onnx/tensor.h"
 
 #include "core/base/error.h"
+#include "core/ir/constant.h"
 #include "nninfer/npy.h"
 
 #include <math.h>
@@ -133,14 +134,16 @@ static nninfer_status cast_element(nninfer_array array, const char *data, int64_
     return NNINFER_OK;
 }
 
+/* Sets `plain` if every element fits the type. */
 static const nninfer_value *convert(nninfer_graph *graph, const nninfer_array *array,
-                                    const void *data, nninfer_type type) {
+                                    const void *data, nninfer_type type, bool *plain) {
     void *result = NULL;
     const nninfer_value *value = nninfer_add_blank(graph, type, &array->shape, &result);
-    if (!value || !value->count ||
-        nninfer_array_read(array, data, 0, (size_t)value->count, type, result) == NNINFER_OK)
+    *plain = !value || !value->count ||
+             nninfer_array_read(array, data, 0, (size_t)value->count, type, result) == NNINFER_OK;
+    if (*plain)
         return value;
-    for (int64_t i = 0; i < value->count; i++) /* some element does not fit the type */
+    for (int64_t i = 0; i < value->count; i++)
         if (!nn_graph_check(graph, cast_element(*array, data, i, type, result)))
             return NULL;
     return value;
@@ -180,7 +183,8 @@ nninfer_status nn_onnx_tensor_elements(NnOnnx__Tensor *tensor, nn_onnx_origin *o
 }
 
 const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *tensor,
-                                         nninfer_type type, nn_onnx_origin *origin, bool take) {
+                                         const char *name, nninfer_type type,
+                                         nn_onnx_origin *origin, bool take) {
     if (graph->status)
         return NULL;
     nn_onnx_elements found;
@@ -189,9 +193,14 @@ const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *t
         return NULL;
     if (take)
         nn_graph_budget(graph)->weight_bytes += (double)found.bytes;
-    if (found.owned && nninfer_array_is_native(&found.array, type))
-        return nn_graph_adopt(graph, type, &found.array.shape, found.data, found.owned);
-    const nninfer_value *value = convert(graph, &found.array, found.data, type);
-    free(found.owned);
-    return value;
+    bool native = found.owned && nninfer_array_is_native(&found.array, type), plain = false;
+    const nninfer_value *value = native
+                                     ? nn_graph_adopt(graph, type, &found.array.shape, found.owned)
+                                     : convert(graph, &found.array, found.data, type, &plain);
+    bool narrow = name && plain && nn_is_kept_narrow(&found.array, type);
+    if (name)
+        nn_constant_name(graph, value, name, &found.array, narrow ? found.owned : NULL);
+    if (!native && !narrow)
+        free(found.owned);
+    return graph->status ? NULL : value;
 }

@@ -45,9 +45,11 @@ nninfer_status nn_onnx_tensor_elements(NnOnnx__Tensor *tensor, nn_onnx_origin *o
                                        nn_onnx_elements *elements);
 
 /* The tensor as a constant of `type`. With `take` the tensor is left empty, and its memory becomes
- * the constant's where the layout allows; it counts among the model's weights. */
+ * the constant's where the layout allows; it counts among the model's weights. `name` is NULL, or
+ * makes it a parameter. */
 const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *tensor,
-                                         nninfer_type type, nn_onnx_origin *origin, bool take);
+                                         const char *name, nninfer_type type,
+                                         nn_onnx_origin *origin, bool take);
 
 /* external.c: reads `size` bytes from the file beside the model that the tensor names. They become
  * its raw data, so that no file is needed after the load. */

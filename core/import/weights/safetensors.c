@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/sniff.h"
 #include "core/import/weights/stored.h"
+#include "core/ir/constant.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -149,8 +150,9 @@ static nninfer_status describe(const char *dtype, const json_t *sizes, nninfer_a
     return NNINFER_OK;
 }
 
-static nninfer_status add(nn_safetensors *file, json_t *entry, nninfer_graph *graph,
+static nninfer_status add(nn_safetensors *file, const char *name, nninfer_graph *graph,
                           const nninfer_value **value) {
+    json_t *entry = json_object_get(file->header, name);
     const char *dtype = NULL;
     json_t *sizes = NULL;
     json_int_t begin = 0, end = 0;
@@ -169,12 +171,12 @@ static nninfer_status add(nn_safetensors *file, json_t *entry, nninfer_graph *gr
                        nninfer_shape_text(&array.shape).text);
     if ((uint64_t)end > file->data.size)
         return NN_FAIL(NNINFER_ERROR_MODEL, "the file is cut short before its end");
-    return nn_stored_add(graph, &array, file->data.data + begin, file->file.mapped, value);
+    return nn_stored_add(graph, name, &array, file->data.data + begin, file->file.mapped, value);
 }
 
 nninfer_status nn_safetensors_add(nn_safetensors *file, const char *name, nninfer_graph *graph,
                                   const nninfer_value **value) {
-    nninfer_status status = add(file, json_object_get(file->header, name), graph, value);
+    nninfer_status status = add(file, name, graph, value);
     if (status)
         nn_error_context("%s: tensor '%s'", file->path, name);
     return status;
@@ -200,8 +202,8 @@ static json_t *entry_for(const nninfer_value *value, size_t begin) {
 }
 
 /* The widest types go first, which aligns every tensor. */
-static nninfer_status lay_out(const nn_named_value *tensors, size_t count, json_t *header,
-                              nn_bytes *pieces) {
+static nninfer_status lay_out(const nn_named_value *tensors, const void *const *elements,
+                              size_t count, json_t *header, nn_bytes *pieces) {
     size_t offset = 0;
     for (size_t width = 8; width; width /= 2)
         for (size_t i = 0; i < count; i++) {
@@ -210,18 +212,19 @@ static nninfer_status lay_out(const nn_named_value *tensors, size_t count, json_
                 continue;
             if (json_object_set_new(header, tensors[i].name, entry_for(value, offset)))
                 return NN_OUT_OF_MEMORY();
-            *pieces++ = (nn_bytes){value->data, nn_value_bytes(value)};
+            *pieces++ = (nn_bytes){elements[i], nn_value_bytes(value)};
             offset += nn_value_bytes(value);
         }
     return NNINFER_OK;
 }
 
 static nninfer_status write_file(nn_draft *draft, const char *path, const nn_named_value *tensors,
-                                 size_t count, json_t *header, nn_arena *arena) {
+                                 const void *const *elements, size_t count, json_t *header,
+                                 nn_arena *arena) {
     nn_bytes *pieces = NN_NEW(arena, nn_bytes, count + 1);
     if (!pieces || !header)
         return NN_OUT_OF_MEMORY();
-    NN_TRY(lay_out(tensors, count, header, pieces + 1));
+    NN_TRY(lay_out(tensors, elements, count, header, pieces + 1));
     size_t size = json_dumpb(header, NULL, 0, JSON_COMPACT);
     uint64_t length = (uint64_t)nninfer_round_up((int64_t)size, 8);
     char *start = NN_NEW(arena, char, LENGTH_BYTES + length);
@@ -237,7 +240,14 @@ nninfer_status nn_safetensors_write(nn_draft *draft, const char *path,
                                     const nn_named_value *tensors, size_t count) {
     nn_arena arena = {0};
     json_t *header = json_object();
-    nninfer_status status = write_file(draft, path, tensors, count, header, &arena);
+    const void **elements = NN_NEW(&arena, const void *, count);
+    nninfer_status status = elements ? NNINFER_OK : NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < count && !status; i++)
+        status = nn_constant_read(tensors[i].value, &elements[i]);
+    if (status == NNINFER_OK)
+        status = write_file(draft, path, tensors, elements, count, header, &arena);
+    for (size_t i = 0; elements && i < count && elements[i]; i++)
+        nn_constant_done(tensors[i].value);
     json_decref(header);
     nn_arena_free(&arena);
     return status;

@@ -3,7 +3,11 @@
 #include "core/import/weights/stored.h"
 
 #include "core/base/error.h"
+#include "core/ir/constant.h"
+
 #include "core/os/memory.h"
+#include <stdlib.h>
+#include <string.h>
 
 enum { BLOCK_ELEMENTS = 1 << 20 };
 
@@ -20,25 +24,35 @@ static nninfer_type nearest_type(const nninfer_array *array) {
     }
 }
 
-nninfer_status nn_stored_add(nninfer_graph *graph, const nninfer_array *array,
+nninfer_status nn_stored_add(nninfer_graph *graph, const char *name, const nninfer_array *array,
                              const unsigned char *data, bool mapped, const nninfer_value **value) {
     nninfer_type type = nearest_type(array);
     void *elements = NULL;
     *value = nninfer_add_blank(graph, type, &array->shape, &elements);
     if (!*value)
         return graph->status;
+    bool narrow = nn_is_kept_narrow(array, type) && !array->fortran_order;
+    unsigned char *stored = narrow ? malloc((size_t)(*value)->count * array->item_bytes) : NULL;
+    if (narrow && !stored)
+        return NN_OUT_OF_MEMORY();
+    nn_constant_name(graph, *value, name, array, stored);
+    NN_TRY(graph->status);
     for (int64_t first = 0; first < (*value)->count; first += BLOCK_ELEMENTS) {
         size_t count = (size_t)nninfer_min(BLOCK_ELEMENTS, (*value)->count - first);
         if (nninfer_array_read(array, data, (size_t)first, count, type,
                                (char *)elements + first * nninfer_type_size(type)))
             return NNINFER_ERROR_MODEL;
+        if (stored)
+            memcpy(stored + first * array->item_bytes, data + first * array->item_bytes,
+                   count * array->item_bytes);
         if (mapped && (count == BLOCK_ELEMENTS || first))
             nn_release_pages(data + first * array->item_bytes, count * array->item_bytes);
     }
     return NNINFER_OK;
 }
 
-static nninfer_status add_npy(nninfer_graph *graph, nn_bytes file, const nninfer_value **value) {
+static nninfer_status add_npy(nninfer_graph *graph, const char *name, nn_bytes file,
+                              const nninfer_value **value) {
     size_t header_size = 0;
     nninfer_array array;
     if (nninfer_npy_header_size(file.data, file.size, &header_size) ||
@@ -48,14 +62,14 @@ static nninfer_status add_npy(nninfer_graph *graph, nn_bytes file, const nninfer
     if (file.size - header_size != bytes)
         return NN_FAIL(NNINFER_ERROR_MODEL, "has %zu bytes of data, but its shape %s needs %zu",
                        file.size - header_size, nninfer_shape_text(&array.shape).text, bytes);
-    return nn_stored_add(graph, &array, file.data + header_size, file.mapped, value);
+    return nn_stored_add(graph, name, &array, file.data + header_size, file.mapped, value);
 }
 
-nninfer_status nn_stored_add_npy(nninfer_graph *graph, const nn_files *files, const char *path,
-                                 const nninfer_value **value) {
+nninfer_status nn_stored_add_npy(nninfer_graph *graph, const char *name, const nn_files *files,
+                                 const char *path, const nninfer_value **value) {
     nn_bytes file;
     NN_TRY(nn_files_open(files, path, &file));
-    nninfer_status status = add_npy(graph, file, value);
+    nninfer_status status = add_npy(graph, name, file, value);
     nn_file_unmap(&file);
     if (status)
         nn_error_context("%s", path);

@@ -6,11 +6,11 @@
 #include "core/ir/graph.h"
 #include "nninfer/npy.h"
 
-/* The constant has the nearest type that a graph knows. `mapped` is as for nn_bytes. */
-nninfer_status nn_stored_add(nninfer_graph *graph, const nninfer_array *array,
+/* The parameter has the nearest type that a graph knows. `mapped` is as for nn_bytes. */
+nninfer_status nn_stored_add(nninfer_graph *graph, const char *name, const nninfer_array *array,
                              const unsigned char *data, bool mapped, const nninfer_value **value);
 
-nninfer_status nn_stored_add_npy(nninfer_graph *graph, const nn_files *files, const char *path,
-                                 const nninfer_value **value);
+nninfer_status nn_stored_add_npy(nninfer_graph *graph, const char *name, const nn_files *files,
+                                 const char *path, const nninfer_value **value);
 
 #endif

@@ -1,5 +1,6 @@
 /* The top level of the model file: ports, constants and labels. */
 #include "core/import/yaml/reader.h"
+#include "core/ir/constant.h"
 
 #include <stdlib.h>
 
@@ -204,6 +205,7 @@ static nninfer_status read_once(nn_reader *reader) {
     reader->path = reader->document->path;
     reader->listener = (nn_listener){options->listener, options->user};
     reader->files = (nn_files){options->files, options->file_count};
+    nn_graph_share_store(reader->graph, &reader->document->tensors);
     nninfer_status status = read_model(reader);
     if (status && status != NNINFER_CANCELLED)
         add_place(reader);
@@ -225,7 +227,7 @@ static nninfer_status read_again(nn_source *source, nninfer_graph *graph,
 static void free_document(nn_source *source) {
     nn_document *document = (nn_document *)source;
     nn_names_free(&document->stored);
-    nn_graph_free(&document->store);
+    nn_graph_free(&document->tensors);
     nn_arena_free(&document->arena);
     free(document);
 }
@@ -266,10 +268,15 @@ nninfer_status nn_model_file_read(nninfer_graph *graph, const char *path,
     if (!document)
         return NN_OUT_OF_MEMORY();
     document->source = (nn_source){read_again, free_document};
+    nn_graph_share_store(&document->tensors, graph);
     document->path = nn_arena_string(&document->arena, path);
     nninfer_status status = document->path ? parse(document, options) : NNINFER_ERROR_MEMORY;
     if (status == NNINFER_OK)
         status = read_first(document, graph, options);
+    if (status == NNINFER_OK) {
+        nn_graph_seal(&document->tensors);
+        status = document->tensors.status;
+    }
     if (status == NNINFER_OK && document->source.symbols)
         graph->source = &document->source;
     else

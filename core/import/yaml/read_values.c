@@ -2,6 +2,7 @@
 #include "core/import/path.h"
 #include "core/import/weights/stored.h"
 #include "core/import/yaml/reader.h"
+#include "core/ir/constant.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -43,17 +44,17 @@ nninfer_status nn_define(nn_reader *reader, const nn_yaml *name, const nninfer_v
     return nn_names_put(&reader->values, name->text, value);
 }
 
-/* Where tensors from files go: an open model keeps them for all its graphs to borrow. */
+/* Where tensors from files go: an open model keeps them for all its graphs. */
 static nninfer_graph *home_of_tensors(const nn_reader *reader) {
-    return reader->symbols ? &reader->document->store : reader->graph;
+    return reader->symbols ? &reader->document->tensors : reader->graph;
 }
 
 static nninfer_status name_tensor(nn_reader *reader, const char *name,
                                   const nninfer_value **value) {
     if (reader->symbols) {
         NN_TRY(nn_names_put(&reader->document->stored, name, *value));
-        *value =
-            nn_graph_adopt(reader->graph, (*value)->type, &(*value)->shape, (*value)->data, NULL);
+        reader->graph->budget.weight_bytes += (double)nn_value_bytes(*value);
+        *value = nn_graph_import(reader->graph, *value);
         NN_TRY(reader->graph->status);
     }
     return nn_names_put(&reader->tensors, name, *value);
@@ -102,7 +103,7 @@ static nninfer_status read_named(nn_reader *reader, const nn_yaml *node,
     if (nn_path_is(node->text, ".npy")) {
         const char *path = NULL;
         NN_TRY(locate(reader, node->text, &path));
-        NN_TRY(nn_stored_add_npy(home_of_tensors(reader), &reader->files, path, value));
+        NN_TRY(nn_stored_add_npy(home_of_tensors(reader), node->text, &reader->files, path, value));
         return name_tensor(reader, node->text, value);
     }
     if (nn_path_is(node->text, ".npz") || nn_path_is(node->text, ".pt") ||

@@ -17,8 +17,8 @@ typedef struct {
     nn_arena arena;
     const char *path;
     const nn_yaml *root;
-    nninfer_graph store; /* the tensors of its other files, */
-    nn_names stored;     /* and their names */
+    nninfer_graph tensors; /* those of its other files, */
+    nn_names stored;       /* and their names */
 } nn_document;
 
 typedef struct {

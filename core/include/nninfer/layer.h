@@ -34,7 +34,10 @@ enum {
     NNINFER_OPERAND_OPTIONAL = 2, /* may be left out */
     NNINFER_OPERAND_REPEATED = 4, /* the last operand, given once or more */
     /* A weight that stages pack as half under f16. Core checks its range. */
-    NNINFER_OPERAND_HALVED = 8
+    NNINFER_OPERAND_HALVED = 8,
+    /* Of a stage's functions only `pack` reads a constant's elements; the others may still ask
+     * nninfer_is_finite. Core then need not keep a folded weight in memory beside its sources. */
+    NNINFER_OPERAND_PACKED = 16
 };
 
 typedef struct nninfer_operand {
@@ -91,7 +94,11 @@ typedef struct nninfer_map {
     /* 1 if it jumps, as floor does, so that an operand's last bit can change it by much. A map
      * from floats to integers or bool need not say so. */
     intptr_t jumps;
-    void *reserved[3];
+    /* Optional, for two float32 operands: `evaluate` for a run of elements, of which an operand
+     * has one after the other (step 1) or repeats one (step 0). Folding scales whole weights so. */
+    void (*evaluate_run)(const float *a, int64_t a_step, const float *b, int64_t b_step, float *y,
+                         int64_t count);
+    void *reserved[2];
 } nninfer_map;
 
 /* ---- Rewrites: a table that ends with a NULL name ---- */

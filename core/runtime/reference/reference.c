@@ -1,5 +1,6 @@
 #include "core/runtime/reference/reference.h"
 
+#include "core/ir/constant.h"
 #include "core/os/clock.h"
 #include "core/runtime/progress.h"
 

@@ -1,0 +1,83 @@
+/* The constants of a model, each once, for all its graphs.
+ *
+ * A blob is one constant's elements. It is a named parameter, an anonymous array, or the result of
+ * a recipe over other blobs. It lives while a graph or a recipe refers to it, so graphs may come
+ * and go in any order. A large one that is cheap to work out again, from its recipe or from a
+ * parameter's narrower storage, has memory only while it is pinned.
+ *
+ * Any thread may call these. */
+#ifndef NN_IR_STORE_H
+#define NN_IR_STORE_H
+
+#include "core/ir/recipe.h"
+#include "nninfer/npy.h"
+
+typedef struct nn_store nn_store;
+typedef struct nn_blob nn_blob;
+
+/* Smaller blobs always have their memory. */
+enum { NN_MIN_TRANSIENT_BYTES = 16 << 10 };
+
+/* NULL if memory runs out. Whoever holds a blob must hold its store too. */
+nn_store *nn_store_create(void);
+nn_store *nn_store_retain(nn_store *store);
+void nn_store_release(nn_store *store);
+
+/* ---- Making blobs. Each comes with one reference and one pin. ---- */
+
+/* Takes over `data`, a block from malloc, even if it fails. It may be filled until it is first
+ * used. */
+nninfer_status nn_store_adopt(nn_store *store, nninfer_type type, size_t bytes, void *data,
+                              nn_blob **blob);
+
+/* Output `output` of a node whose inputs are all constants. It is evaluated unless the store has
+ * it. */
+nninfer_status nn_store_fold(nn_store *store, const nninfer_node *node, size_t output,
+                             nn_blob **blob);
+
+/* Makes a new blob the parameter `name`, which its file holds as `format`. `stored` is NULL, or
+ * those bytes in a block from malloc, which it takes over even if it fails. */
+nninfer_status nn_blob_name(nn_blob *blob, const char *name, const nninfer_array *format,
+                            void *stored);
+
+/* ---- Using them ---- */
+
+nn_blob *nn_blob_retain(nn_blob *blob);
+void nn_blob_release(nn_blob *blob);
+
+nninfer_status nn_blob_pin(nn_blob *blob);
+void nn_blob_unpin(nn_blob *blob);
+
+/* Of a pinned blob. */
+const void *nn_blob_data(const nn_blob *blob);
+
+/* Whether it gives up its memory when it is not pinned. */
+bool nn_blob_is_transient(nn_blob *blob);
+
+/* A pinned blob keeps its memory from now on, and lets go of what served only to bring that back.
+ */
+void nn_blob_keep(nn_blob *blob);
+
+/* The store's one blob with this one's key, with a reference of its own. */
+nn_blob *nn_blob_intern(nn_blob *blob);
+
+/* Of an interned blob. It follows from a parameter's name, an array's contents or a recipe. */
+nn_key nn_blob_key(const nn_blob *blob);
+
+/* ---- Parameters ---- */
+
+/* False if no graph needs such a parameter. */
+bool nn_store_format(nn_store *store, const char *name, nninfer_array *format);
+
+/* Gives a parameter new elements, of the type in which graphs see it, and replays every recipe that
+ * depends on it. Nothing may read the store's constants meanwhile. Keys stay as they are, and so
+ * does all that was decided from the old values: rewrites, kernels, and weights on a device. */
+nninfer_status nn_store_replace(nn_store *store, const char *name, const void *data, size_t bytes);
+
+typedef struct {
+    size_t blobs, bytes;
+} nn_store_usage;
+
+nn_store_usage nn_store_measure(nn_store *store);
+
+#endif
