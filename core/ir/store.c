@@ -178,7 +178,7 @@ static void unpin(nn_blob *blob) {
 
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_REPLAY_DEPTH bounds it */
 static nninfer_status replay(const nn_recipe *recipe, void *output) {
-    const void **inputs = (const void **)calloc(recipe->input_count, sizeof *inputs);
+    const void **inputs = (const void **)calloc(recipe->input_count + 1, sizeof *inputs);
     if (!inputs)
         return NN_OUT_OF_MEMORY();
     nninfer_status status = NNINFER_OK;

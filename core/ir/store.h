@@ -33,7 +33,7 @@ nninfer_status nn_store_adopt(nn_store *store, nninfer_type type, size_t bytes, 
 /* Output `output` of a node whose inputs are all constants. It is evaluated unless the store has
  * it. */
 nninfer_status nn_store_fold(nn_store *store, const nninfer_node *node, size_t output,
-                             nn_blob **blob);
+                             nn_blob **result);
 
 /* Makes a new blob the parameter `name`, which its file holds as `format`. `stored` is NULL, or
  * those bytes in a block from malloc, which it takes over even if it fails. */

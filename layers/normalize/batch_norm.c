@@ -64,6 +64,4 @@ const nninfer_layer_type batch_norm_type = {
     .infer = infer,
     .compose = compose,
     .sample = sample,
-    .onnx = NNINFER_ONNX(
-        {"BatchNormalization", normalize_map_batch_norm, .inputs = 5, .note = "inference only"}),
 };

@@ -68,7 +68,7 @@ const nninfer_value *normalize_find_rms_norm(nninfer_graph *graph, const nninfer
 }
 
 const nninfer_value *normalize_find_layer_norm(nninfer_graph *graph, const nninfer_node *node) {
-    const nninfer_value *x = node->type == &rms_norm_type ? uncentred(node->inputs[NORM_X]) : NULL;
+    const nninfer_value *x = is_a(node, "rms_norm") ? uncentred(node->inputs[NORM_X]) : NULL;
     return x ? nninfer_add_node(graph, "layer_norm", NNINFER_INPUTS(x, node->inputs[NORM_WEIGHT]),
                                 node->settings)
              : NULL;

@@ -8,8 +8,12 @@ enum { TEAM, FAN, KEEP };
 /* The vectors that an item may hold: in registers on a GPU, and on the stack on a CPU. */
 enum { GPU_KEPT_VECTORS = 8, CPU_KEPT_VECTORS = 256 };
 
+static bool is_named(const nninfer_node *node, const char *name) {
+    return !strcmp(node->type->name, name);
+}
+
 static bool is_softmax(const nninfer_node *node) {
-    return node->type == &softmax_type || node->type == &log_softmax_type;
+    return is_named(node, "softmax") || is_named(node, "log_softmax");
 }
 
 nninfer_status normalize_infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
@@ -43,7 +47,7 @@ static void estimate(const nninfer_node *node, const nninfer_tile *tile, double 
                      nninfer_stage_plan *plan) {
     const nninfer_target *target = tile->target;
     double team = (double)plan->knobs[TEAM], fan = (double)plan->knobs[FAN];
-    double reductions = node->type == &rms_norm_type ? 1 : 2;
+    double reductions = is_named(node, "rms_norm") ? 1 : 2;
     double reads = plan->knobs[KEEP] ? 1 : reductions + 1;
     double per_vector = (is_softmax(node) ? 17 * (plan->knobs[KEEP] ? 1 : 2) : 4) + 4 + reads;
     double per_line = 20 + reductions * (8 + (team > 1 ? 2 * (team / fan + fan) : 0));
@@ -110,9 +114,9 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
         nninfer_define_size(macros, "SIZE", node->inputs[NORM_X], node->output->shape.rank - 1);
     nninfer_define_int(macros, "PADDED", padded);
     if (is_softmax(node))
-        define_softmax(macros, node->type == &log_softmax_type);
+        define_softmax(macros, is_named(node, "log_softmax"));
     else
-        define_norm(macros, node->type == &layer_norm_type);
+        define_norm(macros, is_named(node, "layer_norm"));
 }
 
 const nninfer_stage *const normalize_stages[] = {

@@ -125,6 +125,14 @@ const nninfer_layer_type rms_norm_type = {
     .last_axis_only = true,
 };
 
+static const nninfer_layer_type rules = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "normalize",
+    .onnx = NNINFER_ONNX(
+        {"BatchNormalization", normalize_map_batch_norm, .inputs = 5, .note = "inference only"}),
+};
+
 const nninfer_layer_type *const normalize_layers[] = {
-    &softmax_type, &log_softmax_type, &layer_norm_type, &rms_norm_type, &batch_norm_type, NULL,
+    &softmax_type, &log_softmax_type, &layer_norm_type, &rms_norm_type, &batch_norm_type, &rules,
+    NULL,
 };

@@ -264,7 +264,7 @@ const gemm_type conv2d_type =
 static const nninfer_layer_type rules = {
     .size = sizeof(nninfer_layer_type),
     .name = "spatial",
-    .onnx = conv_onnx,
+    .onnx = spatial_onnx,
     .rewrites = NNINFER_REWRITES({"absorb_pad", absorb_pad},
                                  {"channels_last", spatial_put_channels_last, NNINFER_PHASE_LAYOUT,
                                   NNINFER_REWRITE_REQUIRED},

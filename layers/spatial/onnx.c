@@ -65,7 +65,7 @@ static const nninfer_value *map_conv(nninfer_onnx_node *node) {
 static const nninfer_value *map_pool(nninfer_onnx_node *node) {
     static const char *const types[][2] = {{"max_pool1d", "max_pool2d"},
                                            {"avg_pool1d", "avg_pool2d"}};
-    bool averages = node->type == &avg_pool2d_type;
+    bool averages = strstr(node->op->name, "Average");
     /* Under VALID, the formulas for both modes give the same size. */
     bool rounds_up = nninfer_onnx_int(node, "ceil_mode", 0) &&
                      strcmp(nninfer_onnx_string(node, "auto_pad", ""), "VALID") != 0;
@@ -88,8 +88,8 @@ static const nninfer_value *map_global_pool(nninfer_onnx_node *node) {
     if (rank <= 2)
         return node->inputs[0];
     return nninfer_add_node(
-        node->graph, node->type == &avg_pool2d_type ? "reduce_mean" : "reduce_max", node->inputs, 1,
-        NNINFER_SETTINGS({"axes", .list = axes, .length = (size_t)rank - 2}, {"keepdims", 1}));
+        node->graph, strstr(node->op->name, "Average") ? "reduce_mean" : "reduce_max", node->inputs,
+        1, NNINFER_SETTINGS({"axes", .list = axes, .length = (size_t)rank - 2}, {"keepdims", 1}));
 }
 
 static const nninfer_value *add_pad(nninfer_graph *graph, const nninfer_value *x,
@@ -145,24 +145,12 @@ static const nninfer_value *map_pad(nninfer_onnx_node *node) {
     return add_pad(node->graph, node->inputs[0], pads, mode, 0);
 }
 
-const nninfer_onnx_operator conv_onnx[] = {
+const nninfer_onnx_operator spatial_onnx[] = {
     {"Conv", map_conv, .inputs = 2, .since = 1, .note = "one or two axes; constant weights"},
-    {0},
-};
-
-const nninfer_onnx_operator max_pool_onnx[] = {
     {"MaxPool", map_pool, .since = 1, .note = "one or two axes; float32; no indices"},
     {"GlobalMaxPool", map_global_pool, .since = 1},
-    {0},
-};
-
-const nninfer_onnx_operator avg_pool_onnx[] = {
     {"AveragePool", map_pool, .since = 1, .note = "one or two axes"},
     {"GlobalAveragePool", map_global_pool, .since = 1},
-    {0},
-};
-
-const nninfer_onnx_operator pad_onnx[] = {
     {"Pad", map_pad, .since = 2, .note = "constant pads"},
     {0},
 };

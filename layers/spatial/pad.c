@@ -168,6 +168,5 @@ const nninfer_layer_type pad_type = {
     .reference = reference,
     .rewrites = NNINFER_REWRITES({"drop_pad", drop_idle, NNINFER_PHASE_SIMPLIFY}),
     .sample = sample,
-    .onnx = pad_onnx,
     .pass_axis = pass_axis,
 };

@@ -76,7 +76,7 @@ static const nninfer_attribute avg_attributes[] = {
     {0},
 };
 
-#define POOL(id, axes, text, settings, operators) \
+#define POOL(id, axes, text, settings) \
     static const nninfer_value *sample_##id(nninfer_graph *graph, const nninfer_value *x) { \
         return sample(graph, x, axes, #id); \
     } \
@@ -88,11 +88,10 @@ static const nninfer_attribute avg_attributes[] = {
                                           .stages = stages, \
                                           .reference = reference, \
                                           .sample = sample_##id, \
-                                          .onnx = (operators), \
                                           .takes_half = true, \
                                           .pass_axis = window_pass_axis}
 
-POOL(max_pool1d, 1, "The largest value in each window along one axis", max_attributes, NULL);
-POOL(max_pool2d, 2, "The largest value in each window of an image", max_attributes, max_pool_onnx);
-POOL(avg_pool1d, 1, "The mean of each window along one axis", avg_attributes, NULL);
-POOL(avg_pool2d, 2, "The mean of each window of an image", avg_attributes, avg_pool_onnx);
+POOL(max_pool1d, 1, "The largest value in each window along one axis", max_attributes);
+POOL(max_pool2d, 2, "The largest value in each window of an image", max_attributes);
+POOL(avg_pool1d, 1, "The mean of each window along one axis", avg_attributes);
+POOL(avg_pool2d, 2, "The mean of each window of an image", avg_attributes);

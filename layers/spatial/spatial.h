@@ -24,6 +24,6 @@ bool pad_takes_value(nninfer_type type, double value);
 const nninfer_value *spatial_put_channels_last(nninfer_graph *graph, const nninfer_node *node);
 
 /* onnx.c */
-extern const nninfer_onnx_operator conv_onnx[], max_pool_onnx[], avg_pool_onnx[], pad_onnx[];
+extern const nninfer_onnx_operator spatial_onnx[];
 
 #endif

@@ -2,17 +2,15 @@
 #include "layers/spatial/spatial.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 const char *const window_auto_pads[] = {"none", "same_upper", "same_lower", NULL};
 const char *const window_layouts[] = {"channels_first", "channels_last", NULL};
 
 int window_axes(const nninfer_node *node) {
-    const nninfer_layer_type *type = node ? node->type : NULL;
-    if (type == &conv1d_type.layer || type == &max_pool1d_type || type == &avg_pool1d_type)
-        return 1;
-    if (type == &conv2d_type.layer || type == &max_pool2d_type || type == &avg_pool2d_type)
-        return 2;
-    return 0;
+    if (!node || node->type->pass_axis != window_pass_axis)
+        return 0;
+    return strstr(node->type->name, "1d") ? 1 : 2;
 }
 
 static bool channels_last(const nninfer_node *node) {
@@ -44,7 +42,7 @@ static int64_t span_of(const window_axis *axis) { return (axis->taps - 1) * axis
 
 static window_axis axis_of(const nninfer_node *node, int index) {
     const nninfer_setting *settings = node->settings;
-    bool pools = node->type != &conv1d_type.layer && node->type != &conv2d_type.layer;
+    bool pools = node->input_count == 1; /* it has no weight */
     int64_t taps = item_or(&settings[WINDOW_KERNEL], index, 1);
     window_axis axis = {.size = node->inputs[0]->shape.dims[spatial_axis(node, index)],
                         .taps = taps,

@@ -1,13 +1,12 @@
 #!/bin/bash
-# No files of core or of the program call one another in a circle. The arguments are the objects.
-# Layers are left out: a family's descriptors and its hooks name each other.
+# No files of the library or the program call one another in a circle. The arguments are the objects.
 set -eu
 circles=$PWD/tests/structure/circles.sh
 
 # Folders that still have circles.
-excused='core/(model|import/yaml)/'
+excused='(core/model|layers/strided)/'
 
-mapfile -t objects < <(printf '%s\n' "$@" | grep -E '^(core|tools/cli)/' | grep -vE "^$excused")
+mapfile -t objects < <(printf '%s\n' "$@" | grep -E '^(core|layers|tools/cli)/' | grep -vE "^$excused")
 "$circles" "${objects[@]}"
 
 # The negative control: a chain passes, and the same chain closed does not.

@@ -267,3 +267,8 @@ const nn_yaml *nn_yaml_get(const nn_yaml *mapping, const char *key) {
             return mapping->items[i];
     return NULL;
 }
+
+const nn_yaml *nn_optional(const nn_yaml *mapping, const char *key) {
+    const nn_yaml *node = nn_yaml_get(mapping, key);
+    return nn_yaml_is_null(node) ? NULL : node;
+}

@@ -30,4 +30,7 @@ bool nn_yaml_bool(const nn_yaml *node, bool *value);
 bool nn_yaml_real(const nn_yaml *node, double *value);
 bool nn_yaml_integer(const nn_yaml *node, int64_t *value);
 
+/* The value of `key`; NULL if it is missing or null. */
+const nn_yaml *nn_optional(const nn_yaml *mapping, const char *key);
+
 #endif

@@ -3,11 +3,6 @@
 
 #include <string.h>
 
-const nn_yaml *nn_optional(const nn_yaml *mapping, const char *key) {
-    const nn_yaml *node = nn_yaml_get(mapping, key);
-    return nn_yaml_is_null(node) ? NULL : node;
-}
-
 size_t nn_item_count(const nn_yaml *node) {
     return !node ? 0 : node->kind == NN_YAML_LIST ? node->count : 1;
 }

@@ -49,9 +49,6 @@ typedef struct {
 
 /* ---- read_fields.c. `what` names the field in messages; lists of names end with NULL. ---- */
 
-/* The value of `key`; NULL if it is missing or null. */
-const nn_yaml *nn_optional(const nn_yaml *mapping, const char *key);
-
 /* Treats what is no list as a list of one. */
 size_t nn_item_count(const nn_yaml *node);
 const nn_yaml *nn_item(const nn_yaml *node, size_t index);
