@@ -129,6 +129,10 @@ static int pass_axis(const nninfer_node *node, size_t input, int axis) {
 static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x) {
     int64_t width = nninfer_width(x);
     int axis = width % 3 == 2 ? 0 : x->shape.rank - 1;
+    if (width % 4 == 1) /* for ties */
+        x = add_unary(graph, "round", x);
+    if (!x)
+        return NULL;
     int64_t k = nninfer_ceil_div(x->shape.dims[axis], width % 2 ? 3 : 1);
     return nninfer_add_node(
         graph, "top_k", &x, 1,

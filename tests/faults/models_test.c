@@ -1,5 +1,6 @@
 /* Faults while models are loaded, run on the reference, and saved. */
 #include "core/base/replace.h"
+#include "nninfer/tensor.h"
 #include "tests/faults/sweep.h"
 #include "tests/load/fixtures.h"
 #include "tests/onnx/writer.h"
@@ -50,6 +51,16 @@ static const char *write_attention(void) {
                       "out y");
 }
 
+/* The weight is large enough to be decoded and folded again whenever it is read. */
+static const char *write_replayed(void) {
+    uint16_t halves[64 * 64];
+    nninfer_to_halves(test_random(COUNT_OF(halves), 1), COUNT_OF(halves), halves);
+    write_npy("half.npy", "<f2", "(64, 64)", halves, sizeof halves);
+    return test_write_text("replayed.yaml", "input: 64\nlayers:\n"
+                                            "- {type: dense, units: 64, weight: half.npy}\n"
+                                            "- {type: mul, b: 3}\n- {type: top_k, k: 2}\n");
+}
+
 static const char *torch_export(void) {
     return "tests/onnx/cases/torch-dynamo-gated-block/model.onnx";
 }
@@ -97,6 +108,7 @@ static const struct {
               {"loading ONNX with a side file", write_small_onnx},
               {"loading a convolution", write_convolution},
               {"loading attention of open length", write_attention},
+              {"loading a weight that is replayed", write_replayed},
               {"loading a PyTorch export", torch_export}};
 
 START_TEST(loading) {

@@ -112,6 +112,19 @@ START_TEST(a_parameter_stays_in_its_narrow_storage) {
 }
 END_TEST
 
+START_TEST(an_onnx_initializer_stays_in_its_narrow_storage) {
+    nninfer_model *model = load_onnx("in x f32[1,96]; typed q u8[96,96]; s f32[] 0.5;"
+                                     "f = Cast q to=1; w = Mul f,s; y = MatMul x,w; out y",
+                                     NULL);
+    ck_assert_uint_lt(bytes_of(model), WEIGHT_BYTES / 4 + SMALL_BYTES);
+    const void *data = NULL;
+    ASSERT_OK(nn_constant_read(weight_of(model), &data));
+    ck_assert(((const float *)data)[0] == 0.5F && ((const float *)data)[99] == 50);
+    nn_constant_done(weight_of(model));
+    nninfer_model_release(model);
+}
+END_TEST
+
 static void replace(nninfer_model *model, const char *name, size_t bytes) {
     size_t size = 0;
     const char *file = test_read(test_path(name), &size);
@@ -254,6 +267,7 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, joined_projections_take_no_more_memory);
     ADD_TEST(suite, a_parameter_stays_in_its_narrow_storage);
     ADD_LOOP_TEST(suite, replaying_recipes_gives_what_loading_again_does, 2);
+    ADD_TEST(suite, an_onnx_initializer_stays_in_its_narrow_storage);
     ADD_TEST(suite, a_key_follows_from_names_and_recipes);
     ADD_TEST(suite, graphs_share_constants_and_go_in_any_order);
     ADD_TEST(suite, graphs_that_come_and_go_on_threads_leave_nothing_behind);

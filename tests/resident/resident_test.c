@@ -40,6 +40,25 @@ static void assert_served(nninfer_session *session, size_t calls) {
 
 static nninfer_model *small_model(void) { return MLP(7, 19, 3); }
 
+/* A later step reads the second output. */
+static void build_top_k(nninfer_graph *graph, void *user) {
+    const nninfer_value *x =
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){1, {7}});
+    const nninfer_value *best = nninfer_add_node(graph, "top_k", &x, 1, NNINFER_SETTINGS({"k", 3}));
+    const nninfer_value *places = nninfer_output_of(best, 1);
+    nninfer_add_output(graph, "best", best);
+    nninfer_add_output(graph, "picked",
+                       nninfer_add_node(graph, "gather", NNINFER_INPUTS(x, places), NULL));
+}
+
+START_TEST(a_node_with_several_outputs_is_served) {
+    nninfer_session *session =
+        open_with(build_model(build_top_k, NULL, NULL), (nninfer_options){0}, (nn_overrides){0});
+    assert_served(session, 2);
+    nninfer_close(session);
+}
+END_TEST
+
 START_TEST(a_kernel_leaves_when_idle_and_the_next_call_restarts_it) {
     nninfer_session *session = open_with(small_model(), (nninfer_options){0}, (nn_overrides){0});
     assert_served(session, 2);
@@ -349,6 +368,7 @@ void add_tests(Suite *suite) {
     char threads[] = {'0' + THREADS, 0};
     setenv("POCL_MAX_PTHREAD_COUNT", threads, 1);
     nninfer_set_up_pocl();
+    ADD_TEST(suite, a_node_with_several_outputs_is_served);
     ADD_TEST(suite, a_kernel_leaves_when_idle_and_the_next_call_restarts_it);
     ADD_TEST(suite, a_busy_kernel_is_replaced_after_its_life);
     ADD_TEST(suite, calls_that_meet_a_leaving_kernel_are_answered);
