@@ -73,11 +73,16 @@ def round_off(call, exact, index):
         result = disturb(rounded, index, 0)
     if operator in NEAR_ONE:
         result = result + noise(exact, index, 1) * (NOISE if "Log" in operator else 1e-15)
+    underflows = (result == 0) & (exact != 0)
     if index % 2:  # a device may flush
         result = np.where(abs(result) < SMALLEST, result * 0, result)
     else:  # and a fused computation need neither overflow nor underflow
         result = np.where(np.isinf(rounded) | (abs(rounded) < SMALLEST), exact, result)
-    return result if operator in EXACT else np.where(result == 0, 0.0 * (-1) ** index, result)
+    if operator in EXACT:
+        return result
+    # A sum whose terms all underflow is a zero of either sign.
+    zero = np.where(underflows, np.copysign(0.0, -exact), 0.0 * (-1) ** index)
+    return np.where(result == 0, zero, result)
 
 
 def shadow(call, compute, results, index):
