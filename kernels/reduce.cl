@@ -13,7 +13,6 @@
 // With KEEP, an item holds its share of the line in private memory, and reads it only once.
 // With PADDED, only the first SIZE elements of a line count.
 
-#define LINES (OUT_SIZE / OUT_WIDTH)
 #define TEAMS (ITEMS / TEAM)
 #define MEMBER (ITEM % TEAM)
 #define STEPS CEIL_DIV(OUT_WIDTH, TEAM *VECTOR)
@@ -83,12 +82,12 @@ INLINE float OWN(scaled_squares)(PARAMETERS, int row, int start, float origin, f
 }
 
 STAGE {
-    const int jobs = ROWS * LINES;
+    const int jobs = ROWS * USED_LINES;
     for (int first = PART * TEAMS; first < jobs; first += PARTS * TEAMS) {
         // A team with no line repeats the last one, so that it reaches the barriers.
         const bool busy = first + ITEM / TEAM < jobs;
         const int job = busy ? first + ITEM / TEAM : jobs - 1;
-        const int row = job / LINES, start = job % LINES * OUT_WIDTH;
+        const int row = job / USED_LINES, start = SKIP_PADDING(job % USED_LINES, 1) * OUT_WIDTH;
         floatv values[KEEP ? STEPS : 1], terms[KEEP ? STEPS : 1];
 #ifdef CENTRE_IS_MEAN
         const float origin = IN(0, row)[start];
@@ -160,7 +159,6 @@ STAGE {
     }
 }
 
-#undef LINES
 #undef TEAMS
 #undef MEMBER
 #undef STEPS

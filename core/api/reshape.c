@@ -47,7 +47,7 @@ static bool has_shapes(const nninfer_session *session, const nninfer_shape *shap
 static nninfer_status resize(nninfer_session *session, const nninfer_shape *shapes) {
     nn_compiler *compiler = session->compiler;
     nn_sizing *sizing = NULL;
-    NN_TRY(nn_family_size(compiler->model, shapes, compiler->devices.count == 0, &sizing));
+    NN_TRY(nn_shape_cache_bind(compiler->model, shapes, compiler->devices.count == 0, &sizing));
     nninfer_status status = move_to(session, sizing->member);
     nn_sizing_free(status == NNINFER_OK ? session->sizing : sizing);
     if (status == NNINFER_OK)
@@ -56,7 +56,7 @@ static nninfer_status resize(nninfer_session *session, const nninfer_shape *shap
 }
 
 static nninfer_status check_shape(const nninfer_port *port, const nninfer_shape *shape) {
-    bool fits = shape->rank == port->shape.rank && nninfer_shape_count(shape) > 0 &&
+    bool fits = shape->rank == port->shape.rank && nninfer_shape_count(shape) >= 0 &&
                 nninfer_shape_count(shape) <= NN_MAX_ELEMENTS;
     for (int axis = 0; fits && axis < shape->rank; axis++)
         fits = port->shape.dims[axis] == NNINFER_OPEN_SIZE ||
@@ -65,7 +65,7 @@ static nninfer_status check_shape(const nninfer_port *port, const nninfer_shape 
         return NNINFER_OK;
     return NN_FAIL(NNINFER_ERROR_INPUT, "the input '%s' takes rows of %s%s, not %s", port->name,
                    nninfer_shape_text(&port->shape).text,
-                   nninfer_shape_count(&port->shape) < 0 ? ", where -1 is any size from 1" : "",
+                   nninfer_shape_count(&port->shape) < 0 ? ", where -1 is any size" : "",
                    nninfer_shape_text(shape).text);
 }
 
@@ -92,10 +92,10 @@ nninfer_status nninfer_reshape(nninfer_session *session, const nninfer_shape *sh
     NN_TRY(nn_check_count("input", count, graph->input_count, shapes));
     for (size_t i = 0; i < count; i++) {
         NN_TRY(check_shape(&graph->inputs[i].info, &shapes[i]));
-        for (int axis = 0; model->family && axis < shapes[i].rank; axis++)
+        for (int axis = 0; model->shapes && axis < shapes[i].rank; axis++)
             NN_TRY(check_symbol(graph, shapes, i, axis));
     }
-    return !model->family || has_shapes(session, shapes) ? NNINFER_OK : resize(session, shapes);
+    return !model->shapes || has_shapes(session, shapes) ? NNINFER_OK : resize(session, shapes);
 }
 
 const nninfer_port *nninfer_session_input(const nninfer_session *session, size_t index) {

@@ -60,8 +60,8 @@ static nninfer_status set_up(nninfer_session *session, cl_command_queue queue,
         return NNINFER_ERROR_MEMORY;
     NN_TRY(nn_queue_retain(queue, &session->queue));
     if (original && original->sizing) {
-        NN_TRY(nn_family_size(compiler->model, original->sizing->shapes,
-                              compiler->devices.count == 0, &session->sizing));
+        NN_TRY(nn_shape_cache_bind(compiler->model, original->sizing->shapes,
+                                   compiler->devices.count == 0, &session->sizing));
         nn_specialization *held = original->shape->specialization;
         if (held->whole == session->sizing->member)
             nn_compiler_share(held);
@@ -69,7 +69,7 @@ static nninfer_status set_up(nninfer_session *session, cl_command_queue queue,
             NN_TRY(nn_compiler_specialize(compiler, session->sizing->member, &held));
         return nn_session_add_shape(session, held);
     }
-    return compiler->model->family
+    return compiler->model->shapes
                ? NNINFER_OK
                : nn_session_add_shape(session, nn_compiler_share(compiler->specializations));
 }

@@ -4,7 +4,9 @@
 
 #include "core/codegen/access.h"
 #include "core/codegen/macros.h"
+#include "core/codegen/sizes.h"
 #include "core/codegen/types.h"
+#include "core/ir/open.h"
 
 #include <inttypes.h>
 
@@ -92,7 +94,10 @@ static void write_operand(nn_writer *writer, const nn_step *step, size_t result,
             nn_text_printf(&writer->text, " y%zu;\n", earlier);
             return;
         }
-    if (input->data && input->count == 1)
+    if (nn_is_unsettled(input) && nn_open_of(input)->elements && input->count == 1)
+        nn_text_printf(&writer->text, " (%sv)((%s)%s);\n", type, type,
+                       nn_size_text(writer, nninfer_size_at(input, 0)).text);
+    else if (input->data && input->count == 1)
         nn_text_printf(&writer->text, " (%sv)(%s);\n", type,
                        nn_literal(input->type, input->data).text);
     else

@@ -39,37 +39,6 @@ void nninfer_define_offset(nninfer_macros *macros, const char *name, const nninf
 }
 
 /* The one place where source comes to read a run-time size. Each is the padding of a length. */
-static nninfer_short_text size_text(nninfer_macros *macros, const nninfer_value *value, int axis) {
-    nninfer_short_text size = {""};
-    int length = nn_value_of(value)->padded_by[axis];
-    if (length)
-        nn_format(size.text, sizeof size.text, "(%" PRId64 " - %s)", value->shape.dims[axis],
-                  nn_use_argument(macros->writer, (nn_argument){NN_ARG_SIZE, length - 1}).text);
-    else
-        nn_format(size.text, sizeof size.text, "%" PRId64, value->shape.dims[axis]);
-    return size;
-}
-
-bool nninfer_define_size(nninfer_macros *macros, const char *name, const nninfer_value *value,
-                         int axis) {
-    nninfer_define(macros, name, "%s", size_text(macros, value, axis).text);
-    return nn_value_of(value)->padded_by[axis] != 0;
-}
-
-void nninfer_define_inside(nninfer_macros *macros, const char *name, const nninfer_value *value) {
-    const nninfer_shape *shape = &value->shape;
-    char head[128];
-    nn_format(head, sizeof head, "%s(i)", name);
-    begin_macro(macros, head);
-    nn_text_append(macros->text, "(1");
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (nn_value_of(value)->padded_by[axis])
-            nn_text_printf(macros->text, " & ((int)((uint)(i) / %" PRId64 " %% %" PRId64 ") < %s)",
-                           nninfer_shape_span(shape, axis + 1, shape->rank), shape->dims[axis],
-                           size_text(macros, value, axis).text);
-    nn_text_append(macros->text, ")\n");
-}
-
 void nn_end_macros(nninfer_macros *macros) {
     nn_text_append(macros->text, nn_text_string(&macros->undefines));
     macros->text->failed |= macros->undefines.failed;

@@ -139,6 +139,8 @@ void nn_write_step(nn_writer *writer, size_t index) {
     }
     if (step->head)
         define_head(writer, step->head, choice);
+    else
+        nninfer_define_lines(macros, output, nn_step_line(step));
     nn_text_printf(&writer->text, "%s\n", choice->stage->source);
     nn_end_macros(macros);
 }

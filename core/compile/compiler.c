@@ -11,7 +11,7 @@ static nninfer_status set_up(nn_compiler *compiler) {
     NN_TRY(nn_device_list_open(devices, &compiler->arena, &compiler->settings));
     if (compiler->settings.queue)
         compiler->settings.device = devices->at->device->info.name;
-    if (!model->family) /* this hold is never dropped */
+    if (!model->shapes) /* this hold is never dropped */
         NN_TRY(nn_compiler_specialize(compiler, model, &(nn_specialization *){NULL}));
     for (size_t i = 0; i < devices->count && compiler->settings.precision; i++)
         NN_TRY(nn_device_context_probe(&devices->at[i], &model->graph));

@@ -2,6 +2,7 @@
 #include "core/ir/graph.h"
 
 #include "core/base/error.h"
+#include "core/ir/open.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -135,7 +136,8 @@ nn_value *nn_graph_add_value(nninfer_graph *graph, nninfer_type type, const nnin
 
 static void add_port(nninfer_graph *graph, nn_port **ports, size_t *count, const char *kind,
                      const char *name, const nninfer_value *value) {
-    if (!value || value->count == 0) {
+    /* Only an open size may make a port empty. */
+    if (!value || (value->count == 0 && !graph->algebra)) {
         nninfer_graph_fail(graph, "the %s '%s' has no elements", kind, name);
         return;
     }
@@ -144,23 +146,29 @@ static void add_port(nninfer_graph *graph, nn_port **ports, size_t *count, const
     for (size_t i = 0; i < *count; i++)
         if (!strcmp((*ports)[i].info.name, name))
             nninfer_graph_fail(graph, "two %ss are named '%s'", kind, name);
+    bool constant = value->data && ports == &graph->outputs;
     nninfer_port info = {.name = nn_graph_string(graph, name),
                          .type = value->type,
                          .shape = value->shape,
                          .elements = (size_t)value->count,
-                         .batch_axis = !value->data,
-                         .constant = value->data != NULL};
+                         .batch_axis = !constant,
+                         .constant = constant};
     nn_port *grown = nn_graph_grow(graph, *ports, *count, sizeof *grown);
     if (!grown)
         return;
-    grown[(*count)++] = (nn_port){info, nn_value_of(value)};
+    grown[(*count)++] =
+        (nn_port){info, nn_value_of(value), nn_open_of(value) ? nn_open_of(value)->sizes : NULL};
     *ports = grown;
+}
+
+void nn_graph_add_input(nninfer_graph *graph, const char *name, const nninfer_value *value) {
+    add_port(graph, &graph->inputs, &graph->input_count, "input", name, value);
 }
 
 const nninfer_value *nninfer_add_input(nninfer_graph *graph, const char *name, nninfer_type type,
                                        const nninfer_shape *shape) {
     const nninfer_value *value = (const nninfer_value *)nn_graph_add_value(graph, type, shape);
-    add_port(graph, &graph->inputs, &graph->input_count, "input", name, value);
+    nn_graph_add_input(graph, name, value);
     return graph->status ? NULL : value;
 }
 

@@ -9,14 +9,6 @@
 
 #include <stdatomic.h>
 
-/* How many different lengths a kernel may learn at run time. */
-enum { NN_MAX_LENGTHS = 2 };
-
-/* For each of them, the positions that a call leaves unused at the end of its axes. */
-typedef struct {
-    int32_t of[NN_MAX_LENGTHS];
-} nn_padding;
-
 typedef struct nn_value {
     nninfer_value base;
     size_t id;                    /* its place in the graph's `values` */
@@ -25,8 +17,7 @@ typedef struct nn_value {
     struct nn_value *replacement; /* set by a rewrite */
     const nninfer_node *origin;   /* its producer, or the node that was evaluated to make it */
     size_t written; /* its number in the graph as written, from 1; 0 if that does not have it */
-    /* For each axis, which length's padding it ends in, counted from 1; 0 if it has none. */
-    unsigned char padded_by[NNINFER_MAX_RANK];
+    struct nn_open *open;  /* NULL unless it depends on an open size */
     atomic_int finite;     /* 1, -1, or 0 until nninfer_is_finite has looked */
     atomic_bool fits_half; /* set once nn_graph_check_halved_weights has passed it */
 } nn_value;
@@ -49,6 +40,7 @@ typedef struct {
 typedef struct {
     nninfer_port info; /* a loader may set another shape of the same count, and batch_axis */
     nn_value *value;
+    const nninfer_size *sizes; /* of that shape's axes, or NULL if none is open */
 } nn_port;
 
 /* The graph before any rewrite, without what no output needs. Its nodes are copies, over the
@@ -84,8 +76,11 @@ struct nninfer_graph {
     nninfer_graph *budget_owner; /* NULL, or the graph whose budget it shares */
     bool deriving; /* new constants are worked out and cost budget, rather than weights */
     bool half_tensors;
-    bool padded;              /* calls may leave the ends of some axes unused */
-    struct nn_source *source; /* if the file leaves sizes open; its model frees it */
+    bool exact;                 /* it is to serve one shape, so its inputs get no symbols */
+    bool padded;                /* once it is finished: it serves more than one shape */
+    bool ports_known;           /* and its outputs' `sizes` show every size that is open */
+    struct nn_algebra *algebra; /* of its open sizes, if it may have any */
+    struct nn_source *source;   /* if the file leaves sizes open; its model frees it */
 };
 
 static inline nn_value *nn_value_of(const nninfer_value *value) { return (nn_value *)value; }
@@ -166,11 +161,15 @@ const char *nn_graph_string(nninfer_graph *graph, const char *string);
 /* A value with neither data nor producer. */
 nn_value *nn_graph_add_value(nninfer_graph *graph, nninfer_type type, const nninfer_shape *shape);
 
+void nn_graph_add_input(nninfer_graph *graph, const char *name, const nninfer_value *value);
 void nn_graph_add_label(nninfer_graph *graph, const char *label);
 
 /* node.c: a node that copies `value` for every row, even if it is a constant. */
 const nninfer_value *nn_graph_add_copy(nninfer_graph *graph, const nninfer_value *value);
 bool nn_is_copy(const nninfer_node *node);
+
+/* node.c: the value itself or, for a constant that differs between calls, the same from kernels. */
+const nninfer_value *nn_graph_settle(nninfer_graph *graph, const nninfer_value *value);
 
 /* node.c: puts a node at the end of the graph's order. */
 void nn_graph_append(nninfer_graph *graph, nn_node *node);

@@ -1,6 +1,7 @@
 /* Adding a node: its inputs are checked, its shape inferred, and constants are evaluated. */
 #include "core/base/error.h"
 #include "core/ir/constant.h"
+#include "core/ir/infer_sizes.h"
 #include "core/ir/settings.h"
 
 static nninfer_status check_inputs(const nninfer_node *node) {
@@ -107,6 +108,7 @@ static const nninfer_value *evaluate_now(nninfer_graph *graph, nninfer_node *nod
         nn_graph_fold(graph, node);
     if (graph->status)
         return NULL;
+    nn_infer_sizes(graph, node);
     return node->output;
 }
 
@@ -120,12 +122,32 @@ void nn_graph_append(nninfer_graph *graph, nn_node *node) {
 
 static const nninfer_value *compose(nninfer_graph *graph, const nninfer_node *node) {
     const nninfer_layer_type *author = graph->author;
+    if (nn_any_open(node->inputs, node->input_count) && !nn_follows_sizes(node->type))
+        nn_graph_distrust(graph);
     graph->author = node->type;
     const nninfer_value *output = node->type->compose(graph, node);
     graph->author = author;
     return output;
 }
 
+static const nninfer_layer_type put_size_type;
+
+/* A weight must stay a constant, and so must what a type that knows no better may have read. */
+// NOLINTNEXTLINE(misc-no-recursion): a chain of stale constants is short
+static void settle_inputs(nninfer_graph *graph, const nninfer_node *node,
+                          const nninfer_value **inputs) {
+    const nninfer_operand *operands = nninfer_operands_of(node->type);
+    size_t last = nn_operand_count(node->type) - 1;
+    for (size_t i = 0; i < node->input_count && node->type != &put_size_type; i++)
+        if (nn_is_unsettled(inputs[i]) &&
+            (operands[i < last ? i : last].flags & NNINFER_OPERAND_WEIGHT ||
+             (node->type->infer && !nn_follows_sizes(node->type))))
+            nninfer_fix_constant(inputs[i]);
+        else
+            inputs[i] = nn_graph_settle(graph, inputs[i]);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
 static const nninfer_value *add(nninfer_graph *graph, const nninfer_layer_type *type,
                                 const nninfer_value *const *given, size_t given_count,
                                 const nninfer_setting *settings, bool fold) {
@@ -150,13 +172,15 @@ static const nninfer_value *add(nninfer_graph *graph, const nninfer_layer_type *
         return NULL;
     if (type->compose)
         return compose(graph, &node->base);
-    if ((fold && all_constant(&node->base)) || nninfer_shape_count(shapes) == 0)
+    if (fold && (all_constant(&node->base) || nninfer_shape_count(shapes) == 0))
         return evaluate_now(graph, &node->base, types, shapes);
 
     if (graph->layer_count == 0)
         nninfer_begin_layer(graph, type->name, NNINFER_STRATEGY_AUTO);
+    settle_inputs(graph, &node->base, inputs);
     if (!add_outputs(graph, &node->base, types, shapes, false))
         return NULL;
+    nn_infer_sizes(graph, &node->base);
     nn_graph_append(graph, node);
     if (graph->status)
         return NULL;
@@ -206,3 +230,68 @@ const nninfer_value *nn_graph_add_copy(nninfer_graph *graph, const nninfer_value
 }
 
 bool nn_is_copy(const nninfer_node *node) { return node->type == &copy_type; }
+
+/* ---- Constants that differ between calls ---- */
+
+static int64_t put_size(const nninfer_node *node, const int64_t *x) { return x[1] ? x[2] : x[0]; }
+
+static nninfer_status keep_type(const nninfer_node *node, nninfer_type *type,
+                                nninfer_shape *shape) {
+    return NNINFER_OK;
+}
+
+/* Its last operand lists one size, which a kernel takes as an argument. */
+static const nninfer_layer_type put_size_type = {
+    .size = sizeof put_size_type,
+    .name = "put_size",
+    .operands = (const nninfer_operand[]){{"x"}, {"here"}, {"size"}, {0}},
+    .infer = keep_type,
+    .map = {.expression = "here ? size : x", .evaluate_integers = put_size},
+};
+
+/* A kernel's argument has 32 bits, so a larger size is fixed. */
+static bool is_small(nninfer_size size) {
+    nninfer_size limit = {1 << 28}, least = {-limit.value};
+    if (nninfer_size_less(size, limit) && nninfer_size_less(least, size))
+        return true;
+    nninfer_size_fix(size);
+    return false;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static const nninfer_value *put_sizes(nninfer_graph *graph, const nninfer_value *listing) {
+    const nninfer_value *x =
+        nninfer_add_constant(graph, listing->type, &listing->shape, listing->data);
+    for (int64_t i = 0; x && i < listing->count; i++) {
+        nninfer_size size = nninfer_size_at(listing, i);
+        void *here = NULL;
+        if (!size.formula || !is_small(size))
+            continue;
+        const nninfer_value *inputs[] = {
+            x, nninfer_add_blank(graph, NNINFER_BOOL, &listing->shape, &here),
+            nninfer_add_sizes(graph, &(nninfer_shape){0}, &size)};
+        if (graph->status)
+            return NULL;
+        ((bool *)here)[i] = true;
+        x = add(graph, &put_size_type, inputs, 3, NULL, false);
+    }
+    return x;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+const nninfer_value *nn_graph_settle(nninfer_graph *graph, const nninfer_value *value) {
+    if (!nn_is_unsettled(value) || !nn_graph_is_padded(graph) || graph->algebra->sealed)
+        return value;
+    nn_open *open = nn_value_of(value)->open;
+    const nninfer_node *origin = nn_value_of(value)->origin;
+    if (open->at_run_time)
+        return open->at_run_time;
+    if (open->elements)
+        return open->at_run_time = put_sizes(graph, value);
+    const nninfer_value *first =
+        add(graph, origin->type, origin->inputs, origin->input_count, origin->settings, false);
+    for (size_t i = 0; i < origin->output_count; i++)
+        if (origin->outputs[i] == value)
+            open->at_run_time = nninfer_output_of(first, i);
+    return open->at_run_time;
+}

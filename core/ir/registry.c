@@ -39,6 +39,14 @@ const nninfer_layer_type *nninfer_builtin_type(const char *name) {
     return NULL;
 }
 
+bool nn_follows_sizes(const nninfer_layer_type *type) {
+    for (size_t family = 0; nn_builtin_families[family]; family++)
+        for (const nninfer_layer_type *const *own = nn_builtin_families[family]; *own; own++)
+            if (*own == type)
+                return true;
+    return NNINFER_FIELD(type, infer_sizes) != NULL;
+}
+
 const nninfer_operand *nninfer_operands_of(const nninfer_layer_type *type) {
     static const nninfer_operand one[] = {{.name = "x", .help = "the input"}, {0}};
     return type->operands ? type->operands : one;

@@ -39,6 +39,21 @@ nninfer_status nn_setting_check(const nninfer_attribute *attribute,
     return NNINFER_OK;
 }
 
+/* An attribute that was not made for open sizes gets their numbers alone. */
+static nninfer_status list_sizes(nn_arena *arena, const nninfer_attribute *attribute,
+                                 nninfer_setting *setting) {
+    int64_t *list = NN_NEW(arena, int64_t, setting->length + 1);
+    const nninfer_size *sizes = setting->sizes;
+    setting->sizes = nn_arena_copy(arena, sizes, setting->length, sizeof *sizes);
+    if (!list || !setting->sizes)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < setting->length; i++)
+        list[i] = attribute->takes_sizes ? sizes[i].value : nninfer_size_fix(sizes[i]);
+    setting->list = list;
+    setting->sizes = attribute->takes_sizes ? setting->sizes : NULL;
+    return NNINFER_OK;
+}
+
 static nninfer_status apply(nn_arena *arena, const nninfer_layer_type *type,
                             const nninfer_setting *given, nninfer_setting *settings) {
     const nninfer_attribute *attributes = nninfer_attributes_of(type);
@@ -47,6 +62,11 @@ static nninfer_status apply(nn_arena *arena, const nninfer_layer_type *type,
         i++;
     if (!attributes[i].name)
         return NN_FAIL(NNINFER_ERROR_MODEL, "%s has no attribute '%s'", type->name, given->name);
+    if (given->sizes) {
+        settings[i] = (nninfer_setting){attributes[i].name, .length = given->length, given->sizes};
+        NN_TRY(list_sizes(arena, &attributes[i], &settings[i]));
+        return nn_setting_check(&attributes[i], &settings[i]);
+    }
     NN_TRY(nn_setting_check(&attributes[i], given));
     settings[i] = (nninfer_setting){.name = attributes[i].name, .number = given->number};
     if (attributes[i].kind != NNINFER_ATTRIBUTE_INTS)

@@ -1,52 +1,38 @@
 #include "core/model/model.h"
 
-#include "core/base/api.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/model/family.h"
+#include "core/ir/open.h"
 #include "core/passes/halves.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static nninfer_status check_options(const nninfer_model_options *options) {
-    bool whole = options->shape_hints || !options->shape_hint_count;
-    for (size_t i = 0; whole && i < options->output_count; i++)
-        whole = options->outputs && options->outputs[i];
-    for (size_t i = 0; whole && i < options->input_count; i++)
-        whole = options->inputs && options->inputs[i];
-    return whole ? NNINFER_OK
-                 : NN_FAIL(NNINFER_ERROR_ARGUMENT,
-                           "the options count an input, output or hint that is NULL");
-}
-
-nninfer_status nninfer_model_build(const char *name,
-                                   void (*build)(nninfer_graph *graph, void *user), void *user,
-                                   const nninfer_model_options *given, nninfer_model **result) {
-    if (!name || !build || !result)
-        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "nninfer_model_build was given NULL");
-    *result = NULL;
-    nninfer_model_options options;
-    NN_TRY(nn_read_options(&options, sizeof options, given));
-    NN_TRY(check_options(&options));
+nninfer_status nn_model_make(const char *name, void (*build)(nninfer_graph *graph, void *user),
+                             void *user, const nninfer_model_options *options,
+                             nninfer_model **result) {
     nninfer_model *model = calloc(1, sizeof *model);
     if (!model)
         return NN_OUT_OF_MEMORY();
     atomic_init(&model->references, 1);
-    nninfer_status status = nn_graph_init(&model->graph, name, options.layer_types);
+    nninfer_graph *graph = &model->graph;
+    nninfer_status status = nn_graph_init(graph, name, options->layer_types);
     if (status == NNINFER_OK) {
-        build(&model->graph, user);
-        status = nn_graph_finish(&model->graph, options.outputs, options.output_count);
+        build(graph, user);
+        graph->ports_known = graph->algebra && !graph->algebra->lost;
+        status = nn_graph_finish(graph, options->outputs, options->output_count);
     }
-    if (status == NNINFER_OK && options.half_tensors)
-        status = nn_graph_halve_ports(&model->graph);
-    if (status == NNINFER_OK && model->graph.source)
-        status = nn_family_found(model, &options);
-    if (status == NNINFER_OK)
-        *result = model;
-    else
-        nninfer_model_release(model);
-    return status;
+    if (status == NNINFER_OK && options->half_tensors)
+        status = nn_graph_halve_ports(graph);
+    if (status != NNINFER_OK) {
+        nn_model_free(model);
+        return status;
+    }
+    graph->padded = nn_graph_is_padded(graph);
+    if (graph->algebra)
+        graph->algebra->sealed = true;
+    *result = model;
+    return NNINFER_OK;
 }
 
 const nninfer_shape *nn_hint_for(const nninfer_model_options *options, const char *name,
@@ -54,7 +40,7 @@ const nninfer_shape *nn_hint_for(const nninfer_model_options *options, const cha
     for (size_t i = 0; i < options->shape_hint_count; i++) {
         const nninfer_shape_hint *hint = &options->shape_hints[i];
         if ((hint->name ? !strcmp(hint->name, name) : first) &&
-            nninfer_shape_count(&hint->shape) > 0)
+            nninfer_shape_count(&hint->shape) >= 0)
             return &hint->shape;
     }
     return NULL;
@@ -65,10 +51,12 @@ nninfer_model *nn_model_retain(nninfer_model *model) {
     return model;
 }
 
-void nninfer_model_release(nninfer_model *model) {
-    if (!model || atomic_fetch_sub(&model->references, 1) != 1)
-        return;
-    nn_family_free(model->family);
+void nn_model_drop(nninfer_model *model) {
+    if (model && atomic_fetch_sub(&model->references, 1) == 1)
+        nn_model_free(model);
+}
+
+void nn_model_free(nninfer_model *model) {
     if (model->graph.source)
         model->graph.source->free(model->graph.source);
     nn_graph_free(&model->graph);

@@ -2,6 +2,7 @@
 #ifndef NN_MODEL_MODEL_H
 #define NN_MODEL_MODEL_H
 
+#include "core/model/source.h"
 #include "core/passes/passes.h"
 
 #include <stdatomic.h>
@@ -9,13 +10,22 @@
 struct nninfer_model {
     nninfer_graph graph;
     atomic_size_t references;
-    struct nn_family *family; /* if it has open sizes; its own graph then never runs */
+    struct nn_shape_cache *shapes; /* if it has open sizes; its own graph then never runs */
     nn_arena file_names;
     const char **files; /* on disk, that it was read from */
     size_t file_count;
 };
 
+/* nninfer_model_build for one graph, from options that are whole and checked. */
+nninfer_status nn_model_make(const char *name, void (*build)(nninfer_graph *graph, void *user),
+                             void *user, const nninfer_model_options *options,
+                             nninfer_model **result);
+void nn_model_free(nninfer_model *model);
+
 nninfer_model *nn_model_retain(nninfer_model *model);
+
+/* nninfer_model_release for a model that has no shape cache. */
+void nn_model_drop(nninfer_model *model);
 
 /* The caller's hint for an input, or NULL. */
 const nninfer_shape *nn_hint_for(const nninfer_model_options *options, const char *name,

@@ -54,7 +54,7 @@ static void copy_graph(nninfer_graph *graph, const nninfer_graph *original) {
             return;
         nn_constant_share(value, from);
         value->base.uses = from->base.uses;
-        memcpy(value->padded_by, from->padded_by, sizeof value->padded_by);
+        value->open = from->open;
         /* An open model's members borrow their weights, so their budgets do not count them. */
         if (from->base.data && from->base.uses)
             graph->budget.weight_bytes += (double)nn_value_bytes(&from->base);
@@ -75,12 +75,6 @@ static void copy_graph(nninfer_graph *graph, const nninfer_graph *original) {
 
 /* ---- Splitting ---- */
 
-static const nninfer_value *padded_like(const nninfer_value *value, const nninfer_value *model) {
-    if (value)
-        memcpy(nn_value_of(value)->padded_by, nn_value_of(model)->padded_by, NNINFER_MAX_RANK);
-    return value;
-}
-
 /* Types build on float32 alone, so a half input is widened first. */
 static const nninfer_value *split_widened(nninfer_graph *graph, const nninfer_node *node) {
     nninfer_node widened = *node;
@@ -90,7 +84,8 @@ static const nninfer_value *split_widened(nninfer_graph *graph, const nninfer_no
     if (!inputs || !copy)
         return NULL;
     nn_value_of(copy)->base.type = NNINFER_FLOAT32;
-    inputs[0] = padded_like(copy, node->inputs[0]);
+    nn_value_of(copy)->open = nn_value_of(node->inputs[0])->open;
+    inputs[0] = copy;
     widened.inputs = inputs;
     return node->type->split(graph, &widened);
 }
@@ -108,8 +103,6 @@ static const nninfer_value *split_node(nninfer_graph *graph, const nninfer_node 
     const nninfer_value *first = node->inputs[0]->type == NNINFER_FLOAT16
                                      ? split_widened(graph, node)
                                      : node->type->split(graph, node);
-    for (size_t i = 0; i < node->output_count; i++)
-        padded_like(nninfer_output_of(first, i), node->outputs[i]);
     return first == node->output ? NULL : first;
 }
 
@@ -117,7 +110,7 @@ nninfer_status nn_model_split(nninfer_model *model, const nn_splitting *splittin
                               nninfer_model **result) {
     bool needed = false;
     /* The graph of a model with open sizes never runs. */
-    for (size_t i = 0; i < model->graph.node_count && !model->family && !needed; i++)
+    for (size_t i = 0; i < model->graph.node_count && !model->shapes && !needed; i++)
         needed = must_split(&model->graph.nodes[i]->base, splitting);
     if (!needed) {
         *result = nn_model_retain(model);

@@ -30,6 +30,17 @@ nninfer_status nn_graph_select_outputs(nninfer_graph *graph, const char *const *
     return NNINFER_OK;
 }
 
+nninfer_status nn_graph_use_outputs(nninfer_graph *graph) {
+    for (nn_port *port = graph->outputs; port < graph->outputs + graph->output_count; port++) {
+        nn_value *settled = nn_value_of(nn_graph_settle(graph, &port->value->base));
+        NN_TRY(graph->status);
+        port->info.constant &= settled == port->value;
+        port->value = settled;
+        settled->base.uses++;
+    }
+    return NNINFER_OK;
+}
+
 bool nn_graph_copy_output(nninfer_graph *graph, nn_port *port) {
     nn_value *copy = nn_value_of(nn_graph_add_copy(graph, &port->value->base));
     if (!copy)

@@ -13,4 +13,7 @@ bool nn_graph_copy_output(nninfer_graph *graph, nn_port *port);
 /* Copies each output that is an input or a constant, or that shares another output's memory. */
 void nn_graph_separate_outputs(nninfer_graph *graph);
 
+/* Counts each output as a use of its value, which kernels compute if calls differ in it. */
+nninfer_status nn_graph_use_outputs(nninfer_graph *graph);
+
 #endif

@@ -47,8 +47,7 @@ nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs,
     graph->deriving = true;
     if (count)
         NN_TRY(nn_graph_select_outputs(graph, outputs, count));
-    for (size_t i = 0; i < graph->output_count; i++)
-        graph->outputs[i].value->base.uses++;
+    NN_TRY(nn_graph_use_outputs(graph));
     nn_graph_prune(graph);
     for (size_t i = 0; i < graph->node_count; i++)
         graph->layers[graph->nodes[i]->layer].last = graph->nodes[i];

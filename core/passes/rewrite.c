@@ -1,6 +1,7 @@
 #include "core/passes/rewrite.h"
 
 #include "core/ir/constant.h"
+#include "core/ir/open.h"
 #include "core/passes/outputs.h"
 #include "core/passes/prune.h"
 
@@ -26,6 +27,14 @@ static void mark_exact(nninfer_graph *graph) {
     }
 }
 
+/* A rewrite is right at the capacity, and for other calls if its result has the same padding. */
+static void keep_sizes(nn_value *old, nn_value *next) {
+    nn_extents before = nn_extents_of(&old->base), after = nn_extents_of(&next->base);
+    nn_extents_equate(&before, &after, old->base.count);
+    if (old->open && old->open->algebra->sealed) /* then nothing was inferred */
+        next->open = old->open;
+}
+
 /* Puts the outputs that `first` leads in place of a node's. False if one that is used has no like.
  */
 static bool replace_outputs(const nninfer_node *node, const nninfer_value *first) {
@@ -37,6 +46,7 @@ static bool replace_outputs(const nninfer_node *node, const nninfer_value *first
         if (!next || next->base.type != old->base.type ||
             !nninfer_shape_equal(&next->base.shape, &old->base.shape))
             return false;
+        keep_sizes(old, next);
         old->replacement = next;
         next->base.uses += old->base.uses;
         next->base.exact |= old->base.exact;
@@ -51,6 +61,8 @@ static const char *rewrite_node(nninfer_graph *graph, nn_node *node, nn_rule rul
     const char *name = NULL;
     graph->current_layer = node->layer;
     const nninfer_value *next = rule(graph, &node->base, user, &name);
+    if (next && graph->author && !nn_follows_sizes(graph->author))
+        nn_graph_distrust(graph);
     graph->author = NULL;
     if (!next || graph->status)
         return NULL;

@@ -3,8 +3,8 @@
 #define LINE_VECTORS CEIL_DIV(OUT_WIDTH, VECTOR)
 
 STAGE {
-    FOR_EACH_ELEMENT (row, index, OUT_SIZE / OUT_WIDTH * LINE_VECTORS) {
-        const int column = index % LINE_VECTORS * VECTOR;
+    FOR_EACH_ELEMENT (row, used, USED_LINES * LINE_VECTORS) {
+        const int index = SKIP_PADDING(used, LINE_VECTORS), column = index % LINE_VECTORS * VECTOR;
         STORE_VECTOR(row, index / LINE_VECTORS * OUT_WIDTH + column, 0,
                      LANES_LEFT(OUT_WIDTH, column));
     }

@@ -82,7 +82,8 @@ bool nn_fit_steps(nn_region_search *search, size_t first, size_t count) {
     nninfer_strategy strategy = request->strategy ? request->strategy : region->steps->strategy;
     region->alone = count == 1 && strategy != NNINFER_STRATEGY_FUSED;
     nn_find_operands(search);
-    size_t buffers = 0;
+    /* Two open sizes take a buffer's place. No kernel reads nearly as many as a graph may have. */
+    size_t buffers = (size_t)nninfer_min((int64_t)request->steps->size_count, 40) / 2;
     for (size_t i = 0; i < region->operand_count; i++)
         buffers += region->operands[i].global;
     return buffers <= request->limits.max_buffers ||

@@ -1,6 +1,7 @@
 #include "core/plan/steps.h"
 
 #include "core/base/error.h"
+#include "core/ir/formula.h"
 #include "core/plan/limits.h"
 
 /* What a step reads and makes may all be arguments of its kernel. */
@@ -89,6 +90,10 @@ static void add_port(nn_steps *steps, const nn_value *value) {
 nninfer_status nn_steps_make(nn_arena *arena, const nninfer_graph *graph,
                              const nn_value *const *watched, size_t watched_count,
                              nn_steps *steps) {
+    size_t size_count = graph->padded ? graph->algebra->formula_count : 0;
+    int32_t *sizes = NN_NEW(arena, int32_t, size_count + 1);
+    for (size_t i = 0; sizes && i < size_count; i++)
+        sizes[i] = nn_size_argument(graph->algebra->formulas[i]->value);
     *steps = (nn_steps){
         .steps = NN_NEW(arena, nn_step, graph->node_count),
         .lifetimes = NN_NEW(arena, nn_lifetime, graph->value_count),
@@ -96,8 +101,8 @@ nninfer_status nn_steps_make(nn_arena *arena, const nninfer_graph *graph,
         .ports = NN_NEW(arena, const nn_value *,
                         graph->input_count + graph->output_count + watched_count),
         .input_count = graph->input_count,
-        .full_sizes = NN_NEW(arena, int32_t, NN_MAX_LENGTHS), /* no padding */
-        .size_count = NN_MAX_LENGTHS,
+        .full_sizes = sizes,
+        .size_count = size_count,
     };
     if (!steps->steps || !steps->lifetimes || !steps->ports || !steps->full_sizes)
         return NNINFER_ERROR_MEMORY;

@@ -5,7 +5,7 @@
 
 #include "core/base/api.h"
 #include "core/base/error.h"
-#include "core/model/family.h"
+#include "core/model/shape_cache.h"
 
 /* One call: a pointer for each port, inputs first. None is NULL, even for a port of no bytes. */
 typedef struct {

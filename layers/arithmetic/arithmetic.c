@@ -2,8 +2,8 @@
  * gives 0. */
 #include "layers/arithmetic/integers.cl.h"
 #include "layers/arithmetic/onnx.h"
-#include "layers/common/nodes.h"
 #include "layers/common/pair.h"
+#include "layers/common/sizes.h"
 
 #include <math.h>
 
@@ -32,6 +32,30 @@ static double real_modulo(double a, double b) {
     return r != 0 && (r < 0) != (b < 0) ? r + b : r;
 }
 
+/* Rounds towards 0, or else down. */
+static nninfer_size size_quotient(nninfer_size a, nninfer_size b, bool truncates) {
+    if (nninfer_size_equal(b, NUMBER(0)))
+        return NUMBER(0);
+    if (!truncates || nninfer_size_less(a, NUMBER(0)) == nninfer_size_less(b, NUMBER(0)))
+        return nninfer_size_div(a, b);
+    return nninfer_size_sub(NUMBER(0), nninfer_size_div(nninfer_size_sub(NUMBER(0), a), b));
+}
+
+static nninfer_size size_remainder(nninfer_size a, nninfer_size b, bool truncates) {
+    if (nninfer_size_equal(b, NUMBER(0)))
+        return NUMBER(0);
+    return nninfer_size_sub(a, nninfer_size_mul(b, size_quotient(a, b, truncates)));
+}
+
+PAIR_SIZES(add, nninfer_size_add(a, b))
+PAIR_SIZES(sub, nninfer_size_sub(a, b))
+PAIR_SIZES(mul, nninfer_size_mul(a, b))
+PAIR_SIZES(div, size_quotient(a, b, true))
+PAIR_SIZES(fmod, size_remainder(a, b, true))
+PAIR_SIZES(mod, size_remainder(a, b, false))
+PAIR_SIZES(min, nninfer_size_min(a, b))
+PAIR_SIZES(max, nninfer_size_max(a, b))
+
 /* Defines NAME_type from four expressions over a and b: C and OpenCL C, on reals and on integers.
  * What follows them goes into the map. */
 #define OPERATOR(NAME, about, operators, real, real_opencl, integer, integer_opencl, ...) \
@@ -49,6 +73,7 @@ static double real_modulo(double a, double b) {
         .map = {.choose_expression = NAME##_expression, \
                 .evaluate = NAME##_real, \
                 .evaluate_integers = NAME##_integer, \
+                .evaluate_sizes = NAME##_sizes, \
                 __VA_ARGS__}, \
         .onnx = (operators), \
     }

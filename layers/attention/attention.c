@@ -89,6 +89,21 @@ static bool bounds_axis(const nninfer_node *node, size_t input, int axis) {
     return score_axis(node, input, axis) == 1 || score_axis(node, input, axis) == 2;
 }
 
+static bool infer_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes) {
+    int positions = node->output->shape.rank - 2;
+    nninfer_size by_score_axis[] = {
+        [1] = nninfer_size_of(node->inputs[attention_source(node, KEY)], positions),
+        [2] = sizes[positions] = nninfer_size_of(node->inputs[QUERY], positions)};
+    for (size_t input = VALUE; input <= BIAS; input++)
+        for (int axis = 0; node->inputs[input] && axis < node->inputs[input]->shape.rank; axis++)
+            if (bounds_axis(node, input, axis) && node->inputs[input]->shape.dims[axis] > 1)
+                nninfer_size_equal(nninfer_size_of(node->inputs[input], axis),
+                                   by_score_axis[score_axis(node, input, axis)]);
+    for (size_t part = QUERY; part <= VALUE && node->inputs[part]; part++)
+        nninfer_size_fix(open_width(node->inputs[part]));
+    return false;
+}
+
 /* ---- The reference ---- */
 
 typedef struct {
@@ -236,6 +251,7 @@ static const nninfer_layer_type attention_type = {
                           .note = "without nonpad_kv_seqlen or the scores as an output"}),
     .pass_axis = pass_axis,
     .bounds_axis = bounds_axis,
+    .infer_sizes = infer_sizes,
 };
 
 const nninfer_layer_type *const attention_layers[] = {&attention_type, NULL};

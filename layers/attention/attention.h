@@ -2,7 +2,7 @@
 #ifndef NN_LAYERS_ATTENTION_H
 #define NN_LAYERS_ATTENTION_H
 
-#include "layers/common/nodes.h"
+#include "layers/common/sizes.h"
 #include "layers/strided/strided.h"
 
 enum { QUERY, KEY, VALUE, MASK, BIAS, ATTENTION_OPERANDS };

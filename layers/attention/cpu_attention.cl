@@ -5,7 +5,7 @@
 // QUERY(position), KEY(position) and VALUE(position) give the input, row and start of one head.
 
 #define VECTORS (BLOCK / VECTOR)
-#define BLOCKS CEIL_DIV(ALL_QUERIES, BLOCK)
+#define BLOCKS CEIL_DIV(QUERIES, BLOCK)
 #define SUMS (CEIL_DIV(VALUE_SIZE, STRIP) * STRIP)
 #define FOR_BLOCK(s, v) \
     UNROLLED (s, STRIP) \
@@ -105,7 +105,7 @@ INLINE void OWN(attend)(PARAMETERS, JOB) {
     }
     // With LONG_SUMS: what earlier chunks have summed, and last their total.
     floatv carried[LONG_SUMS ? SUMS + 1 : 1][VECTORS] = {0};
-    const int keys = first >= QUERIES ? 0 : ATTR_CAUSAL ? min(KEYS, first + BLOCK) : KEYS;
+    const int keys = ATTR_CAUSAL ? min(KEYS, first + BLOCK) : KEYS;
     for (int start = 0; start < keys; start += CHUNK) {
         const int count = min(keys - start, CHUNK);
         OWN(score)(ARGUMENTS, row, stack, head, first, start, count);
@@ -129,7 +129,7 @@ INLINE void OWN(attend)(PARAMETERS, JOB) {
         total[v] += carried[LONG_SUMS * SUMS][v];
     }
 #pragma unroll 1
-    for (int query = 0; query < min(BLOCK, ALL_QUERIES - first); query++) {
+    for (int query = 0; query < min(BLOCK, QUERIES - first); query++) {
         const float factor = FACTOR(((const float *)total)[query]);
         const int at = (stack * ALL_QUERIES + first + query) * OUT_WIDTH + head * VALUE_SIZE;
         local const float *column = (local const float *)SUM_TILE + query;

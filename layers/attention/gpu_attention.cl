@@ -4,7 +4,7 @@
 //
 // QUERY(position), KEY(position) and VALUE(position) give the input, row and start of one head.
 
-#define BLOCKS CEIL_DIV(ALL_QUERIES, BLOCK)
+#define BLOCKS CEIL_DIV(QUERIES, BLOCK)
 #define HEAD_VECTORS CEIL_DIV(HEAD_SIZE, 4)
 #define VALUE_VECTORS CEIL_DIV(VALUE_SIZE, 4)
 #define OWN_QUERIES (BLOCK * TEAM / ITEMS)
@@ -130,7 +130,7 @@ INLINE void OWN(attend)(PARAMETERS, JOB) {
     }
     FETCH(queries, QUERY, BLOCK, HEAD_SIZE, first, QUERIES)
     PLACE(queries, QUERY_TILE, BLOCK, HEAD_VECTORS)
-    const int end = first >= QUERIES ? 1 : ATTR_CAUSAL ? min(KEYS, first + BLOCK) : KEYS;
+    const int end = ATTR_CAUSAL ? min(KEYS, first + BLOCK) : KEYS;
     int start = 0;
     do {
         FETCH(keys, KEY, CHUNK, HEAD_SIZE, start, end)

@@ -21,39 +21,48 @@ static const nninfer_value *present(nninfer_onnx_node *node, size_t part, int64_
 
 /* A mask of numbers is added to the scores. One that is too short hides the keys past its end,
  * except that before opset 24 a last axis of 1 is broadcast. */
-static const nninfer_value *whole_mask(nninfer_onnx_node *node, int64_t keys) {
+static const nninfer_value *whole_mask(nninfer_onnx_node *node, nninfer_size keys) {
     const nninfer_value *mask = nninfer_onnx_input(node, ONNX_MASK);
     if (mask && (mask->type == NNINFER_INT64 || mask->type == NNINFER_INT32))
         mask = add_cast(node->graph, mask, NNINFER_FLOAT32);
-    if (!mask || !mask->shape.rank || nninfer_width(mask) >= keys ||
-        (nninfer_width(mask) == 1 && node->opset < 24))
+    if (!mask || !mask->shape.rank || (nninfer_width(mask) == 1 && node->opset < 24) ||
+        !nninfer_size_less(open_width(mask), keys))
         return mask;
-    nninfer_shape shape = mask->shape;
-    shape.dims[shape.rank - 1] = keys - nninfer_width(mask);
-    void *data = NULL;
-    const nninfer_value *rest = nninfer_add_blank(node->graph, mask->type, &shape, &data);
-    for (int64_t i = 0; rest && mask->type == NNINFER_FLOAT32 && i < rest->count; i++)
-        ((float *)data)[i] = -INFINITY;
-    return add_binary(node->graph, "concat", mask, rest);
+    open_shape shape = open_shape_of(mask);
+    shape.of[shape.rank - 1] = nninfer_size_sub(keys, open_width(mask));
+    const nninfer_value *hidden = mask->type == NNINFER_FLOAT32
+                                      ? nninfer_add_scalar(node->graph, -INFINITY)
+                                      : add_zero(node->graph, mask->type);
+    return add_binary(node->graph, "concat", mask,
+                      add_shaped(node->graph, "expand", hidden, &shape));
+}
+
+/* Hides the keys whose diagonal does not pass the comparison. */
+static void narrow_mask(nninfer_graph *graph, const nninfer_value **inputs, const char *comparison,
+                        nninfer_size diagonal) {
+    const nninfer_value *seen =
+        add_diagonals(graph, nninfer_size_of(inputs[QUERY], 1), nninfer_size_of(inputs[KEY], 1),
+                      comparison, add_size(graph, diagonal));
+    inputs[MASK] = inputs[MASK] ? add_binary(graph, "and", inputs[MASK], seen) : seen;
 }
 
 /* Sets the mask and bias. Returns whether the layer's own `causal` is needed too. */
 static bool add_masks(nninfer_onnx_node *node, const nninfer_value **inputs) {
     const nninfer_value *past = nninfer_onnx_input(node, PAST_KEY);
-    int64_t queries = inputs[QUERY]->shape.dims[1], keys = inputs[KEY]->shape.dims[1];
     int64_t left = nninfer_onnx_int(node, "left_window_size", -1);
     int64_t right = nninfer_onnx_int(node, "right_window_size", -1);
     bool causal = nninfer_onnx_int(node, "is_causal", 0);
-    const nninfer_value *mask = whole_mask(node, keys);
+    const nninfer_value *mask = whole_mask(node, nninfer_size_of(inputs[KEY], 1));
     inputs[mask && mask->type == NNINFER_BOOL ? MASK : BIAS] = mask;
     if (left < 0 && right < 0 && !(causal && past))
         return causal;
-    double own = past ? (double)past->shape.dims[2] : 0; /* the diagonal of a query's own key */
-    right = causal ? 0 : right;
-    const nninfer_value *seen =
-        band(node->graph, queries, keys, left < 0 ? -INFINITY : own - (double)left,
-             right < 0 ? INFINITY : own + (double)right);
-    inputs[MASK] = inputs[MASK] ? add_binary(node->graph, "and", inputs[MASK], seen) : seen;
+    nninfer_size own = past ? nninfer_size_of(past, 2) : NUMBER(0); /* a query's own diagonal */
+    if (left >= 0)
+        narrow_mask(node->graph, inputs, "greater_equal",
+                    size_plus(own, -nninfer_min(left, INT32_MAX / 2)));
+    if (causal || right >= 0)
+        narrow_mask(node->graph, inputs, "less_equal",
+                    size_plus(own, causal ? 0 : nninfer_min(right, INT32_MAX / 2)));
     return false;
 }
 

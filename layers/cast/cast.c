@@ -30,6 +30,10 @@ static double cast_real(const nninfer_node *node, const double *x) {
 
 static int64_t cast_integer(const nninfer_node *node, const int64_t *x) { return *x; }
 
+static nninfer_size cast_sizes(const nninfer_node *node, const nninfer_size *x) {
+    return node->output->type == NNINFER_BOOL ? NUMBER(!nninfer_size_equal(*x, NUMBER(0))) : *x;
+}
+
 static const nninfer_value *drop_idle_cast(nninfer_graph *graph, const nninfer_node *node) {
     bool idle = is_a(node, "cast") && node->inputs[0]->type == node->output->type;
     return idle ? node->inputs[0] : NULL;
@@ -71,7 +75,8 @@ static const nninfer_layer_type cast_type = {
     .map = {.choose_expression = cast_expression,
             .operations = 2,
             .evaluate = cast_real,
-            .evaluate_integers = cast_integer},
+            .evaluate_integers = cast_integer,
+            .evaluate_sizes = cast_sizes},
     .rewrites = NNINFER_REWRITES({"drop_cast", drop_idle_cast, NNINFER_PHASE_SIMPLIFY}),
     .sample = sample_cast,
     .onnx = NNINFER_ONNX({"Cast", map_cast}, {"CastLike", map_cast_like, .inputs = 2}),

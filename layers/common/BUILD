@@ -7,6 +7,7 @@ c_library(
         "nodes.h",
         "onnx.h",
         "pair.h",
+        "sizes.h",
     ],
     visibility = ["//visibility:public"],
     deps = ["//core:plugin_api"],

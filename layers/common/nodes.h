@@ -49,9 +49,9 @@ static inline const nninfer_value *sole_source(const nninfer_value *value) {
     return value->uses == 1 ? value : NULL;
 }
 
-/* Whether `value` is a constant of one element, and which. */
+/* Whether `value` is a constant of one element, the same for every call, and which. */
 static inline bool is_scalar(const nninfer_value *value, double *number) {
-    if (!value->data || value->count != 1)
+    if (!value->data || value->count != 1 || nninfer_is_open(value))
         return false;
     *number = nninfer_get_real(value->type, value->data, 0);
     return true;

@@ -21,4 +21,11 @@ static const nninfer_operand pair_operands[] = {
         return integer; \
     }
 
+/* Defines NAME_sizes, the same for open sizes. */
+#define PAIR_SIZES(NAME, expression) \
+    static nninfer_size NAME##_sizes(const nninfer_node *node, const nninfer_size *x) { \
+        nninfer_size a = x[0], b = x[1]; \
+        return expression; \
+    }
+
 #endif

@@ -1,7 +1,8 @@
 /* Joins inputs along an axis. */
-#include "layers/common/nodes.h"
+#include "layers/common/sizes.h"
 #include "layers/concat/concat.cl.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 /* A kernel's arguments are limited, so a longer list is joined in rounds. */
@@ -62,23 +63,31 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
     return NULL;
 }
 
-static void define_for_input(nninfer_macros *macros, const char *name, size_t input,
-                             int64_t value) {
-    char numbered[32];
-    (void)snprintf(numbered, sizeof numbered, "%s%zu", name, input);
-    nninfer_define_int(macros, numbered, value);
+static const char *numbered(nninfer_short_text *name, const char *stem, size_t input) {
+    (void)snprintf(name->text, sizeof name->text, "%s%zu", stem, input);
+    return name->text;
 }
 
 static void define(const nninfer_node *node, const nninfer_stage_plan *chosen,
                    nninfer_macros *macros) {
-    int64_t start = 0;
+    const nninfer_shape *shape = &node->output->shape;
+    int64_t inner = nninfer_shape_span(shape, axis_of(node) + 1, shape->rank), start = 0;
+    bool moves = false;
+    nninfer_short_text name;
+    nninfer_define_int(macros, "START0", 0);
     for (size_t i = 0; i < node->input_count; i++) {
         int64_t span = span_of(node, node->inputs[i]);
-        define_for_input(macros, "SPAN", i, span);
-        define_for_input(macros, "START", i, start);
-        define_for_input(macros, "COLUMN", i, start % nninfer_width(node->output));
+        bool open =
+            nninfer_define_size(macros, numbered(&name, "SIZE", i), node->inputs[i], axis_of(node));
+        moves |= open && i + 1 < node->input_count;
+        nninfer_define(macros, numbered(&name, "USED", i), "(SIZE%zu * %" PRId64 ")", i, inner);
+        nninfer_define(macros, numbered(&name, "START", i + 1), "(START%zu + USED%zu)", i, i);
+        nninfer_define_int(macros, numbered(&name, "SPAN", i), span);
+        nninfer_define_int(macros, numbered(&name, "COLUMN", i),
+                           start % nninfer_width(node->output));
         start += span;
     }
+    nninfer_define_int(macros, "BY_VECTORS", !moves || axis_of(node) < shape->rank - 1);
     nninfer_define_int(macros, "OUT_SPAN", start);
 }
 
@@ -116,9 +125,17 @@ static int pass_axis(const nninfer_node *node, size_t input, int axis) {
     return axis == axis_of(node) && node->input_count > 1 ? -1 : axis;
 }
 
-/* The last input's padding stays at the end. */
-static bool bounds_axis(const nninfer_node *node, size_t input, int axis) {
-    return input == node->input_count - 1;
+static bool bounds_axis(const nninfer_node *node, size_t input, int axis) { return true; }
+
+static bool infer_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes) {
+    nninfer_size total = NUMBER(0);
+    bool moves = false;
+    for (size_t i = 0; i < node->input_count; i++) {
+        moves |= total.formula && node->inputs[i]->count;
+        total = nninfer_size_add(total, nninfer_size_of(node->inputs[i], axis_of(node)));
+    }
+    sizes[axis_of(node)] = total;
+    return !moves;
 }
 
 static const nninfer_layer_type concat_type = {
@@ -148,6 +165,8 @@ static const nninfer_layer_type concat_type = {
     .onnx = NNINFER_ONNX({"Concat"}),
     .pass_axis = pass_axis,
     .bounds_axis = bounds_axis,
+    .infer_sizes = infer_sizes,
+    .copied_inputs = SIZE_MAX,
 };
 
 const nninfer_layer_type *const concat_layers[] = {&concat_type, NULL};

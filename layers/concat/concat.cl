@@ -1,8 +1,10 @@
 // Copies the inputs in turn. A line of input n starts at COLUMNn of an output line, so it goes as
-// a head of single elements, whole vectors, and a tail of single elements.
+// a head of single elements, whole vectors, and a tail of single elements. Of each SPANn elements
+// that lie together in the output, USEDn are no padding, and the next input starts after those.
 
 #define HEAD(n) MIN((VECTOR - COLUMN##n % VECTOR) % VECTOR, IN##n##_WIDTH)
-#define VECTORS(n) ((IN##n##_WIDTH - HEAD(n)) / VECTOR)
+#define VECTORS(n) (BY_VECTORS * (IN##n##_WIDTH - HEAD(n)) / VECTOR)
+#define IS_USED(n, i) (USED##n == SPAN##n || (i) % SPAN##n < USED##n)
 #define SINGLES(n) (IN##n##_WIDTH - VECTORS(n) * VECTOR)
 #define LINES(n) (IN##n##_SIZE / IN##n##_WIDTH)
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -19,11 +21,13 @@
 
 #define COPY_VECTOR(n) \
     const int column = HEAD(n) + piece * VECTOR; \
+    if (IS_USED(n, line + column)) \
     STORE_VECTOR(row, PLACE(n, line) + column, \
                  PASTE(vload, VECTOR)(0, IN(n, row) + line + column), VECTOR)
 
 #define COPY_SINGLE(n) \
     const int column = piece < HEAD(n) ? piece : piece + VECTORS(n) * VECTOR; \
+    if (IS_USED(n, line + column)) \
     STORE(row, PLACE(n, line) + column, IN(n, row)[line + column])
 
 #define COPY(n) \
@@ -33,6 +37,7 @@ STAGE { FOR_EACH_INPUT(COPY) }
 
 #undef HEAD
 #undef VECTORS
+#undef IS_USED
 #undef SINGLES
 #undef LINES
 #undef MIN

@@ -2,6 +2,7 @@
 #include "layers/dense/dense.h"
 
 #include "layers/common/halving.h"
+#include "layers/common/sizes.h"
 
 #include <inttypes.h>
 
@@ -48,7 +49,7 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
     if (*type != NNINFER_FLOAT32)
         return nninfer_fail(NNINFER_ERROR_MODEL, "dense takes float32, not %s",
                             nninfer_type_name(*type));
-    if (shape->rank == 0 || node->inputs[GEMM_X]->count == 0)
+    if (shape->rank == 0 || nninfer_width(node->inputs[GEMM_X]) == 0)
         return nninfer_fail(NNINFER_ERROR_MODEL, "dense needs a vector, not the shape %s",
                             nninfer_shape_text(shape).text);
     gemm_sizes sizes = sizes_of(node);
@@ -153,6 +154,7 @@ static const gemm_type dense_type = {
         .operands = operands,
         .attributes = attributes,
         .infer = infer,
+        .infer_sizes = other_sizes_are_fixed,
         .stages = stages,
         .reference = reference,
         .last_axis_only = true,

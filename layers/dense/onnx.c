@@ -7,7 +7,8 @@
 #include <string.h>
 
 static bool is_weight(const nninfer_value *value) {
-    return value->data && value->count && value->type == NNINFER_FLOAT32 && value->shape.rank == 2;
+    return value->data && value->count && value->type == NNINFER_FLOAT32 &&
+           value->shape.rank == 2 && !nninfer_is_open(value);
 }
 
 static const nninfer_value *add_dense(nninfer_graph *graph, const nninfer_value *x,
@@ -67,8 +68,8 @@ static const nninfer_value *map_gemm(nninfer_onnx_node *node) {
 
     const nninfer_value *y = NULL;
     if (is_weight(b) && a && a->count) {
-        bool c_is_bias =
-            c && c->data && alpha == 1 && c->shape.rank == 1 && c->count == b->shape.dims[!swap_b];
+        bool c_is_bias = c && c->data && !nninfer_is_open(c) && alpha == 1 && c->shape.rank == 1 &&
+                         c->count == b->shape.dims[!swap_b];
         y = add_dense(graph, a, b, swap_b ? DENSE_UNITS_BY_INPUTS : DENSE_INPUTS_BY_UNITS,
                       c_is_bias ? c : NULL);
         c = c_is_bias ? NULL : c;

@@ -147,6 +147,7 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
     lookup strides = lookup_of(node);
     nninfer_define_size(macros, "LIMIT", node->inputs[DATA], axis_of(node));
     nninfer_define_inside(macros, "COUNTS", node->inputs[INDICES]);
+    nninfer_define_lines(macros, node->output, nninfer_width(node->output));
     nninfer_define_int(macros, "STRIDE", strides.stride);
     nninfer_define_offset(macros, "AROUND", &node->output->shape, strides.data);
     nninfer_define_offset(macros, "INDEX_AT", &node->output->shape, strides.indices);
@@ -164,6 +165,18 @@ static const nninfer_stage *const stages[] = {
 
 static bool bounds_axis(const nninfer_node *node, size_t input, int axis) {
     return input == DATA && axis == axis_of(node);
+}
+
+/* Constant indices are checked once, and so the axis must keep them in range. */
+static bool infer_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes) {
+    const nninfer_value *indices = node->inputs[INDICES];
+    int64_t reach = -1;
+    for (int64_t i = 0; indices->data && !nninfer_is_open(indices) && i < indices->count; i++) {
+        int64_t index = nninfer_get_integer(indices->type, indices->data, i);
+        reach = nninfer_max(reach, index < 0 ? -1 - index : index);
+    }
+    nninfer_size_less(NUMBER(reach), nninfer_size_of(node->inputs[DATA], axis_of(node)));
+    return false;
 }
 
 /* One constant index is a slice, which other rewrites can see through. */
@@ -247,6 +260,8 @@ static const nninfer_layer_type gather_type = {
     .rewrites = NNINFER_REWRITES({"gather_to_slice", slice_instead, NNINFER_PHASE_SIMPLIFY}),
     .split = split,
     .sample = sample_slices,
+    .infer_sizes = infer_sizes,
+    .copied_inputs = 1,
     .pass_axis = output_axis,
     .bounds_axis = bounds_axis,
 };
@@ -261,6 +276,8 @@ static const nninfer_layer_type gather_elements_type = {
     .stages = stages,
     .reference = reference,
     .sample = sample_elements,
+    .infer_sizes = infer_sizes,
+    .copied_inputs = 1,
     .onnx = NNINFER_ONNX({"GatherElements"}),
     .pass_axis = output_axis,
     .bounds_axis = bounds_axis,

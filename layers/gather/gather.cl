@@ -5,7 +5,8 @@
 #define PIECES CEIL_DIV(OUT_WIDTH, LANES)
 
 STAGE {
-    FOR_EACH_ELEMENT (row, piece, OUT_SIZE / OUT_WIDTH * PIECES) {
+    FOR_EACH_ELEMENT (row, used, USED_LINES * PIECES) {
+        const int piece = SKIP_PADDING(used, PIECES);
         const int column = piece % PIECES * LANES, i = piece / PIECES * OUT_WIDTH + column;
         IN1_TYPE index = IN(1, row)[INDEX_AT(i)];
         if (index < 0)

@@ -1,6 +1,7 @@
 #include "layers/gather/onnx.h"
 
 #include "layers/common/onnx.h"
+#include "layers/gather/ramp.h"
 
 #include <math.h>
 
@@ -13,29 +14,21 @@ static const nninfer_value *map_array_feature_extractor(nninfer_onnx_node *node)
     return x->shape.rank == 1 ? add_reshape(graph, picked, &(nninfer_shape){2, {1, -1}}) : picked;
 }
 
-static bool counts_up(const nninfer_value *indices, int64_t count) {
-    bool in_order = indices->data && indices->count == count && count > 0 &&
-                    (indices->type == NNINFER_INT64 || indices->type == NNINFER_INT32);
-    for (int64_t i = 0; in_order && i < count; i++)
-        in_order = nninfer_get_integer(indices->type, indices->data, i) == i;
-    return in_order;
-}
-
 /* Picking every position in order is a reshape. Hugging Face's models index their masks so, by row
  * and position, and as a gather that would seem to mix both. */
 static const nninfer_value *add_gather(nninfer_graph *graph, const nninfer_value *x,
                                        const nninfer_value *indices, int axis) {
     if (!x || !indices || x->shape.rank + indices->shape.rank > NNINFER_MAX_RANK ||
-        !counts_up(indices, x->shape.dims[axis]))
+        !x->shape.rank || !ramp_counts_up(indices, nninfer_size_of(x, axis)))
         return nninfer_add_node(graph, "gather", NNINFER_INPUTS(x, indices),
                                 NNINFER_SETTINGS({"axis", axis}));
-    nninfer_shape shape = x->shape;
+    open_shape shape = open_shape_of(x);
     shape.rank = axis;
     for (int i = 0; i < indices->shape.rank; i++)
-        shape.dims[shape.rank++] = indices->shape.dims[i];
+        shape.of[shape.rank++] = nninfer_size_of(indices, i);
     for (int i = axis + 1; i < x->shape.rank; i++)
-        shape.dims[shape.rank++] = x->shape.dims[i];
-    return add_reshape(graph, x, &shape);
+        shape.of[shape.rank++] = nninfer_size_of(x, i);
+    return add_shaped(graph, "reshape", x, &shape);
 }
 
 static const nninfer_value *map_gather(nninfer_onnx_node *node) {
@@ -44,13 +37,37 @@ static const nninfer_value *map_gather(nninfer_onnx_node *node) {
     return add_gather(node->graph, x, node->inputs[1], axis);
 }
 
+/* The same for tuples that are joined from open ramps, which are never negative. Else NULL. */
+static const nninfer_value *flatten_ramps(nninfer_onnx_node *node, const nninfer_shape *shape) {
+    nninfer_graph *graph = node->graph;
+    const nninfer_value *x = node->inputs[0], *flat = add_int64(graph, 0);
+    const nninfer_node *joined = nninfer_origin(node->inputs[1]);
+    int length = (int)nninfer_width(node->inputs[1]);
+    if (!is_a(joined, "concat") || joined->input_count != (size_t)length)
+        return NULL;
+    for (int i = 0; i < length; i++) {
+        const nninfer_value *part = joined->inputs[i];
+        ramp found;
+        if (nninfer_width(part) != 1 || !ramp_of(part, &found) || !ramp_is_never_negative(&found))
+            return NULL;
+        flat = add_binary(graph, "mul", flat, add_size(graph, nninfer_size_of(x, i)));
+        flat = add_binary(graph, "add", flat, part);
+    }
+    flat = add_reshape(graph, flat, shape);
+    return flat && ramp_counts_up(flat, open_span(x, 0, length)) ? flat : NULL;
+}
+
 /* Turns constant tuples of indices into positions among the first axes of `shape`, flattened. */
 static const nninfer_value *flatten_indices(nninfer_onnx_node *node, const nninfer_shape *shape,
                                             const nninfer_shape *result_shape) {
-    const nninfer_value *tuples = node->inputs[1];
+    const nninfer_value *tuples = node->inputs[1], *in_order = flatten_ramps(node, result_shape);
     int64_t length = nninfer_width(tuples);
     if (!tuples->data)
         return nninfer_onnx_unsupported(node, "tuples of indices that depend on the data");
+    if (in_order)
+        return in_order;
+    nninfer_fix_constant(tuples);
+    nninfer_size_fix(open_span(node->inputs[0], 0, (int)length));
     void *data = NULL;
     const nninfer_value *result =
         nninfer_add_blank(node->graph, NNINFER_INT64, result_shape, &data);
@@ -116,7 +133,8 @@ static const nninfer_value *map_one_hot(nninfer_onnx_node *node) {
     int64_t axis = nninfer_onnx_int(node, "axis", -1);
     if (!depth->data)
         return nninfer_onnx_unsupported(node, "a depth that depends on the data");
-    int64_t count = depth->count == 1 ? nninfer_get_integer(depth->type, depth->data, 0) : 0;
+    int64_t count =
+        depth->count == 1 ? nninfer_get_integer(depth->type, nninfer_fix_constant(depth), 0) : 0;
     if (count < 1 || values->count != 2)
         return nninfer_graph_fail(graph, "it takes a depth above 0 and two values");
     const nninfer_value *hot = add_matches(node, add_count(graph, 0, count), axis);

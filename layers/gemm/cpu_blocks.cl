@@ -5,6 +5,8 @@
 #define PANEL_VECTORS (PANEL / VECTOR)
 #define LINE_JOBS CEIL_DIV(TILE_ROWS *M, JOB_LINES)
 #define JOBS (LINE_JOBS * CEIL_DIV(PANELS, JOB_PANELS))
+// Where padding is skipped, the jobs share what is left evenly.
+#define SHARE (SKIPS_LINES ? CEIL_DIV(ALL_LINES, LINE_JOBS * BLOCK_LINES) * BLOCK_LINES : JOB_LINES)
 #define SUMS(panel, line) ((local floatv *)SCRATCH + ((panel)*JOB_LINES + (line)) * PANEL_VECTORS)
 #define GATHERED(line) ((local float *)SUMS(JOB_PANELS, 0) + (line)*X_STRIDE)
 #define WEIGHTS_AT(panel, k) \
@@ -23,7 +25,7 @@ INLINE void OWN(copy)(PARAMETERS, local float *to, int row, int from, int count)
 }
 
 INLINE void OWN(gather)(PARAMETERS, local float *to, uint tile_line, int first, int end, int unit) {
-    const uint row = tile_line / M, line = tile_line % M;
+    const uint row = ROW_OF(tile_line), line = LINE_OF(tile_line);
 #pragma unroll 1
     for (uint k = first, count; k < end; k += count, to += count) {
         const uint segment = k / SEGMENT, start = CHUNK % SEGMENT ? k % SEGMENT : 0;
@@ -89,12 +91,12 @@ INLINE void OWN(store)(PARAMETERS, int first_line, int lines, int first_panel, i
                 sum += *(global const floatv *)(IN(2, 0) + unit);
 #endif
                 if (N % PANEL == 0 || unit < N)
-                    STORE_VECTOR(line / M, line % M * N + unit, sum, LANES_LEFT(N, unit));
+                    STORE_VECTOR(ROW_OF(line), LINE_OF(line) * N + unit, sum, LANES_LEFT(N, unit));
             }
 }
 
 INLINE void OWN(job)(PARAMETERS, int first_line, int first_panel) {
-    const int lines = min(JOB_LINES, ROWS * M - first_line);
+    const int lines = min(SHARE, ALL_LINES - first_line);
     const int panels = min(JOB_PANELS, PANELS - first_panel);
 #pragma unroll 1
     for (int first = 0; first < K; first += CHUNK) {
@@ -123,13 +125,14 @@ INLINE void OWN(job)(PARAMETERS, int first_line, int first_panel) {
 STAGE {
 #pragma unroll 1
     for (int job = PART; job < JOBS; job += PARTS)
-        if (job % LINE_JOBS * JOB_LINES < ROWS * M)
-            OWN(job)(ARGUMENTS, job % LINE_JOBS * JOB_LINES, job / LINE_JOBS * JOB_PANELS);
+        if (job % LINE_JOBS * SHARE < ALL_LINES)
+            OWN(job)(ARGUMENTS, job % LINE_JOBS * SHARE, job / LINE_JOBS * JOB_PANELS);
 }
 
 #undef PANEL_VECTORS
 #undef LINE_JOBS
 #undef JOBS
+#undef SHARE
 #undef SUMS
 #undef GATHERED
 #undef WEIGHTS_AT

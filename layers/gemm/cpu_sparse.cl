@@ -6,7 +6,7 @@
 #define LAST_VECTORS CEIL_DIV(N % PANEL, VECTOR)
 #define CHUNKS CEIL_DIV(K, CHUNK)
 #define TILE_M (TILE_ROWS * M)
-#define LINE_START(line) (IN(0, (line) / M) + (line) % M * K)
+#define LINE_START(line) (IN(0, ROW_OF(line)) + LINE_OF(line) * K)
 #define SUMS(line) ((local floatv *)SCRATCH + (line)*PANEL_VECTORS)
 #define BITS(chunk, line) ((local float2 *)SUMS(CHUNKS > 1 ? TILE_M : 0))[(chunk)*TILE_M + (line)]
 // The bound is a macro because PoCL unrolls before it inlines.
@@ -25,7 +25,7 @@ INLINE uint OWN(nonzero_bits)(PARAMETERS, int line, int first) {
     uintv bits = 0;
     UNROLLED (v, 32 / VECTOR) {
         const int k = first + v * VECTOR, left = K % CHUNK ? K - k : VECTOR;
-        const floatv x = LOAD_VECTOR(0, line / M, line % M * K + k, left);
+        const floatv x = LOAD_VECTOR(0, ROW_OF(line), LINE_OF(line) * K + k, left);
         const intv counts = SKIP_ZEROS ? x != 0 : PASTE(as_int, VECTOR)(lanes) < left;
         bits |= PASTE(as_uint, VECTOR)(counts) & (uintv)(1U << v * VECTOR) << lanes;
     }
@@ -45,7 +45,7 @@ INLINE void OWN(add_panel)(PARAMETERS, int panel, const int vectors) {
 #pragma unroll 1
     for (int chunk = 0; chunk < CHUNKS; chunk++, w += CHUNK * vectors)
 #pragma unroll 1
-        for (int line = 0; line < ROWS * M; line++) {
+        for (int line = 0; line < ALL_LINES; line++) {
             IN0_SPACE const IN0_TYPE *x = LINE_START(line) + chunk * CHUNK;
 #if TILE_M >= 32 && CHUNKS > 1
             // Each line asks for its share of the next chunk's weights, and for a later line's x.
@@ -75,14 +75,14 @@ INLINE void OWN(add_panel)(PARAMETERS, int panel, const int vectors) {
                 continue;
             }
             FOR_EACH_VECTOR (v)
-                STORE_VECTOR(line / M, line % M * N + panel * PANEL + v * VECTOR, sums[v],
+                STORE_VECTOR(ROW_OF(line), LINE_OF(line) * N + panel * PANEL + v * VECTOR, sums[v],
                              panel < N / PANEL ? VECTOR : N % PANEL - v * VECTOR);
         }
 }
 
 STAGE {
 #pragma unroll 1
-    for (int line = 0; line < ROWS * M; line++)
+    for (int line = 0; line < ALL_LINES; line++)
 #pragma unroll 1
         for (int chunk = 0; chunk < CHUNKS; chunk++) {
             const ulong low = OWN(nonzero_bits)(ARGUMENTS, line, chunk * CHUNK);

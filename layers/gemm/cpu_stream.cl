@@ -27,8 +27,8 @@ INLINE void OWN(add_inputs)(local floatv *sums, int vectors, global const weight
 STAGE {
     local floatv *sums = (local floatv *)SCRATCH;
     local float *inputs = SCRATCH + PANEL; // the indices of those that count, as bits
-    for (int line = 0; line < ROWS * M; line++) {
-        IN0_SPACE const IN0_TYPE *x = IN(0, line / M) + line % M * K;
+    for (int line = 0; line < ALL_LINES; line++) {
+        IN0_SPACE const IN0_TYPE *x = IN(0, ROW_OF(line)) + LINE_OF(line) * K;
         int count = 0;
         for (int k = 0; k < K; k++) {
             inputs[count] = as_float(k);
@@ -58,7 +58,7 @@ STAGE {
                 OWN(add_inputs)(sums, vectors, w, x, inputs + done, 1);
             for (int v = 0; v < vectors; v++) {
                 const int unit = (first + v) * VECTOR;
-                STORE_VECTOR(line / M, line % M * N + unit, sums[v], LANES_LEFT(N, unit));
+                STORE_VECTOR(ROW_OF(line), LINE_OF(line) * N + unit, sums[v], LANES_LEFT(N, unit));
             }
         }
     }

@@ -10,8 +10,8 @@ INLINE void OWN(block)(PARAMETERS, int first_line, int panel, const int vectors)
     IN0_SPACE const IN0_TYPE *x[BLOCK_LINES];
     floatv sums[SPLIT][BLOCK_LINES][PANEL_VECTORS];
     UNROLLED (m, BLOCK_LINES) {
-        const int line = min(first_line + m, ROWS * M - 1);
-        x[m] = IN(0, line / M) + line % M * K;
+        const int line = min(first_line + m, ALL_LINES - 1);
+        x[m] = IN(0, ROW_OF(line)) + LINE_OF(line) * K;
         UNROLLED (s, SPLIT)
             UNROLLED (v, PANEL_VECTORS)
                 sums[s][m][v] = 0;
@@ -55,11 +55,11 @@ INLINE void OWN(block)(PARAMETERS, int first_line, int panel, const int vectors)
     UNROLLED (m, BLOCK_LINES) {
         const int line = first_line + m;
         UNROLLED (v, PANEL_VECTORS)
-            if (v < vectors && line < ROWS * M) {
+            if (v < vectors && line < ALL_LINES) {
                 UNROLLED (s, SPLIT - 1)
                     sums[0][m][v] += sums[s + 1][m][v];
                 const int unit = panel * PANEL + v * VECTOR;
-                STORE_VECTOR(line / M, line % M * N + unit, sums[0][m][v],
+                STORE_VECTOR(ROW_OF(line), LINE_OF(line) * N + unit, sums[0][m][v],
                              panel < N / PANEL ? VECTOR : N % PANEL - v * VECTOR);
             }
     }
@@ -70,11 +70,11 @@ STAGE {
 #pragma unroll 1
     for (int panel = first; panel < min(end, N / PANEL); panel++)
 #pragma unroll 1
-        for (int line = 0; line < ROWS * M; line += BLOCK_LINES)
+        for (int line = 0; line < ALL_LINES; line += BLOCK_LINES)
             OWN(block)(ARGUMENTS, line, panel, PANEL_VECTORS);
     if (LAST_VECTORS && end == PANELS)
 #pragma unroll 1
-        for (int line = 0; line < ROWS * M; line += BLOCK_LINES)
+        for (int line = 0; line < ALL_LINES; line += BLOCK_LINES)
             OWN(block)(ARGUMENTS, line, N / PANEL, LAST_VECTORS);
 }
 

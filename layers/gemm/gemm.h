@@ -68,7 +68,8 @@ void gemm_pack(const nninfer_node *node, const nninfer_stage_plan *plan, size_t 
 
 /* Defines the sizes in capitals (M, N, K and so on), PANELS and LONG_SUMS; X_HAS and X_AT, which
  * layers/gemm/operand.cl builds on; `weightv`, a stored vector of weights; and WEIGHTS(v), the
- * `floatv` that it stands for. */
+ * `floatv` that it stands for. A tile has ALL_LINES without its padding, and one of those is line
+ * LINE_OF(line) of row ROW_OF(line). */
 void gemm_define(const nninfer_node *node, const nninfer_stage_plan *plan, nninfer_macros *macros);
 
 /* NULL if every run of `units` has the same inputs, and these start on a vector. Else the reason.

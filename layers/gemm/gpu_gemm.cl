@@ -91,6 +91,8 @@ STAGE {
     const int column = DOWN > 1 ? (uint)ITEM / 2 % ACROSS : ITEM;
     const int line = DOWN > 1 ? (uint)ITEM / (2 * ACROSS) * 2 + (ITEM & 1) : 0;
     int turn = 0;
+    if (BLOCKS == PARTS && ONLY_PADDING(PANELS))
+        return;
 #pragma unroll 1
     for (int done = 0; done < BLOCKS; done += PARTS) {
         const uint block = done + PART;

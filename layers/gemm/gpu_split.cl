@@ -64,6 +64,8 @@ STAGE {
     const uint member = (uint)ITEM / NEAR % TEAM;
     const uint team = (uint)ITEM / (NEAR * TEAM) * NEAR + (uint)ITEM % NEAR;
     const int panel = (uint)PART % PANELS, first_line = (uint)PART / PANELS * BLOCK_LINES;
+    if (ONLY_PADDING(PANELS))
+        return;
     float4 sums[ITEM_LINES][ITEM_VECTORS], x[2][ITEM_LINES];
     weightv w[2][4][ITEM_VECTORS];
     UNROLLED (m, ITEM_LINES)

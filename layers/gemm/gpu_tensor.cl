@@ -67,6 +67,8 @@ INLINE void OWN(store)(PARAMETERS, int first_line, int first_strip,
 
 STAGE {
     const int warp = (uint)ITEM / 32, own_line = (uint)warp / ACROSS * WARP_LINES;
+    if (BLOCKS == PARTS && ONLY_PADDING(BLOCKS_ACROSS))
+        return;
 #pragma unroll 1
     for (int done = 0; done < BLOCKS; done += PARTS) {
         const uint block = done + PART;

@@ -230,6 +230,8 @@ INLINE void OWN(sum_block)(PARAMETERS, int first_line, int panel, float sums[SLA
 #endif
 
 STAGE {
+    if (BLOCKS == PARTS && ONLY_PADDING(PANELS))
+        return;
 #pragma unroll 1
     for (int done = 0; done < BLOCKS; done += PARTS) {
         const uint block = done + PART;

@@ -5,6 +5,12 @@
     (X_AT((line) % M, (uint)(k) / SEGMENT, unit) + (int)((uint)(k) % SEGMENT))
 #define OPERAND_HAS(line, k) (((k) < K) & X_HAS((line) % M, (uint)(k) / SEGMENT))
 
+// Whether the one block of a group, `across` of which take the same lines, is all padding.
+#define FIRST_OWN_LINE(across) ((int)((uint)PART / (across)) * BLOCK_LINES)
+#define ONLY_PADDING(across) \
+    (SKIPS_LINES && PARTS > 1 && FIRST_OWN_LINE(across) % M > SKIP_PADDING(USED_LINES - 1, 1) && \
+     (TILE_ROWS == 1 || FIRST_OWN_LINE(across) % M + BLOCK_LINES <= M))
+
 // Input k, as a float; 0 past the last.
 #define OPERAND(line, k, unit) \
     (OPERAND_HAS(line, k) ? REAL(0, IN(0, (line) / M)[OPERAND_AT(line, k, unit)]) : 0.0f)

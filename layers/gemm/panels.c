@@ -86,6 +86,12 @@ void gemm_define(const nninfer_node *node, const nninfer_stage_plan *plan, nninf
     nninfer_define_int(macros, "GROUP_UNITS", sizes.group_units);
     nninfer_define_int(macros, "GATHERS", sizes.gathers);
     nninfer_define_int(macros, "M", sizes.m);
+    nninfer_define_int(macros, "SKIPS_LINES", nninfer_define_lines(macros, node->output, sizes.n));
+    nninfer_define(macros, "ALL_LINES", "(ROWS * USED_LINES)");
+    nninfer_define(macros, "ROW_OF(line)", "(TILE_ROWS == 1 ? 0 : (line) / USED_LINES)");
+    nninfer_define(
+        macros, "LINE_OF(line)",
+        "SKIP_PADDING(TILE_ROWS == 1 && SKIPS_LINES ? (line) : (line) %% USED_LINES, 1)");
     nninfer_define_int(macros, "PANELS", nninfer_ceil_div(sizes.n, plan->knobs[GEMM_PANEL]));
     nninfer_define(macros, "weightv", plan->knobs[GEMM_HALF] ? "ushortv" : "floatv");
     nninfer_define(macros, "WEIGHTS(v)", plan->knobs[GEMM_HALF] ? "widen(v)" : "(v)");

@@ -1,6 +1,6 @@
 /* Comparisons, boolean operators and selection. */
-#include "layers/common/nodes.h"
 #include "layers/common/pair.h"
+#include "layers/common/sizes.h"
 #include "layers/logic/onnx.h"
 
 static nninfer_status infer_test(const nninfer_node *node, nninfer_type *type,
@@ -29,31 +29,34 @@ static const nninfer_value *sample_bits(nninfer_graph *graph, const nninfer_valu
 }
 
 /* Defines NAME_type from `test`, an expression over a and b that C and OpenCL C read alike. */
-#define BINARY(NAME, about, test, ...) \
+#define BINARY(NAME, about, test, sizes, ...) \
     PAIR_REFERENCES(NAME, test, test) \
-    static const nninfer_layer_type NAME##_type = { \
-        .size = sizeof(nninfer_layer_type), \
-        .name = #NAME, \
-        .help = about, \
-        .operands = pair_operands, \
-        .map = {#test, .evaluate = NAME##_real, .evaluate_integers = NAME##_integer}, \
-        __VA_ARGS__}
+    static const nninfer_layer_type NAME##_type = {.size = sizeof(nninfer_layer_type), \
+                                                   .name = #NAME, \
+                                                   .help = about, \
+                                                   .operands = pair_operands, \
+                                                   .map = {#test, .evaluate = NAME##_real, \
+                                                           .evaluate_integers = NAME##_integer, \
+                                                           .evaluate_sizes = (sizes)}, \
+                                                   __VA_ARGS__}
 
-#define COMPARISON(NAME, test, ...) \
-    BINARY(NAME, "Whether " #test, test, .infer = infer_test, .onnx = NNINFER_ONNX(__VA_ARGS__))
+#define COMPARISON(NAME, test, size_test, ...) \
+    PAIR_SIZES(NAME, NUMBER(size_test)) \
+    BINARY(NAME, "Whether " #test, test, NAME##_sizes, .infer = infer_test, \
+           .onnx = NNINFER_ONNX(__VA_ARGS__))
 
 #define CONNECTIVE(NAME, about, test, onnx_name) \
     static const nninfer_value *sample_##NAME(nninfer_graph *graph, const nninfer_value *x) { \
         return add_binary(graph, #NAME, sample_bits(graph, x, 1), sample_bits(graph, x, 2)); \
     } \
-    BINARY(NAME, about, test, .infer = infer_boolean, .sample = sample_##NAME, \
+    BINARY(NAME, about, test, NULL, .infer = infer_boolean, .sample = sample_##NAME, \
            .onnx = NNINFER_ONNX({onnx_name, .inputs = 2}))
 
-COMPARISON(equal, a == b, {"Equal", .inputs = 2});
-COMPARISON(less, a < b, {"Less", .inputs = 2});
-COMPARISON(less_equal, a <= b, {"LessOrEqual", .inputs = 2});
-COMPARISON(greater, a > b, {"Greater", .inputs = 2});
-COMPARISON(greater_equal, a >= b, {"GreaterOrEqual", .inputs = 2});
+COMPARISON(equal, a == b, nninfer_size_equal(a, b), {"Equal", .inputs = 2});
+COMPARISON(less, a < b, nninfer_size_less(a, b), {"Less", .inputs = 2});
+COMPARISON(less_equal, a <= b, !nninfer_size_less(b, a), {"LessOrEqual", .inputs = 2});
+COMPARISON(greater, a > b, nninfer_size_less(b, a), {"Greater", .inputs = 2});
+COMPARISON(greater_equal, a >= b, !nninfer_size_less(a, b), {"GreaterOrEqual", .inputs = 2});
 CONNECTIVE(and, "Whether both are true", a != 0 && b != 0, "And");
 CONNECTIVE(or, "Whether either is true", a != 0 || b != 0, "Or");
 CONNECTIVE(xor, "Whether exactly one is true", (a != 0) != (b != 0), "Xor");
@@ -89,6 +92,10 @@ static int64_t where_integer(const nninfer_node *node, const int64_t *x) {
     return x[0] ? x[1] : x[2];
 }
 
+static nninfer_size where_sizes(const nninfer_node *node, const nninfer_size *x) {
+    return x[0].value ? x[1] : x[2];
+}
+
 static const nninfer_value *sample_where(nninfer_graph *graph, const nninfer_value *x) {
     const nninfer_value *condition = sample_bits(graph, x, 1);
     return nninfer_add_node(graph, "where",
@@ -107,7 +114,8 @@ static const nninfer_layer_type where_type = {
             {0},
         },
     .infer = infer_where,
-    .map = {"condition ? a : b", .evaluate = where_real, .evaluate_integers = where_integer},
+    .map = {"condition ? a : b", .evaluate = where_real, .evaluate_integers = where_integer,
+            .evaluate_sizes = where_sizes},
     .sample = sample_where,
     .onnx = NNINFER_ONNX({"Where", .inputs = 3}),
 };

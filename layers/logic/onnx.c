@@ -58,17 +58,18 @@ static const nninfer_value *map_imputer(nninfer_onnx_node *node) {
 }
 
 static const nninfer_value *map_trilu(nninfer_onnx_node *node) {
+    nninfer_graph *graph = node->graph;
     const nninfer_value *x = node->inputs[0], *given = nninfer_onnx_input(node, 1);
     bool upper = nninfer_onnx_int(node, "upper", 1);
-    double k = 0;
-    if (given && !is_scalar(given, &k))
-        return nninfer_onnx_unsupported(node, "a diagonal that depends on the data");
-    if (x->shape.rank < 2)
-        return nninfer_graph_fail(node->graph, "it takes matrices");
-    const nninfer_value *kept = band(node->graph, x->shape.dims[x->shape.rank - 2],
-                                     nninfer_width(x), upper ? k : -INFINITY, upper ? INFINITY : k);
-    return nninfer_add_node(node->graph, "where",
-                            NNINFER_INPUTS(kept, x, add_zero(node->graph, x->type)), NULL);
+    if (x->shape.rank < 2 || (given && (given->count != 1 || given->type != NNINFER_INT64)))
+        return nninfer_graph_fail(graph, "it takes matrices, and one int64 as the diagonal");
+    const nninfer_value *kept =
+        add_diagonals(graph, nninfer_size_of(x, x->shape.rank - 2), open_width(x),
+                      upper ? "greater_equal" : "less_equal",
+                      given ? add_shaped(graph, "reshape", given, &(open_shape){0})
+                            : add_zero(graph, NNINFER_INT64));
+    return nninfer_add_node(graph, "where", NNINFER_INPUTS(kept, x, add_zero(graph, x->type)),
+                            NULL);
 }
 
 const nninfer_layer_type logic_rules = {

@@ -46,6 +46,10 @@ static int64_t neg_integer(const nninfer_node *node, const int64_t *x) {
     return (int64_t)(0 - (uint64_t)x[0]);
 }
 
+static nninfer_size neg_sizes(const nninfer_node *node, const nninfer_size *x) {
+    return nninfer_size_sub((nninfer_size){0}, x[0]);
+}
+
 static const nninfer_layer_type neg_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "neg",
@@ -53,7 +57,8 @@ static const nninfer_layer_type neg_type = {
     .infer = infer_numbers,
     .map = {.choose_expression = neg_expression,
             .evaluate = neg_real,
-            .evaluate_integers = neg_integer},
+            .evaluate_integers = neg_integer,
+            .evaluate_sizes = neg_sizes},
     .onnx = NNINFER_ONNX({"Neg"}),
 };
 

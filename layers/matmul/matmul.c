@@ -1,5 +1,5 @@
 /* The matrix product of two values, by NumPy's rules. With a constant weight, dense is faster. */
-#include "layers/common/nodes.h"
+#include "layers/common/sizes.h"
 #include "layers/matmul/blocks.cl.h"
 #include "layers/matmul/matmul.cl.h"
 #include "layers/shape/reshape.h"
@@ -134,6 +134,12 @@ static bool bounds_axis(const nninfer_node *node, size_t input, int axis) {
     return axis == summed_axis(node, input);
 }
 
+static bool infer_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes) {
+    nninfer_size_equal(open_width(node->inputs[A]),
+                       nninfer_size_of(node->inputs[B], summed_axis(node, B)));
+    return false;
+}
+
 static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x) {
     int64_t terms = nninfer_width(x);
     const nninfer_value *factors = nninfer_add_random(graph, &(nninfer_shape){2, {7, 1}}, 1, -1, 1);
@@ -167,6 +173,7 @@ static const nninfer_layer_type matmul_type = {
     .sample = sample,
     .pass_axis = output_axis,
     .bounds_axis = bounds_axis,
+    .infer_sizes = infer_sizes,
 };
 
 const nninfer_layer_type *const matmul_layers[] = {&matmul_type, NULL};

@@ -1,11 +1,13 @@
 /* Recognises norms that an exporter spelt as arithmetic. A layer norm is found in two steps, as
  * the RMS norm of a centred value. Its weight and bias stay maps, which fold into its store. */
+#include "layers/common/sizes.h"
 #include "layers/normalize/normalize.h"
 
 /* The value whose mean over the last axis this is, or NULL. */
 static const nninfer_value *averaged(const nninfer_value *mean) {
     const nninfer_node *node = made_by(mean, "reduce_mean");
-    if (!node || node->inputs[0]->shape.rank == 0)
+    /* A reduction serves many widths, and a norm only one. */
+    if (!node || node->inputs[0]->shape.rank == 0 || open_width(node->inputs[0]).formula)
         return NULL;
     nninfer_shape wanted = node->inputs[0]->shape;
     wanted.dims[wanted.rank - 1] = 1;

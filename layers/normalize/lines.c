@@ -113,6 +113,7 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
     bool padded =
         nninfer_define_size(macros, "SIZE", node->inputs[NORM_X], node->output->shape.rank - 1);
     nninfer_define_int(macros, "PADDED", padded);
+    nninfer_define_lines(macros, node->output, nninfer_width(node->output));
     if (is_softmax(node))
         define_softmax(macros, is_named(node, "log_softmax"));
     else

@@ -1,6 +1,8 @@
 /* The types that normalise each line of the last axis, and their references. */
 #include "layers/normalize/normalize.h"
 
+#include "layers/common/sizes.h"
+
 #include <math.h>
 
 static nninfer_status softmax(const nninfer_node *node, const void *const *inputs, void *output) {
@@ -22,11 +24,17 @@ static nninfer_status softmax(const nninfer_node *node, const void *const *input
 
 static bool bounds_axis(const nninfer_node *node, size_t input, int axis) { return true; }
 
+static bool infer_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes) {
+    sizes[node->output->shape.rank - 1] = open_width(node->inputs[NORM_X]);
+    return false;
+}
+
 const nninfer_layer_type softmax_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "softmax",
     .help = "exp(x) over its sum along the last axis",
     .infer = normalize_infer,
+    .infer_sizes = infer_sizes,
     .stages = normalize_stages,
     .reference = softmax,
     .onnx = NNINFER_ONNX({"Softmax", normalize_map_softmax}),
@@ -39,6 +47,7 @@ const nninfer_layer_type log_softmax_type = {
     .name = "log_softmax",
     .help = "The logarithm of softmax",
     .infer = normalize_infer,
+    .infer_sizes = infer_sizes,
     .stages = normalize_stages,
     .reference = softmax,
     .onnx = NNINFER_ONNX({"LogSoftmax", normalize_map_softmax}),
@@ -96,6 +105,7 @@ const nninfer_layer_type layer_norm_type = {
         },
     .attributes = NORMALIZE_EPSILON,
     .infer = normalize_infer,
+    .infer_sizes = infer_sizes,
     .stages = normalize_stages,
     .reference = norm,
     .rewrites = NNINFER_REWRITES({"find_layer_norm", normalize_find_layer_norm}),
@@ -117,6 +127,7 @@ const nninfer_layer_type rms_norm_type = {
         },
     .attributes = NORMALIZE_EPSILON,
     .infer = normalize_infer,
+    .infer_sizes = infer_sizes,
     .stages = normalize_stages,
     .reference = norm,
     .rewrites = NNINFER_REWRITES({"find_rms_norm", normalize_find_rms_norm}),

@@ -61,6 +61,7 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
 static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
                    nninfer_macros *macros) {
     nninfer_define_int(macros, "TERMS", terms_of(node));
+    nninfer_define_size(macros, "USED_TERMS", node->inputs[0], axis_of(node));
     nninfer_define_int(macros, "STEP", step_of(node));
     bool reals = node->output->type == NNINFER_FLOAT32;
     nninfer_define(macros, "SUM_TYPE", "%s", reals ? "float" : "ulong");
@@ -71,8 +72,10 @@ static int pass_axis(const nninfer_node *node, size_t input, int axis) {
     return axis == axis_of(node) ? -1 : axis;
 }
 
-/* Going forwards, the padding comes after all that counts. */
-static bool bounds_axis(const nninfer_node *node, size_t input, int axis) {
+static bool bounds_axis(const nninfer_node *node, size_t input, int axis) { return true; }
+
+static bool infer_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes) {
+    sizes[axis_of(node)] = nninfer_size_of(node->inputs[0], axis_of(node));
     return node->settings[REVERSE].number == 0;
 }
 
@@ -116,6 +119,7 @@ const nninfer_layer_type cumsum_type = {
     .reference = reference,
     .pass_axis = pass_axis,
     .bounds_axis = bounds_axis,
+    .infer_sizes = infer_sizes,
     .onnx = NNINFER_ONNX({"CumSum", map_cumsum, .inputs = 2, .since = 11}),
     .sample = sample,
 };

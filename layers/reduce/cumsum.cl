@@ -4,8 +4,8 @@ STAGE {
     FOR_EACH_ELEMENT (row, line, OUT_SIZE / TERMS) {
         const int first = line / STEP * (STEP * TERMS) + line % STEP;
         SUM_TYPE sum = 0, carried = 0;
-        for (int k = 0; k < TERMS; k++) {
-            const int i = first + (ATTR_REVERSE ? TERMS - 1 - k : k) * STEP;
+        for (int k = 0; k < USED_TERMS; k++) {
+            const int i = first + (ATTR_REVERSE ? USED_TERMS - 1 - k : k) * STEP;
             const SUM_TYPE before = sum;
             sum += (SUM_TYPE)IN(0, row)[i];
             STORE(row, i, (IN0_TYPE)(carried + (ATTR_EXCLUSIVE ? before : sum)));

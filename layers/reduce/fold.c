@@ -223,6 +223,7 @@ static const nninfer_attribute attributes[] = {
                              .help = (text), \
                              .attributes = attributes, \
                              .infer = infer, \
+                             .infer_sizes = other_sizes_are_fixed, \
                              .stages = stages, \
                              .reference = reference, \
                              .onnx = NNINFER_ONNX(__VA_ARGS__), \

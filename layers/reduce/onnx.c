@@ -23,6 +23,15 @@ static const nninfer_value *reduce_nothing(nninfer_onnx_node *node) {
         &x->shape);
 }
 
+/* Exporters multiply a part of a shape so, and the product must stay a size. */
+static const nninfer_value *multiply_sizes(nninfer_graph *graph, const nninfer_value *x,
+                                           bool keep) {
+    nninfer_size product = NUMBER(1);
+    for (int64_t i = 0; i < x->count; i++)
+        product = nninfer_size_mul(product, nninfer_size_at(x, i));
+    return nninfer_add_sizes(graph, &(nninfer_shape){keep, {1}}, &product);
+}
+
 const nninfer_value *reduce_map(nninfer_onnx_node *node) {
     static const int64_t every_axis[NNINFER_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
     const nninfer_value *x = node->inputs[0];
@@ -31,6 +40,10 @@ const nninfer_value *reduce_map(nninfer_onnx_node *node) {
     bool empty_means_all = !nninfer_onnx_int(node, "noop_with_empty_axes", 0);
     if (axes.length == 0 && empty_means_all)
         axes = (nninfer_onnx_list){every_axis, (size_t)x->shape.rank};
+    if (!strcmp(node->op->name, "ReduceProd") && x->data && x->type == NNINFER_INT64 &&
+        x->shape.rank == 1 && nninfer_is_open(x) && !has_open_axis(x, 0) && axes.length == 1 &&
+        nninfer_onnx_axis(node, 1, axes.items[0]) == 0)
+        return multiply_sizes(node->graph, x, keep);
     return axes.length ? add_reduce(node->graph, node->type->name, x, axes, keep)
                        : reduce_nothing(node);
 }

@@ -2,7 +2,7 @@
 #ifndef NN_LAYERS_REDUCE_H
 #define NN_LAYERS_REDUCE_H
 
-#include "nninfer/layer.h"
+#include "layers/common/sizes.h"
 
 /* The first two attributes of every reduction. The first is `axes`, or else one `axis`. */
 enum { REDUCE_AXES, REDUCE_KEEPDIMS };

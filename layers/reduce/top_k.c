@@ -175,6 +175,7 @@ const nninfer_layer_type top_k_type = {
             {0},
         },
     .infer = infer,
+    .infer_sizes = other_sizes_are_fixed,
     .stages =
         (const nninfer_stage *const[]){
             &(const nninfer_stage){"heap", top_k_cl, .knobs = {"HEAP"}, .plan = plan_heap,

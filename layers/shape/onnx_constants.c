@@ -1,8 +1,10 @@
 /* ONNX operators whose result is known once the shapes are. */
 #include "layers/shape/onnx.h"
 
+#include "layers/common/sizes.h"
+
 #include <math.h>
-#include <string.h>
+#include <stdlib.h>
 
 static const nninfer_value *map_constant(nninfer_onnx_node *node) {
     static const char *const forms[] = {"value", "value_float", "value_floats", "value_int",
@@ -18,32 +20,59 @@ static int clamp_axis(int64_t axis, int rank) {
 }
 
 static const nninfer_value *map_shape(nninfer_onnx_node *node) {
-    const nninfer_shape *of = &node->inputs[0]->shape;
-    int start = clamp_axis(nninfer_onnx_int(node, "start", 0), of->rank);
-    int end = clamp_axis(nninfer_onnx_int(node, "end", of->rank), of->rank);
-    return nninfer_add_constant(node->graph, NNINFER_INT64,
-                                &(nninfer_shape){1, {nninfer_max(0, end - start)}},
-                                of->dims + start);
+    open_shape shape = open_shape_of(node->inputs[0]);
+    int start = clamp_axis(nninfer_onnx_int(node, "start", 0), shape.rank);
+    int end = clamp_axis(nninfer_onnx_int(node, "end", shape.rank), shape.rank);
+    return nninfer_add_sizes(node->graph, &(nninfer_shape){1, {nninfer_max(0, end - start)}},
+                             shape.of + start);
 }
 
 static const nninfer_value *map_size(nninfer_onnx_node *node) {
-    return nninfer_add_constant(node->graph, NNINFER_INT64, &(nninfer_shape){0},
-                                &node->inputs[0]->count);
+    return add_size(node->graph, open_span(node->inputs[0], 0, node->inputs[0]->shape.rank));
 }
 
 static const nninfer_value *map_constant_of_shape(nninfer_onnx_node *node) {
-    nninfer_shape shape = nninfer_onnx_shape(node, 0);
+    nninfer_graph *graph = node->graph;
+    open_shape shape = onnx_open_shape(node, 0);
     const nninfer_value *fill = nninfer_onnx_constant(node, "value");
     if (fill && fill->count != 1)
-        return nninfer_graph_fail(node->graph, "its value is not one number");
-    void *data = NULL;
-    const nninfer_value *result =
-        nninfer_add_blank(node->graph, fill ? fill->type : NNINFER_FLOAT32, &shape, &data);
-    for (int64_t i = 0; result && fill && i < result->count; i++) {
-        size_t size = nninfer_type_size(fill->type);
-        memcpy((char *)data + i * size, fill->data, size);
-    }
-    return result;
+        return nninfer_graph_fail(graph, "its value is not one number");
+    fill = fill ? add_reshape(graph, fill, &(nninfer_shape){0}) : add_zero(graph, NNINFER_FLOAT32);
+    return add_shaped(graph, "expand", fill, &shape);
+}
+
+enum { START, LIMIT, STEP };
+
+/* False for a real that is neither a small whole number nor a size that was cast. */
+static bool read_bound(const nninfer_value *bound, nninfer_size *size) {
+    double number = 0;
+    while (bound->type == NNINFER_FLOAT32 && nninfer_origin(bound) &&
+           (is_a(nninfer_origin(bound), "cast") || nninfer_origin(bound)->type->view))
+        bound = nninfer_origin(bound)->inputs[0];
+    if (bound->type != NNINFER_FLOAT32)
+        *size = nninfer_size_at(bound, 0);
+    else if (is_scalar(bound, &number) && number == floor(number) && fabs(number) < 0x1p24)
+        *size = NUMBER((int64_t)number);
+    else
+        return false;
+    return size->value > -INT32_MAX && size->value < INT32_MAX;
+}
+
+/* NULL unless a bound is open. */
+static const nninfer_value *open_range(nninfer_onnx_node *node) {
+    nninfer_graph *graph = node->graph;
+    nninfer_size start, limit, step;
+    if (!read_bound(node->inputs[START], &start) || !read_bound(node->inputs[LIMIT], &limit) ||
+        !read_bound(node->inputs[STEP], &step) || !(start.formula || limit.formula) ||
+        nninfer_size_fix(step) == 0)
+        return NULL;
+    nninfer_size distance =
+        step.value > 0 ? nninfer_size_sub(limit, start) : nninfer_size_sub(start, limit);
+    open_shape shape = {1,
+                        {size_ceil_div(nninfer_size_max(distance, NUMBER(0)), llabs(step.value))}};
+    const nninfer_value *range =
+        add_binary(graph, "add", add_ramp(graph, &shape, step.value), add_size(graph, start));
+    return add_cast(graph, range, node->inputs[START]->type);
 }
 
 /* The length of a range of integers, whose ends may be further apart than an int64 can say. */
@@ -56,7 +85,6 @@ static double whole_length(int64_t start, int64_t limit, int64_t step) {
 }
 
 static const nninfer_value *map_range(nninfer_onnx_node *node) {
-    enum { START, LIMIT, STEP };
     nninfer_type type = node->inputs[0]->type;
     double reals[3];
     int64_t wholes[3];
@@ -66,8 +94,13 @@ static const nninfer_value *map_range(nninfer_onnx_node *node) {
             return nninfer_onnx_unsupported(node, "bounds that depend on the data");
         if (bound->count != 1 || bound->type != type)
             return nninfer_graph_fail(node->graph, "it takes three numbers of one type");
-        reals[i] = nninfer_get_real(type, bound->data, 0);
-        wholes[i] = nninfer_get_integer(type, bound->data, 0);
+    }
+    const nninfer_value *open = open_range(node);
+    if (open)
+        return open;
+    for (size_t i = START; i <= STEP; i++) {
+        reals[i] = nninfer_get_real(type, nninfer_fix_constant(node->inputs[i]), 0);
+        wholes[i] = nninfer_get_integer(type, node->inputs[i]->data, 0);
     }
     double length = INFINITY;
     if (reals[STEP] != 0)
@@ -91,14 +124,12 @@ static const nninfer_value *map_range(nninfer_onnx_node *node) {
 static const nninfer_value *map_eye_like(nninfer_onnx_node *node) {
     const nninfer_value *like = node->inputs[0];
     nninfer_type type = nninfer_onnx_type(node, "dtype", like->type);
-    int64_t diagonal = nninfer_onnx_int(node, "k", 0), width = nninfer_width(like);
+    const nninfer_value *diagonal = add_size(node->graph, NUMBER(nninfer_onnx_int(node, "k", 0)));
     if (like->shape.rank != 2)
         return nninfer_graph_fail(node->graph, "it takes a matrix");
-    void *data = NULL;
-    const nninfer_value *result = nninfer_add_blank(node->graph, type, &like->shape, &data);
-    for (int64_t i = 0; result && i < result->count; i++)
-        nninfer_set_integer(type, data, i, i % width - i / width == diagonal);
-    return result;
+    const nninfer_value *ones =
+        add_diagonals(node->graph, nninfer_size_of(like, 0), open_width(like), "equal", diagonal);
+    return add_cast(node->graph, ones, type);
 }
 
 const nninfer_onnx_operator shape_onnx_constants[] = {

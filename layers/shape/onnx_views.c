@@ -10,10 +10,11 @@ static const nninfer_value *map_dropout(nninfer_onnx_node *node) {
     (void)nninfer_onnx_has(node, "ratio");
     (void)nninfer_onnx_has(node, "seed");
     if (training && (!training->data || training->count != 1 ||
-                     nninfer_get_integer(training->type, training->data, 0)))
+                     nninfer_get_integer(training->type, nninfer_fix_constant(training), 0)))
         return nninfer_onnx_unsupported(node, "training mode");
+    open_shape shape = open_shape_of(node->inputs[0]);
     if (node->opset >= 12 && nninfer_onnx_needs(node, 1))
-        nninfer_onnx_set_output(node, 1, add_trues(node->graph, &node->inputs[0]->shape));
+        nninfer_onnx_set_output(node, 1, add_trues(node->graph, &shape));
     return node->inputs[0];
 }
 
@@ -29,11 +30,11 @@ static const nninfer_value *map_zip_map(nninfer_onnx_node *node) {
 static const nninfer_value *map_reshape(nninfer_onnx_node *node) {
     const nninfer_value *x = node->inputs[0];
     bool zero_copies = !nninfer_onnx_int(node, "allowzero", 0);
-    nninfer_shape shape = nninfer_onnx_shape(node, 1);
+    open_shape shape = onnx_open_shape(node, 1);
     for (int axis = 0; axis < shape.rank && axis < x->shape.rank; axis++)
-        if (zero_copies && shape.dims[axis] == 0)
-            shape.dims[axis] = x->shape.dims[axis];
-    return add_reshape(node->graph, x, &shape);
+        if (zero_copies && nninfer_size_equal(shape.of[axis], NUMBER(0)))
+            shape.of[axis] = nninfer_size_of(x, axis);
+    return add_shaped(node->graph, "reshape", x, &shape);
 }
 
 static const nninfer_value *map_flatten(nninfer_onnx_node *node) {
@@ -54,7 +55,8 @@ static const nninfer_value *map_squeeze(nninfer_onnx_node *node) {
     bool given = axes.length || nninfer_onnx_input(node, 1); /* an empty input lists no axis */
     nninfer_shape shape = {0};
     for (int axis = 0; axis < from->rank; axis++)
-        if (given ? !listed[axis] : from->dims[axis] != 1)
+        if (given ? !listed[axis]
+                  : !nninfer_size_equal(nninfer_size_of(node->inputs[0], axis), NUMBER(1)))
             shape.dims[shape.rank++] = from->dims[axis];
     return add_reshape(node->graph, node->inputs[0], &shape);
 }

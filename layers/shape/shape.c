@@ -21,6 +21,23 @@ static nninfer_status infer_reshape(const nninfer_node *node, nninfer_type *type
     return NNINFER_OK; /* core compares the counts */
 }
 
+/* Core has found where the open sizes went. A shape that was given as sizes must say the same; one
+ * of plain numbers, as from a rewrite, describes the capacity. */
+static bool check_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes) {
+    const nninfer_setting *given = &node->settings[0];
+    for (size_t axis = 0; given->sizes && axis < given->length; axis++) {
+        if (given->list[axis] == -1) {
+            nninfer_size_equal(given->sizes[axis], (nninfer_size){-1});
+        } else if (given->sizes[axis].formula && sizes[axis].formula) {
+            nninfer_size_equal(given->sizes[axis], sizes[axis]);
+        } else {
+            nninfer_size_fix(given->sizes[axis]);
+            nninfer_size_fix(sizes[axis]);
+        }
+    }
+    return true;
+}
+
 static const nninfer_value *sample_reshape(nninfer_graph *graph, const nninfer_value *x) {
     return add_reshape(graph, x, &(nninfer_shape){2, {1, -1}});
 }
@@ -32,10 +49,11 @@ static const nninfer_layer_type reshape_type = {
     .attributes =
         (const nninfer_attribute[]){
             {"shape", NNINFER_ATTRIBUTE_INTS, "the new sizes; one may be -1, for what is left",
-             .required = true, .min = -1, .max = 1 << 30},
+             .required = true, .min = -1, .max = 1 << 30, .takes_sizes = 1},
             {0},
         },
     .infer = infer_reshape,
+    .infer_sizes = check_sizes,
     .view = true,
     .sample = sample_reshape,
 };
@@ -51,6 +69,7 @@ static const nninfer_layer_type flatten_type = {
     .name = "flatten",
     .help = "All the elements of a row as one vector",
     .infer = infer_flatten,
+    .infer_sizes = check_sizes,
     .view = true,
 };
 

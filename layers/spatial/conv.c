@@ -140,6 +140,8 @@ static const nninfer_value *absorb_pad(nninfer_graph *graph, const nninfer_node 
         pad->settings[PAD_VALUE].number != 0 || made_by(pad->inputs[0], pad_type.name))
         return NULL;
     window w = window_of(node);
+    if (w.width.auto_pad && nninfer_is_open(pad->output)) /* then calls differ in their padding */
+        return NULL;
     int64_t padding[2][2] = {{w.height.before, w.width.before}, {w.height.after, w.width.after}};
     int width_axis = node->output->shape.rank - 1 - w.channels_last;
     for (int axis = 0; axis < node->output->shape.rank; axis++)
@@ -250,6 +252,8 @@ static const nninfer_attribute attributes[] = {
          .stages = stages, \
          .reference = reference, \
          .pass_axis = window_pass_axis, \
+         .bounds_axis = window_bounds_axis, \
+         .infer_sizes = window_infer_sizes, \
          .takes_half = true, \
          .split = split, \
          __VA_ARGS__}, \

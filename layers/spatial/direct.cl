@@ -16,8 +16,8 @@ INLINE floatv OWN(inputs)(PARAMETERS, int row, int at, int unit) {
 }
 
 STAGE {
-    FOR_EACH_ELEMENT (row, index, M * PANELS) {
-        const uint line = (uint)index / PANELS;
+    FOR_EACH_ELEMENT (row, index, USED_LINES * PANELS) {
+        const uint line = SKIP_PADDING((uint)index / PANELS, 1);
         const int panel = (uint)index % PANELS;
         global const weightv *w = (global const weightv *)IN(1, 0) + panel * DEPTH * PANEL_VECTORS;
         floatv sums[PANEL_VECTORS], carried[PANEL_VECTORS] = {0};

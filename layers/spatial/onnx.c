@@ -106,9 +106,9 @@ static const nninfer_value *fill_padding(nninfer_graph *graph, const nninfer_val
     double value = 0;
     if (is_scalar(fill, &value) && fill->type == x->type && pad_takes_value(x->type, value))
         return add_pad(graph, x, pads, PAD_CONSTANT, value);
-    nninfer_shape moved = x->shape;
+    open_shape moved = open_shape_of(x);
     for (int axis = 0; axis < moved.rank; axis++)
-        moved.dims[axis] = pads[axis] || pads[moved.rank + axis] ? moved.dims[axis] : 1;
+        moved.of[axis] = pads[axis] || pads[moved.rank + axis] ? moved.of[axis] : NUMBER(1);
     const nninfer_value *inside = add_pad(graph, add_trues(graph, &moved), pads, PAD_CONSTANT, 0);
     const nninfer_value *padded = add_pad(graph, x, pads, PAD_CONSTANT, 0);
     fill = add_reshape(graph, fill, &(nninfer_shape){0});

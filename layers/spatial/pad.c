@@ -31,6 +31,20 @@ static int pass_axis(const nninfer_node *node, size_t input, int axis) {
     return pad_amount(node, axis, 0) || pad_amount(node, axis, 1) ? -1 : axis;
 }
 
+static bool bounds_axis(const nninfer_node *node, size_t input, int axis) { return true; }
+
+/* A crop must leave something of an open axis, in every call or in none. */
+static bool infer_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes) {
+    for (int axis = 0; axis < node->output->shape.rank; axis++) {
+        nninfer_size size = nninfer_size_of(node->inputs[0], axis);
+        int64_t before = pad_amount(node, axis, 0), after = pad_amount(node, axis, 1);
+        if (!nninfer_size_less(NUMBER(-nninfer_min(before, 0) - nninfer_min(after, 0)), size))
+            nninfer_size_fix(size);
+        sizes[axis] = size_plus(size, before + after);
+    }
+    return false;
+}
+
 bool pad_takes_value(nninfer_type type, double value) {
     if (type == NNINFER_FLOAT32)
         return !isnan(value);
@@ -112,13 +126,18 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
 static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
                    nninfer_macros *macros) {
     const nninfer_shape *from = &node->inputs[0]->shape, *to = &node->output->shape;
-    char text[NNINFER_MAX_RANK * 80] = "";
+    char text[NNINFER_MAX_RANK * 96] = "", size[16];
+    nninfer_define_lines(macros, node->output, nninfer_width(node->output));
     for (int axis = 0; axis < to->rank; axis++) {
         padded_axis kept = axis_of(node, axis);
         size_t used = strlen(text);
-        (void)snprintf(text + used, sizeof text - used, " F(%d, %d, %d, %d, %d, %d)",
+        (void)snprintf(size, sizeof size, "SIZE%d", axis);
+        nninfer_define_open(macros, size,
+                            pass_axis(node, 0, axis) < 0 ? nninfer_size_of(node->inputs[0], axis)
+                                                         : NUMBER(from->dims[axis]));
+        (void)snprintf(text + used, sizeof text - used, " F(%d, %d, %d, %d, %s - %d, %d)",
                        (int)to->dims[axis], (int)nninfer_shape_span(to, axis + 1, to->rank),
-                       (int)kept.before, (int)kept.first, (int)kept.size,
+                       (int)kept.before, (int)kept.first, size, (int)(from->dims[axis] - kept.size),
                        (int)nninfer_shape_span(from, axis + 1, from->rank));
     }
     nninfer_define(macros, "FOR_EACH_AXIS(F)", "%s", text);
@@ -169,4 +188,6 @@ const nninfer_layer_type pad_type = {
     .rewrites = NNINFER_REWRITES({"drop_pad", drop_idle, NNINFER_PHASE_SIMPLIFY}),
     .sample = sample,
     .pass_axis = pass_axis,
+    .bounds_axis = bounds_axis,
+    .infer_sizes = infer_sizes,
 };

@@ -19,7 +19,8 @@
 #define LINE_PIECES CEIL_DIV(OUT_WIDTH, LANES)
 
 STAGE {
-    FOR_EACH_ELEMENT (row, index, OUT_SIZE / OUT_WIDTH * LINE_PIECES) {
+    FOR_EACH_ELEMENT (row, used, USED_LINES * LINE_PIECES) {
+        const int index = SKIP_PADDING(used, LINE_PIECES);
         const int column = index % LINE_PIECES * LANES,
                   i = index / LINE_PIECES * OUT_WIDTH + column;
         bool inside = true;

@@ -49,6 +49,7 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
                    nninfer_macros *macros) {
     window w = window_of(node);
     window_define(&w, macros);
+    nninfer_define_lines(macros, node->output, w.channels);
     nninfer_define_int(macros, "AVERAGE", averages(node));
 }
 
@@ -89,6 +90,8 @@ static const nninfer_attribute avg_attributes[] = {
                                           .reference = reference, \
                                           .sample = sample_##id, \
                                           .takes_half = true, \
+                                          .bounds_axis = window_bounds_axis, \
+                                          .infer_sizes = window_infer_sizes, \
                                           .pass_axis = window_pass_axis}
 
 POOL(max_pool1d, 1, "The largest value in each window along one axis", max_attributes);

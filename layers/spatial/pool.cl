@@ -4,8 +4,8 @@
 #define CARRIES (AVERAGE && TAPS > 64)
 
 STAGE {
-    FOR_EACH_ELEMENT (row, index, OUT_SIZE / OUT_WIDTH * LINE_VECTORS) {
-        const uint line = (uint)index / LINE_VECTORS;
+    FOR_EACH_ELEMENT (row, index, USED_LINES * LINE_VECTORS) {
+        const uint line = SKIP_PADDING((uint)index / LINE_VECTORS, 1);
         const int column = (uint)index % LINE_VECTORS * VECTOR;
         const int lanes = LANES_LEFT(OUT_WIDTH, column);
         const floatv nothing = AVERAGE ? 0 : -INFINITY;

@@ -33,12 +33,31 @@ int window_pass_axis(const nninfer_node *node, size_t input, int axis) {
     return input == 0 && axis < image_axis(node) ? axis : -1;
 }
 
+bool window_bounds_axis(const nninfer_node *node, size_t input, int axis) {
+    return input == 0 && axis != window_channel_axis(node);
+}
+
 /* A short list repeats. */
 static int64_t item_or(const nninfer_setting *setting, int index, int64_t preset) {
     return setting->length ? setting->list[(size_t)index % setting->length] : preset;
 }
 
 static int64_t span_of(const window_axis *axis) { return (axis->taps - 1) * axis->dilation + 1; }
+
+static nninfer_size count_outputs(const window_axis *axis, bool rounds_up) {
+    if (axis->auto_pad)
+        return size_ceil_div(axis->open_size, axis->stride);
+    int64_t spare = axis->before + axis->after - span_of(axis) + (rounds_up ? axis->stride - 1 : 0);
+    nninfer_size room =
+        nninfer_size_max(NUMBER(0), size_plus(axis->open_size, spare + axis->stride));
+    nninfer_size outputs = nninfer_size_div(room, NUMBER(axis->stride));
+    /* No window may start in the padding at the end. */
+    if (rounds_up &&
+        !nninfer_size_less(nninfer_size_mul(size_plus(outputs, -1), NUMBER(axis->stride)),
+                           size_plus(axis->open_size, axis->before)))
+        return size_plus(outputs, -1);
+    return outputs;
+}
 
 static window_axis axis_of(const nninfer_node *node, int index) {
     const nninfer_setting *settings = node->settings;
@@ -50,20 +69,26 @@ static window_axis axis_of(const nninfer_node *node, int index) {
                         .dilation = item_or(&settings[WINDOW_DILATION], index, 1),
                         .before = item_or(&settings[WINDOW_PADDING], index, 0),
                         .after = item_or(&settings[WINDOW_PADDING], window_axes(node) + index, 0)};
-    int automatic = (int)settings[WINDOW_AUTO_PAD].number;
+    int automatic = axis.auto_pad = (int)settings[WINDOW_AUTO_PAD].number;
+    axis.open_size = nninfer_size_of(node->inputs[0], spatial_axis(node, index));
     if (automatic) {
         int64_t last_start = (nninfer_ceil_div(axis.size, axis.stride) - 1) * axis.stride;
         int64_t total = nninfer_max(0, last_start + span_of(&axis) - axis.size);
         axis.before = (total + (automatic == AUTO_PAD_SAME_LOWER)) / 2;
         axis.after = total - axis.before;
     }
-    int64_t room = axis.before + axis.size + axis.after - span_of(&axis);
-    bool rounds_up = pools && settings[POOL_CEIL_MODE].number != 0;
-    axis.outputs =
-        nninfer_max(0, room + (rounds_up ? 2 * axis.stride - 1 : axis.stride)) / axis.stride;
-    if (rounds_up && (axis.outputs - 1) * axis.stride >= axis.before + axis.size)
-        axis.outputs--; /* no window may start in the padding at the end */
+    axis.open_outputs = count_outputs(&axis, pools && settings[POOL_CEIL_MODE].number != 0);
+    axis.outputs = axis.open_outputs.value;
     return axis;
+}
+
+bool window_infer_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes) {
+    for (int i = 0; i < window_axes(node); i++)
+        sizes[spatial_axis(node, i)] = axis_of(node, i).open_outputs;
+    if (node->input_count == 1) /* pooling keeps the channels */
+        sizes[window_channel_axis(node)] =
+            nninfer_size_of(node->inputs[0], window_channel_axis(node));
+    return false;
 }
 
 window window_of(const nninfer_node *node) {
@@ -73,7 +98,8 @@ window window_of(const nninfer_node *node) {
                     .channels_last = channels_last(node),
                     .images = nninfer_shape_span(shape, 0, image_axis(node)),
                     .channels = shape->dims[window_channel_axis(node)],
-                    .height = axes == 2 ? axis_of(node, 0) : (window_axis){1, 1, 1, 1, 1},
+                    .height = axes == 2 ? axis_of(node, 0)
+                                        : (window_axis){1, 1, 1, 1, 1, .open_size = {1}},
                     .width = axis_of(node, axes - 1)};
 }
 
@@ -150,27 +176,56 @@ int64_t window_output_at(const window *w, int64_t line, int64_t channel, int64_t
 
 /* ---- For stages ---- */
 
+/* The size and the padding at each end. Returns whether every tap is inside the image. */
+static bool define_ends(nninfer_macros *macros, const char *const names[3],
+                        const window_axis *axis) {
+    const char *size = names[0];
+    bool open = nninfer_define_open(macros, size, axis->open_size);
+    if (open && axis->auto_pad) {
+        nninfer_define(macros, names[1],
+                       "max(0, (%s - 1) / %" PRId64 " * %" PRId64 " + %" PRId64 " - %s)", size,
+                       axis->stride, axis->stride, span_of(axis), size);
+        nninfer_define(macros, names[2], "((%s + %d) / 2)", names[1],
+                       axis->auto_pad == AUTO_PAD_SAME_LOWER);
+    } else {
+        nninfer_define_int(macros, names[1], axis->before + axis->after);
+        nninfer_define_int(macros, names[2], axis->before);
+    }
+    if (open) /* then only if no window can overhang, whatever the size */
+        return span_of(axis) == 1 && axis->stride == 1 && !axis->before && !axis->after;
+    return axis->before == 0 && position(axis, axis->outputs - 1, axis->taps - 1) < axis->size;
+}
+
 /* A line's share of a position is kept apart from a tap's, so that it leaves a loop over taps. */
-static void define_axis(nninfer_macros *macros, const char *const names[4], const window_axis *axis,
+static void define_axis(nninfer_macros *macros, const char *const names[7], const window_axis *axis,
                         const window_axis *inner) {
+    bool always = define_ends(macros, names + 4, axis);
     nninfer_define(macros, names[0],
-                   "((int)((line) / %" PRId64 " %% %" PRId64 ") * %" PRId64 " - %" PRId64 ")",
-                   inner->outputs, axis->outputs, axis->stride, axis->before);
+                   "((int)((line) / %" PRId64 " %% %" PRId64 ") * %" PRId64 " - %s)",
+                   inner->outputs, axis->outputs, axis->stride, names[6]);
     nninfer_define(macros, names[1], "((int)((tap) / %" PRId64 " %% %" PRId64 ") * %" PRId64 ")",
                    inner->taps, axis->taps, axis->dilation);
-    bool always =
-        axis->before == 0 && position(axis, axis->outputs - 1, axis->taps - 1) < axis->size;
-    nninfer_define(macros, names[2], "(%d || (uint)(%s + %s) < %" PRId64 ")", always, names[0],
-                   names[1], axis->size);
-    nninfer_define(macros, names[3], "(%s + %s < %" PRId64 ")", names[0], names[1],
-                   axis->size + axis->after);
+    nninfer_define(macros, names[2], "(%d || (uint)(%s + %s) < %s)", always, names[0], names[1],
+                   names[4]);
+    nninfer_define(macros, names[3], "(%s + %s < %s + %s - %s)", names[0], names[1], names[4],
+                   names[5], names[6]);
 }
 
 void window_define(const window *w, nninfer_macros *macros) {
-    static const char *const y[] = {"LINE_Y(line)", "TAP_Y(tap)", "Y_INSIDE(line, tap)",
-                                    "Y_INSIDE_PADDING(line, tap)"};
-    static const char *const x[] = {"LINE_X(line)", "TAP_X(tap)", "X_INSIDE(line, tap)",
-                                    "X_INSIDE_PADDING(line, tap)"};
+    static const char *const y[] = {"LINE_Y(line)",
+                                    "TAP_Y(tap)",
+                                    "Y_INSIDE(line, tap)",
+                                    "Y_INSIDE_PADDING(line, tap)",
+                                    "Y_SIZE",
+                                    "Y_PADDING",
+                                    "Y_BEFORE"};
+    static const char *const x[] = {"LINE_X(line)",
+                                    "TAP_X(tap)",
+                                    "X_INSIDE(line, tap)",
+                                    "X_INSIDE_PADDING(line, tap)",
+                                    "X_SIZE",
+                                    "X_PADDING",
+                                    "X_BEFORE"};
     define_axis(macros, y, &w->height, &w->width);
     define_axis(macros, x, &w->width, &(window_axis){.outputs = 1, .taps = 1});
     nninfer_define_int(macros, "TAPS", window_taps(w));

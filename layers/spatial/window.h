@@ -2,7 +2,7 @@
 #ifndef NN_LAYERS_SPATIAL_WINDOW_H
 #define NN_LAYERS_SPATIAL_WINDOW_H
 
-#include "nninfer/layer.h"
+#include "layers/common/sizes.h"
 
 /* The first settings of every such type. */
 enum {
@@ -44,6 +44,8 @@ extern const char *const window_auto_pads[], *const window_layouts[];
 typedef struct {
     int64_t size, outputs, taps, stride, dilation;
     int64_t before, after; /* padding */
+    nninfer_size open_size, open_outputs;
+    int auto_pad;
 } window_axis;
 
 typedef struct {
@@ -62,6 +64,8 @@ nninfer_status window_infer(const nninfer_node *node, nninfer_shape *shape);
 window window_of(const nninfer_node *node);
 int window_channel_axis(const nninfer_node *node);
 int window_pass_axis(const nninfer_node *node, size_t input, int axis);
+bool window_bounds_axis(const nninfer_node *node, size_t input, int axis);
+bool window_infer_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes);
 
 static inline int64_t window_taps(const window *w) { return w->height.taps * w->width.taps; }
 

@@ -23,6 +23,10 @@ static void define_copy(const nninfer_node *node, const nninfer_stage_plan *plan
     strided_walk walk = strided_walk_of(node);
     strided_define_first(node, macros);
     nninfer_define_offset(macros, "OFFSET", &walk.shape, walk.strides);
+    nninfer_define_lines(macros, node->output, nninfer_width(node->output));
+    bool cut = strided_start_moves(node) && node->type->pass_axis(node, 0, walk.shape.rank - 1) < 0;
+    nninfer_define_open(macros, "USED_WIDTH",
+                        cut ? open_width(node->output) : NUMBER(nninfer_width(node->output)));
 }
 
 enum { SIDE = 32 };
@@ -42,6 +46,8 @@ static const char *plan_tiles(const nninfer_node *node, const nninfer_tile *tile
     int axis = turned_axis(&walk);
     if (node->output->type != NNINFER_FLOAT32 || axis < 0)
         return "it is for transposing float32";
+    if (strided_start_moves(node))
+        return "its padding would be read from past the input's end";
     int64_t height = walk.shape.dims[axis], width = nninfer_width(node->output);
     int64_t jobs = tile->rows * node->output->count / (height * width) *
                    nninfer_ceil_div(height, SIDE) * nninfer_ceil_div(width, SIDE);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const nninfer_layer_type transpose_type, slice_type;
@@ -48,22 +49,45 @@ static nninfer_status infer_transpose(const nninfer_node *node, nninfer_type *ty
 enum { STARTS, ENDS, STEPS };
 
 typedef struct {
-    int64_t start, step, length;
+    int64_t start, step;
+    nninfer_size length;
 } range;
 
-static int64_t clamp_position(int64_t position, int64_t size, int64_t low, int64_t high) {
-    return nninfer_min(high, nninfer_max(low, position < 0 ? position + size : position));
+static nninfer_size size_or(const nninfer_setting *setting, int index, int64_t preset) {
+    return (size_t)index < setting->length ? nninfer_size_in(setting, (size_t)index)
+                                           : NUMBER(preset);
+}
+
+static int64_t step_of(const nninfer_node *node, int axis) {
+    return item_or(&node->settings[STEPS], axis, 1);
+}
+
+static nninfer_size given_start(const nninfer_node *node, int axis) {
+    return size_or(&node->settings[STARTS], axis, step_of(node, axis) > 0 ? 0 : -1);
+}
+
+static nninfer_size given_end(const nninfer_node *node, int axis) {
+    return size_or(&node->settings[ENDS], axis,
+                   step_of(node, axis) > 0 ? STRIDED_OPEN_END : -STRIDED_OPEN_END);
+}
+
+static nninfer_size clamp_position(nninfer_size position, nninfer_size size, int64_t low,
+                                   nninfer_size high) {
+    if (nninfer_size_less(position, NUMBER(0)))
+        position =
+            position.value == -STRIDED_OPEN_END ? NUMBER(low) : nninfer_size_add(position, size);
+    return nninfer_size_min(high, nninfer_size_max(NUMBER(low), position));
 }
 
 static range range_of(const nninfer_node *node, int axis) {
-    int64_t size = node->inputs[0]->shape.dims[axis];
-    int64_t step = item_or(&node->settings[STEPS], axis, 1), sign = step > 0 ? 1 : -1;
-    int64_t start = item_or(&node->settings[STARTS], axis, step > 0 ? 0 : -1);
-    int64_t end = item_or(&node->settings[ENDS], axis, sign * STRIDED_OPEN_END);
-    start = clamp_position(start, size, 0, step > 0 ? size : size - 1);
-    end = clamp_position(end, size, step > 0 ? 0 : -1, step > 0 ? size : size - 1);
-    int64_t length = nninfer_ceil_div(nninfer_max(0, sign * (end - start)), sign * step);
-    return (range){start, length > 1 ? step : 1, length};
+    nninfer_size size = nninfer_size_of(node->inputs[0], axis);
+    int64_t step = step_of(node, axis);
+    nninfer_size last = step > 0 ? size : size_plus(size, -1);
+    nninfer_size start = clamp_position(given_start(node, axis), size, 0, last);
+    nninfer_size end = clamp_position(given_end(node, axis), size, step > 0 ? 0 : -1, last);
+    nninfer_size distance = step > 0 ? nninfer_size_sub(end, start) : nninfer_size_sub(start, end);
+    nninfer_size length = size_ceil_div(nninfer_size_max(NUMBER(0), distance), llabs(step));
+    return (range){start.value, length.value > 1 ? step : 1, length};
 }
 
 static nninfer_status infer_slice(const nninfer_node *node, nninfer_type *type,
@@ -73,23 +97,50 @@ static nninfer_status infer_slice(const nninfer_node *node, nninfer_type *type,
             return nninfer_fail(NNINFER_ERROR_MODEL, "%s has more items than the shape %s has axes",
                                 node->settings[i].name, nninfer_shape_text(shape).text);
     for (int axis = 0; axis < shape->rank; axis++) {
-        if (item_or(&node->settings[STEPS], axis, 1) == 0)
+        if (step_of(node, axis) == 0)
             return nninfer_fail(NNINFER_ERROR_MODEL, "a slice's step cannot be 0");
-        shape->dims[axis] = range_of(node, axis).length;
+        shape->dims[axis] = range_of(node, axis).length.value;
     }
     return NNINFER_OK;
 }
 
-/* Only an open end keeps the whole axis whatever its size. */
+/* An axis passes if it stays whole whatever its size. */
 static int sliced_axis(const nninfer_node *node, size_t input, int axis) {
-    bool whole = item_or(&node->settings[STARTS], axis, 0) == 0 &&
-                 item_or(&node->settings[ENDS], axis, STRIDED_OPEN_END) == STRIDED_OPEN_END &&
-                 item_or(&node->settings[STEPS], axis, 1) == 1;
+    nninfer_size end = given_end(node, axis);
+    bool whole = same_size(given_start(node, axis), NUMBER(0)) && step_of(node, axis) == 1 &&
+                 (same_size(end, NUMBER(STRIDED_OPEN_END)) ||
+                  same_size(end, nninfer_size_of(node->inputs[0], axis)));
     return whole ? axis : -1;
 }
 
-static bool slices_forwards(const nninfer_node *node, size_t input, int axis) {
-    return item_or(&node->settings[STEPS], axis, 1) > 0;
+static bool bounds_any_axis(const nninfer_node *node, size_t input, int axis) { return true; }
+
+static bool start_moves(const nninfer_node *node, int axis) {
+    nninfer_size start = given_start(node, axis);
+    return start.formula ||
+           (has_open_axis(node->inputs[0], axis) && (start.value < 0 || step_of(node, axis) < 0));
+}
+
+bool strided_start_moves(const nninfer_node *node) {
+    for (int axis = 0; node->type == &slice_type && axis < node->output->shape.rank; axis++)
+        if (start_moves(node, axis))
+            return true;
+    return false;
+}
+
+bool strided_is_open(const nninfer_node *node) {
+    for (int axis = 0; node->type == &slice_type && axis < node->output->shape.rank; axis++)
+        if (sliced_axis(node, 0, axis) < 0 &&
+            (has_open_axis(node->inputs[0], axis) || has_open_axis(node->output, axis)))
+            return true;
+    return strided_start_moves(node);
+}
+
+static bool slice_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes) {
+    for (int axis = 0; axis < node->output->shape.rank; axis++)
+        if (sliced_axis(node, 0, axis) < 0)
+            sizes[axis] = range_of(node, axis).length;
+    return !strided_start_moves(node);
 }
 
 /* ---- Expand ---- */
@@ -110,6 +161,20 @@ static nninfer_status infer_expand(const nninfer_node *node, nninfer_type *type,
 
 static int expanded_axis(const nninfer_node *node, size_t input, int axis) {
     return axis + node->output->shape.rank - node->inputs[0]->shape.rank;
+}
+
+static bool expand_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes) {
+    const nninfer_setting *wanted = &node->settings[0];
+    const nninfer_shape *from = &node->inputs[0]->shape;
+    for (int back = 1; (size_t)back <= wanted->length; back++) {
+        nninfer_size size = nninfer_size_in(wanted, wanted->length - (size_t)back);
+        nninfer_size *own = &sizes[node->output->shape.rank - back];
+        if (back > from->rank || from->dims[from->rank - back] == 1)
+            *own = size;
+        else if (size.value == 1 || wanted->sizes) /* plain numbers describe the capacity */
+            nninfer_size_equal(size, size.value == 1 ? NUMBER(1) : *own);
+    }
+    return true;
 }
 
 /* ---- The copy ---- */
@@ -148,16 +213,19 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
 
 void strided_define_first(const nninfer_node *node, nninfer_macros *macros) {
     const nninfer_shape *from = &node->inputs[0]->shape;
-    char moves[96 * NNINFER_MAX_RANK] = "", size[16];
+    char moves[96 * NNINFER_MAX_RANK] = "", size[16], start[16];
     for (int axis = 0, used = 0; node->type == &slice_type && axis < from->rank; axis++) {
-        int64_t start = item_or(&node->settings[STARTS], axis, 0);
+        if (!start_moves(node, axis))
+            continue;
         (void)snprintf(size, sizeof size, "SIZE%d", axis);
-        if (start < 0 && slices_forwards(node, 0, axis) &&
-            nninfer_define_size(macros, size, node->inputs[0], axis))
-            used += snprintf(moves + used, sizeof moves - (size_t)used,
-                             " + (max(%s - %" PRId64 ", 0) - %" PRId64 ") * %" PRId64, size, -start,
-                             range_of(node, axis).start, stride_of(from, axis));
+        (void)snprintf(start, sizeof start, "START%d", axis);
+        nninfer_define_size(macros, size, node->inputs[0], axis);
+        nninfer_define_open(macros, start, given_start(node, axis));
+        used += snprintf(moves + used, sizeof moves - (size_t)used,
+                         " + (POSITION(%s, %s) - %" PRId64 ") * %" PRId64, start, size,
+                         range_of(node, axis).start, stride_of(from, axis));
     }
+    nninfer_define(macros, "POSITION(at, size)", "clamp(at < 0 ? at + size : at, 0, size - 1)");
     nninfer_define(macros, "FIRST", "(%" PRId64 "%s)", strided_walk_of(node).first, moves);
 }
 
@@ -207,10 +275,14 @@ static const nninfer_layer_type transpose_type = {
     .sample = sample_transpose,
     .onnx = transpose_onnx,
     .pass_axis = transposed_axis,
+    .copied_inputs = 1,
 };
 
-#define POSITIONS(name, help) \
-    { name, NNINFER_ATTRIBUTE_INTS, help, .min = -STRIDED_OPEN_END, .max = STRIDED_OPEN_END }
+#define POSITIONS(name, help, open) \
+    { \
+        name, NNINFER_ATTRIBUTE_INTS, help, .min = -STRIDED_OPEN_END, .max = STRIDED_OPEN_END, \
+                                            .takes_sizes = (open) \
+    }
 
 static const nninfer_layer_type slice_type = {
     .size = sizeof(nninfer_layer_type),
@@ -218,9 +290,9 @@ static const nninfer_layer_type slice_type = {
     .help = "A part of each axis, as start:end:step in Python; axes past a list's end stay whole",
     .attributes =
         (const nninfer_attribute[]){
-            POSITIONS("starts", "the first position on each axis"),
-            POSITIONS("ends", "the position on each axis to stop before"),
-            POSITIONS("steps", "the step on each axis"),
+            POSITIONS("starts", "the first position on each axis", 1),
+            POSITIONS("ends", "the position on each axis to stop before", 1),
+            POSITIONS("steps", "the step on each axis", 0),
             {0},
         },
     .infer = infer_slice,
@@ -229,7 +301,9 @@ static const nninfer_layer_type slice_type = {
     .sample = sample_slice,
     .onnx = slice_onnx,
     .pass_axis = sliced_axis,
-    .bounds_axis = slices_forwards,
+    .bounds_axis = bounds_any_axis,
+    .infer_sizes = slice_sizes,
+    .copied_inputs = 1,
 };
 
 static const nninfer_layer_type expand_type = {
@@ -239,7 +313,7 @@ static const nninfer_layer_type expand_type = {
     .attributes =
         (const nninfer_attribute[]){
             {"shape", NNINFER_ATTRIBUTE_INTS, "the shape to broadcast with", .required = true,
-             .max = 1 << 30},
+             .max = 1 << 30, .takes_sizes = 1},
             {0},
         },
     .infer = infer_expand,
@@ -248,6 +322,8 @@ static const nninfer_layer_type expand_type = {
     .sample = sample_expand,
     .onnx = expand_onnx,
     .pass_axis = expanded_axis,
+    .infer_sizes = expand_sizes,
+    .copied_inputs = 1,
 };
 
 static const nninfer_layer_type rules = {

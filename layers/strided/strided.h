@@ -2,6 +2,7 @@
 #ifndef NN_LAYERS_STRIDED_H
 #define NN_LAYERS_STRIDED_H
 
+#include "layers/common/sizes.h"
 #include "layers/shape/reshape.h"
 #include "nninfer/layer.h"
 
@@ -42,7 +43,11 @@ static inline const nninfer_value *add_swap(nninfer_graph *graph, const nninfer_
 
 extern const nninfer_stage *const strided_stages[];
 
-/* Defines FIRST, where a slice starts: that moves with the length if it counts from the end. */
+/* Whether it is a slice of which calls differ in what is taken; and in where that starts. */
+bool strided_is_open(const nninfer_node *node);
+bool strided_start_moves(const nninfer_node *node);
+
+/* Defines FIRST, where a copy starts in its input. */
 void strided_define_first(const nninfer_node *node, nninfer_macros *macros);
 
 extern const nninfer_onnx_operator transpose_onnx[], slice_onnx[], expand_onnx[];

@@ -60,13 +60,15 @@ const nninfer_value *strided_trace(const nninfer_value *value, strided_walk *wal
     const nninfer_node *node = value->producer;
     if (!node || node->type->stages != strided_stages)
         return node && node->type->view ? node->inputs[0] : NULL;
+    if (strided_is_open(node)) /* a walk describes only the capacity */
+        return NULL;
     strided_walk copy = strided_walk_of(node);
     copy = merged(&copy);
     return compose(&copy, walk) ? node->inputs[0] : NULL;
 }
 
 const nninfer_value *strided_cancel(nninfer_graph *graph, const nninfer_node *node) {
-    if (node->type->stages != strided_stages)
+    if (node->type->stages != strided_stages || strided_is_open(node))
         return NULL;
     strided_walk walk = strided_walk_of(node);
     const nninfer_value *from = node->inputs[0];

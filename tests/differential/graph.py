@@ -70,6 +70,7 @@ class Graph:
         self.open_batch = self.chance(0.3)
         self.strategy = self.pick("auto", "auto", "layered")
         self.raw_weights = self.chance(0.5)
+        self.open_axes = self.pick(0, 0, 0.6, 1)  # the share of the inputs' axes that are open
 
     # ---- Choices ----
 
@@ -140,9 +141,8 @@ class Graph:
         return self.weights[-1]
 
     def input(self, value):
-        if (
-            value.size == 0
-        ):  # a file of no elements has no rows, so the axis is emptied in the graph
+        # A file whose first axis is empty has no rows, so such an axis is emptied in the graph.
+        if value.size == 0 and (value.shape[0] == 0 or self.chance(0.5)):
             empty = [axis for axis, size in enumerate(value.shape) if size == 0]
             whole = self.input(np.ones([max(size, 1) for size in value.shape], value.dtype))
             return self.add(
@@ -210,7 +210,8 @@ class Graph:
     def declared(self, x):
         batch = self.inputs[0].shape[:1]
         is_open = self.open_batch and x.rank and x.shape[:1] == batch
-        shape = ["batch", *x.shape[1:]] if is_open else x.shape
+        shape = [None if self.chance(self.open_axes) else size for size in x.shape]
+        shape = ["batch", *shape[1:]] if is_open else shape
         return helper.make_tensor_value_info(x.name, type_code(x.dtype), shape)
 
     def model(self, output_names):

@@ -85,17 +85,36 @@ def round_off(call, exact, index):
     return np.where(result == 0, zero, result)
 
 
+def with_a_bias_for_each_key(call):
+    """Broadcast, a bias would be disturbed alike for all keys, which a softmax does not see."""
+    mask = call.input(3)
+    if call.operator != "Attention" or mask is None or call.opset >= 24:
+        return call.inputs
+    keys = call.inputs[1].shape[-2] + (0 if call.input(4) is None else call.inputs[4].shape[-2])
+    wide = np.broadcast_to(mask, (*mask.shape[:-1], keys)) if mask.shape[-1:] == (1,) else mask
+    return [*call.inputs[:3], wide, *call.inputs[4:]]
+
+
+def round_scores(call, y, index):
+    """A linear model rounds its scores before their softmax, which magnifies that."""
+    if call.get("post_transform") != "SOFTMAX" or y.dtype != np.float64:
+        return y
+    x = abs(call.inputs[0].astype(float))
+    size = (x @ abs(np.reshape(call.get("coefficients"), (-1, x.shape[1]))).T).max(1, keepdims=True)
+    return y * np.exp(NOISE * size * noise(y, index, 2, keeps_ties=False))
+
+
 def shadow(call, compute, results, index):
     """The shadows of a node's results, from a call on its inputs' shadows."""
     operator = call.operator
     reals = any(result.dtype == F32 for result in results)
     if reals and operator not in EXACT | ROUNDED_ONCE | FUNCTIONS:
         keeps_ties = operator != "Attention"  # one large bias rounds each score differently
-        inputs = [disturb(x, index, 1, keeps_ties) for x in call.inputs]
+        inputs = [disturb(x, index, 1, keeps_ties) for x in with_a_bias_for_each_key(call)]
         if operator == "BatchNormalization":  # it subtracts first, and that loses nothing
             inputs[0], inputs[3] = call.inputs[0], call.inputs[3]
         call = call.on(inputs)
-    outputs = [widen(np.asarray(y)) for y in compute(call)]
+    outputs = [round_scores(call, widen(np.asarray(y)), index) for y in compute(call)]
     return [
         round_off(call, y.astype(widen(like).dtype).reshape(like.shape), index)
         for y, like in zip(outputs, results, strict=True)

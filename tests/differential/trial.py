@@ -15,6 +15,7 @@ import onnx
 import products  # noqa: F401
 import reductions  # noqa: F401
 import rounding
+import sizes  # noqa: F401
 from graph import CHAINS, GENERATORS, NEWEST, Graph, Unsuitable
 from judges import Undecided
 
@@ -24,7 +25,7 @@ FEW_SHADOWS, MANY_SHADOWS = 2, 32
 PATIENCE = 300  # seconds
 
 # Seeds take turns, and half go to the chains.
-OPERATORS, CHAIN_NAMES = sorted(GENERATORS), sorted(CHAINS) + ["anything"] * 3
+OPERATORS, CHAIN_NAMES = sorted(GENERATORS), sorted(CHAINS) + ["anything", "open_sizes"] * 3
 
 
 @dataclass
@@ -62,8 +63,6 @@ def draw(seed, shadows):
         except Undecided as reason:
             return g, str(reason)
         made = g.outputs + (made if isinstance(made, list) else [made])
-        # An output of no elements is refused, but its shape can be asked for.
-        made = [y if y.value.size or g.chance(0.05) else g.add("Shape", y) for y in made]
         g.outputs = list({y.name: y for y in made}.values())
         if g.nodes:
             return g, None

@@ -57,7 +57,7 @@ static bool check_output(const setup *job) {
 
 static bool step_open(const setup *job, nninfer_session **session) {
     return STEP(nn_session_open(job->model, &job->options, &job->overrides, session)) &&
-           (!job->model->family ||
+           (!job->model->shapes ||
             STEP(nninfer_reshape(*session, &(nninfer_shape){2, {LENGTH, 2}}, 1)));
 }
 
@@ -334,7 +334,7 @@ START_TEST(each_call_fails_in_turn) {
     job->model = job->build ? job->build() : small_model();
     job->rows = job->rows ? job->rows : ROWS;
     job->data =
-        job->model->family ? make_padded_batch(job->rows) : make_batch(job->model, job->rows);
+        job->model->shapes ? make_padded_batch(job->rows) : make_batch(job->model, job->rows);
     job->options.size = sizeof job->options;
     if (!job->options.device && !getenv("NNINFER_DEVICE"))
         job->options.device = pocl_device(!job->threaded);

@@ -2,7 +2,7 @@
 
 #include "core/base/random.h"
 #include "core/codegen/kernel.h"
-#include "core/model/family.h"
+#include "core/model/shape_cache.h"
 #include "core/plan/plan.h"
 
 #include <stdio.h>
@@ -137,10 +137,11 @@ static const nninfer_shape *pick_shapes(const nninfer_graph *graph, nn_arena *ar
 /* The graph that runs for those shapes, or NULL if the model refuses them. */
 static const nninfer_graph *graph_for(nninfer_model *model, const nninfer_shape *shapes,
                                       nn_sizing **sizing) {
-    if (!model->family)
+    if (!model->shapes)
         return &model->graph;
-    return fuzz_check(nn_family_size(model, shapes, false, sizing)) ? NULL
-                                                                    : &(*sizing)->member->graph;
+    return fuzz_check(nn_shape_cache_bind(model, shapes, false, sizing))
+               ? NULL
+               : &(*sizing)->member->graph;
 }
 
 void fuzz_exercise(nninfer_model *model, uint64_t choice) {

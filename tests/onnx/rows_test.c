@@ -1,5 +1,5 @@
 /* What a row is: batch axes of every kind, and models whose rows depend on each other. */
-#include "core/model/family.h"
+#include "core/model/shape_cache.h"
 #include "tests/onnx/writer.h"
 
 static nninfer_model_options hinted(const nninfer_shape_hint *hints, size_t count) {
@@ -77,34 +77,41 @@ static const struct {
     {"m = ReduceMean x axes=[0]; y = Sub x,m", "'at_m'", "-2 -2 -2 -2.5 2 2 2 2.5"},
     {"y = Gemm x,x transB=1", "'at_y'", "30 74 74 191"},
     {"y = ArgMax x axis=0", "'at_y'", "1 1 1 1"},
-    {"f = Cast n to=1; y = Div x,f", "'at_y'", "0.5 1 1.5 2 2.5 3 3.5 4.5"},
-    {"k i64[1] 64; q = Div n,k; f = Cast q to=1; y = Add x,f", "'at_y'", "1 2 3 4 5 6 7 9"},
-    {"k i64[1] 5000; q = Div n,k; f = Cast q to=1; y = Add x,f", "'at_q'", "1 2 3 4 5 6 7 9"},
-    {"k i64[1] 2; q = Mod n,k; f = Cast q to=1; y = Add x,f", "'at_q'", "1 2 3 4 5 6 7 9"},
+    {"f = Cast n to=1; y = Div x,f", "'at_f'", "0.5 1 1.5 2 2.5 3 3.5 4.5"},
+    {"k i64[1] 64; q = Div n,k; f = Cast q to=1; y = Add x,f", "'at_f'", "1 2 3 4 5 6 7 9"},
+    {"k i64[1] 5000; q = Div n,k; f = Cast q to=1; y = Add x,f", "'at_f'", "1 2 3 4 5 6 7 9"},
+    {"k i64[1] 2; q = Mod n,k; f = Cast q to=1; y = Add x,f", "'at_f'", "1 2 3 4 5 6 7 9"},
     {"k i64[1] 5000; q = Equal n,k; f = Cast q to=1; y = Add x,f", "'at_q'", "1 2 3 4 5 6 7 9"},
     {"k i64[1] 5000; q = Min n,k; y = Slice x,zero,q,zero", "'at_q'", "1 2 3 4 5 6 7 9"},
     {"k i64[1] 5000; q = Range zero,n,k; f = Cast q to=1; y = Add x,f", "'at_q'",
      "1 2 3 4 5 6 7 9"},
-    {BY_ROW "q = Div u,k; f = Cast q to=1; y = Add x,f", "'at_q'", "1 2 3 4 5 6 7 9"},
-    {BY_ROW "q = Equal u,k; f = Cast q to=1; y = Add x,f", "'at_q'", "1 2 3 4 5 6 7 9"},
-    {BY_ROW "q = Min r,k; y = Gather x,q", "'at_q'", "1 2 3 4 5 6 7 9"},
+    {BY_ROW "q = Div u,k; f = Cast q to=1; y = Add x,f", "'at_r'", "1 2 3 4 5 6 7 9"},
+    {BY_ROW "q = Equal u,k; f = Cast q to=1; y = Add x,f", "'at_r'", "1 2 3 4 5 6 7 9"},
+    {BY_ROW "q = Min r,k; y = Gather x,q", "'at_r'", "1 2 3 4 5 6 7 9"},
     {"c i64[20]; k i64[1] 5000; w = Mul c,k; q = Div n,w; m = ReduceMax q; f = Cast m to=1;"
      "y = Add x,f",
-     "'at_q'", "1 2 3 4 5 6 7 9"},
+     "'at_m'", "1 2 3 4 5 6 7 9"},
     {"k i64[1] 5000; y = Slice x,zero,k,zero", "'at_y'", "1 2 3 4 5 6 7 9"},
     {"k i64[1] -1; e i64[1] -1e18; y = Slice x,k,e,zero,k", "'at_y'", "5 6 7 9 1 2 3 4"},
     {"y = Gather x,zero", "'at_y'", "1 2 3 4"},
     {"y = Concat x,x axis=0", "'at_y'", "1 2 3 4 5 6 7 9 1 2 3 4 5 6 7 9"},
     {"k i64[2] 2 1; y = Tile x,k", "'y'", "1 2 3 4 5 6 7 9 1 2 3 4 5 6 7 9"},
-    {"r = Range zero,n,one; u = Unsqueeze r,one; f = Cast u to=1; y = Mul x,f", "'at_y'",
+    {"r = Range zero,n,one; u = Unsqueeze r,one; f = Cast u to=1; y = Mul x,f", "'at_r'",
      "0 0 0 0 5 6 7 9"},
-    {"t = Transpose x; y = Reshape t,s", "'y'", "1 5 2 6 3 7 4 9"},
-    {"k i64[2] 4 -1; r = Reshape x,k; y = ReduceSum r,one", "'at_y'", "3 7 11 16"},
+    {"t = Transpose x; y = Reshape t,s", "'at_y'", "1 5 2 6 3 7 4 9"},
+    {"k i64[2] 4 -1; r = Reshape x,k; y = ReduceSum r,one", "'at_r'", "3 7 11 16"},
     {"y = Transpose x", "'y'", "1 5 2 6 3 7 4 9"},
     {"y = Identity s", "'y'", "2 4"},
     {"w f32[2,4]; y = Sub x,w", "'at_y'", "0 0 0 0 0 0 0 1"},
     {"y = Softmax x axis=0", "'at_y'",
      "0.0179862 0.0179862 0.0179862 0.00669285 0.982014 0.982014 0.982014 0.993307"},
+    {"t f32[2000,1]; c = Slice t,zero,n,zero; y = Mul x,c", "'at_c'", "1 2 3 4 10 12 14 18"},
+    {"t f32[2000,1]; r = Range zero,n,one; c = Gather t,r; y = Mul x,c", "'at_r'",
+     "1 2 3 4 10 12 14 18"},
+    {"k i64[1] 3; r = Range zero,n,one; m = Mod r,k; y = Gather x,m", "'at_y'", "1 2 3 4 5 6 7 9"},
+    {"y = Trilu x", "'at_y'", "1 2 3 4 0 6 7 9"},
+    {"y = CumSum x,zero", "'at_y'", "1 2 3 4 6 8 10 13"},
+    {"u = Unsqueeze x,one; q = Squeeze u; y = Neg q", "'at_q'", "-1 -2 -3 -4 -5 -6 -7 -9"},
 };
 
 START_TEST(dependent_rows_are_one_row) {

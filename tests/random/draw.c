@@ -1,5 +1,7 @@
 #include "tests/random/draw.h"
 
+#include "core/ir/open.h"
+
 #include <stdio.h>
 
 int64_t draw_size(uint64_t *state, int64_t most) {
@@ -147,12 +149,21 @@ static void draw_outputs(drawing *d, size_t input_count) {
     }
 }
 
+static const nninfer_value *add_input(nninfer_graph *graph, const recipe *from, size_t index) {
+    const nninfer_shape *shape = &from->shapes[index];
+    nninfer_size sizes[NNINFER_MAX_RANK];
+    for (int axis = 0; axis < shape->rank; axis++)
+        sizes[axis] =
+            axis ? (nninfer_size){shape->dims[axis]} : nn_graph_symbol(graph, shape->dims[0]);
+    return nn_graph_add_open_input(graph, (const char[]){'x', (char)('0' + index), 0},
+                                   from->types[index], shape, sizes);
+}
+
 bool draw_graph(nninfer_graph *graph, const recipe *from) {
     const uint64_t start = from->seed << 20;
     drawing d = {.state = start + 1, .graph = graph, .open = from->theme == OPEN_LENGTHS};
     for (size_t i = 0; i < from->input_count; i++) /* the first comes last, for the first move */
-        d.pool[from->input_count - ++d.count] = nninfer_add_input(
-            graph, (const char[]){'x', (char)('0' + i), 0}, from->types[i], &from->shapes[i]);
+        d.pool[from->input_count - ++d.count] = add_input(graph, from, i);
     int64_t moves = 1 + below(&d.state, one_in(&d.state, 16) ? MAX_MOVES : 14);
     for (int64_t i = 0; i < moves; i++) {
         char name[24];

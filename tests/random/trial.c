@@ -115,6 +115,7 @@ static nninfer_status build_member(nn_source *source, nninfer_graph *graph,
                                    const nninfer_model_options *options) {
     recipe sized = ((open_source *)source)->recipe;
     memcpy(sized.shapes, shapes, sized.input_count * sizeof *shapes);
+    nn_graph_open_sizes(graph, 0);
     draw_graph(graph, &sized);
     return graph->status;
 }
@@ -123,6 +124,8 @@ static void free_nothing(nn_source *source) {}
 
 static void build(nninfer_graph *graph, void *user) {
     const recipe *from = user;
+    if (from->theme == OPEN_LENGTHS)
+        nn_graph_open_sizes(graph, 0);
     draw_graph(graph, from);
     open_source *source =
         from->theme == OPEN_LENGTHS ? nn_graph_alloc(graph, 1, sizeof *source) : NULL;

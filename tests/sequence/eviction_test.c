@@ -74,6 +74,21 @@ START_TEST(the_least_recently_used_shape_goes_first) {
 }
 END_TEST
 
+START_TEST(a_model_keeps_few_graphs_that_no_session_holds) {
+    nninfer_session *session = open_on("reference");
+    nninfer_model *model = session->compiler->model;
+    reshape(session, 0);
+    nninfer_model *first = nn_model_retain(session->sizing->member);
+    visit(session, 1, KEPT + 8);
+    reshape(session, 0);
+    ck_assert_ptr_eq(session->sizing->member, first);
+    nninfer_model_release(first);
+    for (int64_t length = 1; length < 200; length++)
+        ASSERT_OK(nninfer_reshape(session, &(nninfer_shape){3, {length, 5, 3}}, 1));
+    ck_assert_uint_le(nn_shape_cache_count(model->shapes), KEPT + NN_MAX_IDLE_GRAPHS + 1);
+}
+END_TEST
+
 START_TEST(programs_and_weights_go_with_their_last_shape) {
     nninfer_session *session = open_on(pocl_device(true));
     reshape(session, 0);
@@ -114,6 +129,7 @@ END_TEST
 void add_tests(Suite *suite) {
     nninfer_set_up_pocl();
     ADD_TEST(suite, the_least_recently_used_shape_goes_first);
+    ADD_TEST(suite, a_model_keeps_few_graphs_that_no_session_holds);
     ADD_TEST(suite, programs_and_weights_go_with_their_last_shape);
     ADD_LOOP_TEST(suite, a_shape_that_is_prepared_or_in_use_stays, WAYS_TO_PIN);
 }

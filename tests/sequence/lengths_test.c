@@ -1,81 +1,7 @@
 /* Open sizes: one model and one session take many lengths, with few kernels. */
-#include "tests/onnx/writer.h"
-#include "tests/session/fixtures.h"
+#include "tests/sequence/lengths.h"
 
 #include <stdio.h>
-
-enum { ROWS = 3, MAX_PORTS = 12 };
-
-/* Input i takes length i for its open sizes, or the last that is listed. */
-#define LENGTHS(...) ((const int64_t[]){__VA_ARGS__, 0})
-
-static nninfer_status reshape(nninfer_session *session, const int64_t *lengths) {
-    const nninfer_model *model = nninfer_session_model(session);
-    nninfer_shape shapes[MAX_PORTS];
-    for (size_t i = 0; i < nninfer_model_input_count(model); i++, lengths += lengths[1] != 0) {
-        shapes[i] = nninfer_model_input(model, i)->shape;
-        for (int axis = 0; axis < shapes[i].rank; axis++)
-            if (shapes[i].dims[axis] == NNINFER_OPEN_SIZE)
-                shapes[i].dims[axis] = *lengths;
-    }
-    return nninfer_reshape(session, shapes, nninfer_model_input_count(model));
-}
-
-static size_t bytes_of(const nninfer_port *port) {
-    return ROWS * port->elements * nninfer_type_size(port->type);
-}
-
-/* Binds seeded inputs, whose integers are 1 or 2, and room for the outputs. */
-static void **bind_ports(nninfer_session *session) {
-    void **ports = (void **)test_alloc(MAX_PORTS, sizeof(void *));
-    for (size_t i = 0; i < session->shape->specialization->steps.port_count; i++) {
-        const nninfer_port *port = nn_session_port(session, i);
-        const float *random = test_random(ROWS * port->elements, i + 1);
-        ports[i] = test_alloc(bytes_of(port), 1);
-        if (i >= session->shape->specialization->steps.input_count) {
-            ASSERT_OK(
-                nninfer_bind_output(session, port->name, port->type, ports[i], bytes_of(port)));
-            continue;
-        }
-        for (size_t k = 0; k < ROWS * port->elements; k++)
-            nninfer_set_real(port->type, ports[i], (int64_t)k,
-                             random[k] + (port->type == NNINFER_FLOAT32 ? 0.0 : 2.0));
-        ASSERT_OK(nninfer_bind_input(session, port->name, port->type, ports[i], bytes_of(port)));
-    }
-    return ports;
-}
-
-/* The reference always runs the graph for the exact length. */
-static void assert_exact(const nninfer_session *session, void *const *got) {
-    nninfer_session *exact =
-        open_session(session->compiler->model, "reference", NNINFER_STRATEGY_AUTO, NULL);
-    ASSERT_OK(nninfer_reshape(exact, session->sizing->shapes,
-                              session->shape->specialization->steps.input_count));
-    ck_assert(!exact->shape->specialization->model->graph.padded);
-    void **expected = bind_ports(exact);
-    ASSERT_OK(nninfer_run_bound(exact, ROWS));
-    for (size_t i = exact->shape->specialization->steps.input_count;
-         i < exact->shape->specialization->steps.port_count; i++) {
-        const nninfer_port *port = nn_session_port(exact, i);
-        ck_assert_msg(port->type == NNINFER_FLOAT32
-                          ? test_relative_error(got[i], expected[i], ROWS * port->elements) < 1e-5
-                          : !memcmp(got[i], expected[i], bytes_of(port)),
-                      "'%s' is wrong for rows of %s", port->name,
-                      nninfer_shape_text(session->sizing->shapes).text);
-    }
-}
-
-static void assert_right(nninfer_session *session, const int64_t *lengths) {
-    ASSERT_OK(reshape(session, lengths));
-    void **got = bind_ports(session);
-    ASSERT_OK(nninfer_run_bound(session, ROWS));
-    assert_exact(session, got);
-}
-
-static bool count_compiles(const nninfer_event *event, void *count) {
-    *(size_t *)count += event->kind == NNINFER_EVENT_COMPILE;
-    return true;
-}
 
 /* With no mask, and every stage that mixes along a length. Padded ids are out of the table. */
 static const char EVERYTHING[] =
@@ -104,52 +30,6 @@ START_TEST(many_lengths_share_one_build) {
     ASSERT_FAILS(reshape(session, LENGTHS(31, 40)), NNINFER_ERROR_INPUT,
                  "cannot take rows of [31]");
     ck_assert_uint_eq(nninfer_session_output(session, 0)->elements, 240);
-    nninfer_model_release(model);
-}
-END_TEST
-
-#define SEQUENCE "in x f32[batch,n,2]; zero i64[1] 0; one i64[1] 1; s = Shape x; n = Gather s,one;"
-
-/* What stands in the way of padding 5 to 8, or NULL if nothing does. */
-static const struct {
-    const char *nodes, *obstacle;
-} proofs[] = {
-    {"y = Relu x", NULL},
-    {"y = Flatten x", NULL},
-    {"k i64[1] 3; y = Slice x,one,k,one", NULL},
-    {"r = Range zero,n,one; f = Cast r to=1; u = Unsqueeze f,one; y = Add x,u", NULL},
-    {"r = Range zero,n,one; y = Gather x,r axis=1", NULL},
-    {"f = Cast n to=1; y = Div x,f", "'at_y' (div)"},
-    {"k i64[1] 6; q = Div n,k; f = Cast q to=1; y = Add x,f", "'at_y' (add)"},
-    {"k i64[1] -1; r = Range n,zero,k; f = Cast r to=1; u = Unsqueeze f,one; y = Add x,u", "(add)"},
-    {"k i64[1] -1; e i64[1] -1e18; y = Slice x,k,e,one,k", "'at_y' (slice)"},
-    {"y = Concat x,x axis=1", "'at_y' (concat)"},
-    {"t = Transpose x perm=[0,2,1]; y = Flatten t", "'at_y' (reshape)"},
-    {"f = Flatten x; y = Softmax f", "'at_y' (softmax)"},
-    {"w f32[1,2,3]; t = Transpose x perm=[0,2,1]; y = Conv t,w", "cannot ignore padding"},
-    {"y = Identity n", "(copy)"},
-};
-
-START_TEST(padding_is_used_only_where_it_is_proved_right) {
-    nninfer_model *model = load_onnx(test_format(SEQUENCE "%s; out y", proofs[_i].nodes), NULL);
-    nninfer_session *session = open_session(model, pocl_device(true), NNINFER_STRATEGY_AUTO, NULL);
-    ASSERT_OK(reshape(session, LENGTHS(5)));
-    ck_assert_int_eq(session->shape->specialization->model->graph.padded, !proofs[_i].obstacle);
-    if (proofs[_i].obstacle)
-        ASSERT_CONTAINS(session->sizing->why_exact, proofs[_i].obstacle);
-    nninfer_model_release(model);
-}
-END_TEST
-
-START_TEST(a_model_that_cannot_be_padded_is_right_and_says_so) {
-    nninfer_model *model = load_onnx(SEQUENCE "f = Cast n to=1; y = Div x,f; out y", NULL);
-    nninfer_session *session = open_session(model, pocl_device(true), NNINFER_STRATEGY_AUTO, NULL);
-    char *text = NULL;
-    assert_right(session, LENGTHS(5));
-    assert_right(session, LENGTHS(6));
-    ASSERT_OK(nninfer_explain(session, ROWS, false, &text));
-    ASSERT_CONTAINS(json_string_value(json_object_get(parse_report(text), "lengths")),
-                    "only these sizes, because the layer 'at_y'");
     nninfer_model_release(model);
 }
 END_TEST
@@ -268,8 +148,6 @@ END_TEST
 void add_tests(Suite *suite) {
     nninfer_set_up_pocl();
     ADD_LOOP_TEST(suite, many_lengths_share_one_build, 2);
-    ADD_LOOP_TEST(suite, padding_is_used_only_where_it_is_proved_right, COUNT_OF(proofs));
-    ADD_TEST(suite, a_model_that_cannot_be_padded_is_right_and_says_so);
     ADD_TEST(suite, a_model_file_names_its_length);
     ADD_TEST(suite, a_large_table_is_on_the_device_once);
     ADD_TEST(suite, buffers_on_the_device_have_no_padding);

@@ -1,5 +1,5 @@
-// The calls of core/opencl/nvidia/nvidia_matrix.cl in plain OpenCL C, so that any device can test the
-// kernels that use them. Each item reads for itself what its warp would have shared.
+// The calls of core/opencl/nvidia/nvidia_matrix.cl in plain OpenCL C, so that any device can test
+// the kernels that use them. Each item reads for itself what its warp would have shared.
 
 typedef struct {
     uint8 first, second;

@@ -1,5 +1,5 @@
-// The calls of core/opencl/nvidia/hopper_matrix.cl in plain OpenCL C, on top of plain_matrix.cl. Items
-// pass their lines to each other in a place of their own, before the chip.
+// The calls of core/opencl/nvidia/hopper_matrix.cl in plain OpenCL C, on top of plain_matrix.cl.
+// Items pass their lines to each other in a place of their own, before the chip.
 
 #undef DECLARE_CHIP
 #define DECLARE_CHIP(vectors) \

@@ -4,7 +4,7 @@ set -eu
 circles=$PWD/tests/structure/circles.sh
 
 # Folders that still have circles.
-excused='(core/model|layers/strided)/'
+excused='layers/strided/'
 
 mapfile -t objects < <(printf '%s\n' "$@" | grep -E '^(core|layers|tools/cli)/' | grep -vE "^$excused")
 "$circles" "${objects[@]}"

@@ -33,8 +33,8 @@ double seconds_now(void) {
 
 void *allocate_rows(const nninfer_port *port, size_t rows) {
     void *memory = NULL;
-    if (rows > SIZE_MAX / row_bytes(port) ||
-        posix_memalign(&memory, PAGE_BYTES, rows * row_bytes(port)))
+    size_t each = row_bytes(port) ? row_bytes(port) : 1;
+    if (rows > SIZE_MAX / each || posix_memalign(&memory, PAGE_BYTES, rows * each))
         return NULL;
     return memory;
 }

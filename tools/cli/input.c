@@ -177,7 +177,7 @@ static bool holds_rows(const nninfer_shape *shape, const nninfer_port *port) {
         (shape->rank < port->shape.rank && nninfer_shape_equal(&whole, &row)))
         return true;
     bool joined = !port->batch_axis && shape->rank && shape->rank == port->shape.rank;
-    return joined && nninfer_shape_equal(&each, &row_tail) &&
+    return joined && port->elements && nninfer_shape_equal(&each, &row_tail) &&
            shape->dims[0] % port->shape.dims[0] == 0;
 }
 
@@ -198,9 +198,12 @@ static nninfer_status bind_array(input_file *input) {
                          nninfer_shape_text(&port->shape).text,
                          transposed ? "; it looks transposed" : "");
     }
-    if (count == 0)
+    if (port->elements)
+        input->rows = count / port->elements;
+    else /* an open size is 0, so only the shape counts the rows */
+        input->rows = shape->rank > port->shape.rank ? (size_t)shape->dims[0] : 1;
+    if (input->rows == 0)
         return BAD_INPUT("%s: has no rows", input->path);
-    input->rows = count / port->elements;
     input->extra_axis = shape->rank > port->shape.rank + port->batch_axis;
     if (input->format == INPUT_PB)
         return NNINFER_OK;
@@ -216,6 +219,9 @@ static nninfer_status bind_array(input_file *input) {
 
 nninfer_status input_bind(input_file *input, const nninfer_port *port, const cli_options *options) {
     input->port = port;
+    if (port->elements == 0 && !input_has_shape(input))
+        return BAD_INPUT("%s: the input '%s' is empty, which only a .npy or .pb file can say",
+                         input->path, port->name);
     return input->format == INPUT_CSV ? csv_reader_open(input, options)
            : input_has_shape(input)   ? bind_array(input)
                                       : bind_raw(input, options);
@@ -253,6 +259,8 @@ static nninfer_status read_binary(input_file *input, size_t limit, size_t *rows)
     size_t left = input->rows - input->rows_read, bytes = 0;
     size_t stored_row = stored_row_bytes(input);
     *rows = left < limit ? left : limit;
+    if (stored_row == 0)
+        return NNINFER_OK;
     if (input->format == INPUT_PB)
         return convert(input, &input->array,
                        (char *)input->elements + input->rows_read * stored_row, *rows);

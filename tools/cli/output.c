@@ -50,7 +50,7 @@ nninfer_status find_scores(const cli_job *job, size_t *port_index) {
     *port_index = SIZE_MAX;
     for (size_t i = 0; i < nninfer_model_output_count(job->model); i++) {
         const nninfer_port *port = job_output(job, i);
-        if (port->type != NNINFER_FLOAT32 || port->constant)
+        if (port->type != NNINFER_FLOAT32 || port->constant || port->elements == 0)
             continue;
         if (scores_of_a_sample(job, port) == nninfer_model_label_count(job->model)) {
             *port_index = i;

@@ -224,7 +224,9 @@ static size_t default_verify_rows(const cli_job *job) {
     const nninfer_port *port = job_input(job, 0);
     size_t usual = job->input_count ? VERIFY_FILE_ROWS : VERIFY_RANDOM_ROWS;
     bool indices = port->type == NNINFER_INT64 || port->type == NNINFER_INT32;
-    size_t affordable = VERIFY_ELEMENTS / port->elements / (indices ? INDEX_ELEMENTS : 1) | 1;
+    size_t affordable =
+        VERIFY_ELEMENTS / (port->elements ? port->elements : 1) / (indices ? INDEX_ELEMENTS : 1) |
+        1;
     return affordable < usual ? affordable : usual;
 }
 

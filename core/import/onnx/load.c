@@ -1,18 +1,17 @@
 /* Loading an ONNX model: deciding what a row is, and importing the graph for one.
  *
- * The graph is imported with a batch size of 1, so that all shape arithmetic is constant. Where the
- * file allows other batch sizes, two trial imports must first show that rows are independent.
- * If they are not, the whole tensor is one row. A model with further open sizes keeps its loader,
- * and all this is done again for each length. */
+ * Where the file has a batch axis, an import with a symbol for its size must first prove that rows
+ * are independent. If they are not, the whole tensor is one row. A model with further open sizes
+ * keeps its loader, for the graphs of other buckets. */
 #include "core/import/onnx/load.h"
 
 #include "core/base/error.h"
-#include "core/import/onnx/counts.h"
 #include "core/import/onnx/labels.h"
+#include "core/import/onnx/pass.h"
 #include "core/import/onnx/rows.h"
 #include "core/import/onnx/sizes.h"
 #include "core/ir/constant.h"
-#include "core/model/family.h"
+#include "core/model/source.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,14 +28,35 @@ typedef struct {
     bool *batched_outputs; /* if so, which outputs have one */
 } loader;
 
+static nninfer_status report_problems(const nn_onnx_pass *pass) {
+    nn_text text = {0};
+    nn_onnx_problems_print(&pass->problems, &text);
+    size_t working = 0;
+    for (size_t i = 0; i < pass->source->output_count; i++) {
+        const nn_onnx_name *output = pass->source->outputs[i];
+        if (pass->bindings[output->id].poisoned)
+            continue;
+        nn_text_append(&text, working++ ? ", '" : "\nThese outputs work if asked for by name: '");
+        nn_text_append_printable(&text, output->name);
+        nn_text_append(&text, "'");
+    }
+    nninfer_status status = nn_text_status(&text);
+    if (status == NNINFER_OK) {
+        status = NN_FAIL(NNINFER_ERROR_MODEL, "cannot run this model:");
+        nn_error_append(nn_text_string(&text));
+    }
+    nn_text_free(&text);
+    return status;
+}
+
 /* ---- Trials ---- */
 
-static nninfer_status try_import(loader *state, nn_onnx_pass *pass, nninfer_graph *graph,
-                                 int64_t rows) {
-    *graph = nn_graph_scratch(state->budget_owner);
-    NN_TRY(nn_onnx_sizes_choose(&state->sizes, rows));
-    NN_TRY(nn_onnx_pass_fork(pass, &state->begun, graph));
-    NN_TRY(nn_onnx_pass_finish(pass, state->sizes.shapes));
+/* Into a scratch graph, at the sizes that were last opened. */
+static nninfer_status try_import(loader *state, nn_onnx_pass *pass, nninfer_graph *trial) {
+    NN_TRY(nn_onnx_pass_fork(pass, &state->begun, trial));
+    NN_TRY(nn_onnx_pass_finish(pass, &state->sizes));
+    if (pass->problems.count && state->by_rows) /* other lengths worked, so these are at fault */
+        return report_problems(pass);
     if (pass->problems.count)
         return NN_FAIL(NNINFER_ERROR_MODEL, "the node '%s' works for some numbers of rows only",
                        nn_onnx_problems_first_place(&pass->problems));
@@ -47,52 +67,56 @@ static nninfer_status try_import(loader *state, nn_onnx_pass *pass, nninfer_grap
 static nninfer_status guess_sizes(loader *state, int64_t rows) {
     nninfer_status status = nn_onnx_sizes_choose(&state->sizes, rows);
     for (const int64_t *guess = NN_SIZE_GUESSES; status == NNINFER_ERROR_MODEL; guess++) {
-        nninfer_graph trial;
         state->sizes.guess = *guess;
         if (!*guess)
             return NNINFER_OK;
-        status = try_import(state, &(nn_onnx_pass){0}, &trial, rows);
+        nninfer_graph trial = nn_graph_scratch(state->budget_owner);
+        trial.exact = true;
+        nn_graph_open_sizes(&trial, 0);
+        status = nn_onnx_sizes_choose(&state->sizes, rows);
+        nn_onnx_sizes_open(&state->sizes, &trial, false);
+        if (status == NNINFER_OK)
+            status = try_import(state, &(nn_onnx_pass){0}, &trial);
         nn_graph_free(&trial);
     }
     return status;
 }
 
-/* A prime, which no other size divides. A large one also shows up arithmetic such as rows / 64,
- * but constants that repeat for each row must stay small. */
-static int64_t probe_rows(const nninfer_graph *one) {
-    static const int64_t primes[] = {1021, 67, 7};
-    int64_t largest = 1;
-    for (size_t i = 0; i < one->value_count; i++)
-        if (!one->values[i]->base.data)
-            largest = nninfer_max(largest, one->values[i]->base.count);
-    for (size_t i = 0; i < sizeof primes / sizeof *primes; i++)
-        if (largest * primes[i] <= 1 << 20)
-            return primes[i];
-    return 3;
+/* The trial shares the graph's algebra, so the graph serves only lengths that the proof covers. */
+static nninfer_status try_for_rows(loader *state, nninfer_graph *graph, nninfer_size rows,
+                                   uint64_t *plugins) {
+    nninfer_graph trial = nn_graph_scratch(graph);
+    nn_onnx_pass pass = {0};
+    trial.algebra = graph->algebra;
+    trial.algebra->layer = &trial.current_layer;
+    nn_onnx_sizes_set_rows(&state->sizes, rows);
+    nninfer_status status = try_import(state, &pass, &trial);
+    if (status == NNINFER_OK && rows.formula)
+        status = nn_onnx_check_rows(&trial, state->sizes.fixed_batch, state->batched_outputs);
+    *plugins = pass.plugins;
+    graph->algebra->layer = &graph->current_layer;
+    nn_graph_free(&trial);
+    return status;
 }
 
-static nninfer_status compare_imports(loader *state, nninfer_graph *one, nninfer_graph *many) {
-    const char *obstacle = nn_onnx_batch_obstacle(&state->sizes);
+static nninfer_status prove_rows(loader *state, nninfer_graph *graph) {
+    enum { SOME_ROWS = 3 }; /* any number above 1 would do, and constants grow with it */
+    nn_onnx_sizes *sizes = &state->sizes;
+    const char *obstacle = nn_onnx_batch_obstacle(sizes);
     if (obstacle)
         return NN_FAIL(NNINFER_ERROR_MODEL, "%s", obstacle);
-    nn_onnx_pass small, large;
-    NN_TRY(try_import(state, &small, one, 1));
-    int64_t rows = state->sizes.fixed_batch ? state->sizes.fixed_batch : probe_rows(one);
-    NN_TRY(try_import(state, &large, many, rows));
-    NN_TRY(nn_onnx_prove_rows(one, many, rows));
-    if (!state->sizes.fixed_batch)
-        NN_TRY(nn_onnx_check_counts(&small, &large, rows));
-    for (size_t i = 0; i < one->output_count; i++)
-        state->batched_outputs[i] = one->outputs[i].info.elements != many->outputs[i].info.elements;
+    NN_TRY(nn_onnx_sizes_choose(sizes, 1));
+    nn_graph_open_sizes(graph, sizes->fixed_batch ? sizes->fixed_batch : SOME_ROWS);
+    NN_TRY(graph->status);
+    nn_onnx_sizes_open(sizes, graph, true);
+    uint64_t for_many = 0, for_one = 0;
+    NN_TRY(try_for_rows(state, graph, nn_graph_rows(graph), &for_many));
+    if (for_many)
+        NN_TRY(try_for_rows(state, graph, (nninfer_size){1}, &for_one));
+    if (for_many != for_one)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "a plugin's operator depends on the number of rows");
+    nn_onnx_sizes_set_rows(sizes, (nninfer_size){1});
     return NNINFER_OK;
-}
-
-static nninfer_status prove_rows(loader *state) {
-    nninfer_graph one = {0}, many = {0};
-    nninfer_status status = compare_imports(state, &one, &many);
-    nn_graph_free(&one);
-    nn_graph_free(&many);
-    return status;
 }
 
 /* Sets `by_rows`, or else says why not. */
@@ -101,7 +125,7 @@ static nninfer_status try_rows(loader *state, const char **why_not) {
     state->batched_outputs = nn_graph_alloc(graph, state->source.output_count, sizeof(bool));
     NN_TRY(graph->status);
     NN_TRY(guess_sizes(state, 1));
-    nninfer_status status = prove_rows(state);
+    nninfer_status status = prove_rows(state, state->budget_owner);
     state->by_rows = status == NNINFER_OK;
     if (status != NNINFER_ERROR_MODEL)
         return status;
@@ -116,6 +140,7 @@ static void set_batch_axis(nn_port *port, bool batched) {
     port->info.batch_axis = batched;
     if (!batched)
         return;
+    port->sizes += port->sizes != NULL;
     shape->rank--;
     memmove(shape->dims, shape->dims + 1, (size_t)shape->rank * sizeof *shape->dims);
     shape->dims[shape->rank] = 0;
@@ -143,27 +168,6 @@ static void set_batch_axes(const loader *state, nninfer_graph *graph) {
     }
 }
 
-static nninfer_status report_problems(const nn_onnx_pass *pass) {
-    nn_text text = {0};
-    nn_onnx_problems_print(&pass->problems, &text);
-    size_t working = 0;
-    for (size_t i = 0; i < pass->source->output_count; i++) {
-        const nn_onnx_name *output = pass->source->outputs[i];
-        if (pass->bindings[output->id].poisoned)
-            continue;
-        nn_text_append(&text, working++ ? ", '" : "\nThese outputs work if asked for by name: '");
-        nn_text_append_printable(&text, output->name);
-        nn_text_append(&text, "'");
-    }
-    nninfer_status status = nn_text_status(&text);
-    if (status == NNINFER_OK) {
-        status = NN_FAIL(NNINFER_ERROR_MODEL, "cannot run this model:");
-        nn_error_append(nn_text_string(&text));
-    }
-    nn_text_free(&text);
-    return status;
-}
-
 static nninfer_status import(loader *state, nninfer_graph *graph, const char *why_not_rows) {
     nn_onnx_pass pass;
     nn_onnx_sizes *sizes = &state->sizes;
@@ -172,7 +176,11 @@ static nninfer_status import(loader *state, nninfer_graph *graph, const char *wh
     /* Problems come before sizes that are missing, since no data would cure them. */
     bool complete = nn_onnx_sizes_choose(sizes, state->by_rows) == NNINFER_OK;
     pass.sizes_are_guesses = !complete && nn_onnx_sizes_choose(sizes, 1) != NNINFER_OK;
-    NN_TRY(nn_onnx_pass_finish(&pass, sizes->shapes));
+    if (!state->by_rows) {
+        nn_graph_open_sizes(graph, 0);
+        nn_onnx_sizes_open(sizes, graph, false);
+    }
+    NN_TRY(nn_onnx_pass_finish(&pass, sizes));
     if (pass.problems.count)
         return report_problems(&pass);
     if (!complete) {
@@ -199,7 +207,7 @@ static nninfer_status import_again(nn_source *kept, nninfer_graph *graph,
                (size_t)shapes[i].rank * sizeof *whole->dims);
     }
     if (state->by_rows)
-        NN_TRY(prove_rows(state));
+        NN_TRY(prove_rows(state, graph));
     return import(state, graph, "");
 }
 
@@ -211,15 +219,14 @@ static void free_loader(nn_source *kept) {
 }
 
 /* Makes the loader the graph's source, if a size within a row is open. */
-static nninfer_status keep_if_open(loader *state, nninfer_graph *graph, bool despite_hints,
-                                   const char *why_not_rows) {
+static nninfer_status keep_if_open(loader *state, nninfer_graph *graph, const char *why_not_rows) {
     nn_symbols *symbols = nn_graph_alloc(graph, graph->input_count, sizeof *symbols);
     for (size_t i = 0; symbols && i < graph->input_count; i++) {
         const nn_onnx_input *input = &state->sizes.inputs[i];
         int skipped = graph->inputs[i].info.batch_axis;
         for (int axis = skipped; axis < input->shape.rank; axis++)
-            if (!input->shape.dims[axis] || (input->symbols[axis] && despite_hints)) {
-                symbols[i].of[axis - skipped] = input->symbols[axis];
+            if (input->open[axis]) {
+                symbols[i].of[axis - skipped] = "";
                 graph->source = &state->kept;
             }
     }
@@ -256,7 +263,7 @@ static nninfer_status load(loader *state, nninfer_graph *graph, const char *path
     }
     NN_TRY(import(state, graph, why_not_rows));
     NN_TRY(list_optional_inputs(&state->source, graph));
-    NN_TRY(keep_if_open(state, graph, options->keep_sizes_open, why_not_rows));
+    NN_TRY(keep_if_open(state, graph, why_not_rows));
     if (graph->source)
         nn_graph_seal(&state->weights);
     return state->weights.status;

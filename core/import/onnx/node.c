@@ -124,19 +124,38 @@ const nninfer_value *nninfer_onnx_constant(nninfer_onnx_node *node, const char *
     return use ? use->constant : NULL;
 }
 
-static nninfer_onnx_list list_input(nninfer_onnx_node *node, int index) {
+/* NULL if it is left out, or after a failure. */
+static const nninfer_value *integers_at(nninfer_onnx_node *node, int index) {
     const nninfer_value *input = index < 0 ? NULL : nninfer_onnx_input(node, (size_t)index);
     if (input && !input->data)
         nninfer_onnx_unsupported(node, "an input %d that depends on the data", index);
     else if (input && input->count && input->type != NNINFER_INT64 && input->type != NNINFER_INT32)
         nninfer_graph_fail(node->graph, "its input %d must be integers", index);
     else if (input)
-        nn_graph_spend(node->graph, (double)input->count * sizeof(int64_t), 0);
+        nn_graph_spend(node->graph, (double)input->count * sizeof(nninfer_size), 0);
+    return node->graph->status ? NULL : input;
+}
+
+static nninfer_onnx_list list_input(nninfer_onnx_node *node, int index) {
+    const nninfer_value *input = integers_at(node, index);
     int64_t *items =
         input ? nn_graph_alloc(node->graph, (size_t)input->count, sizeof *items) : NULL;
+    const void *data = items ? nninfer_fix_constant(input) : NULL;
     for (int64_t i = 0; items && i < input->count; i++)
-        items[i] = nninfer_get_integer(input->type, input->data, i);
+        items[i] = nninfer_get_integer(input->type, data, i);
     return (nninfer_onnx_list){items, items ? (size_t)input->count : 0};
+}
+
+nninfer_onnx_size_list nninfer_onnx_sizes(nninfer_onnx_node *node, const char *name, int input) {
+    const NnOnnx__Attribute *attribute = find(node, name, INTS);
+    const nninfer_value *listing = attribute ? NULL : integers_at(node, input);
+    size_t length = attribute ? attribute->n_integers : listing ? (size_t)listing->count : 0;
+    nninfer_size *items =
+        attribute || listing ? nn_graph_alloc(node->graph, length, sizeof *items) : NULL;
+    for (size_t i = 0; items && i < length; i++)
+        items[i] = attribute ? (nninfer_size){attribute->integers[i]}
+                             : nninfer_size_at(listing, (int64_t)i);
+    return (nninfer_onnx_size_list){items, items ? length : 0};
 }
 
 nninfer_onnx_list nninfer_onnx_ints(nninfer_onnx_node *node, const char *name, int input) {

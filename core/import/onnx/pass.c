@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/import/onnx/node.h"
+#include "core/import/onnx/rows.h"
 #include "core/import/onnx/tensor.h"
 #include "core/ir/constant.h"
 
@@ -56,14 +57,20 @@ static bool find_mapping(nn_onnx_pass *pass, const nn_onnx_step *step, nninfer_o
 
 /* ---- One node ---- */
 
-static const nninfer_value *call_mapping(nninfer_onnx_node *node) {
+static const nninfer_value *call_mapping(nn_onnx_pass *pass, nninfer_onnx_node *node) {
     size_t required = node->op->no_inputs ? 0 : node->op->inputs ? node->op->inputs : 1;
     for (size_t i = 0; i < required; i++)
         if (!nninfer_onnx_input(node, i))
             return nninfer_graph_fail(node->graph, "it lacks its input %zu", i);
+    bool opaque = node->graph->algebra && !nn_follows_sizes(node->type);
+    size_t values = node->graph->value_count;
+    if (opaque && node->op->map && nn_any_open(node->inputs, node->input_count))
+        nn_graph_distrust(node->graph);
     node->graph->author = node->type;
     const nninfer_value *first = node->op->map ? node->op->map(node) : nninfer_onnx_apply(node);
     node->graph->author = NULL;
+    if (opaque && !node->graph->status)
+        pass->plugins = nn_onnx_hash_additions(node->graph, values, pass->plugins);
     return first;
 }
 
@@ -117,18 +124,6 @@ static bool begin_node(const nn_onnx_pass *pass, const nn_onnx_step *step,
     return inputs && node->attributes && node->outputs;
 }
 
-const nninfer_value *nn_onnx_replay(nn_onnx_source *source, nninfer_graph *graph,
-                                    const nn_onnx_step *step, const nninfer_value *const *inputs) {
-    nn_onnx_pass pass = {source, graph};
-    nn_onnx_node node;
-    if (!begin_node(&pass, step, inputs, &node) || !find_mapping(&pass, step, &node.base))
-        return NULL;
-    const nninfer_value *first = call_mapping(&node.base);
-    if (graph->status == NNINFER_ERROR_MODEL)
-        graph->status = NNINFER_OK;
-    return first;
-}
-
 static void map_step(nn_onnx_pass *pass, const nn_onnx_step *step, bool runs_once) {
     nninfer_graph *graph = pass->graph;
     const NnOnnx__Node *proto = step->proto;
@@ -146,7 +141,7 @@ static void map_step(nn_onnx_pass *pass, const nn_onnx_step *step, bool runs_onc
 
     bool mapped = find_mapping(pass, step, &node.base);
     if (mapped) {
-        const nninfer_value *first = call_mapping(&node.base);
+        const nninfer_value *first = call_mapping(pass, &node.base);
         node.outputs[0] = first ? first : node.outputs[0];
         mapped = !graph->status && note_omissions(pass, &node);
         if (graph->status == NNINFER_ERROR_MODEL)
@@ -254,7 +249,8 @@ nninfer_status nn_onnx_pass_fork(nn_onnx_pass *pass, const nn_onnx_pass *begun,
 
 /* ---- The rest ---- */
 
-static void add_input(nn_onnx_pass *pass, const nn_onnx_name *name, const nninfer_shape *shape) {
+static void add_input(nn_onnx_pass *pass, const nn_onnx_name *name, const nninfer_shape *shape,
+                      const nninfer_size *sizes) {
     nninfer_type type = NNINFER_FLOAT32;
     bool supported = nn_onnx_port_type(name->input, &type);
     const NnOnnx__TensorType *tensor = name->input->type ? name->input->type->tensor : NULL;
@@ -262,15 +258,15 @@ static void add_input(nn_onnx_pass *pass, const nn_onnx_name *name, const nninfe
         nn_onnx_problem_add(&pass->problems, pass->graph, "input", name->name,
                             "the type %s is not supported",
                             tensor ? nn_onnx_type_name(tensor->element) : "sequence or map");
-    pass->bindings[name->id] =
-        (nn_onnx_binding){nninfer_add_input(pass->graph, name->name, type, shape), !supported};
+    pass->bindings[name->id] = (nn_onnx_binding){
+        nn_graph_add_open_input(pass->graph, name->name, type, shape, sizes), !supported};
 }
 
-nninfer_status nn_onnx_pass_finish(nn_onnx_pass *pass, const nninfer_shape *input_shapes) {
+nninfer_status nn_onnx_pass_finish(nn_onnx_pass *pass, const nn_onnx_sizes *sizes) {
     const nn_onnx_source *source = pass->source;
     nninfer_graph *graph = pass->graph;
     for (size_t i = 0; i < source->input_count; i++) {
-        add_input(pass, source->inputs[i], &input_shapes[i]);
+        add_input(pass, source->inputs[i], &sizes->shapes[i], sizes->inputs[i].sizes);
         pass->bindings[source->inputs[i]->id].poisoned |= pass->sizes_are_guesses;
     }
     for (size_t i = 0; i < source->step_count && !graph->status; i++)

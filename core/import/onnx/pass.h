@@ -3,7 +3,7 @@
 #define NN_IMPORT_ONNX_PASS_H
 
 #include "core/import/onnx/problems.h"
-#include "core/import/onnx/source.h"
+#include "core/import/onnx/sizes.h"
 #include "core/ir/graph.h"
 
 /* What a name stands for in one pass. */
@@ -19,6 +19,7 @@ typedef struct {
     bool *done;                /* by step */
     bool sizes_are_guesses;    /* the pass serves only to find problems */
     nn_onnx_problems problems;
+    uint64_t plugins; /* a hash of what mappings made that know nothing of open sizes, or 0 */
 } nn_onnx_pass;
 
 /* Reads the weights, and evaluates the nodes that depend on no input. */
@@ -30,10 +31,6 @@ nninfer_status nn_onnx_pass_fork(nn_onnx_pass *pass, const nn_onnx_pass *begun,
 
 /* Adds the inputs with these shapes, the other nodes, and the outputs. What cannot be done is no
  * failure: it goes in `problems`, and then the graph gets no outputs. */
-nninfer_status nn_onnx_pass_finish(nn_onnx_pass *pass, const nninfer_shape *input_shapes);
-
-/* Maps a step outside any pass. Returns its first output, or NULL if it fails. */
-const nninfer_value *nn_onnx_replay(nn_onnx_source *source, nninfer_graph *graph,
-                                    const nn_onnx_step *step, const nninfer_value *const *inputs);
+nninfer_status nn_onnx_pass_finish(nn_onnx_pass *pass, const nn_onnx_sizes *sizes);
 
 #endif

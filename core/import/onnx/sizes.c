@@ -27,8 +27,8 @@ static nninfer_status read_input(nn_onnx_input *input, const NnOnnx__Port *port,
             input->shape.dims[axis] = dim->size;
             continue;
         }
-        input->symbols[axis] = dim ? dim->name : "";
-        input->shape.dims[axis] = hint && hint->rank == input->shape.rank ? hint->dims[axis] : 0;
+        input->symbols[axis] = dim && strcmp(dim->name, "?") != 0 ? dim->name : "";
+        input->shape.dims[axis] = hint && hint->rank == input->shape.rank ? hint->dims[axis] : -1;
     }
     return NNINFER_OK;
 }
@@ -38,9 +38,9 @@ static bool same_symbol(const char *a, const char *b) { return a && b && *a && !
 static int64_t size_of_symbol(const nn_onnx_sizes *sizes, const char *symbol) {
     for (const nn_onnx_input *input = sizes->inputs; input < sizes->inputs + sizes->count; input++)
         for (int axis = 0; axis < input->shape.rank; axis++)
-            if (same_symbol(input->symbols[axis], symbol) && input->shape.dims[axis])
+            if (same_symbol(input->symbols[axis], symbol) && input->shape.dims[axis] >= 0)
                 return input->shape.dims[axis];
-    return 0;
+    return -1;
 }
 
 /* Vectors alone are features, not rows. */
@@ -67,9 +67,12 @@ nninfer_status nn_onnx_sizes_read(nn_onnx_sizes *sizes, nn_onnx_source *source,
                           nn_hint_for(options, source->inputs[i]->name, i == 0)));
     sizes->fixed_batch = find_fixed_batch(sizes);
     for (nn_onnx_input *input = sizes->inputs; input < sizes->inputs + count; input++) {
-        for (int axis = 0; axis < input->shape.rank; axis++)
-            if (!input->shape.dims[axis])
+        for (int axis = 0; axis < input->shape.rank; axis++) {
+            if (input->shape.dims[axis] < 0)
                 input->shape.dims[axis] = size_of_symbol(sizes, input->symbols[axis]);
+            input->open[axis] =
+                input->symbols[axis] && (input->shape.dims[axis] < 0 || options->keep_sizes_open);
+        }
         input->batched = input->symbols[0] || sizes->fixed_batch;
         sizes->open_batch |= input->symbols[0] != NULL;
     }
@@ -89,7 +92,7 @@ const char *nn_onnx_batch_obstacle(const nn_onnx_sizes *sizes) {
     bool some_unbatched = false;
     for (const nn_onnx_input *input = sizes->inputs; input < sizes->inputs + sizes->count;
          input++) {
-        int64_t rows = input->batched ? input->shape.dims[0] : 0;
+        int64_t rows = input->batched ? nninfer_max(input->shape.dims[0], 0) : 0;
         if (on_later_axis(sizes, input->symbols[0]))
             return "the batch size is also that of a later axis";
         if (rows && known_rows && rows != known_rows)
@@ -111,16 +114,37 @@ nninfer_status nn_onnx_sizes_choose(nn_onnx_sizes *sizes, int64_t rows) {
             shape->dims[0] = rows;
         for (int axis = 0; axis < shape->rank; axis++) {
             const char *symbol = input->symbols[axis];
-            if (!shape->dims[axis])
-                shape->dims[axis] = sizes->guess;
-            if (!shape->dims[axis] && !status)
+            if (shape->dims[axis] >= 0)
+                continue;
+            shape->dims[axis] = nninfer_max(1, sizes->guess);
+            if (!sizes->guess && !status)
                 status = NN_FAIL(NNINFER_ERROR_MODEL,
                                  "axis %d%s%s%s of the input '%s' has no size, so it needs data "
                                  "with all %d axes (a .npy file), or a shape hint",
                                  axis, *symbol ? " ('" : "", symbol, *symbol ? "')" : "",
                                  input->name, shape->rank);
-            shape->dims[axis] = nninfer_max(1, shape->dims[axis]);
         }
     }
     return status;
+}
+
+/* As in ONNX Runtime, sizes of one name need not agree. Where the model needs them to, that becomes
+ * a condition. */
+void nn_onnx_sizes_open(nn_onnx_sizes *sizes, nninfer_graph *graph, bool by_rows) {
+    for (size_t i = 0; i < sizes->count; i++) {
+        nn_onnx_input *input = &sizes->inputs[i];
+        for (int axis = 0; axis < input->shape.rank; axis++) {
+            int64_t size = sizes->shapes[i].dims[axis];
+            bool open = input->open[axis] && !(by_rows && input->batched && axis == 0);
+            input->sizes[axis] = open ? nn_graph_symbol(graph, size) : (nninfer_size){size};
+        }
+    }
+}
+
+void nn_onnx_sizes_set_rows(nn_onnx_sizes *sizes, nninfer_size rows) {
+    for (size_t i = 0; i < sizes->count; i++)
+        if (sizes->inputs[i].batched) {
+            sizes->inputs[i].sizes[0] = rows;
+            sizes->shapes[i].dims[0] = rows.value;
+        }
 }

@@ -3,10 +3,13 @@
 #define NN_IMPORT_ONNX_SIZES_H
 
 #include "core/import/onnx/source.h"
+#include "core/ir/open.h"
 
 typedef struct {
     const char *name;
-    nninfer_shape shape;                   /* 0 where the size is still open */
+    nninfer_shape shape;                   /* -1 where nothing has given the size */
+    nninfer_size sizes[NNINFER_MAX_RANK];  /* what nn_onnx_sizes_open fills */
+    bool open[NNINFER_MAX_RANK];           /* where calls may differ, the batch axis aside */
     const char *symbols[NNINFER_MAX_RANK]; /* NULL where the file fixes the size; "" if unnamed */
     bool batched;                          /* its first axis may count rows */
 } nn_onnx_input;
@@ -29,5 +32,12 @@ const char *nn_onnx_batch_obstacle(const nn_onnx_sizes *sizes);
 /* Fills `shapes`, with `rows` on the batch axes unless it is 0. If a size stays open it becomes 1,
  * and this fails with a message that names it. */
 nninfer_status nn_onnx_sizes_choose(nn_onnx_sizes *sizes, int64_t rows);
+
+/* Fills the inputs' `sizes` from `shapes`, with a symbol of the graph for each that is open. With
+ * `by_rows`, batch axes get none. */
+void nn_onnx_sizes_open(nn_onnx_sizes *sizes, nninfer_graph *graph, bool by_rows);
+
+/* Puts `rows` on the batch axes, in both. */
+void nn_onnx_sizes_set_rows(nn_onnx_sizes *sizes, nninfer_size rows);
 
 #endif

@@ -6,11 +6,27 @@
 
 /* ---- Ports ---- */
 
+/* Where a port and its value differ in shape, their open sizes are not padded. */
+static void relate_shapes(nn_port *port, const nninfer_size *seen) {
+    const nninfer_value *value = &port->value->base;
+    bool alike = nninfer_shape_equal(&port->info.shape, &value->shape);
+    for (int axis = 0; alike && axis < value->shape.rank; axis++)
+        nn_size_equate(seen[axis], nninfer_size_of(value, axis));
+    for (int axis = 0; !alike && axis < value->shape.rank; axis++)
+        nn_size_make_exact(nninfer_size_of(value, axis));
+    for (int axis = 0; !alike && axis < port->info.shape.rank; axis++)
+        nn_size_make_exact(seen[axis]);
+    port->sizes = seen;
+}
+
 /* Applies what callers see of the port, where that differs from its value. */
 static nninfer_status describe_port(nn_reader *reader, const nn_yaml *entry, nn_port *port) {
     const nn_yaml *sizes = nn_optional(entry, "shape"), *axis = nn_optional(entry, "batch_axis");
     if (sizes) {
-        NN_TRY(nn_read_shape(reader, sizes, &port->info.shape));
+        nninfer_size *seen = nn_graph_alloc(reader->graph, NNINFER_MAX_RANK, sizeof *seen);
+        NN_TRY(reader->graph->status);
+        NN_TRY(nn_read_shape(reader, sizes, &port->info.shape, seen));
+        relate_shapes(port, seen);
         if (nninfer_shape_count(&port->info.shape) != port->value->base.count)
             return NN_FAIL_AT(reader, sizes, "the shapes %s and %s of '%s' differ in size",
                               nninfer_shape_text(&port->info.shape).text,
@@ -35,8 +51,9 @@ static nninfer_status read_input(nn_reader *reader, const nn_yaml *name, const n
     nninfer_shape shape = {0};
     NN_TRY(nn_read_text(reader, name, "an input's name", &text));
     NN_TRY(nn_read_element_type(reader, entry, &type));
-    NN_TRY(nn_read_shape(reader, sizes, &shape));
-    const nninfer_value *value = nninfer_add_input(graph, text, type, &shape);
+    nninfer_size open[NNINFER_MAX_RANK];
+    NN_TRY(nn_read_shape(reader, sizes, &shape, open));
+    const nninfer_value *value = nn_graph_add_open_input(graph, text, type, &shape, open);
     NN_TRY(graph->status);
     NN_TRY(describe_port(reader, entry, &graph->inputs[graph->input_count - 1]));
     reader->previous = graph->input_count == 1 ? value : NULL;

@@ -78,15 +78,26 @@ nninfer_status nn_read_choice(nn_reader *reader, const nn_yaml *node, const char
     return status;
 }
 
-nninfer_status nn_read_shape(nn_reader *reader, const nn_yaml *node, nninfer_shape *shape) {
+bool nn_read_size(const nn_reader *reader, const nn_yaml *node, nninfer_size *size) {
+    const nninfer_size *named = nn_names_get(&reader->sizes, node->text);
+    *size = named ? *named : (nninfer_size){0};
+    return named || nn_yaml_integer(node, &size->value);
+}
+
+nninfer_status nn_read_shape(nn_reader *reader, const nn_yaml *node, nninfer_shape *shape,
+                             nninfer_size *sizes) {
     if (nn_item_count(node) > NNINFER_MAX_RANK)
         return NN_FAIL_AT(reader, node, "a shape has at most %d axes", NNINFER_MAX_RANK);
     *shape = (nninfer_shape){.rank = (int)nn_item_count(node)};
     for (int axis = 0; axis < shape->rank; axis++) {
         const nn_yaml *size = nn_item(node, (size_t)axis);
-        if (!nn_read_size(reader, size, &shape->dims[axis]) || shape->dims[axis] < 0)
+        nninfer_size read;
+        if (!nn_read_size(reader, size, &read) || read.value < 0)
             return NN_MISMATCH(reader, size, "a size in one sample's shape",
                                "a positive whole number");
+        shape->dims[axis] = sizes ? read.value : nninfer_size_fix(read);
+        if (sizes)
+            sizes[axis] = read;
     }
     reader->line = node->line;
     return NNINFER_OK;

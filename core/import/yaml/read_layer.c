@@ -56,13 +56,15 @@ static nninfer_status check_keys(nn_reader *reader, const draft *node, const cha
 static nninfer_status read_integers(nn_reader *reader, const nn_yaml *node,
                                     nninfer_setting *setting) {
     int64_t *list = NN_NEW(&reader->arena, int64_t, nn_item_count(node));
-    if (!list)
+    nninfer_size *sizes = NN_NEW(&reader->arena, nninfer_size, nn_item_count(node));
+    if (!list || !sizes)
         return NNINFER_ERROR_MEMORY;
-    setting->list = list;
-    setting->length = nn_item_count(node);
-    for (size_t i = 0; i < setting->length; i++)
-        if (!nn_read_size(reader, nn_item(node, i), &list[i]))
+    *setting = (nninfer_setting){setting->name, 0, list, nn_item_count(node), sizes};
+    for (size_t i = 0; i < setting->length; i++) {
+        if (!nn_read_size(reader, nn_item(node, i), &sizes[i]))
             return NN_MISMATCH(reader, nn_item(node, i), setting->name, "whole numbers");
+        list[i] = sizes[i].value;
+    }
     return NNINFER_OK;
 }
 

@@ -4,20 +4,13 @@
 #include <string.h>
 
 typedef struct {
-    int64_t value;
+    nninfer_size size; /* first, for nn_read_size */
     bool open;
 } named_size;
 
 static bool is_name(const nn_yaml *node) {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
     return node->text[0] && strchr(letters, node->text[0]) && !nn_yaml_is_null(node);
-}
-
-bool nn_read_size(const nn_reader *reader, const nn_yaml *node, int64_t *size) {
-    const named_size *named = nn_names_get(&reader->sizes, node->text);
-    if (named)
-        *size = named->value;
-    return named || nn_yaml_integer(node, size);
 }
 
 /* NULL unless the input's shape is a list. */
@@ -32,6 +25,10 @@ static nninfer_status bind(nn_reader *reader, const nn_yaml *name, named_size si
                           name->text);
     if (nn_names_get(&reader->sizes, name->text))
         return NNINFER_OK;
+    if (!reader->graph->algebra)
+        nn_graph_open_sizes(reader->graph, 0);
+    if (size.open)
+        size.size = nn_graph_symbol(reader->graph, size.size.value);
     const named_size *kept = nn_arena_copy(&reader->arena, &size, 1, sizeof size);
     return kept ? nn_names_put(&reader->sizes, name->text, kept) : NNINFER_ERROR_MEMORY;
 }
@@ -48,7 +45,7 @@ static nninfer_status bind_given(nn_reader *reader, const nn_yaml *inputs, size_
     bool open = reader->shapes || reader->options->keep_sizes_open;
     for (size_t axis = 0; axis < shape->count; axis++)
         if (is_name(shape->items[axis]))
-            NN_TRY(bind(reader, shape->items[axis], (named_size){dims[axis], open}));
+            NN_TRY(bind(reader, shape->items[axis], (named_size){{dims[axis]}, open}));
     return NNINFER_OK;
 }
 
@@ -58,7 +55,7 @@ static nninfer_status bind_rest(nn_reader *reader, const nn_yaml *inputs, size_t
         const nn_yaml *name = shape->items[axis];
         if (!is_name(name))
             continue;
-        NN_TRY(bind(reader, name, (named_size){reader->guess, true}));
+        NN_TRY(bind(reader, name, (named_size){{reader->guess}, true}));
         if (!((const named_size *)nn_names_get(&reader->sizes, name->text))->open)
             continue;
         if (!reader->symbols)

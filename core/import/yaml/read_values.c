@@ -192,7 +192,7 @@ static nninfer_status read_typed(nn_reader *reader, const nn_yaml *node,
     nninfer_shape shape = {0};
     NN_TRY(nn_read_element_type(reader, node, &type));
     if (sizes)
-        NN_TRY(nn_read_shape(reader, sizes, &shape));
+        NN_TRY(nn_read_shape(reader, sizes, &shape, NULL));
     return read_inline(reader, values, type, sizes ? &shape : NULL, value);
 }
 

@@ -9,7 +9,8 @@
 #include "core/import/weights/safetensors.h"
 #include "core/import/yaml/document.h"
 #include "core/import/yaml/model_file.h"
-#include "core/model/family.h"
+#include "core/ir/open.h"
+#include "core/model/model.h"
 
 /* What lasts from one reading of a file with open sizes to the next. */
 typedef struct {
@@ -65,7 +66,13 @@ nninfer_status nn_read_text(nn_reader *reader, const nn_yaml *node, const char *
 nninfer_status nn_read_bool(nn_reader *reader, const nn_yaml *node, const char *what, bool *value);
 nninfer_status nn_read_choice(nn_reader *reader, const nn_yaml *node, const char *what,
                               const char *const *choices, int *index);
-nninfer_status nn_read_shape(nn_reader *reader, const nn_yaml *node, nninfer_shape *shape);
+
+/* True for a whole number, or the name of a size in the inputs' shapes. */
+bool nn_read_size(const nn_reader *reader, const nn_yaml *node, nninfer_size *size);
+
+/* Open sizes go to `sizes`, or are fixed if that is NULL. */
+nninfer_status nn_read_shape(nn_reader *reader, const nn_yaml *node, nninfer_shape *shape,
+                             nninfer_size *sizes);
 
 /* The mapping's `type`; float32 if it has none. */
 nninfer_status nn_read_element_type(nn_reader *reader, const nn_yaml *mapping, nninfer_type *type);
@@ -77,9 +84,6 @@ const char *nn_reader_format(nn_reader *reader, const char *format, ...) NNINFER
 
 /* Gives a value to each size that the inputs' shapes name. `inputs` maps names to entries. */
 nninfer_status nn_bind_sizes(nn_reader *reader, const nn_yaml *inputs);
-
-/* True for a whole number, or the name of such a size. */
-bool nn_read_size(const nn_reader *reader, const nn_yaml *node, int64_t *size);
 
 /* ---- read_values.c ---- */
 

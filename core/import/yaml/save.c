@@ -305,7 +305,7 @@ nninfer_status nninfer_model_save(const nninfer_model *model, const char *path) 
     if (!nn_path_is_yaml(path))
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%s: a model is saved as a .yaml or .yml file",
                        path);
-    if (model->family)
+    if (model->shapes)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT,
                        "to save a model, fix its open sizes by shape hints");
     if (model->graph.half_tensors)

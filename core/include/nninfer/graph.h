@@ -5,7 +5,7 @@
 #ifndef NNINFER_GRAPH_H
 #define NNINFER_GRAPH_H
 
-#include "nninfer/nninfer.h"
+#include "nninfer/size.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -35,7 +35,7 @@ typedef struct nninfer_setting {
     double number;
     const int64_t *list;
     size_t length;
-    const void *reserved; /* NULL; room for other kinds of value */
+    const nninfer_size *sizes; /* instead of `list`, where the items may be open; a node has both */
 } nninfer_setting;
 
 struct nninfer_node {
@@ -89,6 +89,33 @@ NNINFER_API const nninfer_value *nninfer_add_node(nninfer_graph *graph, const ch
 /* Output `index` of the node whose first output is `first`, even if it was evaluated at once.
  * NULL past the last, or if `first` is NULL. Any other value is its own only output. */
 NNINFER_API const nninfer_value *nninfer_output_of(const nninfer_value *first, size_t index);
+
+/* ---- Open sizes ---- */
+
+/* Whether a value's shape, or a constant's contents, depend on an open size. Such a constant's
+ * `data` is that for the capacity. */
+NNINFER_API bool nninfer_is_open(const nninfer_value *value);
+
+NNINFER_API nninfer_size nninfer_size_of(const nninfer_value *value, int axis);
+
+static inline nninfer_size nninfer_size_in(const nninfer_setting *setting, size_t index) {
+    nninfer_size size = {setting->list[index], NULL};
+    return setting->sizes ? setting->sizes[index] : size;
+}
+
+/* An int64 constant that lists sizes, and one element of a constant of integers as a size. */
+NNINFER_API const nninfer_value *nninfer_add_sizes(nninfer_graph *graph, const nninfer_shape *shape,
+                                                   const nninfer_size *sizes);
+NNINFER_API nninfer_size nninfer_size_at(const nninfer_value *constant, int64_t index);
+
+/* A constant's data, for code that must read it. The graph then serves only the sizes that give
+ * these numbers. */
+NNINFER_API const void *nninfer_fix_constant(const nninfer_value *constant);
+
+/* The node that was evaluated to make an open constant, or NULL. */
+NNINFER_API const nninfer_node *nninfer_origin(const nninfer_value *constant);
+
+/* ---- Failures ---- */
 
 /* Fails the graph with NNINFER_ERROR_MODEL, and returns NULL. */
 NNINFER_API const nninfer_value *nninfer_graph_fail(nninfer_graph *graph, const char *format, ...)

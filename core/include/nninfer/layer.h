@@ -71,7 +71,8 @@ typedef struct nninfer_attribute {
     double preset;   /* the value when none is given; with NAN, a composition can tell that */
     double min, max; /* inclusive; no limits when both are 0 */
     const char *const *choices; /* NULL-terminated */
-    void *reserved[2];
+    intptr_t takes_sizes;       /* 1 for a list whose items may be open: see `infer_sizes` */
+    void *reserved[1];
 } nninfer_attribute;
 
 /* ---- Maps ---- */
@@ -98,7 +99,9 @@ typedef struct nninfer_map {
      * has one after the other (step 1) or repeats one (step 0). Folding scales whole weights so. */
     void (*evaluate_run)(const float *a, int64_t a_step, const float *b, int64_t b_step, float *y,
                          int64_t count);
-    void *reserved[2];
+    /* Optional: `evaluate_integers` for open sizes, as in a model's arithmetic on its shapes. */
+    nninfer_size (*evaluate_sizes)(const nninfer_node *node, const nninfer_size *x);
+    void *reserved[1];
 } nninfer_map;
 
 /* ---- Rewrites: a table that ends with a NULL name ---- */
@@ -193,6 +196,17 @@ typedef struct nninfer_layer_type {
                                         void *const *outputs);
 
     const nninfer_rewrite *rewrites;
+    /* `infer` for open sizes, after it and once for each output. `sizes` starts with those of the
+     * axes that pass, and else with the output's `dims`. It sets the others, and compares the sizes
+     * that must agree. It returns true if smaller sizes only cut the result short, so that the node
+     * may be evaluated on constants for all calls at once.
+     * A type that has this must use size.h wherever it reads a size: in its mappings, `compose` and
+     * `rewrite` too. Without it, a size that it might depend on is built exactly. */
+    bool (*infer_sizes)(const nninfer_node *node, size_t output, nninfer_size *sizes);
+
+    /* For stages whose every result is a copy of an element of this many first inputs. Open sizes
+     * that a constant lists are then followed through it. */
+    size_t copied_inputs;
 } nninfer_layer_type;
 
 /* A field of a type or stage, or 0 if it was built before there was such a field. */

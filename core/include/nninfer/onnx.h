@@ -84,6 +84,14 @@ typedef struct nninfer_onnx_list {
 NNINFER_API nninfer_onnx_list nninfer_onnx_ints(nninfer_onnx_node *node, const char *name,
                                                 int input);
 
+/* The same where the items may be open. nninfer_onnx_ints and nninfer_onnx_shape fix them. */
+typedef struct nninfer_onnx_size_list {
+    const nninfer_size *items;
+    size_t length;
+} nninfer_onnx_size_list;
+NNINFER_API nninfer_onnx_size_list nninfer_onnx_sizes(nninfer_onnx_node *node, const char *name,
+                                                      int input);
+
 /* The shape that the constant input `input` lists. */
 NNINFER_API nninfer_shape nninfer_onnx_shape(nninfer_onnx_node *node, int input);
 

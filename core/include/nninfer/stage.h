@@ -132,6 +132,15 @@ NNINFER_API bool nninfer_define_size(nninfer_macros *macros, const char *name,
 NNINFER_API void nninfer_define_inside(nninfer_macros *macros, const char *name,
                                        const nninfer_value *value);
 
+/* nninfer_define_size for any size, such as one that a setting lists. */
+NNINFER_API bool nninfer_define_open(nninfer_macros *macros, const char *name, nninfer_size size);
+
+/* So that a call does not pay for padding, which a stage need not store. Of a row's lines of
+ * `width` elements, USED_LINES hold more than padding. With each line in `pieces`, piece k of those
+ * is piece SKIP_PADDING(k, pieces) of them all. Returns whether any line may be left out. */
+NNINFER_API bool nninfer_define_lines(nninfer_macros *macros, const nninfer_value *value,
+                                      int64_t width);
+
 /* Plans a stage that loops with FOR_EACH_ELEMENT over `elements` in each row, and for each of them
  * runs `operations` instructions and reads `reads` numbers. */
 NNINFER_API void nninfer_plan_elements(const nninfer_tile *tile, int64_t elements,

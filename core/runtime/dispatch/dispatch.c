@@ -65,7 +65,7 @@ static nninfer_status start_slice(const nn_dispatch_executor *dispatch, nn_strea
         NN_TRY(nn_guard_arm(stream, queue));
     NN_TRY(nn_transfer_begin(stream, queue, call, dispatch->polls && !profiling));
     if (call->sizing)
-        nn_stream_set_sizes(stream, nn_sizing_values(call->sizing));
+        nn_stream_set_sizes(stream, call->sizing->values);
     nn_stream_bind(stream, stream->buffers);
     NN_TRY(nn_stream_launch(stream, profiling, 0, stream->rows));
     return nn_transfer_request(stream, queue, call);

@@ -26,7 +26,7 @@ static nninfer_status copy_corners(nn_stream *stream, const nn_sizing *sizing, c
 static nninfer_status launch_padded(nn_stream *stream, const nn_sizing *sizing, const cl_mem *given,
                                     size_t first_row, size_t rows) {
     const nn_steps *steps = steps_of(stream);
-    nn_stream_set_sizes(stream, nn_sizing_values(sizing));
+    nn_stream_set_sizes(stream, sizing->values);
     NN_TRY(copy_corners(stream, sizing, given, 0, steps->input_count, first_row, rows));
     NN_TRY(nn_stream_launch(stream, false, 0, rows));
     return copy_corners(stream, sizing, given, steps->input_count, steps->port_count, first_row,

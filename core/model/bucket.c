@@ -1,0 +1,174 @@
+#include "core/model/bucket.h"
+
+#include "core/base/error.h"
+#include "nninfer/tensor.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* How far to look for a size that suits a condition such as being a multiple, and how many formulas
+ * to work out in all. Past that, symbols keep the call's own sizes. */
+enum { MAX_STEPS_DOWN = 64, MAX_EVALUATIONS = 1 << 24 };
+
+int64_t nn_bucket_of(int64_t size) {
+    int64_t end = size > 1 ? 4 : 1;
+    while (end < size)
+        end *= 2;
+    return end > 64 && size <= end / 4 * 3 ? end / 4 * 3 : end;
+}
+
+static nninfer_size input_size(const nninfer_graph *graph, size_t input, int axis) {
+    const nn_port *port = &graph->inputs[input];
+    return port->sizes ? port->sizes[axis] : (nninfer_size){port->info.shape.dims[axis]};
+}
+
+nninfer_status nn_graph_serves(const nninfer_graph *graph, const nninfer_shape *shapes,
+                               nn_call_sizes *sizes, bool *serves) {
+    const nn_algebra *algebra = graph->algebra;
+    int64_t *atoms = sizes->atoms = NN_NEW(&sizes->arena, int64_t, algebra->atom_count + 1);
+    sizes->formulas = NN_NEW(&sizes->arena, int64_t, algebra->formula_count + 1);
+    if (!atoms || !sizes->formulas)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < algebra->atom_count; i++)
+        atoms[i] = algebra->atoms[i].value;
+    *serves = true;
+    for (size_t i = 0; i < graph->input_count; i++)
+        for (int axis = 0; axis < shapes[i].rank; axis++) {
+            nninfer_size size = input_size(graph, i, axis);
+            if (size.formula)
+                atoms[nn_symbol_of(size)] = shapes[i].dims[axis];
+            *serves &= size.formula ? shapes[i].dims[axis] <= size.value
+                                    : shapes[i].dims[axis] == size.value;
+        }
+    *serves &= nn_algebra_evaluate(algebra, atoms, sizes->formulas) &&
+               nn_algebra_fits(algebra, sizes->formulas);
+    return NNINFER_OK;
+}
+
+/* ---- Capacities ---- */
+
+typedef struct {
+    const nn_algebra *algebra;
+    int64_t slack;
+    int64_t *atoms, *trial, *formulas;
+    bool *chosen, *follows, *moved;
+    size_t evaluations;
+} search;
+
+static bool holds(search *at) {
+    at->evaluations += at->algebra->formula_count;
+    return nn_algebra_evaluate(at->algebra, at->trial, at->formulas);
+}
+
+/* Makes an equation true again by its largest free symbol, as a mask's length follows a cache's. */
+static bool restore(search *at, const nn_formula *equation) {
+    const nn_term *best = NULL;
+    for (const nn_term *term = equation->terms; term < equation->terms + equation->term_count;
+         term++) {
+        size_t i = term->atoms[0] - 1U;
+        if (term->atoms[0] && !term->atoms[1] && llabs(term->factor) == 1 &&
+            !at->algebra->atoms[i].dividend && !at->chosen[i] && !at->moved[i] &&
+            (!best || at->trial[i] > at->trial[best->atoms[0] - 1]))
+            best = term;
+    }
+    if (best) {
+        at->trial[best->atoms[0] - 1] +=
+            best->factor * (equation->least - at->formulas[equation->id]);
+        at->moved[best->atoms[0] - 1] = true;
+    }
+    return best;
+}
+
+/* Keeps the new value, and what follows from it, if all conditions then hold. */
+static bool try_value(search *at, size_t symbol, int64_t value) {
+    const nn_algebra *algebra = at->algebra;
+    memcpy(at->trial, at->atoms, algebra->atom_count * sizeof *at->atoms);
+    memset(at->moved, 0, algebra->atom_count * sizeof *at->moved);
+    at->trial[symbol] = value;
+    while (!holds(at)) {
+        bool restored = false;
+        for (size_t i = 0; i < algebra->formula_count && !restored; i++) {
+            const nn_formula *formula = algebra->formulas[i];
+            restored = formula->least == formula->most && at->formulas[i] != formula->least &&
+                       restore(at, formula);
+        }
+        if (!restored || at->evaluations > MAX_EVALUATIONS)
+            return false;
+    }
+    for (size_t i = 0; i < algebra->atom_count; i++) {
+        at->atoms[i] = at->trial[i];
+        at->follows[i] |= at->moved[i];
+    }
+    return true;
+}
+
+/* Takes `goal` or a value a little under it, if one is possible and a gain. */
+static bool try_near(search *at, size_t symbol, int64_t goal) {
+    int64_t lowest = nninfer_max(goal - MAX_STEPS_DOWN, at->atoms[symbol] + 1);
+    while (goal >= lowest && at->evaluations <= MAX_EVALUATIONS)
+        if (try_value(at, symbol, goal--))
+            return true;
+    return false;
+}
+
+/* A model may end before the bucket does, as a table of positions does. That is found by halving.
+ */
+static void grow(search *at, size_t symbol) {
+    int64_t low = at->atoms[symbol], high = nninfer_min(nn_bucket_of(low), low + at->slack);
+    for (int64_t goal = high; low < high; goal = (low + high + 1) / 2)
+        if (try_near(at, symbol, goal))
+            low = goal;
+        else
+            high = goal - 1;
+}
+
+/* The smallest first, so that a sum follows its parts. SIZE_MAX if none is left. */
+static size_t next_free(const search *at) {
+    size_t best = SIZE_MAX;
+    for (size_t i = 0; i < at->algebra->atom_count; i++)
+        if (!at->algebra->atoms[i].dividend && !at->chosen[i] && !at->follows[i] &&
+            (best == SIZE_MAX || at->atoms[i] < at->atoms[best]))
+            best = i;
+    return best;
+}
+
+static void describe(const search *at, const nninfer_graph *graph, nninfer_shape *capacities,
+                     nninfer_shape *buckets) {
+    for (size_t i = 0; i < graph->input_count; i++) {
+        capacities[i] = buckets[i] = graph->inputs[i].info.shape;
+        for (int axis = 0; axis < capacities[i].rank; axis++) {
+            nninfer_size size = input_size(graph, i, axis);
+            bool follows = size.formula && at->follows[nn_symbol_of(size)];
+            capacities[i].dims[axis] = size.formula ? at->atoms[nn_symbol_of(size)] : size.value;
+            buckets[i].dims[axis] = follows ? 0 : nn_bucket_of(size.value);
+        }
+    }
+}
+
+nninfer_status nn_choose_capacities(const nninfer_graph *graph, int64_t slack,
+                                    nninfer_shape *capacities, nninfer_shape *buckets) {
+    const nn_algebra *algebra = graph->algebra;
+    nn_arena arena = {0};
+    size_t count = algebra->atom_count + 1;
+    search at = {algebra,
+                 slack,
+                 NN_NEW(&arena, int64_t, count),
+                 NN_NEW(&arena, int64_t, count),
+                 NN_NEW(&arena, int64_t, algebra->formula_count + 1),
+                 NN_NEW(&arena, bool, count),
+                 NN_NEW(&arena, bool, count),
+                 NN_NEW(&arena, bool, count)};
+    bool ready = at.atoms && at.trial && at.formulas && at.chosen && at.follows && at.moved;
+    for (size_t i = 0; ready && i < algebra->atom_count; i++) {
+        at.atoms[i] = algebra->atoms[i].value;
+        at.chosen[i] = algebra->atoms[i].exact || (i == 0 && algebra->counts_rows);
+    }
+    for (size_t symbol = 0; ready && (symbol = next_free(&at)) != SIZE_MAX;) {
+        at.chosen[symbol] = true;
+        grow(&at, symbol);
+    }
+    if (ready)
+        describe(&at, graph, capacities, buckets);
+    nn_arena_free(&arena);
+    return ready ? NNINFER_OK : NNINFER_ERROR_MEMORY;
+}

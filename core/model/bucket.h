@@ -1,0 +1,31 @@
+/* Which calls a graph serves, and for which sizes to build one so that it serves many. */
+#ifndef NN_MODEL_BUCKET_H
+#define NN_MODEL_BUCKET_H
+
+#include "core/ir/open.h"
+
+/* The most of the sizes that share a graph with this one: 4, 8, 16, 32, 64, and then 96, 128, 192,
+ * 256 and so on, since a plan suits only sizes near its own. */
+int64_t nn_bucket_of(int64_t size);
+
+/* The values of a graph's algebra in one call. Start from {0}. */
+typedef struct {
+    nn_arena arena;
+    int64_t *atoms, *formulas;
+} nn_call_sizes;
+
+/* Works them out, and says whether the graph is right for these shapes and has room for them. */
+nninfer_status nn_graph_serves(const nninfer_graph *graph, const nninfer_shape *shapes,
+                               nn_call_sizes *sizes, bool *serves);
+
+static inline int64_t nn_size_in_call(const nn_call_sizes *sizes, nninfer_size size) {
+    return size.formula ? sizes->formulas[size.formula->id] : size.value;
+}
+
+/* From a graph that was built for a call's own shapes. Takes each open size to the end of its
+ * bucket, or as near that as the conditions allow, and by at most `slack`. A size that an equation
+ * ties to others follows them instead: its place in `buckets` is 0. Both arrays are by input. */
+nninfer_status nn_choose_capacities(const nninfer_graph *graph, int64_t slack,
+                                    nninfer_shape *capacities, nninfer_shape *buckets);
+
+#endif
