@@ -7,7 +7,7 @@ nn_session_view nn_session_inspect(const nninfer_session *session) {
                              .devices = &session->compiler->devices,
                              .model = session->compiler->model,
                              .specialization = session->shape->specialization,
-                             .sizing = session->sizing,
+                             .binding = session->binding,
                              .padded = nn_session_padding(session) != NULL,
                              .listener = &session->listener};
 }

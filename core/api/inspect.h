@@ -10,7 +10,7 @@ typedef struct {
     const nn_device_list *devices;
     nninfer_model *model;                    /* as it was given */
     const nn_specialization *specialization; /* for the present shapes */
-    const nn_sizing *sizing;                 /* NULL unless the model has open sizes */
+    const nn_shape_binding *binding;         /* NULL unless the model has open sizes */
     bool padded;                             /* the device holds the ports with padding */
     const nn_listener *listener;
 } nn_session_view;

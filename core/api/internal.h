@@ -16,11 +16,11 @@ struct nninfer_session {
     /* The present one, and behind it the others by their last use. On a model with open sizes both
      * of these are NULL until nninfer_reshape. */
     nn_shape_state *shape;
-    nn_sizing *sizing;
+    nn_shape_binding *binding;
     /* By port, for the call under way. */
     void **ports;
     cl_mem *buffers, *stand_ins;
-    nn_extent *extents;
+    nn_byte_range *extents;
     nninfer_input *bound_inputs;
     nninfer_output *bound_outputs;
     nn_executor no_rows; /* for a call that has none */
@@ -31,17 +31,17 @@ struct nninfer_session {
 
 /* Inputs first. */
 static inline const nninfer_port *nn_session_port(const nninfer_session *session, size_t index) {
-    return session->sizing ? &session->sizing->ports[index]
-                           : &nn_graph_port(session->graph, index)->info;
+    return session->binding ? &session->binding->ports[index]
+                            : &nn_graph_port(session->graph, index)->info;
 }
 
 static inline const nninfer_graph *nn_session_graph(const nninfer_session *session) {
     return &session->shape->specialization->model->graph;
 }
 
-/* The session's sizing, if the device holds its ports with padding. */
-static inline const nn_sizing *nn_session_padding(const nninfer_session *session) {
-    return session->sizing && session->sizing->member->graph.padded ? session->sizing : NULL;
+/* The session's binding, if the device holds its ports with padding. */
+static inline const nn_shape_binding *nn_session_padding(const nninfer_session *session) {
+    return session->binding && session->binding->bucket->graph.padded ? session->binding : NULL;
 }
 
 #endif

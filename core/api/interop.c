@@ -35,7 +35,7 @@ nninfer_status nninfer_cl_clone(const nninfer_session *session, cl_command_queue
     return nn_session_clone(session, queue, clone);
 }
 
-static bool overlap(const nn_extent *a, const nn_extent *b) {
+static bool overlap(const nn_byte_range *a, const nn_byte_range *b) {
     return a->root == b->root && a->start < b->start + b->bytes && b->start < a->start + a->bytes;
 }
 
@@ -43,8 +43,8 @@ static nninfer_status take_buffer(nninfer_session *session, const nn_context *co
                                   cl_mem buffer, size_t rows) {
     const nninfer_port *port = nn_session_port(session, index);
     bool output = index >= session->graph->input_count;
-    nn_extent *extent = &session->extents[index];
-    *extent = (nn_extent){0};
+    nn_byte_range *extent = &session->extents[index];
+    *extent = (nn_byte_range){0};
     buffer = session->buffers[index] = port->elements ? buffer : NULL;
     nninfer_status status =
         buffer ? nn_buffer_inspect(context, buffer, output, extent) : NNINFER_OK;
@@ -77,7 +77,7 @@ nninfer_status nninfer_cl_enqueue(nninfer_session *session, const cl_mem *inputs
     for (size_t i = 0; i < input_count + output_count && rows; i++)
         NN_TRY(take_buffer(session, stream->executable->context, i,
                            i < input_count ? inputs[i] : outputs[i - input_count], rows));
-    return nn_enqueue(stream, &(nn_call){.sizing = nn_session_padding(session), .rows = rows},
+    return nn_enqueue(stream, &(nn_call){.binding = nn_session_padding(session), .rows = rows},
                       &(nn_device_ports){session->buffers, session->extents, session->stand_ins,
                                          wait_count, wait_list, event});
 }

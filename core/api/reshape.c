@@ -38,20 +38,20 @@ static nninfer_status move_to(nninfer_session *session, nninfer_model *member) {
 }
 
 static bool has_shapes(const nninfer_session *session, const nninfer_shape *shapes) {
-    for (size_t i = 0; session->sizing && i < session->graph->input_count; i++)
-        if (!nninfer_shape_equal(&session->sizing->shapes[i], &shapes[i]))
+    for (size_t i = 0; session->binding && i < session->graph->input_count; i++)
+        if (!nninfer_shape_equal(&session->binding->shapes[i], &shapes[i]))
             return false;
-    return session->sizing != NULL;
+    return session->binding != NULL;
 }
 
 static nninfer_status resize(nninfer_session *session, const nninfer_shape *shapes) {
     nn_compiler *compiler = session->compiler;
-    nn_sizing *sizing = NULL;
-    NN_TRY(nn_shape_cache_bind(compiler->model, shapes, compiler->devices.count == 0, &sizing));
-    nninfer_status status = move_to(session, sizing->member);
-    nn_sizing_free(status == NNINFER_OK ? session->sizing : sizing);
+    nn_shape_binding *binding = NULL;
+    NN_TRY(nn_shape_cache_bind(compiler->model, shapes, compiler->devices.count == 0, &binding));
+    nninfer_status status = move_to(session, binding->bucket);
+    nn_shape_binding_free(status == NNINFER_OK ? session->binding : binding);
     if (status == NNINFER_OK)
-        session->sizing = sizing;
+        session->binding = binding;
     return status;
 }
 

@@ -9,7 +9,7 @@ nninfer_status nn_session_begin(nninfer_session *session, size_t rows, nn_call *
     atomic_store_explicit(&session->cancelled, false, memory_order_relaxed);
     *call = (nn_call){.graph = nn_session_graph(session),
                       .ports = session->ports,
-                      .sizing = nn_session_padding(session),
+                      .binding = nn_session_padding(session),
                       .rows = rows,
                       .listener = &session->listener,
                       .cancelled = &session->cancelled,

@@ -52,21 +52,21 @@ static nninfer_status set_up(nninfer_session *session, cl_command_queue queue,
     session->ports = NN_NEW(&session->arena, void *, ports);
     session->buffers = NN_NEW(&session->arena, cl_mem, ports);
     session->stand_ins = NN_NEW(&session->arena, cl_mem, ports);
-    session->extents = NN_NEW(&session->arena, nn_extent, ports);
+    session->extents = NN_NEW(&session->arena, nn_byte_range, ports);
     session->bound_inputs = NN_NEW(&session->arena, nninfer_input, graph->input_count);
     session->bound_outputs = NN_NEW(&session->arena, nninfer_output, graph->output_count);
     if (!session->ports || !session->buffers || !session->stand_ins || !session->extents ||
         !session->bound_inputs || !session->bound_outputs)
         return NNINFER_ERROR_MEMORY;
     NN_TRY(nn_queue_retain(queue, &session->queue));
-    if (original && original->sizing) {
-        NN_TRY(nn_shape_cache_bind(compiler->model, original->sizing->shapes,
-                                   compiler->devices.count == 0, &session->sizing));
+    if (original && original->binding) {
+        NN_TRY(nn_shape_cache_bind(compiler->model, original->binding->shapes,
+                                   compiler->devices.count == 0, &session->binding));
         nn_specialization *held = original->shape->specialization;
-        if (held->whole == session->sizing->member)
+        if (held->whole == session->binding->bucket)
             nn_compiler_share(held);
         else
-            NN_TRY(nn_compiler_specialize(compiler, session->sizing->member, &held));
+            NN_TRY(nn_compiler_specialize(compiler, session->binding->bucket, &held));
         return nn_session_add_shape(session, held);
     }
     return compiler->model->shapes
@@ -142,7 +142,7 @@ void nninfer_close(nninfer_session *session) {
         next = state->next;
         nn_shape_state_free(state);
     }
-    nn_sizing_free(session->sizing);
+    nn_shape_binding_free(session->binding);
     nn_queue_release(session->queue);
     nn_compiler_release(session->compiler);
     if (frees_on_device)

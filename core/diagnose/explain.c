@@ -124,15 +124,15 @@ static json_t *describe_group(const nninfer_graph *graph, const nn_device_group 
     return devices;
 }
 
-static json_t *describe_lengths(const nninfer_model *model, const nn_sizing *sizing) {
+static json_t *describe_lengths(const nninfer_model *model, const nn_shape_binding *binding) {
     const char *why_whole = model->graph.source->why_whole;
-    const nninfer_graph *graph = &sizing->member->graph;
+    const nninfer_graph *graph = &binding->bucket->graph;
     nn_text text = {0};
-    if (sizing->why_exact)
-        nn_text_printf(&text, "the kernels serve only these sizes, because %s", sizing->why_exact);
+    if (binding->why_exact)
+        nn_text_printf(&text, "the kernels serve only these sizes, because %s", binding->why_exact);
     else
         nn_text_append(&text, "the kernels also serve shorter rows, and are laid out for");
-    for (size_t i = 0; i < graph->input_count && !sizing->why_exact; i++)
+    for (size_t i = 0; i < graph->input_count && !binding->why_exact; i++)
         nn_text_printf(&text, "%s %s %s", i ? "," : "", graph->inputs[i].info.name,
                        nninfer_shape_text(&graph->inputs[i].info.shape).text);
     if (why_whole)
@@ -151,8 +151,8 @@ static json_t *describe_path(const nn_session_view *view, const nn_session_path 
                          "reference", "batch", (json_int_t)rows, "strategy", "reference", "why",
                          "it was asked for", "dispatches", 0, "regions");
     json_t *report = describe_plan(graph, path->executable, rows, with_source);
-    if (view->sizing)
-        nn_json_set(&report, "lengths", describe_lengths(view->model, view->sizing));
+    if (view->binding)
+        nn_json_set(&report, "lengths", describe_lengths(view->model, view->binding));
     if (path->group)
         nn_json_set(&report, "devices", describe_group(graph, path->group, rows, with_source));
     return report;

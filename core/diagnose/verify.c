@@ -78,7 +78,7 @@ static nninfer_status open_like(const verifier *verify, const char *device,
     NN_TRY(nn_session_open(pads ? subject->model : subject->specialization->model, &options,
                            watch ? &verify->watching : &subject->settings->overrides, session));
     if (pads)
-        NN_TRY(nninfer_reshape(*session, subject->sizing->shapes,
+        NN_TRY(nninfer_reshape(*session, subject->binding->shapes,
                                nninfer_model_input_count(subject->model)));
     NN_TRY(nninfer_prepare(*session, verify->rows));
     nninfer_listen(*session, NULL, NULL); /* it hears of compiling, not of these runs */
@@ -186,33 +186,33 @@ static nninfer_status blame_rewrite(const verifier *verify, json_t **blame) {
 }
 
 /* Makes the baseline for the true length, and then replaces the inputs by padded ones. */
-static nninfer_status run_unpadded(verifier *verify, const nn_sizing *sizing,
+static nninfer_status run_unpadded(verifier *verify, const nn_shape_binding *binding,
                                    void *const **inputs) {
     const nn_steps *steps = &verify->subject.specialization->steps;
     nninfer_options options = {.size = sizeof options,
                                .device = "reference",
                                .precision = verify->subject.settings->precision};
     NN_TRY(nninfer_open_model(verify->subject.model, &options, &verify->outputs.reference));
-    NN_TRY(nninfer_reshape(verify->outputs.reference, sizing->shapes, steps->input_count));
+    NN_TRY(nninfer_reshape(verify->outputs.reference, binding->shapes, steps->input_count));
     NN_TRY(run_written(verify, *inputs));
     void **padded = nn_ports_make(&verify->arena, steps, verify->rows, NULL);
     for (size_t port = 0; padded && port < steps->input_count; port++) {
-        nn_corner corner = nn_sizing_corner(sizing, port, verify->rows);
-        nn_corner_pad(&corner, verify->outputs.expected[port], padded[port]);
+        nn_valid_region valid = nn_binding_region(binding, port, verify->rows);
+        nn_valid_region_pad(&valid, verify->outputs.expected[port], padded[port]);
     }
     *inputs = padded;
     return padded ? NNINFER_OK : NNINFER_ERROR_MEMORY;
 }
 
 static nninfer_status run_all(verifier *verify, void *const *inputs, json_t **reports) {
-    const nn_sizing *sizing = verify->subject.padded ? verify->subject.sizing : NULL;
-    if (sizing)
-        NN_TRY(run_unpadded(verify, sizing, &inputs));
+    const nn_shape_binding *binding = verify->subject.padded ? verify->subject.binding : NULL;
+    if (binding)
+        NN_TRY(run_unpadded(verify, binding, &inputs));
     NN_TRY(watch_steps(verify));
     NN_TRY(open_like(verify, "reference", NNINFER_STRATEGY_AUTO, true, &verify->layers.reference));
     NN_TRY(make_ports(verify, inputs, &verify->layers));
     NN_TRY(nn_session_run(verify->layers.reference, verify->layers.expected, verify->rows));
-    if (!sizing) {
+    if (!binding) {
         verify->outputs.reference = verify->layers.reference;
         NN_TRY(run_written(verify, verify->layers.expected));
     }

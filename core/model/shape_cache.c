@@ -11,7 +11,7 @@
 
 typedef struct entry {
     struct entry *next; /* used less recently */
-    nninfer_model *member;
+    nninfer_model *bucket;
     nninfer_shape buckets[]; /* by input: that of each size, or 0 for any */
 } entry;
 
@@ -49,8 +49,8 @@ static void fill(nninfer_graph *graph, void *user) {
         graph, first->source->build(first->source, graph, wanted->shapes, &wanted->cache->options));
 }
 
-static nninfer_status build(order wanted, nninfer_model **member) {
-    return nn_model_make(wanted.cache->first->name, fill, &wanted, &wanted.cache->options, member);
+static nninfer_status build(order wanted, nninfer_model **bucket) {
+    return nn_model_make(wanted.cache->first->name, fill, &wanted, &wanted.cache->options, bucket);
 }
 
 static bool same_shapes(const nn_shape_cache *cache, const nninfer_shape *a,
@@ -64,18 +64,18 @@ static bool same_shapes(const nn_shape_cache *cache, const nninfer_shape *a,
 /* Makes `made` a graph for these capacities, if there is one and it serves the call. */
 static nninfer_status try_capacities(order call, const nninfer_shape *capacities, entry *made,
                                      bool *serves) {
-    nninfer_model *member = NULL;
+    nninfer_model *bucket = NULL;
     nn_call_sizes sizes = {0};
     *serves = same_shapes(call.cache, capacities, call.shapes);
-    nninfer_status status = *serves ? NNINFER_OK : build((order){call.cache, capacities}, &member);
-    if (member)
-        status = nn_graph_serves(&member->graph, call.shapes, &sizes, serves);
+    nninfer_status status = *serves ? NNINFER_OK : build((order){call.cache, capacities}, &bucket);
+    if (bucket)
+        status = nn_graph_serves(&bucket->graph, call.shapes, &sizes, serves);
     nn_arena_free(&sizes.arena);
-    if (member && *serves) {
-        nn_model_drop(made->member);
-        made->member = member;
+    if (bucket && *serves) {
+        nn_model_drop(made->bucket);
+        made->bucket = bucket;
     } else {
-        nn_model_drop(member);
+        nn_model_drop(bucket);
     }
     return status == NNINFER_ERROR_MODEL ? NNINFER_OK : status;
 }
@@ -113,7 +113,7 @@ static nninfer_status add_entry(order call) {
     entry *made = calloc(1, sizeof *made + count * sizeof *made->buckets);
     nninfer_shape *capacities = calloc(count, sizeof *capacities);
     if (made && capacities) {
-        made->member = nn_model_retain(own);
+        made->bucket = nn_model_retain(own);
         status = widen(call, &own->graph, capacities, made);
     } else {
         status = NN_OUT_OF_MEMORY();
@@ -121,7 +121,7 @@ static nninfer_status add_entry(order call) {
     free(capacities);
     nn_model_drop(own);
     if (status != NNINFER_OK) {
-        nn_model_drop(made ? made->member : NULL);
+        nn_model_drop(made ? made->bucket : NULL);
         free(made);
         return status;
     }
@@ -138,7 +138,7 @@ static bool in_bucket(const entry *each, order call) {
             if (each->buckets[i].dims[axis] &&
                 each->buckets[i].dims[axis] != nn_bucket_of(call.shapes[i].dims[axis]))
                 return false;
-    return each->member->graph.exact == call.exact;
+    return each->bucket->graph.exact == call.exact;
 }
 
 /* Moves the entry that serves the call to the front, if there is one. */
@@ -147,7 +147,7 @@ static nninfer_status find_entry(order call, nn_call_sizes *sizes, bool *found) 
     for (entry **link = &call.cache->entries; *link && !*found; link = &(*link)->next) {
         entry *each = *link;
         if (in_bucket(each, call))
-            NN_TRY(nn_graph_serves(&each->member->graph, call.shapes, sizes, found));
+            NN_TRY(nn_graph_serves(&each->bucket->graph, call.shapes, sizes, found));
         if (!*found)
             continue;
         *link = each->next;
@@ -163,12 +163,12 @@ static void evict(nn_shape_cache *cache) {
     size_t idle = 0;
     for (entry **link = &cache->entries; *link;) {
         entry *each = *link;
-        if (atomic_load(&each->member->references) > 1 || ++idle <= NN_MAX_IDLE_GRAPHS) {
+        if (atomic_load(&each->bucket->references) > 1 || ++idle <= NN_MAX_IDLE_GRAPHS) {
             link = &each->next;
             continue;
         }
         *link = each->next;
-        nn_model_drop(each->member);
+        nn_model_drop(each->bucket);
         free(each);
     }
 }
@@ -205,71 +205,72 @@ static const told *tell(order call, const nninfer_graph *graph, const nn_call_si
     return *chain = made;
 }
 
-static void explain_exact(nn_sizing *sizing) {
-    const nninfer_graph *graph = &sizing->member->graph;
+static void explain_exact(nn_shape_binding *binding) {
+    const nninfer_graph *graph = &binding->bucket->graph;
     size_t layer = graph->algebra->exact_layer;
-    sizing->why_exact =
+    binding->why_exact =
         graph->exact ? "this way of running takes no padding" : "a size of 0 or 1 is never padded";
     if (!layer || graph->exact)
         return;
-    nn_format(sizing->reason.text, sizeof sizing->reason.text,
+    nn_format(binding->reason.text, sizeof binding->reason.text,
               "the layer '%.140s' needs them fixed", graph->layers[layer - 1].name);
-    sizing->why_exact = sizing->reason.text;
+    binding->why_exact = binding->reason.text;
 }
 
-static nninfer_status bind(order call, nn_call_sizes *sizes, nn_sizing **result) {
+static nninfer_status bind(order call, nn_call_sizes *sizes, nn_shape_binding **result) {
     bool found = false;
     NN_TRY(find_entry(call, sizes, &found));
     if (!found) {
         NN_TRY(add_entry(call));
-        NN_TRY(nn_graph_serves(&call.cache->entries->member->graph, call.shapes, sizes, &found));
+        NN_TRY(nn_graph_serves(&call.cache->entries->bucket->graph, call.shapes, sizes, &found));
     }
-    nninfer_model *member = call.cache->entries->member;
-    size_t count = member->graph.algebra->formula_count;
-    const told *ports = tell(call, &member->graph, sizes);
-    nn_sizing *sizing = ports ? malloc(sizeof *sizing + count * sizeof *sizing->values) : NULL;
-    if (!sizing)
+    nninfer_model *bucket = call.cache->entries->bucket;
+    size_t count = bucket->graph.algebra->formula_count;
+    const told *ports = tell(call, &bucket->graph, sizes);
+    nn_shape_binding *binding =
+        ports ? malloc(sizeof *binding + count * sizeof *binding->values) : NULL;
+    if (!binding)
         return NN_OUT_OF_MEMORY();
-    *sizing = (nn_sizing){ports->shapes, ports->ports, nn_model_retain(member)};
+    *binding = (nn_shape_binding){ports->shapes, ports->ports, nn_model_retain(bucket)};
     for (size_t i = 0; i < count; i++)
-        sizing->values[i] = nn_size_argument(sizes->formulas[i]);
-    if (!member->graph.padded)
-        explain_exact(sizing);
-    *result = sizing;
+        binding->values[i] = nn_size_argument(sizes->formulas[i]);
+    if (!bucket->graph.padded)
+        explain_exact(binding);
+    *result = binding;
     return NNINFER_OK;
 }
 
 nninfer_status nn_shape_cache_bind(nninfer_model *model, const nninfer_shape *shapes, bool exact,
-                                   nn_sizing **sizing) {
+                                   nn_shape_binding **binding) {
     nn_call_sizes sizes = {0};
     nn_mutex_lock(&model->shapes->lock);
-    nninfer_status status = bind((order){model->shapes, shapes, exact}, &sizes, sizing);
+    nninfer_status status = bind((order){model->shapes, shapes, exact}, &sizes, binding);
     evict(model->shapes);
     nn_mutex_unlock(&model->shapes->lock);
     nn_arena_free(&sizes.arena);
     return status;
 }
 
-void nn_sizing_free(nn_sizing *sizing) {
-    if (sizing)
-        nn_model_drop(sizing->member);
-    free(sizing);
+void nn_shape_binding_free(nn_shape_binding *binding) {
+    if (binding)
+        nn_model_drop(binding->bucket);
+    free(binding);
 }
 
 /* Each extent takes in the fixed sizes down to the next. */
-nn_corner nn_sizing_corner(const nn_sizing *sizing, size_t port, size_t rows) {
-    const nn_port *padded = nn_graph_port(&sizing->member->graph, port);
+nn_valid_region nn_binding_region(const nn_shape_binding *binding, size_t port, size_t rows) {
+    const nn_port *padded = nn_graph_port(&binding->bucket->graph, port);
     nn_extents all = nn_extents_of(&padded->value->base);
     nninfer_shape used = {(int)nninfer_max(all.count, 1)}, whole = used;
     int64_t inner = 1;
     used.dims[0] = whole.dims[0] = 1;
     for (int i = all.count - 1; i >= 0; i--) {
-        used.dims[i] = sizing->values[all.of[i].size.formula->id] * all.of[i].stride / inner;
+        used.dims[i] = binding->values[all.of[i].size.formula->id] * all.of[i].stride / inner;
         whole.dims[i] = all.of[i].size.value * all.of[i].stride / inner;
         inner *= whole.dims[i];
     }
-    return nn_corner_of(rows * (size_t)(padded->value->base.count / inner), &used, &whole,
-                        padded->info.type);
+    return nn_valid_region_of(rows * (size_t)(padded->value->base.count / inner), &used, &whole,
+                              padded->info.type);
 }
 
 /* ---- The cache ---- */
@@ -359,7 +360,7 @@ void nn_shape_cache_free(nn_shape_cache *cache) {
     while (cache->entries) {
         entry *each = cache->entries;
         cache->entries = each->next;
-        nn_model_drop(each->member);
+        nn_model_drop(each->bucket);
         free(each);
     }
     nn_mutex_destroy(&cache->lock);

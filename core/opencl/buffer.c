@@ -106,8 +106,8 @@ static nninfer_status query(cl_mem buffer, cl_mem_info what, size_t size, void *
                                          : nn_cl_check(code, "describing a buffer");
 }
 
-static nninfer_status locate(cl_mem buffer, cl_mem_flags flags, nn_extent *extent) {
-    *extent = (nn_extent){0};
+static nninfer_status locate(cl_mem buffer, cl_mem_flags flags, nn_byte_range *extent) {
+    *extent = (nn_byte_range){0};
     NN_TRY(query(buffer, CL_MEM_SIZE, sizeof extent->bytes, &extent->bytes));
     NN_TRY(query(buffer, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &extent->root));
     if (extent->root) {
@@ -126,7 +126,7 @@ static nninfer_status locate(cl_mem buffer, cl_mem_flags flags, nn_extent *exten
 }
 
 nninfer_status nn_buffer_inspect(const nn_context *context, cl_mem buffer, bool output,
-                                 nn_extent *extent) {
+                                 nn_byte_range *extent) {
     cl_context owner = NULL;
     cl_mem_object_type type = 0;
     cl_mem_flags flags = 0;

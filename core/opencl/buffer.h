@@ -24,11 +24,11 @@ nninfer_status nn_buffer_wrap(const nn_context *context, const void *memory, siz
 typedef struct {
     cl_mem root;
     size_t start, bytes;
-} nn_extent;
+} nn_byte_range;
 
 /* Fails unless it is a buffer of this context that kernels may read, or write if an output. */
 nninfer_status nn_buffer_inspect(const nn_context *context, cl_mem buffer, bool output,
-                                 nn_extent *extent);
+                                 nn_byte_range *extent);
 
 /* These wait. Unmap any memory that mapping gives, even if it fails. */
 nninfer_status nn_buffer_map(const nn_context *context, cl_mem buffer, cl_map_flags flags,

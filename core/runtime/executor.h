@@ -11,7 +11,7 @@
 typedef struct {
     const nninfer_graph *graph;
     void *const *ports;
-    const nn_sizing *sizing; /* NULL unless the device holds the ports with padding */
+    const nn_shape_binding *binding; /* NULL unless the device holds the ports with padding */
     size_t rows;
     const nn_listener *listener;
     atomic_bool *cancelled;

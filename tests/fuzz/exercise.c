@@ -136,23 +136,23 @@ static const nninfer_shape *pick_shapes(const nninfer_graph *graph, nn_arena *ar
 
 /* The graph that runs for those shapes, or NULL if the model refuses them. */
 static const nninfer_graph *graph_for(nninfer_model *model, const nninfer_shape *shapes,
-                                      nn_sizing **sizing) {
+                                      nn_shape_binding **binding) {
     if (!model->shapes)
         return &model->graph;
-    return fuzz_check(nn_shape_cache_bind(model, shapes, false, sizing))
+    return fuzz_check(nn_shape_cache_bind(model, shapes, false, binding))
                ? NULL
-               : &(*sizing)->member->graph;
+               : &(*binding)->bucket->graph;
 }
 
 void fuzz_exercise(nninfer_model *model, uint64_t choice) {
     nn_arena arena = {0};
-    nn_sizing *sizing = NULL;
+    nn_shape_binding *binding = NULL;
     const nninfer_shape *shapes = pick_shapes(&model->graph, &arena, &choice);
-    const nninfer_graph *graph = shapes ? graph_for(model, shapes, &sizing) : NULL;
+    const nninfer_graph *graph = shapes ? graph_for(model, shapes, &binding) : NULL;
     if (graph && is_small(graph))
         run_on_reference(model, shapes, &arena, &choice);
     if (graph && pick(&choice, 3) == 0) /* it takes longer than all the rest */
         plan(graph, &arena, &choice);
-    nn_sizing_free(sizing);
+    nn_shape_binding_free(binding);
     nn_arena_free(&arena);
 }

@@ -4,6 +4,7 @@
 #include "core/api/run.h"
 #include "core/api/session.h"
 #include "core/base/error.h"
+#include "core/ir/open.h"
 #include "tests/random/oracle.h"
 
 #include <inttypes.h>

@@ -78,10 +78,10 @@ START_TEST(a_model_keeps_few_graphs_that_no_session_holds) {
     nninfer_session *session = open_on("reference");
     nninfer_model *model = session->compiler->model;
     reshape(session, 0);
-    nninfer_model *first = nn_model_retain(session->sizing->member);
+    nninfer_model *first = nn_model_retain(session->binding->bucket);
     visit(session, 1, KEPT + 8);
     reshape(session, 0);
-    ck_assert_ptr_eq(session->sizing->member, first);
+    ck_assert_ptr_eq(session->binding->bucket, first);
     nninfer_model_release(first);
     for (int64_t length = 1; length < 200; length++)
         ASSERT_OK(nninfer_reshape(session, &(nninfer_shape){3, {length, 5, 3}}, 1));

@@ -39,7 +39,7 @@ void assert_exact(const nninfer_session *session, void *const *got) {
     nninfer_session *exact = NULL;
     nninfer_options options = {.size = sizeof options, .device = "reference"};
     ASSERT_OK(nninfer_open_model(session->compiler->model, &options, &exact));
-    ASSERT_OK(nninfer_reshape(exact, session->sizing->shapes,
+    ASSERT_OK(nninfer_reshape(exact, session->binding->shapes,
                               session->shape->specialization->steps.input_count));
     ck_assert(!exact->shape->specialization->model->graph.padded);
     void **expected = bind_ports(exact);
@@ -51,7 +51,7 @@ void assert_exact(const nninfer_session *session, void *const *got) {
                           ? test_relative_error(got[i], expected[i], ROWS * port->elements) < 1e-5
                           : !memcmp(got[i], expected[i], bytes_of(port)),
                       "'%s' is wrong for rows of %s", port->name,
-                      nninfer_shape_text(session->sizing->shapes).text);
+                      nninfer_shape_text(session->binding->shapes).text);
     }
     nninfer_close(exact);
 }

@@ -69,15 +69,15 @@ static const struct {
 START_TEST(conditions_divide_a_bucket) {
     nninfer_model *model =
         load_onnx(test_format("opset 18;" SEQUENCE "%s; out y", divided[_i].nodes), NULL);
-    nn_sizing *sizings[4];
+    nn_shape_binding *bindings[4];
     for (int i = 0; i < 4; i++)
-        ASSERT_OK(nn_shape_cache_bind(model, &(nninfer_shape){2, {5 + i, 2}}, false, &sizings[i]));
+        ASSERT_OK(nn_shape_cache_bind(model, &(nninfer_shape){2, {5 + i, 2}}, false, &bindings[i]));
     for (int i = 0; i < 16; i++)
-        ck_assert_msg((sizings[i / 4]->member == sizings[i % 4]->member) ==
+        ck_assert_msg((bindings[i / 4]->bucket == bindings[i % 4]->bucket) ==
                           (divided[_i].graphs[i / 4] == divided[_i].graphs[i % 4]),
                       "lengths %d and %d", 5 + i / 4, 5 + i % 4);
     for (int i = 0; i < 4; i++)
-        nn_sizing_free(sizings[i]);
+        nn_shape_binding_free(bindings[i]);
     nninfer_model_release(model);
 }
 END_TEST

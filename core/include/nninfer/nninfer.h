@@ -315,7 +315,8 @@ NNINFER_API void nninfer_listen(nninfer_session *session, nninfer_listener liste
 /* Gives the shape of one row of each input, in the order of the model's ports, for the calls to
  * come. A model with open sizes needs this before its first run; any other takes only its own
  * shapes. Kernels and device weights are shared among lengths, so only a length unlike all before
- * it compiles. If this fails, the session keeps the shapes that it had. */
+ * it compiles. The shapes used longest ago are dropped, unless they were prepared. If this fails,
+ * the session keeps the shapes that it had. */
 NNINFER_API nninfer_status nninfer_reshape(nninfer_session *session, const nninfer_shape *shapes,
                                            size_t count);
 

@@ -1,6 +1,6 @@
 /* How a layer type or a rule set claims ONNX operators. See docs/onnx.md.
  *
- * A mapping sees each tensor with its ONNX rank and concrete sizes; a batch axis is an axis like
+ * A mapping sees each tensor with its ONNX rank, and in `dims` its capacities; a batch axis is like
  * any other. It may run several times for one node, with different batch sizes, and must add the
  * same nodes each time: leave shortcuts that depend on sizes to a rewrite.
  *

@@ -64,8 +64,8 @@ static nninfer_status start_slice(const nn_dispatch_executor *dispatch, nn_strea
     if (stream->guard_bytes)
         NN_TRY(nn_guard_arm(stream, queue));
     NN_TRY(nn_transfer_begin(stream, queue, call, dispatch->polls && !profiling));
-    if (call->sizing)
-        nn_stream_set_sizes(stream, call->sizing->values);
+    if (call->binding)
+        nn_stream_set_sizes(stream, call->binding->values);
     nn_stream_bind(stream, stream->buffers);
     NN_TRY(nn_stream_launch(stream, profiling, 0, stream->rows));
     return nn_transfer_request(stream, queue, call);

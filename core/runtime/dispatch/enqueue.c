@@ -5,14 +5,15 @@ static const nn_steps *steps_of(const nn_stream *stream) {
 }
 
 /* Copies a slice of ports `from` up to `to` between the caller's buffers and the stream's. */
-static nninfer_status copy_corners(nn_stream *stream, const nn_sizing *sizing, const cl_mem *given,
-                                   size_t from, size_t to, size_t first_row, size_t rows) {
+static nninfer_status copy_valid_regions(nn_stream *stream, const nn_shape_binding *binding,
+                                         const cl_mem *given, size_t from, size_t to,
+                                         size_t first_row, size_t rows) {
     for (size_t port = from; port < to; port++) {
-        const nninfer_port *exact = &sizing->ports[port];
+        const nninfer_port *exact = &binding->ports[port];
         size_t skipped = first_row * exact->elements * nninfer_type_size(exact->type);
-        nn_corner corner = nn_sizing_corner(sizing, port, rows);
+        nn_valid_region valid = nn_binding_region(binding, port, rows);
         nn_patch patch;
-        for (size_t i = 0; exact->elements && nn_corner_patch(&corner, i, &patch); i++) {
+        for (size_t i = 0; exact->elements && nn_valid_region_patch(&valid, i, &patch); i++) {
             nn_runs ends[] = {{given[port], skipped + patch.exact_start, patch.bytes},
                               {stream->buffers[port], patch.padded_start, patch.pitch}};
             bool output = port >= steps_of(stream)->input_count;
@@ -23,29 +24,29 @@ static nninfer_status copy_corners(nn_stream *stream, const nn_sizing *sizing, c
     return NNINFER_OK;
 }
 
-static nninfer_status launch_padded(nn_stream *stream, const nn_sizing *sizing, const cl_mem *given,
-                                    size_t first_row, size_t rows) {
+static nninfer_status launch_padded(nn_stream *stream, const nn_shape_binding *binding,
+                                    const cl_mem *given, size_t first_row, size_t rows) {
     const nn_steps *steps = steps_of(stream);
-    nn_stream_set_sizes(stream, sizing->values);
-    NN_TRY(copy_corners(stream, sizing, given, 0, steps->input_count, first_row, rows));
+    nn_stream_set_sizes(stream, binding->values);
+    NN_TRY(copy_valid_regions(stream, binding, given, 0, steps->input_count, first_row, rows));
     NN_TRY(nn_stream_launch(stream, false, 0, rows));
-    return copy_corners(stream, sizing, given, steps->input_count, steps->port_count, first_row,
-                        rows);
+    return copy_valid_regions(stream, binding, given, steps->input_count, steps->port_count,
+                              first_row, rows);
 }
 
 static nninfer_status enqueue_slices(nn_stream *stream, const nn_call *call,
                                      const cl_mem *buffers) {
     const nn_executable *executable = stream->executable;
     size_t slice_rows =
-        call->sizing ? executable->host_rows : (size_t)executable->plan.request.rows;
+        call->binding ? executable->host_rows : (size_t)executable->plan.request.rows;
     NN_TRY(nn_stream_reserve(stream, slice_rows));
-    nn_stream_bind(stream, call->sizing ? stream->buffers : buffers);
+    nn_stream_bind(stream, call->binding ? stream->buffers : buffers);
     NN_TRY(nn_stream_set_inline_input(stream, NULL, 0));
     stream->enqueued = true;
     for (size_t row = 0; row < call->rows; row += slice_rows) {
         size_t count = call->rows - row < slice_rows ? call->rows - row : slice_rows;
-        NN_TRY(call->sizing ? launch_padded(stream, call->sizing, buffers, row, count)
-                            : nn_stream_launch(stream, false, row, count));
+        NN_TRY(call->binding ? launch_padded(stream, call->binding, buffers, row, count)
+                             : nn_stream_launch(stream, false, row, count));
         if (stream->fault) {
             NN_TRY(nn_stream_wait(stream, &stream->queues[0]));
             NN_TRY(nn_stream_check_fault(stream));
@@ -83,7 +84,7 @@ static nninfer_status enqueue_with_stand_ins(nn_stream *stream, const nn_call *c
 
 static nninfer_status enqueue_rows(nn_stream *stream, const nn_call *call,
                                    const nn_device_ports *ports) {
-    if (call->sizing) /* padded ports are copied anyway */
+    if (call->binding) /* padded ports are copied anyway */
         return enqueue_slices(stream, call, ports->given);
     for (size_t i = 0; i < steps_of(stream)->port_count; i++)
         ports->used[i] = ports->given[i];

@@ -24,21 +24,21 @@ static char *slice_start(const nn_stream *stream, const nn_call *call, size_t po
 static void copy_padded_slice(const nn_stream *stream, const nn_call *call, size_t port,
                               bool output) {
     void *host = stream->hosts[port].memory;
-    const nninfer_port *exact = &call->sizing->ports[port];
-    nn_corner corner = nn_sizing_corner(call->sizing, port, stream->rows);
+    const nninfer_port *exact = &call->binding->ports[port];
+    nn_valid_region valid = nn_binding_region(call->binding, port, stream->rows);
     char *start = (char *)call->ports[port] +
                   stream->first_row * exact->elements * nninfer_type_size(exact->type);
     if (output)
-        nn_corner_crop(&corner, host, start);
+        nn_valid_region_crop(&valid, host, start);
     else
-        nn_corner_pad(&corner, start, host);
+        nn_valid_region_pad(&valid, start, host);
 }
 
 /* Copies the slice of a port between the caller's memory and the stream's. */
 static inline void copy_slice(const nn_stream *stream, const nn_call *call, size_t port,
                               bool output) {
     void *host = stream->hosts[port].memory;
-    if (call->sizing)
+    if (call->binding)
         copy_padded_slice(stream, call, port, output);
     else if (output)
         memcpy(slice_start(stream, call, port), host, slice_bytes(stream, port));
@@ -64,6 +64,19 @@ bool nn_transfer_can_poll(const nn_executable *executable) {
     for (size_t i = steps->input_count; i < steps->port_count; i++)
         can &= steps->ports[i]->base.type == NNINFER_FLOAT32 && plan->row_bytes[i];
     return can;
+}
+
+/* Kernels need not write padding, so that is not marked. */
+static void mark_unwritten(const nn_stream *stream, const nn_call *call, size_t port) {
+    char *host = stream->hosts[port].memory;
+    memset(host, call->binding ? 0 : NN_UNWRITTEN_BYTE, slice_bytes(stream, port));
+    if (!call->binding)
+        return;
+    nn_valid_region valid = nn_binding_region(call->binding, port, stream->rows);
+    nn_patch patch;
+    for (size_t i = 0; nn_valid_region_patch(&valid, i, &patch); i++)
+        for (size_t run = 0; run < patch.runs; run++)
+            memset(host + patch.padded_start + run * patch.pitch, NN_UNWRITTEN_BYTE, patch.bytes);
 }
 
 static bool poll_outputs(const nn_stream *stream, uint64_t deadline) {
@@ -92,7 +105,6 @@ nninfer_status nn_transfer_begin(nn_stream *stream, nn_queue *queue, const nn_ca
         nn_transfer transfer = nn_port_transfer(stream->executable, port);
         bool output = port >= steps_of(stream)->input_count;
         size_t bytes = slice_bytes(stream, port);
-        void *host = stream->hosts[port].memory;
         if (transfer == NN_IN_PLACE)
             NN_TRY(nn_buffer_wrap(stream->executable->context, slice_start(stream, call, port),
                                   bytes, may_wrap(stream, call, port), output,
@@ -100,7 +112,7 @@ nninfer_status nn_transfer_begin(nn_stream *stream, nn_queue *queue, const nn_ca
         else if (!output)
             copy_slice(stream, call, port, false);
         else if (poll)
-            memset(host, NN_UNWRITTEN_BYTE, bytes);
+            mark_unwritten(stream, call, port);
         if (transfer == NN_STAGED && !output)
             NN_TRY(send_input(stream, queue, port));
     }
