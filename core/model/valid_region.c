@@ -5,10 +5,10 @@
 /* An axis with no padding joins the one before it. */
 static void add_axis(nn_valid_region *valid, size_t exact, size_t padded) {
     if (exact != padded)
-        valid->exact[corner->rank] = valid->padded[corner->rank] = 1;
+        valid->exact[valid->rank] = valid->padded[valid->rank] = 1;
     valid->rank += exact != padded;
-    valid->exact[corner->rank - 1] *= exact;
-    valid->padded[corner->rank - 1] *= padded;
+    valid->exact[valid->rank - 1] *= exact;
+    valid->padded[valid->rank - 1] *= padded;
 }
 
 nn_valid_region nn_valid_region_of(size_t rows, const nninfer_shape *exact,

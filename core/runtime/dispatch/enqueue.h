@@ -8,7 +8,7 @@
 /* A call's ports, inputs first. One of no bytes may have no buffer. */
 typedef struct {
     const cl_mem *given;
-    const nn_extent *extents;
+    const nn_byte_range *extents;
     cl_mem *used; /* room for those that the kernels get */
     cl_uint wait_count;
     const cl_event *wait_list;
