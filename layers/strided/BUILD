@@ -2,7 +2,7 @@ load("//tools/bazel:rules.bzl", "nninfer_layer")
 
 nninfer_layer(
     name = "strided",
-    srcs = glob(["*.c"]),
+    srcs = glob(["*.c"]) + ["slice.h"],
     hdrs = ["strided.h"],
     kernels = glob(["*.cl"]),
     deps = ["//layers/shape"],

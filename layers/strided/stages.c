@@ -1,6 +1,8 @@
 /* Planning a strided copy. */
 #include "layers/strided/strided.h"
 
+#include "layers/strided/slice.h"
+
 #include "layers/strided/strided.cl.h"
 #include "layers/strided/tiles.cl.h"
 
@@ -24,7 +26,7 @@ static void define_copy(const nninfer_node *node, const nninfer_stage_plan *plan
     strided_define_first(node, macros);
     nninfer_define_offset(macros, "OFFSET", &walk.shape, walk.strides);
     nninfer_define_lines(macros, node->output, nninfer_width(node->output));
-    bool cut = strided_start_moves(node) && node->type->pass_axis(node, 0, walk.shape.rank - 1) < 0;
+    bool cut = slice_start_moves(node) && node->type->pass_axis(node, 0, walk.shape.rank - 1) < 0;
     nninfer_define_open(macros, "USED_WIDTH",
                         cut ? open_width(node->output) : NUMBER(nninfer_width(node->output)));
 }
@@ -46,7 +48,7 @@ static const char *plan_tiles(const nninfer_node *node, const nninfer_tile *tile
     int axis = turned_axis(&walk);
     if (node->output->type != NNINFER_FLOAT32 || axis < 0)
         return "it is for transposing float32";
-    if (strided_start_moves(node))
+    if (slice_start_moves(node))
         return "its padding would be read from past the input's end";
     int64_t height = walk.shape.dims[axis], width = nninfer_width(node->output);
     int64_t jobs = tile->rows * node->output->count / (height * width) *

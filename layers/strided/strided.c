@@ -1,30 +1,15 @@
 /* Transpose, slice and expand: each copies its input, walking it with strides of its own. */
 #include "layers/strided/strided.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "layers/strided/slice.h"
+
 #include <string.h>
-
-static const nninfer_layer_type transpose_type, slice_type;
-
-static int64_t stride_of(const nninfer_shape *shape, int axis) {
-    return nninfer_shape_span(shape, axis + 1, shape->rank);
-}
-
-static int64_t item_or(const nninfer_setting *setting, int index, int64_t preset) {
-    return (size_t)index < setting->length ? setting->list[index] : preset;
-}
 
 /* ---- Transpose ---- */
 
-static int source_axis(const nninfer_node *node, int axis) {
-    return (int)item_or(&node->settings[0], axis, node->inputs[0]->shape.rank - 1 - axis);
-}
-
 static int transposed_axis(const nninfer_node *node, size_t input, int axis) {
     for (int to = 0; to < node->inputs[0]->shape.rank; to++)
-        if (source_axis(node, to) == axis)
+        if (strided_source_axis(node, to) == axis)
             return to;
     return -1;
 }
@@ -40,107 +25,8 @@ static nninfer_status infer_transpose(const nninfer_node *node, nninfer_type *ty
         return nninfer_fail(NNINFER_ERROR_MODEL, "perm must list each axis of the shape %s once",
                             nninfer_shape_text(from).text);
     for (int axis = 0; axis < from->rank; axis++)
-        shape->dims[axis] = from->dims[source_axis(node, axis)];
+        shape->dims[axis] = from->dims[strided_source_axis(node, axis)];
     return NNINFER_OK;
-}
-
-/* ---- Slice ---- */
-
-enum { STARTS, ENDS, STEPS };
-
-typedef struct {
-    int64_t start, step;
-    nninfer_size length;
-} range;
-
-static nninfer_size size_or(const nninfer_setting *setting, int index, int64_t preset) {
-    return (size_t)index < setting->length ? nninfer_size_in(setting, (size_t)index)
-                                           : NUMBER(preset);
-}
-
-static int64_t step_of(const nninfer_node *node, int axis) {
-    return item_or(&node->settings[STEPS], axis, 1);
-}
-
-static nninfer_size given_start(const nninfer_node *node, int axis) {
-    return size_or(&node->settings[STARTS], axis, step_of(node, axis) > 0 ? 0 : -1);
-}
-
-static nninfer_size given_end(const nninfer_node *node, int axis) {
-    return size_or(&node->settings[ENDS], axis,
-                   step_of(node, axis) > 0 ? STRIDED_OPEN_END : -STRIDED_OPEN_END);
-}
-
-static nninfer_size clamp_position(nninfer_size position, nninfer_size size, int64_t low,
-                                   nninfer_size high) {
-    if (nninfer_size_less(position, NUMBER(0)))
-        position =
-            position.value == -STRIDED_OPEN_END ? NUMBER(low) : nninfer_size_add(position, size);
-    return nninfer_size_min(high, nninfer_size_max(NUMBER(low), position));
-}
-
-static range range_of(const nninfer_node *node, int axis) {
-    nninfer_size size = nninfer_size_of(node->inputs[0], axis);
-    int64_t step = step_of(node, axis);
-    nninfer_size last = step > 0 ? size : size_plus(size, -1);
-    nninfer_size start = clamp_position(given_start(node, axis), size, 0, last);
-    nninfer_size end = clamp_position(given_end(node, axis), size, step > 0 ? 0 : -1, last);
-    nninfer_size distance = step > 0 ? nninfer_size_sub(end, start) : nninfer_size_sub(start, end);
-    nninfer_size length = size_ceil_div(nninfer_size_max(NUMBER(0), distance), llabs(step));
-    return (range){start.value, length.value > 1 ? step : 1, length};
-}
-
-static nninfer_status infer_slice(const nninfer_node *node, nninfer_type *type,
-                                  nninfer_shape *shape) {
-    for (int i = STARTS; i <= STEPS; i++)
-        if (node->settings[i].length > (size_t)shape->rank)
-            return nninfer_fail(NNINFER_ERROR_MODEL, "%s has more items than the shape %s has axes",
-                                node->settings[i].name, nninfer_shape_text(shape).text);
-    for (int axis = 0; axis < shape->rank; axis++) {
-        if (step_of(node, axis) == 0)
-            return nninfer_fail(NNINFER_ERROR_MODEL, "a slice's step cannot be 0");
-        shape->dims[axis] = range_of(node, axis).length.value;
-    }
-    return NNINFER_OK;
-}
-
-/* An axis passes if it stays whole whatever its size. */
-static int sliced_axis(const nninfer_node *node, size_t input, int axis) {
-    nninfer_size end = given_end(node, axis);
-    bool whole = same_size(given_start(node, axis), NUMBER(0)) && step_of(node, axis) == 1 &&
-                 (same_size(end, NUMBER(STRIDED_OPEN_END)) ||
-                  same_size(end, nninfer_size_of(node->inputs[0], axis)));
-    return whole ? axis : -1;
-}
-
-static bool bounds_any_axis(const nninfer_node *node, size_t input, int axis) { return true; }
-
-static bool start_moves(const nninfer_node *node, int axis) {
-    nninfer_size start = given_start(node, axis);
-    return start.formula ||
-           (has_open_axis(node->inputs[0], axis) && (start.value < 0 || step_of(node, axis) < 0));
-}
-
-bool strided_start_moves(const nninfer_node *node) {
-    for (int axis = 0; node->type == &slice_type && axis < node->output->shape.rank; axis++)
-        if (start_moves(node, axis))
-            return true;
-    return false;
-}
-
-bool strided_is_open(const nninfer_node *node) {
-    for (int axis = 0; node->type == &slice_type && axis < node->output->shape.rank; axis++)
-        if (sliced_axis(node, 0, axis) < 0 &&
-            (has_open_axis(node->inputs[0], axis) || has_open_axis(node->output, axis)))
-            return true;
-    return strided_start_moves(node);
-}
-
-static bool slice_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes) {
-    for (int axis = 0; axis < node->output->shape.rank; axis++)
-        if (sliced_axis(node, 0, axis) < 0)
-            sizes[axis] = range_of(node, axis).length;
-    return !strided_start_moves(node);
 }
 
 /* ---- Expand ---- */
@@ -179,24 +65,6 @@ static bool expand_sizes(const nninfer_node *node, size_t output, nninfer_size *
 
 /* ---- The copy ---- */
 
-strided_walk strided_walk_of(const nninfer_node *node) {
-    const nninfer_shape *from = &node->inputs[0]->shape;
-    strided_walk result = {.shape = node->output->shape};
-    if (node->type == &transpose_type) {
-        for (int axis = 0; axis < from->rank; axis++)
-            result.strides[axis] = stride_of(from, source_axis(node, axis));
-    } else if (node->type == &slice_type) {
-        for (int axis = 0; axis < from->rank; axis++) {
-            range taken = range_of(node, axis);
-            result.first += taken.start * stride_of(from, axis);
-            result.strides[axis] = taken.step * stride_of(from, axis);
-        }
-    } else {
-        nninfer_broadcast_strides(from, &node->output->shape, result.strides);
-    }
-    return result;
-}
-
 static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
     const nninfer_value *y = node->output;
     strided_walk path = strided_walk_of(node);
@@ -211,25 +79,9 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
     return NNINFER_OK;
 }
 
-void strided_define_first(const nninfer_node *node, nninfer_macros *macros) {
-    const nninfer_shape *from = &node->inputs[0]->shape;
-    char moves[96 * NNINFER_MAX_RANK] = "", size[16], start[16];
-    for (int axis = 0, used = 0; node->type == &slice_type && axis < from->rank; axis++) {
-        if (!start_moves(node, axis))
-            continue;
-        (void)snprintf(size, sizeof size, "SIZE%d", axis);
-        (void)snprintf(start, sizeof start, "START%d", axis);
-        nninfer_define_size(macros, size, node->inputs[0], axis);
-        nninfer_define_open(macros, start, given_start(node, axis));
-        used += snprintf(moves + used, sizeof moves - (size_t)used,
-                         " + (POSITION(%s, %s) - %" PRId64 ") * %" PRId64, start, size,
-                         range_of(node, axis).start, stride_of(from, axis));
-    }
-    nninfer_define(macros, "POSITION(at, size)", "clamp(at < 0 ? at + size : at, 0, size - 1)");
-    nninfer_define(macros, "FIRST", "(%" PRId64 "%s)", strided_walk_of(node).first, moves);
-}
-
 /* ---- Descriptors ---- */
+
+static bool bounds_any_axis(const nninfer_node *node, size_t input, int axis) { return true; }
 
 static const nninfer_value *three_rows_of(nninfer_graph *graph, const nninfer_value *x) {
     return nninfer_add_node(
@@ -295,12 +147,12 @@ static const nninfer_layer_type slice_type = {
             POSITIONS("steps", "the step on each axis", 0),
             {0},
         },
-    .infer = infer_slice,
+    .infer = slice_infer,
     .stages = strided_stages,
     .reference = reference,
     .sample = sample_slice,
     .onnx = slice_onnx,
-    .pass_axis = sliced_axis,
+    .pass_axis = slice_pass_axis,
     .bounds_axis = bounds_any_axis,
     .infer_sizes = slice_sizes,
     .copied_inputs = 1,

@@ -43,9 +43,8 @@ static inline const nninfer_value *add_swap(nninfer_graph *graph, const nninfer_
 
 extern const nninfer_stage *const strided_stages[];
 
-/* Whether it is a slice of which calls differ in what is taken; and in where that starts. */
-bool strided_is_open(const nninfer_node *node);
-bool strided_start_moves(const nninfer_node *node);
+/* For a transpose: the input's axis that becomes `axis`. */
+int strided_source_axis(const nninfer_node *node, int axis);
 
 /* Defines FIRST, where a copy starts in its input. */
 void strided_define_first(const nninfer_node *node, nninfer_macros *macros);

@@ -1,15 +1,10 @@
 /* Following elements back through views and strided copies. */
 #include "layers/strided/strided.h"
 
+#include "layers/strided/slice.h"
+
 /* So that a long chain of copies takes time in step with its length. */
 enum { MAX_DEPTH = 32 };
-
-strided_walk strided_dense(const nninfer_shape *shape) {
-    strided_walk walk = {*shape};
-    for (int axis = 0; axis < shape->rank; axis++)
-        walk.strides[axis] = nninfer_shape_span(shape, axis + 1, shape->rank);
-    return walk;
-}
 
 /* The same walk with as few axes as may be. */
 static strided_walk merged(const strided_walk *walk) {
@@ -60,7 +55,7 @@ const nninfer_value *strided_trace(const nninfer_value *value, strided_walk *wal
     const nninfer_node *node = value->producer;
     if (!node || node->type->stages != strided_stages)
         return node && node->type->view ? node->inputs[0] : NULL;
-    if (strided_is_open(node)) /* a walk describes only the capacity */
+    if (slice_is_open(node)) /* a walk describes only the capacity */
         return NULL;
     strided_walk copy = strided_walk_of(node);
     copy = merged(&copy);
@@ -68,7 +63,7 @@ const nninfer_value *strided_trace(const nninfer_value *value, strided_walk *wal
 }
 
 const nninfer_value *strided_cancel(nninfer_graph *graph, const nninfer_node *node) {
-    if (node->type->stages != strided_stages || strided_is_open(node))
+    if (node->type->stages != strided_stages || slice_is_open(node))
         return NULL;
     strided_walk walk = strided_walk_of(node);
     const nninfer_value *from = node->inputs[0];

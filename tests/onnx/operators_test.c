@@ -62,7 +62,7 @@ static const struct {
      2, "1 2 3 4 nan 1 1 1 | 1 1 0 -2 5 7",
      "1 2 4 6 nan 1 nan 2 | 0 1 0 3 0 nan 0 1 | 1 2 2 -2 3 10 | 1 0 0 12 7 0"},
     /* The best few: equals in the order of their places, and NaN above every number. */
-    {"in x f32[1,4]; in m i32[1,3,1];" LISTS "a,b = TopK x,two; c,d = TopK x,two largest=0;"
+    {"in x f32[n,4]; in m i32[n,3,1];" LISTS "a,b = TopK x,two; c,d = TopK x,two largest=0;"
      "e,f = TopK m,two axis=1; w f32[3] 5 7 6; g,h = TopK w,one; out a b c d f g h",
      1, "2 nan 2 1 | -1 4 4", "nan 2 | 1 0 | 1 2 | 3 0 | 1 2 | 7 | 1"},
     /* Products. */

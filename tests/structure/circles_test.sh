@@ -3,10 +3,7 @@
 set -eu
 circles=$PWD/tests/structure/circles.sh
 
-# Folders that still have circles.
-excused='layers/strided/'
-
-mapfile -t objects < <(printf '%s\n' "$@" | grep -E '^(core|layers|tools/cli)/' | grep -vE "^$excused")
+mapfile -t objects < <(printf '%s\n' "$@" | grep -E '^(core|layers|tools/cli)/')
 "$circles" "${objects[@]}"
 
 # The negative control: a chain passes, and the same chain closed does not.
