@@ -14,6 +14,7 @@ nninfer_layer(
         "//layers/common",
         "//layers/concat",
         "//layers/logic",
+        "//layers/reduce",
         "//layers/shape",
         "//layers/strided",
     ],
