@@ -9,11 +9,13 @@ ALL_LAYERS = [
     "//layers/dense",
     "//layers/gather",
     "//layers/logic",
+    "//layers/logic:logic_types",
     "//layers/math",
     "//layers/matmul",
     "//layers/normalize",
     "//layers/reduce",
     "//layers/shape",
+    "//layers/shape:shape_types",
     "//layers/spatial",
     "//layers/strided",
 ]

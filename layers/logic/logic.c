@@ -1,7 +1,6 @@
 /* Comparisons, boolean operators and selection. */
 #include "layers/common/pair.h"
 #include "layers/common/sizes.h"
-#include "layers/logic/onnx.h"
 
 static nninfer_status infer_test(const nninfer_node *node, nninfer_type *type,
                                  nninfer_shape *shape) {
@@ -120,7 +119,8 @@ static const nninfer_layer_type where_type = {
     .onnx = NNINFER_ONNX({"Where", .inputs = 3}),
 };
 
-const nninfer_layer_type *const logic_layers[] = {
-    &equal_type, &less_type, &less_equal_type, &greater_type, &greater_equal_type, &and_type,
-    &or_type,    &xor_type,  &not_type,        &where_type,   &logic_rules,        NULL,
+const nninfer_layer_type *const logic_types_layers[] = {
+    &equal_type, &less_type, &less_equal_type, &greater_type, &greater_equal_type,
+    &and_type,   &or_type,   &xor_type,        &not_type,     &where_type,
+    NULL,
 };

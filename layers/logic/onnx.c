@@ -1,6 +1,4 @@
 /* The ONNX operators that are made of comparisons and selections. */
-#include "layers/logic/onnx.h"
-
 #include "layers/common/onnx.h"
 
 /* Integers are compared as integers, since float32 cannot tell large ones apart. */
@@ -72,7 +70,7 @@ static const nninfer_value *map_trilu(nninfer_onnx_node *node) {
                             NULL);
 }
 
-const nninfer_layer_type logic_rules = {
+static const nninfer_layer_type rules = {
     .size = sizeof(nninfer_layer_type),
     .name = "logic",
     .onnx = NNINFER_ONNX({"IsNaN", map_is_nan}, {"IsInf", map_is_inf},
@@ -80,3 +78,5 @@ const nninfer_layer_type logic_rules = {
                          {"Binarizer", map_binarizer, .domain = NNINFER_ONNX_ML},
                          {"Imputer", map_imputer, .domain = NNINFER_ONNX_ML}),
 };
+
+const nninfer_layer_type *const logic_layers[] = {&rules, NULL};

@@ -11,8 +11,8 @@ nninfer_layer(
         "//layers/arithmetic",
         "//layers/cast",
         "//layers/common",
-        "//layers/logic",
+        "//layers/logic:logic_types",
         "//layers/math",
-        "//layers/shape",
+        "//layers/shape:shape_types",
     ],
 )

@@ -1,5 +1,6 @@
 /* Views: the same elements under another shape. */
-#include "layers/shape/onnx.h"
+#include "layers/common/sizes.h"
+#include "layers/shape/reshape.h"
 
 static nninfer_status infer_reshape(const nninfer_node *node, nninfer_type *type,
                                     nninfer_shape *shape) {
@@ -73,11 +74,4 @@ static const nninfer_layer_type flatten_type = {
     .view = true,
 };
 
-static const nninfer_layer_type views = {
-    .size = sizeof(nninfer_layer_type), .name = "views", .onnx = shape_onnx_views};
-
-static const nninfer_layer_type constants = {
-    .size = sizeof(nninfer_layer_type), .name = "constants", .onnx = shape_onnx_constants};
-
-const nninfer_layer_type *const shape_layers[] = {&reshape_type, &flatten_type, &views, &constants,
-                                                  NULL};
+const nninfer_layer_type *const shape_types_layers[] = {&reshape_type, &flatten_type, NULL};

@@ -5,5 +5,5 @@ nninfer_layer(
     srcs = glob(["*.c"]) + ["slice.h"],
     hdrs = ["strided.h"],
     kernels = glob(["*.cl"]),
-    deps = ["//layers/shape"],
+    deps = ["//layers/shape:shape_types"],
 )

@@ -81,20 +81,20 @@ nninfer_test(
     ],
 )
 
-FAMILIES = [layer.split("/")[-1] for layer in ALL_LAYERS]
+FAMILIES = {layer.replace(":", "/").split("/")[-1]: layer for layer in ALL_LAYERS}
 
 # What a library of that family alone would register.
 [registry(
     name = "only_" + family,
     out = "only_%s.c" % family,
-    layers = ["//layers/" + family],
+    layers = [FAMILIES[family]],
 ) for family in FAMILIES]
 
 nninfer_test(
     name = "families_test",
     data = ["only_%s.c" % family for family in FAMILIES],
     linkopts = ["-Wl,--wrap=nninfer_add_node"],
-    local_defines = ["FAMILIES=" + ",".join(FAMILIES)],
+    local_defines = ["FAMILIES=" + ",".join(FAMILIES.keys())],
     deps = [
         "//tests/fuzz:seeds",
         "//tests/onnx:writer",

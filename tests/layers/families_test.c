@@ -88,7 +88,7 @@ START_TEST(a_family_alone_has_the_types_that_it_adds) {
         for (size_t to = 0; to < count; to++) {
             edges += from != to && added[from][to];
             ck_assert_msg(!added[from][to] || strstr(linked, test_format(" %s_layers[", names[to])),
-                          "//layers/%s adds '%s', so its deps need //layers/%s", names[from],
+                          "the family %s adds '%s', so its deps need %s", names[from],
                           added[from][to], names[to]);
         }
     }
