@@ -3,6 +3,7 @@ load("//tools/bazel:rules.bzl", "c_library")
 c_library(
     name = "common",
     hdrs = [
+        "axes.h",
         "halving.h",
         "nodes.h",
         "onnx.h",

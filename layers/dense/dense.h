@@ -9,4 +9,8 @@ enum { DENSE_UNITS_BY_INPUTS, DENSE_INPUTS_BY_UNITS };
 
 extern const nninfer_onnx_operator dense_onnx[];
 
+/* NumPy's product: a dense layer where one side is a weight, and else matmul. */
+const nninfer_value *dense_add_product(nninfer_graph *graph, const nninfer_value *a,
+                                       const nninfer_value *b);
+
 #endif

@@ -25,8 +25,8 @@ static const nninfer_value *swap_last_axes(nninfer_graph *graph, const nninfer_v
     return !x || x->shape.rank < 2 ? x : add_swap(graph, x, x->shape.rank - 2);
 }
 
-static const nninfer_value *add_product(nninfer_graph *graph, const nninfer_value *a,
-                                        const nninfer_value *b) {
+const nninfer_value *dense_add_product(nninfer_graph *graph, const nninfer_value *a,
+                                       const nninfer_value *b) {
     if (!a || !b)
         return NULL;
     if (is_weight(b) && a->count && nninfer_width(a) == b->shape.dims[0])
@@ -39,7 +39,7 @@ static const nninfer_value *add_product(nninfer_graph *graph, const nninfer_valu
 }
 
 static const nninfer_value *map_matmul(nninfer_onnx_node *node) {
-    return add_product(node->graph, node->inputs[0], node->inputs[1]);
+    return dense_add_product(node->graph, node->inputs[0], node->inputs[1]);
 }
 
 static const nninfer_value *scale(nninfer_onnx_node *node, const nninfer_value *x, float factor) {
@@ -74,7 +74,7 @@ static const nninfer_value *map_gemm(nninfer_onnx_node *node) {
                       c_is_bias ? c : NULL);
         c = c_is_bias ? NULL : c;
     } else {
-        y = add_product(graph, a, swap_b ? swap_last_axes(graph, b) : b);
+        y = dense_add_product(graph, a, swap_b ? swap_last_axes(graph, b) : b);
     }
     y = scale(node, y, alpha);
     return c ? add_binary(graph, "add", y, c) : y;

@@ -130,3 +130,29 @@ def attention(g, operator):
         outputs=3 if past else 1,
         **windows,
     )
+
+
+@generates("Einsum")
+def einsum(g, operator):
+    if g.reached is not None:
+        raise Unsuitable
+    sizes = {letter: g.pick(1, 2, 3, 5, 17 if letter < "c" else 4) for letter in "abcdZ"}
+    stack, dtype = g.pick((), (), (2,), (3, 2)), g.pick(F32, F32, F32, I64)
+    terms, operands = [], []
+    for _ in range(g.pick(1, 2, 2, 2, 3)):
+        letters = list(g.rng.choice(list(sizes), g.between(0, 3), replace=g.chance(0.2)))
+        shape = [sizes[letter] for letter in letters]
+        if stack and g.chance(0.8):
+            at = g.between(0, len(letters))
+            letters[at:at], shape[at:at] = ["..."], [g.pick(1, size, size) for size in stack]
+        terms.append("".join(letters))
+        operands.append(g.operand(g.array(tuple(shape), dtype, PLAIN), constant=0.3))
+    equation = g.pick(",", " , ").join(terms)
+    if g.chance(0.8):
+        kept = [letter for letter in g.rng.permutation(list(sizes)) if letter in equation]
+        kept = kept[: g.between(0, len(kept))]
+        kept.insert(g.between(0, len(kept)), "..." * ("..." in equation))
+        equation += "->" + "".join(kept)
+    if not equation.strip():
+        raise Unsuitable
+    return g.add(operator, *operands, equation=equation)

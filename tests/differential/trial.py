@@ -13,8 +13,10 @@ import layout  # noqa: F401
 import numpy as np
 import onnx
 import products  # noqa: F401
+import recurrent  # noqa: F401
 import reductions  # noqa: F401
 import rounding
+import signals  # noqa: F401
 import sizes  # noqa: F401
 from graph import CHAINS, GENERATORS, NEWEST, Graph, Unsuitable
 from judges import Undecided

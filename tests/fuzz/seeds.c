@@ -53,6 +53,19 @@ const char *const onnx_seeds[] = {
     X "a,b = Split x axis=1 num_outputs=2; y = Concat b,a axis=-1",
     X F "p i64[4] 0 2 0 -1; y = Pad x,p mode=reflect",
     X LISTS F "p i64[2] 1 3;" F "v f32[] 2; y = Pad x,p,v,one",
+    /* Recurrences, products by equation, and signals. */
+    SEQUENCE F "w f32[2,4,4];" F "r f32[2,4,1];" F "b f32[2,8];" F "p f32[2,3];"
+               "y,h,c = LSTM x,w,r,b,_,_,_,p direction=bidirectional layout=1 clip=2.0",
+    "in x f32[1,1,4]; in h f32[1,1,1];" F "w f32[1,3,4];" F "r f32[1,3,1];"
+    "a,y = GRU x,w,r,_,_,h linear_before_reset=1",
+    SEQUENCE "in l i32[n];" F "w f32[1,2,4];" F "r f32[1,2,2];"
+             "y = RNN x,w,r,_,l layout=1 activations=[Elu] activation_alpha=[0.5]",
+    IMAGE F "w f32[4,2]; y = Einsum x,w equation=nijj,ki->nk",
+    "in x f32[n,4,2]; y = DFT x inverse=1 onesided=1",
+    "in x f32[n,8,1];" F "k i64[] 4; a = HannWindow k; b = HammingWindow k periodic=0;"
+    "c = BlackmanWindow k; w = Sum a,b,c; y = STFT x,k,w",
+    X F "k i64[] 6;" F "r i64[] 8000;" F "l f32[] 20;" F "h f32[] 4000;"
+        "m = MelWeightMatrix k,k,r,l,h; y = MatMul x,m",
     /* Lookups. */
     "in x i64[n,length];" F "t f32[3,4]; y = Gather t,x",
     X F "i i64[] 2; y = Gather x,i axis=1",

@@ -88,6 +88,11 @@ const char *nninfer_onnx_string(nninfer_onnx_node *node, const char *name, const
     return attribute ? terminated(node->graph, attribute->text) : preset;
 }
 
+const char *nninfer_onnx_string_at(nninfer_onnx_node *node, const char *name, size_t index) {
+    const NnOnnx__Attribute *list = find(node, name, STRINGS);
+    return list && index < list->n_texts ? terminated(node->graph, list->texts[index]) : NULL;
+}
+
 static const nninfer_value *read_tensor(nninfer_onnx_node *node, NnOnnx__Tensor *tensor) {
     const nn_onnx_name *output = inner(node)->step->outputs[0];
     int64_t cast_to = node->input_count == 0 && output ? output->cast_to : 0;
@@ -244,5 +249,33 @@ const nninfer_value *nninfer_onnx_apply(nninfer_onnx_node *node) {
         nninfer_add_node(node->graph, node->type->name, node->inputs, node->input_count, settings);
     for (size_t i = 1; i < nn_result_count(node->type); i++)
         nninfer_onnx_set_output(node, i, nninfer_output_of(first, i));
+    return first;
+}
+
+/* ---- Finding a mapping ---- */
+
+/* The last claim wins, so an application's own types override those linked in. */
+bool nn_onnx_find_claim(nninfer_onnx_node *node, const char *domain, const char *name) {
+    const nn_registry *registry = &node->graph->registry;
+    bool found = false;
+    for (size_t i = 0; i < registry->descriptor_count; i++)
+        for (const nninfer_onnx_operator *op = registry->descriptors[i]->onnx; op && op->name; op++)
+            if (!strcmp(op->name, name) && !strcmp(nn_onnx_domain(op->domain), domain)) {
+                node->type = registry->descriptors[i];
+                node->op = op;
+                found = true;
+            }
+    return found;
+}
+
+const nninfer_value *nninfer_onnx_map_as(nninfer_onnx_node *node, const char *name, int opset,
+                                         size_t inputs) {
+    nninfer_onnx_node own = *node;
+    if (!nn_onnx_find_claim(node, "", name))
+        return nninfer_onnx_unsupported(node, "a library that lacks %s", name);
+    node->opset = opset;
+    node->input_count = inputs < own.input_count ? inputs : own.input_count;
+    const nninfer_value *first = node->op->map ? node->op->map(node) : nninfer_onnx_apply(node);
+    *node = own;
     return first;
 }

@@ -20,4 +20,8 @@ typedef struct {
     const nninfer_value **outputs;
 } nn_onnx_node;
 
+/* Sets the node's `type` and `op`, if some type claims the operator. The standard's domain is "".
+ */
+bool nn_onnx_find_claim(nninfer_onnx_node *node, const char *domain, const char *name);
+
 #endif

@@ -17,22 +17,9 @@ enum { OLDEST_OPSET = 7, NEWEST_OPSET = 25, NEWEST_ML_OPSET = 5 };
 
 /* ---- Finding a mapping ---- */
 
-/* The last claim wins, so an application's own types override those linked in. */
-static bool find_claim(const nn_registry *registry, const NnOnnx__Node *proto,
-                       nninfer_onnx_node *node) {
-    for (size_t i = 0; i < registry->descriptor_count; i++)
-        for (const nninfer_onnx_operator *op = registry->descriptors[i]->onnx; op && op->name; op++)
-            if (!strcmp(op->name, proto->op_type) &&
-                !strcmp(nn_onnx_domain(op->domain), nn_onnx_domain(proto->domain))) {
-                node->type = registry->descriptors[i];
-                node->op = op;
-            }
-    return node->op;
-}
-
 static bool find_mapping(nn_onnx_pass *pass, const nn_onnx_step *step, nninfer_onnx_node *node) {
     const char *domain = nn_onnx_domain(step->proto->domain);
-    if (!find_claim(&pass->graph->registry, step->proto, node)) {
+    if (!nn_onnx_find_claim(node, domain, step->proto->op_type)) {
         NODE_PROBLEM(pass, step, "the operator %s%s%s is not supported", domain, *domain ? "." : "",
                      step->proto->op_type);
         return false;

@@ -47,6 +47,11 @@ typedef struct nninfer_onnx_operator {
  * type's results are the node's outputs, in order. */
 NNINFER_API const nninfer_value *nninfer_onnx_apply(nninfer_onnx_node *node);
 
+/* For an operator that extends one of the standard's: maps the node, with only its first `inputs`
+ * inputs, as that one is mapped at `opset`. */
+NNINFER_API const nninfer_value *nninfer_onnx_map_as(nninfer_onnx_node *node, const char *name,
+                                                     int opset, size_t inputs);
+
 /* NULL if the input is left out or past the end. */
 NNINFER_API const nninfer_value *nninfer_onnx_input(const nninfer_onnx_node *node, size_t index);
 
@@ -70,6 +75,10 @@ NNINFER_API int64_t nninfer_onnx_int(nninfer_onnx_node *node, const char *name, 
 NNINFER_API float nninfer_onnx_float(nninfer_onnx_node *node, const char *name, float preset);
 NNINFER_API const char *nninfer_onnx_string(nninfer_onnx_node *node, const char *name,
                                             const char *preset);
+
+/* One of a list of strings. NULL if the list is absent, or past its end. */
+NNINFER_API const char *nninfer_onnx_string_at(nninfer_onnx_node *node, const char *name,
+                                               size_t index);
 
 /* A tensor, a number (as a scalar) or a list of numbers (as a vector). NULL if it is absent. */
 NNINFER_API const nninfer_value *nninfer_onnx_constant(nninfer_onnx_node *node, const char *name);
