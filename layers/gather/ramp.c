@@ -107,7 +107,7 @@ static bool follow_mod(const nninfer_node *node, ramp *found, int *visits) {
 
 // NOLINTNEXTLINE(misc-no-recursion)
 static bool follow(const nninfer_value *value, ramp *found, int *visits) {
-    enum { CUMSUM_AXIS, CUMSUM_EXCLUSIVE, CUMSUM_REVERSE };
+    enum { CUMSUM_AXIS, CUMSUM_EXCLUSIVE, CUMSUM_REVERSE, CUMSUM_OF };
     const nninfer_node *node = nninfer_origin(value);
     *found = (ramp){0};
     if (!value->data || !value->count || ++*visits > MAX_VISITS ||
@@ -131,7 +131,7 @@ static bool follow(const nninfer_value *value, ramp *found, int *visits) {
     if (is_a(node, "mod"))
         return follow_mod(node, found, visits);
     if (!is_a(node, "cumsum") || node->settings[CUMSUM_AXIS].number != 0 ||
-        node->settings[CUMSUM_EXCLUSIVE].number == 0 ||
+        node->settings[CUMSUM_EXCLUSIVE].number == 0 || node->settings[CUMSUM_OF].number != 0 ||
         node->settings[CUMSUM_REVERSE].number != 0 || !follow(node->inputs[0], found, visits) ||
         !is_level(found))
         return false;

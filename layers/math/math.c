@@ -30,6 +30,17 @@ FUNCTION(reciprocal, "Reciprocal", "1 / x", 1 / x, "nn_divide((floatv)(1.0f), x)
 FUNCTION(erf, "Erf", "The error function", erf(x), "nn_erf(x)", 45);
 FUNCTION(sin, "Sin", "The sine", sin(x), "nn_sin(x)", 18);
 FUNCTION(cos, "Cos", "The cosine", cos(x), "nn_cos(x)", 20);
+FUNCTION(tan, "Tan", "The tangent", tan(x), "tan(x)", 60);
+FUNCTION(asin, "Asin", "The inverse sine", asin(x), "asin(x)", 50);
+FUNCTION(acos, "Acos", "The inverse cosine", acos(x), "acos(x)", 50);
+FUNCTION(atan, "Atan", "The inverse tangent", atan(x), "atan(x)", 50);
+FUNCTION(sinh, "Sinh", "The hyperbolic sine", sinh(x), "sinh(x)", 60);
+FUNCTION(cosh, "Cosh", "The hyperbolic cosine", cosh(x), "cosh(x)", 60);
+FUNCTION(asinh, "Asinh", "The inverse hyperbolic sine", asinh(x), "asinh(x)", 80);
+FUNCTION(acosh, "Acosh", "The inverse hyperbolic cosine", acosh(x), "acosh(x)", 80);
+FUNCTION(atanh, "Atanh", "The inverse hyperbolic tangent", atanh(x), "atanh(x)", 60);
+FUNCTION(expm1, "Expm1", "exp(x) - 1", expm1(x), "x == 0.0f ? x : nn_expm1(x)", 35);
+FUNCTION(log1p, "Log1p", "log(1 + x)", log1p(x), "nn_log1p(x)", 32);
 FUNCTION(floor, "Floor", "Rounds down", floor(x), "floor(x)", 2, .jumps = 1);
 FUNCTION(ceil, "Ceil", "Rounds up", ceil(x), "ceil(x)", 2, .jumps = 1);
 FUNCTION(round, "Round", "Rounds to the nearest whole number, halves to even", round_to_even(x),
@@ -107,6 +118,9 @@ static const nninfer_layer_type sign_type = {
 };
 
 const nninfer_layer_type *const math_layers[] = {
-    &exp_type,   &log_type,  &sqrt_type,  &reciprocal_type, &erf_type, &sin_type,  &cos_type,
-    &floor_type, &ceil_type, &round_type, &neg_type,        &abs_type, &sign_type, NULL,
+    &exp_type,   &log_type,   &sqrt_type,  &reciprocal_type, &erf_type,
+    &sin_type,   &cos_type,   &floor_type, &ceil_type,       &round_type,
+    &neg_type,   &abs_type,   &sign_type,  &tan_type,        &asin_type,
+    &acos_type,  &atan_type,  &sinh_type,  &cosh_type,       &asinh_type,
+    &acosh_type, &atanh_type, &expm1_type, &log1p_type,      NULL,
 };

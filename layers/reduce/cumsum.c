@@ -3,7 +3,12 @@
 #include "layers/reduce/cumsum.cl.h"
 #include "layers/reduce/reduce.h"
 
-enum { AXIS, EXCLUSIVE, REVERSE };
+#include <math.h>
+
+enum { AXIS, EXCLUSIVE, REVERSE, OF };
+enum { SUM, PRODUCT, LOG_SUM_EXP };
+
+static int kind_of(const nninfer_node *node) { return (int)node->settings[OF].number; }
 
 static int axis_of(const nninfer_node *node) {
     int axis = (int)node->settings[AXIS].number;
@@ -22,19 +27,29 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
     int axis = 0;
     nninfer_status status =
         nninfer_resolve_axis(shape, (int64_t)node->settings[AXIS].number, &axis);
+    if (!status && kind_of(node) == LOG_SUM_EXP && *type != NNINFER_FLOAT32)
+        return nninfer_fail(NNINFER_ERROR_MODEL, "log_sum_exp takes float32");
     return status ? status : infer_numbers(node, type, shape);
+}
+
+static double combine(int kind, double a, double b) {
+    if (kind != LOG_SUM_EXP)
+        return kind == SUM ? a + b : a * b;
+    return a == b ? a + log(2) : fmax(a, b) + log1p(exp(-fabs(a - b)));
 }
 
 static void sum_line(const nninfer_node *node, const void *x, void *y, int64_t first) {
     nninfer_type type = node->output->type;
     int64_t terms = terms_of(node), step = step_of(node);
     bool exclusive = node->settings[EXCLUSIVE].number != 0;
-    double real = 0;
-    uint64_t whole = 0; /* unsigned, so that it may wrap */
+    int kind = kind_of(node);
+    double real = kind == LOG_SUM_EXP ? -INFINITY : (double)(kind == PRODUCT);
+    uint64_t whole = kind == PRODUCT; /* unsigned, so that it may wrap */
     for (int64_t k = 0; k < terms; k++) {
         int64_t i = first + (node->settings[REVERSE].number != 0 ? terms - 1 - k : k) * step;
-        double next_real = real + nninfer_get_real(type, x, i);
-        uint64_t next_whole = whole + (uint64_t)nninfer_get_integer(type, x, i);
+        double next_real = combine(kind, real, nninfer_get_real(type, x, i));
+        uint64_t term = (uint64_t)nninfer_get_integer(type, x, i);
+        uint64_t next_whole = kind == PRODUCT ? whole * term : whole + term;
         if (type == NNINFER_FLOAT32)
             nninfer_set_real(type, y, i, exclusive ? real : next_real);
         else
@@ -65,7 +80,9 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
     nninfer_define_int(macros, "STEP", step_of(node));
     bool reals = node->output->type == NNINFER_FLOAT32;
     nninfer_define(macros, "SUM_TYPE", "%s", reals ? "float" : "ulong");
-    nninfer_define_int(macros, "CARRIES", reals && terms_of(node) > 64);
+    nninfer_define_int(macros, "CARRIES", reals && kind_of(node) == SUM && terms_of(node) > 64);
+    nninfer_define_int(macros, "MULTIPLIES", kind_of(node) == PRODUCT);
+    nninfer_define_int(macros, "IN_LOGS", kind_of(node) == LOG_SUM_EXP);
 }
 
 static int pass_axis(const nninfer_node *node, size_t input, int axis) {
@@ -84,7 +101,8 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x)
     return nninfer_add_node(graph, "cumsum", &x, 1,
                             NNINFER_SETTINGS({"axis", width % 3 ? -1 : 0},
                                              {"exclusive", width % 2 == 0},
-                                             {"reverse", width % 5 < 2}));
+                                             {"reverse", width % 5 < 2},
+                                             {"of", width > 40 ? SUM : (double)(width / 3 % 3)}));
 }
 
 static const nninfer_value *map_cumsum(nninfer_onnx_node *node) {
@@ -95,7 +113,14 @@ static const nninfer_value *map_cumsum(nninfer_onnx_node *node) {
         node->graph, "cumsum", node->inputs, 1,
         NNINFER_SETTINGS({"axis", (double)axis.items[0]},
                          {"exclusive", nninfer_onnx_int(node, "exclusive", 0) != 0},
-                         {"reverse", nninfer_onnx_int(node, "reverse", 0) != 0}));
+                         {"reverse", nninfer_onnx_int(node, "reverse", 0) != 0},
+                         {"of", strcmp(node->op->name, "CumProd") ? SUM : PRODUCT}));
+}
+
+static const nninfer_value *map_log_cumsum_exp(nninfer_onnx_node *node) {
+    return nninfer_add_node(
+        node->graph, "cumsum", node->inputs, 1,
+        NNINFER_SETTINGS({"axis", (double)nninfer_onnx_int(node, "axis", 0)}, {"of", LOG_SUM_EXP}));
 }
 
 const nninfer_layer_type cumsum_type = {
@@ -108,6 +133,8 @@ const nninfer_layer_type cumsum_type = {
              .min = -NNINFER_MAX_RANK, .max = NNINFER_MAX_RANK - 1},
             {"exclusive", NNINFER_ATTRIBUTE_BOOL, "leave each element out of its own sum"},
             {"reverse", NNINFER_ATTRIBUTE_BOOL, "sum from the end"},
+            {"of", NNINFER_ATTRIBUTE_CHOICE, "what runs along the axis",
+             .choices = (const char *const[]){"sum", "product", "log_sum_exp", NULL}},
             {0},
         },
     .infer = infer,
@@ -120,6 +147,8 @@ const nninfer_layer_type cumsum_type = {
     .pass_axis = pass_axis,
     .bounds_axis = bounds_axis,
     .infer_sizes = infer_sizes,
-    .onnx = NNINFER_ONNX({"CumSum", map_cumsum, .inputs = 2, .since = 11}),
+    .onnx =
+        NNINFER_ONNX({"CumSum", map_cumsum, .inputs = 2, .since = 11},
+                     {"CumProd", map_cumsum, .inputs = 2}, {"LogCumSumExp", map_log_cumsum_exp}),
     .sample = sample,
 };

@@ -234,17 +234,17 @@ static const nninfer_attribute attributes[] = {
                             finish}
 
 FOLD(reduce_sum, "The sum over axes", ADD, PLAIN, AS_IS, {"ReduceSum", reduce_map},
-     {"ReduceLogSum", reduce_map_log_sum});
+     {"ReduceLogSum", reduce_map_real});
 FOLD(reduce_mean, "The mean over axes", ADD, PLAIN, MEAN, {"ReduceMean", reduce_map});
 FOLD(reduce_prod, "The product over axes", MULTIPLY, PLAIN, AS_IS, {"ReduceProd", reduce_map});
 FOLD(reduce_max, "The largest over axes", LARGER, PLAIN, AS_IS, {"ReduceMax", reduce_map});
 FOLD(reduce_min, "The smallest over axes", SMALLER, PLAIN, AS_IS, {"ReduceMin", reduce_map});
 FOLD(reduce_l1, "The sum of magnitudes over axes", ADD, MAGNITUDE, AS_IS, {"ReduceL1", reduce_map});
-FOLD(reduce_l2, "The Euclidean norm over axes", ADD, SQUARE, ROOT, {"ReduceL2", reduce_map});
+FOLD(reduce_l2, "The Euclidean norm over axes", ADD, SQUARE, ROOT, {"ReduceL2", reduce_map_real});
 FOLD(reduce_sum_square, "The sum of squares over axes", ADD, SQUARE, AS_IS,
      {"ReduceSumSquare", reduce_map});
 FOLD(reduce_log_sum_exp, "The logarithm of the sum of exponentials over axes", LOG_ADD_EXP, PLAIN,
-     AS_IS, {"ReduceLogSumExp", reduce_map});
+     AS_IS, {"ReduceLogSumExp", reduce_map_real});
 
 static const nninfer_layer_type rules = {
     .size = sizeof(nninfer_layer_type),

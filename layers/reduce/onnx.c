@@ -1,5 +1,5 @@
 /* The ONNX operators that reduce. */
-#include "layers/common/nodes.h"
+#include "layers/common/onnx.h"
 #include "layers/reduce/reduce.h"
 #include "layers/shape/reshape.h"
 
@@ -14,8 +14,7 @@ static const nninfer_value *add_reduce(nninfer_graph *graph, const char *type,
 }
 
 /* Over no axes each element is a sum of one term, which a norm or a square still changes. */
-static const nninfer_value *reduce_nothing(nninfer_onnx_node *node) {
-    const nninfer_value *x = node->inputs[0];
+static const nninfer_value *reduce_nothing(nninfer_onnx_node *node, const nninfer_value *x) {
     const nninfer_value *column = add_reshape(node->graph, x, &(nninfer_shape){2, {x->count, 1}});
     return add_reshape(
         node->graph,
@@ -32,9 +31,8 @@ static const nninfer_value *multiply_sizes(nninfer_graph *graph, const nninfer_v
     return nninfer_add_sizes(graph, &(nninfer_shape){keep, {1}}, &product);
 }
 
-const nninfer_value *reduce_map(nninfer_onnx_node *node) {
+static const nninfer_value *reduce(nninfer_onnx_node *node, const nninfer_value *x) {
     static const int64_t every_axis[NNINFER_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
-    const nninfer_value *x = node->inputs[0];
     nninfer_onnx_list axes = nninfer_onnx_ints(node, "axes", 1);
     bool keep = nninfer_onnx_int(node, "keepdims", 1);
     bool empty_means_all = !nninfer_onnx_int(node, "noop_with_empty_axes", 0);
@@ -45,12 +43,17 @@ const nninfer_value *reduce_map(nninfer_onnx_node *node) {
         nninfer_onnx_axis(node, 1, axes.items[0]) == 0)
         return multiply_sizes(node->graph, x, keep);
     return axes.length ? add_reduce(node->graph, node->type->name, x, axes, keep)
-                       : reduce_nothing(node);
+                       : reduce_nothing(node, x);
 }
 
-const nninfer_value *reduce_map_log_sum(nninfer_onnx_node *node) {
-    const nninfer_value *sum = reduce_map(node);
-    return add_unary(node->graph, "log", sum);
+const nninfer_value *reduce_map(nninfer_onnx_node *node) { return reduce(node, node->inputs[0]); }
+
+const nninfer_value *reduce_map_real(nninfer_onnx_node *node) {
+    const nninfer_value *y = add_onnx_cast(node->graph, node->inputs[0], NNINFER_FLOAT32);
+    y = y ? reduce(node, y) : NULL;
+    if (!strcmp(node->op->name, "ReduceLogSum"))
+        y = add_unary(node->graph, "log", y);
+    return add_onnx_cast(node->graph, y, node->inputs[0]->type);
 }
 
 const nninfer_value *reduce_map_arg(nninfer_onnx_node *node) {

@@ -33,7 +33,8 @@ static inline int64_t reduce_offset(const reduce_walk *walk, int64_t index) {
 extern const nninfer_layer_type argmax_type, argmin_type, cumsum_type, top_k_type;
 
 const nninfer_value *reduce_map(nninfer_onnx_node *node);
-const nninfer_value *reduce_map_log_sum(nninfer_onnx_node *node);
+/* Integers are computed as float32, and truncated. */
+const nninfer_value *reduce_map_real(nninfer_onnx_node *node);
 const nninfer_value *reduce_map_arg(nninfer_onnx_node *node);
 const nninfer_value *reduce_map_normalizer(nninfer_onnx_node *node);
 const nninfer_value *reduce_map_lp_normalization(nninfer_onnx_node *node);

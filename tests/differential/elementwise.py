@@ -10,6 +10,7 @@ from values import BOOL, F32, TYPES
 
 @generates(*"Abs Ceil Cos Erf Exp Floor HardSwish IsNaN Log Mish Neg Not Reciprocal".split())
 @generates(*"Relu Round Sigmoid Sign Sin Softplus Softsign Sqrt Tanh".split())
+@generates(*"Acos Acosh Asin Asinh Atan Atanh Cosh Expm1 Log1p Sinh Tan".split())
 def function(g, operator):
     return g.add(operator, g.first(operator))
 

@@ -11,7 +11,8 @@ import values
 from onnx import helper, numpy_helper
 from values import F32, I64
 
-OLDEST, NEWEST = 7, 25
+# Past NEWEST, ONNX Runtime may be no judge, so an opset is drawn only for what it changes.
+OLDEST, NEWEST, LAST = 7, 25, 29
 GENERATORS = {}  # by operator
 CHAINS = {}
 
@@ -96,8 +97,9 @@ class Graph:
     def choose_opset(self, operator):
         """Each version of the operator is as likely as any other."""
         versions = {}
-        for opset in range(OLDEST, NEWEST + 1):
-            if found := schema(operator, opset):
+        for opset in range(OLDEST, LAST + 1):
+            found = schema(operator, opset)
+            if found and (opset <= NEWEST or found.since_version == opset):
                 versions.setdefault(found.since_version, []).append(opset)
         self.opset = self.pick(*self.pick(*versions.values()))
 

@@ -35,9 +35,15 @@ def top_k(g, operator):
     return g.add(operator, x, k=k, K=[k], axis=axis, largest=g.pick(None, 0, 1), outputs=2)
 
 
-@generates("CumSum")
-def running_sum(g, operator):
+@generates("LogCumSumExp")
+def running_log_sum(g, operator):
     x = g.first(operator, low=1, kinds=SUMMABLE)
+    return g.add(operator, x, axis=g.pick(None, g.axis(x.rank)))
+
+
+@generates("CumSum", "CumProd")
+def running_sum(g, operator):
+    x = g.first(operator, low=1, kinds=SUMMABLE if operator == "CumSum" else PLAIN)
     axis = np.array(g.axis(x.rank), g.pick(I64, I32))
     return g.add(operator, x, axis, exclusive=g.pick(None, 1), reverse=g.pick(None, 1))
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import chains  # noqa: F401 (these register their generators)
 import classical  # noqa: F401
+import composite  # noqa: F401
 import elementwise  # noqa: F401
 import layout  # noqa: F401
 import numpy as np

@@ -45,6 +45,25 @@ const char *const onnx_seeds[] = {
     ROWS "k = Constant value_ints=[2,-1]; t = Concat n,k axis=0; y = Reshape x,t",
     ROWS F "k i64[1] 5000; q = Div n,k; f = Cast q to=1; y = Add x,f",
     "in x f32[4,4]; e = EyeLike x k=1;" F "d i64[] 1; t = Trilu x,d upper=0; y = Add e,t",
+    /* Functions and control flow. */
+    "function G; in a; default k=0.5; b = LeakyRelu a alpha=$k; out b; end;"
+    "function H; opset 11; in a; in m; b = acme.G a k=$j; c = Clip b,m; out c; end;" X
+    "h = acme.H x j=0.25; y = acme.H h",
+    X "graph t;" F "w f32[4]; a = Mul x,w; out a; end; graph e; out x; end;" F
+      "c bool[] 1; y = If c then_branch=@t else_branch=@e",
+    X "graph b; in i; in c; in s; t = Add s,x; out c t s; end;" F "m i64[] 3;" F
+      "go bool[] 1; y,z = Loop m,go,x body=@b",
+    "in x f32[n,3,2]; graph b; in s; in e; t = Add s,e; out t t; end;" F "z f32[2];"
+    "s,y = Scan z,x body=@b num_scan_inputs=1 scan_input_axes=[1] scan_output_axes=[1]",
+    /* Operators that are made of others. */
+    "in x f32[n,3,3]; y = Det x",
+    IMAGE "y = MeanVarianceNormalization x",
+    X F "k i64[1] 7; y = CenterCropPad x,k axes=[1]",
+    X "in k i64[n]; y = ReverseSequence x,k batch_axis=0 time_axis=1",
+    X "in k i64[n];" F "w f32[4]; y = SoftmaxCrossEntropyLoss x,k,w ignore_index=1",
+    X "in k i64[n]; y = NegativeLogLikelihoodLoss x,k reduction=none",
+    X "in k i64[n,2];" F "w f32[3,4,2]; y = GroupedMatMul x,w,k",
+    X F "k i64[] 1; y = CumProd x,k",
     /* Moving elements. */
     IMAGE "t = Transpose x perm=[0,2,3,1]; y = Flatten t axis=1",
     X LISTS F "e i64[1] -9;" F "k i64[1] -1; y = Slice x,k,e,one,k",

@@ -39,6 +39,7 @@ c_library(
         ],
     )
     for name in [
+        "blocks_test",
         "file_test",
         "operators_test",
         "rows_test",

@@ -172,7 +172,7 @@ static const struct {
     {"s = Cast x to=7; y = Reshape x,s", "Reshape with an input 1 that depends on the data"},
     {"opset 10; y,mask = Dropout x; out mask", "the output 'mask' of Dropout is not supported"},
     {"opset 6; y = Add x,x", "Add is not supported at opset 6"},
-    {"opset 26; y = Relu x", "opset 26 is not supported"},
+    {"opset 30; y = Relu x", "opset 30 is not supported"},
 };
 
 START_TEST(an_invalid_model_is_explained) {

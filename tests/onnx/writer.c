@@ -72,9 +72,11 @@ static size_t type_index(const char *name) {
 static const int type_codes[] = {1, 7, 6, 9, 2, 12, 13, 11};
 
 static void add_input(NnOnnx__Graph *graph, char *name, const char *type) {
-    words parts = split(type, "[],");
     NnOnnx__Port *port = APPEND(graph, inputs, NEW(port));
     port->name = name;
+    if (!type)
+        return;
+    words parts = split(type, "[],");
     port->type = NEW(type);
     NnOnnx__TensorType *tensor = port->type->tensor = NEW(tensor_type);
     SET(tensor, element, type_codes[type_index(parts.items[0])]);
@@ -137,10 +139,34 @@ static void add_weight(NnOnnx__Graph *graph, const char *form, char **word, size
     }
 }
 
-static void add_attribute(NnOnnx__Node *node, const char *text) {
+/* The model's graph, or a graph or function that is being written. */
+typedef struct scope {
+    const char *name;
+    NnOnnx__Graph *graph;
+    NnOnnx__Function *function;
+    struct scope *outer, *previous; /* among all so far */
+} scope;
+
+static ProtobufCBinaryData pack_graph(const scope *latest, const char *name) {
+    while (strcmp(latest->name, name) != 0)
+        latest = latest->previous;
+    uint8_t *bytes = test_alloc(nn_onnx__graph__get_packed_size(latest->graph) + 1, 1);
+    return (ProtobufCBinaryData){nn_onnx__graph__pack(latest->graph, bytes), bytes};
+}
+
+static NnOnnx__Attribute *new_attribute(const scope *latest, const char *text) {
     words parts = split(text, "=[],");
-    NnOnnx__Attribute *attribute = APPEND(node, attributes, NEW(attribute));
+    NnOnnx__Attribute *attribute = NEW(attribute);
     attribute->name = parts.items[0];
+    if (*parts.items[1] == '$') {
+        attribute->reference = parts.items[1] + 1;
+        return attribute;
+    }
+    if (*parts.items[1] == '@') {
+        SET(attribute, kind, 5);
+        SET(attribute, graph, pack_graph(latest, parts.items[1] + 1));
+        return attribute;
+    }
     bool list = strchr(text, '[');
     bool real = strchr(text, '.') || !strcmp(parts.items[1], "nan");
     int kind = real ? 1 : isalpha((unsigned char)*parts.items[1]) ? 3 : 2;
@@ -154,9 +180,10 @@ static void add_attribute(NnOnnx__Node *node, const char *text) {
         else
             APPEND(attribute, texts, SET(attribute, text, bytes));
     }
+    return attribute;
 }
 
-static void add_node(NnOnnx__Graph *graph, words word) {
+static void add_node(NnOnnx__Graph *graph, const scope *latest, words word) {
     NnOnnx__Node *node = APPEND(graph, nodes, NEW(node));
     words outputs = split(word.items[0], ","), op = split(word.items[2], ".");
     node->outputs = outputs.items;
@@ -167,7 +194,7 @@ static void add_node(NnOnnx__Graph *graph, words word) {
         node->domain = strcmp(op.items[0], "ml") ? op.items[0] : NNINFER_ONNX_ML;
     for (size_t i = 3; i < word.count; i++) {
         if (strchr(word.items[i], '=')) {
-            add_attribute(node, word.items[i]);
+            APPEND(node, attributes, new_attribute(latest, word.items[i]));
         } else {
             words inputs = split(word.items[i], ",");
             node->inputs = inputs.items;
@@ -176,17 +203,42 @@ static void add_node(NnOnnx__Graph *graph, words word) {
     }
 }
 
-static void add_statement(NnOnnx__Model *model, words word) {
+static void end_function(NnOnnx__Function *function, const NnOnnx__Graph *body) {
+    function->nodes = body->nodes;
+    function->n_nodes = body->n_nodes;
+    for (size_t i = 0; i < body->n_inputs; i++)
+        APPEND(function, inputs, body->inputs[i]->name);
+    for (size_t i = 0; i < body->n_outputs; i++)
+        APPEND(function, outputs, body->outputs[i]->name);
+}
+
+static scope *begin_scope(NnOnnx__Model *model, scope *outer, scope *latest, words word) {
+    scope *inner = test_alloc(1, sizeof *inner);
+    *inner = (scope){word.items[1], NEW(graph), NULL, outer, latest};
+    if (!strcmp(word.items[0], "function")) {
+        inner->function = APPEND(model, functions, NEW(function));
+        inner->function->name = word.items[1];
+        inner->function->domain = "acme";
+    }
+    return inner;
+}
+
+static void add_statement(NnOnnx__Model *model, const scope *at, const scope *latest, words word) {
     const char *first = word.items[0];
+    NnOnnx__Graph *graph = at->graph;
     if (!strcmp(first, "opset")) {
-        model->opsets[0]->version = integer(word.items[1]);
+        NnOnnx__Opset *opset =
+            at->function ? APPEND(at->function, opsets, NEW(opset)) : model->opsets[0];
+        SET(opset, version, integer(word.items[1]));
+    } else if (!strcmp(first, "default") && at->function) {
+        APPEND(at->function, defaults, new_attribute(latest, word.items[1]));
     } else if (!strcmp(first, "in")) {
-        add_input(model->graph, word.items[1], word.items[2]);
+        add_input(graph, word.items[1], word.count > 2 ? word.items[2] : NULL);
     } else if (!strcmp(first, "out")) {
         for (size_t i = 1; i < word.count; i++)
-            APPEND(model->graph, outputs, NEW(port))->name = word.items[i];
+            APPEND(graph, outputs, NEW(port))->name = word.items[i];
     } else if (!strcmp(first, "strings")) {
-        NnOnnx__Tensor *tensor = APPEND(model->graph, initializers, NEW(tensor));
+        NnOnnx__Tensor *tensor = APPEND(graph, initializers, NEW(tensor));
         tensor->name = word.items[1];
         SET(tensor, type, 8);
         APPEND(tensor, dims, (int64_t)word.count - 2);
@@ -194,11 +246,10 @@ static void add_statement(NnOnnx__Model *model, words word) {
             APPEND(tensor, strings,
                    ((ProtobufCBinaryData){strlen(word.items[i]), (uint8_t *)word.items[i]}));
     } else if (!strcmp(word.items[1], "=")) {
-        add_node(model->graph, word);
+        add_node(graph, latest, word);
     } else {
         bool has_form = !strcmp(first, "typed") || !strcmp(first, "external");
-        add_weight(model->graph, has_form ? first : "", word.items + has_form,
-                   word.count - has_form);
+        add_weight(graph, has_form ? first : "", word.items + has_form, word.count - has_form);
     }
 }
 
@@ -212,8 +263,19 @@ const char *write_onnx_as(const char *name, const char *text) {
         SET(opset, version, i ? 1 : 17);
     }
     words statements = split(text, ";");
-    for (size_t i = 0; i < statements.count; i++)
-        add_statement(model, split(statements.items[i], " "));
+    scope top = {"", model->graph}, *at = &top, *latest = &top;
+    for (size_t i = 0; i < statements.count; i++) {
+        words word = split(statements.items[i], " ");
+        if (!strcmp(word.items[0], "graph") || !strcmp(word.items[0], "function")) {
+            at = latest = begin_scope(model, at, latest, word);
+        } else if (word.count == 1 && !strcmp(word.items[0], "end") && at->outer) {
+            if (at->function)
+                end_function(at->function, at->graph);
+            at = at->outer;
+        } else {
+            add_statement(model, at, latest, word);
+        }
+    }
     uint8_t *bytes = test_alloc(nn_onnx__model__get_packed_size(model), 1);
     return test_write(name, bytes, nn_onnx__model__pack(model, bytes));
 }

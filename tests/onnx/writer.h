@@ -10,6 +10,9 @@
  *   a,b = Split x,_,w axis=1       _ is left out; ml.Scaler is of ai.onnx.ml; the node's name is
  *                                  at_a; an attribute is 1, 0.5, [1,2], [0.5,1.0], word or [a,b]
  *   out a b
+ *   graph g; ...; end              an attribute names it as body=@g; its inputs need no types
+ *   function F; ...; end           called as acme.F. It may have an opset, `default k=1`, and
+ *                                  attributes that refer to its own, as alpha=$k
  */
 #ifndef NN_TESTS_ONNX_WRITER_H
 #define NN_TESTS_ONNX_WRITER_H

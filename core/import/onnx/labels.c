@@ -17,7 +17,7 @@ static bool is_op(const NnOnnx__Node *node, const char *type) {
 /* The step that makes a value, past those that change only its shape or type. NULL if none does. */
 static const nn_onnx_step *origin_of(const nn_onnx_source *source, const char *value) {
     for (int hop = 0; hop < MAX_HOPS; hop++) {
-        const nn_onnx_name *name = nn_onnx_find(source, value);
+        const nn_onnx_name *name = nn_onnx_find(&source->top, value);
         const NnOnnx__Node *node = name && name->producer ? name->producer->proto : NULL;
         if (!node || !node->n_inputs)
             return NULL;
@@ -40,7 +40,7 @@ static NnOnnx__Tensor *table_of_classes(const nn_onnx_source *source, const NnOn
     if (!is_op(node, "ArrayFeatureExtractor") || node->n_inputs != 2)
         return NULL;
     const nn_onnx_step *best = origin_of(source, node->inputs[1]);
-    const nn_onnx_name *table = nn_onnx_find(source, node->inputs[0]);
+    const nn_onnx_name *table = nn_onnx_find(&source->top, node->inputs[0]);
     return table && best && is_op(best->proto, "ArgMax") &&
                    is_needed(source, best->proto->inputs[0])
                ? table->initializer

@@ -239,10 +239,10 @@ static nninfer_status keep_if_open(loader *state, nninfer_graph *graph, const ch
 static nninfer_status list_optional_inputs(const nn_onnx_source *source, nninfer_graph *graph) {
     graph->optional_inputs =
         nn_graph_alloc(graph, source->model->graph->n_inputs + 1, sizeof(char *));
-    for (size_t i = 0; i < source->name_count && !graph->status; i++)
-        if (source->names[i].optional && source->names[i].readers)
+    for (size_t i = 0; i < source->top.name_count && !graph->status; i++)
+        if (source->top.names[i].optional && source->top.names[i].readers)
             graph->optional_inputs[graph->optional_input_count++] =
-                nn_graph_string(graph, source->names[i].name);
+                nn_graph_string(graph, source->top.names[i].name);
     return graph->status;
 }
 

@@ -3,13 +3,13 @@
 
 #include "core/base/text.h"
 #include "core/import/onnx/labels.h"
-#include "core/import/onnx/tensor.h"
+#include "core/import/onnx/step.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 /* The kinds of attribute, as the ONNX standard numbers them. */
-enum { ANY, FLOAT, INT, STRING, TENSOR, FLOATS = 6, INTS, STRINGS };
+enum { ANY, FLOAT, INT, STRING, TENSOR, GRAPH, FLOATS, INTS, STRINGS };
 
 static nn_onnx_node *inner(const nninfer_onnx_node *node) { return (nn_onnx_node *)node; }
 
@@ -99,7 +99,7 @@ static const nninfer_value *read_tensor(nninfer_onnx_node *node, NnOnnx__Tensor 
     nninfer_type type = NNINFER_FLOAT32;
     if (!nn_onnx_constant_type(tensor->type, cast_to, &type))
         return nninfer_onnx_unsupported(node, "the type %s", nn_onnx_type_name(tensor->type));
-    return nn_onnx_tensor_read(node->graph, tensor, NULL, type, inner(node)->origin,
+    return nn_onnx_tensor_read(node->graph, tensor, NULL, type, &inner(node)->pass->source->origin,
                                inner(node)->runs_once);
 }
 
@@ -208,6 +208,22 @@ size_t nninfer_onnx_labels(nninfer_onnx_node *node, const char *name) {
         nn_onnx_add_labels(node->graph, list->kind == INTS ? list->integers : NULL, list->texts,
                            count);
     return count;
+}
+
+nninfer_onnx_values nninfer_onnx_block(nninfer_onnx_node *node, const char *name,
+                                       nninfer_onnx_values inputs) {
+    const nn_onnx_block *block = find(node, name, GRAPH) ? inner(node)->step->nested : NULL;
+    while (block && !(block->attribute && !strcmp(block->attribute, name)))
+        block = block->next;
+    if (!block)
+        nninfer_graph_fail(node->graph, "it lacks the graph '%s'", name);
+    else if (block->proto->n_inputs != inputs.count)
+        nninfer_graph_fail(node->graph, "its graph '%s' has %zu inputs, not %zu", name,
+                           block->proto->n_inputs, inputs.count);
+    if (!block || node->graph->status)
+        return (nninfer_onnx_values){0};
+    const nninfer_value *const *outputs = nn_onnx_map_block(inner(node), block, inputs);
+    return (nninfer_onnx_values){outputs, outputs ? block->proto->n_outputs : 0};
 }
 
 /* ---- The default mapping ---- */

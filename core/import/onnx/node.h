@@ -2,8 +2,7 @@
 #ifndef NN_IMPORT_ONNX_NODE_H
 #define NN_IMPORT_ONNX_NODE_H
 
-#include "core/import/onnx/source.h"
-#include "core/ir/graph.h"
+#include "core/import/onnx/pass.h"
 
 typedef struct {
     bool read;
@@ -13,7 +12,9 @@ typedef struct {
 typedef struct {
     nninfer_onnx_node base;
     const nn_onnx_step *step;
-    nn_onnx_origin *origin;
+    nn_onnx_pass *pass;
+    bool poisoned;    /* an input is only a guess */
+    bool reported;    /* the graph's failure is that of a nested block, which has noted why */
     bool runs_once;   /* so it may take the file's tensors rather than copy them */
     bool unsupported; /* the graph's failure came from nninfer_onnx_unsupported */
     nn_onnx_attribute_use *attributes;

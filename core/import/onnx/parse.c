@@ -8,19 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FILE_BYTES = INT32_MAX, MAX_OPSETS = 100 };
+enum { MAX_FILE_BYTES = INT32_MAX };
 
 /* An empty message is two bytes in the file and a hundred in memory. Real files come nowhere near
  * this: the most that they grow is eightfold, for small integers. */
 enum { FREE_BYTES = 256 << 20, BYTES_PER_FILE_BYTE = 10, BYTES_PER_BLOCK = 32 };
 
-typedef struct {
-    uint64_t left;
-    nninfer_status status; /* since protobuf-c does not say why it failed */
-} allowance;
-
 static void *allocate(void *user, size_t size) {
-    allowance *memory = user;
+    nn_onnx_parser *memory = user;
     if (size + BYTES_PER_BLOCK > memory->left) {
         memory->status =
             NN_FAIL(NNINFER_ERROR_MODEL, "it has too many parts for a file of its size");
@@ -42,28 +37,30 @@ static nninfer_status refuse(nn_bytes file) {
                : NN_FAIL(NNINFER_ERROR_MODEL, "is not an ONNX model, or is damaged or cut short");
 }
 
-static nninfer_status unpack(nn_bytes file, NnOnnx__Model **model) {
+static nninfer_status unpack(nn_onnx_parser *parser, nn_bytes file, NnOnnx__Model **model) {
     if (file.size > MAX_FILE_BYTES)
         return NN_FAIL(NNINFER_ERROR_MODEL,
                        "an ONNX file is smaller than 2 GiB; export the weights to a side file");
-    allowance memory = {FREE_BYTES + BYTES_PER_FILE_BYTE * (uint64_t)file.size};
-    *model = nn_onnx__model__unpack(&(ProtobufCAllocator){allocate, release, &memory}, file.size,
+    parser->left = FREE_BYTES + BYTES_PER_FILE_BYTE * (uint64_t)file.size;
+    *model = nn_onnx__model__unpack(&(ProtobufCAllocator){allocate, release, parser}, file.size,
                                     file.data);
-    NN_TRY(memory.status);
+    NN_TRY(parser->status);
     if (!*model || !(*model)->graph || !(*model)->n_opsets)
         return refuse(file);
-    if ((*model)->n_opsets > MAX_OPSETS)
-        return NN_FAIL(NNINFER_ERROR_MODEL, "a model imports at most %d opsets", MAX_OPSETS);
+    if ((*model)->n_opsets > NN_ONNX_MAX_OPSETS)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "a model imports at most %d opsets",
+                       NN_ONNX_MAX_OPSETS);
     if ((*model)->graph->n_nodes > NN_MAX_LAYERS)
         return NN_FAIL(NNINFER_ERROR_MODEL, "a model has at most %d nodes", NN_MAX_LAYERS);
     return NNINFER_OK;
 }
 
-nninfer_status nn_onnx_parse(const nn_files *files, const char *path, NnOnnx__Model **model) {
+nninfer_status nn_onnx_parse(nn_onnx_parser *parser, const nn_files *files, const char *path,
+                             NnOnnx__Model **model) {
     nn_bytes file;
     *model = NULL;
     NN_TRY(nn_files_open(files, path, &file));
-    nninfer_status status = unpack(file, model);
+    nninfer_status status = unpack(parser, file, model);
     nn_file_unmap(&file);
     if (status == NNINFER_OK)
         return NNINFER_OK;
@@ -72,6 +69,36 @@ nninfer_status nn_onnx_parse(const nn_files *files, const char *path, NnOnnx__Mo
     *model = NULL;
     nn_error_context("%s", path);
     return status;
+}
+
+nninfer_status nn_onnx_parse_graph(nn_onnx_parser *parser, NnOnnx__Attribute *attribute, bool take,
+                                   const NnOnnx__Graph **graph) {
+    NnOnnx__Graph **graphs = (NnOnnx__Graph **)nn_arena_grow(
+        &parser->arena, (void *)parser->graphs, parser->graph_count, sizeof(NnOnnx__Graph *));
+    if (!graphs)
+        return NNINFER_ERROR_MEMORY;
+    parser->graphs = graphs;
+    if (!take) /* it may be parsed again and again, and allocate next to nothing */
+        parser->left -= (uint64_t)nninfer_min((int64_t)parser->left, (int64_t)attribute->graph.len);
+    *graph = graphs[parser->graph_count] =
+        nn_onnx__graph__unpack(&(ProtobufCAllocator){allocate, release, parser},
+                               attribute->graph.len, attribute->graph.data);
+    NN_TRY(parser->status);
+    if (!*graph)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "the graph '%s' is damaged", attribute->name);
+    parser->graph_count++;
+    if (take) {
+        parser->left += attribute->graph.len;
+        free(attribute->graph.data);
+        attribute->graph = (ProtobufCBinaryData){0};
+    }
+    return NNINFER_OK;
+}
+
+void nn_onnx_parser_free(nn_onnx_parser *parser) {
+    while (parser->graph_count)
+        nn_onnx__graph__free_unpacked(parser->graphs[--parser->graph_count], NULL);
+    nn_arena_free(&parser->arena);
 }
 
 /* ---- A tensor alone ---- */
@@ -107,7 +134,7 @@ nninfer_status nninfer_tensor_proto_read(const void *file, size_t size, nninfer_
     *elements = *name = NULL;
     if (size > MAX_FILE_BYTES)
         return NN_FAIL(NNINFER_ERROR_INPUT, "a TensorProto is smaller than 2 GiB");
-    allowance memory = {FREE_BYTES + BYTES_PER_FILE_BYTE * (uint64_t)size};
+    nn_onnx_parser memory = {FREE_BYTES + BYTES_PER_FILE_BYTE * (uint64_t)size};
     NnOnnx__Tensor *tensor =
         nn_onnx__tensor__unpack(&(ProtobufCAllocator){allocate, release, &memory}, size, file);
     NN_TRY(memory.status);

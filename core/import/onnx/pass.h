@@ -16,7 +16,7 @@ typedef struct {
     nn_onnx_source *source;
     nninfer_graph *graph;
     nn_onnx_binding *bindings; /* by a name's id */
-    bool *done;                /* by step */
+    bool *done;                /* by a step's id */
     bool sizes_are_guesses;    /* the pass serves only to find problems */
     nn_onnx_problems problems;
     uint64_t plugins; /* a hash of what mappings made that know nothing of open sizes, or 0 */

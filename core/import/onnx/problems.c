@@ -36,6 +36,7 @@ void nn_onnx_problem_add(nn_onnx_problems *problems, nninfer_graph *graph, const
     va_start(arguments, format);
     nn_vformat(what, sizeof what, format, arguments);
     va_end(arguments);
+    problems->places++;
     problem *found = find_or_add(problems, graph, kind, what);
     if (found && found->place_count++ < NAMED_PLACES)
         found->places[found->place_count - 1] = place;

@@ -8,7 +8,7 @@
 /* Start from {0}. Its memory is the graph's. */
 typedef struct {
     struct nn_onnx_problem *items;
-    size_t count;
+    size_t count, places;
     bool has_more; /* than a message holds */
 } nn_onnx_problems;
 

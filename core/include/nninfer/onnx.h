@@ -115,6 +115,16 @@ NNINFER_API nninfer_type nninfer_onnx_type(nninfer_onnx_node *node, const char *
  * list's length, or 0 if it is absent. */
 NNINFER_API size_t nninfer_onnx_labels(nninfer_onnx_node *node, const char *name);
 
+typedef struct nninfer_onnx_values {
+    const nninfer_value *const *items;
+    size_t count;
+} nninfer_onnx_values;
+
+/* Adds the nodes of the graph in an attribute, on these inputs, and returns its outputs. Each call
+ * adds them anew. After a failure, `items` is NULL. */
+NNINFER_API nninfer_onnx_values nninfer_onnx_block(nninfer_onnx_node *node, const char *name,
+                                                   nninfer_onnx_values inputs);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,156 @@
+"""Operators that are made of others, and control flow."""
+
+import numpy as np
+from graph import Unsuitable, generates
+from onnx import helper, numpy_helper
+from values import F32, FINITE, I32, I64, PLAIN
+
+
+def reals(g, operator, **options):
+    x = g.first(operator, **{"kinds": PLAIN, "empty": False, **options})
+    if x.dtype != F32:
+        raise Unsuitable
+    return x
+
+
+@generates("Shrink")
+def shrink(g, operator):
+    return g.add(operator, reals(g, operator), bias=g.pick(None, 1.5), lambd=g.pick(None, 0.0, 1.5))
+
+
+@generates("SwiGLU", "GeGLU")
+def gated(g, operator):
+    gate = reals(g, operator)
+    other = g.operand(g.array(gate.shape, F32, FINITE))
+    return g.add(operator, gate, other, alpha=g.pick(None, 0.5), approximate=g.pick(None, "tanh"))
+
+
+@generates("Hardmax")
+def hardmax(g, operator):
+    x = reals(g, operator, low=1, kinds=(*PLAIN, "ties"))
+    return g.add(operator, x, axis=None if x.rank > 1 and g.chance(0.3) else g.axis(x.rank))
+
+
+@generates("MeanVarianceNormalization")
+def standardise(g, operator):
+    x = reals(g, operator, low=1)
+    axes = None if x.rank == 4 and g.chance(0.5) else g.axes(x.rank)
+    return g.add(operator, x, axes=axes, epsilon=g.pick(None, 0.5))
+
+
+@generates("CenterCropPad")
+def crop_or_pad(g, operator):
+    x = g.first(operator, low=1, empty=False)
+    axes = g.pick(None, g.axes(x.rank))
+    sizes = [max(1, x.shape[axis] + g.between(-4, 4)) for axis in axes or range(x.rank)]
+    return g.add(operator, x, shape=sizes, axes=axes)
+
+
+@generates("ReverseSequence")
+def reverse_sequence(g, operator):
+    x, time = g.first(operator, low=2, empty=False), g.pick(0, 1)
+    lengths = g.operand(g.rng.integers(1, x.shape[time] + 1, x.shape[1 - time]))
+    return g.add(operator, x, lengths, time_axis=time, batch_axis=1 - time)
+
+
+@generates("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
+def loss(g, operator):
+    x = reals(g, operator, low=2)
+    classes, ignored = x.shape[1], g.pick(None, 1, -100)
+    labels = g.rng.integers(classes, size=(x.shape[0], *x.shape[2:])).astype(g.pick(I32, I64))
+    if ignored is not None:
+        labels.flat[1::3] = ignored
+    weights = g.operand(g.rng.uniform(0.5, 2, classes).astype(F32)) if g.chance(0.5) else None
+    return g.add(
+        operator,
+        x,
+        g.operand(labels),
+        weights,
+        ignore_index=ignored,
+        reduction=g.pick(None, "none", "sum"),
+        outputs=g.pick(1, 2) if operator.startswith("Softmax") else 1,
+    )
+
+
+@generates("Det")
+def determinant(g, operator):
+    """Of shuffled lines of a matrix that is far from singular."""
+    order = g.between(1, 6)
+    shape = (*g.pick((), (3,), (2, 2)), order, order)
+    matrices = g.rng.uniform(-1, 1, shape) + order * np.eye(order)
+    return g.add(operator, g.input(matrices[..., g.rng.permutation(order), :].astype(F32)))
+
+
+@generates("GroupedMatMul")
+def grouped_product(g, operator):
+    tokens, terms, units, groups, picks = (g.between(1, 5) for _ in range(5))
+    transposed = g.pick(None, 1)
+    shape = (groups, units, terms) if transposed else (groups, terms, units)
+    x, weights = g.input(g.array((tokens, terms), F32, PLAIN)), g.array(shape, F32, PLAIN)
+    chosen = g.operand(g.rng.integers(groups, size=(tokens, picks)))
+    bias = g.operand(g.array((groups, units), F32, PLAIN)) if g.chance(0.5) else None
+    return g.add(operator, x, g.operand(weights), chosen, bias, transB=transposed)
+
+
+def block(inputs, outputs, *nodes):
+    """Each node is its operator, its inputs and its output."""
+    made = [helper.make_node(operator, names, [result]) for operator, *names, result in nodes]
+    ports = [[helper.make_empty_tensor_value_info(x) for x in side] for side in (inputs, outputs)]
+    return helper.make_graph(made, "block", *ports)
+
+
+@generates("If")
+def branch(g, operator):
+    branches = {}
+    for side in ("then_branch", "else_branch"):
+        table = numpy_helper.from_array(g.array((g.between(1, 3), 2), I64))
+        branches[side] = block([], [side])
+        branches[side].node.append(helper.make_node("Constant", [], [side], value=table))
+    return g.add(operator, g.operand(np.array(g.chance(0.5))), **branches)
+
+
+@generates("Loop")
+def loop(g, operator):
+    """It adds a step to a total until that reaches a limit."""
+    body = block(
+        ["i", "going", "total", "step", "limit"],
+        ["goes_on", "next", "same_step", "same_limit", "product"],
+        ("Add", "total", "step", "next"),
+        ("Less", "next", "limit", "goes_on"),
+        ("Identity", "step", "same_step"),
+        ("Identity", "limit", "same_limit"),
+        ("Mul", "next", "total", "product"),
+    )
+    for port, code in zip(body.input, (7, 9), strict=False):  # ONNX Runtime needs these two
+        port.CopyFrom(helper.make_tensor_value_info(port.name, code, []))
+    trips, going = g.operand(np.array(g.between(1, 6))), g.operand(np.array(True))
+    states = [g.operand(np.array([g.between(1, most)], F32)) for most in (3, 3, 12)]
+    return g.add(operator, trips, going, *states, body=body, outputs=4)
+
+
+@generates("Scan")
+def scan(g, operator):
+    g.opset = max(g.opset, 9)
+    x = reals(g, operator, low=2, high=3)
+    if max(x.shape) > 40:
+        raise Unsuitable
+    axis = g.axis(x.rank)
+    start = g.operand(g.array(x.value.take(0, axis).shape, F32, PLAIN))
+    body = block(
+        ["sum", "item"],
+        ["next", "gap"],
+        ("Add", "sum", "item", "next"),
+        ("Sub", "item", "sum", "gap"),
+    )
+    return g.add(
+        operator,
+        start,
+        x,
+        body=body,
+        num_scan_inputs=1,
+        scan_input_axes=[axis],
+        scan_input_directions=g.pick(None, [1]),
+        scan_output_axes=g.pick(None, [g.axis(x.rank)]),
+        scan_output_directions=g.pick(None, [1]),
+        outputs=2,
+    )
