@@ -4,6 +4,7 @@ ALL_LAYERS = [
     "//layers/activation",
     "//layers/arithmetic",
     "//layers/attention",
+    "//layers/bitwise",
     "//layers/cast",
     "//layers/composite",
     "//layers/concat",

@@ -33,4 +33,15 @@ static inline uint16_t nn_half_from_float(float real) {
     return (uint16_t)(half | (bits >> 16 & 0x8000));
 }
 
+/* A bfloat16 is the upper half of a float. */
+static inline float nn_float_from_bfloat(uint16_t bits) {
+    return (nn_float_bits){.bits = (uint32_t)bits << 16}.real;
+}
+
+static inline uint16_t nn_bfloat_from_float(float real) {
+    uint32_t bits = (nn_float_bits){.real = real}.bits;
+    return (bits & 0x7FFFFFFF) > 0x7F800000 ? 0x7FC0
+                                            : (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+}
+
 #endif

@@ -11,9 +11,9 @@
 #include <inttypes.h>
 
 static bool all_float(const nninfer_node *map) {
-    bool floats = nn_is_real(map->output->type);
+    bool floats = nn_cl_is_float(map->output->type);
     for (size_t i = 0; i < map->input_count; i++)
-        floats &= nn_is_real(map->inputs[i]->type);
+        floats &= nn_cl_is_float(map->inputs[i]->type);
     return floats;
 }
 
@@ -195,7 +195,7 @@ void nn_write_epilogue(nn_writer *writer, size_t index) {
     }
     for (size_t result = 0; result < count; result++)
         write_stores(writer, &nn_step_result(step, result)->base, nn_step_line(step), result);
-    if (nn_is_real(nn_step_result(step, count - 1)->base.type))
+    if (nn_cl_is_float(nn_step_result(step, count - 1)->base.type))
         nn_text_printf(&writer->text, "    return y%zu;\n}\n", count - 1 - nn_ends_rectified(step));
     else
         nn_text_append(&writer->text, "    return 0;\n}\n");

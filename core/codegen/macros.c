@@ -49,9 +49,12 @@ nninfer_short_text nn_literal(nninfer_type type, const void *data) {
     nninfer_short_text literal = {""};
     double real = nninfer_get_real(type, data, 0);
     int64_t whole = nninfer_get_integer(type, data, 0);
-    if (type != NNINFER_FLOAT32 && whole == INT64_MIN)
+    if (nn_is_real(type) && !nn_cl_is_float(type))
+        whole =
+            nninfer_get_integer(nn_type_size(type) == 2 ? NNINFER_UINT16 : NNINFER_INT64, data, 0);
+    if (!nn_cl_is_float(type) && whole == INT64_MIN)
         nn_format(literal.text, sizeof literal.text, "LONG_MIN");
-    else if (type != NNINFER_FLOAT32)
+    else if (!nn_cl_is_float(type))
         nn_format(literal.text, sizeof literal.text, "(%s)(%" PRId64 ")", nn_cl_type(type), whole);
     else if (isfinite(real))
         nn_format(literal.text, sizeof literal.text, "(%.8ef)", real);

@@ -23,16 +23,10 @@
 #define QUITTING ((volatile global uint *)board + 16) // the last launch that a group gave up
 #define EARLIER_GROUPS ((LAUNCH - 1) * GROUPS)
 
-#define BITS_float(x) as_uint(x)
-#define BITS_long(x) (x)
-#define BITS_int(x) (x)
-#define BITS_ushort(x) (x)
-#define BITS_uchar(x) (x)
-#define ELEMENT_float(low, high) as_float((uint)(low))
-#define ELEMENT_long(low, high) as_long(WORD(low, high))
-#define ELEMENT_int(low, high) as_int((uint)(low))
-#define ELEMENT_ushort(low, high) (ushort)(low)
-#define ELEMENT_uchar(low, high) (uchar)(low)
+// An element of any type, to and from the low halves of one word or two.
+#define BITS_OF(T, x) ((T)0.5f != 0 ? as_uint((float)(x)) : (uint)(x))
+#define ELEMENT_OF(T, low, high) \
+    ((T)0.5f != 0 ? (T)as_float((uint)(low)) : (T)as_long(WORD(low, high)))
 
 #define SEND(T, words, count, i, vector, lanes) \
     do { \
@@ -40,7 +34,7 @@
         UNROLLED (lane, VECTOR) \
             if (lane < (lanes)) { \
                 const T element = ((const T *)&sent)[lane]; \
-                (words)[(i) + lane] = WORD(BITS_##T(element), tag); \
+                (words)[(i) + lane] = WORD(BITS_OF(T, element), tag); \
                 if (sizeof(T) == 8) \
                     (words)[(count) + (i) + lane] = WORD(TAG_OF((ulong)element), tag); \
             } \
@@ -65,7 +59,7 @@
     }
 #define RECEIVE(T, words, count, offset) \
     POLL(words, count, sizeof(T) == 8, \
-         ((local T *)(chip + (offset)))[i] = ELEMENT_##T(low[k], high[k]))
+         ((local T *)(chip + (offset)))[i] = ELEMENT_OF(T, low[k], high[k]))
 #define RELAY(from, to, count) POLL(from, count, false, if (TAG_OF(low[k]) == tag)(to)[i] = low[k])
 
 // Repeats the polls until this item's words are all of this call, or it is time to leave.

@@ -9,10 +9,13 @@
 typedef PASTE(float, VECTOR) floatv;
 typedef PASTE(int, VECTOR) intv;
 typedef PASTE(uint, VECTOR) uintv;
+typedef PASTE(short, VECTOR) shortv;
 typedef PASTE(ushort, VECTOR) ushortv;
+typedef PASTE(char, VECTOR) charv;
 typedef PASTE(uchar, VECTOR) ucharv;
 #if !defined(__EMBEDDED_PROFILE__) || defined(cles_khr_int64)
 typedef PASTE(long, VECTOR) longv;
+typedef PASTE(ulong, VECTOR) ulongv;
 #endif
 
 #define EACH_LANE4(F) F(0, s0), F(1, s1), F(2, s2), F(3, s3)

@@ -76,7 +76,7 @@ static void write_type(const nn_signature *signature, const nn_argument *argumen
         nn_text_printf(text, "global %s%s *", operand->written || unloaded ? "" : "const ",
                        nn_cl_stored_type(nn_stored_type(operand)));
     else
-        nn_text_printf(text, "global const %s *", nn_cl_type(argument->large->type));
+        nn_text_printf(text, "global const %s *", nn_cl_stored_type(argument->large->type));
     nn_text_append(text, of_kernel && declared->restricted && !unloaded ? "restrict " : "");
 }
 

@@ -49,7 +49,7 @@ nn_verdict nn_comparison_verdict(const nn_comparison *sums, nninfer_type type,
     if (nn_is_real(type)) {
         /* A device may flush the smallest numbers to zero. */
         double error = sqrt(sums->difference) / fmax(sqrt(sums->norm), 1e-30);
-        bool half = type == NNINFER_FLOAT16;
+        bool half = nn_type_size(type) < sizeof(float);
         return (nn_verdict){error, error <= nn_tolerance(half ? NNINFER_PRECISION_F16 : precision)};
     }
     /* With fewer bits, a near tie between two classes may fall the other way. */

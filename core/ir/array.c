@@ -1,7 +1,7 @@
 /* From numbers as files store them to the types that models use. */
 #include "core/base/error.h"
 #include "core/base/half.h"
-#include "nninfer/npy.h"
+#include "nninfer/tensor.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,19 +11,17 @@
 #endif
 
 nninfer_array nninfer_array_of(nninfer_type type, const nninfer_shape *shape) {
-    return (nninfer_array){.kind = type == NNINFER_FLOAT32 || type == NNINFER_FLOAT16
-                                       ? NNINFER_NUMBER_FLOAT
-                                   : type == NNINFER_BOOL ? NNINFER_NUMBER_BOOL
-                                                          : NNINFER_NUMBER_SIGNED,
-                           .item_bytes = nninfer_type_size(type),
-                           .shape = *shape};
+    const nninfer_type_info *info = nninfer_type_info_of(type);
+    return info ? (nninfer_array){info->kind, info->size, .shape = *shape}
+                : (nninfer_array){.shape = *shape};
 }
 
 bool nninfer_array_is_native(const nninfer_array *array, nninfer_type type) {
     nninfer_array native = nninfer_array_of(type, &array->shape);
-    /* A stored bool may be any byte, and ours is 0 or 1. */
-    return type != NNINFER_BOOL && array->kind == native.kind &&
-           array->item_bytes == native.item_bytes && !array->big_endian && !array->fortran_order;
+    /* A type of fewer bits than its byte must have its values checked. */
+    return native.item_bytes && nninfer_type_info_of(type)->bits >= 8 &&
+           array->kind == native.kind && array->item_bytes == native.item_bytes &&
+           !array->big_endian && !array->fortran_order;
 }
 
 static uint64_t load_bits(const nninfer_array *array, const unsigned char *item) {
@@ -88,10 +86,18 @@ static bool store(const nninfer_array *array, uint64_t bits, nninfer_type type, 
         ((float *)result)[index] = rounded;
         return !isinf(rounded) || isinf(real);
     }
-    if (type == NNINFER_FLOAT16) {
+    if (nninfer_type_is_real(type)) {
         double real = real_from_bits(array, bits);
         nninfer_set_real(type, result, (int64_t)index, real);
         return !isinf(nninfer_get_real(type, result, (int64_t)index)) || isinf(real);
+    }
+    if (type == NNINFER_UINT64) {
+        double real = real_from_bits(array, bits);
+        nninfer_set_real(type, result, (int64_t)index, real);
+        if (array->kind != NNINFER_NUMBER_SIGNED && array->kind != NNINFER_NUMBER_UNSIGNED)
+            return real >= 0 && real < 0x1p64 && real == floor(real);
+        ((uint64_t *)result)[index] = bits;
+        return real >= 0;
     }
     int64_t integer = 0;
     if (!integer_from_bits(array, bits, &integer))

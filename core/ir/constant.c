@@ -92,6 +92,7 @@ void nn_constant_share(nn_value *to, const nn_value *from) {
     to->blob = from->blob ? nn_blob_retain(from->blob) : NULL;
     to->absent = from->absent;
     to->finite = from->finite;
+    to->storage = from->storage;
     if (to->blob && !to->absent)
         (void)nn_blob_pin(to->blob); /* it is in memory, so this cannot fail */
 }
@@ -138,8 +139,11 @@ static void intern(nninfer_graph *graph, nn_value *value) {
 }
 
 static void make_absent(nn_value *value) {
-    if (value->base.type == NNINFER_FLOAT32 && value->base.uses)
-        (void)nninfer_is_finite(&value->base); /* which remembers, for planning */
+    if (value->base.type == NNINFER_FLOAT32 &&
+        value->base.uses) { /* these remember, for planning */
+        (void)nninfer_is_finite(&value->base);
+        (void)nninfer_storage_of(&value->base);
+    }
     nn_blob_unpin(value->blob);
     value->absent = true;
     value->base.data = value->blob;
@@ -208,6 +212,7 @@ nninfer_status nn_node_load(const nninfer_node *node, nn_loaded_node *loaded) {
             return NNINFER_ERROR_MEMORY;
         copy->base = *inputs[i];
         copy->finite = nn_value_of(inputs[i])->finite;
+        copy->storage = nn_value_of(inputs[i])->storage;
         NN_TRY(nn_constant_read(inputs[i], &copy->base.data));
         inputs[i] = &copy->base;
     }

@@ -29,7 +29,7 @@ static bool follow_copies(nninfer_graph *graph, const nninfer_node *node, nninfe
     size_t copied = node->type->view ? 1 : NNINFER_FIELD(node->type, copied_inputs);
     nninfer_type type = node->output->type;
     const void **inputs = nn_graph_alloc(graph, node->input_count, sizeof(const void *));
-    if (!inputs || !copied || type == NNINFER_BOOL)
+    if (!inputs || !copied || nn_type_size(type) < sizeof(int32_t))
         return false;
     for (size_t i = 0; i < node->input_count; i++) {
         const nninfer_value *input = node->inputs[i];

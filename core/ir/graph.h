@@ -19,7 +19,9 @@ typedef struct nn_value {
     size_t written; /* its number in the graph as written, from 1; 0 if that does not have it */
     struct nn_open *open;  /* NULL unless it depends on an open size */
     atomic_int finite;     /* 1, -1, or 0 until nninfer_is_finite has looked */
+    atomic_int storage;    /* 0 until nninfer_storage_of has looked */
     atomic_bool fits_half; /* set once nn_graph_check_halved_weights has passed it */
+    bool nominal;          /* made by nn_graph_narrow, of a real */
 } nn_value;
 
 typedef struct nn_node {
@@ -86,19 +88,18 @@ struct nninfer_graph {
 static inline nn_value *nn_value_of(const nninfer_value *value) { return (nn_value *)value; }
 static inline nn_node *nn_node_of(const nninfer_node *node) { return (nn_node *)node; }
 
+enum { NN_TYPE_COUNT = NNINFER_UINT2 + 1 };
+extern const nninfer_type_info nn_types[NN_TYPE_COUNT];
+
 /* Of a valid type. */
-static inline size_t nn_type_size(nninfer_type type) {
-    static const unsigned char sizes[] = {4, 8, 4, 1, 2};
-    return sizes[type];
-}
+static inline size_t nn_type_size(nninfer_type type) { return nn_types[type].size; }
 
 static inline size_t nn_value_bytes(const nninfer_value *value) {
     return (size_t)value->count * nninfer_type_size(value->type);
 }
 
-/* Half is only a way to store: whatever reads it computes with floats. */
 static inline bool nn_is_real(nninfer_type type) {
-    return type == NNINFER_FLOAT32 || type == NNINFER_FLOAT16;
+    return nn_types[type].computed == NNINFER_FLOAT32;
 }
 
 /* What stands for a value after all rewrites so far. It takes NULL. */

@@ -1,6 +1,7 @@
 /* Adding a node: its inputs are checked, its shape inferred, and constants are evaluated. */
 #include "core/base/error.h"
 #include "core/ir/constant.h"
+#include "core/ir/conversion.h"
 #include "core/ir/infer_sizes.h"
 #include "core/ir/settings.h"
 
@@ -29,7 +30,7 @@ static nninfer_status broadcast_operands(const nninfer_node *node, nninfer_shape
     const nninfer_layer_type *type = node->type;
     for (size_t i = 0; i < node->input_count; i++) {
         const nninfer_value *input = node->inputs[i];
-        if (input->type != NNINFER_FLOAT32 && !type->map.evaluate_integers)
+        if (!nn_is_real(input->type) && !type->map.evaluate_integers)
             return NN_FAIL(NNINFER_ERROR_MODEL, "%s takes float32, not %s", type->name,
                            nninfer_type_name(input->type));
         if (input->type != node->inputs[0]->type && !type->infer)
@@ -157,7 +158,9 @@ static const nninfer_value *add(nninfer_graph *graph, const nninfer_layer_type *
     if (!node || !inputs)
         return NULL;
     for (size_t i = 0; i < given_count; i++)
-        inputs[i] = given[i];
+        inputs[i] = nn_graph_widen(graph, given[i], nn_types_taken(type, i));
+    if (graph->status)
+        return NULL;
     node->base = (nninfer_node){.type = type,
                                 .inputs = inputs,
                                 .input_count = count,
@@ -223,6 +226,7 @@ static const nninfer_layer_type copy_type = {
     .size = sizeof copy_type,
     .name = "copy",
     .map = {.expression = "x", .evaluate = same_real, .evaluate_integers = same_integer},
+    .takes_types = NNINFER_ALL_TYPES,
 };
 
 const nninfer_value *nn_graph_add_copy(nninfer_graph *graph, const nninfer_value *value) {
@@ -247,6 +251,7 @@ static const nninfer_layer_type put_size_type = {
     .operands = (const nninfer_operand[]){{"x"}, {"here"}, {"size"}, {0}},
     .infer = keep_type,
     .map = {.expression = "here ? size : x", .evaluate_integers = put_size},
+    .takes_types = NNINFER_ALL_TYPES,
 };
 
 /* A kernel's argument has 32 bits, so a larger size is fixed. */

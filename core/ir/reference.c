@@ -25,7 +25,9 @@ static void evaluate_map(const nninfer_node *node, const void *const *inputs, vo
     bool integers = true, floats = result->type == NNINFER_FLOAT32;
     for (size_t i = 0; i < node->input_count; i++) {
         nninfer_broadcast_strides(&node->inputs[i]->shape, &result->shape, strides[i]);
-        integers &= !nn_is_real(node->inputs[i]->type);
+        /* As a real, a uint64 must not be taken for its bits. */
+        integers &= !nn_is_real(node->inputs[i]->type) &&
+                    !(node->inputs[i]->type == NNINFER_UINT64 && nn_is_real(result->type));
         floats &= node->inputs[i]->type == NNINFER_FLOAT32;
     }
     if (floats && map->evaluate_run && node->input_count == 2 && result->shape.rank > 0) {
@@ -78,7 +80,7 @@ static nninfer_status evaluate_widened(const nninfer_node *node, const void *con
 
 nninfer_status nn_reference_of_node(const nninfer_node *node, const void *const *inputs,
                                     void *const *outputs) {
-    if (node->type->stages && node->inputs[0]->type == NNINFER_FLOAT16)
+    if (node->type->takes_half && node->inputs[0]->type == NNINFER_FLOAT16)
         return evaluate_widened(node, inputs, outputs);
     if (node->type->stages)
         return evaluate_stage(node, inputs, outputs);

@@ -101,7 +101,7 @@ static const char *flaw_of(const nninfer_layer_type *type) {
     if (nn_operand_count(type) == 0 ||
         (nninfer_operands_of(type)[0].flags & NNINFER_OPERAND_OPTIONAL))
         return "its first operand must be required";
-    if (nn_is_map(type) && !type->map.evaluate)
+    if (nn_is_map(type) && !type->map.evaluate && !(type->map.evaluate_integers && type->infer))
         return "a map needs `evaluate`";
     if (nn_is_map(type) && nn_operand_count(type) > NN_MAX_MAP_OPERANDS)
         return "it has too many operands for a map";

@@ -29,7 +29,7 @@ struct nn_blob {
     nn_recipe *recipe;
     double replay_operations; /* these two count transient inputs too */
     int replay_depth;
-    bool has_key, in_bucket, transient;
+    bool has_key, in_bucket, transient, was_narrow;
     bool replaceable; /* it is a parameter, or depends on one */
     bool changed;     /* during nn_store_replace */
 };
@@ -119,6 +119,7 @@ static nn_blob *add(nn_store *store, nninfer_type type, size_t bytes) {
     if (!blob)
         return NULL;
     *blob = (nn_blob){store, store->newest, .references = 1, .bytes = bytes, .type = type};
+    blob->was_narrow = type != NNINFER_BOOL && nninfer_type_size(type) < sizeof(float);
     *(store->newest ? &store->newest->newer : &store->oldest) = blob;
     store->newest = blob;
     store->count++;
@@ -249,16 +250,21 @@ nninfer_status nn_store_adopt(nn_store *store, nninfer_type type, size_t bytes, 
 static void give_recipe(nn_blob *blob, nn_recipe *recipe, double operations) {
     blob->recipe = recipe;
     blob->replay_operations = operations;
+    const nn_blob *largest = NULL;
     for (size_t i = 0; i < recipe->input_count; i++) {
         nn_blob *input = recipe->tensors[i].blob;
         if (!input)
             continue;
         input->references++;
+        if (!largest || input->bytes / nninfer_type_size(input->type) >
+                            largest->bytes / nninfer_type_size(largest->type))
+            largest = input;
         blob->replaceable |= input->replaceable;
         blob->replay_operations += input->transient ? input->replay_operations : 0;
         if (input->transient && input->replay_depth >= blob->replay_depth)
             blob->replay_depth = input->replay_depth + 1;
     }
+    blob->was_narrow |= largest && largest->was_narrow;
     double elements = (double)blob->bytes / (double)nninfer_type_size(blob->type);
     blob->transient = blob->bytes >= NN_MIN_TRANSIENT_BYTES &&
                       blob->replay_depth <= MAX_REPLAY_DEPTH &&
@@ -317,6 +323,7 @@ nninfer_status nn_blob_name(nn_blob *blob, const char *name, const nninfer_array
     blob->parameter = made;
     blob->replaceable = true;
     blob->transient = stored != NULL;
+    blob->was_narrow |= stored && format->item_bytes < sizeof(float);
     nn_mutex_unlock(&blob->store->lock);
     return NNINFER_OK;
 }
@@ -360,6 +367,7 @@ void nn_blob_unpin(nn_blob *blob) { LOCKED(blob, unpin(blob)); }
 void nn_blob_keep(nn_blob *blob) { LOCKED(blob, keep(blob)); }
 const void *nn_blob_data(const nn_blob *blob) { return blob->data; }
 nn_key nn_blob_key(const nn_blob *blob) { return blob->key; }
+bool nn_blob_was_narrow(const nn_blob *blob) { return blob->was_narrow; }
 
 /* ---- Parameters ---- */
 

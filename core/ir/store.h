@@ -54,6 +54,9 @@ const void *nn_blob_data(const nn_blob *blob);
 /* Whether it gives up its memory when it is not pinned. */
 bool nn_blob_is_transient(nn_blob *blob);
 
+/* Whether its elements come from ones of fewer than 32 bits. A recipe's largest input decides. */
+bool nn_blob_was_narrow(const nn_blob *blob);
+
 /* A pinned blob keeps its memory from now on, and lets go of what served only to bring that back.
  */
 void nn_blob_keep(nn_blob *blob);

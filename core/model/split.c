@@ -100,7 +100,7 @@ static const nninfer_value *split_node(nninfer_graph *graph, const nninfer_node 
         return NULL;
     graph->author = node->type;
     *name = "split";
-    const nninfer_value *first = node->inputs[0]->type == NNINFER_FLOAT16
+    const nninfer_value *first = node->type->takes_half && node->inputs[0]->type == NNINFER_FLOAT16
                                      ? split_widened(graph, node)
                                      : node->type->split(graph, node);
     return first == node->output ? NULL : first;

@@ -1,6 +1,7 @@
 #include "core/passes/rewrite.h"
 
 #include "core/ir/constant.h"
+#include "core/ir/conversion.h"
 #include "core/ir/open.h"
 #include "core/passes/outputs.h"
 #include "core/passes/prune.h"
@@ -64,6 +65,9 @@ static const char *rewrite_node(nninfer_graph *graph, nn_node *node, nn_rule rul
     if (next && graph->author && !nn_follows_sizes(graph->author))
         nn_graph_distrust(graph);
     graph->author = NULL;
+    /* The nodes that a rewrite adds may have widened a storage type. */
+    if (next && next->type == nn_types[node->base.output->type].computed)
+        next = nn_graph_convert(graph, next, node->base.output->type);
     if (!next || graph->status)
         return NULL;
     if (!replace_outputs(&node->base, next)) {

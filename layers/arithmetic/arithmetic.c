@@ -14,17 +14,27 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
 
 static int64_t wrap(uint64_t value) { return (int64_t)value; }
 
-static int64_t quotient(int64_t a, int64_t b) {
+static bool is_unsigned(const nninfer_node *node) {
+    return node->inputs[0]->type == NNINFER_UINT64;
+}
+
+static int64_t quotient(const nninfer_node *node, int64_t a, int64_t b) {
+    if (is_unsigned(node))
+        return b ? wrap((uint64_t)a / (uint64_t)b) : 0;
     if (b == -1)
         return wrap(0 - (uint64_t)a);
     return b ? a / b : 0;
 }
 
-static int64_t integer_remainder(int64_t a, int64_t b) { return b == 0 || b == -1 ? 0 : a % b; }
+static int64_t integer_remainder(const nninfer_node *node, int64_t a, int64_t b) {
+    if (is_unsigned(node))
+        return b ? wrap((uint64_t)a % (uint64_t)b) : 0;
+    return b == 0 || b == -1 ? 0 : a % b;
+}
 
-static int64_t integer_modulo(int64_t a, int64_t b) {
-    int64_t r = integer_remainder(a, b);
-    return r != 0 && (r < 0) != (b < 0) ? r + b : r;
+static int64_t integer_modulo(const nninfer_node *node, int64_t a, int64_t b) {
+    int64_t r = integer_remainder(node, a, b);
+    return r != 0 && (r < 0) != (b < 0) && !is_unsigned(node) ? r + b : r;
 }
 
 static double real_modulo(double a, double b) {
@@ -76,6 +86,7 @@ PAIR_SIZES(max, nninfer_size_max(a, b))
                 .evaluate_sizes = NAME##_sizes, \
                 __VA_ARGS__}, \
         .onnx = (operators), \
+        TAKES_UINT64, \
     }
 
 #define RUN(NAME, OP) \
@@ -96,22 +107,24 @@ OPERATOR(mul, "The product of two or more inputs", NNINFER_ONNX({"Mul", .inputs 
          "nn_multiply(a, b)", wrap((uint64_t)a *(uint64_t)b), "(long)((ulong)a * (ulong)b)",
          .evaluate_run = mul_run, .associative = true);
 OPERATOR(div, "a / b, truncated for integers", NNINFER_ONNX({"Div", .inputs = 2}), a / b,
-         "nn_divide(a, b)", quotient(a, b), "nn_quotient(a, b)", .evaluate_run = div_run,
-         .library = integers_cl, .operations = 5);
+         "nn_divide(a, b)", quotient(node, a, b), "NN_DIVISION(nn_quotient, /)",
+         .evaluate_run = div_run, .library = integers_cl, .operations = 5);
 OPERATOR(fmod, "The remainder of a / b, with the sign of a", NULL, fmod(a, b), "fmod(a, b)",
-         integer_remainder(a, b), "nn_remainder(a, b)", .library = integers_cl, .operations = 100,
-         .jumps = 1);
+         integer_remainder(node, a, b), "NN_DIVISION(nn_remainder, %)", .library = integers_cl,
+         .operations = 100, .jumps = 1);
 OPERATOR(mod, "The remainder of a / b, with the sign of b",
          NNINFER_ONNX({"Mod", arithmetic_map_mod, .inputs = 2}), real_modulo(a, b),
          "fmod(a, b) != 0.0f && (a < 0.0f) != (b < 0.0f) ? fmod(a, b) + b : fmod(a, b)",
-         integer_modulo(a, b), "nn_modulo(a, b)", .library = integers_cl, .operations = 100,
-         .jumps = 1);
+         integer_modulo(node, a, b), "NN_DIVISION(nn_modulo, %)", .library = integers_cl,
+         .operations = 100, .jumps = 1);
 OPERATOR(min, "The least of two or more inputs", NNINFER_ONNX({"Min", arithmetic_map_variadic}),
-         a < b || isnan(a) ? a : b, "(a < b) | (a != a) ? a : b", nninfer_min(a, b),
-         "a < b ? a : b", .operations = 3, .associative = true);
+         a < b || isnan(a) ? a : b, "(a < b) | (a != a) ? a : b",
+         ordered(node, a) < ordered(node, b) ? a : b, "a < b ? a : b", .operations = 3,
+         .associative = true);
 OPERATOR(max, "The greatest of two or more inputs", NNINFER_ONNX({"Max", arithmetic_map_variadic}),
-         a > b || isnan(a) ? a : b, "(a > b) | (a != a) ? a : b", nninfer_max(a, b),
-         "a > b ? a : b", .operations = 3, .associative = true);
+         a > b || isnan(a) ? a : b, "(a > b) | (a != a) ? a : b",
+         ordered(node, a) > ordered(node, b) ? a : b, "a > b ? a : b", .operations = 3,
+         .associative = true);
 
 static const char *power_expression(const nninfer_node *node) {
     bool real_exponent = node->inputs[1]->type == NNINFER_FLOAT32;
@@ -194,7 +207,7 @@ static const nninfer_layer_type clip_type = {
 static const nninfer_layer_type rules = {
     .size = sizeof(nninfer_layer_type),
     .name = "arithmetic",
-    .onnx = NNINFER_ONNX({"Clip", arithmetic_map_clip}, {"Mean", arithmetic_map_mean},
+    .onnx = NNINFER_ONNX({"Clip", arithmetic_map_clip, TAKES_UINT64}, {"Mean", arithmetic_map_mean},
                          {"Scaler", arithmetic_map_scaler, .domain = NNINFER_ONNX_ML}),
 };
 

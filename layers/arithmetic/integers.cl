@@ -12,6 +12,10 @@ static inline long nn_modulo(long a, long b) {
     return r != 0 && (r < 0) != (b < 0) ? r + b : r;
 }
 
+// One of those for a and b, or the operator itself if their type is unsigned.
+#define NN_DIVISION(with_signs, OP) \
+    (a * 0 - 1 > 0 ? (b ? (ulong)a OP(ulong) b : 0) : with_signs(a, b))
+
 static inline long nn_integer_power(long a, long b) {
     if (b < 0)
         return a == 1 || a == -1 ? (b & 1 ? a : 1) : 0;

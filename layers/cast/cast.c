@@ -1,4 +1,5 @@
 /* Conversion between element types. */
+#include "layers/cast/cast.cl.h"
 #include "layers/common/onnx.h"
 
 enum { TO, NAN_IS_LEAST };
@@ -9,38 +10,80 @@ static nninfer_status infer_cast(const nninfer_node *node, nninfer_type *type,
     return NNINFER_OK;
 }
 
-/* Drivers differ on what a saturating conversion makes of NaN and of the limits themselves. */
+/* By the result's type, from the expressions for x itself and as an int, a long and a ulong. What
+ * is left out takes the int, and the function's return wraps it. */
+#define TO_EACH(x, as_int, as_long, as_ulong) \
+    { \
+        [NNINFER_FLOAT32] = x, [NNINFER_INT64] = as_long, [NNINFER_INT32] = as_int, \
+        [NNINFER_BOOL] = x " != 0", \
+        [NNINFER_FLOAT16] = "nn_round_to_half((floatv)((float)" x ")).s0", \
+        [NNINFER_BFLOAT16] = "nn_to_bfloat(" x ")", [NNINFER_FLOAT64] = "nn_to_double(" x ")", \
+        [NNINFER_UINT32] = as_long, [NNINFER_UINT64] = as_ulong, \
+        [NNINFER_INT4] = "((" as_int " & 15) ^ 8) - 8", [NNINFER_UINT4] = as_int " & 15", \
+        [NNINFER_INT2] = "((" as_int " & 3) ^ 2) - 2", [NNINFER_UINT2] = as_int " & 3" \
+    }
+#define FROM_REAL(x) \
+    TO_EACH(x, "nn_to_int(" x ", nan_is_least)", "nn_to_long(" x ", nan_is_least)", \
+            "nn_to_ulong(" x ", nan_is_least)")
+
+/* A kernel holds a float16 as a float. */
 static const char *cast_expression(const nninfer_node *node) {
+    // NOLINTBEGIN(bugprone-suspicious-missing-comma)
+    static const char *const expressions[][NNINFER_UINT2 + 1] = {
+        TO_EACH("x", "x", "x", "x"), FROM_REAL("x"), FROM_REAL("nn_from_bfloat(x)"),
+        FROM_REAL("nn_from_double(x)"), TO_EACH("(x != 0)", "(x != 0)", "x != 0", "x != 0")};
+    // NOLINTEND(bugprone-suspicious-missing-comma)
     nninfer_type from = node->inputs[0]->type, to = node->output->type;
-    if (to == NNINFER_BOOL || from == NNINFER_BOOL)
-        return "x != 0";
-    if (from != NNINFER_FLOAT32 || to == NNINFER_FLOAT32)
-        return "x";
-    return to == NNINFER_INT64 ? "x != x ? nan_is_least * LONG_MIN : x >= 0x1p63f ? LONG_MAX : x < "
-                                 "-0x1p63f ? LONG_MIN : (long)x"
-                               : "x != x ? nan_is_least * INT_MIN : x >= 0x1p31f ? INT_MAX : x < "
-                                 "-0x1p31f ? INT_MIN : (int)x";
+    if (from == NNINFER_FLOAT32 && to == NNINFER_FLOAT16)
+        return "nn_round_to_half(x)";
+    const char *const *by_result =
+        expressions[from == NNINFER_BOOL       ? 4
+                    : from == NNINFER_FLOAT64  ? 3
+                    : from == NNINFER_BFLOAT16 ? 2
+                                               : from == NNINFER_FLOAT32];
+    return by_result[by_result[to] ? to : NNINFER_INT32];
 }
 
 /* Core converts a result to the output's type. */
 static double cast_real(const nninfer_node *node, const double *x) {
-    bool to_integer = node->output->type == NNINFER_INT64 || node->output->type == NNINFER_INT32;
-    return isnan(*x) && to_integer && node->settings[NAN_IS_LEAST].number != 0 ? -INFINITY : *x;
+    bool to_integer =
+        !nninfer_type_is_real(node->output->type) && node->output->type != NNINFER_BOOL;
+    if (isnan(*x) && to_integer && node->settings[NAN_IS_LEAST].number != 0)
+        return -INFINITY;
+    return node->inputs[0]->data ? *x : (float)*x; /* a kernel takes a float64 through float32 */
 }
 
 static int64_t cast_integer(const nninfer_node *node, const int64_t *x) { return *x; }
 
 static nninfer_size cast_sizes(const nninfer_node *node, const nninfer_size *x) {
-    return node->output->type == NNINFER_BOOL ? NUMBER(!nninfer_size_equal(*x, NUMBER(0))) : *x;
+    if (node->output->type == NNINFER_BOOL)
+        return NUMBER(!nninfer_size_equal(*x, NUMBER(0)));
+    bool may_wrap = node->output->type != NNINFER_INT64 && node->output->type != NNINFER_INT32;
+    return may_wrap ? NUMBER(nninfer_size_fix(*x)) : *x;
 }
 
+/* A cast is idle if it keeps the type, or if the next one undoes its widening. */
 static const nninfer_value *drop_idle_cast(nninfer_graph *graph, const nninfer_node *node) {
-    bool idle = is_a(node, "cast") && node->inputs[0]->type == node->output->type;
-    return idle ? node->inputs[0] : NULL;
+    if (!is_a(node, "cast"))
+        return NULL;
+    const nninfer_value *x = node->inputs[0];
+    if (x->type == node->output->type)
+        return x;
+    const nninfer_value *source = made_by(x, "cast") ? x->producer->inputs[0] : NULL;
+    if (!source || nninfer_type_info_of(source->type)->computed != x->type ||
+        nninfer_type_size(source->type) >= nninfer_type_size(x->type))
+        return NULL;
+    return nninfer_add_node(graph, "cast", &source, 1, node->settings);
 }
 
+/* Through a type of each kind. The first steps round, and the later ones wrap. */
 static const nninfer_value *sample_cast(nninfer_graph *graph, const nninfer_value *x) {
-    return add_cast(graph, x, NNINFER_INT32);
+    static const nninfer_type route[] = {
+        NNINFER_FLOAT64, NNINFER_FLOAT16, NNINFER_BFLOAT16, NNINFER_UINT64, NNINFER_UINT32,
+        NNINFER_INT16,   NNINFER_UINT8,   NNINFER_FLOAT16,  NNINFER_INT4,   NNINFER_INT32};
+    for (size_t i = 0; i < sizeof route / sizeof *route; i++)
+        x = add_cast(graph, x, route[i]);
+    return x;
 }
 
 static const nninfer_value *map_cast_to(nninfer_onnx_node *node, nninfer_type to) {
@@ -63,22 +106,29 @@ static const nninfer_value *map_cast_like(nninfer_onnx_node *node) {
 static const nninfer_layer_type cast_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "cast",
-    .help = "Converts to another type. A real is truncated and saturated, and NaN becomes 0",
+    .help = "Converts to another type. A real is truncated and saturated, and NaN becomes 0; "
+            "narrow integers wrap",
     .attributes =
         (const nninfer_attribute[]){
             {"to", NNINFER_ATTRIBUTE_CHOICE, "the type of the result", .required = true,
-             .choices = (const char *const[]){"float32", "int64", "int32", "bool", NULL}},
+             .choices =
+                 (const char *const[]){"float32", "int64", "int32", "bool", "float16", "bfloat16",
+                                       "float64", "int8", "uint8", "int16", "uint16", "uint32",
+                                       "uint64", "int4", "uint4", "int2", "uint2", NULL}},
             {"nan_is_least", NNINFER_ATTRIBUTE_BOOL, "NaN becomes the least integer instead"},
             {0},
         },
     .infer = infer_cast,
     .map = {.choose_expression = cast_expression,
+            .library = cast_cl,
             .operations = 2,
             .evaluate = cast_real,
             .evaluate_integers = cast_integer,
             .evaluate_sizes = cast_sizes},
     .rewrites = NNINFER_REWRITES({"drop_cast", drop_idle_cast, NNINFER_PHASE_SIMPLIFY}),
     .sample = sample_cast,
+    .takes_types = NNINFER_ALL_TYPES,
+    .converts = true,
     .onnx = NNINFER_ONNX({"Cast", map_cast}, {"CastLike", map_cast_like, .inputs = 2}),
 };
 

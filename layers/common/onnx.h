@@ -12,7 +12,8 @@ static inline const nninfer_value *add_onnx_cast(nninfer_graph *graph, const nni
                                                  nninfer_type to) {
     if (!x || x->type == to)
         return x;
-    bool truncates = x->type == NNINFER_FLOAT32 && to != NNINFER_BOOL;
+    bool truncates =
+        nninfer_type_is_real(x->type) && !nninfer_type_is_real(to) && to != NNINFER_BOOL;
     return nninfer_add_node(graph, "cast", &x, 1,
                             NNINFER_SETTINGS({"to", .number = to}, {"nan_is_least", truncates}));
 }

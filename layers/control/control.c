@@ -270,6 +270,7 @@ static value map_scan(nninfer_onnx_node *node) {
 static const nninfer_layer_type rules = {
     .size = sizeof(nninfer_layer_type),
     .name = "control",
+    .takes_types = NNINFER_ALL_TYPES, /* for the blocks */
     .onnx = NNINFER_ONNX({"If", map_if},
                          {"Loop", map_loop, .no_inputs = true, .note = "at most 10,000 iterations"},
                          {"Scan", map_scan, .no_inputs = true, .since = 9,

@@ -59,7 +59,9 @@ static const nninfer_value *map_gemm(nninfer_onnx_node *node) {
     float alpha = nninfer_onnx_float(node, "alpha", 1), beta = nninfer_onnx_float(node, "beta", 1);
     const nninfer_value *c = beta != 0 ? nninfer_onnx_input(node, 2) : NULL;
     bool swap_a = nninfer_onnx_int(node, "transA", 0), swap_b = nninfer_onnx_int(node, "transB", 0);
-    if (a->shape.rank != 2 || b->shape.rank != 2 || a->shape.dims[!swap_a] != b->shape.dims[swap_b])
+    int rank = a->shape.rank;
+    if ((node->opset < 29 ? rank != 2 : rank == 0) || b->shape.rank != 2 ||
+        a->shape.dims[rank - 1 - (swap_a && rank > 1)] != b->shape.dims[swap_b])
         return nninfer_graph_fail(graph, "it cannot multiply the shape %s by %s",
                                   nninfer_shape_text(&a->shape).text,
                                   nninfer_shape_text(&b->shape).text);

@@ -129,7 +129,8 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
                         nninfer_stage_plan *plan) {
     const nninfer_value *y = node->output;
     int64_t width = nninfer_width(y), vector = tile->target->vector;
-    bool whole_lines = node->type != &gather_elements_type && y->type == NNINFER_FLOAT32 &&
+    bool whole_lines = node->type != &gather_elements_type &&
+                       (y->type == NNINFER_FLOAT32 || y->type == NNINFER_FLOAT16) &&
                        axis_of(node) < node->inputs[DATA]->shape.rank - 1;
     int64_t lanes = plan->knobs[0] = whole_lines ? vector : 1;
     nninfer_plan_elements(tile, y->count / width * nninfer_ceil_div(width, lanes),
@@ -260,6 +261,7 @@ static const nninfer_layer_type gather_type = {
     .rewrites = NNINFER_REWRITES({"gather_to_slice", slice_instead, NNINFER_PHASE_SIMPLIFY}),
     .split = split,
     .sample = sample_slices,
+    .takes_types = NNINFER_ALL_TYPES, /* so that a table stays as narrow as it is stored */
     .infer_sizes = infer_sizes,
     .copied_inputs = 1,
     .pass_axis = output_axis,

@@ -21,7 +21,7 @@ STAGE {
         const int lanes = LANES_LEFT(OUT_WIDTH, column);
         STORE_VECTOR(row, i, LOAD_VECTOR(0, row, from, lanes), lanes);
 #else
-        STORE(row, i, IN(0, row)[from]);
+        STORE(row, i, REAL(0, IN(0, row)[from]));
 #endif
     }
 }

@@ -28,7 +28,7 @@ static const nninfer_value *add_gather(nninfer_graph *graph, const nninfer_value
         shape.of[shape.rank++] = nninfer_size_of(indices, i);
     for (int i = axis + 1; i < x->shape.rank; i++)
         shape.of[shape.rank++] = nninfer_size_of(x, i);
-    return add_shaped(graph, "reshape", x, &shape);
+    return add_onnx_cast(graph, add_shaped(graph, "reshape", x, &shape), x->type);
 }
 
 static const nninfer_value *map_gather(nninfer_onnx_node *node) {
@@ -170,7 +170,8 @@ static const nninfer_value *map_one_hot_encoder(nninfer_onnx_node *node) {
 }
 
 const nninfer_onnx_operator gather_onnx[] = {
-    {"Gather", map_gather, .inputs = 2, .since = 1, .note = "an index out of range fails the run"},
+    {"Gather", map_gather, .inputs = 2, .since = 1, .note = "an index out of range fails the run",
+     .takes_types = NNINFER_ALL_TYPES},
     {"GatherND", map_gather_nd, .inputs = 2,
      .note = "no batch_dims; indices for several axes at once must be constant"},
     {"OneHot", map_one_hot, .inputs = 3},

@@ -29,7 +29,7 @@ static const nninfer_value *sample_bits(nninfer_graph *graph, const nninfer_valu
 
 /* Defines NAME_type from `test`, an expression over a and b that C and OpenCL C read alike. */
 #define BINARY(NAME, about, test, sizes, ...) \
-    PAIR_REFERENCES(NAME, test, test) \
+    PAIR_REFERENCES(NAME, test, (a = ordered(node, a), b = ordered(node, b), test)) \
     static const nninfer_layer_type NAME##_type = {.size = sizeof(nninfer_layer_type), \
                                                    .name = #NAME, \
                                                    .help = about, \
@@ -41,7 +41,7 @@ static const nninfer_value *sample_bits(nninfer_graph *graph, const nninfer_valu
 
 #define COMPARISON(NAME, test, size_test, ...) \
     PAIR_SIZES(NAME, NUMBER(size_test)) \
-    BINARY(NAME, "Whether " #test, test, NAME##_sizes, .infer = infer_test, \
+    BINARY(NAME, "Whether " #test, test, NAME##_sizes, .infer = infer_test, TAKES_UINT64, \
            .onnx = NNINFER_ONNX(__VA_ARGS__))
 
 #define CONNECTIVE(NAME, about, test, onnx_name) \

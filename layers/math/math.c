@@ -49,6 +49,10 @@ FUNCTION(round, "Round", "Rounds to the nearest whole number, halves to even", r
 /* The rest take integers too. Negating goes through unsigned, so the least integer wraps. */
 static bool is_real(const nninfer_node *node) { return node->inputs[0]->type == NNINFER_FLOAT32; }
 
+static bool is_negative(const nninfer_node *node, int64_t x) {
+    return x < 0 && node->inputs[0]->type != NNINFER_UINT64;
+}
+
 static const char *neg_expression(const nninfer_node *node) {
     return is_real(node) ? "-x" : "(long)-(ulong)x";
 }
@@ -78,7 +82,7 @@ static const char *abs_expression(const nninfer_node *node) {
 }
 static double abs_real(const nninfer_node *node, const double *x) { return fabs(x[0]); }
 static int64_t abs_integer(const nninfer_node *node, const int64_t *x) {
-    return x[0] < 0 ? neg_integer(node, x) : x[0];
+    return is_negative(node, x[0]) ? neg_integer(node, x) : x[0];
 }
 
 static const nninfer_layer_type abs_type = {
@@ -91,6 +95,7 @@ static const nninfer_layer_type abs_type = {
             .evaluate = abs_real,
             .evaluate_integers = abs_integer},
     .onnx = NNINFER_ONNX({"Abs"}),
+    .takes_types = NNINFER_TYPE_BIT(NNINFER_UINT64),
 };
 
 static const char *sign_expression(const nninfer_node *node) {
@@ -101,7 +106,7 @@ static double sign_real(const nninfer_node *node, const double *x) {
     return isnan(x[0]) ? x[0] : (x[0] > 0) - (x[0] < 0);
 }
 static int64_t sign_integer(const nninfer_node *node, const int64_t *x) {
-    return (x[0] > 0) - (x[0] < 0);
+    return is_negative(node, x[0]) ? -1 : x[0] != 0;
 }
 
 static const nninfer_layer_type sign_type = {
@@ -115,6 +120,7 @@ static const nninfer_layer_type sign_type = {
             .evaluate = sign_real,
             .evaluate_integers = sign_integer},
     .onnx = NNINFER_ONNX({"Sign"}),
+    .takes_types = NNINFER_TYPE_BIT(NNINFER_UINT64),
 };
 
 const nninfer_layer_type *const math_layers[] = {

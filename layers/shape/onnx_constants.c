@@ -133,7 +133,8 @@ static const nninfer_value *map_eye_like(nninfer_onnx_node *node) {
 }
 
 const nninfer_onnx_operator shape_onnx_constants[] = {
-    {"Constant", map_constant, .no_inputs = true, .since = 1, .note = "dense numbers"},
+    {"Constant", map_constant, .no_inputs = true, .since = 1, .note = "dense numbers",
+     .takes_types = NNINFER_ALL_TYPES},
     {"ConstantOfShape", map_constant_of_shape},
     {"EyeLike", map_eye_like},
     {"Range", map_range, .inputs = 3},

@@ -22,7 +22,7 @@ static const struct {
     {"input: 0", "has no elements"},
     {"input: [100000, 100000]", "more than 1073741824 elements"},
     {"input: [1, 1, 1, 1, 1, 1, 1, 1, 1]", "at most 8 axes"},
-    {"input: {shape: 2, type: int}", "unknown element type 'int'; the nearest is 'int64'"},
+    {"input: {shape: 2, type: int65}", "unknown element type 'int65'; the nearest is 'int64'"},
     {"input: {shape: 2, reshape: 3}", "differ in size"},
     {"input: 2\ninput: 3", ":2: the key 'input' is given twice; it is also on line 1"},
     {"input: 2\n---\ninput: 3", ":3: a second document"},

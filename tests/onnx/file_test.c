@@ -28,11 +28,11 @@ START_TEST(weights_are_raw_or_typed) {
 }
 END_TEST
 
-START_TEST(other_types_load_only_to_be_cast) {
+START_TEST(float64_weights_load) {
     assert_model("in x f32[2]; typed w f64[2] 0.25 8; c = Cast w to=1; y = Mul x,c; out y", "4 2",
                  "1 16");
-    ASSERT_FAILS(try_load(write_onnx("in x f32[2]; typed w f64[2]; c = Neg w; out c")),
-                 NNINFER_ERROR_MODEL, "the type float64 is not supported (tensor 'w')");
+    assert_model("in x f64[2]; typed w f64[2] 0.25 8; c = Neg w; y = Mul x,c; out y", "4 2",
+                 "-1 -16");
 }
 END_TEST
 
@@ -222,17 +222,17 @@ END_TEST
 /* ---- What is not supported ---- */
 
 static const char unsupported[] =
-    "in x f32[batch,2]; in d f64[batch]; good = Neg x; a = Blur x; b = Blur a; c = acme.Glow b;"
-    "e = Relu c shine=1; f = Cast e to=10; g = Gelu e approximate=cubic; out good f g d";
+    "in x f32[batch,2]; in d c64[batch]; good = Neg x; a = Blur x; b = Blur a; c = acme.Glow b;"
+    "e = Relu c shine=1; f = Cast e to=17; g = Gelu e approximate=cubic; out good f g d";
 
 START_TEST(one_message_lists_every_problem) {
     ASSERT_FAILS(try_load(write_onnx(test_format("opset 20; %s", unsupported))),
                  NNINFER_ERROR_MODEL, "the operator Blur is not supported (nodes 'at_a', 'at_b')");
     const char *parts[] = {"the operator acme.Glow is not supported (node 'at_c')",
                            "the attribute 'shine' of Relu is not supported (node 'at_e')",
-                           "Cast with the type float16 is not supported (node 'at_f')",
+                           "Cast with the type float8e4m3fn is not supported (node 'at_f')",
                            "cubic",
-                           "the type float64 is not supported (input 'd')",
+                           "the type complex64 is not supported (input 'd')",
                            "work if asked for by name: 'good'"};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         ASSERT_CONTAINS(nninfer_error(), parts[i]);
@@ -276,7 +276,7 @@ END_TEST
 
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, weights_are_raw_or_typed, 2);
-    ADD_TEST(suite, other_types_load_only_to_be_cast);
+    ADD_TEST(suite, float64_weights_load);
     ADD_TEST(suite, old_exports_load);
     ADD_TEST(suite, constant_and_passed_through_outputs_are_marked);
     ADD_TEST(suite, a_side_file_is_found_from_any_working_folder);

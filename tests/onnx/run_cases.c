@@ -164,6 +164,17 @@ static bool compare_floats(trial *state, const char *name, const float *got, con
                 state->tolerance);
 }
 
+static bool same_integers(const tensor *got, const tensor *wanted) {
+    nninfer_type type = got->array.kind == NNINFER_NUMBER_UNSIGNED ? NNINFER_UINT64 : NNINFER_INT64;
+    for (size_t i = 0; i < wanted->count; i++) {
+        int64_t a = 0, b = 0;
+        if (nninfer_array_read(&got->array, got->elements, i, 1, type, &a) ||
+            nninfer_array_read(&wanted->array, wanted->elements, i, 1, type, &b) || a != b)
+            return false;
+    }
+    return true;
+}
+
 static bool compare(trial *state, const char *name, const tensor *got, const tensor *wanted) {
     const nninfer_array *ours = &got->array, *theirs = &wanted->array;
     if (ours->kind != theirs->kind || ours->item_bytes != theirs->item_bytes)
@@ -171,21 +182,19 @@ static bool compare(trial *state, const char *name, const tensor *got, const ten
     if (!nninfer_shape_equal(&ours->shape, &theirs->shape))
         return fail(state, "'%s' has the shape %s, not %s", name,
                     nninfer_shape_text(&ours->shape).text, nninfer_shape_text(&theirs->shape).text);
-    nninfer_type type = ours->kind == NNINFER_NUMBER_FLOAT  ? NNINFER_FLOAT32
-                        : ours->kind == NNINFER_NUMBER_BOOL ? NNINFER_BOOL
-                        : ours->item_bytes == 8             ? NNINFER_INT64
-                                                            : NNINFER_INT32;
-    size_t bytes = wanted->count * ours->item_bytes;
-    void *expected = malloc(bytes + 1);
-    if (!expected)
+    size_t count = wanted->count;
+    if (ours->kind != NNINFER_NUMBER_FLOAT && ours->kind != NNINFER_NUMBER_BFLOAT)
+        return same_integers(got, wanted) ||
+               fail(state, "'%s' has other values than its file", name);
+    float *reals = malloc((2 * count + 1) * sizeof *reals);
+    if (!reals)
         return fail(state, "out of memory");
-    bool right = check(
-        state, nninfer_array_read(theirs, wanted->elements, 0, wanted->count, type, expected));
-    if (right && type == NNINFER_FLOAT32)
-        right = compare_floats(state, name, (const float *)got->elements, expected, wanted->count);
-    else if (right && memcmp(got->elements, expected, bytes) != 0)
-        right = fail(state, "'%s' has other values than its file", name);
-    free(expected);
+    bool right =
+        check(state, nninfer_array_read(ours, got->elements, 0, count, NNINFER_FLOAT32, reals)) &&
+        check(state, nninfer_array_read(theirs, wanted->elements, 0, count, NNINFER_FLOAT32,
+                                        reals + count)) &&
+        compare_floats(state, name, reals, reals + count, count);
+    free(reals);
     return right;
 }
 

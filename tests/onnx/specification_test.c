@@ -101,7 +101,6 @@ static const struct {
     {"in x i32[n,2]; w i32[2,1]; y = Gemm x,w alpha=0.5; out y", "a factor of 0.5"},
     {"in x f32[n,1]; y = ml.Imputer x imputed_value_floats=[1.0,2.0]; out y", "each feature"},
     {"in x f32[n,2]; p i64[4] 0 -2 0 -1; y = Pad x,p; out y", "leaves nothing"},
-    {"in x f32[1]; typed w f64[1] 0.5; y = Cast w to=1; z = Cast w to=7; out y z", "float64"},
 };
 
 START_TEST(what_would_be_wrong_is_refused) {

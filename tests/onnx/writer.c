@@ -62,14 +62,15 @@ static void set_number(nninfer_type type, void *data, size_t index, const char *
 
 /* The four types of a graph come first, in its order. */
 static size_t type_index(const char *name) {
-    static const char *const names[] = {"f32", "i64", "i32", "bool", "u8", "u32", "u64", "f64"};
+    static const char *const names[] = {"f32", "i64", "i32", "bool", "u8", "u32",
+                                        "u64", "f64", "i8",  "f16",  "c64"};
     size_t index = 0;
     while (index + 1 < COUNT_OF(names) && strcmp(names[index], name) != 0)
         index++;
     return index;
 }
 
-static const int type_codes[] = {1, 7, 6, 9, 2, 12, 13, 11};
+static const int type_codes[] = {1, 7, 6, 9, 2, 12, 13, 11, 3, 10, 14};
 
 static void add_input(NnOnnx__Graph *graph, char *name, const char *type) {
     NnOnnx__Port *port = APPEND(graph, inputs, NEW(port));

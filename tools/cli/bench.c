@@ -26,8 +26,8 @@ typedef struct {
 static void fill(const nninfer_port *port, void *data, size_t rows) {
     static unsigned short seed[3] = {1, 2, 3};
     memset(data, 0, rows * row_bytes(port));
-    for (size_t i = 0; port->type == NNINFER_FLOAT32 && i < rows * port->elements; i++)
-        ((float *)data)[i] = (float)(2 * erand48(seed) - 1);
+    for (size_t i = 0; nninfer_type_is_real(port->type) && i < rows * port->elements; i++)
+        nninfer_set_real(port->type, data, (int64_t)i, 2 * erand48(seed) - 1);
 }
 
 static nninfer_status make_tensors(benchmark *bench) {

@@ -48,8 +48,18 @@ bool csv_number_parse(const char *field, nninfer_type type, void *row, size_t in
         float value = ((float *)row)[index] = strtof(text, &end);
         return !*end && !(errno == ERANGE && isinf(value));
     }
+    if (nninfer_type_is_real(type)) {
+        double value = strtod(text, &end);
+        nninfer_set_real(type, row, (int64_t)index, value);
+        bool infinite = isinf(value) && errno != ERANGE;
+        return !*end && (infinite || !isinf(nninfer_get_real(type, row, (int64_t)index)));
+    }
+    if (type == NNINFER_UINT64 && !text[strspn(text, digits)]) {
+        ((uint64_t *)row)[index] = strtoull(text, NULL, 10);
+        return errno == 0;
+    }
     int64_t integer = 0;
-    if (!parse_integer(text, &integer))
+    if (!parse_integer(text, &integer) || (type == NNINFER_UINT64 && integer < 0))
         return false;
     nninfer_set_integer(type, row, (int64_t)index, integer);
     return nninfer_get_integer(type, row, (int64_t)index) == integer;

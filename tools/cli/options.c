@@ -55,6 +55,8 @@ static nninfer_status parse_seconds(const char *text, double *seconds) {
 
 /* One of the words of --raw-type: a kind, and its bits. */
 static nninfer_array type_named(const char *name) {
+    if (!strcmp(name, "bfloat16"))
+        return (nninfer_array){NNINFER_NUMBER_BFLOAT, 2};
     if (*name == 'b')
         return (nninfer_array){NNINFER_NUMBER_BOOL, 1};
     return (nninfer_array){*name == 'f'   ? NNINFER_NUMBER_FLOAT

@@ -12,10 +12,12 @@
 
 static void put_value(FILE *stream, nninfer_type type, const void *data, size_t index, char after) {
     char text[FLOAT_TEXT_BYTES];
-    size_t length = type == NNINFER_FLOAT32
-                        ? format_float(((const float *)data)[index], text)
-                        : (size_t)snprintf(text, sizeof text, "%" PRId64,
-                                           nninfer_get_integer(type, data, (int64_t)index));
+    int64_t at = (int64_t)index;
+    size_t length =
+        nninfer_type_is_real(type)
+            ? format_float((float)nninfer_get_real(type, data, at), text)
+            : (size_t)snprintf(text, sizeof text, type == NNINFER_UINT64 ? "%" PRIu64 : "%" PRId64,
+                               nninfer_get_integer(type, data, at));
     for (size_t i = 0; i < length; i++)
         putc_unlocked(text[i], stream);
     putc_unlocked(after, stream);
@@ -50,7 +52,7 @@ nninfer_status find_scores(const cli_job *job, size_t *port_index) {
     *port_index = SIZE_MAX;
     for (size_t i = 0; i < nninfer_model_output_count(job->model); i++) {
         const nninfer_port *port = job_output(job, i);
-        if (port->type != NNINFER_FLOAT32 || port->constant || port->elements == 0)
+        if (!nninfer_type_is_real(port->type) || port->constant || port->elements == 0)
             continue;
         if (scores_of_a_sample(job, port) == nninfer_model_label_count(job->model)) {
             *port_index = i;
@@ -65,18 +67,22 @@ nninfer_status find_scores(const cli_job *job, size_t *port_index) {
 }
 
 /* NaN ranks first, so that it is seen. */
-static bool beats(float a, float b) { return a > b || (isnan(a) && !isnan(b)); }
+static bool beats(nninfer_type type, const void *scores, size_t one, size_t other) {
+    double a = nninfer_get_real(type, scores, (int64_t)one);
+    double b = nninfer_get_real(type, scores, (int64_t)other);
+    return a > b || (isnan(a) && !isnan(b));
+}
 
-static void rank(const float *scores, size_t count, size_t top, size_t *best) {
+static void rank(nninfer_type type, const void *scores, size_t count, size_t top, size_t *best) {
     for (size_t i = 0; i < count; i++) {
         size_t place = i < top ? i : top;
-        for (; place && beats(scores[i], scores[best[place - 1]]); place--)
+        for (; place && beats(type, scores, i, best[place - 1]); place--)
             best[place] = best[place - 1];
         best[place] = i;
     }
 }
 
-nninfer_status print_top(const cli_job *job, size_t port_index, const float *scores, size_t rows,
+nninfer_status print_top(const cli_job *job, size_t port_index, const void *scores, size_t rows,
                          size_t top) {
     const nninfer_port *port = job_output(job, port_index);
     size_t count = scores_of_a_sample(job, port);
@@ -85,15 +91,16 @@ nninfer_status print_top(const cli_job *job, size_t port_index, const float *sco
     size_t *best = calloc(top + 1, sizeof *best);
     if (!best)
         return OUT_OF_MEMORY();
-    for (size_t row = 0; row < rows; row++, scores += count) {
-        rank(scores, count, top, best);
+    for (size_t row = 0; row < rows; row++) {
+        const char *own = (const char *)scores + row * count * nninfer_type_size(port->type);
+        rank(port->type, own, count, top, best);
         for (size_t i = 0; i < top; i++) {
             if (count == nninfer_model_label_count(job->model))
                 put_cell(stdout, nninfer_model_label(job->model, best[i]));
             else
                 printf("%zu", best[i]);
             putchar('\t');
-            put_value(stdout, NNINFER_FLOAT32, scores, best[i], i + 1 < top ? '\t' : '\n');
+            put_value(stdout, port->type, own, best[i], i + 1 < top ? '\t' : '\n');
         }
     }
     free(best);

@@ -33,7 +33,7 @@ void print_rows(const cli_job *job, const nninfer_output *tensors, size_t rows);
 nninfer_status find_scores(const cli_job *job, size_t *port_index);
 
 /* Prints a line for each row: its `top` best classes, each with its score. */
-nninfer_status print_top(const cli_job *job, size_t port_index, const float *scores, size_t rows,
+nninfer_status print_top(const cli_job *job, size_t port_index, const void *scores, size_t rows,
                          size_t top);
 
 #endif

@@ -54,7 +54,8 @@ const char *other_raw_type(const unsigned char *head, size_t size, nninfer_type 
     /* Pairs of int32 that end in zero are too likely to judge by a few. */
     enum { MANY = 32 };
     tally count = count_readings(head, size);
-    if (!count.all || size % sizeof(eight_bytes) || expected == NNINFER_BOOL)
+    if (!count.all || size % sizeof(eight_bytes) ||
+        (expected != NNINFER_FLOAT32 && expected != NNINFER_INT64 && expected != NNINFER_INT32))
         return NULL;
     bool doubles = count.doubles >= count.all - count.all / 16;
     if (expected == NNINFER_INT64)

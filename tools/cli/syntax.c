@@ -63,7 +63,7 @@ const flag_syntax flag_table[FLAG_COUNT] = {
         {"raw-type", "TYPE", RUN | VERIFY,
          "the type of the values in raw inputs, by NumPy's name, such as float64 or uint8",
          .words = {"float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8",
-                   "uint16", "uint32", "uint64", "bool"}},
+                   "uint16", "uint32", "uint64", "bool", "bfloat16"}},
     [FLAG_COLUMNS] = {"columns", "[NAME=]LIST", RUN | VERIFY,
                       "the columns of a CSV input, by their names in its header: a,b,c or a..c"},
     [FLAG_HEADER] = {"header", "H", RUN | VERIFY,

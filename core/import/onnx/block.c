@@ -157,10 +157,8 @@ static nninfer_status list_ports(nn_onnx_source *source, nn_onnx_block *block) {
     for (size_t i = 0; i < graph->n_outputs; i++) {
         if (block->attribute || (i < owner->proto->n_outputs && owner->outputs[i]))
             NN_TRY(look_up(source, block, graph->outputs[i]->name, &block->outputs[i]));
-        if (block->outputs[i]) {
+        if (block->outputs[i])
             block->outputs[i]->readers++;
-            block->outputs[i]->cast_to = 0;
-        }
     }
     return NNINFER_OK;
 }
@@ -213,15 +211,6 @@ static nninfer_status open_nested(nn_onnx_source *source, nn_onnx_step *step) {
 
 /* ---- The nodes that the outputs need ---- */
 
-/* The type that a Cast gives, and 0 for any other node. */
-static int64_t cast_type(const NnOnnx__Node *node) {
-    bool casts = !strcmp(node->op_type, "Cast") && !*nn_onnx_domain(node->domain);
-    for (size_t i = 0; casts && i < node->n_attributes; i++)
-        if (!strcmp(node->attributes[i]->name, "to"))
-            return node->attributes[i]->integer;
-    return 0;
-}
-
 /* NULL unless a node of this block makes it. */
 static nn_onnx_step *producer_in(const nn_onnx_block *block, const nn_onnx_name *name) {
     return name && name->producer && name->producer->block == block ? name->producer : NULL;
@@ -244,11 +233,10 @@ static nninfer_status find_needed(nn_onnx_source *source, nn_onnx_block *block) 
         NN_TRY(resolve(source, block, node->inputs, node->n_inputs, &step->inputs));
         NN_TRY(resolve(source, block, node->outputs, node->n_outputs, &step->outputs));
         NN_TRY(open_nested(source, step));
-        int64_t cast = cast_type(node);
         for (size_t k = 0; k < node->n_inputs + step->capture_count; k++) {
             nn_onnx_name *input = nn_onnx_operand(step, k);
             if (input && k < node->n_inputs)
-                input->cast_to = !input->readers++ || input->cast_to == cast ? cast : 0;
+                input->readers++;
             need(block, input);
         }
     }

@@ -13,8 +13,8 @@ typedef struct nn_onnx_name {
     const NnOnnx__Port *input;
     struct nn_onnx_step *producer;
     const NnOnnx__Port *optional; /* the input whose default the initializer is */
+    const NnOnnx__Port *output;   /* its declaration, if it is an output of the model */
     size_t readers;               /* among the needed nodes and the requested outputs */
-    int64_t cast_to;              /* the ONNX type that all of them cast it to, or else 0 */
     bool left_out;                /* an input of a function, by its call */
 } nn_onnx_name;
 

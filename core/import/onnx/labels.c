@@ -64,7 +64,7 @@ static nninfer_status add_table(nn_onnx_source *source, nninfer_graph *graph,
                                 NnOnnx__Tensor *table) {
     nn_onnx_add_labels(graph, NULL, table->strings, table->n_strings);
     nninfer_type type = NNINFER_FLOAT32;
-    if (!nn_onnx_element_type(table->type, &type) || type == NNINFER_FLOAT32)
+    if (!nn_onnx_element_type(table->type, &type) || nn_is_real(type))
         return graph->status;
     nn_onnx_elements found;
     NN_TRY(nn_onnx_tensor_elements(table, &source->origin, false, &found));

@@ -4,6 +4,8 @@
 #include "core/base/text.h"
 #include "core/import/onnx/labels.h"
 #include "core/import/onnx/step.h"
+#include "core/import/onnx/types.h"
+#include "core/ir/conversion.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -93,14 +95,21 @@ const char *nninfer_onnx_string_at(nninfer_onnx_node *node, const char *name, si
     return list && index < list->n_texts ? terminated(node->graph, list->texts[index]) : NULL;
 }
 
+/* Returns the type as the mapping is to see it. */
+static nninfer_type name_type(nninfer_onnx_node *node, nninfer_type type) {
+    inner(node)->has_named_type = true;
+    inner(node)->named_type = type;
+    return nn_onnx_types_taken(node) & NNINFER_TYPE_BIT(type) ? type : nn_types[type].computed;
+}
+
 static const nninfer_value *read_tensor(nninfer_onnx_node *node, NnOnnx__Tensor *tensor) {
-    const nn_onnx_name *output = inner(node)->step->outputs[0];
-    int64_t cast_to = node->input_count == 0 && output ? output->cast_to : 0;
     nninfer_type type = NNINFER_FLOAT32;
-    if (!nn_onnx_constant_type(tensor->type, cast_to, &type))
+    if (!nn_onnx_element_type(tensor->type, &type))
         return nninfer_onnx_unsupported(node, "the type %s", nn_onnx_type_name(tensor->type));
-    return nn_onnx_tensor_read(node->graph, tensor, NULL, type, &inner(node)->pass->source->origin,
-                               inner(node)->runs_once);
+    const nninfer_value *value =
+        nn_onnx_tensor_read(node->graph, tensor, NULL, type, &inner(node)->pass->source->origin,
+                            inner(node)->runs_once);
+    return nn_graph_convert(node->graph, value, name_type(node, type));
 }
 
 static const nninfer_value *to_constant(nninfer_onnx_node *node, const NnOnnx__Attribute *from) {
@@ -194,7 +203,7 @@ nninfer_type nninfer_onnx_type(nninfer_onnx_node *node, const char *name, nninfe
     const NnOnnx__Attribute *attribute = find(node, name, INT);
     if (attribute && !nn_onnx_element_type(attribute->integer, &preset))
         nninfer_onnx_unsupported(node, "the type %s", nn_onnx_type_name(attribute->integer));
-    return preset;
+    return attribute ? name_type(node, preset) : preset;
 }
 
 size_t nninfer_onnx_labels(nninfer_onnx_node *node, const char *name) {

@@ -17,6 +17,8 @@ typedef struct {
     bool reported;    /* the graph's failure is that of a nested block, which has noted why */
     bool runs_once;   /* so it may take the file's tensors rather than copy them */
     bool unsupported; /* the graph's failure came from nninfer_onnx_unsupported */
+    bool has_named_type;
+    nninfer_type named_type; /* that an attribute gives the first output */
     nn_onnx_attribute_use *attributes;
     const nninfer_value **outputs;
 } nn_onnx_node;

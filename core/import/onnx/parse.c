@@ -108,7 +108,8 @@ static nninfer_status take_tensor(NnOnnx__Tensor *tensor, nninfer_array *array, 
     if (!tensor || !tensor->type)
         return NN_FAIL(NNINFER_ERROR_INPUT,
                        "is not an ONNX TensorProto, or is damaged or cut short");
-    if (!nn_onnx_readable(tensor->type))
+    nninfer_type type = NNINFER_FLOAT32;
+    if (!nn_onnx_element_type(tensor->type, &type))
         return NN_FAIL(NNINFER_ERROR_INPUT, "the type %s is not supported",
                        nn_onnx_type_name(tensor->type));
     if (tensor->is_external)

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/import/onnx/step.h"
+#include "core/import/onnx/types.h"
 #include "core/ir/constant.h"
 
 #include <string.h>
@@ -12,7 +13,7 @@
 static void read_initializer(nn_onnx_pass *pass, const nn_onnx_name *name, bool is_parameter) {
     nn_onnx_binding *binding = &pass->bindings[name->id];
     nninfer_type type = NNINFER_FLOAT32;
-    if (!nn_onnx_constant_type(name->initializer->type, name->cast_to, &type)) {
+    if (!nn_onnx_element_type(name->initializer->type, &type)) {
         nn_onnx_problem_add(&pass->problems, pass->graph, "tensor", name->name,
                             "the type %s is not supported",
                             nn_onnx_type_name(name->initializer->type));
@@ -151,6 +152,7 @@ nninfer_status nn_onnx_pass_finish(nn_onnx_pass *pass, const nn_onnx_sizes *size
     for (size_t i = 0;
          i < source->output_count && !pass->problems.count && !pass->sizes_are_guesses; i++)
         nninfer_add_output(graph, source->outputs[i]->name,
-                           pass->bindings[source->outputs[i]->id].value);
+                           nn_onnx_as_declared(graph, pass->bindings[source->outputs[i]->id].value,
+                                               source->outputs[i]->output));
     return graph->status;
 }

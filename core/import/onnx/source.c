@@ -81,6 +81,7 @@ static nninfer_status list_outputs(nn_onnx_source *source, const char *const *re
                            graph->outputs[i]->name);
         if (wanted && name->readers == 0) { /* once, though it be listed twice */
             name->readers = 1;
+            name->output = graph->outputs[i];
             source->outputs[source->output_count++] = name;
         }
     }

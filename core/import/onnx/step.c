@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/import/onnx/rows.h"
+#include "core/import/onnx/types.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -53,7 +54,7 @@ static const nninfer_value *call_mapping(nn_onnx_pass *pass, nninfer_onnx_node *
     if (opaque && node->op->map && nn_any_open(node->inputs, node->input_count))
         nn_graph_distrust(node->graph);
     node->graph->author = node->type;
-    const nninfer_value *first = node->op->map ? node->op->map(node) : nninfer_onnx_apply(node);
+    const nninfer_value *first = nn_onnx_map_typed((nn_onnx_node *)node);
     node->graph->author = NULL;
     if (opaque && !node->graph->status)
         pass->plugins = nn_onnx_hash_additions(node->graph, values, pass->plugins);

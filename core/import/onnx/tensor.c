@@ -4,63 +4,35 @@
 #include "core/ir/constant.h"
 #include "nninfer/npy.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { INT32 = 6, INT64, BOOL = 9, DOUBLE = 11, UINT32, UINT64 };
-
-/* By their numbers in the ONNX standard. Those with no size cannot be read. */
-static const struct {
-    const char *name;
-    size_t bytes;
-    nninfer_number_kind kind;
-} types[] = {
-    {"undefined"},
-    {"float32", 4, NNINFER_NUMBER_FLOAT},
-    {"uint8", 1, NNINFER_NUMBER_UNSIGNED},
-    {"int8", 1, NNINFER_NUMBER_SIGNED},
-    {"uint16", 2, NNINFER_NUMBER_UNSIGNED},
-    {"int16", 2, NNINFER_NUMBER_SIGNED},
-    {"int32", 4, NNINFER_NUMBER_SIGNED},
-    {"int64", 8, NNINFER_NUMBER_SIGNED},
-    {"string"},
-    {"bool", 1, NNINFER_NUMBER_BOOL},
-    {"float16", 2, NNINFER_NUMBER_FLOAT},
-    {"float64", 8, NNINFER_NUMBER_FLOAT},
-    {"uint32", 4, NNINFER_NUMBER_UNSIGNED},
-    {"uint64", 8, NNINFER_NUMBER_UNSIGNED},
-    {"complex64"},
-    {"complex128"},
-    {"bfloat16", 2, NNINFER_NUMBER_BFLOAT},
-};
-
-static bool is_listed(int64_t code) { return (uint64_t)code < sizeof types / sizeof *types; }
-
-const char *nn_onnx_type_name(int64_t code) {
-    return is_listed(code) ? types[code].name : "of a quantised or unknown number";
-}
+enum { INT64 = 7, DOUBLE = 11, UINT32, UINT64 };
 
 bool nn_onnx_element_type(int64_t code, nninfer_type *type) {
-    static const int64_t codes[] = {NN_ONNX_FLOAT32, INT64, INT32, BOOL};
-    for (size_t i = 0; i < sizeof codes / sizeof *codes; i++)
-        if (codes[i] == code) {
+    for (size_t i = 0; i < NN_TYPE_COUNT; i++)
+        if (nn_types[i].onnx == code) {
             *type = (nninfer_type)i;
             return true;
         }
     return false;
 }
 
+const char *nn_onnx_type_name(int64_t code) {
+    static const char *const lacking[] = {"undefined",  [8] = "string",        [14] = "complex64",
+                                          "complex128", [17] = "float8e4m3fn", "float8e4m3fnuz",
+                                          "float8e5m2", "float8e5m2fnuz",      [23] = "float4e2m1",
+                                          "float8e8m0"};
+    nninfer_type type = NNINFER_FLOAT32;
+    if (nn_onnx_element_type(code, &type))
+        return nninfer_type_name(type);
+    return (uint64_t)code < sizeof lacking / sizeof *lacking ? lacking[code]
+                                                             : "of an unknown number";
+}
+
 bool nn_onnx_port_type(const NnOnnx__Port *port, nninfer_type *type) {
     return port->type && port->type->tensor &&
            nn_onnx_element_type(port->type->tensor->element, type);
-}
-
-bool nn_onnx_readable(int64_t code) { return is_listed(code) && types[code].bytes; }
-
-bool nn_onnx_constant_type(int64_t code, int64_t cast_to, nninfer_type *type) {
-    return nn_onnx_element_type(code, type) ||
-           (nn_onnx_readable(code) && nn_onnx_element_type(cast_to, type));
 }
 
 /* A block from malloc. */
@@ -111,48 +83,22 @@ static nninfer_status narrow(const NnOnnx__Tensor *tensor, size_t item_bytes, bl
     return NNINFER_OK;
 }
 
-/* One element as Cast converts it: an integer wraps, and a real is truncated or overflows. */
-static nninfer_status cast_element(nninfer_array array, const char *data, int64_t index,
-                                   nninfer_type type, void *result) {
-    if (array.kind == NNINFER_NUMBER_SIGNED || array.kind == NNINFER_NUMBER_UNSIGNED) {
-        int64_t whole = 0;
-        array.kind = array.item_bytes == sizeof whole ? NNINFER_NUMBER_SIGNED : array.kind;
-        NN_TRY(nninfer_array_read(&array, data, (size_t)index, 1, NNINFER_INT64, &whole));
-        nninfer_set_integer(type, result, index, whole);
-        return NNINFER_OK;
-    }
-    double real = 0;
-    float single = 0;
-    if (array.item_bytes == sizeof real) {
-        memcpy(&real, data + index * sizeof real, sizeof real);
-    } else {
-        NN_TRY(nninfer_array_read(&array, data, (size_t)index, 1, NNINFER_FLOAT32, &single));
-        real = single;
-    }
-    nninfer_set_real(type, result, index,
-                     isnan(real) && type != NNINFER_FLOAT32 ? -INFINITY : real);
-    return NNINFER_OK;
-}
-
-/* Sets `plain` if every element fits the type. */
-static const nninfer_value *convert(nninfer_graph *graph, const nninfer_array *array,
-                                    const void *data, nninfer_type type, bool *plain) {
-    void *result = NULL;
-    const nninfer_value *value = nninfer_add_blank(graph, type, &array->shape, &result);
-    *plain = !value || !value->count ||
-             nninfer_array_read(array, data, 0, (size_t)value->count, type, result) == NNINFER_OK;
-    if (*plain)
-        return value;
-    for (int64_t i = 0; i < value->count; i++)
-        if (!nn_graph_check(graph, cast_element(*array, data, i, type, result)))
-            return NULL;
-    return value;
+/* Gives each of the elements that share a byte, the first in its low bits, a byte of its own. */
+static nninfer_status unpack(nninfer_type type, int64_t count, nn_onnx_elements *elements) {
+    const unsigned char *packed = elements->data;
+    void *bytes = malloc((size_t)count + 1);
+    for (int64_t i = 0, bit = 0; bytes && i < count; i++, bit += nn_types[type].bits)
+        nninfer_set_integer(type, bytes, i, packed[bit / 8] >> bit % 8);
+    free(elements->owned);
+    *elements = (nn_onnx_elements){elements->array, bytes, bytes, (size_t)count};
+    return bytes ? NNINFER_OK : NN_OUT_OF_MEMORY();
 }
 
 nninfer_status nn_onnx_tensor_elements(NnOnnx__Tensor *tensor, nn_onnx_origin *origin, bool take,
                                        nn_onnx_elements *elements) {
-    *elements = (nn_onnx_elements){
-        {.kind = types[tensor->type].kind, .item_bytes = types[tensor->type].bytes}};
+    nninfer_type type = NNINFER_FLOAT32;
+    nn_onnx_element_type(tensor->type, &type);
+    *elements = (nn_onnx_elements){nninfer_array_of(type, &(nninfer_shape){0})};
     nninfer_array *array = &elements->array;
     if (tensor->n_dims > NNINFER_MAX_RANK)
         return NN_FAIL(NNINFER_ERROR_MODEL, "it has more than %d axes", NNINFER_MAX_RANK);
@@ -162,7 +108,9 @@ nninfer_status nn_onnx_tensor_elements(NnOnnx__Tensor *tensor, nn_onnx_origin *o
     if (count < 0 || count > NN_MAX_ELEMENTS)
         return NN_FAIL(NNINFER_ERROR_MODEL, "its shape %s is invalid or too large",
                        nninfer_shape_text(&array->shape).text);
-    size_t bytes = (size_t)count * array->item_bytes;
+    bool packed = type != NNINFER_BOOL && nn_types[type].bits < 8;
+    size_t bytes = packed ? (size_t)nninfer_ceil_div(count * nn_types[type].bits, 8)
+                          : (size_t)count * array->item_bytes;
     if (tensor->is_external)
         NN_TRY(nn_onnx_read_external(tensor, origin, bytes));
     block found = {0};
@@ -179,7 +127,7 @@ nninfer_status nn_onnx_tensor_elements(NnOnnx__Tensor *tensor, nn_onnx_origin *o
                        found.bytes, nninfer_shape_text(&array->shape).text, bytes);
     }
     *elements = (nn_onnx_elements){*array, found.data, owned, bytes};
-    return NNINFER_OK;
+    return packed ? unpack(type, count, elements) : NNINFER_OK;
 }
 
 const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *tensor,
@@ -193,14 +141,14 @@ const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *t
         return NULL;
     if (take)
         nn_graph_budget(graph)->weight_bytes += (double)found.bytes;
-    bool native = found.owned && nninfer_array_is_native(&found.array, type), plain = false;
-    const nninfer_value *value = native
-                                     ? nn_graph_adopt(graph, type, &found.array.shape, found.owned)
-                                     : convert(graph, &found.array, found.data, type, &plain);
-    bool narrow = name && plain && nn_is_kept_narrow(&found.array, type);
+    const nninfer_shape *shape = &found.array.shape;
+    const nninfer_value *value = found.owned ? nn_graph_adopt(graph, type, shape, found.owned)
+                                             : nninfer_add_constant(graph, type, shape, found.data);
+    /* A stored bool may be any byte. */
+    for (int64_t i = 0; value && type == NNINFER_BOOL && i < value->count; i++)
+        nninfer_set_integer(type, (void *)value->data, i,
+                            nninfer_get_integer(type, value->data, i));
     if (name)
-        nn_constant_name(graph, value, name, &found.array, narrow ? found.owned : NULL);
-    if (!native && !narrow)
-        free(found.owned);
+        nn_constant_name(graph, value, name, &found.array, NULL);
     return graph->status ? NULL : value;
 }

@@ -26,13 +26,6 @@ bool nn_onnx_element_type(int64_t code, nninfer_type *type);
 bool nn_onnx_port_type(const NnOnnx__Port *port, nninfer_type *type);
 const char *nn_onnx_type_name(int64_t code);
 
-/* Whether it is a plain number, which nn_onnx_tensor_elements takes. */
-bool nn_onnx_readable(int64_t code);
-
-/* The type of a stored tensor as a constant: its own, or else the one that all its readers cast it
- * to. False if graphs have neither. */
-bool nn_onnx_constant_type(int64_t code, int64_t cast_to, nninfer_type *type);
-
 typedef struct {
     nninfer_array array;
     const void *data;
@@ -40,13 +33,13 @@ typedef struct {
     size_t bytes;
 } nn_onnx_elements;
 
-/* The elements of a tensor of a readable type, as stored. With `take` it is left empty. */
+/* The elements of a tensor of a type that graphs have. With `take` it is left empty. */
 nninfer_status nn_onnx_tensor_elements(NnOnnx__Tensor *tensor, nn_onnx_origin *origin, bool take,
                                        nn_onnx_elements *elements);
 
-/* The tensor as a constant of `type`. With `take` the tensor is left empty, and its memory becomes
- * the constant's where the layout allows; it counts among the model's weights. `name` is NULL, or
- * makes it a parameter. */
+/* The tensor as a constant of `type`, its own. With `take` the tensor is left empty, and its memory
+ * becomes the constant's where the layout allows; it counts among the model's weights. `name` is
+ * NULL, or makes it a parameter. */
 const nninfer_value *nn_onnx_tensor_read(nninfer_graph *graph, NnOnnx__Tensor *tensor,
                                          const char *name, nninfer_type type,
                                          nn_onnx_origin *origin, bool take);

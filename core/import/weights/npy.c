@@ -1,5 +1,5 @@
 /* The header of a .npy file: a prefix, then a Python dictionary. */
-#include "nninfer/npy.h"
+#include "nninfer/tensor.h"
 
 #include "core/base/error.h"
 #include "core/base/sniff.h"
@@ -108,6 +108,7 @@ static const struct {
     {"i8", "int64", "q", NNINFER_NUMBER_SIGNED},    {"u1", "uint8", "B", NNINFER_NUMBER_UNSIGNED},
     {"u2", "uint16", "H", NNINFER_NUMBER_UNSIGNED}, {"u4", "uint32", "I", NNINFER_NUMBER_UNSIGNED},
     {"u8", "uint64", "Q", NNINFER_NUMBER_UNSIGNED}, {"b1", "bool", "?", NNINFER_NUMBER_BOOL},
+    {"V2", "bfloat16", "E", NNINFER_NUMBER_BFLOAT}, /* as ml_dtypes saves it */
 };
 
 static nninfer_status take_number_type(cursor *text, nninfer_array *array) {
@@ -170,16 +171,18 @@ nninfer_status nninfer_npy_read_header(const void *file, size_t size, nninfer_ar
 
 nninfer_status nninfer_npy_write_header(nninfer_type type, const nninfer_shape *shape,
                                         char header[NNINFER_NPY_HEADER_BYTES]) {
-    static const char *const descrs[] = {"<f4", "<i8", "<i4", "|b1", "<f2"};
+    static const char kinds[] = "fViub"; /* NumPy knows a bfloat16 only as two bytes */
     if (!nninfer_type_size(type) || nninfer_shape_count(shape) < 0)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the type or shape of the array is invalid");
     enum { OFFSET = 10, LENGTH = NNINFER_NPY_HEADER_BYTES - OFFSET };
     nninfer_short_text sizes = nninfer_shape_text(shape);
     memcpy(header, magic, MAGIC_BYTES);
     memcpy(header + MAGIC_BYTES, (const unsigned char[]){1, 0, LENGTH, 0}, 4);
-    int used = nn_format(
-        header + OFFSET, LENGTH, "{'descr': '%s', 'fortran_order': False, 'shape': (%.*s%s), }",
-        descrs[type], (int)strlen(sizes.text) - 2, sizes.text + 1, shape->rank == 1 ? "," : "");
+    int used = nn_format(header + OFFSET, LENGTH,
+                         "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (%.*s%s), }",
+                         nninfer_type_size(type) == 1 ? '|' : '<',
+                         kinds[nninfer_type_info_of(type)->kind], nninfer_type_size(type),
+                         (int)strlen(sizes.text) - 2, sizes.text + 1, shape->rank == 1 ? "," : "");
     memset(header + OFFSET + used, ' ', (size_t)(LENGTH - used));
     header[NNINFER_NPY_HEADER_BYTES - 1] = '\n';
     return NNINFER_OK;

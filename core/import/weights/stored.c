@@ -11,17 +11,13 @@
 
 enum { BLOCK_ELEMENTS = 1 << 20 };
 
+/* Reals of any width are float32 to a model file, so that no output's type depends on them. */
 static nninfer_type nearest_type(const nninfer_array *array) {
-    switch (array->kind) {
-    case NNINFER_NUMBER_BOOL:
-        return NNINFER_BOOL;
-    case NNINFER_NUMBER_SIGNED:
-        return array->item_bytes <= 4 ? NNINFER_INT32 : NNINFER_INT64;
-    case NNINFER_NUMBER_UNSIGNED:
-        return array->item_bytes < 4 ? NNINFER_INT32 : NNINFER_INT64;
-    default:
-        return NNINFER_FLOAT32;
-    }
+    for (nninfer_type type = 0; (size_t)type < NN_TYPE_COUNT; type++)
+        if (nn_types[type].kind == array->kind && nn_types[type].size == array->item_bytes &&
+            !nn_is_real(type))
+            return type;
+    return NNINFER_FLOAT32;
 }
 
 nninfer_status nn_stored_add(nninfer_graph *graph, const char *name, const nninfer_array *array,

@@ -165,7 +165,7 @@ static nninfer_status read_layers(nn_reader *reader, const nn_yaml *root) {
 bool nn_labels_fit(const nninfer_graph *graph) {
     for (size_t i = 0; i < graph->output_count; i++) {
         const nninfer_value *value = &graph->outputs[i].value->base;
-        if (value->type != NNINFER_FLOAT32 || value->count == (int64_t)graph->label_count ||
+        if (!nn_is_real(value->type) || value->count == (int64_t)graph->label_count ||
             nninfer_width(value) == (int64_t)graph->label_count)
             return true;
     }

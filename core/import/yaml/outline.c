@@ -69,7 +69,7 @@ static nninfer_status name_constant(nn_outline *outline, const nninfer_value *va
         return NNINFER_OK;
     NN_TRY(give_name(outline, value, stem, operand->name));
     bool small = value->count > 0 && value->count <= MAX_INLINE_ELEMENTS &&
-                 !(operand->flags & NNINFER_OPERAND_WEIGHT);
+                 !(operand->flags & NNINFER_OPERAND_WEIGHT) && value->type != NNINFER_UINT64;
     nn_named_value *slot = small ? &outline->constants[outline->constant_count++]
                                  : &outline->tensors[outline->tensor_count++];
     *slot = (nn_named_value){nn_outline_name(outline, value), value};

@@ -104,8 +104,8 @@ nninfer_status nn_read_shape(nn_reader *reader, const nn_yaml *node, nninfer_sha
 }
 
 nninfer_status nn_read_element_type(nn_reader *reader, const nn_yaml *mapping, nninfer_type *type) {
-    const char *names[NNINFER_BOOL + 2] = {0};
-    for (int i = 0; i <= NNINFER_BOOL; i++)
+    const char *names[NN_TYPE_COUNT + 1] = {0};
+    for (int i = 0; i < NN_TYPE_COUNT; i++)
         names[i] = nninfer_type_name((nninfer_type)i);
     const nn_yaml *node = nn_optional(mapping, "type");
     int index = NNINFER_FLOAT32;

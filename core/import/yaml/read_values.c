@@ -133,13 +133,16 @@ static nninfer_status read_element(nn_reader *reader, const nn_yaml *node, inlin
     int64_t index = array->filled++, integer = 0;
     double real = 0;
     bool truth = false;
-    if (array->type == NNINFER_FLOAT32) {
-        if (!nn_yaml_real(node, &real) || (isinf((float)real) && !isinf(real)))
-            return NN_MISMATCH(reader, node, "an element", "a number that float32 can hold");
+    if (nn_is_real(array->type)) {
+        bool is_number = nn_yaml_real(node, &real);
         nninfer_set_real(array->type, array->data, index, real);
-        return NNINFER_OK;
+        if (is_number && (!isinf(nninfer_get_real(array->type, array->data, index)) || isinf(real)))
+            return NNINFER_OK;
+        const char *wanted =
+            nn_reader_format(reader, "a number that %s can hold", nninfer_type_name(array->type));
+        return wanted ? NN_MISMATCH(reader, node, "an element", wanted) : NNINFER_ERROR_MEMORY;
     }
-    bool valid = nn_yaml_integer(node, &integer);
+    bool valid = nn_yaml_integer(node, &integer) && (integer >= 0 || array->type != NNINFER_UINT64);
     if (array->type == NNINFER_BOOL && nn_yaml_bool(node, &truth)) {
         valid = true;
         integer = truth;

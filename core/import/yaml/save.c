@@ -65,8 +65,9 @@ static void emit_elements(nn_emitter *out, const nninfer_value *value) {
     if (value->shape.rank)
         nn_emit_list(out, NN_ON_ONE_LINE);
     for (int64_t i = 0; i < value->count; i++)
-        if (value->type == NNINFER_FLOAT32)
-            nn_emit_real(out, nninfer_get_real(value->type, value->data, i), true);
+        if (nn_is_real(value->type))
+            nn_emit_real(out, nninfer_get_real(value->type, value->data, i),
+                         value->type != NNINFER_FLOAT64);
         else
             nn_emit_integer(out, nninfer_get_integer(value->type, value->data, i));
     if (value->shape.rank)

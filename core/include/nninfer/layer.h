@@ -36,7 +36,8 @@ enum {
     /* A weight that stages pack as half under f16. Core checks its range. */
     NNINFER_OPERAND_HALVED = 8,
     /* Of a stage's functions only `pack` reads a constant's elements; the others may still ask
-     * nninfer_is_finite. Core then need not keep a folded weight in memory beside its sources. */
+     * nninfer_is_finite and nninfer_storage_of. Core then need not keep a folded weight in memory
+     * beside its sources. */
     NNINFER_OPERAND_PACKED = 16
 };
 
@@ -85,7 +86,7 @@ typedef struct nninfer_map {
     const char *(*choose_expression)(const nninfer_node *node); /* instead, where it varies */
     const char *library; /* functions that it calls; a kernel gets each distinct text once */
     double operations;   /* instructions for one element; 0 means 1 */
-    /* The reference, for one element of each operand. */
+    /* The reference, for one element of each operand. Needless if `infer` refuses reals. */
     double (*evaluate)(const nninfer_node *node, const double *x);
     /* Used when no operand is float32. Without it, the map takes float32 alone. */
     int64_t (*evaluate_integers)(const nninfer_node *node, const int64_t *x);
@@ -207,6 +208,11 @@ typedef struct nninfer_layer_type {
     /* For stages whose every result is a copy of an element of this many first inputs. Open sizes
      * that a constant lists are then followed through it. */
     size_t copied_inputs;
+
+    /* An NNINFER_TYPE_BIT for each storage type that it and its mappings take as it is: in its
+     * `copied_inputs`, if it has any. Core converts the others to their computed types first. */
+    uint32_t takes_types;
+    bool converts; /* core does so with this type, whose first attribute is the type to give */
 } nninfer_layer_type;
 
 /* A field of a type or stage, or 0 if it was built before there was such a field. */

@@ -58,8 +58,21 @@ typedef enum nninfer_type {
     NNINFER_FLOAT32 = 0,
     NNINFER_INT64,
     NNINFER_INT32,
-    NNINFER_BOOL,   /* one byte, 0 or 1 */
-    NNINFER_FLOAT16 /* only for the ports of a model that was loaded with `half_tensors` */
+    NNINFER_BOOL, /* one byte, 0 or 1 */
+    /* Storage types: layers compute on these in one of the four above. See docs/types.md. */
+    NNINFER_FLOAT16,
+    NNINFER_BFLOAT16,
+    NNINFER_FLOAT64,
+    NNINFER_INT8,
+    NNINFER_UINT8,
+    NNINFER_INT16,
+    NNINFER_UINT16,
+    NNINFER_UINT32,
+    NNINFER_UINT64,
+    NNINFER_INT4, /* each of these four takes a byte, as an int8 or uint8 of the same value */
+    NNINFER_UINT4,
+    NNINFER_INT2,
+    NNINFER_UINT2
 } nninfer_type;
 
 #define NNINFER_MAX_RANK 8

@@ -36,7 +36,10 @@ typedef struct nninfer_onnx_operator {
     const char *domain; /* default: the standard one */
     int since;        /* the oldest opset that it is right for; default 7, or 1 in other domains */
     const char *note; /* its limits, for the table of operators */
-    void *reserved[2];
+    /* As a descriptor's, and beside those. The mapping sees other storage types, of inputs and
+     * attributes, as their computed types, and its outputs are converted back. */
+    uintptr_t takes_types;
+    void *reserved[1];
 } nninfer_onnx_operator;
 
 /* Shorthand for a descriptor: .onnx = NNINFER_ONNX({"Relu"}, {"Clip", map_clip}) */

@@ -1,7 +1,6 @@
 #include "core/runtime/persistent/self_test.h"
 
 #include "core/base/error.h"
-#include "core/base/half.h"
 #include "core/base/random.h"
 #include "core/codegen/persistent.h"
 #include "core/os/clock.h"
@@ -171,10 +170,8 @@ static nninfer_status test_words(nn_channel *channel) {
 /* Integers stay 0, which is the likeliest to be a valid index. */
 static void make_up_row(const nninfer_value *value, void *row, uint64_t *seed) {
     for (int64_t i = 0; i < value->count; i++)
-        if (value->type == NNINFER_FLOAT32)
-            ((float *)row)[i] = nn_random(seed);
-        else if (value->type == NNINFER_FLOAT16)
-            ((uint16_t *)row)[i] = nn_half_from_float(nn_random(seed));
+        if (nn_is_real(value->type))
+            nninfer_set_real(value->type, row, i, nn_random(seed));
 }
 
 typedef struct {

@@ -1,5 +1,7 @@
 """A model's inputs and outputs, and how arrays are made to fit them."""
 
+import importlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,8 +24,18 @@ class Port:
     batch_axis: bool = True  # the model declares a leading axis that counts rows
 
 
+def dtype_of(type_name: str) -> np.dtype[Any]:
+    """NumPy has no bfloat16 of its own, and integers of 2 or 4 bits take a byte."""
+    if type_name == "bfloat16":
+        try:
+            importlib.import_module("ml_dtypes")
+        except ImportError:
+            raise ImportError("a bfloat16 input or output needs the package ml_dtypes") from None
+    return np.dtype(re.sub("int[24]$", "int8", type_name))
+
+
 def make_port(name: str, type_name: str, shape: Sequence[int | None], *flags: bool) -> Port:
-    return Port(name, np.dtype(type_name), tuple(shape), *flags)
+    return Port(name, dtype_of(type_name), tuple(shape), *flags)
 
 
 def shown(port: Port) -> str:
@@ -46,12 +58,12 @@ def convert(data: ArrayLike, port: Port) -> Array:
     flags = array.flags
     if array.dtype is port.dtype and flags.c_contiguous and flags.aligned:
         return array
-    if array.dtype.kind not in "biuf":
+    if array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16":
         raise InputError(f"'{shown(port)}' takes {port.dtype}, not {array.dtype}")
     with np.errstate(invalid="ignore", over="ignore"):
         converted: Array = np.require(array, port.dtype, ["C_CONTIGUOUS", "ALIGNED"])
     if not np.can_cast(array.dtype, port.dtype):
-        rounds = port.dtype.kind == "f"
+        rounds = port.dtype.kind not in "biu"
         lost = array[np.isinf(converted) & np.isfinite(array) if rounds else converted != array]
         if lost.size:
             raise InputError(f"'{shown(port)}' takes {port.dtype}, which cannot hold {lost[0]}")
