@@ -16,6 +16,7 @@ ALL_LAYERS = [
     "//layers/logic:logic_types",
     "//layers/math",
     "//layers/matmul",
+    "//layers/microsoft",
     "//layers/normalize",
     "//layers/recurrent",
     "//layers/reduce",

@@ -1,6 +1,8 @@
 /* Multi-head attention: softmax(scale Q K' + bias) V, with the heads side by side in each line. */
 #include "layers/attention/attention.h"
 
+#include "layers/attention/rotary.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -247,8 +249,8 @@ static const nninfer_layer_type attention_type = {
         NNINFER_REWRITES({"find_attention", attention_find},
                          {"join_projections", attention_join_projections, NNINFER_PHASE_FOLD}),
     .sample = sample,
-    .onnx = NNINFER_ONNX({"Attention", attention_map, .inputs = 3, .since = 23,
-                          .note = "without nonpad_kv_seqlen or the scores as an output"}),
+    .onnx = NNINFER_ONNX({"Attention", attention_map, .inputs = 3, .since = 23},
+                         {"RotaryEmbedding", rotary_map, .inputs = 3, .since = 23}),
     .pass_axis = pass_axis,
     .bounds_axis = bounds_axis,
     .infer_sizes = infer_sizes,

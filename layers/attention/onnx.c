@@ -1,10 +1,11 @@
 /* ONNX's Attention operator. */
 #include "layers/common/onnx.h"
-#include "layers/attention/attention.h"
+#include "layers/attention/call.h"
 
 #include <math.h>
 
 enum { ONNX_MASK = 3, PAST_KEY, PAST_VALUE, NONPAD_KV_SEQLEN };
+enum { ONNX_SCORES = 3 };
 
 /* The key or value as [batch, heads, positions, size], after its past. Sets that output too. */
 static const nninfer_value *present(nninfer_onnx_node *node, size_t part, int64_t heads) {
@@ -37,33 +38,22 @@ static const nninfer_value *whole_mask(nninfer_onnx_node *node, nninfer_size key
                       add_shaped(node->graph, "expand", hidden, &shape));
 }
 
-/* Hides the keys whose diagonal does not pass the comparison. */
-static void narrow_mask(nninfer_graph *graph, const nninfer_value **inputs, const char *comparison,
-                        nninfer_size diagonal) {
-    const nninfer_value *seen =
-        add_diagonals(graph, nninfer_size_of(inputs[QUERY], 1), nninfer_size_of(inputs[KEY], 1),
-                      comparison, add_size(graph, diagonal));
-    inputs[MASK] = inputs[MASK] ? add_binary(graph, "and", inputs[MASK], seen) : seen;
-}
-
-/* Sets the mask and bias. Returns whether the layer's own `causal` is needed too. */
-static bool add_masks(nninfer_onnx_node *node, const nninfer_value **inputs) {
-    const nninfer_value *past = nninfer_onnx_input(node, PAST_KEY);
-    int64_t left = nninfer_onnx_int(node, "left_window_size", -1);
+static void add_masks(nninfer_onnx_node *node, attention_call *call) {
+    nninfer_graph *graph = node->graph;
+    const nninfer_value *past = nninfer_onnx_input(node, PAST_KEY), *first = NULL;
+    const nninfer_value *counts = nninfer_onnx_input(node, NONPAD_KV_SEQLEN);
+    const nninfer_value *mask = whole_mask(node, nninfer_size_of(call->inputs[KEY], 1));
+    call->inputs[mask && mask->type == NNINFER_BOOL ? MASK : BIAS] = mask;
+    if (counts)
+        attention_mask_counts(call, counts);
+    if (past)
+        first = add_size(graph, nninfer_size_of(past, 2));
+    else if (counts)
+        first = add_binary(graph, "sub", counts,
+                           add_size(graph, nninfer_size_of(call->inputs[QUERY], 1)));
     int64_t right = nninfer_onnx_int(node, "right_window_size", -1);
-    bool causal = nninfer_onnx_int(node, "is_causal", 0);
-    const nninfer_value *mask = whole_mask(node, nninfer_size_of(inputs[KEY], 1));
-    inputs[mask && mask->type == NNINFER_BOOL ? MASK : BIAS] = mask;
-    if (left < 0 && right < 0 && !(causal && past))
-        return causal;
-    nninfer_size own = past ? nninfer_size_of(past, 2) : NUMBER(0); /* a query's own diagonal */
-    if (left >= 0)
-        narrow_mask(node->graph, inputs, "greater_equal",
-                    size_plus(own, -nninfer_min(left, INT32_MAX / 2)));
-    if (causal || right >= 0)
-        narrow_mask(node->graph, inputs, "less_equal",
-                    size_plus(own, causal ? 0 : nninfer_min(right, INT32_MAX / 2)));
-    return false;
+    attention_mask_window(call, first, nninfer_onnx_int(node, "left_window_size", -1),
+                          nninfer_onnx_int(node, "is_causal", 0) ? 0 : right);
 }
 
 static int64_t heads_of(nninfer_onnx_node *node, size_t part, const char *attribute) {
@@ -79,26 +69,31 @@ const nninfer_value *attention_map(nninfer_onnx_node *node) {
     int64_t heads = heads_of(node, QUERY, "q_num_heads");
     int64_t kv_heads = heads_of(node, KEY, "kv_num_heads");
     float scale = nninfer_onnx_float(node, "scale", 0);
-    (void)nninfer_onnx_has(node, "qk_matmul_output_mode");
+    int64_t scores = nninfer_onnx_int(node, "qk_matmul_output_mode", 0);
     (void)nninfer_onnx_has(node, "softmax_precision");
     if (!heads || !kv_heads || heads_of(node, VALUE, "kv_num_heads") != kv_heads)
         return nninfer_graph_fail(graph, "its inputs do not divide into heads");
-    if (nninfer_onnx_input(node, NONPAD_KV_SEQLEN))
-        return nninfer_onnx_unsupported(node, "nonpad_kv_seqlen");
+    if (scores < SCORES_SCALED || scores > SCORES_WEIGHTS)
+        return nninfer_graph_fail(graph, "its qk_matmul_output_mode is none of 0 to 3");
     if (nninfer_onnx_has(node, "scale") && scale == 0)
         return nninfer_onnx_unsupported(node, "scale = 0");
 
     bool split = node->inputs[QUERY]->shape.rank == 4;
-    const nninfer_value *inputs[ATTENTION_OPERANDS] = {
-        split ? attention_join_heads(graph, node->inputs[QUERY]) : node->inputs[QUERY],
-        attention_join_heads(graph, present(node, KEY, kv_heads)),
-        attention_join_heads(graph, present(node, VALUE, kv_heads))};
-    if (!inputs[QUERY] || !inputs[KEY] || !inputs[VALUE])
+    attention_call call = {
+        .graph = graph,
+        .inputs = {split ? attention_join_heads(graph, node->inputs[QUERY]) : node->inputs[QUERY],
+                   attention_join_heads(graph, present(node, KEY, kv_heads)),
+                   attention_join_heads(graph, present(node, VALUE, kv_heads))},
+        .heads = heads,
+        .kv_heads = kv_heads,
+        .scale = scale,
+        .softcap = nninfer_onnx_float(node, "softcap", 0)};
+    if (!attention_check(&call))
         return NULL;
-    bool causal = add_masks(node, inputs);
-    const nninfer_value *y = nninfer_add_node(
-        graph, "attention", inputs, ATTENTION_OPERANDS,
-        NNINFER_SETTINGS({"heads", (double)heads}, {"kv_heads", (double)kv_heads}, {"scale", scale},
-                         {"causal", causal}, {"softcap", nninfer_onnx_float(node, "softcap", 0)}));
+    add_masks(node, &call);
+    if (nninfer_onnx_needs(node, ONNX_SCORES))
+        nninfer_onnx_set_output(node, ONNX_SCORES,
+                                attention_add_scores(&call, (attention_scores)scores));
+    const nninfer_value *y = attention_add(&call);
     return split ? attention_split_heads(graph, y, heads) : y;
 }

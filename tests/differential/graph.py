@@ -54,7 +54,7 @@ def schema(operator, opset):
     for domain, version in (("", opset), (judges.ML, judges.ML_OPSET)):
         if onnx.defs.has(operator, version, domain):
             return onnx.defs.get_schema(operator, version, domain)
-    return None
+    return judges.own_schemas().get(operator)
 
 
 def type_code(dtype):
@@ -184,7 +184,7 @@ class Graph:
         operands = [x if x is None or isinstance(x, Tensor) else self.constant(x) for x in operands]
         names = [f"t{len(self.nodes)}_{i}" for i in range(outputs)]
         node = helper.make_node(
-            operator, [x.name if x else "" for x in operands], names, domain=found.domain
+            found.name, [x.name if x else "" for x in operands], names, domain=found.domain
         )
         node.attribute.extend(
             helper.make_attribute(key, value, attr_type=int(found.attributes[key].type))

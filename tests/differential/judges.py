@@ -15,7 +15,18 @@ from onnx.reference import ReferenceEvaluator
 from rounding import narrow, same, widen
 from values import F32
 
-ML, ML_OPSET = "ai.onnx.ml", 3
+ML, ML_OPSET, MICROSOFT = "ai.onnx.ml", 3, "com.microsoft"
+
+
+@functools.cache
+def own_schemas():
+    """Of ONNX Runtime's own operators, by their names in the table of operators."""
+    found = onnxruntime.capi.onnxruntime_pybind11_state.get_all_operator_schema()
+    return {
+        f"{s.domain}.{s.name}".lstrip("."): s
+        for s in found
+        if s.domain == MICROSOFT or not (s.domain or onnx.defs.has(s.name))
+    }
 
 
 class Undecided(Exception):
@@ -27,7 +38,7 @@ class Call:
 
     def __init__(self, node, opset, inputs, model=None):
         self.node, self.opset, self.inputs = node, opset, inputs
-        self.operator = node.op_type
+        self.operator = f"{MICROSOFT}." * (node.domain == MICROSOFT) + node.op_type
         self.model = model or self.alone()
 
     def get(self, name, default=None):
@@ -53,7 +64,7 @@ class Call:
 
     def alone(self):
         """A model of this node for any shapes, as bytes."""
-        node = onnx.NodeProto(op_type=self.operator, domain=self.node.domain)
+        node = onnx.NodeProto(op_type=self.node.op_type, domain=self.node.domain)
         node.attribute.extend(self.node.attribute)
         node.input.extend("" if x is None else f"x{i}" for i, x in enumerate(self.inputs))
         node.output.extend(f"y{i}" for i in range(len(self.node.output)))
@@ -67,7 +78,8 @@ class Call:
 
 
 def make_model(graph, opset):
-    opsets = [helper.make_opsetid("", opset), helper.make_opsetid(ML, ML_OPSET)]
+    versions = {"": opset, ML: ML_OPSET, MICROSOFT: 1}
+    opsets = [helper.make_opsetid(*pair) for pair in versions.items()]
     return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
 

@@ -92,7 +92,7 @@ def global_pool(g, operator):
 
 def attention_mask(g, scores):
     shape = g.within(scores[:3])[-g.between(1, 3) :] or (1,)
-    short = g.between(1, scores[3]) if g.opset >= 24 else 1
+    short = g.between(1, max(scores[3], 1)) if g.opset >= 24 else 1
     shape = (*shape, g.pick(scores[3], scores[3], scores[3], 1, short))
     dtype = g.pick(BOOL, BOOL, F32, F32, F32, I64, I32)
     mask = g.array(shape, dtype, PLAIN)
@@ -107,13 +107,19 @@ def attention(g, operator):
         raise Unsuitable
     batch, kv_heads, queries, keys = g.between(1, 3), g.between(1, 3), width(g), width(g)
     heads, size, value_size = kv_heads * g.pick(1, 1, 2), width(g), width(g)
+    size = 260 if g.chance(0.1) else size
     past, joined = g.pick(0, 0, 1, 6), g.chance(0.4)
+    keys = 0 if g.chance(0.03) and not joined else keys
 
     def part(count, positions, features, joined=False):
         shape = (positions, count * features) if joined else (count, positions, features)
         return g.input(g.array((batch, *shape), F32, (*PLAIN * 4, "wide", "equal", "special")))
 
     windows = {f"{side}_window_size": g.pick(None, None, 0, 2) for side in ("left", "right")}
+    counts = None
+    if g.opset >= 24 and not past and g.chance(0.3):
+        counts = g.input(g.rng.integers(0, keys + 1, batch))
+    scores = g.pick(0, 1, 2, 3) if counts is None and g.chance(0.25) else None
     return g.add(
         operator,
         part(heads, queries, size, joined),
@@ -127,7 +133,9 @@ def attention(g, operator):
         is_causal=g.pick(None, 0, 1),
         scale=g.pick(None, None, 0.3, 1.0),
         softcap=g.pick(None, None, 0.0, 2.0),
-        outputs=3 if past else 1,
+        nonpad_kv_seqlen=counts,
+        qk_matmul_output_mode=scores,
+        outputs=4 if scores is not None else 3 if past else 1,
         **windows,
     )
 

@@ -26,7 +26,7 @@ def claimed_operators():
     """From the table that //tests/onnx:table_test keeps equal to the registry."""
     page = (ROOT / "docs/onnx.md").read_text()
     table = page.split("| Operator | Limits |")[1]
-    return set(re.findall(r"^\| (?:ai\.onnx\.ml\.)?(\w+) \|", table, re.MULTILINE))
+    return set(re.findall(r"^\| (?:ai\.onnx\.ml\.)?([\w.]+) \|", table, re.MULTILINE))
 
 
 def work(options, seeds, pipe):

@@ -11,6 +11,7 @@ import classical  # noqa: F401
 import composite  # noqa: F401
 import elementwise  # noqa: F401
 import layout  # noqa: F401
+import microsoft  # noqa: F401
 import numpy as np
 import onnx
 import products  # noqa: F401

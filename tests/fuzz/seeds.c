@@ -85,6 +85,20 @@ const char *const onnx_seeds[] = {
     "c = BlackmanWindow k; w = Sum a,b,c; y = STFT x,k,w",
     X F "k i64[] 6;" F "r i64[] 8000;" F "l f32[] 20;" F "h f32[] 4000;"
         "m = MelWeightMatrix k,k,r,l,h; y = MatMul x,m",
+    /* ONNX Runtime's fused operators, and attention's rarer forms. */
+    IMAGE F "w f32[2,2,1,1]; y = ms.FusedConv x,w,_,x activation=Clip activation_params=[0.0,6.0]",
+    X F "w f32[4,4]; a = ms.FusedGemm x,w activation=Elu activation_alpha=0.5;"
+        "y = ms.FusedMatMul a,w transB=1 alpha=0.5",
+    "in x i32[n,length];" F "t f32[8,4];" F "g f32[4];" F "w f32[4,12];"
+    "e,m = ms.EmbedLayerNormalization x,_,t,t,_,g,g,x; a = ms.Attention e,w,_,m num_heads=2;"
+    "b = ms.SkipLayerNormalization a,e,g,g,g; c = ms.SkipSimplifiedLayerNormalization b,a,g;"
+    "y = SimplifiedLayerNormalization c,g",
+    SEQUENCE "in p i64[n,length];" F "t f32[8,1]; q = ms.RotaryEmbedding x,p,t,t;"
+             "k = RotaryEmbedding x,t,t,p num_heads=1 rotary_embedding_dim=2 interleaved=1;"
+             "y = ms.MultiHeadAttention q,k,x,_,p num_heads=2 unidirectional=1",
+    "in x f32[n,2,4]; in l i32[n];" F "k i32[] 2;" F "t f32[8,1];"
+    "y = ms.GroupQueryAttention x,x,x,_,_,l,k,t,t num_heads=2 kv_num_heads=2 do_rotary=1",
+    "opset 24;" IMAGE "in l i64[n]; a,b,c,y = Attention x,x,x,_,_,_,l qk_matmul_output_mode=3",
     /* Lookups. */
     "in x i64[n,length];" F "t f32[3,4]; y = Gather t,x",
     X F "i i64[] 2; y = Gather x,i axis=1",

@@ -7,8 +7,9 @@
  *   typed w i64[2] 5 6             the same in the field for its type; also u8, u32, u64, f64
  *   strings w cat dog
  *   external w f32[2] FILE OFFSET
- *   a,b = Split x,_,w axis=1       _ is left out; ml.Scaler is of ai.onnx.ml; the node's name is
- *                                  at_a; an attribute is 1, 0.5, [1,2], [0.5,1.0], word or [a,b]
+ *   a,b = Split x,_,w axis=1       _ is left out; ml.Scaler is of ai.onnx.ml, and ms.Gelu of
+ *                                  com.microsoft; the node's name is at_a; an attribute is 1, 0.5,
+ *                                  [1,2], [0.5,1.0], word or [a,b]
  *   out a b
  *   graph g; ...; end              an attribute names it as body=@g; its inputs need no types
  *   function F; ...; end           called as acme.F. It may have an opset, `default k=1`, and

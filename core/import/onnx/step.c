@@ -25,6 +25,8 @@ static bool find_mapping(nn_onnx_pass *pass, const nn_onnx_step *step, nninfer_o
         return false;
     }
     int64_t opset = nn_onnx_opset(pass->source, step);
+    if (!opset && !strcmp(domain, "com.microsoft")) /* ONNX Runtime's optimiser may not list it */
+        opset = 1;
     int oldest = node->op->since ? node->op->since : *domain ? 1 : OLDEST_OPSET;
     int newest = !*domain                          ? NEWEST_OPSET
                  : strcmp(domain, NNINFER_ONNX_ML) ? INT32_MAX
