@@ -18,6 +18,17 @@ static inline const nninfer_value *add_onnx_cast(nninfer_graph *graph, const nni
                             NNINFER_SETTINGS({"to", .number = to}, {"nan_is_least", truncates}));
 }
 
+/* The index of a string attribute among `choices`, which end with NULL. */
+static inline int onnx_choice(nninfer_onnx_node *node, const char *name, const char *const *choices,
+                              int preset) {
+    const char *given = nninfer_onnx_string(node, name, choices[preset]);
+    for (int i = 0; choices[i]; i++)
+        if (!strcmp(choices[i], given))
+            return i;
+    nninfer_onnx_unsupported(node, "%s = %s", name, given);
+    return preset;
+}
+
 static inline const nninfer_value *add_int64(nninfer_graph *graph, int64_t number) {
     return nninfer_add_constant(graph, NNINFER_INT64, &(nninfer_shape){0}, &number);
 }

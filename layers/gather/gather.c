@@ -3,6 +3,7 @@
 #include "layers/common/nodes.h"
 #include "layers/gather/gather.cl.h"
 #include "layers/gather/onnx.h"
+#include "layers/gather/scatter.h"
 #include "layers/strided/strided.h"
 
 #include <inttypes.h>
@@ -303,5 +304,7 @@ static const nninfer_layer_type embedding_type = {
 static const nninfer_layer_type rules = {
     .size = sizeof(nninfer_layer_type), .name = "gather", .onnx = gather_onnx};
 
-const nninfer_layer_type *const gather_layers[] = {&gather_type, &gather_elements_type,
-                                                   &embedding_type, &rules, NULL};
+const nninfer_layer_type *const gather_layers[] = {
+    &gather_type,  &gather_elements_type, &embedding_type,
+    &scatter_type, &slice_scatter_type,   &rules,
+    NULL};

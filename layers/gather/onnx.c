@@ -37,7 +37,7 @@ static const nninfer_value *map_gather(nninfer_onnx_node *node) {
     return add_gather(node->graph, x, node->inputs[1], axis);
 }
 
-/* The same for tuples that are joined from open ramps, which are never negative. Else NULL. */
+/* Tuples that are joined from open ramps and pick every position in order, flattened. Else NULL. */
 static const nninfer_value *flatten_ramps(nninfer_onnx_node *node, const nninfer_shape *shape) {
     nninfer_graph *graph = node->graph;
     const nninfer_value *x = node->inputs[0], *flat = add_int64(graph, 0);
@@ -57,47 +57,80 @@ static const nninfer_value *flatten_ramps(nninfer_onnx_node *node, const nninfer
     return flat && ramp_counts_up(flat, open_span(x, 0, length)) ? flat : NULL;
 }
 
-/* Turns constant tuples of indices into positions among the first axes of `shape`, flattened. */
-static const nninfer_value *flatten_indices(nninfer_onnx_node *node, const nninfer_shape *shape,
-                                            const nninfer_shape *result_shape) {
-    const nninfer_value *tuples = node->inputs[1], *in_order = flatten_ramps(node, result_shape);
-    int64_t length = nninfer_width(tuples);
-    if (!tuples->data)
-        return nninfer_onnx_unsupported(node, "tuples of indices that depend on the data");
-    if (in_order)
-        return in_order;
-    nninfer_fix_constant(tuples);
-    nninfer_size_fix(open_span(node->inputs[0], 0, (int)length));
-    void *data = NULL;
-    const nninfer_value *result =
-        nninfer_add_blank(node->graph, NNINFER_INT64, result_shape, &data);
-    for (int64_t i = 0; result && i < tuples->count; i++) {
-        int64_t index = nninfer_get_integer(tuples->type, tuples->data, i);
-        int64_t size = shape->dims[i % length], *flat = (int64_t *)data + i / length;
-        if (index < -size || index >= size)
-            return nninfer_graph_fail(node->graph, "an index is out of range");
-        *flat = *flat * size + (index < 0 ? index + size : index);
+const nninfer_value *gather_flatten_tuples(nninfer_graph *graph, const nninfer_value *x, int first,
+                                           const nninfer_value *tuples) {
+    int length = (int)nninfer_width(tuples);
+    if (length == 1)
+        return tuples;
+    nninfer_size limits[NNINFER_MAX_RANK], strides[NNINFER_MAX_RANK];
+    for (int i = 0; i < length; i++) {
+        limits[i] = nninfer_size_of(x, first + i);
+        strides[i] = open_span(x, first + i + 1, first + length);
     }
-    return result;
+    nninfer_shape shape = {1, {length}};
+    const nninfer_value *sizes = nninfer_add_sizes(graph, &shape, limits);
+    const nninfer_value *zero = add_int64(graph, 0);
+    tuples = add_onnx_cast(graph, tuples, NNINFER_INT64);
+    const nninfer_value *at =
+        nninfer_add_node(graph, "where",
+                         NNINFER_INPUTS(add_binary(graph, "less", tuples, zero),
+                                        add_binary(graph, "add", tuples, sizes), tuples),
+                         NULL);
+    const nninfer_value *valid = add_binary(graph, "and", add_binary(graph, "less", at, sizes),
+                                            add_binary(graph, "greater_equal", at, zero));
+    at = add_binary(graph, "mul", at, nninfer_add_sizes(graph, &shape, strides));
+    at = nninfer_add_node(graph, "where", NNINFER_INPUTS(valid, at, add_int64(graph, INT32_MAX)),
+                          NULL);
+    return nninfer_add_node(graph, "reduce_sum", &at, 1, NNINFER_SETTINGS({"keepdims", 1}));
+}
+
+/* Each entry of the first `shared` axes has indices of its own. `x` has its indexed axes merged. */
+static const nninfer_value *gather_by_batch(nninfer_graph *graph, const nninfer_value *x,
+                                            const nninfer_value *indices, int shared) {
+    if (!x || !indices)
+        return NULL;
+    nninfer_shape lines = x->shape, picks = indices->shape, shape = indices->shape;
+    if (shared + 2 > NNINFER_MAX_RANK || shape.rank + lines.rank - shared - 2 > NNINFER_MAX_RANK)
+        return nninfer_graph_fail(graph, "a shape has at most %d axes", NNINFER_MAX_RANK);
+    shape.rank--;
+    for (int axis = shared + 1; axis < x->shape.rank; axis++)
+        shape.dims[shape.rank++] = x->shape.dims[axis];
+    lines.dims[shared + 1] = nninfer_shape_span(&x->shape, shared + 1, x->shape.rank);
+    picks.dims[shared] = nninfer_shape_span(&indices->shape, shared, indices->shape.rank);
+    picks.dims[shared + 1] = 1;
+    lines.rank = picks.rank = shared + 2;
+    nninfer_size width = NUMBER(nninfer_size_fix(open_span(x, shared + 1, x->shape.rank)));
+    indices =
+        add_shaped(graph, "expand", add_reshape(graph, indices, &picks), &(open_shape){1, {width}});
+    x = nninfer_add_node(graph, "gather_elements",
+                         NNINFER_INPUTS(add_reshape(graph, x, &lines), indices),
+                         NNINFER_SETTINGS({"axis", shared}));
+    return add_reshape(graph, x, &shape);
 }
 
 static const nninfer_value *map_gather_nd(nninfer_onnx_node *node) {
     nninfer_graph *graph = node->graph;
     const nninfer_value *x = node->inputs[0], *tuples = node->inputs[1];
-    int64_t length = nninfer_width(tuples);
-    if (nninfer_onnx_int(node, "batch_dims", 0))
-        return nninfer_onnx_unsupported(node, "batch_dims");
-    if (tuples->shape.rank == 0 || length < 1 || length > x->shape.rank)
+    int64_t length = nninfer_size_fix(open_width(tuples));
+    int64_t shared = nninfer_onnx_int(node, "batch_dims", 0);
+    bool fits = shared >= 0 && shared < tuples->shape.rank && length >= 1 &&
+                length <= x->shape.rank - shared;
+    for (int axis = 0; fits && axis < shared; axis++)
+        fits = x->shape.dims[axis] == tuples->shape.dims[axis];
+    if (!fits)
         return nninfer_graph_fail(graph, "its indices do not suit the shape %s",
                                   nninfer_shape_text(&x->shape).text);
-    nninfer_shape outer = tuples->shape,
-                  merged = {1, {nninfer_shape_span(&x->shape, 0, (int)length)}};
+    nninfer_shape outer = tuples->shape, merged = x->shape;
     outer.rank--;
-    for (int64_t axis = length; axis < x->shape.rank; axis++)
+    merged.rank = (int)shared + 1;
+    merged.dims[shared] = nninfer_shape_span(&x->shape, (int)shared, (int)(shared + length));
+    for (int64_t axis = shared + length; axis < x->shape.rank; axis++)
         merged.dims[merged.rank++] = x->shape.dims[axis];
-    const nninfer_value *indices =
-        length == 1 ? add_reshape(graph, tuples, &outer) : flatten_indices(node, &x->shape, &outer);
-    return add_gather(graph, add_reshape(graph, x, &merged), indices, 0);
+    const nninfer_value *indices = shared || length == 1 ? NULL : flatten_ramps(node, &outer);
+    indices = indices ? indices : gather_flatten_tuples(graph, x, (int)shared, tuples);
+    x = add_reshape(graph, x, &merged);
+    return shared ? gather_by_batch(graph, x, indices, (int)shared)
+                  : add_gather(graph, x, add_reshape(graph, indices, &outer), 0);
 }
 
 /* Compares each element with every category, along a new axis. */
@@ -172,8 +205,7 @@ static const nninfer_value *map_one_hot_encoder(nninfer_onnx_node *node) {
 const nninfer_onnx_operator gather_onnx[] = {
     {"Gather", map_gather, .inputs = 2, .since = 1, .note = "an index out of range fails the run",
      .takes_types = NNINFER_ALL_TYPES},
-    {"GatherND", map_gather_nd, .inputs = 2,
-     .note = "no batch_dims; indices for several axes at once must be constant"},
+    {"GatherND", map_gather_nd, .inputs = 2},
     {"OneHot", map_one_hot, .inputs = 3},
     {"ArrayFeatureExtractor", map_array_feature_extractor, .inputs = 2, .domain = NNINFER_ONNX_ML},
     {"OneHotEncoder", map_one_hot_encoder, .domain = NNINFER_ONNX_ML,

@@ -144,6 +144,6 @@ static const nninfer_layer_type rules = {
 };
 
 const nninfer_layer_type *const normalize_layers[] = {
-    &softmax_type, &log_softmax_type, &layer_norm_type, &rms_norm_type, &batch_norm_type, &rules,
-    NULL,
+    &softmax_type,    &log_softmax_type, &layer_norm_type, &rms_norm_type,
+    &batch_norm_type, &group_norm_type,  &rules,           NULL,
 };

@@ -7,7 +7,7 @@
 enum { NORM_X, NORM_WEIGHT, NORM_BIAS, NORM_MEAN, NORM_VARIANCE };
 
 extern const nninfer_layer_type softmax_type, log_softmax_type, layer_norm_type, rms_norm_type,
-    batch_norm_type;
+    batch_norm_type, group_norm_type;
 
 /* lines.c: for the types that work on each line of the last axis. */
 extern const nninfer_stage *const normalize_stages[];

@@ -39,6 +39,15 @@ static bool check_sizes(const nninfer_node *node, size_t output, nninfer_size *s
     return true;
 }
 
+/* A reshape that undoes the one before it would hide the value from other rewrites. */
+static const nninfer_value *drop_round_trip(nninfer_graph *graph, const nninfer_node *node) {
+    const nninfer_node *before = node->type->view ? node->inputs[0]->producer : NULL;
+    return before && before->type->view &&
+                   nninfer_shape_equal(&before->inputs[0]->shape, &node->output->shape)
+               ? before->inputs[0]
+               : NULL;
+}
+
 static const nninfer_value *sample_reshape(nninfer_graph *graph, const nninfer_value *x) {
     return add_reshape(graph, x, &(nninfer_shape){2, {1, -1}});
 }
@@ -56,6 +65,7 @@ static const nninfer_layer_type reshape_type = {
     .infer = infer_reshape,
     .infer_sizes = check_sizes,
     .view = true,
+    .rewrites = NNINFER_REWRITES({"drop_reshapes", drop_round_trip, NNINFER_PHASE_SIMPLIFY}),
     .sample = sample_reshape,
 };
 

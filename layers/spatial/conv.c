@@ -14,7 +14,8 @@ static gemm_sizes sizes_of(const nninfer_node *node) {
     int64_t groups = (int64_t)node->settings[CONV_GROUPS].number;
     int64_t segment = w.channels / groups, inputs = window_taps(&w) * segment;
     const nninfer_value *bias = node->inputs[GEMM_BIAS];
-    bool pointwise = inputs == w.channels && groups == 1 && w.height.stride * w.width.stride == 1 &&
+    bool pointwise = inputs == w.channels && groups == 1 && w.depth.stride == 1 &&
+                     w.height.stride * w.width.stride == 1 &&
                      window_lines(&w) * inputs == node->inputs[GEMM_X]->count;
     return (gemm_sizes){.m = window_lines(&w),
                         .k = inputs,
@@ -41,8 +42,9 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
                             "%" PRId64 " groups do not divide both %" PRId64
                             " channels in and %" PRId64 " out",
                             groups, w.channels, units);
-    nninfer_shape wanted = {2 + w.axes, {units, w.channels / groups, w.height.taps}};
-    wanted.dims[wanted.rank - 1] = w.width.taps;
+    nninfer_shape wanted = {2 + w.axes, {units, w.channels / groups}};
+    for (int i = 0; i < w.axes; i++)
+        wanted.dims[2 + i] = window_axis_in(node->settings, w.axes, i, false).taps;
     const nninfer_shape *given = &node->inputs[GEMM_WEIGHT]->shape;
     if (!nninfer_shape_equal(given, &wanted))
         return nninfer_fail(
@@ -142,16 +144,20 @@ static const nninfer_value *absorb_pad(nninfer_graph *graph, const nninfer_node 
     window w = window_of(node);
     if (w.width.auto_pad && nninfer_is_open(pad->output)) /* then calls differ in their padding */
         return NULL;
-    int64_t padding[2][2] = {{w.height.before, w.width.before}, {w.height.after, w.width.after}};
+    const window_axis *const axes[] = {&w.width, &w.height, &w.depth};
+    int64_t list[2 * WINDOW_AXES];
     int width_axis = node->output->shape.rank - 1 - w.channels_last;
     for (int axis = 0; axis < node->output->shape.rank; axis++)
         for (int end = 0; end <= 1; end++) {
             int64_t amount = pad_amount(pad, axis, end);
-            if (amount < 0 || (amount && (axis > width_axis || axis <= width_axis - w.axes)))
+            int back = width_axis - axis;
+            bool slides = back >= 0 && back < w.axes;
+            if (amount < 0 || (amount && !slides))
                 return NULL;
-            padding[end][axis == width_axis] += amount;
+            if (slides)
+                list[(end + 1) * w.axes - 1 - back] =
+                    amount + (end ? axes[back]->after : axes[back]->before);
         }
-    int64_t list[] = {padding[0][2 - w.axes], padding[2 - w.axes][1], padding[1][0], padding[1][1]};
     nninfer_setting settings[CONV_SETTINGS + 1];
     memcpy(settings, node->settings, sizeof settings);
     settings[WINDOW_PADDING].list = list;
@@ -175,7 +181,8 @@ static const nninfer_value *fold(nninfer_graph *graph, const nninfer_node *node)
     if (has_channels_first(node))
         return NULL;
     const nninfer_value *folded = gemm_fold(graph, node, &conv1d_type);
-    return folded ? folded : gemm_fold(graph, node, &conv2d_type);
+    folded = folded ? folded : gemm_fold(graph, node, &conv2d_type);
+    return folded ? folded : gemm_fold(graph, node, &conv3d_type);
 }
 
 static const nninfer_value *split(nninfer_graph *graph, const nninfer_node *node) {
@@ -206,15 +213,11 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x,
     int64_t channels = nninfer_width(x), groups = width == 64 ? 2 : width % 5 ? 1 : channels;
     int64_t units = groups * (width == 64 ? 16 : groups > 1 ? axes : 19);
     const int64_t *kernel = settings[WINDOW_KERNEL].list;
-    nninfer_shape shape = {2 + axes,
-                           {units, channels / groups, kernel[0], axes == 2 ? kernel[1] : 0}};
+    nninfer_shape shape = {2 + axes, {units, channels / groups, kernel[0], kernel[1], kernel[2]}};
     settings[CONV_OUT_CHANNELS] = (nninfer_setting){"out_channels", .number = (double)units};
     settings[CONV_GROUPS] = (nninfer_setting){"groups", .number = (double)groups};
-    return nninfer_add_node(
-        graph, axes == 1 ? "conv1d" : "conv2d",
-        NNINFER_INPUTS(x, nninfer_add_random(graph, &shape, 1, -1, 1),
-                       nninfer_add_random(graph, &(nninfer_shape){1, {units}}, 2, -1, 1)),
-        settings);
+    return add_conv(graph, x, nninfer_add_random(graph, &shape, 1, -1, 1),
+                    nninfer_add_random(graph, &(nninfer_shape){1, {units}}, 2, -1, 1), settings);
 }
 
 static const nninfer_value *sample_1d(nninfer_graph *graph, const nninfer_value *x) {
@@ -225,6 +228,10 @@ static const nninfer_value *sample_2d(nninfer_graph *graph, const nninfer_value 
     return sample(graph, x, 2);
 }
 
+static const nninfer_value *sample_3d(nninfer_graph *graph, const nninfer_value *x) {
+    return sample(graph, x, 3);
+}
+
 static const nninfer_operand operands[] = {
     {"x", 0, "the input"},
     {"weight", NNINFER_OPERAND_WEIGHT | NNINFER_OPERAND_HALVED | NNINFER_OPERAND_PACKED,
@@ -233,15 +240,7 @@ static const nninfer_operand operands[] = {
     {0},
 };
 
-static const nninfer_attribute attributes[] = {
-    WINDOW_ATTRIBUTES("1"),
-    {"out_channels", NNINFER_ATTRIBUTE_INT, "the output's channels", .required = true, .min = 1,
-     .max = WINDOW_LIMIT},
-    {"groups", NNINFER_ATTRIBUTE_INT,
-     "runs of channels that are convolved apart; as many as the channels is depthwise", .preset = 1,
-     .min = 1, .max = WINDOW_LIMIT},
-    {0},
-};
+static const nninfer_attribute attributes[] = {CONV_ATTRIBUTES, {0}};
 
 #define CONV(...) \
     { \
@@ -264,6 +263,8 @@ const gemm_type conv1d_type =
     CONV(.name = "conv1d", .help = "A convolution along one axis", .sample = sample_1d);
 const gemm_type conv2d_type =
     CONV(.name = "conv2d", .help = "A convolution over an image", .sample = sample_2d);
+const gemm_type conv3d_type =
+    CONV(.name = "conv3d", .help = "A convolution over a volume", .sample = sample_3d);
 
 static const nninfer_layer_type rules = {
     .size = sizeof(nninfer_layer_type),
@@ -277,10 +278,23 @@ static const nninfer_layer_type rules = {
 
 const nninfer_layer_type *const spatial_layers[] = {&conv1d_type.layer,
                                                     &conv2d_type.layer,
+                                                    &conv3d_type.layer,
+                                                    &conv_transpose1d_type,
+                                                    &conv_transpose2d_type,
+                                                    &conv_transpose3d_type,
                                                     &max_pool1d_type,
                                                     &max_pool2d_type,
+                                                    &max_pool3d_type,
+                                                    &max_pool_indices_type,
                                                     &avg_pool1d_type,
                                                     &avg_pool2d_type,
+                                                    &avg_pool3d_type,
                                                     &pad_type,
+                                                    &resize_type,
+                                                    &grid_sample_type,
+                                                    &roi_align_type,
+                                                    &depth_to_space_type,
+                                                    &space_to_depth_type,
+                                                    &local_response_norm_type,
                                                     &rules,
                                                     NULL};

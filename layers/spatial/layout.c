@@ -5,7 +5,7 @@
 #include "layers/shape/reshape.h"
 #include "layers/spatial/spatial.h"
 
-enum { MAX_INPUTS = 64, MAX_SETTINGS = 16, MAX_DEPTH = 32 };
+enum { MAX_INPUTS = 64, MAX_SETTINGS = 16, MAX_LISTS = 3, MAX_DEPTH = 32 };
 
 /* The move of axis `channel` to the end. */
 typedef struct {
@@ -23,6 +23,24 @@ static const nninfer_value *add_transpose(nninfer_graph *graph, const nninfer_va
         perm[back ? axis : moved_axis(how, axis)] = back ? moved_axis(how, axis) : axis;
     return nninfer_add_node(graph, "transpose", &x, 1,
                             NNINFER_SETTINGS({"perm", .list = perm, .length = (size_t)how.rank}));
+}
+
+static const nninfer_value *add_move(nninfer_graph *graph, const nninfer_value *x, int axes,
+                                     bool back) {
+    if (x && x->shape.rank <= axes)
+        return nninfer_graph_fail(graph, "%s has no channels beside %d further axes",
+                                  nninfer_shape_text(&x->shape).text, axes);
+    return x && axes
+               ? add_transpose(graph, x, (move){x->shape.rank, x->shape.rank - 1 - axes}, back)
+               : x;
+}
+
+const nninfer_value *add_channels_last(nninfer_graph *graph, const nninfer_value *x, int axes) {
+    return add_move(graph, x, axes, false);
+}
+
+const nninfer_value *add_channels_first(nninfer_graph *graph, const nninfer_value *x, int axes) {
+    return add_move(graph, x, axes, true);
 }
 
 /* Whether `node` is the transpose that takes the move back. */
@@ -59,35 +77,59 @@ static bool is_reduction(const nninfer_node *node) {
     return is_a(node, "reduce_mean") || is_a(node, "reduce_max") || is_a(node, "reduce_sum");
 }
 
+/* Each of its lists is empty, or has an item for every axis. */
+static bool lists_axes(const nninfer_node *node) {
+    if (!is_a(node, "slice") && (node->type != &resize_type || node->inputs[RESIZE_ROI]))
+        return false;
+    for (const nninfer_setting *setting = node->settings; setting->name; setting++)
+        if (setting->length && setting->length != (size_t)node->output->shape.rank)
+            return false;
+    return true;
+}
+
 static bool takes_any_layout(const nninfer_node *node) {
-    return is_map(node) || is_reduction(node) || is_a(node, "concat") || node->type == &pad_type;
+    return is_map(node) || is_reduction(node) || is_a(node, "concat") || node->type == &pad_type ||
+           lists_axes(node);
+}
+
+static bool needs_channels_last(const nninfer_node *node) {
+    return window_axes(node) ||
+           (node && (node->type == &grid_sample_type || node->type == &roi_align_type));
+}
+
+/* A transpose among more axes than the image has shuffles its pixels or channels. */
+static bool leaves_image(const nninfer_node *node, int rank) {
+    return is_a(node, "transpose") && node->output->shape.rank <= rank;
 }
 
 /* Other transposes stay where they are, for the rewrites that look for them. To keep loading
  * linear, a long chain is taken to follow one. */
 static bool follows_window(const nninfer_value *value) {
     const nninfer_node *node = value->producer;
-    for (int depth = 0; node && (takes_any_layout(node) || node->type->view); depth++) {
+    int rank = value->shape.rank;
+    for (int depth = 0; node && (takes_any_layout(node) || node->type->view ||
+                                 (is_a(node, "transpose") && !leaves_image(node, rank)));
+         depth++) {
         if (depth == MAX_DEPTH)
             return true;
         const nninfer_node *next = NULL;
-        for (size_t i = 0; i < node->input_count && !window_axes(next); i++) {
-            const nninfer_node *source = node->inputs[i]->producer;
-            if (window_axes(source) || (!next && !is_a(source, "transpose")))
+        for (size_t i = 0; i < node->input_count && !needs_channels_last(next); i++) {
+            const nninfer_node *source = node->inputs[i] ? node->inputs[i]->producer : NULL;
+            if (needs_channels_last(source) || (!next && !leaves_image(source, rank)))
                 next = source;
         }
         node = next;
     }
-    return window_axes(node);
+    return needs_channels_last(node);
 }
 
 /* Finds an input that a transpose brings back from a window's layout. */
 static bool find_move(const nninfer_node *node, move *how) {
     for (size_t i = 0; i < node->input_count; i++) {
         const nninfer_value *x = node->inputs[i];
-        if (is_map(node) && !nninfer_shape_equal(&x->shape, &node->output->shape))
+        if (!x || (is_map(node) && !nninfer_shape_equal(&x->shape, &node->output->shape)))
             continue;
-        for (int axes = 1; axes <= 2 && axes < x->shape.rank; axes++) {
+        for (int axes = 1; axes <= WINDOW_AXES && axes < x->shape.rank; axes++) {
             *how = (move){x->shape.rank, x->shape.rank - 1 - axes};
             if (takes_back(x->producer, *how) && follows_window(x->producer->inputs[0]))
                 return true;
@@ -96,11 +138,31 @@ static bool find_move(const nninfer_node *node, move *how) {
     return false;
 }
 
-/* Restates the node's settings for moved inputs. `list` has room for two numbers an axis. */
+typedef struct {
+    int64_t numbers[MAX_LISTS * NNINFER_MAX_RANK];
+    nninfer_size sizes[MAX_LISTS][NNINFER_MAX_RANK];
+} moved_lists;
+
+static void move_lists(move how, nninfer_setting *settings, moved_lists *room) {
+    for (int i = 0; i < MAX_LISTS; i++) {
+        int64_t *list = room->numbers + (ptrdiff_t)i * NNINFER_MAX_RANK;
+        for (int axis = 0; axis < (int)settings[i].length; axis++) {
+            room->sizes[i][moved_axis(how, axis)] = nninfer_size_in(&settings[i], (size_t)axis);
+            list[moved_axis(how, axis)] = settings[i].list[axis];
+        }
+        settings[i].list = list;
+        settings[i].sizes = settings[i].sizes ? room->sizes[i] : NULL;
+    }
+}
+
+/* Restates the node's settings for moved inputs. */
 static void move_settings(const nninfer_node *node, move how, nninfer_setting *settings,
-                          int64_t *list) {
+                          moved_lists *room) {
+    int64_t *list = room->numbers;
     if (window_axes(node)) {
         settings[WINDOW_LAYOUT].number = CHANNELS_LAST;
+    } else if (lists_axes(node)) {
+        move_lists(how, settings, room);
     } else if (is_a(node, "concat")) {
         settings[0].number = moved_axis(how, ((int)settings[0].number + how.rank) % how.rank);
     } else if (is_reduction(node)) {
@@ -122,7 +184,7 @@ static void move_settings(const nninfer_node *node, move how, nninfer_setting *s
 static const nninfer_value *rebuild(nninfer_graph *graph, const nninfer_node *node, move how) {
     const nninfer_value *inputs[MAX_INPUTS];
     nninfer_setting settings[MAX_SETTINGS + 1] = {{0}};
-    int64_t list[2 * NNINFER_MAX_RANK];
+    moved_lists room;
     for (size_t i = 0; node->settings[i].name; i++) {
         if (i == MAX_SETTINGS)
             return NULL;
@@ -130,9 +192,11 @@ static const nninfer_value *rebuild(nninfer_graph *graph, const nninfer_node *no
     }
     if (node->input_count > MAX_INPUTS)
         return NULL;
-    move_settings(node, how, settings, list);
+    move_settings(node, how, settings, &room);
     for (size_t i = 0; i < node->input_count; i++)
-        inputs[i] = i && window_axes(node) ? node->inputs[i] : moved(graph, node->inputs[i], how);
+        inputs[i] = !node->inputs[i] || (i && window_axes(node))
+                        ? node->inputs[i]
+                        : moved(graph, node->inputs[i], how);
     const nninfer_value *y = add_transpose(
         graph, nninfer_add_node(graph, node->type->name, inputs, node->input_count, settings), how,
         true);

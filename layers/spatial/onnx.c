@@ -1,20 +1,22 @@
-/* The ONNX operators that slide a window or pad. Their images are [batch, channels, ...]. */
+/* The ONNX operators that convolve or pad. Their images are [batch, channels, ...]. */
 #include "layers/common/onnx.h"
 #include "layers/shape/reshape.h"
 #include "layers/spatial/spatial.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static nninfer_setting list_setting(const char *name, nninfer_onnx_list list) {
     return (nninfer_setting){name, .list = list.items, .length = list.length};
 }
 
-/* Fills the window's settings. Returns the number of its axes, or 0 after a failure. */
-static int read_window(nninfer_onnx_node *node, nninfer_onnx_list kernel,
-                       nninfer_setting *settings) {
+int spatial_read_window(nninfer_onnx_node *node, nninfer_onnx_list kernel,
+                        nninfer_setting *settings) {
     static const int64_t one = 1;
-    int axes = node->inputs[0]->shape.rank - 2;
-    if (axes != 1 && axes != 2) {
+    /* Col2Im's input has the windows' positions along one axis. */
+    int axes =
+        strcmp(node->op->name, "Col2Im") ? node->inputs[0]->shape.rank - 2 : (int)kernel.length;
+    if (axes < 1 || axes > WINDOW_AXES) {
         nninfer_onnx_unsupported(node, "an input of rank %d", axes + 2);
         return 0;
     }
@@ -46,50 +48,81 @@ static int read_window(nninfer_onnx_node *node, nninfer_onnx_list kernel,
     return axes;
 }
 
-static const nninfer_value *map_conv(nninfer_onnx_node *node) {
-    const nninfer_value *weight = node->inputs[1], *bias = nninfer_onnx_input(node, 2);
-    if (!weight->data || (bias && !bias->data))
-        return nninfer_onnx_unsupported(node, "a weight or bias that is not a constant");
+int spatial_read_conv(nninfer_onnx_node *node, nninfer_setting *settings) {
+    const nninfer_value *weight = node->inputs[1];
     nninfer_onnx_list kernel = nninfer_onnx_ints(node, "kernel_shape", -1);
+    for (int axis = 0; axis < weight->shape.rank; axis++)
+        nninfer_size_fix(nninfer_size_of(weight, axis));
     if (!kernel.length && weight->shape.rank > 2)
         kernel = (nninfer_onnx_list){weight->shape.dims + 2, (size_t)weight->shape.rank - 2};
-    nninfer_setting settings[CONV_SETTINGS + 1] = {
-        [CONV_OUT_CHANNELS] = {"out_channels", (double)weight->shape.dims[0]},
-        [CONV_GROUPS] = {"groups", (double)nninfer_onnx_int(node, "group", 1)}};
-    int axes = read_window(node, kernel, settings);
-    return axes ? nninfer_add_node(node->graph, axes == 1 ? "conv1d" : "conv2d",
-                                   NNINFER_INPUTS(node->inputs[0], weight, bias), settings)
-                : NULL;
+    settings[CONV_OUT_CHANNELS] = (nninfer_setting){"out_channels", (double)weight->shape.dims[0]};
+    settings[CONV_GROUPS] = (nninfer_setting){"groups", (double)nninfer_onnx_int(node, "group", 1)};
+    return spatial_read_window(node, kernel, settings);
 }
 
-static const nninfer_value *map_pool(nninfer_onnx_node *node) {
-    static const char *const types[][2] = {{"max_pool1d", "max_pool2d"},
-                                           {"avg_pool1d", "avg_pool2d"}};
-    bool averages = strstr(node->op->name, "Average");
-    /* Under VALID, the formulas for both modes give the same size. */
-    bool rounds_up = nninfer_onnx_int(node, "ceil_mode", 0) &&
-                     strcmp(nninfer_onnx_string(node, "auto_pad", ""), "VALID") != 0;
-    nninfer_setting settings[POOL_COUNT_INCLUDE_PAD + 2] = {
-        [POOL_CEIL_MODE] = {"ceil_mode", rounds_up}};
-    if (averages)
-        settings[POOL_COUNT_INCLUDE_PAD] = (nninfer_setting){
-            "count_include_pad", .number = nninfer_onnx_int(node, "count_include_pad", 0) != 0};
-    else
-        (void)nninfer_onnx_has(node, "storage_order"); /* of the indices alone */
-    int axes = read_window(node, nninfer_onnx_ints(node, "kernel_shape", -1), settings);
-    return axes
-               ? nninfer_add_node(node->graph, types[averages][axes - 1], node->inputs, 1, settings)
+static const nninfer_value *map_conv(nninfer_onnx_node *node) {
+    nninfer_setting settings[CONV_SETTINGS + 1] = {{0}};
+    return spatial_read_conv(node, settings)
+               ? add_conv(node->graph, node->inputs[0], node->inputs[1],
+                          nninfer_onnx_input(node, 2), settings)
                : NULL;
 }
 
-static const nninfer_value *map_global_pool(nninfer_onnx_node *node) {
-    static const int64_t axes[NNINFER_MAX_RANK] = {2, 3, 4, 5, 6, 7};
-    int rank = node->inputs[0]->shape.rank;
-    if (rank <= 2)
-        return node->inputs[0];
-    return nninfer_add_node(
-        node->graph, strstr(node->op->name, "Average") ? "reduce_mean" : "reduce_max", node->inputs,
-        1, NNINFER_SETTINGS({"axes", .list = axes, .length = (size_t)rank - 2}, {"keepdims", 1}));
+static const nninfer_value *map_conv_transpose(nninfer_onnx_node *node) {
+    nninfer_graph *graph = node->graph;
+    const nninfer_value *x = node->inputs[0];
+    nninfer_onnx_list wanted = nninfer_onnx_ints(node, "output_shape", -1);
+    nninfer_onnx_list more = nninfer_onnx_ints(node, "output_padding", -1);
+    nninfer_setting settings[CONV_OUTPUT_PADDING + 1] = {[CONV_OUTPUT_PADDING] =
+                                                             list_setting("output_padding", more)};
+    transposed_window w;
+    int axes = spatial_read_conv(node, settings);
+    if (!axes || !transposed_window_read(graph, settings, axes, &w))
+        return NULL;
+    if (wanted.length && wanted.length != (size_t)axes && wanted.length != (size_t)axes + 2)
+        return nninfer_graph_fail(graph, "its output_shape needs %d sizes", axes);
+    for (int i = 0; wanted.length && i < axes; i++) {
+        int64_t size = wanted.items[wanted.length - (size_t)(axes - i)];
+        int64_t last = nninfer_size_fix(nninfer_size_of(x, 2 + i)) - 1;
+        if (size < 1 || size > WINDOW_LIMIT)
+            return nninfer_graph_fail(graph, "its output cannot have a size of %" PRId64, size);
+        transposed_axis_fit(&w.along[i], more.length ? more.items[(size_t)i % more.length] : 0,
+                            size - last * w.along[i].stride);
+    }
+    x = add_conv_transpose(graph, add_channels_last(graph, x, axes), node->inputs[1],
+                           nninfer_onnx_input(node, 2), &w);
+    return add_channels_first(graph, x, axes);
+}
+
+/* Adding up the windows is a transposed convolution that puts each tap back in its place. */
+static const nninfer_value *map_col2im(nninfer_onnx_node *node) {
+    nninfer_graph *graph = node->graph;
+    const nninfer_value *x = node->inputs[0];
+    nninfer_onnx_list image = nninfer_onnx_ints(node, NULL, 1);
+    nninfer_setting settings[CONV_OUTPUT_PADDING + 1] = {{0}};
+    transposed_window w;
+    int axes = spatial_read_window(node, nninfer_onnx_ints(node, NULL, 2), settings);
+    if (!axes || !transposed_window_read(graph, settings, axes, &w))
+        return NULL;
+    if (x->shape.rank != 3 || image.length != (size_t)axes)
+        return nninfer_graph_fail(graph, "it takes an input of rank 3, and %d sizes", axes);
+    nninfer_size_fix(open_span(x, 1, 3));
+    nninfer_shape shape = {2 + axes, {x->shape.dims[0]}};
+    w.groups = shape.dims[axes + 1] = x->shape.dims[1];
+    for (int i = 0; i < axes; i++) {
+        window_axis *axis = &w.along[i];
+        int64_t size = nninfer_max(0, nninfer_min(image.items[i], WINDOW_LIMIT));
+        int64_t room = size + axis->before + axis->after - window_span(axis);
+        if (room < 0 || w.groups % axis->taps)
+            return nninfer_graph_fail(graph, "its blocks do not suit the image or the input");
+        shape.dims[1 + i] = room / axis->stride + 1;
+        axis->after -= room % axis->stride;
+        w.groups /= axis->taps;
+    }
+    x = add_reshape(graph, add_channels_last(graph, x, 1), &shape);
+    x = add_conv_transpose(graph, x, add_tap_selector(graph, w.groups, &settings[WINDOW_KERNEL]),
+                           NULL, &w);
+    return add_channels_first(graph, x, axes);
 }
 
 static const nninfer_value *add_pad(nninfer_graph *graph, const nninfer_value *x,
@@ -116,13 +149,8 @@ static const nninfer_value *fill_padding(nninfer_graph *graph, const nninfer_val
 }
 
 static const nninfer_value *map_pad(nninfer_onnx_node *node) {
-    int rank = node->inputs[0]->shape.rank, mode = 0;
-    const char *name = nninfer_onnx_string(node, "mode", "constant");
-    const char *const *modes = pad_type.attributes[PAD_MODE].choices;
-    while (modes[mode] && strcmp(modes[mode], name) != 0)
-        mode++;
-    if (!modes[mode])
-        return nninfer_onnx_unsupported(node, "mode = %s", name);
+    int rank = node->inputs[0]->shape.rank;
+    int mode = onnx_choice(node, "mode", pad_type.attributes[PAD_MODE].choices, PAD_CONSTANT);
     const nninfer_value *fill = nninfer_onnx_constant(node, "value");
     fill = fill ? add_onnx_cast(node->graph, fill, node->inputs[0]->type)
                 : nninfer_onnx_input(node, 2);
@@ -146,11 +174,9 @@ static const nninfer_value *map_pad(nninfer_onnx_node *node) {
 }
 
 const nninfer_onnx_operator spatial_onnx[] = {
-    {"Conv", map_conv, .inputs = 2, .since = 1, .note = "one or two axes; constant weights"},
-    {"MaxPool", map_pool, .since = 1, .note = "one or two axes; float32; no indices"},
-    {"GlobalMaxPool", map_global_pool, .since = 1},
-    {"AveragePool", map_pool, .since = 1, .note = "one or two axes"},
-    {"GlobalAveragePool", map_global_pool, .since = 1},
+    {"Conv", map_conv, .inputs = 2, .since = 1, .note = "up to three axes"},
+    {"ConvTranspose", map_conv_transpose, .inputs = 2, .since = 1, .note = "up to three axes"},
+    {"Col2Im", map_col2im, .inputs = 3, .note = "up to three axes; float32"},
     {"Pad", map_pad, .since = 2, .note = "constant pads"},
     {0},
 };

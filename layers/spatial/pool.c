@@ -5,18 +5,20 @@
 #include <math.h>
 
 static bool averages(const nninfer_node *node) {
-    return node->type == &avg_pool1d_type || node->type == &avg_pool2d_type;
+    return node->type->attributes == avg_pool1d_type.attributes;
 }
 
 static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
+    *type = node->type == &max_pool_indices_type ? NNINFER_INT32 : *type;
     return window_infer(node, shape);
 }
 
-static float pool_one(const nninfer_node *node, const window *w, const float *x, int64_t line,
-                      int64_t channel) {
+static double pool_one(const nninfer_node *node, const window *w, const float *x, int64_t line,
+                       int64_t channel) {
     bool counts_padding = averages(node) && node->settings[POOL_COUNT_INCLUDE_PAD].number != 0;
     double sum = 0, count = 0;
     float largest = -INFINITY;
+    int64_t place = -1;
     for (int64_t i = 0; i < window_taps(w); i++) {
         window_tap tap = window_tap_at(w, line, i);
         count += counts_padding ? tap.inside_padding : tap.inside;
@@ -24,17 +26,24 @@ static float pool_one(const nninfer_node *node, const window *w, const float *x,
             continue;
         float value = x[tap.first + channel * tap.step];
         sum += value;
-        largest = value > largest || isnan(value) ? value : largest;
+        if (place < 0 || value > largest || (isnan(value) && !isnan(largest))) {
+            largest = value;
+            place = tap.pixel;
+        }
     }
-    return averages(node) ? (float)(sum / count) : largest;
+    if (!averages(node))
+        return node->type == &max_pool_indices_type ? (double)place : largest;
+    double divisor = node->settings[POOL_DIVISOR].number;
+    return sum / (divisor != 0 ? divisor : count);
 }
 
 static nninfer_status reference(const nninfer_node *node, const void *const *inputs, void *output) {
     window w = window_of(node);
     for (int64_t line = 0; line < window_lines(&w); line++)
         for (int64_t channel = 0; channel < w.channels; channel++)
-            ((float *)output)[window_output_at(&w, line, channel, w.channels)] =
-                pool_one(node, &w, inputs[0], line, channel);
+            nninfer_set_real(node->output->type, output,
+                             window_output_at(&w, line, channel, w.channels),
+                             pool_one(node, &w, inputs[0], line, channel));
     return NNINFER_OK;
 }
 
@@ -51,6 +60,8 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
     window_define(&w, macros);
     nninfer_define_lines(macros, node->output, w.channels);
     nninfer_define_int(macros, "AVERAGE", averages(node));
+    if (node->type == &max_pool_indices_type)
+        nninfer_define_int(macros, "PIXELS", window_pixels(&w));
 }
 
 static const nninfer_stage *const stages[] = {
@@ -74,10 +85,12 @@ static const nninfer_attribute max_attributes[] = {POOL_ATTRIBUTES, {0}};
 static const nninfer_attribute avg_attributes[] = {
     POOL_ATTRIBUTES,
     {"count_include_pad", NNINFER_ATTRIBUTE_BOOL, "count the padding, as zeros", .preset = 1},
+    {"divisor_override", NNINFER_ATTRIBUTE_INT, "divides the sum in place of the count; 1 sums",
+     .max = WINDOW_LIMIT},
     {0},
 };
 
-#define POOL(id, axes, text, settings) \
+#define POOL(id, axes, text, settings, ...) \
     static const nninfer_value *sample_##id(nninfer_graph *graph, const nninfer_value *x) { \
         return sample(graph, x, axes, #id); \
     } \
@@ -90,11 +103,20 @@ static const nninfer_attribute avg_attributes[] = {
                                           .reference = reference, \
                                           .sample = sample_##id, \
                                           .takes_half = true, \
-                                          .bounds_axis = window_bounds_axis, \
+                                          __VA_ARGS__, \
                                           .infer_sizes = window_infer_sizes, \
                                           .pass_axis = window_pass_axis}
 
-POOL(max_pool1d, 1, "The largest value in each window along one axis", max_attributes);
-POOL(max_pool2d, 2, "The largest value in each window of an image", max_attributes);
-POOL(avg_pool1d, 1, "The mean of each window along one axis", avg_attributes);
-POOL(avg_pool2d, 2, "The mean of each window of an image", avg_attributes);
+#define ANY_SIZE .bounds_axis = window_bounds_axis
+
+POOL(max_pool1d, 1, "The largest value in each window along one axis", max_attributes, ANY_SIZE);
+POOL(max_pool2d, 2, "The largest value in each window of an image", max_attributes, ANY_SIZE,
+     .onnx = pool_onnx);
+POOL(max_pool3d, 3, "The largest value in each window of a volume", max_attributes, ANY_SIZE);
+POOL(avg_pool1d, 1, "The mean of each window along one axis", avg_attributes, ANY_SIZE);
+POOL(avg_pool2d, 2, "The mean of each window of an image", avg_attributes, ANY_SIZE);
+POOL(avg_pool3d, 3, "The mean of each window of a volume", avg_attributes, ANY_SIZE);
+/* Its results count pixels, and so depend on the image's exact size. */
+POOL(max_pool_indices, 2,
+     "Which pixel of the image is the first largest in each window; kernel_size lists every axis",
+     max_attributes, .bounds_axis = NULL);

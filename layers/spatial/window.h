@@ -18,11 +18,18 @@ enum { AUTO_PAD_NONE, AUTO_PAD_SAME_UPPER, AUTO_PAD_SAME_LOWER };
 enum { CHANNELS_FIRST, CHANNELS_LAST };
 enum { POOL_CEIL_MODE = WINDOW_SETTINGS, POOL_COUNT_INCLUDE_PAD };
 
+enum { POOL_DIVISOR = POOL_COUNT_INCLUDE_PAD + 1, POOL_SETTINGS };
+
 #define WINDOW_LIMIT (1 << 30)
+#define WINDOW_AXES 3
 
 extern const char *const window_auto_pads[], *const window_layouts[];
 
 /* clang-format off */
+#define WINDOW_LAYOUT_ROW \
+    {"layout", NNINFER_ATTRIBUTE_CHOICE, \
+     "where the channels are: before the other axes as in PyTorch, or after as in Keras", \
+     .choices = window_layouts}
 #define WINDOW_ATTRIBUTES(default_stride) \
     {"kernel_size", NNINFER_ATTRIBUTE_INTS, "the window's size: one number, or one for each axis", \
      .required = true, .min = 1, .max = WINDOW_LIMIT}, \
@@ -36,9 +43,7 @@ extern const char *const window_auto_pads[], *const window_layouts[];
     {"auto_pad", NNINFER_ATTRIBUTE_CHOICE, \
      "pads so that the output's size is the input's over the stride; same_upper is Keras's `same`", \
      .choices = window_auto_pads}, \
-    {"layout", NNINFER_ATTRIBUTE_CHOICE, \
-     "where the channels are: before the other axes as in PyTorch, or after as in Keras", \
-     .choices = window_layouts}
+    WINDOW_LAYOUT_ROW
 /* clang-format on */
 
 typedef struct {
@@ -49,14 +54,27 @@ typedef struct {
 } window_axis;
 
 typedef struct {
-    int axes; /* 1 or 2. With 1, the height is 1 */
+    int axes; /* 1 to 3. Those that are left out, from the depth on, have one position */
     bool channels_last;
     int64_t images, channels; /* every axis before the image's counts images */
-    window_axis height, width;
+    window_axis depth, height, width;
 } window;
 
-/* 1 or 2 for a convolution or pooling node; 0 for any other, and for NULL. */
+/* 1 to 3 for a convolution or pooling node; 0 for any other, and for NULL. */
 int window_axes(const nninfer_node *node);
+
+/* The number in a type's name, such as conv2d; 0 if it has none. */
+int window_axes_named(const char *type);
+
+/* What the settings alone say of one of `axes`. */
+window_axis window_axis_in(const nninfer_setting *settings, int axes, int index, bool pools);
+
+static inline int64_t window_span(const window_axis *axis) {
+    return (axis->taps - 1) * axis->dilation + 1;
+}
+
+/* Checks the input's type and rank, and the settings' lengths. */
+nninfer_status window_check(const nninfer_node *node, int axes);
 
 /* Checks the input and the settings, and sets the output's shape but for its channels. */
 nninfer_status window_infer(const nninfer_node *node, nninfer_shape *shape);
@@ -67,18 +85,27 @@ int window_pass_axis(const nninfer_node *node, size_t input, int axis);
 bool window_bounds_axis(const nninfer_node *node, size_t input, int axis);
 bool window_infer_sizes(const nninfer_node *node, size_t output, nninfer_size *sizes);
 
-static inline int64_t window_taps(const window *w) { return w->height.taps * w->width.taps; }
+static inline int64_t window_taps(const window *w) {
+    return w->depth.taps * w->height.taps * w->width.taps;
+}
+
+static inline int64_t window_pixels(const window *w) {
+    return w->depth.size * w->height.size * w->width.size;
+}
+
+static inline int64_t window_outputs(const window *w) {
+    return w->depth.outputs * w->height.outputs * w->width.outputs;
+}
 
 /* A line is one position of the window on one image. */
-static inline int64_t window_lines(const window *w) {
-    return w->images * w->height.outputs * w->width.outputs;
-}
+static inline int64_t window_lines(const window *w) { return w->images * window_outputs(w); }
 
 /* ---- For references, in either layout ---- */
 
 typedef struct {
     bool inside, inside_padding; /* the second includes the first */
     int64_t first, step;         /* of its channels in the input, if it is inside */
+    int64_t pixel;               /* within its image */
 } window_tap;
 
 window_tap window_tap_at(const window *w, int64_t line, int64_t tap);

@@ -6,7 +6,7 @@ import numpy as np
 import values
 from graph import Unsuitable, generates, type_code
 from onnx import numpy_helper
-from values import F32, I32, I64, TYPES
+from values import BOOL, F32, I32, I64, PLAIN, TYPES
 
 
 @generates("Identity", "Size")
@@ -179,11 +179,66 @@ def gather_elements(g, operator):
 @generates("GatherND")
 def gather_nd(g, operator):
     x = g.first(operator, low=1, empty=False)
-    shared = g.between(0, x.rank - 1) if g.opset >= 12 and g.chance(0.1) else 0
+    shared = g.between(0, x.rank - 1) if g.opset >= 12 and g.chance(0.3) else 0
     outer = x.shape[:shared] + g.pick((), (3,), (2, 2), (1,))
     sizes = x.shape[shared : g.between(shared + 1, x.rank)]
     tuples = np.stack([indices(g, size, outer, I64) for size in sizes], axis=-1)
-    return g.add(operator, x, g.operand(tuples, constant=0.8), batch_dims=shared or None)
+    return g.add(operator, x, g.operand(tuples), batch_dims=shared or None)
+
+
+def updates_for(g, operator, x, shape):
+    """With a reduction that suits them. Without one, no two updates may meet."""
+    names = ("add", "mul", "max", "min")[: 0 if g.opset < 16 else 2 if g.opset < 18 else 4]
+    finite = x.dtype != BOOL and np.isfinite(x.value).all()
+    reduction = g.pick(None, *names) if finite and g.has(operator, "reduction") else None
+    return g.operand(g.array(shape, x.dtype, PLAIN)), reduction
+
+
+@generates("Scatter", "ScatterElements")
+def scatter_elements(g, operator):
+    if operator == "Scatter" and g.opset > 10:
+        g.opset = 10 if not g.nodes else g.opset
+    if operator == "Scatter" and g.opset > 10:
+        raise Unsuitable
+    x = g.first(operator, low=1, empty=False)
+    axis = g.axis(x.rank)
+    sizes = [g.pick(size, size, g.between(1, size)) for size in x.shape]
+    updates, reduction = updates_for(g, operator, x, sizes)
+    if reduction:
+        picked = indices(g, x.shape[axis], sizes, g.pick(I64, I32))
+    else:
+        order = g.rng.random(x.shape).argsort(axis)
+        picked = order[tuple(map(slice, sizes))].astype(g.pick(I64, I32))
+    return g.add(operator, x, g.operand(picked), updates, axis=axis or None, reduction=reduction)
+
+
+@generates("ScatterND")
+def scatter_nd(g, operator):
+    x = g.first(operator, low=1, empty=False)
+    sizes = x.shape[: g.between(1, x.rank)]
+    if g.chance(0.5):  # an assignment to a slice
+        runs = [
+            np.arange(g.between(0, n - 1), n, g.pick(1, 1, 2))[: g.between(1, n)] for n in sizes
+        ]
+        tuples = np.stack(np.meshgrid(*runs, indexing="ij"), axis=-1)
+    else:
+        flat = g.rng.permutation(np.prod(sizes))[: g.between(1, 6)]
+        tuples = np.stack(np.unravel_index(flat, sizes), axis=-1) - g.pick(0, np.array(sizes))
+    updates, reduction = updates_for(g, operator, x, tuples.shape[:-1] + x.shape[len(sizes) :])
+    if reduction and g.chance(0.5):
+        tuples[-1] = tuples[0]
+    return g.add(operator, x, g.operand(tuples, constant=0.6), updates, reduction=reduction)
+
+
+@generates("TensorScatter")
+def tensor_scatter(g, operator):
+    x = g.first(operator, low=2, empty=False)
+    axis, mode = g.between(1, x.rank - 1), g.pick(None, "circular")
+    shape = list(x.shape)
+    shape[axis] = g.between(1, shape[axis])
+    last = 2 * x.shape[axis] if mode else x.shape[axis] - shape[axis]
+    starts = g.operand(g.rng.integers(last + 1, size=shape[0])) if g.chance(0.8) else None
+    return g.add(operator, x, g.operand(g.array(shape, x.dtype)), starts, axis=axis, mode=mode)
 
 
 @generates("OneHot")

@@ -39,9 +39,10 @@ def gemm(g, operator):
 
 
 def image(g, operator):
-    sizes = [g.between(1, 12) for _ in range(g.pick(1, 2, 2))]
+    axes = g.pick(1, 1, 2, 2, 2, 2, 3)
+    sizes = [g.between(1, 12 if axes < 3 else 5) for _ in range(axes)]
     shape = (g.pick(1, 1, 2, 3), g.pick(1, 2, 3, 4, 6, 16, 18), *sizes)
-    return g.first(operator, 3, 4, SUMMABLE, shape, empty=False)
+    return g.first(operator, 3, 5, SUMMABLE, shape, empty=False)
 
 
 def window(g, operator, x):
@@ -75,6 +76,8 @@ def conv(g, operator, weights=WEIGHTS):
     weight = g.array((units, channels // group, *settings["kernel_shape"]), F32, weights)
     bias = g.pick(None, g.array((units,), F32, weights))
     settings["kernel_shape"] = g.pick(None, settings["kernel_shape"])
+    if np.isfinite(x.value).all() and g.chance(0.15):
+        weight, bias = g.operand(weight), bias if bias is None else g.operand(bias)
     return g.add(operator, x, weight, bias, group=None if group == 1 else group, **settings)
 
 

@@ -14,6 +14,7 @@ NOISE, MARGIN, RELATIVE, FLOOR = 2.0**-21, 8, 1e-5, 4 * SMALLEST
 EXACT = set(
     "Abs ArrayFeatureExtractor Cast CastLike Ceil Concat Constant ConstantOfShape Dropout "
     "Expand EyeLike Flatten Floor Gather GatherElements GatherND Identity Imputer Neg OneHot Pad "
+    "DepthToSpace MaxUnpool SpaceToDepth TensorScatter "
     "Reshape Round Slice Split Squeeze Tile TopK Transpose Trilu Unsqueeze Where ZipMap".split()
 )
 # These are exact where the result fits, but may be fused with a neighbour.
@@ -113,6 +114,8 @@ def shadow(call, compute, results, index):
         inputs = [disturb(x, index, 1, keeps_ties) for x in with_a_bias_for_each_key(call)]
         if operator == "BatchNormalization":  # it subtracts first, and that loses nothing
             inputs[0], inputs[3] = call.inputs[0], call.inputs[3]
+        if operator in ("Resize", "Upsample"):  # the scales decide the shape
+            inputs[1:] = call.inputs[1:]
         call = call.on(inputs)
     outputs = [round_scores(call, widen(np.asarray(y)), index) for y in compute(call)]
     return [

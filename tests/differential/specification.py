@@ -292,7 +292,11 @@ def windows(call, index):
     return [(at[(at >= 0) & (at < size)], (at < size + after).sum()) for at in taps]
 
 
-@rule("AveragePool MaxPool", "a pool's sizes follow its formulas, and NaN is an element")
+@rule(
+    "AveragePool MaxPool",
+    "a pool's sizes follow its formulas, and NaN is an element",
+    lambda call: len(call.node.output) == 1,
+)
 def pool(call):
     x = call.inputs[0]
     along = [windows(call, index) for index in range(x.ndim - 2)]

@@ -10,6 +10,7 @@ import chains  # noqa: F401 (these register their generators)
 import classical  # noqa: F401
 import composite  # noqa: F401
 import elementwise  # noqa: F401
+import images  # noqa: F401
 import layout  # noqa: F401
 import microsoft  # noqa: F401
 import numpy as np

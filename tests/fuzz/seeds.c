@@ -128,6 +128,29 @@ const char *const onnx_seeds[] = {
     IMAGE "y = AveragePool x kernel_shape=[3,2] pads=[1,0,1,1] count_include_pad=1 strides=[1,2]",
     "in x f32[n,2,length];" F "w f32[2,2,3]; c = Conv x,w pads=[1,1];"
     "m = MaxPool c kernel_shape=[1]; y = AveragePool m kernel_shape=[2] auto_pad=SAME_UPPER",
+    "in x f32[n,1,2,3,3]; in w f32[2,1,1,2,2]; c = Conv x,w; m,i = MaxPool c kernel_shape=[1,2,2];"
+    "u = MaxUnpool m,i kernel_shape=[1,2,2]; l = LpPool u kernel_shape=[2,1,1]; y = GlobalLpPool l",
+    CONV
+    "t = ConvTranspose c,w,b strides=[2,3] pads=[1,0,0,1] output_padding=[1,0];"
+    "n = InstanceNormalization t,b,b; g = GroupNormalization n,b,b num_groups=1; y = LRN g size=3",
+    "in x f32[n,4,4];" F "s i64[2] 3 3;" F "k i64[2] 2 2; y = Col2Im x,s,k",
+    /* Resizing and sampling. */
+    CONV F
+    "s f32[4] 1 1 2 0.6; r = Resize c,_,s mode=cubic antialias=1; d = SpaceToDepth r blocksize=2;"
+    "y = DepthToSpace d blocksize=2 mode=CRD",
+    IMAGE F "r f32[4] 0 0.25 1 1.5;" F "s i64[2] 3 5; y = Resize x,r,_,s axes=[2,3] mode=linear "
+            "coordinate_transformation_mode=tf_crop_and_resize keep_aspect_ratio_policy=not_larger",
+    "opset 9;" IMAGE F "s f32[4] 1 1 2 2; y = Upsample x,s",
+    IMAGE "in t f32[n,2,3];" F "s i64[4] 1 2 3 3; g = AffineGrid t,s; y = GridSample x,g",
+    "in x f32[1,2,4,4]; in r f32[2,4];" F "i i64[2] 0 0; y = RoiAlign x,r,i output_height=2",
+    IMAGE "in o f32[n,8,3,3];" F "w f32[2,2,2,2]; y = DeformConv x,w,o",
+    /* Scatters. */
+    "in x f32[3,4]; in u f32[2];" F "i i64[2,2] 1 0 1 2; a = ScatterND x,i,u; in j i64[2,2];"
+    "b = ScatterND a,j,u reduction=add; g = GatherND b,j; y = ScatterND b,i,g reduction=max",
+    X "in i i64[n,4]; y = ScatterElements x,i,x axis=1 reduction=mul",
+    "opset 9;" X "in i i64[n,4]; y = Scatter x,i,x axis=1",
+    "opset 24; in x f32[n,4,2]; in u f32[n,1,2]; in i i64[n]; y = TensorScatter x,u,i "
+    "mode=circular",
     /* Attention. */
     SEQUENCE "y = Attention x,x,x q_num_heads=2 kv_num_heads=2 is_causal=1 softcap=2.0",
     "in x f32[n,2,3,4]; in p f32[n,2,2,4];" F "m bool[3,4];"
@@ -183,6 +206,18 @@ const char *const yaml_seeds[] = {
     "- {type: prelu, axis: -1, weight: [0.25]}\n"
     "- {type: clip, low: 0, high: 6}\n"
     "- flatten\n",
+    "input: [4, 1, 2]\nlayers:\n"
+    "- {type: depth_to_space, block_size: 2}\n"
+    "- {type: conv_transpose1d, out_channels: 1, kernel_size: 1, weight: [[[1]], [[2]]]}\n"
+    "- {type: conv_transpose2d, out_channels: 1, kernel_size: [1, 2], stride: 2, output_padding: "
+    "1,\n"
+    "   weight: [[[[1, 2]]]]}\n"
+    "- {type: space_to_depth, block_size: 1, mode: dcr}\n"
+    "- {type: group_norm, groups: 1, weight: [2], bias: [1]}\n"
+    "- {type: local_response_norm, size: 2}\n",
+    "input: [1, 2, 2, 2]\nlayers:\n"
+    "- {type: conv_transpose3d, out_channels: 1, kernel_size: 1, weight: [[[[[2]]]]]}\n"
+    "- {type: avg_pool3d, kernel_size: 2, divisor_override: 3}\n",
     NULL,
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */

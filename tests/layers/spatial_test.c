@@ -159,10 +159,9 @@ END_TEST
 static const struct {
     const char *model, *message;
 } onnx_refusals[] = {
-    {"y = Conv x,x", "not a constant"},
     {"y = Conv x,w pads=[1,1]", "do not suit"},
     {"y = Conv x,w auto_pad=FULL", "auto_pad cannot be 'FULL'"},
-    {"s i64[5] 1 1 2 2 3; v = Reshape x,s; y = MaxPool v kernel_shape=[1,1,1]", "rank 5"},
+    {"s i64[6] 1 1 1 2 2 3; v = Reshape x,s; y = MaxPool v kernel_shape=[1,1,1,1]", "rank 6"},
     {"p i64[2] 1 1; y = Pad x,p", "two pads for each of 4 axes"},
 };
 
