@@ -20,6 +20,7 @@ ALL_LAYERS = [
     "//layers/normalize",
     "//layers/recurrent",
     "//layers/reduce",
+    "//layers/select",
     "//layers/shape",
     "//layers/shape:shape_types",
     "//layers/signal",

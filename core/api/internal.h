@@ -2,7 +2,9 @@
 #ifndef NN_API_INTERNAL_H
 #define NN_API_INTERNAL_H
 
+#include "core/api/retry.h"
 #include "core/api/shape_state.h"
+#include "core/ir/produced.h"
 
 /* Of a session's shape states that are not pinned; the least recently used go first. */
 enum { NN_MAX_SHAPE_STATES = 16 };
@@ -17,12 +19,19 @@ struct nninfer_session {
      * of these are NULL until nninfer_reshape. */
     nn_shape_state *shape;
     nn_shape_binding *binding;
+    /* The binding's. A run may replace the binding, but not these, so a clone reads them. */
+    const nninfer_shape *input_shapes;
     /* By port, for the call under way. */
     void **ports;
     cl_mem *buffers, *stand_ins;
     nn_byte_range *extents;
     nninfer_input *bound_inputs;
     nninfer_output *bound_outputs;
+    /* By output, for nninfer_run_results. */
+    nninfer_tensor *results;
+    nn_room *rooms;
+    bool has_results;
+    nn_retry_executor retry;
     nn_executor no_rows; /* for a call that has none */
     nn_worker *worker;   /* made by the first nninfer_submit */
     bool submitted;      /* and not yet seen to end */
@@ -37,6 +46,11 @@ static inline const nninfer_port *nn_session_port(const nninfer_session *session
 
 static inline const nninfer_graph *nn_session_graph(const nninfer_session *session) {
     return &session->shape->specialization->model->graph;
+}
+
+static inline bool nn_session_reads_back(const nninfer_session *session) {
+    return session->binding && (nn_graph_reads_back(session->graph) ||
+                                nn_graph_reads_back(&session->binding->bucket->graph));
 }
 
 /* The session's binding, if the device holds its ports with padding. */

@@ -66,7 +66,7 @@ nninfer_status nninfer_cl_enqueue(nninfer_session *session, const cl_mem *inputs
                                   cl_event *event) {
     if (event)
         *event = NULL;
-    NN_TRY(nn_check_ready(session));
+    NN_TRY(nn_check_unattended(session));
     if (rows > UINT32_MAX || (wait_count && !wait_list))
         return NN_FAIL(NNINFER_ERROR_ARGUMENT,
                        "a run needs fewer than 2^32 rows, and a list for any events to wait for");

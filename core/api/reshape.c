@@ -1,5 +1,7 @@
 /* The shapes of a session's calls. On a model with open sizes, a session moves among the model's
  * specializations, and keeps what it has made for the latest. */
+#include "core/api/reshape.h"
+
 #include "core/api/internal.h"
 #include "core/api/session.h"
 #include "core/api/tensors.h"
@@ -44,15 +46,28 @@ static bool has_shapes(const nninfer_session *session, const nninfer_shape *shap
     return session->binding != NULL;
 }
 
-static nninfer_status resize(nninfer_session *session, const nninfer_shape *shapes) {
-    nn_compiler *compiler = session->compiler;
-    nn_shape_binding *binding = NULL;
-    NN_TRY(nn_shape_cache_bind(compiler->model, shapes, compiler->devices.count == 0, &binding));
+/* Takes over the binding. */
+static nninfer_status adopt(nninfer_session *session, nn_shape_binding *binding) {
     nninfer_status status = move_to(session, binding->bucket);
     nn_shape_binding_free(status == NNINFER_OK ? session->binding : binding);
     if (status == NNINFER_OK)
         session->binding = binding;
     return status;
+}
+
+static nninfer_status resize(nninfer_session *session, const nninfer_shape *shapes) {
+    nn_compiler *compiler = session->compiler;
+    nn_shape_binding *binding = NULL;
+    NN_TRY(nn_shape_cache_bind(compiler->model, shapes, compiler->devices.count == 0, &binding));
+    NN_TRY(adopt(session, binding));
+    session->input_shapes = binding->shapes;
+    return NNINFER_OK;
+}
+
+nninfer_status nn_session_rebind(nninfer_session *session) {
+    nn_shape_binding *binding = NULL;
+    NN_TRY(nn_shape_cache_rebind(session->compiler->model, session->binding, &binding));
+    return adopt(session, binding);
 }
 
 static nninfer_status check_shape(const nninfer_port *port, const nninfer_shape *shape) {
@@ -72,7 +87,7 @@ static nninfer_status check_shape(const nninfer_port *port, const nninfer_shape 
 /* Sizes that the model gives one name must agree. */
 static nninfer_status check_symbol(const nninfer_graph *graph, const nninfer_shape *shapes,
                                    size_t input, int axis) {
-    const char *symbol = graph->source->symbols[input].of[axis];
+    const char *symbol = graph->source->symbols ? graph->source->symbols[input].of[axis] : NULL;
     for (size_t i = 0; symbol && *symbol && i <= input; i++)
         for (int k = 0; k < shapes[i].rank; k++) {
             const char *other = graph->source->symbols[i].of[k];

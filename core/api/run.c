@@ -15,6 +15,8 @@ nninfer_status nn_session_begin(nninfer_session *session, size_t rows, nn_call *
                       .cancelled = &session->cancelled,
                       .end_row = rows};
     *executor = &session->no_rows;
+    if (rows && nn_session_reads_back(session))
+        return nn_retry_begin(&session->retry, call, executor);
     return rows ? nn_shape_state_executor(session->shape, call, executor) : NNINFER_OK;
 }
 
@@ -25,6 +27,7 @@ nninfer_status nn_session_run(nninfer_session *session, void *const *ports, size
     NN_TRY(nn_session_begin(session, rows, &call, &executor));
     call.ports = ports;
     call.listener = &listener;
+    session->has_results = false;
     return nn_execute(executor, &call);
 }
 

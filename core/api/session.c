@@ -1,6 +1,7 @@
 #include "core/api/session.h"
 
 #include "core/api/internal.h"
+#include "core/model/ports.h"
 #include "core/os/process.h"
 
 #include <stdlib.h>
@@ -31,6 +32,15 @@ nninfer_status nn_check_ready(const nninfer_session *session) {
                          "the model has open sizes: give them first, with nninfer_reshape");
 }
 
+nninfer_status nn_check_unattended(const nninfer_session *session) {
+    NN_TRY(nn_check_ready(session));
+    return nn_session_reads_back(session)
+               ? NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                         "some of the model's sizes depend on the data, so it cannot be submitted "
+                         "or enqueued: use nninfer_run_results")
+               : NNINFER_OK;
+}
+
 nninfer_status nn_session_add_shape(nninfer_session *session, nn_specialization *specialization) {
     return nn_shape_state_create((nn_shape_state){.next = session->shape,
                                                   .compiler = session->compiler,
@@ -41,6 +51,28 @@ nninfer_status nn_session_add_shape(nninfer_session *session, nn_specialization 
 }
 
 static nninfer_status run_nothing(nn_executor *executor, const nn_call *call) { return NNINFER_OK; }
+
+/* `held` is a specialization that another session keeps alive, or NULL. */
+static nninfer_status bind_first(nninfer_session *session, const nninfer_shape *shapes,
+                                 nn_specialization *held) {
+    nn_compiler *compiler = session->compiler;
+    NN_TRY(nn_shape_cache_bind(compiler->model, shapes, compiler->devices.count == 0,
+                               &session->binding));
+    session->input_shapes = session->binding->shapes;
+    if (held && held->whole == session->binding->bucket)
+        nn_compiler_share(held);
+    else
+        NN_TRY(nn_compiler_specialize(compiler, session->binding->bucket, &held));
+    return nn_session_add_shape(session, held);
+}
+
+/* For a model whose only open sizes come from the data. */
+static nninfer_status bind_fixed_inputs(nninfer_session *session) {
+    nninfer_shape *shapes = NN_NEW(&session->arena, nninfer_shape, session->graph->input_count);
+    for (size_t i = 0; shapes && i < session->graph->input_count; i++)
+        shapes[i] = session->graph->inputs[i].info.shape;
+    return shapes ? bind_first(session, shapes, NULL) : NNINFER_ERROR_MEMORY;
+}
 
 /* `original` is the session that this one is a clone of, or NULL. */
 static nninfer_status set_up(nninfer_session *session, cl_command_queue queue,
@@ -55,23 +87,19 @@ static nninfer_status set_up(nninfer_session *session, cl_command_queue queue,
     session->extents = NN_NEW(&session->arena, nn_byte_range, ports);
     session->bound_inputs = NN_NEW(&session->arena, nninfer_input, graph->input_count);
     session->bound_outputs = NN_NEW(&session->arena, nninfer_output, graph->output_count);
+    session->results = NN_NEW(&session->arena, nninfer_tensor, graph->output_count);
+    session->rooms = NN_NEW(&session->arena, nn_room, graph->output_count);
     if (!session->ports || !session->buffers || !session->stand_ins || !session->extents ||
-        !session->bound_inputs || !session->bound_outputs)
+        !session->bound_inputs || !session->bound_outputs || !session->results || !session->rooms)
         return NNINFER_ERROR_MEMORY;
+    NN_TRY(nn_retry_init(&session->retry, session));
     NN_TRY(nn_queue_retain(queue, &session->queue));
-    if (original && original->binding) {
-        NN_TRY(nn_shape_cache_bind(compiler->model, original->binding->shapes,
-                                   compiler->devices.count == 0, &session->binding));
-        nn_specialization *held = original->shape->specialization;
-        if (held->whole == session->binding->bucket)
-            nn_compiler_share(held);
-        else
-            NN_TRY(nn_compiler_specialize(compiler, session->binding->bucket, &held));
-        return nn_session_add_shape(session, held);
-    }
-    return compiler->model->shapes
-               ? NNINFER_OK
-               : nn_session_add_shape(session, nn_compiler_share(compiler->specializations));
+    if (!compiler->model->shapes)
+        return nn_session_add_shape(session, nn_compiler_share(compiler->specializations));
+    if (original && original->input_shapes) /* a run that reads back moves among its states */
+        return bind_first(session, original->input_shapes,
+                          nn_graph_reads_back(graph) ? NULL : original->shape->specialization);
+    return nn_has_open_inputs(graph) ? NNINFER_OK : bind_fixed_inputs(session);
 }
 
 /* Takes over a reference to the compiler. */
@@ -143,6 +171,9 @@ void nninfer_close(nninfer_session *session) {
         nn_shape_state_free(state);
     }
     nn_shape_binding_free(session->binding);
+    nn_retry_free(&session->retry);
+    for (size_t i = 0; session->rooms && i < session->graph->output_count; i++)
+        free(session->rooms[i].data);
     nn_queue_release(session->queue);
     nn_compiler_release(session->compiler);
     if (frees_on_device)

@@ -16,9 +16,11 @@ nninfer_status nn_session_clone(const nninfer_session *session, cl_command_queue
 nninfer_status nn_session_add_shape(nninfer_session *session, nn_specialization *specialization);
 
 /* Each check includes those before it. The session is not NULL, nor busy with a submitted run; its
- * devices were not lost to a fork; and it has no open sizes left. */
+ * devices were not lost to a fork; it has no open sizes left; and it can run without its caller's
+ * thread, which reading sizes back needs. */
 nninfer_status nn_check_idle(const nninfer_session *session);
 nninfer_status nn_check_alive(const nninfer_session *session);
 nninfer_status nn_check_ready(const nninfer_session *session);
+nninfer_status nn_check_unattended(const nninfer_session *session);
 
 #endif

@@ -47,7 +47,7 @@ static nninfer_status make_executor(const nn_shape_state *state, nn_batch_state 
     nn_specialization *specialization = state->specialization;
     if (specialization->devices->count == 0)
         return nn_reference_create(specialization, &batch->executor);
-    if (specialization->devices->shares_calls) {
+    if (specialization->devices->shares_calls && !specialization->steps.reads_back) {
         NN_TRY(nn_calibrate(specialization, batch->rows, state->listener, &batch->group));
         batch->executor = &batch->group->base;
         batch->dispatch = batch->group->shards->dispatch;
@@ -77,9 +77,15 @@ static nninfer_status add_batch(nn_shape_state *state, int64_t rows, nn_batch_st
     return NNINFER_OK;
 }
 
+/* A call that reads sizes back goes a row at a time. */
+static inline int64_t rows_at_once(const nn_shape_state *state, int64_t rows) {
+    return state->specialization->steps.reads_back ? 1 : rows;
+}
+
 /* The reference takes any number of rows. */
 static inline nninfer_status find_or_add(nn_shape_state *state, int64_t rows,
                                          nn_batch_state **batch) {
+    rows = rows_at_once(state, rows);
     for (*batch = state->batches; *batch; *batch = (*batch)->next)
         if ((*batch)->rows == rows || !(*batch)->dispatch)
             return NNINFER_OK;
@@ -109,7 +115,8 @@ nninfer_status nn_shape_state_plan(nn_shape_state *state, size_t rows,
                                    const nn_executable **executable) {
     begin_device_work(state->compiler);
     return end_device_work(state->compiler,
-                           nn_choose_executable(state->specialization, NULL, nn_planned_rows(rows),
+                           nn_choose_executable(state->specialization, NULL,
+                                                rows_at_once(state, nn_planned_rows(rows)),
                                                 state->listener, executable));
 }
 

@@ -2,12 +2,14 @@
 #include "core/api/binding.h"
 #include "core/api/internal.h"
 #include "core/api/run.h"
+#include "core/api/session.h"
 #include "core/os/clock.h"
 #include "core/runtime/progress.h"
 
 nninfer_status nninfer_submit(nninfer_session *session, size_t rows) {
     nn_call call;
     nn_executor *executor = NULL;
+    NN_TRY(nn_check_unattended(session));
     NN_TRY(nn_session_take_bound(session, rows));
     NN_TRY(nn_session_begin(session, rows, &call, &executor));
     if (!session->worker)

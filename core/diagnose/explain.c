@@ -135,6 +135,11 @@ static json_t *describe_lengths(const nninfer_model *model, const nn_shape_bindi
     for (size_t i = 0; i < graph->input_count && !binding->why_exact; i++)
         nn_text_printf(&text, "%s %s %s", i ? "," : "", graph->inputs[i].info.name,
                        nninfer_shape_text(&graph->inputs[i].info.shape).text);
+    if (graph->read_count)
+        nn_text_printf(&text, "; %zu of the dispatches end%s in sizes that the host reads back",
+                       graph->read_count, graph->read_count == 1 ? "s" : "");
+    if (graph->incomplete)
+        nn_text_append(&text, ", and the rest of the model is planned once a run has found those");
     if (why_whole)
         nn_text_printf(&text, "; the whole input is one row, because %s", why_whole);
     json_t *sentence = text.failed ? NULL : nn_json_text(text.data);

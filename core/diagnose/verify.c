@@ -2,6 +2,7 @@
  * the graph as it was written, and with every step's result stored too and all memory guarded,
  * which finds the kernel at fault. After a failure the rewrites are judged too. */
 #include "core/api/inspect.h"
+#include "core/api/results.h"
 #include "core/api/run.h"
 #include "core/api/session.h"
 #include "core/api/tensors.h"
@@ -185,6 +186,31 @@ static nninfer_status blame_rewrite(const verifier *verify, json_t **blame) {
     return NNINFER_OK;
 }
 
+static nninfer_status pad_inputs(verifier *verify, void *const **inputs) {
+    const nn_steps *steps = &verify->subject.specialization->steps;
+    void **padded = nn_ports_make(&verify->arena, steps, verify->rows, NULL);
+    for (size_t port = 0; padded && port < steps->input_count; port++) {
+        nn_valid_region valid = nn_binding_region(verify->subject.binding, port, verify->rows);
+        nn_valid_region_pad(&valid, (*inputs)[port], padded[port]);
+    }
+    *inputs = padded;
+    return padded ? NNINFER_OK : NNINFER_ERROR_MEMORY;
+}
+
+/* Sizes that depend on the data are checked at their capacities, on the graph that serves the
+ * first row. */
+static nninfer_status settle_sizes(verifier *verify, nninfer_session *session,
+                                   void *const **inputs) {
+    if (*inputs)
+        NN_TRY(nn_session_run_and_keep(session));
+    verify->subject = nn_session_inspect(session);
+    verify->subject.padded = false;
+    if (verify->subject.binding->bucket->graph.incomplete)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                       "the model's sizes depend on the data, so verifying it needs inputs");
+    return *inputs ? pad_inputs(verify, inputs) : NNINFER_OK;
+}
+
 /* Makes the baseline for the true length, and then replaces the inputs by padded ones. */
 static nninfer_status run_unpadded(verifier *verify, const nn_shape_binding *binding,
                                    void *const **inputs) {
@@ -195,13 +221,8 @@ static nninfer_status run_unpadded(verifier *verify, const nn_shape_binding *bin
     NN_TRY(nninfer_open_model(verify->subject.model, &options, &verify->outputs.reference));
     NN_TRY(nninfer_reshape(verify->outputs.reference, binding->shapes, steps->input_count));
     NN_TRY(run_written(verify, *inputs));
-    void **padded = nn_ports_make(&verify->arena, steps, verify->rows, NULL);
-    for (size_t port = 0; padded && port < steps->input_count; port++) {
-        nn_valid_region valid = nn_binding_region(binding, port, verify->rows);
-        nn_valid_region_pad(&valid, verify->outputs.expected[port], padded[port]);
-    }
-    *inputs = padded;
-    return padded ? NNINFER_OK : NNINFER_ERROR_MEMORY;
+    *inputs = verify->outputs.expected;
+    return pad_inputs(verify, inputs);
 }
 
 static nninfer_status run_all(verifier *verify, void *const *inputs, json_t **reports) {
@@ -247,7 +268,12 @@ nninfer_status nninfer_verify(nninfer_session *session, const nninfer_input *inp
         NN_TRY(nn_session_take_inputs(session, inputs, input_count, rows, &given));
     nninfer_precision precision = verify.subject.settings->precision;
     json_t *reports = json_array(), *blame = json_null();
-    nninfer_status status = run_all(&verify, given, &reports);
+    nninfer_status status =
+        verify.subject.binding && verify.subject.specialization->steps.reads_back
+            ? settle_sizes(&verify, session, &given)
+            : NNINFER_OK;
+    if (status == NNINFER_OK)
+        status = run_all(&verify, given, &reports);
     if (status == NNINFER_OK && !verify.passed)
         status = blame_rewrite(&verify, &blame);
     if (status == NNINFER_OK)

@@ -211,6 +211,11 @@ static bool fix_length(nn_algebra *algebra, size_t symbol) {
     return !is_rows(algebra, symbol) && fix(algebra, symbol);
 }
 
+static bool is_produced(nn_algebra *algebra, size_t symbol) {
+    return algebra->atoms[symbol].produced;
+}
+
+bool nn_size_is_produced(nninfer_size size) { return any_symbol(size.formula, is_produced); }
 bool nn_size_has_rows(nninfer_size size) { return any_symbol(size.formula, is_rows); }
 bool nn_size_varies(nninfer_size size) { return any_symbol(size.formula, varies); }
 void nn_size_make_exact(nninfer_size size) { any_symbol(size.formula, fix_length); }
@@ -396,10 +401,22 @@ static bool is_smaller(nninfer_size a, nninfer_size b) {
 nninfer_size nninfer_size_min(nninfer_size a, nninfer_size b) { return is_smaller(a, b) ? a : b; }
 nninfer_size nninfer_size_max(nninfer_size a, nninfer_size b) { return is_smaller(a, b) ? b : a; }
 
+static bool is_unknown(const nn_formula *formula, const int64_t *atoms) {
+    for (size_t i = 0; i < formula->term_count; i++)
+        for (int k = 0; k < NN_MAX_DEGREE && formula->terms[i].atoms[k]; k++)
+            if (atoms[formula->terms[i].atoms[k] - 1] == NN_UNKNOWN)
+                return true;
+    return false;
+}
+
 bool nn_algebra_evaluate(const nn_algebra *algebra, int64_t *atoms, int64_t *formulas) {
     bool holds = true;
     for (size_t i = 0; i < algebra->atom_count; i++) {
         const nn_atom *atom = &algebra->atoms[i];
+        if (atom->dividend ? is_unknown(atom->dividend, atoms) : atoms[i] == NN_UNKNOWN) {
+            atoms[i] = NN_UNKNOWN;
+            continue;
+        }
         if (atom->dividend) {
             holds &= evaluate(atom->dividend, atoms, &atoms[i]);
             atoms[i] = floor_div(atoms[i], atom->divisor);
@@ -408,7 +425,7 @@ bool nn_algebra_evaluate(const nn_algebra *algebra, int64_t *atoms, int64_t *for
     }
     for (size_t i = 0; i < algebra->formula_count; i++) {
         const nn_formula *formula = algebra->formulas[i];
-        holds &= evaluate(formula, atoms, &formulas[i]);
+        holds &= evaluate(formula, is_unknown(formula, atoms) ? NULL : atoms, &formulas[i]);
         holds &= formulas[i] >= formula->least && formulas[i] <= formula->most;
     }
     return holds;

@@ -31,17 +31,29 @@ typedef struct {
     int64_t divisor;
     int64_t value, least; /* at the capacity, and for any call */
     bool exact;           /* a symbol that must be `value` */
+    bool produced;        /* a symbol that kernels compute */
 } nn_atom;
+
+/* A number that a call reads back: a symbol, or else the only value that the graph serves. */
+typedef struct {
+    nninfer_size size;
+    bool counts; /* it is expected to vary from call to call */
+} nn_produced;
+
+/* Stands for an atom that a call has yet to read back. */
+#define NN_UNKNOWN INT64_MIN
 
 typedef struct nn_algebra {
     nn_arena *arena;
     nn_atom *atoms;
     nn_formula **formulas;
-    size_t atom_count, formula_count;
-    bool counts_rows; /* symbol 0 is the number of rows */
-    bool lost;        /* a number was taken for a formula, so no size is known to be fixed */
-    bool failed;      /* memory ran out */
-    bool sealed;      /* its graph is finished, and threads share it */
+    nn_produced *produced;
+    size_t atom_count, formula_count, produced_count;
+    size_t known_count; /* of the produced sizes, the first so many were given and not guessed */
+    bool counts_rows;   /* symbol 0 is the number of rows */
+    bool lost;          /* a number was taken for a formula, so no size is known to be fixed */
+    bool failed;        /* memory ran out */
+    bool sealed;        /* its graph is finished, and threads share it */
     /* For messages: the graph's present layer, and from 1, the first that made a length exact and
      * the first that put a condition on the number of rows. */
     const size_t *layer;
@@ -66,6 +78,9 @@ void nn_size_equate(nninfer_size a, nninfer_size b);
 /* Whether calls may differ in it. */
 bool nn_size_varies(nninfer_size size);
 
+/* Whether it depends on the data. */
+bool nn_size_is_produced(nninfer_size size);
+
 /* Whether it depends on the number of rows. */
 bool nn_size_has_rows(nninfer_size size);
 
@@ -83,7 +98,7 @@ static inline size_t nn_symbol_of(nninfer_size size) {
 }
 
 /* Works out each formula's value, by id, from `atoms`, in which the caller has set the symbols.
- * Returns whether the conditions hold. */
+ * Returns whether the conditions hold. One that needs an unknown atom is as at the capacity. */
 bool nn_algebra_evaluate(const nn_algebra *algebra, int64_t *atoms, int64_t *formulas);
 
 /* Whether each axis then has room in the graph. */

@@ -22,12 +22,15 @@ typedef struct nn_value {
     atomic_int storage;    /* 0 until nninfer_storage_of has looked */
     atomic_bool fits_half; /* set once nn_graph_check_halved_weights has passed it */
     bool nominal;          /* made by nn_graph_narrow, of a real */
+    /* What nninfer_read_back made of it. */
+    const nninfer_value *contents;
 } nn_value;
 
 typedef struct nn_node {
     nninfer_node base;
     size_t layer;
     bool dead;
+    bool reads_back;             /* a copy whose output the executor reads: see produced.h */
     struct nn_node *replaced_by; /* if a rewrite removed it: the node that took over its work */
     struct nn_node *next_orphan; /* while it waits to be removed */
 } nn_node;
@@ -78,11 +81,14 @@ struct nninfer_graph {
     nninfer_graph *budget_owner; /* NULL, or the graph whose budget it shares */
     bool deriving; /* new constants are worked out and cost budget, rather than weights */
     bool half_tensors;
-    bool exact;                 /* it is to serve one shape, so its inputs get no symbols */
-    bool padded;                /* once it is finished: it serves more than one shape */
-    bool ports_known;           /* and its outputs' `sizes` show every size that is open */
-    struct nn_algebra *algebra; /* of its open sizes, if it may have any */
-    struct nn_source *source;   /* if the file leaves sizes open; its model frees it */
+    bool exact;                   /* it is to serve one shape, so its inputs get no symbols */
+    bool padded;                  /* once it is finished: it serves more than one shape */
+    bool ports_known;             /* and its outputs' `sizes` show every size that is open */
+    bool guessed, incomplete;     /* see produced.h */
+    size_t read_count;            /* of its nodes that read back */
+    const struct nn_given *given; /* only while it is built; NULL as a model loads */
+    struct nn_algebra *algebra;   /* of its open sizes, if it may have any */
+    struct nn_source *source;     /* if the file leaves sizes open; its model frees it */
 };
 
 static inline nn_value *nn_value_of(const nninfer_value *value) { return (nn_value *)value; }

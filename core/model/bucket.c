@@ -22,6 +22,25 @@ static nninfer_size input_size(const nninfer_graph *graph, size_t input, int axi
     return port->sizes ? port->sizes[axis] : (nninfer_size){port->info.shape.dims[axis]};
 }
 
+static int64_t before_call(const nn_atom *atom) {
+    return atom->produced ? NN_UNKNOWN : atom->value;
+}
+
+bool nn_call_sizes_work_out(const nninfer_graph *graph, nn_call_sizes *sizes) {
+    const nn_algebra *algebra = graph->algebra;
+    bool serves = !graph->incomplete || sizes->known < algebra->produced_count;
+    for (size_t i = 0; i < algebra->produced_count; i++) {
+        nninfer_size size = algebra->produced[i].size;
+        int64_t found = i < sizes->known ? sizes->produced[i] : NN_UNKNOWN;
+        if (size.formula)
+            sizes->atoms[nn_symbol_of(size)] = found;
+        if (i < sizes->known)
+            serves &= size.formula ? found >= 1 && found <= size.value : found == size.value;
+    }
+    return serves && nn_algebra_evaluate(algebra, sizes->atoms, sizes->formulas) &&
+           nn_algebra_fits(algebra, sizes->formulas);
+}
+
 nninfer_status nn_graph_serves(const nninfer_graph *graph, const nninfer_shape *shapes,
                                nn_call_sizes *sizes, bool *serves) {
     const nn_algebra *algebra = graph->algebra;
@@ -30,7 +49,7 @@ nninfer_status nn_graph_serves(const nninfer_graph *graph, const nninfer_shape *
     if (!atoms || !sizes->formulas)
         return NNINFER_ERROR_MEMORY;
     for (size_t i = 0; i < algebra->atom_count; i++)
-        atoms[i] = algebra->atoms[i].value;
+        atoms[i] = before_call(&algebra->atoms[i]);
     *serves = true;
     for (size_t i = 0; i < graph->input_count; i++)
         for (int axis = 0; axis < shapes[i].rank; axis++) {
@@ -40,8 +59,7 @@ nninfer_status nn_graph_serves(const nninfer_graph *graph, const nninfer_shape *
             *serves &= size.formula ? shapes[i].dims[axis] <= size.value
                                     : shapes[i].dims[axis] == size.value;
         }
-    *serves &= nn_algebra_evaluate(algebra, atoms, sizes->formulas) &&
-               nn_algebra_fits(algebra, sizes->formulas);
+    *serves &= nn_call_sizes_work_out(graph, sizes);
     return NNINFER_OK;
 }
 
@@ -50,7 +68,7 @@ nninfer_status nn_graph_serves(const nninfer_graph *graph, const nninfer_shape *
 typedef struct {
     const nn_algebra *algebra;
     int64_t slack;
-    int64_t *atoms, *trial, *formulas;
+    int64_t *atoms, *trial, *wanted, *formulas;
     bool *chosen, *follows, *moved;
     size_t evaluations;
 } search;
@@ -114,7 +132,8 @@ static bool try_near(search *at, size_t symbol, int64_t goal) {
 /* A model may end before the bucket does, as a table of positions does. That is found by halving.
  */
 static void grow(search *at, size_t symbol) {
-    int64_t low = at->atoms[symbol], high = nninfer_min(nn_bucket_of(low), low + at->slack);
+    int64_t low = at->atoms[symbol];
+    int64_t high = nninfer_min(nninfer_max(nn_bucket_of(low), at->wanted[symbol]), low + at->slack);
     for (int64_t goal = high; low < high; goal = (low + high + 1) / 2)
         if (try_near(at, symbol, goal))
             low = goal;
@@ -132,8 +151,28 @@ static size_t next_free(const search *at) {
     return best;
 }
 
-static void describe(const search *at, const nninfer_graph *graph, nninfer_shape *capacities,
-                     nninfer_shape *buckets) {
+static void begin(const search *at, const int64_t *wanted) {
+    const nn_algebra *algebra = at->algebra;
+    for (size_t i = 0; i < algebra->atom_count; i++)
+        at->atoms[i] = before_call(&algebra->atoms[i]);
+    for (size_t i = 0; i < algebra->known_count; i++) {
+        nninfer_size size = algebra->produced[i].size;
+        if (size.formula) {
+            at->atoms[nn_symbol_of(size)] = size.value;
+            at->wanted[nn_symbol_of(size)] = wanted[i];
+        }
+    }
+    for (size_t i = 0; i < algebra->atom_count; i++)
+        at->chosen[i] = algebra->atoms[i].exact || at->atoms[i] == NN_UNKNOWN ||
+                        (i == 0 && algebra->counts_rows);
+}
+
+static void describe(const search *at, const nninfer_graph *graph, const nn_capacities *chosen) {
+    nninfer_shape *capacities = chosen->capacities, *buckets = chosen->buckets;
+    for (size_t i = 0; i < at->algebra->known_count; i++) {
+        nninfer_size size = at->algebra->produced[i].size;
+        chosen->produced[i] = size.formula ? at->atoms[nn_symbol_of(size)] : size.value;
+    }
     for (size_t i = 0; i < graph->input_count; i++) {
         capacities[i] = buckets[i] = graph->inputs[i].info.shape;
         for (int axis = 0; axis < capacities[i].rank; axis++) {
@@ -146,7 +185,7 @@ static void describe(const search *at, const nninfer_graph *graph, nninfer_shape
 }
 
 nninfer_status nn_choose_capacities(const nninfer_graph *graph, int64_t slack,
-                                    nninfer_shape *capacities, nninfer_shape *buckets) {
+                                    const nn_capacities *chosen) {
     const nn_algebra *algebra = graph->algebra;
     nn_arena arena = {0};
     size_t count = algebra->atom_count + 1;
@@ -154,21 +193,21 @@ nninfer_status nn_choose_capacities(const nninfer_graph *graph, int64_t slack,
                  slack,
                  NN_NEW(&arena, int64_t, count),
                  NN_NEW(&arena, int64_t, count),
+                 NN_NEW(&arena, int64_t, count),
                  NN_NEW(&arena, int64_t, algebra->formula_count + 1),
                  NN_NEW(&arena, bool, count),
                  NN_NEW(&arena, bool, count),
                  NN_NEW(&arena, bool, count)};
-    bool ready = at.atoms && at.trial && at.formulas && at.chosen && at.follows && at.moved;
-    for (size_t i = 0; ready && i < algebra->atom_count; i++) {
-        at.atoms[i] = algebra->atoms[i].value;
-        at.chosen[i] = algebra->atoms[i].exact || (i == 0 && algebra->counts_rows);
-    }
+    bool ready =
+        at.atoms && at.trial && at.wanted && at.formulas && at.chosen && at.follows && at.moved;
+    if (ready)
+        begin(&at, chosen->wanted);
     for (size_t symbol = 0; ready && (symbol = next_free(&at)) != SIZE_MAX;) {
         at.chosen[symbol] = true;
         grow(&at, symbol);
     }
     if (ready)
-        describe(&at, graph, capacities, buckets);
+        describe(&at, graph, chosen);
     nn_arena_free(&arena);
     return ready ? NNINFER_OK : NNINFER_ERROR_MEMORY;
 }

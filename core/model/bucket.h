@@ -11,6 +11,8 @@ int64_t nn_bucket_of(int64_t size);
 /* The values of a graph's algebra in one call. Start from {0}. */
 typedef struct {
     nn_arena arena;
+    const int64_t *produced; /* the first `known` of the sizes that it reads back */
+    size_t known;
     int64_t *atoms, *formulas;
 } nn_call_sizes;
 
@@ -18,14 +20,25 @@ typedef struct {
 nninfer_status nn_graph_serves(const nninfer_graph *graph, const nninfer_shape *shapes,
                                nn_call_sizes *sizes, bool *serves);
 
+/* The same again, once more of the produced sizes are known. */
+bool nn_call_sizes_work_out(const nninfer_graph *graph, nn_call_sizes *sizes);
+
+typedef struct {
+    nninfer_shape *capacities, *buckets; /* by input */
+    /* For each produced size that is known: what to aim at if that is more than its bucket, and the
+     * result. */
+    const int64_t *wanted;
+    int64_t *produced;
+} nn_capacities;
+
 static inline int64_t nn_size_in_call(const nn_call_sizes *sizes, nninfer_size size) {
     return size.formula ? sizes->formulas[size.formula->id] : size.value;
 }
 
 /* From a graph that was built for a call's own shapes. Takes each open size to the end of its
  * bucket, or as near that as the conditions allow, and by at most `slack`. A size that an equation
- * ties to others follows them instead: its place in `buckets` is 0. Both arrays are by input. */
+ * ties to others follows them instead: its place in `buckets` is 0. */
 nninfer_status nn_choose_capacities(const nninfer_graph *graph, int64_t slack,
-                                    nninfer_shape *capacities, nninfer_shape *buckets);
+                                    const nn_capacities *chosen);
 
 #endif

@@ -27,6 +27,9 @@ nninfer_status nninfer_model_build(const char *name,
     NN_TRY(nn_model_make(name, build, user, &options, &model));
     nninfer_status status =
         model->graph.source ? nn_shape_cache_create(model, &options) : NNINFER_OK;
+    if (!model->graph.source && nninfer_model_reads_back(model)) /* `build` cannot be kept */
+        status = NN_FAIL(NNINFER_ERROR_MODEL,
+                         "only a model from a file may have sizes that depend on the data");
     if (status == NNINFER_OK)
         *result = model;
     else

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/ir/open.h"
+#include "core/ir/produced.h"
 #include "core/passes/halves.h"
 
 #include <stdlib.h>
@@ -19,7 +19,10 @@ nninfer_status nn_model_make(const char *name, void (*build)(nninfer_graph *grap
     nninfer_status status = nn_graph_init(graph, name, options->layer_types);
     if (status == NNINFER_OK) {
         build(graph, user);
-        graph->ports_known = graph->algebra && !graph->algebra->lost;
+        graph->given = NULL;
+        nn_graph_cut_short(graph);
+        graph->ports_known =
+            graph->algebra && !graph->algebra->lost && !nn_graph_decides_by_data(graph);
         status = nn_graph_finish(graph, options->outputs, options->output_count);
     }
     if (status == NNINFER_OK && options->half_tensors)
@@ -79,6 +82,10 @@ const nninfer_port *nninfer_model_output(const nninfer_model *model, size_t inde
 
 const char *nninfer_model_label(const nninfer_model *model, size_t index) {
     return index < model->graph.label_count ? model->graph.labels[index] : NULL;
+}
+
+bool nninfer_model_reads_back(const nninfer_model *model) {
+    return nn_graph_reads_back(&model->graph);
 }
 
 const char *nninfer_model_optional_input(const nninfer_model *model, size_t index) {

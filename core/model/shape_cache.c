@@ -1,8 +1,8 @@
 #include "core/model/shape_cache.h"
 
 #include "core/base/error.h"
-#include "core/base/text.h"
-#include "core/model/bucket.h"
+#include "core/ir/produced.h"
+#include "core/model/ports.h"
 #include "core/os/thread.h"
 
 #include <stdlib.h>
@@ -39,12 +39,14 @@ typedef struct {
     nn_shape_cache *cache;
     const nninfer_shape *shapes;
     bool exact;
+    nn_given given;
 } order;
 
 static void fill(nninfer_graph *graph, void *user) {
     const order *wanted = user;
     const nninfer_graph *first = wanted->cache->first;
     graph->exact = wanted->exact;
+    graph->given = &wanted->given;
     nn_graph_check(
         graph, first->source->build(first->source, graph, wanted->shapes, &wanted->cache->options));
 }
@@ -61,13 +63,25 @@ static bool same_shapes(const nn_shape_cache *cache, const nninfer_shape *a,
     return true;
 }
 
+static bool in_bucket(const entry *each, order call) {
+    for (size_t i = 0; i < call.cache->first->input_count; i++)
+        for (int axis = 0; axis < call.shapes[i].rank; axis++)
+            if (each->buckets[i].dims[axis] &&
+                each->buckets[i].dims[axis] != nn_bucket_of(call.shapes[i].dims[axis]))
+                return false;
+    return each->bucket->graph.exact == call.exact;
+}
+
 /* Makes `made` a graph for these capacities, if there is one and it serves the call. */
-static nninfer_status try_capacities(order call, const nninfer_shape *capacities, entry *made,
+static nninfer_status try_capacities(order call, const nn_capacities *chosen, entry *made,
                                      bool *serves) {
     nninfer_model *bucket = NULL;
-    nn_call_sizes sizes = {0};
-    *serves = same_shapes(call.cache, capacities, call.shapes);
-    nninfer_status status = *serves ? NNINFER_OK : build((order){call.cache, capacities}, &bucket);
+    nn_call_sizes sizes = {.produced = call.given.items, .known = call.given.known};
+    order wider = {call.cache, chosen->capacities, false, call.given};
+    wider.given.items = chosen->produced;
+    *serves = same_shapes(call.cache, wider.shapes, call.shapes) &&
+              !memcmp(chosen->produced, call.given.items, call.given.known * sizeof(int64_t));
+    nninfer_status status = *serves ? NNINFER_OK : build(wider, &bucket);
     if (bucket)
         status = nn_graph_serves(&bucket->graph, call.shapes, &sizes, serves);
     nn_arena_free(&sizes.arena);
@@ -82,43 +96,71 @@ static nninfer_status try_capacities(order call, const nninfer_shape *capacities
 
 /* The conditions of the call's own graph lead to capacities. They miss a limit that only evaluating
  * constants shows, such as the end of a table that is gathered from; halving finds that. */
-static nninfer_status widen(order call, const nninfer_graph *own, nninfer_shape *capacities,
+static nninfer_status widen(order call, const nninfer_graph *own, const nn_capacities *chosen,
                             entry *made) {
     bool serves = false;
     int64_t low = 0, high = 0;
-    NN_TRY(nn_choose_capacities(own, INT32_MAX, capacities, made->buckets));
-    NN_TRY(try_capacities(call, capacities, made, &serves));
+    NN_TRY(nn_choose_capacities(own, INT32_MAX, chosen));
+    NN_TRY(try_capacities(call, chosen, made, &serves));
     for (size_t i = 0; !serves && i < own->input_count; i++)
-        for (int axis = 0; axis < capacities[i].rank; axis++)
-            high = nninfer_max(high, capacities[i].dims[axis] - call.shapes[i].dims[axis] - 1);
+        for (int axis = 0; axis < call.shapes[i].rank; axis++)
+            high =
+                nninfer_max(high, chosen->capacities[i].dims[axis] - call.shapes[i].dims[axis] - 1);
+    for (size_t i = 0; !serves && i < call.given.known; i++)
+        high = nninfer_max(high, chosen->produced[i] - call.given.items[i] - 1);
     while (low < high) {
         int64_t slack = (low + high + 1) / 2;
-        NN_TRY(nn_choose_capacities(own, slack, capacities, made->buckets));
-        NN_TRY(try_capacities(call, capacities, made, &serves));
+        NN_TRY(nn_choose_capacities(own, slack, chosen));
+        NN_TRY(try_capacities(call, chosen, made, &serves));
         low = serves ? slack : low;
         high = serves ? high : slack - 1;
     }
     return NNINFER_OK;
 }
 
-static nninfer_status add_entry(order call) {
-    size_t count = call.cache->first->input_count;
-    nninfer_model *own = NULL;
-    nninfer_status status = build(call, &own);
-    if (status == NNINFER_ERROR_MODEL) {
-        nn_error_context("the model cannot take rows of %s", nninfer_shape_text(call.shapes).text);
-        return NNINFER_ERROR_INPUT;
+/* A new graph gets as much room for each count as any before it had, so that counts which rise and
+ * fall come to rest on one graph. */
+static nninfer_status recall_counts(order *call, nn_arena *arena, nn_capacities *chosen) {
+    size_t count = call->given.known;
+    for (const entry *each = call->cache->entries; each; each = each->next)
+        if (each->bucket->graph.algebra->produced_count > count)
+            count = each->bucket->graph.algebra->produced_count;
+    int64_t *wanted = NN_NEW(arena, int64_t, count + 1), *items = NN_NEW(arena, int64_t, count + 1);
+    chosen->produced = NN_NEW(arena, int64_t, count + 1);
+    if (!wanted || !items || !chosen->produced)
+        return NNINFER_ERROR_MEMORY;
+    for (const entry *each = call->cache->entries; each; each = each->next) {
+        const nn_algebra *algebra = each->bucket->graph.algebra;
+        for (size_t i = 0; i < algebra->produced_count && in_bucket(each, *call); i++)
+            if (algebra->produced[i].counts && algebra->produced[i].size.formula)
+                wanted[i] = nninfer_max(wanted[i], algebra->produced[i].size.value);
     }
-    NN_TRY(status);
+    for (size_t i = 0; i < count; i++)
+        chosen->produced[i] = items[i] = i < call->given.known ? call->given.items[i] : wanted[i];
+    chosen->wanted = wanted;
+    call->given = (nn_given){items, call->given.known, count};
+    return NNINFER_OK;
+}
+
+static nninfer_status add_entry(order call, nn_arena *arena) {
+    size_t count = call.cache->first->input_count;
+    nn_capacities chosen = {NN_NEW(arena, nninfer_shape, count)};
+    nninfer_model *own = NULL;
+    NN_TRY(recall_counts(&call, arena, &chosen));
+    nninfer_status status = build(call, &own);
+    if (status == NNINFER_ERROR_MODEL && call.given.known)
+        nn_error_context("the model cannot take the sizes that this data gives");
+    else if (status == NNINFER_ERROR_MODEL)
+        nn_error_context("the model cannot take rows of %s", nninfer_shape_text(call.shapes).text);
+    NN_TRY(status == NNINFER_ERROR_MODEL ? NNINFER_ERROR_INPUT : status);
     entry *made = calloc(1, sizeof *made + count * sizeof *made->buckets);
-    nninfer_shape *capacities = calloc(count, sizeof *capacities);
-    if (made && capacities) {
+    if (made && chosen.capacities) {
         made->bucket = nn_model_retain(own);
-        status = widen(call, &own->graph, capacities, made);
+        chosen.buckets = made->buckets;
+        status = widen(call, &own->graph, &chosen, made);
     } else {
         status = NN_OUT_OF_MEMORY();
     }
-    free(capacities);
     nn_model_drop(own);
     if (status != NNINFER_OK) {
         nn_model_drop(made ? made->bucket : NULL);
@@ -132,21 +174,11 @@ static nninfer_status add_entry(order call) {
 
 /* ---- Finding ---- */
 
-static bool in_bucket(const entry *each, order call) {
-    for (size_t i = 0; i < call.cache->first->input_count; i++)
-        for (int axis = 0; axis < call.shapes[i].rank; axis++)
-            if (each->buckets[i].dims[axis] &&
-                each->buckets[i].dims[axis] != nn_bucket_of(call.shapes[i].dims[axis]))
-                return false;
-    return each->bucket->graph.exact == call.exact;
-}
-
 /* Moves the entry that serves the call to the front, if there is one. */
-static nninfer_status find_entry(order call, nn_call_sizes *sizes, bool *found) {
-    *found = false;
+static nninfer_status find_entry(order call, bool incomplete, nn_call_sizes *sizes, bool *found) {
     for (entry **link = &call.cache->entries; *link && !*found; link = &(*link)->next) {
         entry *each = *link;
-        if (in_bucket(each, call))
+        if (in_bucket(each, call) && each->bucket->graph.incomplete == incomplete)
             NN_TRY(nn_graph_serves(&each->bucket->graph, call.shapes, sizes, found));
         if (!*found)
             continue;
@@ -173,14 +205,6 @@ static void evict(nn_shape_cache *cache) {
     }
 }
 
-static nninfer_port port_in_call(const nn_port *port, const nn_call_sizes *sizes) {
-    nninfer_port seen = port->info;
-    for (int axis = 0; port->sizes && axis < seen.shape.rank; axis++)
-        seen.shape.dims[axis] = nn_size_in_call(sizes, port->sizes[axis]);
-    seen.elements = (size_t)nninfer_shape_count(&seen.shape);
-    return seen;
-}
-
 static const told *tell(order call, const nninfer_graph *graph, const nn_call_sizes *sizes) {
     nn_shape_cache *cache = call.cache;
     size_t count = graph->input_count + graph->output_count;
@@ -198,79 +222,49 @@ static const told *tell(order call, const nninfer_graph *graph, const nn_call_si
     if (!made || !shapes)
         return NULL;
     *made = (told){*chain, shapes};
-    for (size_t i = 0; i < count; i++) {
-        made->ports[i] = port_in_call(nn_graph_port(graph, i), sizes);
-        made->ports[i].name = nn_graph_port(cache->first, i)->info.name;
-    }
+    for (size_t i = 0; i < count; i++)
+        made->ports[i] = nn_port_before_call(cache->first, graph, i, sizes);
     return *chain = made;
-}
-
-static void explain_exact(nn_shape_binding *binding) {
-    const nninfer_graph *graph = &binding->bucket->graph;
-    size_t layer = graph->algebra->exact_layer;
-    binding->why_exact =
-        graph->exact ? "this way of running takes no padding" : "a size of 0 or 1 is never padded";
-    if (!layer || graph->exact)
-        return;
-    nn_format(binding->reason.text, sizeof binding->reason.text,
-              "the layer '%.140s' needs them fixed", graph->layers[layer - 1].name);
-    binding->why_exact = binding->reason.text;
 }
 
 static nninfer_status bind(order call, nn_call_sizes *sizes, nn_shape_binding **result) {
     bool found = false;
-    NN_TRY(find_entry(call, sizes, &found));
+    NN_TRY(find_entry(call, false, sizes, &found));
+    NN_TRY(find_entry(call, true, sizes, &found));
     if (!found) {
-        NN_TRY(add_entry(call));
+        NN_TRY(add_entry(call, &sizes->arena));
         NN_TRY(nn_graph_serves(&call.cache->entries->bucket->graph, call.shapes, sizes, &found));
     }
     nninfer_model *bucket = call.cache->entries->bucket;
-    size_t count = bucket->graph.algebra->formula_count;
     const told *ports = tell(call, &bucket->graph, sizes);
-    nn_shape_binding *binding =
-        ports ? malloc(sizeof *binding + count * sizeof *binding->values) : NULL;
-    if (!binding)
+    if (!ports)
         return NN_OUT_OF_MEMORY();
-    *binding = (nn_shape_binding){ports->shapes, ports->ports, nn_model_retain(bucket)};
-    for (size_t i = 0; i < count; i++)
-        binding->values[i] = nn_size_argument(sizes->formulas[i]);
-    if (!bucket->graph.padded)
-        explain_exact(binding);
-    *result = binding;
+    NN_TRY(nn_shape_binding_create(bucket, sizes, result));
+    (*result)->shapes = ports->shapes;
+    (*result)->ports = ports->ports;
     return NNINFER_OK;
 }
 
-nninfer_status nn_shape_cache_bind(nninfer_model *model, const nninfer_shape *shapes, bool exact,
-                                   nn_shape_binding **binding) {
-    nn_call_sizes sizes = {0};
-    nn_mutex_lock(&model->shapes->lock);
-    nninfer_status status = bind((order){model->shapes, shapes, exact}, &sizes, binding);
-    evict(model->shapes);
-    nn_mutex_unlock(&model->shapes->lock);
+static nninfer_status bind_locked(order call, nn_shape_binding **binding) {
+    nn_call_sizes sizes = {.produced = call.given.items, .known = call.given.known};
+    nn_mutex_lock(&call.cache->lock);
+    nninfer_status status = bind(call, &sizes, binding);
+    evict(call.cache);
+    nn_mutex_unlock(&call.cache->lock);
     nn_arena_free(&sizes.arena);
     return status;
 }
 
-void nn_shape_binding_free(nn_shape_binding *binding) {
-    if (binding)
-        nn_model_drop(binding->bucket);
-    free(binding);
+nninfer_status nn_shape_cache_bind(nninfer_model *model, const nninfer_shape *shapes, bool exact,
+                                   nn_shape_binding **binding) {
+    return bind_locked((order){model->shapes, shapes, exact}, binding);
 }
 
-/* Each extent takes in the fixed sizes down to the next. */
-nn_valid_region nn_binding_region(const nn_shape_binding *binding, size_t port, size_t rows) {
-    const nn_port *padded = nn_graph_port(&binding->bucket->graph, port);
-    nn_extents all = nn_extents_of(&padded->value->base);
-    nninfer_shape used = {(int)nninfer_max(all.count, 1)}, whole = used;
-    int64_t inner = 1;
-    used.dims[0] = whole.dims[0] = 1;
-    for (int i = all.count - 1; i >= 0; i--) {
-        used.dims[i] = binding->values[all.of[i].size.formula->id] * all.of[i].stride / inner;
-        whole.dims[i] = all.of[i].size.value * all.of[i].stride / inner;
-        inner *= whole.dims[i];
-    }
-    return nn_valid_region_of(rows * (size_t)(padded->value->base.count / inner), &used, &whole,
-                              padded->info.type);
+nninfer_status nn_shape_cache_rebind(nninfer_model *model, const nn_shape_binding *outgrown,
+                                     nn_shape_binding **binding) {
+    nn_given found = {outgrown->found, outgrown->sizes.known, outgrown->sizes.known};
+    return bind_locked(
+        (order){model->shapes, outgrown->shapes, outgrown->bucket->graph.exact, found}, binding);
 }
 
 /* ---- The cache ---- */
@@ -316,20 +310,6 @@ static nninfer_status build_clearer(nn_shape_cache *cache, nninfer_model **clear
     return shapes ? NNINFER_OK : NNINFER_ERROR_MEMORY;
 }
 
-static void open_ports(nninfer_graph *graph, const nninfer_graph *witness) {
-    for (size_t i = 0; i < graph->input_count + graph->output_count; i++) {
-        nninfer_port *port = &nn_graph_port(graph, i)->info;
-        const nn_port *seen = nn_graph_port(witness, i);
-        bool known = witness->ports_known && seen->info.shape.rank == port->shape.rank;
-        for (int axis = 0; axis < port->shape.rank; axis++)
-            if (i < graph->input_count ? graph->source->symbols[i].of[axis] != NULL
-                                       : !known || (seen->sizes && seen->sizes[axis].formula) ||
-                                             seen->info.shape.dims[axis] != port->shape.dims[axis])
-                port->shape.dims[axis] = NNINFER_OPEN_SIZE;
-        port->elements = 0;
-    }
-}
-
 nninfer_status nn_shape_cache_create(nninfer_model *model, const nninfer_model_options *options) {
     nn_shape_cache *cache = model->shapes = calloc(1, sizeof *cache);
     if (!cache)
@@ -338,9 +318,9 @@ nninfer_status nn_shape_cache_create(nninfer_model *model, const nninfer_model_o
     cache->first = &model->graph;
     nninfer_model *clearer = NULL;
     NN_TRY(copy_options(cache, options));
-    if (!model->graph.ports_known)
+    if (!model->graph.ports_known && !nn_graph_reads_back(&model->graph))
         NN_TRY(build_clearer(cache, &clearer));
-    open_ports(&model->graph, clearer ? &clearer->graph : &model->graph);
+    nn_open_ports(&model->graph, clearer ? &clearer->graph : &model->graph);
     nn_model_drop(clearer);
     return NNINFER_OK;
 }

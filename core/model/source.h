@@ -20,7 +20,7 @@ typedef struct nn_source {
     nninfer_status (*build)(struct nn_source *source, nninfer_graph *graph,
                             const nninfer_shape *shapes, const nninfer_model_options *options);
     void (*free)(struct nn_source *source);
-    const nn_symbols *symbols; /* by input */
+    const nn_symbols *symbols; /* by input; NULL will do if only the data leaves sizes open */
     const char *why_whole;     /* if a batch axis is among the open sizes */
 } nn_source;
 

@@ -61,7 +61,7 @@ static const char *rewrite_node(nninfer_graph *graph, nn_node *node, nn_rule rul
                                 const void *user) {
     const char *name = NULL;
     graph->current_layer = node->layer;
-    const nninfer_value *next = rule(graph, &node->base, user, &name);
+    const nninfer_value *next = node->reads_back ? NULL : rule(graph, &node->base, user, &name);
     if (next && graph->author && !nn_follows_sizes(graph->author))
         nn_graph_distrust(graph);
     graph->author = NULL;

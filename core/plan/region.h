@@ -13,6 +13,7 @@ typedef struct {
     size_t map_count, read_count;
     size_t layer;
     nninfer_strategy strategy;
+    bool reads_back; /* the executor reads its one result, so it ends a region */
 } nn_step;
 
 static inline size_t nn_step_result_count(const nn_step *step) {

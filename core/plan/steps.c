@@ -60,12 +60,15 @@ static nninfer_status note_reads(nn_arena *arena, nn_steps *steps, size_t index,
 static nninfer_status place_node(nn_arena *arena, const nninfer_graph *graph, nn_steps *steps,
                                  const nn_node *node) {
     bool is_map = nn_is_map(node->base.type);
-    size_t index = is_map ? host_of(steps, graph, node) : NN_NONE;
+    /* What is read back has a step of its own, so that it comes in the graph's order. */
+    size_t index = is_map && !node->reads_back ? host_of(steps, graph, node) : NN_NONE;
     if (index == NN_NONE) {
         index = steps->count++;
         steps->steps[index] = (nn_step){.head = is_map ? NULL : &node->base,
                                         .layer = node->layer,
-                                        .strategy = graph->layers[node->layer].strategy};
+                                        .strategy = graph->layers[node->layer].strategy,
+                                        .reads_back = node->reads_back};
+        steps->reads_back |= node->reads_back;
     }
     nn_step *step = &steps->steps[index];
     if (is_map) {
@@ -77,7 +80,10 @@ static nninfer_status place_node(nn_arena *arena, const nninfer_graph *graph, nn
     }
     for (size_t i = 0; i < node->base.output_count; i++)
         steps->lifetimes[nn_value_of(node->base.outputs[i])->id] =
-            (nn_lifetime){.made = index, .last_read = index, .port = NN_NONE};
+            (nn_lifetime){.made = index,
+                          .last_read = index + node->reads_back,
+                          .port = NN_NONE,
+                          .needs_float = node->reads_back};
     return note_reads(arena, steps, index, &node->base);
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     /* The graph's run-time sizes, as they are when every axis is at its capacity. */
     const int32_t *full_sizes;
     size_t size_count;
+    bool reads_back; /* some step does */
 } nn_steps;
 
 /* `watched` values, which must be results of nodes and not outputs yet, become further outputs. */

@@ -17,6 +17,8 @@ typedef struct {
     atomic_bool *cancelled;
     size_t first_row, end_row; /* the part of the rows to run */
     bool ignores_faults;       /* the data is made up, and the results are not used */
+    /* Takes the sizes that a call of one row reads back. Without it they stay at their capacity. */
+    nn_shape_binding *produced;
 } nn_call;
 
 /* The first member of each executor's own struct. */

@@ -162,10 +162,11 @@ static const nninfer_value *add_count(nninfer_graph *graph, int64_t first, int64
 
 static const nninfer_value *map_one_hot(nninfer_onnx_node *node) {
     nninfer_graph *graph = node->graph;
-    const nninfer_value *depth = node->inputs[1], *values = node->inputs[2];
+    const nninfer_value *depth = nninfer_read_back(graph, node->inputs[1], 0);
+    const nninfer_value *values = node->inputs[2];
     int64_t axis = nninfer_onnx_int(node, "axis", -1);
-    if (!depth->data)
-        return nninfer_onnx_unsupported(node, "a depth that depends on the data");
+    if (!depth)
+        return NULL;
     int64_t count =
         depth->count == 1 ? nninfer_get_integer(depth->type, nninfer_fix_constant(depth), 0) : 0;
     if (count < 1 || values->count != 2)

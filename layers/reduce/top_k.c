@@ -186,6 +186,6 @@ const nninfer_layer_type top_k_type = {
         },
     .reference_results = reference,
     .pass_axis = pass_axis,
-    .onnx = NNINFER_ONNX({"TopK", map_top_k, .note = "A constant k"}),
+    .onnx = NNINFER_ONNX({"TopK", map_top_k}),
     .sample = sample,
 };

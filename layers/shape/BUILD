@@ -20,6 +20,7 @@ nninfer_layer(
         "//layers/cast",
         "//layers/common",
         "//layers/logic",
+        "//layers/math",
         "//layers/reduce",
         "//layers/strided",
     ],

@@ -75,6 +75,38 @@ static const nninfer_value *open_range(nninfer_onnx_node *node) {
     return add_cast(graph, range, node->inputs[START]->type);
 }
 
+/* Only its length is read back, so the bounds may vary freely. */
+static const nninfer_value *computed_range(nninfer_onnx_node *node) {
+    nninfer_graph *graph = node->graph;
+    nninfer_type type = node->inputs[START]->type;
+    const nninfer_value *bounds[3];
+    for (size_t i = START; i <= STEP; i++)
+        bounds[i] = add_reshape(graph, node->inputs[i], &(nninfer_shape){0});
+    const nninfer_value *distance = add_binary(graph, "sub", bounds[LIMIT], bounds[START]);
+    const nninfer_value *steps = add_binary(graph, "div", distance, bounds[STEP]);
+    if (type == NNINFER_FLOAT32) {
+        steps = add_unary(graph, "ceil", steps);
+    } else { /* the quotient was cut short if there is a rest in the step's direction */
+        const nninfer_value *rest = add_binary(graph, "fmod", distance, bounds[STEP]);
+        const nninfer_value *zero = add_zero(graph, type);
+        const nninfer_value *more =
+            nninfer_add_node(graph, "where",
+                             NNINFER_INPUTS(add_binary(graph, "less", bounds[STEP], zero),
+                                            add_binary(graph, "less", rest, zero),
+                                            add_binary(graph, "greater", rest, zero)),
+                             NULL);
+        steps = add_binary(graph, "add", steps, add_cast(graph, more, type));
+    }
+    steps =
+        add_binary(graph, "max", add_cast(graph, steps, NNINFER_INT64), add_size(graph, NUMBER(0)));
+    const nninfer_value *length = nninfer_read_back(graph, steps, 0);
+    if (!length)
+        return NULL;
+    const nninfer_value *ramp = add_ramp(graph, &(open_shape){1, {nninfer_size_at(length, 0)}}, 1);
+    return add_binary(graph, "add", bounds[START],
+                      add_binary(graph, "mul", add_cast(graph, ramp, type), bounds[STEP]));
+}
+
 /* The length of a range of integers, whose ends may be further apart than an int64 can say. */
 static double whole_length(int64_t start, int64_t limit, int64_t step) {
     if (step > 0 ? limit <= start : limit >= start)
@@ -90,11 +122,11 @@ static const nninfer_value *map_range(nninfer_onnx_node *node) {
     int64_t wholes[3];
     for (size_t i = START; i <= STEP; i++) {
         const nninfer_value *bound = node->inputs[i];
-        if (!bound->data)
-            return nninfer_onnx_unsupported(node, "bounds that depend on the data");
         if (bound->count != 1 || bound->type != type)
             return nninfer_graph_fail(node->graph, "it takes three numbers of one type");
     }
+    if (!node->inputs[START]->data || !node->inputs[LIMIT]->data || !node->inputs[STEP]->data)
+        return computed_range(node);
     const nninfer_value *open = open_range(node);
     if (open)
         return open;

@@ -68,6 +68,7 @@ class Graph:
         self.nodes, self.inputs, self.weights, self.outputs = [], [], [], []
         self.reached = None  # what the next generator takes as its first operand
         self.notes = []  # how disputes between the judges were settled
+        self.lists_are_inputs = False  # and not constants, where an opset has them as operands
         self.open_batch = self.chance(0.3)
         self.strategy = self.pick("auto", "auto", "layered")
         self.raw_weights = self.chance(0.5)
@@ -178,6 +179,8 @@ class Graph:
         operands = list(operands)
         for formal in found.inputs[len(operands) :]:
             given = settings.get(formal.name)
+            if self.lists_are_inputs and isinstance(given, list) and given:
+                given = self.input(np.array(given, I64))
             operands.append(self.constant(given, I64) if isinstance(given, list | int) else given)
         while operands and operands[-1] is None:
             operands.pop()

@@ -14,7 +14,7 @@ NOISE, MARGIN, RELATIVE, FLOOR = 2.0**-21, 8, 1e-5, 4 * SMALLEST
 EXACT = set(
     "Abs ArrayFeatureExtractor Cast CastLike Ceil Concat Constant ConstantOfShape Dropout "
     "Expand EyeLike Flatten Floor Gather GatherElements GatherND Identity Imputer Neg OneHot Pad "
-    "DepthToSpace MaxUnpool SpaceToDepth TensorScatter "
+    "Compress DepthToSpace MaxUnpool SpaceToDepth TensorScatter "
     "Reshape Round Slice Split Squeeze Tile TopK Transpose Trilu Unsqueeze Where ZipMap".split()
 )
 # These are exact where the result fits, but may be fused with a neighbour.

@@ -19,6 +19,7 @@ import products  # noqa: F401
 import recurrent  # noqa: F401
 import reductions  # noqa: F401
 import rounding
+import selection  # noqa: F401
 import signals  # noqa: F401
 import sizes  # noqa: F401
 from graph import CHAINS, GENERATORS, NEWEST, Graph, Unsuitable

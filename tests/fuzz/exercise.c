@@ -46,13 +46,22 @@ static void fill(const nninfer_port *port, void *data, uint64_t *choice) {
 }
 
 static void run(nninfer_session *session, nn_arena *arena, uint64_t *choice) {
+    const nninfer_model *model = nninfer_session_model(session);
+    nninfer_input *inputs = NN_NEW(arena, nninfer_input, nninfer_model_input_count(model));
     const nninfer_port *port = NULL;
+    if (!inputs)
+        return;
     for (size_t i = 0; (port = nninfer_session_input(session, i)); i++) {
         size_t bytes = ROWS * port->elements * nninfer_type_size(port->type);
         void *data = nn_arena_alloc(arena, bytes, 1);
         if (!data || nninfer_bind_input(session, port->name, port->type, data, bytes))
             return;
         fill(port, data, choice);
+        inputs[i] = (nninfer_input){port->type, data, bytes};
+    }
+    if (nninfer_model_reads_back(model)) {
+        fuzz_check(nninfer_run_results(session, inputs, nninfer_model_input_count(model), 1));
+        return;
     }
     for (size_t i = 0; (port = nninfer_session_output(session, i)); i++) {
         size_t bytes = ROWS * port->elements * nninfer_type_size(port->type);

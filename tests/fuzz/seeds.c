@@ -99,6 +99,12 @@ const char *const onnx_seeds[] = {
     "in x f32[n,2,4]; in l i32[n];" F "k i32[] 2;" F "t f32[8,1];"
     "y = ms.GroupQueryAttention x,x,x,_,_,l,k,t,t num_heads=2 kv_num_heads=2 do_rotary=1",
     "opset 24;" IMAGE "in l i64[n]; a,b,c,y = Attention x,x,x,_,_,_,l qk_matmul_output_mode=3",
+    /* Sizes that depend on the data. */
+    X "y = NonZero x",
+    "in x f32[4]; k = Cast x to=9; y = Compress x,k axis=0",
+    "in x f32[1,3,4]; in s f32[1,2,3];" F "k i64[1] 2;" F "o f32[1] 0.5;"
+    "y = NonMaxSuppression x,s,k,o,o center_point_box=1",
+    "in x i64[];" F "k i64[] 2; y = Range x,k,k",
     /* Lookups. */
     "in x i64[n,length];" F "t f32[3,4]; y = Gather t,x",
     X F "i i64[] 2; y = Gather x,i axis=1",

@@ -40,6 +40,7 @@ c_library(
     )
     for name in [
         "blocks_test",
+        "data_sizes_test",
         "file_test",
         "operators_test",
         "rows_test",

@@ -169,7 +169,6 @@ static const struct {
     {"s i64[2] 1 2; y,z = Split x,s axis=1", "do not add up"},
     {"i i64[] 2; y = Gather x,i axis=1", "out of range: 2 on an axis of 2"},
     {"s i64[2] 100000 100000; y = ConstantOfShape s", "more than 1073741824 elements"},
-    {"s = Cast x to=7; y = Reshape x,s", "Reshape with an input 1 that depends on the data"},
     {"opset 10; y,mask = Dropout x; out mask", "the output 'mask' of Dropout is not supported"},
     {"opset 6; y = Add x,x", "Add is not supported at opset 6"},
     {"opset 30; y = Relu x", "opset 30 is not supported"},

@@ -56,6 +56,8 @@ static nninfer_status check_opencl(cl_int error, const char *action) {
 
 static nninfer_status make_buffers(benchmark *bench) {
     cl_context context = NULL;
+    if (nninfer_model_reads_back(bench->job->model))
+        return BAD_USAGE("--on-device is not for a model whose sizes depend on the data");
     TRY(nninfer_cl_queue(bench->job->session, bench->rows, &bench->queue));
     cl_int error =
         clGetCommandQueueInfo(bench->queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
@@ -71,6 +73,8 @@ static nninfer_status make_buffers(benchmark *bench) {
 
 static nninfer_status call(const benchmark *bench) {
     nninfer_session *session = bench->job->session;
+    if (!bench->queue && nninfer_model_reads_back(bench->job->model))
+        return nninfer_run_results(session, bench->inputs, bench->input_count, bench->rows);
     if (!bench->queue)
         return nninfer_run_tensors(session, bench->inputs, bench->input_count, bench->outputs,
                                    bench->output_count, bench->rows);

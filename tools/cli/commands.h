@@ -25,7 +25,10 @@ static inline const nninfer_port *job_input(const cli_job *job, size_t index) {
                         : nninfer_model_input(job->model, index);
 }
 
+/* Where sizes depend on the data, it has those of the last row that ran. */
 static inline const nninfer_port *job_output(const cli_job *job, size_t index) {
+    if (job->session && nninfer_session_result(job->session, index))
+        return nninfer_session_result(job->session, index)->port;
     return job->session ? nninfer_session_output(job->session, index)
                         : nninfer_model_output(job->model, index);
 }

@@ -167,6 +167,8 @@ nninfer_status job_prepare(cli_job *job, size_t rows) {
 size_t job_chunk_rows(const cli_job *job) {
     if (job->options->resident) /* each row is answered before the next is awaited */
         return 1;
+    if (nninfer_model_reads_back(job->model)) /* each row's results have shapes of their own */
+        return 1;
     size_t bytes = 0, rows = UNKNOWN_ROWS;
     for (size_t i = 0; i < job->input_count; i++) {
         bytes += row_bytes(job->inputs[i].port);

@@ -28,6 +28,8 @@ static void put_row(FILE *stream, const nninfer_port *port, const void *data, si
     for (size_t i = 0; i < port->elements; i++)
         put_value(stream, port->type, data, row * port->elements + i,
                   (char)(i + 1 < port->elements ? between : after));
+    if (port->elements == 0 && after == '\n')
+        putc_unlocked(after, stream);
 }
 
 void print_rows(const cli_job *job, const nninfer_output *tensors, size_t rows) {
@@ -114,7 +116,6 @@ nninfer_status output_open(output_file *output, const char *path, const cli_job 
     const nninfer_port *port = job_output(job, port_index);
     *output = (output_file){.is_npy = has_extension(path, ".npy"),
                             .delimiter = delimiter_for(path),
-                            .port = port,
                             .port_index = port_index,
                             .once = port->constant && !port->batch_axis,
                             .rows_axis = port->batch_axis || extra_axis};
@@ -125,23 +126,30 @@ nninfer_status output_open(output_file *output, const char *path, const cli_job 
 }
 
 static nninfer_status write_npy_header(output_file *output, size_t rows) {
-    const nninfer_port *port = output->port;
     nninfer_shape shape = {0};
     if (!output->once && (output->rows_axis || rows > 1))
         shape.dims[shape.rank++] = (int64_t)rows;
-    if (shape.rank + port->shape.rank > NNINFER_MAX_RANK)
+    if (shape.rank + output->shape.rank > NNINFER_MAX_RANK)
         return FAIL(NNINFER_ERROR_FILE, "%s: the array would have more than %d axes; write it raw",
                     output->sink.path, NNINFER_MAX_RANK);
-    for (int axis = 0; axis < port->shape.rank; axis++)
-        shape.dims[shape.rank++] = port->shape.dims[axis];
+    for (int axis = 0; axis < output->shape.rank; axis++)
+        shape.dims[shape.rank++] = output->shape.dims[axis];
     char header[NNINFER_NPY_HEADER_BYTES];
-    TRY(nninfer_npy_write_header(port->type, &shape, header));
+    TRY(nninfer_npy_write_header(output->type, &shape, header));
     fwrite(header, 1, sizeof header, output->sink.stream);
     output->header_rows = rows;
     return NNINFER_OK;
 }
 
-nninfer_status output_write(output_file *output, const void *data, size_t rows, size_t total) {
+nninfer_status output_write(output_file *output, const nninfer_port *port, const void *data,
+                            size_t rows, size_t total) {
+    if (output->is_npy && output->rows && !nninfer_shape_equal(&output->shape, &port->shape))
+        return BAD_INPUT("%s: the rows of an array have one shape, but '%s' is %s and then %s; "
+                         "write it as text, or run one row at a time",
+                         output->sink.path, port->name, nninfer_shape_text(&output->shape).text,
+                         nninfer_shape_text(&port->shape).text);
+    output->shape = port->shape;
+    output->type = port->type;
     if (output->once) {
         total = 1;
         rows = output->rows ? 0 : 1;
@@ -150,9 +158,9 @@ nninfer_status output_write(output_file *output, const void *data, size_t rows, 
         TRY(write_npy_header(output, total == UNKNOWN_ROWS ? rows : total));
     if (output->delimiter)
         for (size_t row = 0; row < rows; row++)
-            put_row(output->sink.stream, output->port, data, row, output->delimiter, '\n');
+            put_row(output->sink.stream, port, data, row, output->delimiter, '\n');
     else
-        fwrite(data, row_bytes(output->port), rows, output->sink.stream);
+        fwrite(data, row_bytes(port), rows, output->sink.stream);
     output->rows += rows;
     return sink_flush(&output->sink);
 }

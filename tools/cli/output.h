@@ -8,8 +8,9 @@
 typedef struct {
     file_sink sink;
     bool is_npy;
-    char delimiter; /* 0 unless it is text */
-    const nninfer_port *port;
+    char delimiter;      /* 0 unless it is text */
+    nninfer_shape shape; /* of the rows so far */
+    nninfer_type type;
     size_t port_index;
     bool once;      /* a constant that the model gives once, whatever the number of rows */
     bool rows_axis; /* even for one row */
@@ -21,7 +22,8 @@ nninfer_status output_open(output_file *output, const char *path, const cli_job 
                            size_t port_index, bool extra_axis);
 
 /* `total` counts the rows of the whole run, or is UNKNOWN_ROWS. */
-nninfer_status output_write(output_file *output, const void *data, size_t rows, size_t total);
+nninfer_status output_write(output_file *output, const nninfer_port *port, const void *data,
+                            size_t rows, size_t total);
 
 /* Completes the file; sink_commit then names it. */
 nninfer_status output_finish(output_file *output);

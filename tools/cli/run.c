@@ -12,6 +12,7 @@ typedef struct {
     nninfer_output *outputs;
     size_t output_count;
     bool prints;
+    bool borrows; /* the outputs' memory is the session's, since their sizes depend on the data */
 } run_state;
 
 static nninfer_status open_files(run_state *run) {
@@ -37,7 +38,7 @@ static nninfer_status open_files(run_state *run) {
 /* Preparing for the first chunk means that a short last one compiles nothing. */
 static nninfer_status prepare(run_state *run, size_t rows) {
     cli_job *job = run->job;
-    for (size_t i = 0; i < run->output_count; i++) {
+    for (size_t i = 0; i < run->output_count && !run->borrows; i++) {
         const nninfer_port *port = job_output(job, i);
         run->outputs[i] = (nninfer_output){.type = port->type, .data = allocate_rows(port, rows)};
         if (!run->outputs[i].data)
@@ -51,13 +52,22 @@ static nninfer_status deliver(run_state *run, size_t rows, size_t total) {
     cli_job *job = run->job;
     if (run->prints)
         progress_make_way(&job->progress);
-    for (size_t i = 0; i < run->file_count; i++)
-        TRY(output_write(&run->files[i], run->outputs[run->files[i].port_index].data, rows, total));
+    for (output_file *file = run->files; file < run->files + run->file_count; file++)
+        TRY(output_write(file, job_output(job, file->port_index),
+                         run->outputs[file->port_index].data, rows, total));
     if (job->options->top)
         TRY(print_top(job, run->scores, run->outputs[run->scores].data, rows, job->options->top));
     else if (run->file_count == 0)
         print_rows(job, run->outputs, rows);
     return sink_flush(&(file_sink){.path = "standard output", .stream = stdout});
+}
+
+static nninfer_status run_and_borrow(run_state *run, size_t rows) {
+    cli_job *job = run->job;
+    TRY(nninfer_run_results(job->session, run->inputs, job->input_count, rows));
+    for (size_t i = 0; i < run->output_count; i++)
+        run->outputs[i].data = (void *)nninfer_session_result(job->session, i)->data;
+    return job->options->top ? find_scores(job, &run->scores) : NNINFER_OK;
 }
 
 static nninfer_status run_chunk(run_state *run, size_t rows) {
@@ -67,14 +77,15 @@ static nninfer_status run_chunk(run_state *run, size_t rows) {
         run->outputs[i].bytes = rows * row_bytes(job_output(job, i));
     progress_next_chunk(&job->progress, first->rows_read - rows, first->rows,
                         input_expected_rows(first));
-    TRY(nninfer_run_tensors(job->session, run->inputs, job->input_count, run->outputs,
-                            run->output_count, rows));
+    TRY(run->borrows ? run_and_borrow(run, rows)
+                     : nninfer_run_tensors(job->session, run->inputs, job->input_count,
+                                           run->outputs, run->output_count, rows));
     return deliver(run, rows, first->rows);
 }
 
 static nninfer_status run_all(run_state *run) {
     cli_job *job = run->job;
-    if (job->options->top)
+    if (job->options->top && !run->borrows)
         TRY(find_scores(job, &run->scores));
     TRY(open_files(run));
     size_t limit = job_chunk_rows(job), rows = 0;
@@ -104,12 +115,13 @@ nninfer_status command_run(cli_job *job) {
                      .files = calloc(job->options->output_count + 1, sizeof *run.files),
                      .inputs = calloc(job->input_count, sizeof *run.inputs),
                      .outputs = calloc(output_count, sizeof *run.outputs),
-                     .output_count = output_count};
+                     .output_count = output_count,
+                     .borrows = nninfer_model_reads_back(job->model)};
     nninfer_status status =
         run.files && run.inputs && run.outputs ? run_all(&run) : OUT_OF_MEMORY();
     for (size_t i = 0; i < run.file_count; i++)
         sink_close(&run.files[i].sink);
-    for (size_t i = 0; run.outputs && i < output_count; i++)
+    for (size_t i = 0; run.outputs && !run.borrows && i < output_count; i++)
         free(run.outputs[i].data);
     free(run.files);
     free(run.inputs);

@@ -11,6 +11,7 @@
 #include "core/import/onnx/rows.h"
 #include "core/import/onnx/sizes.h"
 #include "core/ir/constant.h"
+#include "core/ir/produced.h"
 #include "core/model/source.h"
 
 #include <stdlib.h>
@@ -162,8 +163,8 @@ static void set_batch_axes(const loader *state, nninfer_graph *graph) {
     for (size_t i = 0; i < graph->output_count; i++) {
         nn_port *port = &graph->outputs[i];
         /* A constant of one element, such as a version number, has no rows. */
-        bool leading_one =
-            one_row && starts_with_one(port) && (!port->info.constant || port->info.shape.rank > 1);
+        bool leading_one = one_row && starts_with_one(port) && !nn_graph_reads_back(graph) &&
+                           (!port->info.constant || port->info.shape.rank > 1);
         set_batch_axis(port, state->by_rows ? state->batched_outputs[i] : leading_one);
     }
 }
@@ -218,7 +219,7 @@ static void free_loader(nn_source *kept) {
     free(state);
 }
 
-/* Makes the loader the graph's source, if a size within a row is open. */
+/* Makes the loader the graph's source, if a size within a row is open or depends on the data. */
 static nninfer_status keep_if_open(loader *state, nninfer_graph *graph, const char *why_not_rows) {
     nn_symbols *symbols = nn_graph_alloc(graph, graph->input_count, sizeof *symbols);
     for (size_t i = 0; symbols && i < graph->input_count; i++) {
@@ -230,6 +231,8 @@ static nninfer_status keep_if_open(loader *state, nninfer_graph *graph, const ch
                 graph->source = &state->kept;
             }
     }
+    if (symbols && nn_graph_reads_back(graph))
+        graph->source = &state->kept;
     state->kept =
         (nn_source){import_again, free_loader, symbols, *why_not_rows ? why_not_rows : NULL};
     state->source.origin.path = NULL; /* like the files and the listener, it is the caller's */

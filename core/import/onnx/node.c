@@ -141,9 +141,8 @@ const nninfer_value *nninfer_onnx_constant(nninfer_onnx_node *node, const char *
 /* NULL if it is left out, or after a failure. */
 static const nninfer_value *integers_at(nninfer_onnx_node *node, int index) {
     const nninfer_value *input = index < 0 ? NULL : nninfer_onnx_input(node, (size_t)index);
-    if (input && !input->data)
-        nninfer_onnx_unsupported(node, "an input %d that depends on the data", index);
-    else if (input && input->count && input->type != NNINFER_INT64 && input->type != NNINFER_INT32)
+    input = nninfer_read_back(node->graph, input, 0);
+    if (input && input->count && input->type != NNINFER_INT64 && input->type != NNINFER_INT32)
         nninfer_graph_fail(node->graph, "its input %d must be integers", index);
     else if (input)
         nn_graph_spend(node->graph, (double)input->count * sizeof(nninfer_size), 0);

@@ -4,6 +4,7 @@
 #include "core/import/onnx/step.h"
 #include "core/import/onnx/types.h"
 #include "core/ir/constant.h"
+#include "core/ir/produced.h"
 
 #include <string.h>
 
@@ -141,6 +142,22 @@ static void add_input(nn_onnx_pass *pass, const nn_onnx_name *name, const nninfe
         nn_graph_add_open_input(pass->graph, name->name, type, shape, sizes), !supported};
 }
 
+/* Where a guess has stopped the pass, only the file can say what the output is like. */
+static void add_output(const nn_onnx_pass *pass, const nn_onnx_name *name) {
+    const nn_onnx_binding *binding = &pass->bindings[name->id];
+    if (!pass->graph->incomplete) {
+        nninfer_add_output(pass->graph, name->name,
+                           nn_onnx_as_declared(pass->graph, binding->value, name->output));
+        return;
+    }
+    nninfer_type type = binding->value ? binding->value->type : NNINFER_FLOAT32;
+    int rank = binding->value ? binding->value->shape.rank : 1;
+    if (nn_onnx_port_type(name->output, &type) && name->output->type->tensor->shape)
+        rank = (int)nninfer_min((int64_t)name->output->type->tensor->shape->n_dims,
+                                NNINFER_MAX_RANK);
+    nn_graph_add_unknown_output(pass->graph, name->name, type, rank);
+}
+
 nninfer_status nn_onnx_pass_finish(nn_onnx_pass *pass, const nn_onnx_sizes *sizes) {
     const nn_onnx_source *source = pass->source;
     nninfer_graph *graph = pass->graph;
@@ -151,8 +168,6 @@ nninfer_status nn_onnx_pass_finish(nn_onnx_pass *pass, const nn_onnx_sizes *size
     nn_onnx_map_steps(pass, &source->top);
     for (size_t i = 0;
          i < source->output_count && !pass->problems.count && !pass->sizes_are_guesses; i++)
-        nninfer_add_output(graph, source->outputs[i]->name,
-                           nn_onnx_as_declared(graph, pass->bindings[source->outputs[i]->id].value,
-                                               source->outputs[i]->output));
+        add_output(pass, source->outputs[i]);
     return graph->status;
 }

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/import/onnx/rows.h"
 #include "core/import/onnx/types.h"
+#include "core/ir/produced.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -72,7 +73,7 @@ static void note_failure(nn_onnx_pass *pass, const nn_onnx_node *node, size_t la
     if (node->unsupported && last_guess <= 1)
         NODE_PROBLEM(pass, node->step, "%s with %s is not supported", node->base.op->name,
                      nninfer_error());
-    else if (last_guess == 0)
+    else if (last_guess == 0 && !nn_graph_forgive(pass->graph))
         NODE_PROBLEM(pass, node->step, "%s: %s", node->base.op->name, nninfer_error());
 }
 
@@ -183,10 +184,13 @@ void nn_onnx_map_step(nn_onnx_pass *pass, const nn_onnx_step *step, bool runs_on
 
 /* ---- Blocks ---- */
 
+/* Nothing after a size that is not known yet will run. A load goes on, to find other problems. */
+static bool is_cut_short(const nninfer_graph *graph) { return graph->incomplete && graph->given; }
+
 // NOLINTNEXTLINE(misc-no-recursion)
 void nn_onnx_map_steps(nn_onnx_pass *pass, const nn_onnx_block *block) {
     for (size_t i = 0; i < block->step_count && !pass->graph->status; i++)
-        if (!pass->done[block->steps[i]->id]) {
+        if (!pass->done[block->steps[i]->id] && !is_cut_short(pass->graph)) {
             nninfer_begin_layer(pass->graph, block->steps[i]->label, NNINFER_STRATEGY_AUTO);
             nn_onnx_map_step(pass, block->steps[i], false);
         }
@@ -204,7 +208,7 @@ const nninfer_value *const *nn_onnx_map_block(nn_onnx_node *node, const nn_onnx_
         pass->bindings[block->inputs[i]->id] = (nn_onnx_binding){inputs.items[i], node->poisoned};
     size_t places = pass->problems.places;
     nn_onnx_map_steps(pass, block);
-    bool failed = pass->problems.places > places;
+    bool failed = pass->problems.places > places || is_cut_short(graph);
     graph->author = node->base.type;
     nninfer_begin_layer(graph, node->step->label, NNINFER_STRATEGY_AUTO);
     for (size_t i = 0; i < block->proto->n_outputs && !graph->status; i++) {

@@ -1,6 +1,7 @@
 /* The top level of the model file: ports, constants and labels. */
 #include "core/import/yaml/reader.h"
 #include "core/ir/constant.h"
+#include "core/ir/produced.h"
 
 #include <stdlib.h>
 
@@ -238,7 +239,14 @@ static nninfer_status read_once(nn_reader *reader) {
 static nninfer_status read_again(nn_source *source, nninfer_graph *graph,
                                  const nninfer_shape *shapes,
                                  const nninfer_model_options *options) {
-    return read_once(&(nn_reader){(nn_document *)source, options, shapes, .graph = graph});
+    nninfer_status status =
+        read_once(&(nn_reader){(nn_document *)source, options, shapes, .graph = graph});
+    if (status != NNINFER_ERROR_MODEL || !nn_graph_forgive(graph))
+        return status;
+    graph->output_count = 0;
+    for (size_t i = 0; i < options->output_count; i++)
+        nn_graph_add_unknown_output(graph, options->outputs[i], NNINFER_FLOAT32, 1);
+    return graph->status;
 }
 
 static void free_document(nn_source *source) {
@@ -294,7 +302,7 @@ nninfer_status nn_model_file_read(nninfer_graph *graph, const char *path,
         nn_graph_seal(&document->tensors);
         status = document->tensors.status;
     }
-    if (status == NNINFER_OK && document->source.symbols)
+    if (status == NNINFER_OK && (document->source.symbols || nn_graph_reads_back(graph)))
         graph->source = &document->source;
     else
         free_document(&document->source);

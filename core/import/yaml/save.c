@@ -306,6 +306,9 @@ nninfer_status nninfer_model_save(const nninfer_model *model, const char *path) 
     if (!nn_path_is_yaml(path))
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%s: a model is saved as a .yaml or .yml file",
                        path);
+    if (nninfer_model_reads_back(model))
+        return NN_FAIL(NNINFER_ERROR_MODEL,
+                       "a model whose sizes depend on the data cannot be saved");
     if (model->shapes)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT,
                        "to save a model, fix its open sizes by shape hints");

@@ -112,6 +112,13 @@ NNINFER_API nninfer_size nninfer_size_at(const nninfer_value *constant, int64_t 
  * these numbers. */
 NNINFER_API const void *nninfer_fix_constant(const nninfer_value *constant);
 
+/* A constant with the elements that kernels compute for `value`, of which there may be 64. A call
+ * reads them back from the device. Integers are open sizes, for nninfer_size_at; a graph serves one
+ * value of any other type. For a count, `most` is about the most that it can be; otherwise it is 0.
+ * A constant is returned as it is. It is for a mapping or `compose`, in a model from a file. */
+NNINFER_API const nninfer_value *nninfer_read_back(nninfer_graph *graph, const nninfer_value *value,
+                                                   int64_t most);
+
 /* The node that was evaluated to make an open constant, or NULL. */
 NNINFER_API const nninfer_node *nninfer_origin(const nninfer_value *constant);
 

@@ -145,7 +145,7 @@ typedef struct nninfer_port {
     const char *name;
     nninfer_type type;
     nninfer_shape shape; /* of one row; a model's may hold NNINFER_OPEN_SIZE */
-    size_t elements;     /* in one row; 0 in every port of a model with open sizes */
+    size_t elements;     /* in one row; 0 if a size is open, here or in any of the inputs */
     bool batch_axis;     /* the model declares an axis before `shape` that counts rows */
     bool constant;       /* an output that is the same for every row */
 } nninfer_port;
@@ -209,6 +209,10 @@ NNINFER_API size_t nninfer_model_label_count(const nninfer_model *model);
 NNINFER_API const nninfer_port *nninfer_model_input(const nninfer_model *model, size_t index);
 NNINFER_API const nninfer_port *nninfer_model_output(const nninfer_model *model, size_t index);
 NNINFER_API const char *nninfer_model_label(const nninfer_model *model, size_t index);
+
+/* Whether some sizes within it depend on the data, so that its calls must read them back from the
+ * device. See nninfer_run_results. */
+NNINFER_API bool nninfer_model_reads_back(const nninfer_model *model);
 
 /* The name of each input that is no port, because it has a default: see `inputs` in the options. */
 NNINFER_API const char *nninfer_model_optional_input(const nninfer_model *model, size_t index);
@@ -333,8 +337,8 @@ NNINFER_API void nninfer_listen(nninfer_session *session, nninfer_listener liste
 NNINFER_API nninfer_status nninfer_reshape(nninfer_session *session, const nninfer_shape *shapes,
                                            size_t count);
 
-/* The model's ports with the sizes that nninfer_reshape settled. They live as long as the model.
- * An index past the end gives NULL. */
+/* The model's ports with the sizes that nninfer_reshape settled; one that depends on the data stays
+ * open. They live as long as the model. An index past the end gives NULL. */
 NNINFER_API const nninfer_port *nninfer_session_input(const nninfer_session *session, size_t index);
 NNINFER_API const nninfer_port *nninfer_session_output(const nninfer_session *session,
                                                        size_t index);
@@ -370,6 +374,25 @@ NNINFER_API nninfer_status nninfer_run_tensors(nninfer_session *session,
                                                const nninfer_input *inputs, size_t input_count,
                                                const nninfer_output *outputs, size_t output_count,
                                                size_t rows);
+
+/* An output of a call: `rows` rows, one after another. */
+typedef struct nninfer_tensor {
+    const nninfer_port *port; /* with the shape that a row had in this call */
+    const void *data;
+    size_t bytes;
+} nninfer_tensor;
+
+/* Runs any model, into memory that the session owns. It is the only way to run one whose outputs
+ * have sizes that depend on the data, and `rows` must then be 1. A size unlike any before may
+ * compile and allocate, even on a prepared session. */
+NNINFER_API nninfer_status nninfer_run_results(nninfer_session *session,
+                                               const nninfer_input *inputs, size_t input_count,
+                                               size_t rows);
+
+/* An output of that call, valid until the session next runs or verifies. NULL past the end, or if
+ * the call failed. */
+NNINFER_API const nninfer_tensor *nninfer_session_result(const nninfer_session *session,
+                                                         size_t index);
 
 /* ---- Running by name, and in the background ---- */
 

@@ -67,7 +67,10 @@ static nninfer_status start_slice(const nn_dispatch_executor *dispatch, nn_strea
     if (call->binding)
         nn_stream_set_sizes(stream, call->binding->values);
     nn_stream_bind(stream, stream->buffers);
-    NN_TRY(nn_stream_launch(stream, profiling, 0, stream->rows));
+    stream->produced = call->produced;
+    nninfer_status status = nn_stream_launch(stream, profiling, 0, stream->rows);
+    stream->produced = NULL;
+    NN_TRY(status);
     return nn_transfer_request(stream, queue, call);
 }
 

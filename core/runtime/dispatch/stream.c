@@ -168,6 +168,26 @@ static nninfer_status dispatch_region(nn_stream *stream, bool profiling, size_t 
     return profiling ? nn_queue_last(queue, &stream->events[index]) : NNINFER_OK;
 }
 
+static nninfer_status read_back(nn_stream *stream, nn_queue *queue, const nn_region *region) {
+    const nn_step *step = &region->steps[region->count - 1];
+    if (!step->reads_back)
+        return NNINFER_OK;
+    const nn_value *value = nn_step_result(step, 0);
+    cl_mem buffer = stream->buffers[stream->executable->plan.buffer_of[value->id]];
+    int64_t elements[NN_MAX_LISTED];
+    nninfer_status status =
+        nn_buffer_read(queue, buffer, 0, nn_value_bytes(&value->base), elements);
+    if (status == NNINFER_OK)
+        status = nn_stream_wait(stream, queue);
+    if (status != NNINFER_OK) {
+        nn_queue_drain(queue); /* the read must not outlive `elements` */
+        return status;
+    }
+    NN_TRY(nn_binding_take(stream->produced, &value->base, elements));
+    nn_stream_set_sizes(stream, stream->produced->values);
+    return NNINFER_OK;
+}
+
 nninfer_status nn_stream_launch(nn_stream *stream, bool profiling, size_t first_row, size_t rows) {
     const nn_plan *plan = &stream->executable->plan;
     nn_queue *queue = &stream->queues[profiling];
@@ -175,8 +195,11 @@ nninfer_status nn_stream_launch(nn_stream *stream, bool profiling, size_t first_
     if (stream->fault && stream->fault_step)
         NN_TRY(nn_buffer_fill(queue, stream->fault, sizeof stream->fault_step, 0));
     stream->fault_step = UNKNOWN_STEP;
-    for (size_t i = 0; i < plan->region_count; i++)
+    for (size_t i = 0; i < plan->region_count; i++) {
         NN_TRY(dispatch_region(stream, profiling, i, rows));
+        if (stream->produced)
+            NN_TRY(read_back(stream, queue, &plan->regions[i]));
+    }
     stream->stale = 0;
     return stream->fault ? nn_buffer_read(queue, stream->fault, 0, sizeof stream->fault_step,
                                           &stream->fault_step)

@@ -5,17 +5,19 @@
 
 #include "core/compile/bind.h"
 #include "core/compile/executable.h"
+#include "core/model/binding.h"
 
 typedef struct {
     const nn_executable *executable;
-    nn_queue queues[2];    /* plain, and profiling (made on first use) */
-    cl_kernel *kernels;    /* by region */
-    cl_event *events;      /* by region, while a profiled slice is under way */
-    cl_mem *buffers;       /* by the plan's number; the ports' only if staged or in use */
-    nn_host_buffer *hosts; /* by port, unless the caller's memory is used in place */
-    nn_bindings bindings;  /* the kernels' arguments, as they were last set */
-    int32_t *sizes;        /* which it points to */
-    unsigned stale;        /* the kinds of argument that must be set before the next launch */
+    nn_queue queues[2];         /* plain, and profiling (made on first use) */
+    cl_kernel *kernels;         /* by region */
+    cl_event *events;           /* by region, while a profiled slice is under way */
+    cl_mem *buffers;            /* by the plan's number; the ports' only if staged or in use */
+    nn_host_buffer *hosts;      /* by port, unless the caller's memory is used in place */
+    nn_bindings bindings;       /* the kernels' arguments, as they were last set */
+    int32_t *sizes;             /* which it points to */
+    unsigned stale;             /* the kinds of argument that must be set before the next launch */
+    nn_shape_binding *produced; /* the call's, during its launch */
     cl_mem fault;
     cl_int fault_step;
     size_t capacity, guard_bytes; /* rows of scratch; bytes after each buffer */
@@ -57,7 +59,8 @@ size_t nn_stream_alignment(const nn_stream *stream, size_t port);
 /* Points the kernels at these buffers for the ports. */
 void nn_stream_bind(nn_stream *stream, const cl_mem *ports);
 
-/* Enqueues every dispatch, for rows that start at `first_row` of the ports' buffers. */
+/* Enqueues every dispatch, for rows that start at `first_row` of the ports' buffers. With
+ * `produced`, it waits for each size that is read back, and may stop there. */
 nninfer_status nn_stream_launch(nn_stream *stream, bool profiling, size_t first_row, size_t rows);
 
 nninfer_status nn_stream_wait(const nn_stream *stream, nn_queue *queue);

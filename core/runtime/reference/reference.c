@@ -72,7 +72,8 @@ static nninfer_status run_node(nn_reference *reference, const nninfer_node *node
     return NNINFER_OK;
 }
 
-static nninfer_status run_slice(nn_reference *reference, const nninfer_graph *graph, size_t rows) {
+static nninfer_status run_slice(nn_reference *reference, const nn_call *call, size_t rows) {
+    const nninfer_graph *graph = call->graph;
     for (size_t i = 0; i < graph->layer_count; i++)
         reference->start_ns[i] = reference->spent_ns[i] = 0;
     for (size_t i = 0; i < graph->node_count; i++) {
@@ -86,6 +87,9 @@ static nninfer_status run_slice(nn_reference *reference, const nninfer_graph *gr
         reference->spent_ns[layer] += nn_now_ns() - start_ns;
         if (!reference->start_ns[layer])
             reference->start_ns[layer] = start_ns;
+        const nninfer_value *output = graph->nodes[i]->base.output;
+        if (call->produced && graph->nodes[i]->reads_back)
+            NN_TRY(nn_binding_take(call->produced, output, row_of(reference, output, 0)));
     }
     return NNINFER_OK;
 }
@@ -110,7 +114,7 @@ static nninfer_status run(nn_executor *executor, const nn_call *call) {
         for (size_t i = 0; i < steps->port_count; i++)
             reference->memory[steps->ports[i]->id] =
                 (char *)call->ports[i] + done * nn_value_bytes(&steps->ports[i]->base);
-        NN_TRY(run_slice(reference, call->graph, rows));
+        NN_TRY(run_slice(reference, call, rows));
         done += rows;
         if (call->listener->function)
             NN_TRY(nn_report_layers(call, done, NULL, time_layer, reference));

@@ -2,6 +2,8 @@
  * them and making the results happens here rather than in Python. */
 #include "native.h"
 
+#include <string.h>
+
 static PyObject *make_empty, *shape_name, *dtype_name;
 
 bool set_up_runs(void) {
@@ -88,14 +90,57 @@ static PyObject *make_outputs(const nninfer_model *model, PyObject *forms, const
     return arrays;
 }
 
-static nninfer_status execute(nninfer_session *session, const tensors *call, size_t rows,
-                              PyObject *listener) {
+/* The axes of `form` that come before a row's, and then those that the row turned out to have. */
+static PyObject *shape_of_result(PyObject *form, const nninfer_port *told,
+                                 const nninfer_port *got) {
+    PyObject *before = PyTuple_GetItem(form, 0), *shape = PyList_New(0);
+    for (Py_ssize_t i = 0; shape && i < PyTuple_Size(before) - told->shape.rank; i++)
+        push(&shape, Py_NewRef(PyTuple_GetItem(before, i)));
+    for (int axis = 0; shape && axis < got->shape.rank; axis++)
+        push(&shape, PyLong_FromLongLong(got->shape.dims[axis]));
+    return shape;
+}
+
+static PyObject *copy_results(const nninfer_session *session, PyObject *forms,
+                              const tensors *call) {
+    PyObject *arrays = PyTuple_New(call->output_count);
+    for (Py_ssize_t i = 0; arrays && i < call->output_count; i++) {
+        const nninfer_tensor *result = nninfer_session_result(session, (size_t)i);
+        PyObject *form = PyTuple_GetItem(forms, i);
+        PyObject *shape =
+            shape_of_result(form, nninfer_session_output(session, (size_t)i), result->port);
+        PyObject *array =
+            shape ? PyObject_CallFunction(make_empty, "NO", shape, PyTuple_GetItem(form, 1)) : NULL;
+        Py_buffer *view = &call->views[call->input_count + i];
+        if (!array || PyTuple_SetItem(arrays, i, array) != 0 ||
+            PyObject_GetBuffer(array, view, PyBUF_WRITABLE) != 0)
+            Py_CLEAR(arrays);
+        else
+            memcpy(view->buf, result->data, result->bytes);
+    }
+    return arrays;
+}
+
+/* Where sizes depend on the data, the arrays can be made only after the run. */
+static PyObject *execute(nninfer_session *session, const tensors *call, size_t rows,
+                         PyObject *forms, PyObject *listener) {
+    const nninfer_model *model = nninfer_session_model(session);
+    size_t inputs = (size_t)call->input_count;
+    bool later = nninfer_model_reads_back(model);
+    PyObject *results = later ? NULL : make_outputs(model, forms, call);
+    if (!later && !results)
+        return NULL;
     nninfer_status status = NNINFER_OK;
     nninfer_listen(session, listener == Py_None ? NULL : call_listener, listener);
-    WITHOUT_GIL(status = nninfer_run_tensors(session, call->inputs, (size_t)call->input_count,
-                                             call->outputs, (size_t)call->output_count, rows));
+    WITHOUT_GIL(status = later ? nninfer_run_results(session, call->inputs, inputs, rows)
+                               : nninfer_run_tensors(session, call->inputs, inputs, call->outputs,
+                                                     (size_t)call->output_count, rows));
     nninfer_listen(session, NULL, NULL);
-    return status;
+    if (!failed(status))
+        return later ? copy_results(session, forms, call) : results;
+    raise_status(status);
+    Py_XDECREF(results);
+    return NULL;
 }
 
 /* Arrays that do not fit are no error, but Ctrl-C while looking at them is. */
@@ -122,16 +167,10 @@ static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t co
     if (!allocate(&call))
         return PyErr_NoMemory();
     const nninfer_model *model = nninfer_session_model(session);
-    PyObject *results = view_inputs(model, arguments[ARRAYS], arguments[INPUT_FORMS], &call)
-                            ? make_outputs(model, arguments[OUTPUT_FORMS], &call)
-                            : decline();
-    if (results && results != Py_None) {
-        nninfer_status status = execute(session, &call, rows, arguments[LISTENER]);
-        if (failed(status)) {
-            raise_status(status);
-            Py_CLEAR(results);
-        }
-    }
+    PyObject *results =
+        view_inputs(model, arguments[ARRAYS], arguments[INPUT_FORMS], &call)
+            ? execute(session, &call, rows, arguments[OUTPUT_FORMS], arguments[LISTENER])
+            : decline();
     release(&call);
     return results;
 }

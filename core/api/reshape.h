@@ -1,0 +1,10 @@
+/* Moving a session to another of its model's graphs. If that fails, it stays where it was. */
+#ifndef NN_API_RESHAPE_H
+#define NN_API_RESHAPE_H
+
+#include "nninfer/nninfer.h"
+
+/* To one that serves the sizes that the last attempt at a call read back. */
+nninfer_status nn_session_rebind(nninfer_session *session);
+
+#endif
