@@ -18,6 +18,7 @@ ALL_LAYERS = [
     "//layers/matmul",
     "//layers/microsoft",
     "//layers/normalize",
+    "//layers/random",
     "//layers/recurrent",
     "//layers/reduce",
     "//layers/select",

@@ -35,8 +35,14 @@ struct nninfer_session {
     nn_executor no_rows; /* for a call that has none */
     nn_worker *worker;   /* made by the first nninfer_submit */
     bool submitted;      /* and not yet seen to end */
+    uint64_t row_number; /* of the next row that it runs */
     atomic_bool cancelled;
 };
+
+/* Returns the first of the numbers of a call's rows. */
+static inline uint64_t nn_session_number_rows(nninfer_session *session, size_t rows) {
+    return (session->row_number += rows) - rows;
+}
 
 /* Inputs first. */
 static inline const nninfer_port *nn_session_port(const nninfer_session *session, size_t index) {

@@ -77,7 +77,10 @@ nninfer_status nninfer_cl_enqueue(nninfer_session *session, const cl_mem *inputs
     for (size_t i = 0; i < input_count + output_count && rows; i++)
         NN_TRY(take_buffer(session, stream->executable->context, i,
                            i < input_count ? inputs[i] : outputs[i - input_count], rows));
-    return nn_enqueue(stream, &(nn_call){.binding = nn_session_padding(session), .rows = rows},
+    return nn_enqueue(stream,
+                      &(nn_call){.binding = nn_session_padding(session),
+                                 .rows = rows,
+                                 .row_number = nn_session_number_rows(session, rows)},
                       &(nn_device_ports){session->buffers, session->extents, session->stand_ins,
                                          wait_count, wait_list, event});
 }

@@ -76,7 +76,9 @@ static nninfer_status run(nn_executor *executor, const nn_call *call) {
     for (size_t row = 0; row < call->rows; row++) {
         for (size_t i = 0; i < inputs; i++)
             retry->ports[i] = (char *)call->ports[i] + row * bytes_of(nn_session_port(session, i));
-        NN_TRY(settle(retry, call));
+        nn_call one = *call;
+        one.row_number += row;
+        NN_TRY(settle(retry, &one));
         for (size_t i = 0; i < session->graph->output_count; i++) {
             retry->shapes[i] = nn_port_in_call(&session->binding->bucket->graph, inputs + i,
                                                &session->binding->sizes);

@@ -13,7 +13,8 @@ nninfer_status nn_session_begin(nninfer_session *session, size_t rows, nn_call *
                       .rows = rows,
                       .listener = &session->listener,
                       .cancelled = &session->cancelled,
-                      .end_row = rows};
+                      .end_row = rows,
+                      .row_number = nn_session_number_rows(session, rows)};
     *executor = &session->no_rows;
     if (rows && nn_session_reads_back(session))
         return nn_retry_begin(&session->retry, call, executor);

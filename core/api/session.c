@@ -80,6 +80,8 @@ static nninfer_status set_up(nninfer_session *session, cl_command_queue queue,
     nn_compiler *compiler = session->compiler;
     const nninfer_graph *graph = session->graph = &compiler->model->graph;
     size_t ports = graph->input_count + graph->output_count;
+    /* Multiples of the golden ratio stay far apart, so that no two clones draw the same. */
+    session->row_number = atomic_fetch_add(&compiler->sessions, 1) * UINT64_C(0x9E3779B97F4A7C15);
     session->no_rows = (nn_executor){run_nothing, NULL, compiler->settings.device};
     session->ports = NN_NEW(&session->arena, void *, ports);
     session->buffers = NN_NEW(&session->arena, cl_mem, ports);

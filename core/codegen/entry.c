@@ -66,6 +66,11 @@ void nn_write_calls(nn_writer *writer, size_t first, size_t count) {
     }
 }
 
+static void advance_row_number(nn_writer *writer, const char *rows) {
+    if (writer->kernel->signature.kinds & NN_ARG_ROW_NUMBER)
+        nn_text_printf(&writer->text, "    nn_row_number += %s;\n", rows);
+}
+
 static void write_next_tile(nn_writer *writer) {
     const nn_region *region = writer->region;
     nn_text_printf(&writer->text,
@@ -77,6 +82,7 @@ static void write_next_tile(nn_writer *writer) {
         if (region->operands[i].global)
             nn_text_printf(&writer->text, "    value%zu += (size_t)skip * %" PRId64 ";\n", i,
                            region->operands[i].value->base.count);
+    advance_row_number(writer, "skip");
     nn_text_append(&writer->text, "    } while (tile_rows > 0);\n");
 }
 
@@ -109,6 +115,7 @@ void nn_write_entry(nn_writer *writer) {
             nn_text_printf(text, "    value%zu += ((size_t)first_row%s) * %" PRId64 ";\n", i,
                            region->operands[i].port ? " + slice.x" : "",
                            region->operands[i].value->base.count);
+    advance_row_number(writer, "first_row + slice.x");
     nn_text_append(text, region->max_groups ? "    do {\n" : "");
     nn_write_calls(writer, 0, region->count);
     if (region->max_groups)

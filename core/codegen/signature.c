@@ -23,6 +23,7 @@ static const declaration *declaration_of(nn_argument_kind kind) {
         {"slice", "uint2 "},
         {"nn_first_step", "const int ", false, true},
         {"nn_size", "const int ", false, true},
+        {"nn_row_number", "ulong ", false, true},
         {"inline_input", "const nn_inline_input "},
     };
     return &by_bit[__builtin_ctz(kind)];

@@ -20,7 +20,8 @@ typedef enum {
     NN_ARG_SLICE = 1 << 8,        /* a uint2: the slice's first row in the ports, and its rows */
     NN_ARG_FIRST_STEP = 1 << 9,   /* `index` itself, so that regions may share a program */
     NN_ARG_SIZE = 1 << 10,        /* the graph's run-time size number `index`, an int */
-    NN_ARG_INLINE_INPUT = 1 << 11 /* an nn_inline_input of `index` words */
+    NN_ARG_ROW_NUMBER = 1 << 11,  /* a ulong: the number, in the session, of the ports' first row */
+    NN_ARG_INLINE_INPUT = 1 << 12 /* an nn_inline_input of `index` words */
 } nn_argument_kind;
 
 typedef struct {

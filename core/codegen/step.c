@@ -69,6 +69,9 @@ static void define_head(nn_writer *writer, const nninfer_node *node, const nn_ch
     writer->text.failed |= each.failed;
     nn_text_free(&each);
     define_attributes(macros, node);
+    if (nn_draws(node->type))
+        nninfer_define(macros, "ROW_NUMBER(row)", "(%s + (row))",
+                       nn_use_argument(writer, (nn_argument){NN_ARG_ROW_NUMBER}).text);
     for (size_t i = 0; i < NNINFER_MAX_KNOBS && choice->stage->knobs[i]; i++)
         nninfer_define_int(macros, choice->stage->knobs[i], choice->plan.knobs[i]);
     if (choice->stage->define)

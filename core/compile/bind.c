@@ -44,6 +44,8 @@ static nninfer_status set(cl_kernel kernel, size_t position, const nn_argument *
                                 &(cl_int){(cl_int)argument->index});
     case NN_ARG_SIZE:
         return nn_cl_kernel_set(kernel, position, sizeof(cl_int), &to->sizes[argument->index]);
+    case NN_ARG_ROW_NUMBER:
+        return nn_cl_kernel_set(kernel, position, sizeof to->row_number, &to->row_number);
     case NN_ARG_INLINE_INPUT:
         break;
     }

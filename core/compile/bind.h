@@ -11,6 +11,7 @@ typedef struct {
     cl_mem fault, mail, board;
     cl_uint4 launch;
     cl_uint2 slice;
+    cl_ulong row_number;
     const int32_t *sizes;     /* the graph's run-time sizes */
     const void *inline_input; /* with no bytes, the kernel reads the input's buffer */
     size_t inline_bytes;

@@ -10,6 +10,7 @@ enum { NN_MAX_IDLE_SPECIALIZATIONS = 16 };
 
 typedef struct {
     atomic_size_t references;
+    atomic_size_t sessions; /* that it has ever had */
     nn_arena arena;
     nninfer_model *model;
     nn_settings settings;

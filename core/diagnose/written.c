@@ -12,6 +12,7 @@ typedef struct {
     const nninfer_graph *graph;
     void **memory;       /* by value id */
     const void **inputs; /* of the node being evaluated */
+    size_t row;
 } row_values;
 
 static nninfer_status begin(row_values *values, nn_arena *arena, const nninfer_graph *graph) {
@@ -40,7 +41,7 @@ static nninfer_status evaluate(row_values *values, const nn_node *node) {
     }
     for (size_t i = 0; i < node->base.input_count; i++)
         values->inputs[i] = data_of(values, node->base.inputs[i]);
-    nninfer_status status = nn_node_evaluate(&node->base, values->inputs, outputs);
+    nninfer_status status = nn_node_evaluate_row(&node->base, values->row, values->inputs, outputs);
     if (status == NNINFER_OK || status == NNINFER_ERROR_MEMORY)
         return status;
     nn_error_context("layer '%s'", values->graph->layers[node->layer].name);
@@ -61,6 +62,7 @@ static void *port_row(const nninfer_graph *graph, void *const *ports, size_t por
 }
 
 static nninfer_status run_written(row_values *values, void *const *ports, size_t row) {
+    values->row = row;
     const nninfer_graph *graph = values->graph;
     for (size_t i = 0; i < graph->input_count; i++) {
         const nninfer_value *input = &graph->written.inputs[i].base;
@@ -92,6 +94,7 @@ nninfer_status nn_run_as_written(const nninfer_graph *graph, void *const *ports,
 /* ---- Judging rewrites ---- */
 
 static nninfer_status run_rewritten(row_values *values, void *const *ports, size_t row) {
+    values->row = row;
     const nninfer_graph *graph = values->graph;
     for (size_t i = 0; i < graph->input_count; i++)
         values->memory[graph->inputs[i].value->id] = port_row(graph, ports, i, row);

@@ -250,3 +250,11 @@ nninfer_status nn_node_evaluate(const nninfer_node *node, const void *const *inp
     nn_node_unload(&loaded);
     return status;
 }
+
+nninfer_status nn_node_evaluate_row(const nninfer_node *node, uint64_t row_number,
+                                    const void *const *inputs, void *const *outputs) {
+    if (!nn_draws(node->type))
+        return nn_node_evaluate(node, inputs, outputs);
+    node->type->draw(node, row_number, outputs[0]);
+    return NNINFER_OK;
+}

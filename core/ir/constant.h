@@ -55,4 +55,8 @@ void nn_node_unload(nn_loaded_node *loaded);
 nninfer_status nn_node_evaluate(const nninfer_node *node, const void *const *inputs,
                                 void *const *outputs);
 
+/* The same for the row that has this number in its session. */
+nninfer_status nn_node_evaluate_row(const nninfer_node *node, uint64_t row_number,
+                                    const void *const *inputs, void *const *outputs);
+
 #endif

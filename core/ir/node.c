@@ -79,6 +79,8 @@ static double constant_integers(const nninfer_node *node) {
 }
 
 static bool all_constant(const nninfer_node *node) {
+    if (nn_draws(node->type))
+        return false;
     for (size_t i = 0; i < node->input_count; i++)
         if (node->inputs[i] && !node->inputs[i]->data)
             return false;

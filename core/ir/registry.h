@@ -42,6 +42,10 @@ size_t nn_attribute_count(const nninfer_layer_type *type);
 /* Whether its code was written for open sizes. */
 bool nn_follows_sizes(const nninfer_layer_type *type);
 
+static inline bool nn_draws(const nninfer_layer_type *type) {
+    return NNINFER_FIELD(type, draw) != NULL;
+}
+
 static inline bool nn_has_units(const nninfer_target *target, unsigned units) {
     return (target->units & units) == units;
 }

@@ -117,6 +117,8 @@ nninfer_status nn_steps_make(nn_arena *arena, const nninfer_graph *graph,
     for (size_t i = 0; i < graph->node_count; i++)
         if (!graph->nodes[i]->base.type->view)
             NN_TRY(place_node(arena, graph, steps, graph->nodes[i]));
+    for (size_t i = 0; i < graph->node_count; i++)
+        steps->draws |= nn_draws(graph->nodes[i]->base.type);
     for (size_t i = 0; i < graph->input_count; i++)
         add_port(steps, graph->inputs[i].value);
     for (size_t i = 0; i < graph->output_count; i++)

@@ -23,6 +23,7 @@ typedef struct {
     /* The graph's run-time sizes, as they are when every axis is at its capacity. */
     const int32_t *full_sizes;
     size_t size_count;
+    bool draws;      /* some step needs its rows' numbers */
     bool reads_back; /* some step does */
 } nn_steps;
 

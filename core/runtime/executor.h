@@ -16,6 +16,7 @@ typedef struct {
     const nn_listener *listener;
     atomic_bool *cancelled;
     size_t first_row, end_row; /* the part of the rows to run */
+    uint64_t row_number;       /* of row 0, among all that the session runs */
     bool ignores_faults;       /* the data is made up, and the results are not used */
     /* Takes the sizes that a call of one row reads back. Without it they stay at their capacity. */
     nn_shape_binding *produced;

@@ -107,10 +107,8 @@ static const nninfer_value *map_blackman(nninfer_onnx_node *node) {
 
 /* The mel scale, but for a factor. */
 static double mel_at(nninfer_onnx_node *node, size_t input) {
-    const nninfer_value *hertz = node->inputs[input];
-    if (!hertz->data)
-        nninfer_onnx_unsupported(node, "an input %zu that depends on the data", input);
-    return hertz->data && hertz->count == 1
+    const nninfer_value *hertz = nninfer_read_back(node->graph, node->inputs[input], 0);
+    return hertz && hertz->count == 1
                ? log1p(nninfer_get_real(hertz->type, nninfer_fix_constant(hertz), 0) / 700)
                : NAN;
 }

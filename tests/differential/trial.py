@@ -16,6 +16,7 @@ import microsoft  # noqa: F401
 import numpy as np
 import onnx
 import products  # noqa: F401
+import randoms  # noqa: F401
 import recurrent  # noqa: F401
 import reductions  # noqa: F401
 import rounding

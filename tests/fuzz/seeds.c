@@ -99,6 +99,8 @@ const char *const onnx_seeds[] = {
     "in x f32[n,2,4]; in l i32[n];" F "k i32[] 2;" F "t f32[8,1];"
     "y = ms.GroupQueryAttention x,x,x,_,_,l,k,t,t num_heads=2 kv_num_heads=2 do_rotary=1",
     "opset 24;" IMAGE "in l i64[n]; a,b,c,y = Attention x,x,x,_,_,_,l qk_matmul_output_mode=3",
+    X "a = RandomNormal shape=[4] mean=1.0; b = RandomUniform shape=[1] high=2.0 seed=3.0;"
+      "y = Sum x,a,b",
     /* Sizes that depend on the data. */
     X "y = NonZero x",
     "in x f32[4]; k = Cast x to=9; y = Compress x,k axis=0",

@@ -43,6 +43,7 @@ c_library(
         "data_sizes_test",
         "file_test",
         "operators_test",
+        "random_test",
         "rows_test",
         "specification_test",
     ]

@@ -16,6 +16,7 @@ load("//tools/bazel:rules.bzl", "c_library")
     "eviction",
     "lengths",
     "plugins",
+    "recurrent",
     "sizes",
 ]]
 

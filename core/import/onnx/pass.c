@@ -1,6 +1,7 @@
 #include "core/import/onnx/pass.h"
 
 #include "core/base/error.h"
+#include "core/import/onnx/node.h"
 #include "core/import/onnx/step.h"
 #include "core/import/onnx/types.h"
 #include "core/ir/constant.h"
@@ -47,7 +48,9 @@ static bool is_ready(const nn_onnx_pass *pass, const nn_onnx_step *step) {
         if (input && (!input->value || !input->value->data))
             return false;
     }
-    return true;
+    nninfer_onnx_node node = {pass->graph};
+    return !nn_onnx_find_claim(&node, nn_onnx_domain(step->proto->domain), step->proto->op_type) ||
+           !nn_draws(node.type);
 }
 
 static nninfer_status init(nn_onnx_pass *pass, nn_onnx_source *source, nninfer_graph *graph) {
@@ -153,8 +156,8 @@ static void add_output(const nn_onnx_pass *pass, const nn_onnx_name *name) {
     nninfer_type type = binding->value ? binding->value->type : NNINFER_FLOAT32;
     int rank = binding->value ? binding->value->shape.rank : 1;
     if (nn_onnx_port_type(name->output, &type) && name->output->type->tensor->shape)
-        rank = (int)nninfer_min((int64_t)name->output->type->tensor->shape->n_dims,
-                                NNINFER_MAX_RANK);
+        rank =
+            (int)nninfer_min((int64_t)name->output->type->tensor->shape->n_dims, NNINFER_MAX_RANK);
     nn_graph_add_unknown_output(pass->graph, name->name, type, rank);
 }
 

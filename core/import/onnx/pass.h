@@ -20,6 +20,7 @@ typedef struct {
     bool sizes_are_guesses;    /* the pass serves only to find problems */
     nn_onnx_problems problems;
     uint64_t plugins; /* a hash of what mappings made that know nothing of open sizes, or 0 */
+    size_t draws;     /* how many nodes so far are random */
 } nn_onnx_pass;
 
 /* Reads the weights, and evaluates the nodes that depend on no input. */

@@ -10,13 +10,21 @@ static nninfer_status blame(const nninfer_graph *graph, size_t layer) {
                    graph->layers[layer - 1].name);
 }
 
+/* An output that has no batch axis comes once for a call, which a random one cannot. */
+static bool draws(const nninfer_graph *graph) {
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (nn_draws(graph->nodes[i]->base.type))
+            return true;
+    return false;
+}
+
 static nninfer_status check_output(const nninfer_graph *graph, const nn_port *port, bool *batched) {
     const nninfer_value *value = &port->value->base;
     const nn_open *open = nn_open_of(value);
     if (open && open->mixer)
         return blame(graph, open->mixer);
     *batched = open && nn_extents_with_rows(&open->extents);
-    if (nn_value_mixer(value, 0) ||
+    if (nn_value_mixer(value, 0) || (!*batched && !value->data && draws(graph)) ||
         (*batched && open->sizes[0].formula != nn_graph_rows(graph).formula))
         return NN_FAIL(NNINFER_ERROR_MODEL, "the output '%s' does not have one entry for each row",
                        port->info.name);

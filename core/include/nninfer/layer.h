@@ -213,6 +213,11 @@ typedef struct nninfer_layer_type {
      * `copied_inputs`, if it has any. Core converts the others to their computed types first. */
     uint32_t takes_types;
     bool converts; /* core does so with this type, whose first attribute is the type to give */
+
+    /* For stages whose one result follows from the row's number in its session, as random numbers
+     * do, and from no input's elements. It takes the place of `reference`, which gives row 0. Such
+     * a node is never evaluated at load, and its stages have ROW_NUMBER(row). */
+    void (*draw)(const nninfer_node *node, uint64_t row_number, void *output);
 } nninfer_layer_type;
 
 /* A field of a type or stage, or 0 if it was built before there was such a field. */

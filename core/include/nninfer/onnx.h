@@ -23,6 +23,7 @@ typedef struct nninfer_onnx_node {
     int opset;                              /* the model's version of the operator's domain */
     const nninfer_value *const *inputs;     /* NULL where left out */
     size_t input_count, output_count;
+    size_t earlier_draws; /* how many nodes before it were of a type that has `draw` */
 } nninfer_onnx_node;
 
 /* A row of a table that ends with a NULL name. {"Relu"} is a whole mapping. */

@@ -45,6 +45,7 @@ static nninfer_status enqueue_slices(nn_stream *stream, const nn_call *call,
     stream->enqueued = true;
     for (size_t row = 0; row < call->rows; row += slice_rows) {
         size_t count = call->rows - row < slice_rows ? call->rows - row : slice_rows;
+        nn_stream_number_rows(stream, call->row_number + (call->binding ? row : 0));
         NN_TRY(call->binding ? launch_padded(stream, call->binding, buffers, row, count)
                              : nn_stream_launch(stream, false, row, count));
         if (stream->fault) {

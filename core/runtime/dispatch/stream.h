@@ -59,6 +59,12 @@ size_t nn_stream_alignment(const nn_stream *stream, size_t port);
 /* Points the kernels at these buffers for the ports. */
 void nn_stream_bind(nn_stream *stream, const cl_mem *ports);
 
+/* Tells the kernels which of the session's rows the ports' buffers start with. */
+static inline void nn_stream_number_rows(nn_stream *stream, uint64_t first) {
+    stream->bindings.row_number = first;
+    stream->stale |= stream->executable->plan.request.steps->draws ? NN_ARG_ROW_NUMBER : 0;
+}
+
 /* Enqueues every dispatch, for rows that start at `first_row` of the ports' buffers. With
  * `produced`, it waits for each size that is read back, and may stop there. */
 nninfer_status nn_stream_launch(nn_stream *stream, bool profiling, size_t first_row, size_t rows);

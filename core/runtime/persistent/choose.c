@@ -91,6 +91,8 @@ static nninfer_status choose(const search *state, option *best) {
 
 static nninfer_status build_and_test(const search *state, const nn_listener *listener,
                                      nn_persistent_kernel *persistent) {
+    if (state->specialization->steps.draws)
+        return NN_FAIL(NNINFER_ERROR_PLAN, "the model draws random numbers");
     if (state->specialization->steps.reads_back)
         return NN_FAIL(NNINFER_ERROR_PLAN, "some of the model's sizes depend on the data");
     if (state->specialization->has_siblings)

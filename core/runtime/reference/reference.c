@@ -18,6 +18,7 @@ typedef struct {
     const void **inputs;           /* of the node being evaluated */
     uint64_t *start_ns, *spent_ns; /* by layer */
     size_t slice_rows;
+    uint64_t row_number; /* of the slice's first */
 } nn_reference;
 
 static nninfer_status allocate(nn_reference *reference) {
@@ -67,7 +68,7 @@ static nninfer_status run_node(nn_reference *reference, const nninfer_node *node
         void *outputs[NNINFER_MAX_RESULTS];
         for (size_t i = 0; i < node->output_count; i++)
             outputs[i] = row_of(reference, node->outputs[i], row);
-        NN_TRY(nn_node_evaluate(node, reference->inputs, outputs));
+        NN_TRY(nn_node_evaluate_row(node, reference->row_number + row, reference->inputs, outputs));
     }
     return NNINFER_OK;
 }
@@ -114,6 +115,7 @@ static nninfer_status run(nn_executor *executor, const nn_call *call) {
         for (size_t i = 0; i < steps->port_count; i++)
             reference->memory[steps->ports[i]->id] =
                 (char *)call->ports[i] + done * nn_value_bytes(&steps->ports[i]->base);
+        reference->row_number = call->row_number + done;
         NN_TRY(run_slice(reference, call, rows));
         done += rows;
         if (call->listener->function)
