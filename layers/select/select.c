@@ -93,5 +93,5 @@ static const nninfer_layer_type compress_type = {
     .sample = sample_compress,
 };
 
-const nninfer_layer_type *const select_layers[] = {&compact_type,  &nonzero_type, &compress_type,
-                                                   &suppress_type, &nms_type,     NULL};
+const nninfer_layer_type *const select_layers[] = {
+    &compact_type, &nonzero_type, &compress_type, &distinct_type, &suppress_type, &nms_type, NULL};

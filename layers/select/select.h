@@ -5,7 +5,7 @@
 #include "layers/common/onnx.h"
 #include "layers/shape/reshape.h"
 
-extern const nninfer_layer_type compact_type, suppress_type, nms_type;
+extern const nninfer_layer_type compact_type, distinct_type, suppress_type, nms_type;
 
 /* Applies "compact" with just the length that `mask` needs. `last` may be NULL. */
 const nninfer_value *select_add_true(nninfer_graph *graph, const nninfer_value *mask,

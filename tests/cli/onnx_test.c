@@ -129,11 +129,26 @@ START_TEST(a_name_starts_no_line_in_a_list_of_problems) {
 }
 END_TEST
 
+START_TEST(each_row_may_give_another_size) {
+    write_onnx("in x f32[3]; k = Cast x to=9; y = Compress x,k; out y");
+    test_write_text("rows.csv", "1,0,2\n0,0,0\n0,5,0\n");
+    ck_assert_str_eq(output_of("nninfer model.onnx rows.csv"), "1 2\n\n5\n");
+    ck_assert_str_eq(output_of("nninfer model.onnx rows.csv -o y.csv; cat y.csv"), "1,2\n\n5\n");
+    ck_assert_str_eq(output_of("nninfer model.onnx rows.csv -o - | wc -c"), "12\n");
+    assert_refused("nninfer model.onnx rows.csv -o y.npy", 1, "'y' is [2] and then [0]");
+    write_npy("x.npy", "<f4", "(3,)", (const float[]){4, 0, 6}, 3 * sizeof(float));
+    output_of("nninfer model.onnx x.npy -o y.npy");
+    ASSERT_CONTAINS(test_read(test_path("y.npy"), NULL) + 10, "'shape': (2,)");
+    ASSERT_CONTAINS(output_of("nninfer bench model.onnx --runs 2"), "rows/s");
+}
+END_TEST
+
 void add_tests(Suite *suite) {
     setenv("NNINFER_DEVICE", "reference", 1);
     ADD_LOOP_TEST(suite, outputs_have_the_shapes_that_onnx_gives, COUNT_OF(shapes));
     ADD_LOOP_TEST(suite, the_best_class_is_the_models_own, COUNT_OF(classifiers));
     ADD_TEST(suite, classes_may_be_strings);
+    ADD_TEST(suite, each_row_may_give_another_size);
     ADD_TEST(suite, a_given_input_replaces_its_default);
     ADD_TEST(suite, a_bool_is_0_or_1_whichever_way_it_comes);
     ADD_TEST(suite, a_name_starts_no_line_in_a_list_of_problems);

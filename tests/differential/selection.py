@@ -29,6 +29,13 @@ def compress(g, operator):
     return g.add(operator, x, g.operand(keep, constant=0.2), axis=axis)
 
 
+@generates("Unique")
+def unique(g, operator):
+    x = sparse(g, g.shape(low=1, high=3, may_be_empty=False), g.pick(F32, I64))
+    axis = g.pick(None, g.axis(x.ndim))
+    return g.add(operator, g.input(x), axis=axis, sorted=g.pick(None, 0, 1), outputs=4)
+
+
 @generates("NonMaxSuppression")
 def suppression(g, operator):
     """Corners on a grid make every area exact, and no ratio of those is one of the thresholds."""

@@ -103,6 +103,7 @@ const char *const onnx_seeds[] = {
       "y = Sum x,a,b",
     /* Sizes that depend on the data. */
     X "y = NonZero x",
+    X "y,a,b,c = Unique x axis=1 sorted=0; out y a b c",
     "in x f32[4]; k = Cast x to=9; y = Compress x,k axis=0",
     "in x f32[1,3,4]; in s f32[1,2,3];" F "k i64[1] 2;" F "o f32[1] 0.5;"
     "y = NonMaxSuppression x,s,k,o,o center_point_box=1",

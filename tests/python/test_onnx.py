@@ -70,3 +70,19 @@ def test_a_name_starts_no_line_in_a_message():
     with pytest.raises(nninfer.InputError, match=r"'a\?b' takes the shape"):
         model([1, 2], [1, 2, 3])
     assert "\n" not in repr(model)
+
+
+@pytest.mark.parametrize("declared", [(2, 3), (1, 6), ("n", 3)])
+def test_sizes_may_depend_on_the_data(declared):
+    model = load({"x": declared}, "y = NonZero x; z = Neg x", "yz")
+    assert model.outputs[0].shape[-1] is None
+    for values in ([0, 1, 0, 2, 0, 3], [0] * 6, [0, 0, 7, 0, 0, 0], [1] * 6):
+        x = np.float32(values).reshape(-1, declared[1])
+        results = model.run({"x": x})
+        assert_array_equal(results["y"], np.array(np.nonzero(x)), strict=True)
+        assert_array_equal(results["z"], -x, strict=True)
+
+
+def test_such_a_model_takes_one_row():
+    with pytest.raises(nninfer.InputError, match="takes one row"):
+        load({"x": (3,)}, "y = NonZero x")(np.ones((2, 3), np.float32))
