@@ -20,6 +20,7 @@ ALL_LAYERS = [
     "//layers/normalize",
     "//layers/random",
     "//layers/recurrent",
+    "//layers/quantized",
     "//layers/reduce",
     "//layers/select",
     "//layers/shape",

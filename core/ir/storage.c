@@ -40,7 +40,7 @@ static nninfer_storage examine(const nninfer_value *constant) {
     nn_blob *blob = nn_value_of(constant)->blob;
     int offset = 0;
     if (constant->type != NNINFER_FLOAT32 || nn_value_bytes(constant) < NN_MIN_TRANSIENT_BYTES ||
-        !blob || !nn_blob_was_narrow(blob))
+        !blob || nn_value_of(constant)->absent || !nn_blob_was_narrow(blob))
         return (nninfer_storage){constant->type};
     if (fits_int8(constant->data, constant->count, &offset))
         return (nninfer_storage){NNINFER_INT8, offset, true};

@@ -2,7 +2,8 @@ load("//tools/bazel:rules.bzl", "nninfer_layer")
 
 nninfer_layer(
     name = "cast",
-    srcs = ["cast.c"],
-    kernels = ["cast.cl"],
+    srcs = glob(["*.c"]),
+    hdrs = ["quantize.h"],
+    kernels = glob(["*.cl"]),
     deps = ["//layers/common"],
 )

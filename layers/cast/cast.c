@@ -1,8 +1,9 @@
 /* Conversion between element types. */
 #include "layers/cast/cast.cl.h"
+#include "layers/cast/quantize.h"
 #include "layers/common/onnx.h"
 
-enum { TO, NAN_IS_LEAST };
+enum { TO, NAN_IS_LEAST, EXACT };
 
 static nninfer_status infer_cast(const nninfer_node *node, nninfer_type *type,
                                  nninfer_shape *shape) {
@@ -36,6 +37,9 @@ static const char *cast_expression(const nninfer_node *node) {
     nninfer_type from = node->inputs[0]->type, to = node->output->type;
     if (from == NNINFER_FLOAT32 && to == NNINFER_FLOAT16)
         return "nn_round_to_half(x)";
+    if (from == NNINFER_FLOAT32 && node->settings[EXACT].number != 0 && !nninfer_type_is_real(to) &&
+        nninfer_type_info_of(to)->computed == NNINFER_INT32)
+        return "(int)x";
     const char *const *by_result =
         expressions[from == NNINFER_BOOL       ? 4
                     : from == NNINFER_FLOAT64  ? 3
@@ -62,7 +66,7 @@ static nninfer_size cast_sizes(const nninfer_node *node, const nninfer_size *x) 
     return may_wrap ? NUMBER(nninfer_size_fix(*x)) : *x;
 }
 
-/* A cast is idle if it keeps the type, or if the next one undoes its widening. */
+/* A cast is idle if it keeps the type, or if it changes no value and another follows. */
 static const nninfer_value *drop_idle_cast(nninfer_graph *graph, const nninfer_node *node) {
     if (!is_a(node, "cast"))
         return NULL;
@@ -70,9 +74,14 @@ static const nninfer_value *drop_idle_cast(nninfer_graph *graph, const nninfer_n
     if (x->type == node->output->type)
         return x;
     const nninfer_value *source = made_by(x, "cast") ? x->producer->inputs[0] : NULL;
-    if (!source || nninfer_type_info_of(source->type)->computed != x->type ||
-        nninfer_type_size(source->type) >= nninfer_type_size(x->type))
+    if (!source)
         return NULL;
+    bool widens = nninfer_type_info_of(source->type)->computed == x->type &&
+                  nninfer_type_size(source->type) < nninfer_type_size(x->type);
+    if (!widens && x->producer->settings[EXACT].number == 0)
+        return NULL;
+    if (source->type == node->output->type)
+        return source;
     return nninfer_add_node(graph, "cast", &source, 1, node->settings);
 }
 
@@ -116,6 +125,7 @@ static const nninfer_layer_type cast_type = {
                                        "float64", "int8", "uint8", "int16", "uint16", "uint32",
                                        "uint64", "int4", "uint4", "int2", "uint2", NULL}},
             {"nan_is_least", NNINFER_ATTRIBUTE_BOOL, "NaN becomes the least integer instead"},
+            {"exact", NNINFER_ATTRIBUTE_BOOL, "a promise that the type holds every value as it is"},
             {0},
         },
     .infer = infer_cast,
@@ -132,4 +142,5 @@ static const nninfer_layer_type cast_type = {
     .onnx = NNINFER_ONNX({"Cast", map_cast}, {"CastLike", map_cast_like, .inputs = 2}),
 };
 
-const nninfer_layer_type *const cast_layers[] = {&cast_type, NULL};
+const nninfer_layer_type *const cast_layers[] = {&cast_type, &quantize_type, &dequantize_type,
+                                                 NULL};

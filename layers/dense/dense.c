@@ -1,6 +1,7 @@
 /* The dense layer: y = x W' + b over the last axis. */
 #include "layers/dense/dense.h"
 
+#include "layers/cast/quantize.h"
 #include "layers/common/halving.h"
 #include "layers/common/sizes.h"
 
@@ -82,6 +83,18 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x)
     int64_t inputs = nninfer_width(x), units = inputs % 2 ? inputs + 2 : inputs;
     const nninfer_value *weight =
         nninfer_add_random(graph, &(nninfer_shape){2, {units, inputs}}, 1, -1, 1);
+    /* Some widths get narrow weights, and one of those whole inputs too. */
+    if (inputs == 64)
+        weight = add_cast(graph, add_cast(graph, weight, NNINFER_BFLOAT16), NNINFER_FLOAT32);
+    if (inputs == 257 || inputs == 102) {
+        const nninfer_value *one = nninfer_add_scalar(graph, 1),
+                            *middle = nninfer_add_scalar(graph, 99);
+        const nninfer_value *step = nninfer_add_scalar(graph, 0x1p-8F);
+        weight =
+            add_cast(graph, add_quantize(graph, weight, step, middle, 0, UINT8_MAX), NNINFER_UINT8);
+        weight = add_dequantize(graph, weight, one, middle);
+        x = add_dequantize(graph, add_quantize(graph, x, step, middle, 0, UINT8_MAX), one, middle);
+    }
     const nninfer_value *bias = nninfer_add_random(graph, &(nninfer_shape){1, {units}}, 2, -1, 1);
     return nninfer_add_node(graph, "dense", NNINFER_INPUTS(x, weight, bias),
                             NNINFER_SETTINGS({.name = "units", .number = (double)units}));
@@ -133,17 +146,10 @@ static const nninfer_attribute attributes[] = {
     {0},
 };
 
-static const nninfer_stage *const stages[] = {&gemm_cpu_tiles,
-                                              &gemm_cpu_stream,
-                                              &gemm_cpu_sparse,
-                                              &gemm_cpu_blocks,
-                                              &gemm_gpu_gemm,
-                                              &gemm_gpu_matvec,
-                                              &gemm_gpu_held,
-                                              &gemm_gpu_split,
-                                              &gemm_gpu_tensor,
-                                              &gemm_gpu_warpgroup,
-                                              NULL};
+static const nninfer_stage *const stages[] = {
+    &gemm_cpu_tiles, &gemm_cpu_stream, &gemm_cpu_sparse,    &gemm_cpu_blocks,
+    &gemm_cpu_pairs, &gemm_gpu_gemm,   &gemm_gpu_matvec,    &gemm_gpu_held,
+    &gemm_gpu_split, &gemm_gpu_tensor, &gemm_gpu_warpgroup, NULL};
 
 static const gemm_type dense_type = {
     .sizes = sizes_of,

@@ -9,6 +9,7 @@ c_library(
     deps = [
         "//core:plugin_api",
         "//layers/arithmetic",
+        "//layers/cast",
         "//layers/common",
         "//layers/shape",
         "//layers/strided",

@@ -69,7 +69,7 @@ static void cost_job(const gemm_sizes *sizes, const nninfer_tile *tile, nninfer_
     double block = inputs * (fmax(fmax(sums, loads), 9.6) + loads / 16) + chunks * (2 * sums + 30);
     double gather = 4 * inputs / vector + 20 * inputs / (double)sizes->run + 20 * chunks;
     plan->operations = lines * (panels * (block / block_lines + 4 * vectors) + gather);
-    plan->bytes = 4 * inputs * (panels * vectors * vector / (knobs[GEMM_HALF] ? 2 : 1) + lines);
+    plan->bytes = 4 * inputs * (panels * vectors * vector / (1 << knobs[GEMM_HALF]) + lines);
 }
 
 static const char *plan_blocks(const nninfer_node *node, const nninfer_tile *tile, int variant,

@@ -47,7 +47,7 @@ STAGE {
             int done = 0;
             for (; done + STREAMS <= count; done += STREAMS) {
                 // Short runs of halves end before the processor has learned to fetch them.
-                UNROLLED (s, HALF * STREAMS) {
+                UNROLLED (s, HALF ? STREAMS : 0) {
                     const int later = as_int(inputs[min(done + STREAMS + s, count - 1)]);
                     PREFETCH(w + later * vectors);
                     PREFETCH(w + later * vectors + 32 / VECTOR);

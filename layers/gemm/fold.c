@@ -174,6 +174,8 @@ static bool is_power_of_two(double number) {
 /* Weights that share a scale are judged together: whatever undoes it later finds their error. */
 static bool may_scale(const scaling *how, bool exact) {
     bool uniform = true, fits = true;
+    if (nninfer_storage_of(how->weight).type != NNINFER_FLOAT32) /* it would grow to float32 */
+        return false;
     for (int64_t i = 0; i < how->count; i++) {
         if (exact && !is_power_of_two(how->maps[i].scale))
             return false;
@@ -307,6 +309,9 @@ const nninfer_value *gemm_fold(nninfer_graph *graph, const nninfer_node *node,
                                const gemm_type *type) {
     if (node->type != &type->layer)
         return variable_of(node) >= 0 ? fold_after(graph, node, type) : NULL;
+    const nninfer_value *factored = gemm_factor(graph, node);
+    if (factored)
+        return factored;
     return !type->sizes(node).gathers && affine_source(node->inputs[GEMM_X])
                ? fold_before(graph, node)
                : NULL;

@@ -6,7 +6,7 @@
 #ifndef NN_LAYERS_GEMM_H
 #define NN_LAYERS_GEMM_H
 
-#include "nninfer/layer.h"
+#include "layers/gemm/formats.h"
 
 enum { GEMM_X, GEMM_WEIGHT, GEMM_BIAS };
 
@@ -19,6 +19,7 @@ typedef struct {
     bool gathers;        /* false if the lines simply follow each other in the input */
     const float *weight, *bias;
     int64_t input_stride, unit_stride; /* in the weight, whose segments are 1 apart */
+    nninfer_storage storage;           /* of the weight; gemm_sizes_of fills it in */
 } gemm_sizes;
 
 typedef struct {
@@ -31,7 +32,9 @@ typedef struct {
 } gemm_type;
 
 static inline gemm_sizes gemm_sizes_of(const nninfer_node *node) {
-    return ((const gemm_type *)node->type)->sizes(node);
+    gemm_sizes sizes = ((const gemm_type *)node->type)->sizes(node);
+    sizes.storage = nninfer_storage_of(node->inputs[GEMM_WEIGHT]);
+    return sizes;
 }
 
 static inline int64_t gemm_input_at(const gemm_sizes *sizes, int64_t input) {
@@ -46,18 +49,22 @@ nninfer_status gemm_check_operands(const nninfer_node *node, int64_t units);
 const nninfer_value *gemm_fold(nninfer_graph *graph, const nninfer_node *node,
                                const gemm_type *type);
 
+/* factor.c: part of that rewrite, which takes the scales out of a quantised weight. */
+const nninfer_value *gemm_factor(nninfer_graph *graph, const nninfer_node *node);
+
 /* ---- Stages ---- */
 
 /* These take any GEMM. */
 extern const nninfer_stage gemm_cpu_blocks, gemm_gpu_gemm, gemm_gpu_split, gemm_gpu_tensor,
     gemm_gpu_warpgroup;
 /* These are for types that do not gather. */
-extern const nninfer_stage gemm_cpu_tiles, gemm_cpu_stream, gemm_cpu_sparse, gemm_gpu_matvec,
-    gemm_gpu_held;
+extern const nninfer_stage gemm_cpu_tiles, gemm_cpu_stream, gemm_cpu_sparse, gemm_cpu_pairs,
+    gemm_gpu_matvec, gemm_gpu_held;
 
 /* Every stage but `held` reads its weights as panels: PANEL units side by side, for each of DEPTH
- * inputs in turn, padded with zeros. These are its first knobs, and then HALF, for weights stored
- * so. The last panel is only as wide as it must be, in multiples of `granule` units. */
+ * inputs in turn, padded with zeros. These are its first knobs, and then HALF: the halvings of the
+ * weights' format. The last panel is only as wide as it must be, in multiples of `granule` units.
+ */
 enum { GEMM_PANEL, GEMM_DEPTH, GEMM_HALF, GEMM_KNOBS };
 enum { GEMM_LAYOUT_KNOBS = (1 << GEMM_KNOBS) - 1 };
 

@@ -3,8 +3,6 @@
 
 #include "layers/gemm/gpu_held.cl.h"
 
-#include <string.h>
-
 enum { HELD_ITEM_UNITS = GEMM_KNOBS, HELD_SPLIT };
 enum { PART_CHOICES = 7, ITEM_UNIT_CHOICES = 3, MAX_SPLIT = 32 };
 
@@ -47,7 +45,7 @@ static const char *plan_held(const nninfer_node *node, const nninfer_tile *tile,
 
     plan->knobs[GEMM_PANEL] = panel;
     plan->knobs[GEMM_DEPTH] = 4 * turns * split;
-    plan->knobs[GEMM_HALF] = tile->target->precision == NNINFER_PRECISION_F16;
+    plan->knobs[GEMM_HALF] = gemm_format_for(sizes.storage, tile->target->precision)->halvings;
     plan->knobs[HELD_ITEM_UNITS] = item_units;
     plan->knobs[HELD_SPLIT] = split;
     plan->parts = nninfer_ceil_div(sizes.n, panel);
@@ -67,7 +65,8 @@ static void pack_held(const nninfer_node *node, const nninfer_stage_plan *plan, 
     gemm_sizes sizes = gemm_sizes_of(node);
     int64_t panel = plan->knobs[GEMM_PANEL], split = plan->knobs[HELD_SPLIT];
     int64_t item_units = plan->knobs[HELD_ITEM_UNITS], across = nninfer_ceil_div(panel, item_units);
-    memset(packed, 0, (size_t)plan->packed_bytes[input]);
+    const gemm_format *format = gemm_format_of(sizes.storage, plan->knobs[GEMM_HALF]);
+    gemm_encode_zeros(format, sizes.storage, packed, plan->packed_bytes[input]);
     for (int64_t unit = 0; unit < sizes.n; unit++)
         for (int64_t k = 0; k < sizes.k; k++) {
             int64_t slot = unit / panel * plan->held_vectors + k / 4 / split * item_units +
@@ -75,10 +74,7 @@ static void pack_held(const nninfer_node *node, const nninfer_stage_plan *plan, 
             int64_t at =
                 4 * ((slot * split + k / 4 % split) * across + unit % panel % across) + k % 4;
             float weight = sizes.weight[unit * sizes.unit_stride + gemm_input_at(&sizes, k)];
-            if (plan->knobs[GEMM_HALF])
-                nninfer_to_halves(&weight, 1, (uint16_t *)packed + at);
-            else
-                ((float *)packed)[at] = weight;
+            gemm_encode(format, sizes.storage, &weight, 1, packed, at);
         }
 }
 

@@ -89,6 +89,7 @@ static const char *plan_tensor(const nninfer_node *node, const nninfer_tile *til
     if (refusal || (refusal = gemm_refuse_groups(&sizes, tile, block_units)))
         return refusal;
 
+    sizes.storage = (nninfer_storage){0}; /* tensor cores have formats of their own */
     gemm_plan_panels(&sizes, tile, STRIP_UNITS, steps * step_inputs(half), STRIP_UNITS, plan);
     plan->packed_bytes[GEMM_WEIGHT] += (int64_t)MAX_AHEAD * STRIP_UNITS * STEP_BYTES;
     plan->knobs[TENSOR_WARP_LINES] = warp_lines;

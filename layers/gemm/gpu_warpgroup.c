@@ -73,6 +73,7 @@ static const char *plan_warpgroup(const nninfer_node *node, const nninfer_tile *
     if (refusal || (refusal = gemm_refuse_registers(plan, tile)))
         return refusal;
 
+    sizes.storage = (nninfer_storage){0}; /* tensor cores have formats of their own */
     gemm_plan_panels(&sizes, tile, panel, chunks * chunk * STEP, panel, plan);
     plan->knobs[WARPGROUP_SLABS] = slabs;
     plan->knobs[WARPGROUP_CHUNK] = chunk;

@@ -35,14 +35,14 @@ void gemm_plan_panels(const gemm_sizes *sizes, const nninfer_tile *tile, int64_t
     int64_t row_bytes = nninfer_round_up(sizes->n, granule) * (int64_t)sizeof(float);
     plan->knobs[GEMM_PANEL] = panel;
     plan->knobs[GEMM_DEPTH] = depth;
-    plan->knobs[GEMM_HALF] = tile->target->precision == NNINFER_PRECISION_F16;
+    plan->knobs[GEMM_HALF] = gemm_format_for(sizes->storage, tile->target->precision)->halvings;
     plan->packed_bytes[GEMM_WEIGHT] = depth * row_bytes >> plan->knobs[GEMM_HALF];
     plan->packed_bytes[GEMM_BIAS] = sizes->bias ? row_bytes : 0;
 }
 
 /* Works in blocks, so that reading across the source's rows stays in cache. */
-static void pack_panel(const gemm_sizes *sizes, int64_t first, int64_t width, bool half,
-                       char *panel) {
+static void pack_panel(const gemm_sizes *sizes, int64_t first, int64_t width,
+                       const gemm_format *format, char *panel) {
     enum { BLOCK = 16 };
     int64_t units = nninfer_min(width, sizes->n - first);
     for (int64_t start = 0; start < units; start += BLOCK)
@@ -52,27 +52,25 @@ static void pack_panel(const gemm_sizes *sizes, int64_t first, int64_t width, bo
             size_t count = (size_t)nninfer_min(BLOCK, units - start);
             for (size_t i = 0; i < count; i++)
                 block[i] = weights[(first + start + (int64_t)i) * sizes->unit_stride];
-            if (half)
-                nninfer_to_halves(block, count, (uint16_t *)panel + input * width + start);
-            else
-                memcpy((float *)panel + input * width + start, block, count * sizeof(float));
+            gemm_encode(format, sizes->storage, block, count, panel, input * width + start);
         }
 }
 
 void gemm_pack(const nninfer_node *node, const nninfer_stage_plan *plan, size_t input,
                void *packed) {
     gemm_sizes sizes = gemm_sizes_of(node);
-    memset(packed, 0, (size_t)plan->packed_bytes[input]);
     if (input == GEMM_BIAS) {
+        memset(packed, 0, (size_t)plan->packed_bytes[input]);
         memcpy(packed, node->inputs[input]->data, (size_t)sizes.n * sizeof(float));
         return;
     }
     int64_t panel = plan->knobs[GEMM_PANEL], depth = plan->knobs[GEMM_DEPTH];
-    bool half = plan->knobs[GEMM_HALF];
-    int64_t unit_bytes = depth * (int64_t)sizeof(float) >> half,
+    const gemm_format *format = gemm_format_of(sizes.storage, plan->knobs[GEMM_HALF]);
+    gemm_encode_zeros(format, sizes.storage, packed, plan->packed_bytes[input]);
+    int64_t unit_bytes = depth * (int64_t)sizeof(float) >> format->halvings,
             padded = plan->packed_bytes[input] / unit_bytes;
     for (int64_t first = 0; first < sizes.n; first += panel)
-        pack_panel(&sizes, first, nninfer_min(panel, padded - first), half,
+        pack_panel(&sizes, first, nninfer_min(panel, padded - first), format,
                    (char *)packed + first * unit_bytes);
 }
 
@@ -93,8 +91,8 @@ void gemm_define(const nninfer_node *node, const nninfer_stage_plan *plan, nninf
         macros, "LINE_OF(line)",
         "SKIP_PADDING(TILE_ROWS == 1 && SKIPS_LINES ? (line) : (line) %% USED_LINES, 1)");
     nninfer_define_int(macros, "PANELS", nninfer_ceil_div(sizes.n, plan->knobs[GEMM_PANEL]));
-    nninfer_define(macros, "weightv", plan->knobs[GEMM_HALF] ? "ushortv" : "floatv");
-    nninfer_define(macros, "WEIGHTS(v)", plan->knobs[GEMM_HALF] ? "widen(v)" : "(v)");
+    gemm_define_format(gemm_format_of(sizes.storage, plan->knobs[GEMM_HALF]), sizes.storage,
+                       macros);
     if (((const gemm_type *)node->type)->define_operand) {
         ((const gemm_type *)node->type)->define_operand(node, macros);
         return;

@@ -102,7 +102,7 @@ enum { MAX_VECTORS = 6 }; /* that share the finding of a tap, on a CPU */
 static const char *plan_direct(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
     window w = window_of(node);
-    gemm_sizes sizes = sizes_of(node);
+    gemm_sizes sizes = gemm_sizes_of(node);
     int64_t vector = tile->target->vector, vectors = tile->target->cooperative ? 1 : MAX_VECTORS;
     while (nninfer_ceil_div(sizes.n, vector) % vectors)
         vectors--;

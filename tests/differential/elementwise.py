@@ -49,7 +49,7 @@ def quotient(g, operator):
     a = g.first(operator)
     b = g.array(g.across(a.shape), a.dtype)
     if a.dtype != F32 and g.chance(0.95):
-        b[b == 0] = -1
+        b[b == 0] = 3 if a.dtype.kind == "u" else -1
     fmod = 1 if a.dtype == F32 else g.pick(None, 0, 1)
     return g.add(operator, a, g.operand(b), fmod=fmod)
 
@@ -121,7 +121,7 @@ def stored_in_another_type(g):
 
 @generates("Cast", "CastLike")
 def cast(g, operator):
-    to = g.pick(*TYPES)
+    to = g.pick(*TYPES, *(values.NARROW if g.narrow else ()))
     if g.reached is None and g.chance(0.4 if operator == "Cast" else 0.05):
         x, to = stored_in_another_type(g), g.pick(F32, to)
     else:

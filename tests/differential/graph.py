@@ -69,6 +69,7 @@ class Graph:
         self.reached = None  # what the next generator takes as its first operand
         self.notes = []  # how disputes between the judges were settled
         self.lists_are_inputs = False  # and not constants, where an opset has them as operands
+        self.narrow = False  # whether generators may meet narrow and unsigned integers
         self.open_batch = self.chance(0.3)
         self.strategy = self.pick("auto", "auto", "layered")
         self.raw_weights = self.chance(0.5)
@@ -108,7 +109,8 @@ class Graph:
         """Those of ours that the operator's input takes."""
         allowed = schema(operator, self.opset).inputs[index].types
         names = ("tensor(float)", "tensor(int64)", "tensor(int32)", "tensor(bool)")
-        return [t for t, name in zip(values.TYPES, names, strict=True) if name in allowed]
+        narrow = [t for t in values.NARROW if self.narrow and f"tensor({t})" in allowed]
+        return [t for t, name in zip(values.TYPES, names, strict=True) if name in allowed] + narrow
 
     def has(self, operator, name):
         found = schema(operator, self.opset)

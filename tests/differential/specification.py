@@ -28,7 +28,7 @@ def evaluator_is_right(operators, reason, applies=lambda call: True):
 
 
 def is_integer(call):
-    return call.inputs[0].dtype in (I32, I64)
+    return call.inputs[0].dtype.kind in "iu"
 
 
 def has_nan(call):

@@ -23,6 +23,7 @@ import rounding
 import selection  # noqa: F401
 import signals  # noqa: F401
 import sizes  # noqa: F401
+import storage  # noqa: F401
 from graph import CHAINS, GENERATORS, NEWEST, Graph, Unsuitable
 from judges import Undecided
 

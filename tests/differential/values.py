@@ -6,6 +6,7 @@ import numpy as np
 
 F32, I64, I32, BOOL = map(np.dtype, (np.float32, np.int64, np.int32, np.bool_))
 TYPES = (F32, I64, I32, BOOL)
+NARROW = tuple(map(np.dtype, ("i1", "u1", "i2", "u2", "u4", "u8")))
 LARGEST, SMALLEST = float(np.finfo(F32).max), float(np.finfo(F32).tiny)
 
 SPECIAL = (np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0)
@@ -58,7 +59,9 @@ def integers(rng, count, dtype, kind):
     if kind == "offset":
         return small + (2**24 if dtype == I32 else rng.choice([2**24, 2**31, 2**53]))
     if kind == "huge":
-        return rng.integers(limits.min, limits.max, count)
+        return rng.integers(limits.min, limits.max, count, dtype if dtype in NARROW else I64)
+    if kind in ("special", "extreme") and dtype in NARROW:
+        return sprinkle(rng, small.astype(dtype), (limits.min, limits.max, limits.max // 2 + 1))
     if kind in ("special", "extreme"):
         return sprinkle(rng, small, (limits.min, limits.max, limits.min + 1, -1, 2**24 + 1))
     return small

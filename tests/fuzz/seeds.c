@@ -10,6 +10,7 @@
 #define IMAGE "in x f32[n,2,4,4];"
 #define SEQUENCE "in x f32[n,length,4];"
 #define F " typed "
+#define SCALE F "s f32[] 0.5;" F "z u8[] 3;"
 #define LISTS F "zero i64[1] 0;" F "one i64[1] 1;"
 #define ROWS X LISTS "s = Shape x; n = Gather s,zero;"
 #define CONV IMAGE F "w f32[2,2,3,3];" F "b f32[2]; c = Conv x,w,b pads=[1,1,1,1];"
@@ -108,6 +109,25 @@ const char *const onnx_seeds[] = {
     "in x f32[1,3,4]; in s f32[1,2,3];" F "k i64[1] 2;" F "o f32[1] 0.5;"
     "y = NonMaxSuppression x,s,k,o,o center_point_box=1",
     "in x i64[];" F "k i64[] 2; y = Range x,k,k",
+    /* Storage types, and quantisation. */
+    "in x u8[n,4]; a = BitwiseAnd x,x; b = BitwiseOr a,x; c = BitwiseXor b,x; d = BitwiseNot c;"
+    "e = BitShift d,x direction=LEFT; f = BitShift e,x direction=RIGHT; y = Cast f to=10",
+    X SCALE "a = QuantizeLinear x,s,z; b = DequantizeLinear a,s,z; c = ms.QuantizeLinear b,s,z;"
+            "y = ms.DequantizeLinear c,s,z",
+    X SCALE F "w u8[4,2]; q,t,u = DynamicQuantizeLinear x; y = MatMulInteger q,w,u,z",
+    X SCALE F "w u8[4,4]; a = ms.DynamicQuantizeMatMul x,w,s,z; q = QuantizeLinear a,s,z;"
+              "b = QLinearMatMul q,s,z,w,s,z,s,z; c = ms.QGemm b,s,z,w,s,z,_,s,z;"
+              "y = ms.MatMulIntegerToFloat c,w,s,s,z,z",
+    "in x u8[n,2,4,4];" SCALE F "w u8[2,2,1,1]; a = QLinearConv x,s,z,w,s,z,s,z;"
+    "b = ms.QLinearAveragePool a,s,z,s,z kernel_shape=[2,2];"
+    "c = ms.QLinearGlobalAveragePool b,s,z,s,z; y = ConvInteger c,w,z,z",
+    "in x u8[n,4];" SCALE F "m bool[4] 1 0 1 1; a = ms.QLinearAdd x,s,z,x,s,z,s,z;"
+    "b = ms.QLinearMul a,s,z,x,s,z,s,z; c = ms.QLinearSigmoid b,s,z,s,z;"
+    "d = ms.QLinearLeakyRelu c,s,z,s,z; e = ms.QLinearSoftmax d,s,z,s,z opset=13;"
+    "f = ms.QLinearWhere m,e,s,z,x,s,z,s,z; y = ms.QLinearConcat s,z,f,s,z,x,s,z axis=1",
+    "in x i64[n,2];" F "t u8[2,8];" F "s f32[2,1];" F "z u8[2,1];"
+    "e = ms.GatherBlockQuantized t,x,s,z block_size=16;"
+    "y = ms.MatMulNBits e,t,s,z K=16 N=2 bits=4 block_size=16",
     /* Lookups. */
     "in x i64[n,length];" F "t f32[3,4]; y = Gather t,x",
     X F "i i64[] 2; y = Gather x,i axis=1",

@@ -41,6 +41,8 @@ def difference(got, expected, rtol, atol):
     """None if the result is right."""
     if expected.dtype.name == "bfloat16" and got.dtype.kind == "V":
         got = got.view(expected.dtype)
+    if re.fullmatch("u?int[24]", expected.dtype.name):  # each has a byte at a port
+        expected = expected.astype(expected.dtype.name[:-1] + "8")
     widened = expected.dtype.name in ("float64", "bfloat16") and got.dtype == np.float32
     if got.shape != expected.shape or (got.dtype != expected.dtype and not widened):
         return f"is {got.dtype}{list(got.shape)}, not {expected.dtype}{list(expected.shape)}"

@@ -1,0 +1,112 @@
+/* Storage types and quantised operators, against values worked out from the ONNX specification. */
+#include "tests/onnx/writer.h"
+#include "tests/session/fixtures.h"
+
+#include <math.h>
+
+#define Q " typed s f32[] 0.5; typed z u8[] 10;"
+
+static const struct {
+    const char *model, *inputs, *expected;
+} cases[] = {
+    {"in x f32[n,3]; h = Cast x to=10; y = Cast h to=1", "2049 2051 1e5", "2048 2052 inf"},
+    {"in x f32[n,2]; h = Cast x to=16; y = Cast h to=1", "257 259", "256 260"},
+    {"in x f16[n,1]; a = Mul x,x; y = Div a,x", "1000", "1000"}, /* the square is beyond half */
+    {"in x u8[n,2]; typed k u8[] 200; a = Add x,k; y = Div a,x", "100 2", "0 101"},
+    {"in x i8[n,2]; y = Abs x", "-128 -5", "-128 5"},
+    {"in x u32[n,2]; typed k u32[] 3; a = Sub x,k; y = Greater a,k", "2 4", "1 0"},
+    {"in x u64[n,2]; typed k u64[] 3; a = Sub x,k; y = Min a,k", "2 4", "3 1"},
+    {"in x u32[n,2]; a = Shape x start=1; typed k i64[] 3; b = Sub a,k; c = Cast x to=7; y = Mul "
+     "c,b",
+     "1 2", "-1 -2"},
+    {"in x i32[n,3]; a = Cast x to=22; y = Cast a to=6", "7 8 -9", "7 -8 7"},
+    {"in x u8[n,2]; typed k u8[2] 1 9; a = BitShift x,k direction=LEFT; y = BitwiseNot a", "200 1",
+     "111 255"},
+    {"in x f32[n,5];" Q "y = QuantizeLinear x,s,z", "0.25 0.75 -99 1e9 -1", "10 12 0 255 8"},
+    {"in x u8[n,2]; s f32[2] 2 3; typed z u8[2] 1 9; y = DequantizeLinear x,s,z", "5 5", "8 -12"},
+    {"in x f32[1,3]; y,s,z = DynamicQuantizeLinear x", "-55 0.5 200", "0 55 255"},
+    {"in x u8[n,2];" Q "typed w i8[2,1] -3 4; y = MatMulInteger x,w,z", "11 0", "-43"},
+    {"in x u8[n,2];" Q "y = ms.QLinearMul x,s,z,x,s,z,s,z", "14 250", "18 255"},
+};
+
+START_TEST(values_follow_the_specification) {
+    nninfer_model *model = load_onnx(test_format("opset 21; out y; %s", cases[_i].model), NULL);
+    assert_results(model, "reference", 1, cases[_i].inputs, cases[_i].expected);
+    nninfer_model_release(model);
+}
+END_TEST
+
+static const char *repeated(const char *word, int count) {
+    const char *text = "";
+    for (int i = 0; i < count; i++)
+        text = test_format("%s %s", text, word);
+    return text;
+}
+
+/* 301 * 255 * 255 is odd and above 2^24, so no float32 holds it. */
+START_TEST(integer_products_are_exact) {
+    const char *all = repeated("255", 301);
+    nninfer_model *model =
+        load_onnx(test_format("in x u8[n,301]; typed w u8[301,1] %s; p = MatMulInteger x,w;"
+                              "typed k i32[] 19572525; y = Sub p,k; out y",
+                              all),
+                  NULL);
+    assert_results(model, "reference", 1, all, "0");
+    nninfer_model_release(model);
+}
+END_TEST
+
+enum { WIDTH = 128 };
+
+static void build_narrow(nninfer_graph *graph, void *user) {
+    nninfer_type type = *(const nninfer_type *)user;
+    const nninfer_value *w =
+        nninfer_add_random(graph, &(nninfer_shape){2, {WIDTH, WIDTH}}, 1, 0, 255);
+    w = nninfer_add_node(graph, "cast", &w, 1, NNINFER_SETTINGS({"to", type}));
+    const nninfer_value *scale =
+        nninfer_add_random(graph, &(nninfer_shape){2, {WIDTH, 1}}, 2, 1, 2);
+    if (type == NNINFER_UINT8)
+        w = nninfer_add_node(graph, "dequantize",
+                             NNINFER_INPUTS(w, scale, nninfer_add_scalar(graph, 99)), NULL);
+    const nninfer_value *x =
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){1, {WIDTH}});
+    x = nninfer_add_node(graph, "dense", NNINFER_INPUTS(x, w), NNINFER_SETTINGS({"units", WIDTH}));
+    nninfer_add_output(
+        graph, "y",
+        nninfer_add_node(graph, "mul", NNINFER_INPUTS(x, nninfer_add_scalar(graph, 0.3F)), NULL));
+}
+
+static const nninfer_type stored[] = {NNINFER_FLOAT16, NNINFER_UINT8};
+
+START_TEST(a_narrow_weight_stays_so_on_the_device) {
+    nninfer_session *session = open_session(build_model(build_narrow, (void *)&stored[_i], NULL),
+                                            NULL, NNINFER_STRATEGY_FUSED, NULL);
+    ASSERT_OK(nninfer_prepare(session, 1));
+    size_t bytes = (size_t)WIDTH * WIDTH * nninfer_type_size(stored[_i]);
+    ck_assert_uint_le(executable_for(session, 1)->kernels->kernel.weight_bytes, bytes + bytes / 8);
+    assert_matches_reference(session, 1);
+}
+END_TEST
+
+/* Rounding, subnormal numbers and overflow, in a kernel that has no doubles. */
+START_TEST(a_float64_is_converted_on_the_device) {
+    double x[] = {0.1,   -0.0, 1 + 0x1p-24, 1 + 0x3p-24, 0x1.8p-149, 1e-300, -0x1.ffffffp127,
+                  1e300, NAN};
+    double y[COUNT_OF(x)];
+    nninfer_model *model = load_onnx("in x f64[n,9]; y = Neg x; out y", NULL);
+    nninfer_session *session = open_session(model, NULL, NNINFER_STRATEGY_AUTO, NULL);
+    ASSERT_OK(nninfer_run_tensors(session, &(nninfer_input){NNINFER_FLOAT64, x, sizeof x}, 1,
+                                  &(nninfer_output){NNINFER_FLOAT64, y, sizeof y}, 1, 1));
+    for (size_t i = 0; i < COUNT_OF(x); i++)
+        ck_assert_msg(isnan(x[i]) ? isnan(y[i])
+                                  : y[i] == -(float)x[i] && !signbit(y[i]) != !signbit(x[i]),
+                      "%a gives %a", x[i], y[i]);
+}
+END_TEST
+
+void add_tests(Suite *suite) {
+    ADD_LOOP_TEST(suite, values_follow_the_specification, COUNT_OF(cases));
+    ADD_TEST(suite, integer_products_are_exact);
+    ADD_LOOP_TEST(suite, a_narrow_weight_stays_so_on_the_device, COUNT_OF(stored));
+    ADD_TEST(suite, a_float64_is_converted_on_the_device);
+}
