@@ -76,8 +76,10 @@ static nninfer_status open_like(const verifier *verify, const char *device,
     options.listener = subject->listener->function;
     options.user = subject->listener->user;
     bool pads = subject->padded && !watch;
+    nn_overrides plain = subject->settings->overrides;
+    plain.guard |= pads; /* so that padding is NaN, and a stage that reads it shows */
     NN_TRY(nn_session_open(pads ? subject->model : subject->specialization->model, &options,
-                           watch ? &verify->watching : &subject->settings->overrides, session));
+                           watch ? &verify->watching : &plain, session));
     if (pads)
         NN_TRY(nninfer_reshape(*session, subject->binding->shapes,
                                nninfer_model_input_count(subject->model)));
@@ -191,7 +193,7 @@ static nninfer_status pad_inputs(verifier *verify, void *const **inputs) {
     void **padded = nn_ports_make(&verify->arena, steps, verify->rows, NULL);
     for (size_t port = 0; padded && port < steps->input_count; port++) {
         nn_valid_region valid = nn_binding_region(verify->subject.binding, port, verify->rows);
-        nn_valid_region_pad(&valid, (*inputs)[port], padded[port]);
+        nn_valid_region_pad(&valid, (*inputs)[port], padded[port], 0);
     }
     *inputs = padded;
     return padded ? NNINFER_OK : NNINFER_ERROR_MEMORY;

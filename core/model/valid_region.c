@@ -42,13 +42,13 @@ bool nn_valid_region_patch(const nn_valid_region *valid, size_t index, nn_patch 
         for (; (patch).runs--; \
              (patch).exact_start += (patch).bytes, (patch).padded_start += (patch).pitch)
 
-void nn_valid_region_pad(const nn_valid_region *valid, const void *exact, void *padded) {
+void nn_valid_region_pad(const nn_valid_region *valid, const void *exact, void *padded, int fill) {
     size_t bytes = 1;
     nn_patch at;
     for (int axis = 0; axis < valid->rank; axis++)
         bytes *= valid->padded[axis];
     if (valid->rank > 1)
-        memset(padded, 0, bytes);
+        memset(padded, fill, bytes);
     FOR_EACH_RUN (valid, at)
         memcpy((char *)padded + at.padded_start, (const char *)exact + at.exact_start, at.bytes);
 }

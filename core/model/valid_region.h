@@ -23,8 +23,8 @@ typedef struct {
 /* False past the last patch. */
 bool nn_valid_region_patch(const nn_valid_region *valid, size_t index, nn_patch *patch);
 
-/* The first fills the padding with zeros. */
-void nn_valid_region_pad(const nn_valid_region *valid, const void *exact, void *padded);
+/* The first sets each byte of the padding to `fill`. */
+void nn_valid_region_pad(const nn_valid_region *valid, const void *exact, void *padded, int fill);
 void nn_valid_region_crop(const nn_valid_region *valid, const void *padded, void *exact);
 
 #endif

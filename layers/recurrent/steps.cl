@@ -151,9 +151,9 @@ INLINE void OWN(multiply)(PARAMETERS, int first, int direction, local const floa
             UNROLLED (s, SPLIT)
                 if (UNITS % SPLIT == 0 || k + s < UNITS)
                     FOR_EACH_SUM(line, gate)
-                    sums[s][line][gate] +=
-                        ((local const float *)(state + line * VECTORS))[k + s] *
-                        OWN(weights)(ARGUMENTS, first / SEQUENCES, direction, vector, k + s, gate);
+        sums[s][line][gate] +=
+            ((local const float *)(state + line * VECTORS))[k + s] *
+            OWN(weights)(ARGUMENTS, first / SEQUENCES, direction, vector, k + s, gate);
         FOR_EACH_SUM(line, gate) {
             UNROLLED (s, SPLIT - 1)
                 sums[0][line][gate] += sums[s + 1][line][gate];

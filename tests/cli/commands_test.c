@@ -75,6 +75,7 @@ START_TEST(layers) {
     const char *all = output_of("nninfer layers"), *one = output_of("nninfer layers leaky_relu");
     ASSERT_CONTAINS(all, "[units, weight_order]");
     ASSERT_CONTAINS(one, "default 0.01");
+    ASSERT_CONTAINS(output_of("nninfer layers top_k"), "\nResults\n  values ");
     json_t *list = json_of("nninfer layers --json"),
            *dense = json_of("nninfer layers dense --json");
     const char *name = "";

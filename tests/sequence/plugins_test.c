@@ -36,10 +36,53 @@ static const nninfer_layer_type swapped_type = {.size = sizeof swapped_type,
                                                 .view = true,
                                                 .onnx = NNINFER_ONNX({"Swapped"})};
 
+/* Adds a line's sum to each of its elements, and with `sloppy` the padding too. */
+static nninfer_status add_sum(const nninfer_node *node, const void *const *inputs, void *output) {
+    const float *x = inputs[0];
+    float sum = 0;
+    for (int64_t i = 0; i < node->output->count; i++)
+        sum += x[i];
+    for (int64_t i = 0; i < node->output->count; i++)
+        ((float *)output)[i] = x[i] + sum;
+    return NNINFER_OK;
+}
+
+static const char *plan_sum(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                            nninfer_stage_plan *plan) {
+    nninfer_plan_elements(tile, node->output->count, 8, 8, plan);
+    return NULL;
+}
+
+static void define_sum(const nninfer_node *node, const nninfer_stage_plan *plan,
+                       nninfer_macros *macros) {
+    nninfer_define_size(macros, "LENGTH", node->inputs[0], 0);
+}
+
+static bool any_axis(const nninfer_node *node, size_t input, int axis) { return true; }
+
+static const nninfer_layer_type add_sum_type = {
+    .size = sizeof add_sum_type,
+    .name = "add_sum",
+    .attributes = (const nninfer_attribute[]){{"sloppy", NNINFER_ATTRIBUTE_BOOL}, {0}},
+    .stages =
+        (const nninfer_stage *const[]){
+            &(const nninfer_stage){
+                "sum",
+                "STAGE { FOR_EACH_ELEMENT(row, i, OUT_SIZE) { float y = IN(0, row)[i];"
+                "for (int k = 0; k < (ATTR_SLOPPY ? OUT_SIZE : LENGTH); k++) y += IN(0, row)[k];"
+                "STORE(row, i, y); } }",
+                .plan = plan_sum, .define = define_sum},
+            NULL},
+    .reference = add_sum,
+    .bounds_axis = any_axis,
+    .onnx = NNINFER_ONNX({"AddSum"}),
+};
+
 static nninfer_model *load(const char *text) {
-    nninfer_model_options options = {.size = sizeof options,
-                                     .layer_types = (const nninfer_layer_type *const[]){
-                                         &plain_rules, &open_rules, &swapped_type, NULL}};
+    nninfer_model_options options = {
+        .size = sizeof options,
+        .layer_types = (const nninfer_layer_type *const[]){&plain_rules, &open_rules, &swapped_type,
+                                                           &add_sum_type, NULL}};
     return load_onnx(text, &options);
 }
 
@@ -66,8 +109,23 @@ START_TEST(a_plugin_that_depends_on_the_rows_takes_them_whole) {
 }
 END_TEST
 
+START_TEST(verify_finds_a_stage_that_reads_padding) {
+    nninfer_model *model = load(test_format("in x f32[n]; y = AddSum x sloppy=%d; out y", _i));
+    nninfer_session *session = open_session(model, pocl_device(true), NNINFER_STRATEGY_FUSED, NULL);
+    bool passed = false;
+    char *text = NULL;
+    ASSERT_OK(reshape(session, LENGTHS(5)));
+    ck_assert(nn_session_padding(session));
+    ASSERT_OK(nninfer_verify(session, NULL, 0, 2, &passed, &text));
+    ck_assert_msg(passed == !_i, "%s", text);
+    nninfer_free(text);
+    nninfer_model_release(model);
+}
+END_TEST
+
 void add_tests(Suite *suite) {
     nninfer_set_up_pocl();
+    ADD_LOOP_TEST(suite, verify_finds_a_stage_that_reads_padding, 2);
     ADD_LOOP_TEST(suite, a_mapping_may_read_a_length, 2);
     ADD_LOOP_TEST(suite, a_plugin_that_depends_on_the_rows_takes_them_whole, COUNT_OF(by_rows));
 }

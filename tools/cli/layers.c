@@ -103,8 +103,10 @@ static void print_type(const nninfer_layer_type *type) {
             each->flags & NNINFER_OPERAND_OPTIONAL ? " (optional)" : "",
             each->flags & NNINFER_OPERAND_REPEATED ? " (one or more)" : "");
     const nninfer_result *results = nninfer_results_of(type);
+    if (results[1].name)
+        say("\nResults\n");
     for (size_t i = 0; results[1].name && results[i].name; i++)
-        say("%s  %-14s %s\n", i ? "" : "\nResults\n", results[i].name, or_empty(results[i].help));
+        say("  %-14s %s\n", results[i].name, or_empty(results[i].help));
     if (nninfer_attributes_of(type)->name)
         say("\nAttributes\n");
     for (const nninfer_attribute *each = nninfer_attributes_of(type); each->name; each++)

@@ -31,7 +31,7 @@ static void copy_padded_slice(const nn_stream *stream, const nn_call *call, size
     if (output)
         nn_valid_region_crop(&valid, host, start);
     else
-        nn_valid_region_pad(&valid, start, host);
+        nn_valid_region_pad(&valid, start, host, stream->guard_bytes ? NN_UNWRITTEN_BYTE : 0);
 }
 
 /* Copies the slice of a port between the caller's memory and the stream's. */
