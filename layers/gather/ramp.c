@@ -130,7 +130,7 @@ static bool follow(const nninfer_value *value, ramp *found, int *visits) {
         return follow_where(node, found, visits);
     if (is_a(node, "mod"))
         return follow_mod(node, found, visits);
-    if (!is_a(node, "cumsum") || node->settings[CUMSUM_AXIS].number != 0 ||
+    if (!node || !is_a(node, "cumsum") || node->settings[CUMSUM_AXIS].number != 0 ||
         node->settings[CUMSUM_EXCLUSIVE].number == 0 || node->settings[CUMSUM_OF].number != 0 ||
         node->settings[CUMSUM_REVERSE].number != 0 || !follow(node->inputs[0], found, visits) ||
         !is_level(found))

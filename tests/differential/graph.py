@@ -18,7 +18,7 @@ CHAINS = {}
 
 
 def generates(*operators):
-    """Registers `function(graph, operator)`, which adds a node and returns its output or outputs."""
+    """Registers `function(graph, operator)`, which adds a node and returns its outputs."""
 
     def register(function):
         GENERATORS.update(dict.fromkeys(operators, function))

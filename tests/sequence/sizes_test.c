@@ -15,6 +15,7 @@ static nninfer_session *open_guarded(const char *text, nninfer_strategy strategy
 #define ADD_VECTOR(name) "f = Cast " name " to=1; u = Unsqueeze f,one; y = Add x,u"
 
 /* Each is one kernel for the lengths 5 to 8. */
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
 static const char *const shared[] = {
     "y = Flatten x",
     "y = Flatten t",
@@ -40,6 +41,8 @@ static const char *const shared[] = {
     "y = MaxPool t kernel_shape=[2] strides=[2] ceil_mode=1",
     "y = AveragePool t kernel_shape=[3] pads=[1,1] count_include_pad=1",
 };
+
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 START_TEST(one_graph_serves_a_bucket) {
     nninfer_session *session =
