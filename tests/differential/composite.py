@@ -124,7 +124,7 @@ def loop(g, operator):
     for port, code in zip(body.input, (7, 9), strict=False):  # ONNX Runtime needs these two
         port.CopyFrom(helper.make_tensor_value_info(port.name, code, []))
     trips, going = g.operand(np.array(g.between(1, 6))), g.operand(np.array(True))
-    states = [g.operand(np.array([g.between(1, most)], F32)) for most in (3, 3, 12)]
+    states = [g.operand(np.array([g.between(1, most)])) for most in (3, 3, 12)]
     return g.add(operator, trips, going, *states, body=body, outputs=4)
 
 
@@ -142,6 +142,8 @@ def scan(g, operator):
         ("Add", "sum", "item", "next"),
         ("Sub", "item", "sum", "gap"),
     )
+    for port in (*body.input, *body.output):
+        port.CopyFrom(helper.make_tensor_value_info(port.name, 1, start.shape))
     return g.add(
         operator,
         start,
