@@ -12,6 +12,7 @@ nninfer_layer(
         "//layers/cast",
         "//layers/common",
         "//layers/concat",
+        "//layers/control",
         "//layers/gather",
         "//layers/logic",
         "//layers/math",

@@ -128,4 +128,4 @@ static const nninfer_layer_type rules = {
 };
 
 const nninfer_layer_type *const composite_layers[] = {&rules, &composite_losses,
-                                                      &composite_matrices, NULL};
+                                                      &composite_matrices, &composite_sequences, NULL};

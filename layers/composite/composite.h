@@ -5,7 +5,7 @@
 #include "layers/common/onnx.h"
 #include "layers/strided/strided.h"
 
-extern const nninfer_layer_type composite_losses, composite_matrices;
+extern const nninfer_layer_type composite_losses, composite_matrices, composite_sequences;
 
 typedef const nninfer_value *value;
 

@@ -1,10 +1,8 @@
 /* ONNX's control flow. The graph gets the nodes that run and no others: the branch that is taken,
  * and a loop's body once for each iteration. See docs/control-flow.md. */
-#include "layers/common/sizes.h"
+#include "layers/control/steps.h"
 
 #include <stdlib.h>
-
-enum { MAX_ITERATIONS = 10000 };
 
 typedef const nninfer_value *value;
 
@@ -123,17 +121,6 @@ static open_shape with_axis(value x, int axis, int64_t size) {
     return shape;
 }
 
-/* In rounds of equal joins, which share a kernel and copy each item only a few times. */
-static value join(nninfer_graph *graph, value *items, size_t count, int axis) {
-    enum { AT_ONCE = 16 };
-    for (; count > 1; count = (count + AT_ONCE - 1) / AT_ONCE)
-        for (size_t i = 0; i < count; i += AT_ONCE)
-            items[i / AT_ONCE] = nninfer_add_node(graph, "concat", items + i,
-                                                  count - i < AT_ONCE ? count - i : AT_ONCE,
-                                                  NNINFER_SETTINGS({"axis", axis}));
-    return items[0];
-}
-
 /* With no iterations, the body is added only to learn the shapes, and is then dropped. */
 static value stack(loop *state, size_t output, int64_t new_axis, bool reversed) {
     nninfer_graph *graph = state->node->graph;
@@ -154,7 +141,7 @@ static value stack(loop *state, size_t output, int64_t new_axis, bool reversed) 
         shape = with_axis(item, axis, 1);
         state->items[i] = add_shaped(graph, "reshape", item, &shape);
     }
-    return join(graph, state->items, count, axis);
+    return add_steps_joined(graph, state->items, count, axis);
 }
 
 static int64_t item_or_zero(nninfer_onnx_list list, size_t index) {
@@ -216,14 +203,12 @@ static value map_loop(nninfer_onnx_node *node) {
 
 /* An empty sequence has no item, so zeros stand in for one. */
 static value pick(nninfer_graph *graph, value sequence, int axis, int64_t index) {
-    if (sequence->shape.dims[axis])
-        return nninfer_add_node(graph, "gather",
-                                NNINFER_INPUTS(sequence, add_size(graph, NUMBER(index))),
-                                NNINFER_SETTINGS({"axis", axis}));
     open_shape shape = {0};
     for (int i = 0; i < sequence->shape.rank; i++)
         if (i != axis)
             shape.of[shape.rank++] = nninfer_size_of(sequence, i);
+    if (sequence->shape.dims[axis])
+        return add_shaped(graph, "reshape", add_step_of(graph, sequence, axis, index), &shape);
     return add_shaped(graph, "expand", add_zero(graph, sequence->type), &shape);
 }
 

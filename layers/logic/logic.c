@@ -74,7 +74,7 @@ static const nninfer_layer_type not_type = {
     .infer = infer_boolean,
     .map = {"x == 0", .evaluate = not_real, .evaluate_integers = not_integer},
     .sample = sample_not,
-    .onnx = NNINFER_ONNX({"Not"}),
+    .onnx = NNINFER_ONNX({"Not", .since = 1}),
 };
 
 static nninfer_status infer_where(const nninfer_node *node, nninfer_type *type,

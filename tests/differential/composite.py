@@ -92,6 +92,43 @@ def grouped_product(g, operator):
     return g.add(operator, x, g.operand(weights), chosen, bias, transB=transposed)
 
 
+@generates("CausalConvWithState")
+def causal_conv(g, operator):
+    batch, channels, length, taps = (g.between(1, 5) for _ in range(4))
+    dilation = g.pick(None, 2) if g.has(operator, "dilation") else None
+    x = g.input(g.array((batch, channels, length), F32, PLAIN))
+    shapes = (channels, 1, taps), (channels,), (batch, channels, (taps - 1) * (dilation or 1))
+    weight, bias, past = (g.array(shape, F32, PLAIN) for shape in shapes)
+    bias, past = (g.operand(v) if v.size and g.chance(0.6) else None for v in (bias, past))
+    settings = {"dilation": dilation, "activation": g.pick(None, "silu")}
+    return g.add(operator, x, g.operand(weight), bias, past, outputs=2, **settings)
+
+
+@generates("LinearAttention")
+def linear_attention(g, operator):
+    batch, tokens, heads, height, width, sharers = (g.between(1, 3) for _ in range(6))
+    by_values = g.has(operator, "v_num_heads") and g.chance(0.5)
+    queries, values = (heads, heads * sharers) if by_values else (heads * sharers, heads)
+    rule = g.pick("linear", "gated", "delta", "gated_delta")
+
+    def sequence(features, low=-1):
+        return g.input(g.rng.uniform(low, low + 1.5, (batch, tokens, features)).astype(F32))
+
+    return g.add(
+        operator,
+        *(sequence(n) for n in (queries * height, heads * height, values * width)),
+        g.input(g.array((batch, values, height, width), F32, PLAIN)) if g.chance(0.5) else None,
+        sequence(values * g.pick(1, height), -1.5) if "gated" in rule else None,
+        sequence(g.pick(1, values), 0) if "delta" in rule else None,
+        update_rule=rule,
+        q_num_heads=queries,
+        kv_num_heads=heads,
+        v_num_heads=values if by_values else None,
+        scale=g.pick(None, 0.5),
+        outputs=g.pick(2, 3) if g.opset >= 29 else 2,
+    )
+
+
 def block(inputs, outputs, *nodes):
     """Each node is its operator, its inputs and its output."""
     made = [helper.make_node(operator, names, [result]) for operator, *names, result in nodes]

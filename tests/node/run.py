@@ -28,6 +28,9 @@ PASSES = (AS_IT_IS, WITH_PARAMETERS, AS_CONSTANTS)
 # The package's results round after each step in these types, where nninfer computes in float32.
 ROUNDING = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
 
+# What the program writes for a type that a .npy file cannot hold.
+STAND_INS = {"bfloat16": "float32", "int4": "int8", "int2": "int8", "uint4": "uint8", "uint2": "uint8"}
+
 
 def causes_of(message):
     """Its lines, without what varies from test to test."""
@@ -39,11 +42,7 @@ def causes_of(message):
 
 def difference(got, expected, rtol, atol):
     """None if the result is right."""
-    if expected.dtype.name == "bfloat16" and got.dtype.kind == "V":
-        got = got.view(expected.dtype)
-    if re.fullmatch("u?int[24]", expected.dtype.name):  # each has a byte at a port
-        expected = expected.astype(expected.dtype.name[:-1] + "8")
-    widened = expected.dtype.name in ("float64", "bfloat16") and got.dtype == np.float32
+    widened = got.dtype.name == STAND_INS.get(expected.dtype.name)
     if got.shape != expected.shape or (got.dtype != expected.dtype and not widened):
         return f"is {got.dtype}{list(got.shape)}, not {expected.dtype}{list(expected.shape)}"
     if "float" in expected.dtype.name:
@@ -53,7 +52,7 @@ def difference(got, expected, rtol, atol):
         atol = max(atol, largest * (rounding or 2.0**-22))
         right = np.isclose(got, expected, max(rtol, 2 * rounding), atol, equal_nan=True)
     else:
-        right = got == expected
+        right = got == expected.astype(got.dtype)
     if right.all():
         return None
     at = tuple(np.argwhere(~right)[0].tolist())

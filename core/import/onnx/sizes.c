@@ -23,7 +23,10 @@ static nninfer_status read_input(nn_onnx_input *input, const NnOnnx__Port *port,
     input->shape.rank = declared ? (int)declared->n_dims : hint->rank;
     for (int axis = 0; axis < input->shape.rank; axis++) {
         const NnOnnx__Dim *dim = declared ? declared->dims[axis] : NULL;
-        if (dim && dim->size > 0) { /* exporters write 0 and -1 for an open size too */
+        /* Exporters write 0 and -1 for an open size too, so the data must confirm a 0. */
+        bool empty = dim && dim->has_size && dim->size == 0 && hint &&
+                     hint->rank == input->shape.rank && hint->dims[axis] == 0;
+        if (dim && (dim->size > 0 || (empty && axis == 0))) {
             input->shape.dims[axis] = dim->size;
             continue;
         }
