@@ -127,5 +127,5 @@ static const nninfer_layer_type rules = {
                          {"ReverseSequence", map_reverse_sequence, .inputs = 2}),
 };
 
-const nninfer_layer_type *const composite_layers[] = {&rules, &composite_losses,
-                                                      &composite_matrices, &composite_sequences, NULL};
+const nninfer_layer_type *const composite_layers[] = {
+    &rules, &composite_losses, &composite_matrices, &composite_sequences, NULL};

@@ -34,8 +34,10 @@ static value map_causal_conv(nninfer_onnx_node *node) {
         nninfer_add_node(graph, "concat", NNINFER_INPUTS(past ? past : zeros(graph, history), x),
                          NNINFER_SETTINGS({"axis", 2}));
     for (int64_t tap = 0; tap < taps; tap++) {
-        value seen = part_of(graph, whole, 2, NUMBER(tap * dilation), size_plus(length, tap * dilation));
-        value factor = reshaped(graph, part_of(graph, weight, 2, NUMBER(tap), NUMBER(tap + 1)), column);
+        value seen =
+            part_of(graph, whole, 2, NUMBER(tap * dilation), size_plus(length, tap * dilation));
+        value factor =
+            reshaped(graph, part_of(graph, weight, 2, NUMBER(tap), NUMBER(tap + 1)), column);
         value term = add_binary(graph, "mul", seen, factor);
         y = tap ? add_binary(graph, "add", y, term) : term;
     }
@@ -56,10 +58,11 @@ typedef struct {
 
 static value by_heads(nninfer_graph *graph, value x, int64_t heads, int64_t sharers, int64_t height,
                       int64_t width) {
-    return reshaped(graph, x,
-                    (open_shape){6,
-                                 {nninfer_size_of(x, 0), nninfer_size_of(x, 1), {heads}, {sharers},
-                                  {height}, {width}}});
+    return reshaped(
+        graph, x,
+        (open_shape){
+            6,
+            {nninfer_size_of(x, 0), nninfer_size_of(x, 1), {heads}, {sharers}, {height}, {width}}});
 }
 
 static bool begin_recurrence(nninfer_onnx_node *node, recurrence *r) {
@@ -86,13 +89,17 @@ static bool begin_recurrence(nninfer_onnx_node *node, recurrence *r) {
     int64_t height = widths[KEY] / keys, width = widths[VALUE] / values, sharers = values / keys;
     float scale = nninfer_onnx_float(node, "scale", 0);
     value factor = nninfer_add_scalar(graph, scale != 0 ? scale : 1 / sqrtf((float)height));
-    r->queries = add_binary(graph, "mul", by_heads(graph, in[QUERY], keys, queries / keys, 1, height), factor);
+    r->queries = add_binary(graph, "mul",
+                            by_heads(graph, in[QUERY], keys, queries / keys, 1, height), factor);
     r->keys = by_heads(graph, in[KEY], keys, 1, 1, height);
     r->values = by_heads(graph, in[VALUE], keys, sharers, 1, width);
     if (decay)
-        r->decays = add_unary(graph, "exp", by_heads(graph, decay, keys, sharers, widths[DECAY] == values ? 1 : height, 1));
+        r->decays = add_unary(
+            graph, "exp",
+            by_heads(graph, decay, keys, sharers, widths[DECAY] == values ? 1 : height, 1));
     if (beta)
-        r->rates = widths[BETA] == 1 ? by_heads(graph, beta, 1, 1, 1, 1) : by_heads(graph, beta, keys, sharers, 1, 1);
+        r->rates = widths[BETA] == 1 ? by_heads(graph, beta, 1, 1, 1, 1)
+                                     : by_heads(graph, beta, keys, sharers, 1, 1);
     nninfer_size batch = nninfer_size_of(in[QUERY], 0);
     open_shape state = {6, {batch, {1}, {keys}, {sharers}, {height}, {width}}};
     r->state = past ? reshaped(graph, past, state) : zeros(graph, state);
@@ -135,6 +142,8 @@ static value map_linear_attention(nninfer_onnx_node *node) {
     if (!outputs)
         return nninfer_graph_out_of_memory(graph);
     value *states = outputs + tokens;
+    if (tokens > 1) /* so that all tokens share a few small programs */
+        nninfer_begin_layer(graph, "linear_attention", NNINFER_STRATEGY_LAYERED);
     for (size_t token = 0; token < tokens; token++) {
         outputs[token] = add_token(graph, &r, (int64_t)token);
         states[token] = r.state;
@@ -143,8 +152,12 @@ static value map_linear_attention(nninfer_onnx_node *node) {
     open_shape all = {5, {of[0], r.output.of[1], of[1], of[2], of[3]}};
     nninfer_onnx_set_output(node, 1, reshaped(graph, r.state, r.present));
     if (nninfer_onnx_needs(node, 2))
-        nninfer_onnx_set_output(node, 2, tokens ? reshaped(graph, add_steps_joined(graph, states, tokens, 1), all) : zeros(graph, all));
-    value y = tokens ? reshaped(graph, add_steps_joined(graph, outputs, tokens, 1), r.output) : zeros(graph, r.output);
+        nninfer_onnx_set_output(
+            node, 2,
+            tokens ? reshaped(graph, add_steps_joined(graph, states, tokens, 1), all)
+                   : zeros(graph, all));
+    value y = tokens ? reshaped(graph, add_steps_joined(graph, outputs, tokens, 1), r.output)
+                     : zeros(graph, r.output);
     free((void *)outputs);
     return y;
 }
@@ -156,7 +169,8 @@ static value modified(nninfer_onnx_node *node, const char *name, value x) {
         return x;
     nninfer_onnx_values outputs = nninfer_onnx_block(node, name, (nninfer_onnx_values){&x, 1});
     if (outputs.count != 1 || !nninfer_shape_equal(&outputs.items[0]->shape, &x->shape))
-        return nninfer_graph_fail(node->graph, "its %s must give one value, of the same shape", name);
+        return nninfer_graph_fail(node->graph, "its %s must give one value, of the same shape",
+                                  name);
     return add_onnx_cast(node->graph, outputs.items[0], x->type);
 }
 
@@ -176,15 +190,19 @@ static value map_flex_attention(nninfer_onnx_node *node) {
         return nninfer_graph_fail(graph, "its inputs must have 4 axes");
     (void)nninfer_onnx_has(node, "softmax_precision");
     int64_t groups = nninfer_size_fix(nninfer_size_of(k, 1));
-    float scale = nninfer_onnx_float(node, "scale", 1 / sqrtf((float)nninfer_size_fix(open_width(q))));
+    float scale =
+        nninfer_onnx_float(node, "scale", 1 / sqrtf((float)nninfer_size_fix(open_width(q))));
     open_shape shape = open_shape_of(q);
     shape.of[3] = nninfer_size_of(k, 2);
     k = nninfer_add_node(graph, "transpose", &k, 1,
                          NNINFER_SETTINGS({"perm", .list = (int64_t[]){0, 1, 3, 2}, .length = 4}));
     q = grouped(graph, q, groups);
-    value scores = reshaped(graph, add_binary(graph, "matmul", q, grouped(graph, k, groups)), shape);
-    scores = modified(node, "score_mod", add_binary(graph, "mul", scores, nninfer_add_scalar(graph, scale)));
-    value weights = grouped(graph, modified(node, "prob_mod", add_unary(graph, "softmax", scores)), groups);
+    value scores =
+        reshaped(graph, add_binary(graph, "matmul", q, grouped(graph, k, groups)), shape);
+    scores = modified(node, "score_mod",
+                      add_binary(graph, "mul", scores, nninfer_add_scalar(graph, scale)));
+    value weights =
+        grouped(graph, modified(node, "prob_mod", add_unary(graph, "softmax", scores)), groups);
     shape.of[3] = open_width(v);
     return reshaped(graph, add_binary(graph, "matmul", weights, grouped(graph, v, groups)), shape);
 }
@@ -192,9 +210,9 @@ static value map_flex_attention(nninfer_onnx_node *node) {
 const nninfer_layer_type composite_sequences = {
     .size = sizeof(nninfer_layer_type),
     .name = "sequences",
-    .onnx = NNINFER_ONNX({"CausalConvWithState", map_causal_conv, .inputs = 2, .note = "at most 256 taps"},
-                         {"LinearAttention", map_linear_attention, .inputs = 3,
-                          .note = "unrolled, as a Scan is"},
-                         {"FlexAttention", map_flex_attention, .inputs = 3,
-                          .domain = "ai.onnx.preview", .note = "the scores pass through memory"}),
+    .onnx = NNINFER_ONNX(
+        {"CausalConvWithState", map_causal_conv, .inputs = 2, .note = "at most 256 taps"},
+        {"LinearAttention", map_linear_attention, .inputs = 3, .note = "unrolled, as a Scan is"},
+        {"FlexAttention", map_flex_attention, .inputs = 3, .domain = "ai.onnx.preview",
+         .note = "the scores pass through memory"}),
 };

@@ -17,8 +17,7 @@ static bool is_one(nninfer_onnx_node *node, value x, nninfer_type type, const ch
 
 /* The graph then serves only the calls in which `x` has this value. False after a failure. */
 static bool decide(nninfer_onnx_node *node, value x, int64_t *number) {
-    if (x && !x->data)
-        x = nninfer_onnx_unsupported(node, "a decision that depends on the data");
+    x = x ? nninfer_read_back(node->graph, x, 0) : NULL;
     if (x)
         *number = nninfer_size_fix(nninfer_size_at(x, 0));
     return x;

@@ -66,7 +66,8 @@ const char *const onnx_seeds[] = {
     X "in k i64[n,2];" F "w f32[3,4,2]; y = GroupedMatMul x,w,k",
     X F "k i64[] 1; y = CumProd x,k",
     "in x f32[n,2,5];" F "w f32[2,1,3]; y,s = CausalConvWithState x,w activation=silu",
-    "in x f32[n,3,4]; in g f32[n,3,2]; y = LinearAttention x,x,x,_,g,g q_num_heads=2 kv_num_heads=2",
+    "in x f32[n,3,4]; in g f32[n,3,2]; y = LinearAttention x,x,x,_,g,g q_num_heads=2 "
+    "kv_num_heads=2",
     "in x f32[n,2,3,4]; graph m; in s; t = Tanh s; out t; end;"
     "y = preview.FlexAttention x,x,x score_mod=@m",
     /* Moving elements. */

@@ -85,7 +85,10 @@ static void add_onnx(const char *nodes) {
 }
 
 static void cover_operator(const nninfer_onnx_operator *op) {
-    const char *prefix = !op->domain ? "" : strcmp(op->domain, NNINFER_ONNX_ML) ? "ms." : "ml.";
+    const char *prefix = !op->domain                            ? ""
+                         : !strcmp(op->domain, NNINFER_ONNX_ML) ? "ml."
+                         : !strcmp(op->domain, "com.microsoft") ? "ms."
+                                                                : "preview.";
     const char *call = test_format("= %s%s ", prefix, op->name);
     for (int inputs = 1; inputs <= 2 && !strstr(all_onnx, call); inputs++) {
         const char *nodes = test_format("in x f32[n,4]; y %s%s", call, inputs == 1 ? "x" : "x,x");

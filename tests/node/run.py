@@ -22,6 +22,7 @@ PATIENCE = 300  # seconds
 AS_IT_IS = "pass as they are"
 WITH_PARAMETERS = "pass only with their later inputs as initializers"
 AS_CONSTANTS = "pass only with every input as an initializer, so at load"
+BY_SHAPE = "are random, and right in type and shape"
 REFUSED, WRONG = "are refused", "are wrong"
 PASSES = (AS_IT_IS, WITH_PARAMETERS, AS_CONSTANTS)
 
@@ -29,7 +30,13 @@ PASSES = (AS_IT_IS, WITH_PARAMETERS, AS_CONSTANTS)
 ROUNDING = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
 
 # What the program writes for a type that a .npy file cannot hold.
-STAND_INS = {"bfloat16": "float32", "int4": "int8", "int2": "int8", "uint4": "uint8", "uint2": "uint8"}
+STAND_INS = {
+    "bfloat16": "float32",
+    "int4": "int8",
+    "int2": "int8",
+    "uint4": "uint8",
+    "uint2": "uint8",
+}
 
 
 def causes_of(message):
@@ -85,12 +92,14 @@ def attempt(options, folder, limits, fed, scratch):
         return REFUSED, causes_of(ended.stderr.replace(f"{folder}/", ""))
     if ended.returncode:
         return WRONG, [f"status {ended.returncode}: {ended.stderr.strip()[:300]}"]
+    is_random = any(node.op_type.startswith(("Bernoulli", "Random")) for node in graph.node)
     for i, y in enumerate(graph.output):
         expected = numpy_helper.to_array(onnx.load_tensor(folder / f"output_{i}.pb"))
         got = np.load(scratch / f"{i}.npy")
-        if fault := difference(got, expected, limits["rtol"], limits["atol"]):
+        atol = np.inf if is_random else limits["atol"]
+        if fault := difference(got, expected, limits["rtol"], atol):
             return WRONG, [f"'{y.name}' {fault}"]
-    return None, []
+    return BY_SHAPE if is_random else None, []
 
 
 def judge(options, folder, limits):
@@ -157,7 +166,7 @@ def main():
         print("\nLeft out: " + ", ".join(f"{kind} {n}" for kind, n in left_out.most_common()))
     counts = Counter(verdict for verdict, _ in results.values())
     print(f"\nOf {len(names)} node tests of onnx {onnx.__version__}:")
-    for verdict in (*PASSES, REFUSED, WRONG):
+    for verdict in (*PASSES, BY_SHAPE, REFUSED, WRONG):
         print(f"{counts[verdict]:6} {counts[verdict] / len(names):6.1%}  {verdict}")
     too_few = 100 * counts[AS_IT_IS] < options.at_least * len(names)
     if too_few:

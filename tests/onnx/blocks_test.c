@@ -40,6 +40,15 @@ static const struct {
      "k = Equal i,one; v = If k then_branch=@t else_branch=@e; g = Concat s,v axis=0; out c g v;"
      "end; p,q = Loop m,_,x body=@b; out p q",
      1, "5", "5 10 -5 10 | 10 -5 10"},
+    /* The data decide, and the branch that is not taken would fail the run. */
+    {"in x f32[2]; in c bool[]; in k i64[]; graph t; a = Gather x,k; out a; end;"
+     "graph e; a = ReduceSum x keepdims=0; out a; end; y = If c then_branch=@t else_branch=@e;"
+     "out y",
+     1, "1 2 | 0 | 7", "3"},
+    /* A loop ends by the data, just before its index would leave the range. */
+    {"in x f32[3]; in m i64[]; go bool[] 1; z f32[] 0; most f32[] 5; graph b; in i; in c; in s;"
+     "g = Gather x,i; t = Add s,g; d = Less t,most; out d t; end; y = Loop m,go,z body=@b; out y",
+     1, "1 2 4 | 100", "7"},
     /* A scan along the second axis leaves the rows independent. */
     {"in x f32[n,3]; z f32[] 0;" SUMS "p,q = Scan z,x body=@b num_scan_inputs=1 scan_input_axes=[1]"
      " scan_output_axes=[-1] scan_input_directions=[1] scan_output_directions=[1]; out p q",

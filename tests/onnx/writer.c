@@ -192,9 +192,10 @@ static void add_node(NnOnnx__Graph *graph, const scope *latest, words word) {
     node->name = test_format("at_%s", outputs.items[0]);
     node->op_type = op.items[op.count - 1];
     if (op.count > 1)
-        node->domain = !strcmp(op.items[0], "ml")   ? NNINFER_ONNX_ML
-                       : !strcmp(op.items[0], "ms") ? "com.microsoft"
-                                                    : op.items[0];
+        node->domain = !strcmp(op.items[0], "ml")        ? NNINFER_ONNX_ML
+                       : !strcmp(op.items[0], "ms")      ? "com.microsoft"
+                       : !strcmp(op.items[0], "preview") ? "ai.onnx.preview"
+                                                         : op.items[0];
     for (size_t i = 3; i < word.count; i++) {
         if (strchr(word.items[i], '=')) {
             APPEND(node, attributes, new_attribute(latest, word.items[i]));
@@ -257,7 +258,7 @@ static void add_statement(NnOnnx__Model *model, const scope *at, const scope *la
 }
 
 const char *write_onnx_as(const char *name, const char *text) {
-    char *domains[] = {"", NNINFER_ONNX_ML, "com.microsoft", "acme"};
+    char *domains[] = {"", NNINFER_ONNX_ML, "com.microsoft", "ai.onnx.preview", "acme"};
     NnOnnx__Model *model = NEW(model);
     model->graph = NEW(graph);
     for (size_t i = 0; i < COUNT_OF(domains); i++) {

@@ -18,6 +18,7 @@ typedef struct {
     nn_onnx_binding *bindings; /* by a name's id */
     bool *done;                /* by a step's id */
     bool sizes_are_guesses;    /* the pass serves only to find problems */
+    nninfer_strategy strategy; /* of the layers that are added now */
     nn_onnx_problems problems;
     uint64_t plugins; /* a hash of what mappings made that know nothing of open sizes, or 0 */
     size_t draws;     /* how many nodes so far are random */

@@ -193,7 +193,7 @@ static bool is_cut_short(const nninfer_graph *graph) { return graph->incomplete 
 void nn_onnx_map_steps(nn_onnx_pass *pass, const nn_onnx_block *block) {
     for (size_t i = 0; i < block->step_count && !pass->graph->status; i++)
         if (!pass->done[block->steps[i]->id] && !is_cut_short(pass->graph)) {
-            nninfer_begin_layer(pass->graph, block->steps[i]->label, NNINFER_STRATEGY_AUTO);
+            nninfer_begin_layer(pass->graph, block->steps[i]->label, pass->strategy);
             nn_onnx_map_step(pass, block->steps[i], false);
         }
 }
@@ -208,11 +208,17 @@ const nninfer_value *const *nn_onnx_map_block(nn_onnx_node *node, const nn_onnx_
         return NULL;
     for (size_t i = 0; i < inputs.count; i++)
         pass->bindings[block->inputs[i]->id] = (nn_onnx_binding){inputs.items[i], node->poisoned};
+    /* Layer by layer, all iterations share their programs and weights. Fused, they would make long
+     * kernels, which take a driver minutes to build. */
+    nninfer_strategy around = pass->strategy;
+    pass->strategy = node->last_block == block ? NNINFER_STRATEGY_LAYERED : around;
+    node->last_block = block;
     size_t places = pass->problems.places;
     nn_onnx_map_steps(pass, block);
     bool failed = pass->problems.places > places || is_cut_short(graph);
     graph->author = node->base.type;
-    nninfer_begin_layer(graph, node->step->label, NNINFER_STRATEGY_AUTO);
+    nninfer_begin_layer(graph, node->step->label, pass->strategy);
+    pass->strategy = around;
     for (size_t i = 0; i < block->proto->n_outputs && !graph->status; i++) {
         if (!block->outputs[i]) {
             nninfer_graph_fail(graph, "an output of its graph '%s' is left out", block->attribute);
