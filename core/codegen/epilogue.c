@@ -84,6 +84,13 @@ static void write_load(nn_writer *writer, const nninfer_value *input, const nnin
     nn_end_macros(&macros);
 }
 
+/* Arithmetic on one real gains nothing from a literal. Without one, layers that differ only in such
+ * a number, as the scales of a quantised model do, share a program. */
+static bool is_literal(const nninfer_node *map, const nninfer_value *input) {
+    return input->data && input->count == 1 &&
+           (map->output->shape.rank > 0 || input->type != NNINFER_FLOAT32);
+}
+
 static void write_operand(nn_writer *writer, const nn_step *step, size_t result, size_t operand) {
     const nninfer_node *map = nn_step_node(step, result);
     const nninfer_value *input = map->inputs[operand];
@@ -97,7 +104,7 @@ static void write_operand(nn_writer *writer, const nn_step *step, size_t result,
     if (nn_is_unsettled(input) && nn_open_of(input)->elements && input->count == 1)
         nn_text_printf(&writer->text, " (%sv)((%s)%s);\n", type, type,
                        nn_size_text(writer, nninfer_size_at(input, 0)).text);
-    else if (input->data && input->count == 1)
+    else if (is_literal(map, input))
         nn_text_printf(&writer->text, " (%sv)(%s);\n", type,
                        nn_literal(input->type, input->data).text);
     else

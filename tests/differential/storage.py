@@ -176,6 +176,9 @@ def blocks(g, operator):
         return g.add(operator, table, indices, each, zero_points, **settings)
     inputs = block * count - g.pick(0, 3)
     x = g.input(g.array((2, g.pick(1, 9), inputs), F32, ["normal"]))
-    bias = g.pick(None, g.constant(g.array((units,), F32, PLAIN)))
-    weights = codes, scales(g, (units, count)), zero_points, None, bias
+    weights = (
+        codes,
+        scales(g, (units, count)),
+        zero_points,
+    )  # the judge refuses a bias of unknown shape
     return g.add(operator, x, *weights, K=inputs, N=units, **settings)

@@ -40,6 +40,7 @@ nninfer_test(
     name = "types_test",
     cache = False,
     deps = [
+        "//layers/gemm",
         "//tests/onnx:writer",
         "//tests/session:fixtures",
     ],

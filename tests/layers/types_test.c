@@ -1,4 +1,5 @@
 /* Storage types and quantised operators, against values worked out from the ONNX specification. */
+#include "layers/gemm/gemm.h"
 #include "tests/onnx/writer.h"
 #include "tests/session/fixtures.h"
 
@@ -27,6 +28,9 @@ static const struct {
     {"in x f32[1,3]; y,s,z = DynamicQuantizeLinear x", "-55 0.5 200", "0 55 255"},
     {"in x u8[n,2];" Q "typed w i8[2,1] -3 4; y = MatMulInteger x,w,z", "11 0", "-43"},
     {"in x u8[n,2];" Q "y = ms.QLinearMul x,s,z,x,s,z,s,z", "14 250", "18 255"},
+    {"in x f32[n,3]; typed w u8[1,1,8] 161 15 0 0 0 0 0 0; s f32[1] 0.5; b f32[1] 100;"
+     "y = ms.MatMulNBits x,w,s,_,_,b K=3 N=1 bits=4 block_size=16",
+     "1 10 100", "456.5"},
 };
 
 START_TEST(values_follow_the_specification) {
@@ -56,35 +60,59 @@ START_TEST(integer_products_are_exact) {
 }
 END_TEST
 
-enum { WIDTH = 128 };
+enum { INPUTS = 131, UNITS = 125 };
 
+/* As a QDQ model has it, where the type is uint8. */
 static void build_narrow(nninfer_graph *graph, void *user) {
     nninfer_type type = *(const nninfer_type *)user;
-    const nninfer_value *w =
-        nninfer_add_random(graph, &(nninfer_shape){2, {WIDTH, WIDTH}}, 1, 0, 255);
-    w = nninfer_add_node(graph, "cast", &w, 1, NNINFER_SETTINGS({"to", type}));
-    const nninfer_value *scale =
-        nninfer_add_random(graph, &(nninfer_shape){2, {WIDTH, 1}}, 2, 1, 2);
-    if (type == NNINFER_UINT8)
-        w = nninfer_add_node(graph, "dequantize",
-                             NNINFER_INPUTS(w, scale, nninfer_add_scalar(graph, 99)), NULL);
     const nninfer_value *x =
-        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){1, {WIDTH}});
-    x = nninfer_add_node(graph, "dense", NNINFER_INPUTS(x, w), NNINFER_SETTINGS({"units", WIDTH}));
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){1, {INPUTS}});
+    const nninfer_value *w =
+        nninfer_add_random(graph, &(nninfer_shape){2, {UNITS, INPUTS}}, 1, 0, 255);
+    const nninfer_value *step = nninfer_add_scalar(graph, 0x1p-7F),
+                        *zero = nninfer_add_scalar(graph, 99);
+    w = nninfer_add_node(graph, "cast", &w, 1, NNINFER_SETTINGS({"to", type}));
+    if (type == NNINFER_UINT8) {
+        const nninfer_value *scale =
+            nninfer_add_random(graph, &(nninfer_shape){2, {UNITS, 1}}, 2, 1, 2);
+        w = nninfer_add_node(graph, "dequantize", NNINFER_INPUTS(w, scale, zero), NULL);
+        x = nninfer_add_node(graph, "quantize", NNINFER_INPUTS(x, step, zero), NULL);
+        x = nninfer_add_node(graph, "dequantize", NNINFER_INPUTS(x, step, zero), NULL);
+    }
+    x = nninfer_add_node(graph, "dense", NNINFER_INPUTS(x, w), NNINFER_SETTINGS({"units", UNITS}));
     nninfer_add_output(
         graph, "y",
         nninfer_add_node(graph, "mul", NNINFER_INPUTS(x, nninfer_add_scalar(graph, 0.3F)), NULL));
 }
 
-static const nninfer_type stored[] = {NNINFER_FLOAT16, NNINFER_UINT8};
+static const struct {
+    const nninfer_stage *stage;
+    int variant;
+    nninfer_type type;
+    size_t rows;
+} narrow[] = {
+    {&gemm_cpu_tiles, 0, NNINFER_FLOAT16, 1}, {&gemm_cpu_pairs, 2, NNINFER_UINT8, 7},
+    {&gemm_gpu_gemm, 0, NNINFER_UINT8, 37},   {&gemm_gpu_split, 0, NNINFER_UINT8, 37},
+    {&gemm_gpu_held, 0, NNINFER_UINT8, 1},    {&gemm_gpu_matvec, 2, NNINFER_BFLOAT16, 1},
+};
 
 START_TEST(a_narrow_weight_stays_so_on_the_device) {
-    nninfer_session *session = open_session(build_model(build_narrow, (void *)&stored[_i], NULL),
-                                            NULL, NNINFER_STRATEGY_FUSED, NULL);
-    ASSERT_OK(nninfer_prepare(session, 1));
-    size_t bytes = (size_t)WIDTH * WIDTH * nninfer_type_size(stored[_i]);
-    ck_assert_uint_le(executable_for(session, 1)->kernels->kernel.weight_bytes, bytes + bytes / 8);
-    assert_matches_reference(session, 1);
+    bool gpu = narrow[_i].stage->groups == NNINFER_GROUPS_COOPERATIVE;
+    const nn_overrides overrides = {.device.shape = gpu ? NN_GPU_SHAPE : NN_CPU_SHAPE,
+                                    .device.vector = gpu ? 0 : 8,
+                                    .guard = true,
+                                    .only_stage = narrow[_i].stage,
+                                    .only_variant = narrow[_i].variant};
+    nninfer_session *session =
+        open_session(build_model(build_narrow, (void *)&narrow[_i].type, NULL), NULL,
+                     NNINFER_STRATEGY_LAYERED, &overrides);
+    ASSERT_OK(nninfer_prepare(session, narrow[_i].rows));
+    const nn_executable *built = executable_for(session, narrow[_i].rows);
+    const nn_built_kernel *product = &built->kernels[built->plan.region_count - 1];
+    size_t bytes = (size_t)INPUTS * UNITS * nninfer_type_size(narrow[_i].type);
+    ck_assert_uint_ge(product->kernel.weight_bytes, bytes);
+    ck_assert_uint_le(product->kernel.weight_bytes, bytes + bytes / 2);
+    assert_matches_reference(session, narrow[_i].rows);
 }
 END_TEST
 
@@ -107,6 +135,6 @@ END_TEST
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, values_follow_the_specification, COUNT_OF(cases));
     ADD_TEST(suite, integer_products_are_exact);
-    ADD_LOOP_TEST(suite, a_narrow_weight_stays_so_on_the_device, COUNT_OF(stored));
+    ADD_LOOP_TEST(suite, a_narrow_weight_stays_so_on_the_device, COUNT_OF(narrow));
     ADD_TEST(suite, a_float64_is_converted_on_the_device);
 }
