@@ -103,7 +103,7 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
 
 /* ---- The stage ---- */
 
-enum { TEAM, VECTORS };
+enum { TEAM, VECTORS, ACROSS };
 
 static void plan_teams(const nninfer_node *node, const nninfer_tile *tile, int64_t terms,
                        nninfer_stage_plan *plan) {
@@ -121,7 +121,8 @@ static void plan_teams(const nninfer_node *node, const nninfer_tile *tile, int64
     }
 }
 
-/* Variant 1 is for long runs of neighbouring floats: teams on a GPU, and vectors on a CPU. */
+/* Variant 1 is for many floats: teams on a GPU, and vectors on a CPU. Those lie along the terms, or
+ * ACROSS the outputs where the last axis is kept, as an image's channels are. */
 static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
                         nninfer_stage_plan *plan) {
     reduce_layout layout = reduce_layout_of(node);
@@ -134,6 +135,15 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
             plan->knobs[TEAM] *= 2;
         plan_teams(node, tile, terms, plan);
         return plan->knobs[TEAM] > 1 ? NULL : "a team needs several items";
+    }
+    int64_t width = nninfer_width(node->inputs[0]);
+    if (variant && width > 1 && !needs_peak(fold_of(node)) &&
+        reduce_pass_axis(node, 0, node->inputs[0]->shape.rank - 1) >= 0) {
+        plan->knobs[ACROSS] = nninfer_ceil_div(width, vector);
+        nninfer_plan_elements(tile, node->output->count / width * plan->knobs[ACROSS],
+                              3 * (double)terms, (double)terms, plan);
+        plan->bytes *= (double)nninfer_min(width, vector);
+        return NULL;
     }
     if (variant) {
         if (layout.summed.shape.rank != 1 || layout.summed.strides[0] != 1)
@@ -201,7 +211,7 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
 static const nninfer_stage *const stages[] = {
     &(const nninfer_stage){.name = "fold",
                            .source = fold_cl,
-                           .knobs = {"TEAM", "VECTORS"},
+                           .knobs = {"TEAM", "VECTORS", "ACROSS"},
                            .variants = 2,
                            .plan = plan,
                            .define = define},

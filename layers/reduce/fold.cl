@@ -4,6 +4,7 @@
 
 #define ELEMENT(k) IN(0, row)[first + TERM_AT(k)]
 #define LANE_COUNTS(index, lane) -COUNTS(v *VECTOR + index)
+#define FINISH_LANE(index, lane) FINISH(sums.lane)
 #define LARGER(a, b) ((b) > (a) ? (b) : (a)) // a NaN that this loses comes back through the sum
 #if CARRIES
 #define CARRY(T, carried, sum, turn, turns) \
@@ -96,6 +97,20 @@ STAGE {
         }
         SYNC();
     }
+#elif ACROSS
+    FOR_EACH_ELEMENT (row, piece, OUT_SIZE / OUT_WIDTH * ACROSS) {
+        const int column = piece % ACROSS * VECTOR, i = piece / ACROSS * OUT_WIDTH + column;
+        const int lanes = LANES_LEFT(OUT_WIDTH, column), first = FIRST_AT(i);
+        floatv sums = (floatv)(START), carried = 0.0f;
+        for (int k = 0; k < TERMS; k++) {
+            const floatv x = LOAD_VECTOR(0, row, first + TERM_AT(k), lanes), term = TERM(x);
+            sums = COUNTS(k) ? COMBINE(sums, term) : sums;
+            CARRY(floatv, carried, sums, k, TERMS);
+        }
+        if (CARRIES)
+            sums += carried;
+        STORE_VECTOR(row, i, (floatv)(EACH_LANE(FINISH_LANE)), lanes);
+    }
 #else
     FOR_EACH_ELEMENT (row, i, OUT_SIZE) {
         float level = 0;
@@ -111,5 +126,6 @@ STAGE {
 
 #undef ELEMENT
 #undef LANE_COUNTS
+#undef FINISH_LANE
 #undef LARGER
 #undef CARRY

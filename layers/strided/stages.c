@@ -11,7 +11,9 @@ static const char *plan_copy(const nninfer_node *node, const nninfer_tile *tile,
     const nninfer_value *y = node->output;
     int64_t width = nninfer_width(y), vector = tile->target->vector;
     int64_t step = y->shape.rank ? strided_walk_of(node).strides[y->shape.rank - 1] : 0;
-    bool by_vectors = y->type == NNINFER_FLOAT32 && width > 1 && step == 1;
+    /* A CPU fills a vector lane by lane sooner than it finds each element's place. */
+    bool by_lanes = !tile->target->cooperative && !nninfer_is_open(y) && !slice_start_moves(node);
+    bool by_vectors = y->type == NNINFER_FLOAT32 && width > 1 && (step == 1 || by_lanes);
     plan->knobs[0] = by_vectors ? nninfer_ceil_div(width, vector) : 0;
     nninfer_plan_elements(tile, by_vectors ? y->count / width * plan->knobs[0] : y->count,
                           2.0 + y->shape.rank, by_vectors ? (double)nninfer_min(vector, width) : 1,
@@ -25,6 +27,7 @@ static void define_copy(const nninfer_node *node, const nninfer_stage_plan *plan
     strided_walk walk = strided_walk_of(node);
     strided_define_first(node, macros);
     nninfer_define_offset(macros, "OFFSET", &walk.shape, walk.strides);
+    nninfer_define_int(macros, "STEP", walk.shape.rank ? walk.strides[walk.shape.rank - 1] : 1);
     nninfer_define_lines(macros, node->output, nninfer_width(node->output));
     bool cut = slice_start_moves(node) && node->type->pass_axis(node, 0, walk.shape.rank - 1) < 0;
     nninfer_define_open(macros, "USED_WIDTH",

@@ -178,11 +178,58 @@ static const nninfer_layer_type expand_type = {
     .copied_inputs = 1,
 };
 
+static nninfer_status infer_walk(const nninfer_node *node, nninfer_type *type,
+                                 nninfer_shape *shape) {
+    const nninfer_setting *sizes = &node->settings[0], *strides = &node->settings[1];
+    if (sizes->length > NNINFER_MAX_RANK || strides->length != sizes->length)
+        return nninfer_fail(NNINFER_ERROR_MODEL,
+                            "as_strided takes up to %d sizes, and a stride for each",
+                            NNINFER_MAX_RANK);
+    double ends[2] = {node->settings[2].number, node->settings[2].number};
+    *shape = (nninfer_shape){.rank = (int)sizes->length};
+    for (int axis = 0; axis < shape->rank; axis++) {
+        shape->dims[axis] = sizes->list[axis];
+        ends[strides->list[axis] > 0] += (double)((sizes->list[axis] - 1) * strides->list[axis]);
+    }
+    return ends[0] >= 0 && ends[1] < (double)node->inputs[0]->count
+               ? NNINFER_OK
+               : nninfer_fail(NNINFER_ERROR_MODEL, "the strides leave the input %s",
+                              nninfer_shape_text(&node->inputs[0]->shape).text);
+}
+
+/* Every second element, backwards, and then once more. */
+static const nninfer_value *sample_walk(nninfer_graph *graph, const nninfer_value *x) {
+    const int64_t shape[] = {2, (x->count + 1) / 2}, strides[] = {0, -2};
+    return nninfer_add_node(graph, "as_strided", &x, 1,
+                            NNINFER_SETTINGS({"shape", .list = shape, .length = 2},
+                                             {"strides", .list = strides, .length = 2},
+                                             {"offset", (double)x->count - 1}));
+}
+
+static const nninfer_layer_type as_strided_type = {
+    .size = sizeof(nninfer_layer_type),
+    .name = "as_strided",
+    .help = "For each place, the input's element at offset + the place's positions times strides",
+    .attributes =
+        (const nninfer_attribute[]){
+            {"shape", NNINFER_ATTRIBUTE_INTS, "the output's", .min = 1, .max = INT32_MAX},
+            POSITIONS("strides", "in elements, for each axis of the output", 0),
+            {"offset", NNINFER_ATTRIBUTE_INT, "of the first element", .max = INT32_MAX},
+            {0},
+        },
+    .infer = infer_walk,
+    .stages = strided_stages,
+    .reference = reference,
+    .sample = sample_walk,
+    .copied_inputs = 1,
+};
+
 static const nninfer_layer_type rules = {
     .size = sizeof(nninfer_layer_type),
     .name = "strided",
-    .rewrites = NNINFER_REWRITES({"cancel_moves", strided_cancel, NNINFER_PHASE_SIMPLIFY}),
+    .rewrites = NNINFER_REWRITES({"cancel_moves", strided_cancel, NNINFER_PHASE_SIMPLIFY},
+                                 {"merge_moves", strided_merge, NNINFER_PHASE_FOLD}),
 };
 
-const nninfer_layer_type *const strided_layers[] = {&transpose_type, &slice_type, &expand_type,
-                                                    &rules, NULL};
+const nninfer_layer_type *const strided_layers[] = {&transpose_type,  &slice_type, &expand_type,
+                                                    &as_strided_type, &rules,      NULL};

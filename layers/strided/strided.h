@@ -27,6 +27,19 @@ strided_walk strided_walk_of(const nninfer_node *node);
  * from, and returns that. NULL if there is none. */
 const nninfer_value *strided_trace(const nninfer_value *value, strided_walk *walk);
 
+/* The same walk with as few axes as may be. */
+strided_walk strided_merged(const strided_walk *walk);
+
+/* The same walk of a copy's output, with its axes cut where they cross from one of the copy's to
+ * the next, so that it can be traced. */
+strided_walk strided_split_for(const strided_walk *copy, const strided_walk *walk);
+
+/* Adds an axis before `axis`. False if there is no room. */
+bool strided_insert_axis(strided_walk *walk, int axis, int64_t size, int64_t stride);
+
+/* A rewrite: copies of copies, and joins of copies, become one. */
+const nninfer_value *strided_merge(nninfer_graph *graph, const nninfer_node *node);
+
 /* A rewrite: copies that leave every element where it was become a view. */
 const nninfer_value *strided_cancel(nninfer_graph *graph, const nninfer_node *node);
 

@@ -6,8 +6,7 @@
 /* So that a long chain of copies takes time in step with its length. */
 enum { MAX_DEPTH = 32 };
 
-/* The same walk with as few axes as may be. */
-static strided_walk merged(const strided_walk *walk) {
+strided_walk strided_merged(const strided_walk *walk) {
     strided_walk result = {.first = walk->first};
     for (int axis = 0; axis < walk->shape.rank; axis++) {
         int64_t size = walk->shape.dims[axis];
@@ -22,6 +21,31 @@ static strided_walk merged(const strided_walk *walk) {
         result.strides[last] = walk->strides[axis];
     }
     return result;
+}
+
+bool strided_insert_axis(strided_walk *walk, int axis, int64_t size, int64_t stride) {
+    if (walk->shape.rank == NNINFER_MAX_RANK)
+        return false;
+    for (int later = walk->shape.rank++; later > axis; later--) {
+        walk->shape.dims[later] = walk->shape.dims[later - 1];
+        walk->strides[later] = walk->strides[later - 1];
+    }
+    walk->shape.dims[axis] = size;
+    walk->strides[axis] = stride;
+    return true;
+}
+
+strided_walk strided_split_for(const strided_walk *copy, const strided_walk *walk) {
+    strided_walk split = *walk, plain = strided_merged(copy), output = strided_dense(&plain.shape);
+    for (int along = plain.shape.rank - 2; along >= 0; along--)
+        for (int axis = 0; axis < split.shape.rank; axis++) {
+            int64_t border = output.strides[along], stride = split.strides[axis];
+            int64_t size = split.shape.dims[axis], inner = stride > 0 ? border / stride : 0;
+            if (inner > 1 && inner < size && border % stride == 0 && size % inner == 0 &&
+                strided_insert_axis(&split, axis, size / inner, border))
+                split.shape.dims[++axis] = inner;
+        }
+    return split;
 }
 
 /* Each axis of `walk` must run along one axis of the copy's output, and never pass its end. */
@@ -58,7 +82,7 @@ const nninfer_value *strided_trace(const nninfer_value *value, strided_walk *wal
     if (slice_is_open(node)) /* a walk describes only the capacity */
         return NULL;
     strided_walk copy = strided_walk_of(node);
-    copy = merged(&copy);
+    copy = strided_merged(&copy);
     return compose(&copy, walk) ? node->inputs[0] : NULL;
 }
 
@@ -68,7 +92,7 @@ const nninfer_value *strided_cancel(nninfer_graph *graph, const nninfer_node *no
     strided_walk walk = strided_walk_of(node);
     const nninfer_value *from = node->inputs[0];
     for (int depth = 0; from && depth < MAX_DEPTH; depth++, from = strided_trace(from, &walk)) {
-        strided_walk plain = merged(&walk);
+        strided_walk plain = strided_merged(&walk);
         if (from->count == node->output->count &&
             (plain.shape.rank == 0 || (plain.shape.rank == 1 && plain.strides[0] == 1)))
             return add_reshape(graph, from, &walk.shape);

@@ -32,6 +32,10 @@ strided_walk strided_walk_of(const nninfer_node *node) {
             result.first += taken.start * stride_of(from, axis);
             result.strides[axis] = taken.step * stride_of(from, axis);
         }
+    } else if (!strcmp(node->type->name, "as_strided")) {
+        for (int axis = 0; axis < result.shape.rank; axis++)
+            result.strides[axis] = node->settings[1].list[axis];
+        result.first = (int64_t)node->settings[2].number;
     } else {
         nninfer_broadcast_strides(from, &node->output->shape, result.strides);
     }
