@@ -10,6 +10,7 @@ package(default_visibility = ["//tests:__subpackages__"])
     deps = ["//:nninfer"] + deps,
 ) for name, deps in [
     ("control_loop", []),
+    ("detect", []),
     ("minimal", []),
     ("opencl_interop", ["@nninfer_opencl//:lib"]),
 ]]

@@ -32,11 +32,12 @@ static bool find_fraction(float scale, int64_t *up, int64_t *down) {
 }
 
 static bool read_scales(nninfer_onnx_node *node, const nninfer_value *scales, request *wanted) {
-    if (!scales->data)
-        return nninfer_onnx_unsupported(node, "scales that depend on the data");
     if (scales->count != wanted->count)
         return nninfer_graph_fail(node->graph, "it needs a scale for each of %d axes",
                                   wanted->count);
+    scales = nninfer_read_back(node->graph, scales, 0);
+    if (!scales)
+        return false;
     const void *data = nninfer_fix_constant(scales);
     for (int i = 0; i < wanted->count; i++) {
         float scale = (float)nninfer_get_real(scales->type, data, i);
@@ -79,8 +80,8 @@ static bool read_sizes(nninfer_onnx_node *node, const char *policy, request *wan
         if (stretches && same_size(sizes.items[i], nninfer_size_of(node->inputs[0], axis)))
             continue;
         if (!nninfer_size_less(NUMBER(0), sizes.items[i]) || sizes.items[i].value > RESIZE_LIMIT)
-            return nninfer_onnx_unsupported(node, "a size of %lld",
-                                            (long long)sizes.items[i].value);
+            return nninfer_graph_fail(node->graph, "a size cannot be %lld",
+                                      (long long)sizes.items[i].value);
         wanted->sizes[axis] = sizes.items[i];
     }
     if (!stretches)
@@ -182,7 +183,7 @@ static const nninfer_value *map_resize(nninfer_onnx_node *node) {
 }
 
 const nninfer_onnx_operator resize_onnx[] = {
-    {"Resize", map_resize, .note = "constant scales or sizes"},
-    {"Upsample", map_resize, .note = "constant scales"},
+    {"Resize", map_resize},
+    {"Upsample", map_resize},
     {0},
 };

@@ -60,6 +60,21 @@ def moves(g):
     return x
 
 
+@chain
+def joined_slices(g):
+    """Like parts of one value, as where an image's pixels are sorted by parity."""
+    x = g.input(g.array([2 * g.between(1, 5) for _ in range(g.between(2, 4))], F32, PLAIN))
+    g.opset = max(g.opset, 10)
+    axes = [int(axis) for axis in g.rng.permutation(x.rank)[:2]]
+    corners = g.rng.permutation([[0, 0], [1, 0], [0, 1], [1, 1]])[: g.pick(2, 3, 4, 4)]
+    corners = g.pick(corners.tolist(), sorted(corners.tolist()))
+    parts = [
+        g.add("Slice", x, starts=corner, ends=[99, 99], axes=axes, steps=[2, 2])
+        for corner in corners
+    ]
+    return then(g, g.add("Concat", *parts, axis=g.axis(x.rank)), "Transpose")
+
+
 def affine(g, x, axis):
     """A shift or a scale for each feature: a scaler's, a batch norm's, or an awkward one."""
     if axis == 1 % x.rank and x.rank <= 4 and g.chance(0.25):

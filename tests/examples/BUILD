@@ -6,6 +6,7 @@ sh_test(
     data = [
         "//:README.md",
         "//examples:control_loop",
+        "//examples:detect",
         "//examples:minimal",
         "//examples:minimal.c",
         "//examples:opencl_interop",

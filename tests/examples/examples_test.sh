@@ -20,5 +20,26 @@ the_model_scores_what_the_applications_kernel_made() {
     assert_equal "$(example opencl_interop)" "0 1 1 0"
 }
 
+# In YOLOX's place, a model that sees one object from two cells if the first pixel is red.
+the_detector_draws_one_box_for_an_object() {
+    cat >detector.yaml <<'END'
+input: [3, 416, 416]
+constants:
+  seen: [[10.5, 5.5, 2.08, 1.39, 1, 0, 0.9], [9.5, 5.5, 2.08, 1.39, 1, 0, 0.8]]
+  full: 255.0
+layers:
+  - {name: pixel, type: slice, starts: [2], ends: [3, 1, 1]}
+  - {name: red, type: div, from: [pixel, full]}
+  - {type: mul, from: [red, seen]}
+  - {type: pad, pads: [0, 0, 3547, 78]}
+END
+    { printf 'P6\n52 26\n255\n' && printf '\377\0\0%.0s' $(seq $((52 * 26))); } >red.ppm
+    "$root/examples/detect" detector.yaml <red.ppm >boxes.ppm 2>found
+    assert_equal "$(cat found)" "class 1, 90%: 6,3 to 14,7"
+    # Two bytes change in each pixel of a frame of 9 by 5 that is two thick.
+    assert_equal "$(cmp -l red.ppm boxes.ppm | wc -l)" $((2 * (9 * 5 - 5 * 1)))
+}
+
 run_cases the_minimal_program_computes_exclusive_or the_readme_shows_it_whole_in_under_25_lines \
+    the_detector_draws_one_box_for_an_object \
     the_control_loop_reaches_its_target the_model_scores_what_the_applications_kernel_made

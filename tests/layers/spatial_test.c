@@ -3,7 +3,7 @@
 #include "tests/onnx/writer.h"
 
 static const char common[] =
-    "opset 19; in x f32[1,2,2,3]; w f32[2,2,1,2] 1 -1 2 0.5 -2 1 0 3; b f32[2] 0.5 -1;";
+    "opset 21; in x f32[1,2,2,3]; w f32[2,2,1,2] 1 -1 2 0.5 -2 1 0 3; b f32[2] 0.5 -1;";
 static const char image[] = "1 -2 3 0.5 5 -6 7 8 -1 2 4 -3";
 
 #define SAME "c = Conv x,w,b pads=[0,1,0,0]; "
@@ -49,6 +49,43 @@ static const struct {
     {"s i64[4] 1 2 3 2; v = Reshape x,s; t = Transpose v perm=[0,3,1,2]; c = Conv t,w; r = Relu c; "
      "y = Transpose r perm=[0,2,3,1]",
      "conv2d relu", "0 2.5 0 0 25 0 0 0"},
+    /* Resizing, shuffles, norms and scatters leave the channels last, and copies merge. */
+    {SAME "s f32[4] 1 1 2 1; r = Resize c,_,s mode=linear; y = Conv r,w strides=[2,2]",
+     "transpose conv2d resize conv2d transpose", "33 21.375 72.5 51.875"},
+    {"s f32[4] 1 1 1 1.7; y = Resize x,_,s nearest_mode=floor "
+     "coordinate_transformation_mode=asymmetric",
+     "resize", "1 1 -2 -2 3 0.5 0.5 5 5 -6 7 7 8 8 -1 2 2 4 4 -3"},
+    {"s i64[4] 1 2 1 2; y = Resize x,_,_,s mode=cubic antialias=1", "resize",
+     "1.203125 -0.4687502 5.54514 0.7152769"},
+    {SAME "t = ConvTranspose c,w,b strides=[2,2]; r = Relu t; y = Conv r,w strides=[2,3]",
+     "transpose conv2d conv2d transpose slice relu conv2d transpose",
+     "23.25 138.5 5 50.5 209 68.5 53 148.5"},
+    {SAME "k f32[2,1,1,3]; t = ConvTranspose c,k group=2 strides=[1,2] pads=[0,1,0,1] "
+          "output_padding=[0,1]; y = Conv t,w strides=[2,2]",
+     "transpose conv2d conv2d transpose slice conv2d transpose", "286.5 220.5 28 624.5 367.5 43"},
+    {SAME "s i64[3] 0 1 -1; v = Reshape c,s; one f32[1] 1; n = InstanceNormalization v,one,one; f "
+          "= Shape c; g = Reshape n,f; y = Conv g,w",
+     "transpose conv2d reduce_mean reduce_mean expand sub mul reduce_mean reduce_mean expand add "
+     "sqrt div mul add conv2d transpose",
+     "3.558707 4.900173 2.335605 1.033593 6.484707 -1.051179 4.314688 -4.286482"},
+    {SAME "n = LRN c size=3 alpha=0.5; y = Conv n,w",
+     "transpose conv2d mul avg_pool1d mul add pow div conv2d transpose",
+     "1.450544 0.5616035 3.402352 1.3786 1.714362 0.8584968 2.493489 -1.543194"},
+    {SAME
+     "p,q = Split c axis=1 num_outputs=2; j = Concat q,c,p axis=1; k f32[1,4,2,1]; y = Conv j,k",
+     "transpose conv2d slice slice concat conv2d", "212 473 136"},
+    {"k f32[4,2,2,2]; c = Conv x,k; y = DepthToSpace c blocksize=2 mode=CRD",
+     "transpose conv2d transpose", "147.5 351.5 33 97 555.5 759.5 161 225"},
+    {"a i64[2] 2 3; e i64[2] 9 9; t i64[2] 2 2; s i64[2] 0 0; u i64[2] 1 0; p = Slice x,s,e,a,t; q "
+     "= Slice x,u,e,a,t; y = Concat p,q axis=1",
+     "as_strided", "1 3 7 -1 0.5 -6 2 -3"},
+    {"i i64[2,4] 0 1 0 1 0 1 1 1; y = ScatterND x,i,b", "slice_scatter",
+     "1 -2 3 0.5 5 -6 7 0.5 -1 2 -1 -3"},
+    {"i i64[2,4] 0 1 0 1 0 -1 0 1; y = ScatterND x,i,b reduction=add", "scatter",
+     "1 -2 3 0.5 5 -6 7 7.5 -1 2 4 -3"},
+    {"g f32[1,1,2,2] -0.5 0.25 1.25 -1; y = GridSample x,g padding_mode=border",
+     "transpose grid_sample transpose", "1.28125 3 3.6875 -1"},
+    {"y = Conv x,x pads=[0,1,0,1]", "transpose conv2d matmul", "8.5 218.25 8.5"},
 };
 
 START_TEST(models_give_the_right_values_with_the_least_work) {
@@ -115,6 +152,13 @@ static const struct {
     {"{type: max_pool1d, kernel_size: 2, layout: channels_last}", "1 5 3 7 8 -1"},
     {"{type: avg_pool1d, kernel_size: 2, padding: [1, 0]}", "0.5 0.5 0.25 -0.5 3.5 3.5 1 0.5"},
     {"{type: pad, pads: [-2, 1], value: 9}", "3 9 -6 9 -1 9 -3 9"},
+    {"{type: resize, size: [0, 1, 0], mode: linear}", "0.75 1.5 -1.5 4.5 6 -2"},
+    {"{type: pad, pads: [0, -1]}, {type: space_to_depth, block_size: 2}", "1 -2 0.5 5 7 8 2 4"},
+    {"{type: conv_transpose2d, out_channels: 1, kernel_size: [1, 2], stride: [1, 2], bias: false, "
+     "weight: [[[[1, 0]]], [[[0, 1]]]]}",
+     "1 7 -2 8 3 -1 0.5 2 5 4 -6 -3"},
+    {"{type: slice, ends: [2, 1, 2]}, {type: group_norm, epsilon: 0, weight: [1, 2], bias: [0, 1]}",
+     "1 -1 -1 3"},
 };
 
 START_TEST(model_files_have_pytorchs_defaults) {
@@ -140,6 +184,11 @@ static const struct {
      "the window spans 3, but axis 1 of [2, 2, 3] has only 2"},
     {"flatten, {type: avg_pool1d, kernel_size: 2}", "needs channels and a length"},
     {"{type: pad, pads: [1]}", "pads has 1 numbers"},
+    {"{type: resize, scale: [2, 2]}", "scale needs a number for each axis of [2, 2, 3]"},
+    {"{type: depth_to_space, block_size: 2}", "2 channels do not make blocks of 2 by 2"},
+    {"{type: group_norm, groups: 3, weight: [1, 1], bias: false}",
+     "3 groups do not divide 2 channels"},
+    {"{type: as_strided, shape: [4], strides: [4]}", "the strides leave the input"},
     {"{type: pad, pads: [-3, 1], mode: edge}", "leaves nothing of axis 2"},
     {"{type: batch_norm, weight: &two [1, 1], bias: *two, running_mean: *two, running_var: *two}",
      "say `axis: 0`"},
