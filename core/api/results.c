@@ -24,7 +24,13 @@ static nninfer_status run_into_rooms(nninfer_session *session, size_t rows) {
         size_t bytes = 0;
         if (__builtin_mul_overflow(rows, port->elements * nn_type_size(port->type), &bytes))
             return NN_OUT_OF_MEMORY();
+        if (nninfer_shape_count(&port->shape) < 0)
+            return NN_FAIL(NNINFER_ERROR_INPUT,
+                           "the size of the output '%s' depends on the data, so a call takes one "
+                           "row, not %zu",
+                           port->name, rows);
         NN_TRY(nn_room_reserve(&session->rooms[i], bytes));
+        session->extents[graph->input_count + i].bytes = bytes;
         session->ports[graph->input_count + i] = session->rooms[i].data;
         session->results[i] = (nninfer_tensor){port, session->rooms[i].data, bytes};
     }
@@ -53,12 +59,6 @@ nninfer_status nninfer_run_results(nninfer_session *session, const nninfer_input
     session->has_results = false;
     NN_TRY(nn_session_take_inputs(session, inputs, input_count, rows, &(void *const *){NULL}));
     NN_TRY(check_inputs_apart(session));
-    const char *unsized = nn_unsized_output(session);
-    if (unsized && rows != 1)
-        return NN_FAIL(NNINFER_ERROR_INPUT,
-                       "the size of the output '%s' depends on the data, so a call takes one row, "
-                       "not %zu",
-                       unsized, rows);
     NN_TRY(rows == 1 && nn_session_reads_back(session) ? nn_session_run_and_keep(session)
                                                        : run_into_rooms(session, rows));
     session->has_results = true;

@@ -53,19 +53,22 @@ static nninfer_status settle(nn_retry_executor *retry, const nn_call *call) {
     }
 }
 
+static bool is_unsized(const nninfer_port *port) { return nninfer_shape_count(&port->shape) < 0; }
+
 static nninfer_status deliver(const nn_retry_executor *retry, const nn_call *call, size_t output,
                               size_t row) {
     size_t index = retry->session->graph->input_count + output;
-    const nninfer_port *told = nn_session_port(retry->session, index),
-                       *got = &retry->shapes[output];
-    if (!nninfer_shape_equal(&told->shape, &got->shape))
+    const nninfer_port *told = nn_session_port(retry->session, index);
+    const nninfer_port *got = &retry->shapes[output];
+    size_t bytes = retry->session->extents[index].bytes;
+    if (bytes != call->rows * bytes_of(got) ||
+        (!is_unsized(told) && !nninfer_shape_equal(&told->shape, &got->shape)))
         return NN_FAIL(NNINFER_ERROR_INPUT,
-                       "for this data the output '%s' is %s, not %s: use nninfer_run_results, on "
-                       "one row",
-                       told->name, nninfer_shape_text(&got->shape).text,
-                       nninfer_shape_text(&told->shape).text);
-    memcpy((char *)call->ports[index] + row * bytes_of(told), retry->outputs[output].data,
-           bytes_of(told));
+                       "for this data the output '%s' is %s, which is not what its memory is for: "
+                       "use nninfer_run_results, on one row",
+                       told->name, nninfer_shape_text(&got->shape).text);
+    memcpy((char *)call->ports[index] + row * bytes_of(got), retry->outputs[output].data,
+           bytes_of(got));
     return NNINFER_OK;
 }
 
@@ -106,23 +109,17 @@ void nn_retry_free(nn_retry_executor *retry) {
         free(retry->outputs[i].data);
 }
 
-const char *nn_unsized_output(const nninfer_session *session) {
-    for (size_t i = 0; i < session->graph->output_count; i++) {
-        const nninfer_port *port = nn_session_port(session, session->graph->input_count + i);
-        if (nninfer_shape_count(&port->shape) < 0)
-            return port->name;
-    }
-    return NULL;
-}
-
 nninfer_status nn_retry_begin(nn_retry_executor *retry, const nn_call *call,
                               nn_executor **executor) {
-    const char *unsized = retry->keeps ? NULL : nn_unsized_output(retry->session);
-    if (unsized)
-        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
-                       "the size of the output '%s' depends on the data: use nninfer_run_results, "
-                       "on one row",
-                       unsized);
+    const nninfer_session *session = retry->session;
+    for (size_t i = 0; i < session->graph->output_count && !retry->keeps; i++) {
+        size_t index = session->graph->input_count + i;
+        if (is_unsized(nn_session_port(session, index)) && !session->extents[index].bytes)
+            return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                           "the size of the output '%s' depends on the data: use "
+                           "nninfer_run_results, on one row",
+                           nn_session_port(session, index)->name);
+    }
     NN_TRY(nn_shape_state_executor(retry->session->shape, call, executor));
     retry->base.device_name = (*executor)->device_name;
     *executor = &retry->base;

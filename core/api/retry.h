@@ -26,9 +26,6 @@ typedef struct {
 nninfer_status nn_retry_init(nn_retry_executor *retry, nninfer_session *session);
 void nn_retry_free(nn_retry_executor *retry);
 
-/* The name of an output whose size is known only after a call, or NULL. */
-const char *nn_unsized_output(const nninfer_session *session);
-
 /* nn_shape_state_executor for such a call. */
 nninfer_status nn_retry_begin(nn_retry_executor *retry, const nn_call *call,
                               nn_executor **executor);

@@ -80,6 +80,15 @@ static nninfer_status check_apart(const nninfer_session *session, size_t output)
     return NNINFER_OK;
 }
 
+/* Only the caller can know the size of an output that may depend on the data. The run checks it. */
+static void take_unsized(nninfer_session *session, size_t index, nninfer_input tensor) {
+    if (nninfer_shape_count(&nn_session_port(session, index)->shape) >= 0 || !tensor.data ||
+        tensor.bytes == SIZE_MAX)
+        return;
+    session->ports[index] = (void *)tensor.data;
+    session->extents[index].bytes = tensor.bytes;
+}
+
 nninfer_status nn_session_take_inputs(nninfer_session *session, const nninfer_input *inputs,
                                       size_t count, size_t rows, void *const **ports) {
     *ports = session->ports;
@@ -95,6 +104,8 @@ nninfer_status nn_session_take(nninfer_session *session, const nninfer_input *in
     for (size_t i = 0; i < output_count; i++) {
         nninfer_input tensor = {outputs[i].type, outputs[i].data, outputs[i].bytes};
         NN_TRY(take_tensor(session, input_count + i, tensor, rows));
+        if (nn_session_reads_back(session))
+            take_unsized(session, input_count + i, tensor);
         NN_TRY(check_apart(session, input_count + i));
     }
     return NNINFER_OK;

@@ -86,6 +86,7 @@ struct nninfer_graph {
     bool ports_known;             /* and its outputs' `sizes` show every size that is open */
     bool guessed, incomplete;     /* see produced.h */
     size_t read_count;            /* of its nodes that read back */
+    size_t sound_reads;           /* of those, how many came before it was incomplete */
     const struct nn_given *given; /* only while it is built; NULL as a model loads */
     struct nn_algebra *algebra;   /* of its open sizes, if it may have any */
     struct nn_source *source;     /* if the file leaves sizes open; its model frees it */

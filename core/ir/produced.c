@@ -118,6 +118,8 @@ bool nn_graph_forgive(nninfer_graph *graph) {
     if (!graph->guessed || (graph->status && graph->status != NNINFER_ERROR_MODEL))
         return false;
     graph->status = NNINFER_OK;
+    if (!graph->incomplete)
+        graph->sound_reads = graph->read_count;
     return graph->incomplete = true;
 }
 
@@ -141,15 +143,15 @@ void nn_graph_cut_short(nninfer_graph *graph) {
     if (!graph->incomplete)
         return;
     nn_algebra *algebra = graph->algebra;
-    algebra->produced_count = 0;
+    algebra->produced_count = graph->read_count = 0;
     for (size_t i = 0; i < graph->node_count; i++) {
         nn_node *node = graph->nodes[i];
-        if (node->reads_back && algebra->produced_count <= algebra->known_count) {
+        if (node->reads_back && graph->read_count < graph->sound_reads) {
             algebra->produced_count += (size_t)node->base.output->count;
+            graph->read_count++;
         } else if (node->reads_back) {
             node->reads_back = false;
             nn_value_of(node->base.output)->base.uses--;
-            graph->read_count--;
         }
     }
 }

@@ -2,7 +2,7 @@
  *
  * They are numbered in the order in which the graph asks for them. A graph is built with the first
  * few given, and guesses at the rest. If it cannot be finished on a guess it is `incomplete`: it
- * runs only as far as the first size that it was not given. */
+ * runs only as far as the last size that it asked for until then. */
 #ifndef NN_IR_PRODUCED_H
 #define NN_IR_PRODUCED_H
 
@@ -31,7 +31,7 @@ void nn_graph_add_unknown_output(nninfer_graph *graph, const char *name, nninfer
  * between calls. */
 bool nn_graph_decides_by_data(const nninfer_graph *graph);
 
-/* Drops what an incomplete graph asks for after its first guess. */
+/* Drops what an incomplete graph asked for after it first failed. */
 void nn_graph_cut_short(nninfer_graph *graph);
 
 #endif

@@ -133,7 +133,8 @@ static bool try_near(search *at, size_t symbol, int64_t goal) {
  */
 static void grow(search *at, size_t symbol) {
     int64_t low = at->atoms[symbol];
-    int64_t high = nninfer_min(nninfer_max(nn_bucket_of(low), at->wanted[symbol]), low + at->slack);
+    int64_t end = at->wanted[symbol] >= low ? at->wanted[symbol] : nn_bucket_of(low);
+    int64_t high = nninfer_min(end, low + at->slack);
     for (int64_t goal = high; low < high; goal = (low + high + 1) / 2)
         if (try_near(at, symbol, goal))
             low = goal;

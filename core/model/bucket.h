@@ -25,7 +25,7 @@ bool nn_call_sizes_work_out(const nninfer_graph *graph, nn_call_sizes *sizes);
 
 typedef struct {
     nninfer_shape *capacities, *buckets; /* by input */
-    /* For each produced size that is known: what to aim at if that is more than its bucket, and the
+    /* For each produced size that is known: what to aim at if that has room for it, and the
      * result. */
     const int64_t *wanted;
     int64_t *produced;

@@ -72,6 +72,10 @@ static const struct {
       "[0, 3]"}},
     {"in a i64[]; in b i64[]; in c i64[]; y = Range a,b,c; out y",
      {"1|8|3", "[3] 1 4 7", "1|7|3", "[2] 1 4", "5|0|-2", "[3] 5 3 1", "5|4|2", "[0]"}},
+    /* A count, and then a length that ends the first graph. */
+    {"in x i64[3]; k = Cast x to=9; p = Compress x,k; n = ReduceSum p keepdims=0; a i64[] 1;"
+     "y = Range a,n,a; out y",
+     {"1 0 3", "[3] 1 2 3", "0 0 0", "[0]", "1 1 1", "[2] 1 2"}},
     {"in b f32[]; a f32[] 1; c f32[] 0.5; y = Range a,b,c; out y", {"2.2", "[3] 1 1.5 2"}},
     {"in x f32[6]; in s i64[2]; r = Reshape x,s; y = Transpose r; out y",
      {"1 2 3 4 5 6|2 3", "[3, 2] 1 4 2 5 3 6", "1 2 3 4 5 6|-1 2", "[2, 3] 1 3 5 2 4 6"}},
@@ -145,6 +149,22 @@ START_TEST(the_older_calls_serve_outputs_of_known_size) {
     ck_assert_mem_eq(y, ((float[]){4, 0, 10}), sizeof y);
     ASSERT_OK(run(session, "1 -1 3 0  1 2 3 4", 2));
     ck_assert_mem_eq(nninfer_session_result(session, 0)->data, ((float[]){4, 10}), 2 * sizeof *y);
+    nninfer_close(session);
+    nninfer_model_release(model);
+}
+END_TEST
+
+START_TEST(a_caller_who_knows_an_open_size_may_give_memory_for_just_that) {
+    nninfer_model *model = load_onnx(POSITIVE("4") "out p", NULL);
+    nninfer_session *session = open_on(model, "reference");
+    float y[2] = {0};
+    nninfer_output output = {NNINFER_FLOAT32, y, sizeof y};
+    ASSERT_OK(nninfer_run_tensors(session, parse_inputs(session, "0 5 0 6"), 1, &output, 1, 1));
+    for (int i = 0; i < 2; i++)
+        ASSERT_FAILS(nninfer_run_tensors(session, parse_inputs(session, i ? "1 2 3 0" : "1 0 0 0"),
+                                         1, &output, 1, 1),
+                     NNINFER_ERROR_INPUT, "nninfer_run_results");
+    ck_assert_mem_eq(y, ((float[]){5, 6}), sizeof y);
     nninfer_close(session);
     nninfer_model_release(model);
 }
@@ -232,6 +252,7 @@ void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, a_device_gives_the_same, 4);
     ADD_TEST(suite, counts_and_lengths_that_vary_compile_nothing_new);
     ADD_TEST(suite, the_older_calls_serve_outputs_of_known_size);
+    ADD_TEST(suite, a_caller_who_knows_an_open_size_may_give_memory_for_just_that);
     ADD_TEST(suite, what_cannot_work_is_refused);
     ADD_TEST(suite, sizes_that_the_model_cannot_take_fail_only_that_call);
     ADD_TEST(suite, any_model_can_leave_its_results_with_the_session);
