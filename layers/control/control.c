@@ -120,6 +120,14 @@ static open_shape with_axis(value x, int axis, int64_t size) {
     return shape;
 }
 
+/* With a new axis of size 1. `x` may be NULL. */
+static value as_item(nninfer_onnx_node *node, value x, int axis) {
+    if (!x || x->shape.rank == NNINFER_MAX_RANK)
+        return x ? nninfer_onnx_unsupported(node, "more than %d axes", NNINFER_MAX_RANK) : NULL;
+    open_shape shape = with_axis(x, axis, 1);
+    return add_shaped(node->graph, "reshape", x, &shape);
+}
+
 /* With no iterations, the body is added only to learn the shapes, and is then dropped. */
 static value stack(loop *state, size_t output, int64_t new_axis, bool reversed) {
     nninfer_graph *graph = state->node->graph;
@@ -137,8 +145,7 @@ static value stack(loop *state, size_t output, int64_t new_axis, bool reversed) 
         value item = state->outputs[reversed ? count - 1 - i : i].items[index];
         if (item->shape.rank != first->shape.rank)
             return nninfer_graph_fail(graph, "its output %zu changes its shape", output);
-        shape = with_axis(item, axis, 1);
-        state->items[i] = add_shaped(graph, "reshape", item, &shape);
+        state->items[i] = as_item(state->node, item, axis);
     }
     return add_steps_joined(graph, state->items, count, axis);
 }
@@ -214,7 +221,8 @@ static value pick(nninfer_graph *graph, value sequence, int axis, int64_t index)
 static bool run_scan(loop *state) {
     nninfer_onnx_node *node = state->node;
     nninfer_onnx_list axes = nninfer_onnx_ints(node, "scan_input_axes", -1);
-    nninfer_onnx_list directions = nninfer_onnx_ints(node, "scan_input_directions", -1);
+    nninfer_onnx_list directions =
+        nninfer_onnx_ints(node, node->opset < 9 ? "directions" : "scan_input_directions", -1);
     size_t states = state->state_count;
     int64_t length = -1;
     do {
@@ -240,12 +248,55 @@ static bool run_scan(loop *state) {
                           nninfer_onnx_ints(node, "scan_output_directions", -1));
 }
 
+/* Opset 8 has the lengths as a first input, and a batch axis on all others. Each entry is scanned
+ * as a node of a later opset would be. */
+static value scan_batch(nninfer_onnx_node *node, size_t sequences) {
+    nninfer_graph *graph = node->graph;
+    const value *given = node->inputs;
+    size_t count = node->input_count - 1, outputs = node->output_count;
+    if (given[0])
+        return nninfer_onnx_unsupported(node, "sequence_lens");
+    size_t batch = (size_t)nninfer_size_fix(nninfer_size_of(given[count], 0));
+    for (size_t i = 1; i <= count; i++)
+        if (!given[i] || !given[i]->shape.rank ||
+            !nninfer_size_equal(nninfer_size_of(given[i], 0), NUMBER((int64_t)batch)))
+            return nninfer_graph_fail(graph, "its inputs must share a batch axis");
+    if (batch < 1 || batch > MAX_ITERATIONS)
+        return nninfer_onnx_unsupported(node, "a batch of %zu", batch);
+    value *inputs = (value *)calloc(count + outputs * (batch + 1), sizeof(value));
+    if (!inputs)
+        return nninfer_graph_out_of_memory(graph);
+    value *joined = inputs + count, *entries = joined + outputs;
+    node->inputs = inputs;
+    node->input_count = count;
+    bool worked = true;
+    for (size_t entry = 0; worked && entry < batch; entry++) {
+        loop state;
+        for (size_t i = 0; i < count; i++)
+            inputs[i] = pick(graph, given[i + 1], 0, (int64_t)entry);
+        worked = begin(&state, node, count, 0, count - sequences) && run_scan(&state);
+        for (size_t i = 0; worked && i < outputs; i++)
+            entries[i * batch + entry] = as_item(node, state.results[i], 0);
+        end(&state, false);
+    }
+    node->inputs = given;
+    node->input_count = count + 1;
+    for (size_t i = 0; worked && i < outputs; i++)
+        joined[i] =
+            entries[i * batch] ? add_steps_joined(graph, entries + i * batch, batch, 0) : NULL;
+    value first = worked ? give_outputs(node, joined, outputs) : NULL;
+    free((void *)inputs);
+    return first;
+}
+
 static value map_scan(nninfer_onnx_node *node) {
     int64_t sequences = nninfer_onnx_int(node, "num_scan_inputs", 0);
     loop state;
     nninfer_onnx_has(node, "body");
-    if (sequences < 1 || (uint64_t)sequences > node->input_count)
+    if (sequences < 1 || (uint64_t)sequences + (node->opset < 9) > node->input_count)
         return nninfer_graph_fail(node->graph, "num_scan_inputs does not suit its inputs");
+    if (node->opset < 9)
+        return scan_batch(node, (size_t)sequences);
     return end(&state,
                begin(&state, node, node->input_count, 0, node->input_count - (size_t)sequences) &&
                    run_scan(&state));
@@ -257,8 +308,8 @@ static const nninfer_layer_type rules = {
     .takes_types = NNINFER_ALL_TYPES, /* for the blocks */
     .onnx = NNINFER_ONNX({"If", map_if},
                          {"Loop", map_loop, .no_inputs = true, .note = "at most 10,000 iterations"},
-                         {"Scan", map_scan, .no_inputs = true, .since = 9,
-                          .note = "from opset 9; at most 10,000 iterations"}),
+                         {"Scan", map_scan, .no_inputs = true, .since = 8,
+                          .note = "at most 10,000 iterations; no sequence_lens"}),
 };
 
 const nninfer_layer_type *const control_layers[] = {&rules, NULL};

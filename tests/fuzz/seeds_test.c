@@ -55,6 +55,10 @@ static void add_converted(const char *path) {
     nninfer_shape_hint hints[2];
     nninfer_model_options options = {sizeof options, .shape_hints = hints};
     ASSERT_OK(nninfer_model_load(path, NULL, &model));
+    if (nninfer_model_reads_back(model)) { /* it cannot be saved */
+        nninfer_model_release(model);
+        return;
+    }
     for (size_t i = 0; model->shapes && i < nninfer_model_input_count(model); i++) {
         const nninfer_port *port = nninfer_model_input(model, i);
         ck_assert_uint_lt(options.shape_hint_count++, COUNT_OF(hints));

@@ -1,4 +1,5 @@
 /* A model's own functions, and control flow. */
+#include "core/model/model.h"
 #include "tests/onnx/writer.h"
 
 #define LEAKY "function G; in a; default k=0.5; b = LeakyRelu a alpha=$k; out b; end;"
@@ -49,6 +50,10 @@ static const struct {
     {"in x f32[3]; in m i64[]; go bool[] 1; z f32[] 0; most f32[] 5; graph b; in i; in c; in s;"
      "g = Gather x,i; t = Add s,g; d = Less t,most; out d t; end; y = Loop m,go,z body=@b; out y",
      1, "1 2 4 | 100", "7"},
+    /* In opset 8, a scan has a batch axis. */
+    {"opset 8; in x f32[2,2]; z f32[2] 10 20;" SUMS
+     "p,q = Scan _,z,x body=@b num_scan_inputs=1 directions=[1]; out p q",
+     1, "1 2 3 4", "13 27 | 12 13 24 27"},
     /* A scan along the second axis leaves the rows independent. */
     {"in x f32[n,3]; z f32[] 0;" SUMS "p,q = Scan z,x body=@b num_scan_inputs=1 scan_input_axes=[1]"
      " scan_output_axes=[-1] scan_input_directions=[1] scan_output_directions=[1]; out p q",
@@ -58,6 +63,23 @@ static const struct {
 START_TEST(blocks_give_the_right_values) {
     nninfer_model *model = load_onnx(cases[_i].model, NULL);
     assert_results(model, "reference", cases[_i].rows, cases[_i].inputs, cases[_i].expected);
+    nninfer_model_release(model);
+}
+END_TEST
+
+/* Otherwise a long loop would have long kernels, and a copy of its weights for each few steps. */
+START_TEST(later_iterations_are_layered) {
+    nninfer_model *model = load_onnx("in x f32[3,2]; z f32[2];" SUMS "p,q = Scan z,x body=@b "
+                                     "num_scan_inputs=1; y = Neg p; out y",
+                                     NULL);
+    const char *marks = "";
+    for (size_t i = 0; i < model->graph.node_count; i++) {
+        const nn_node *node = model->graph.nodes[i];
+        bool layered = model->graph.layers[node->layer].strategy == NNINFER_STRATEGY_LAYERED;
+        if (!strcmp(node->base.type->name, "add") || !strcmp(node->base.type->name, "neg"))
+            marks = test_format("%s%d", marks, layered);
+    }
+    ck_assert_str_eq(marks, "0110");
     nninfer_model_release(model);
 }
 END_TEST
@@ -122,6 +144,7 @@ END_TEST
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, blocks_give_the_right_values, COUNT_OF(cases));
     ADD_LOOP_TEST(suite, faulty_blocks_are_refused, COUNT_OF(refusals));
+    ADD_TEST(suite, later_iterations_are_layered);
     ADD_TEST(suite, calls_cannot_multiply_without_end);
     ADD_TEST(suite, loops_cannot_multiply_without_end);
 }
