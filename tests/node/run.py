@@ -13,6 +13,7 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy starts its threads
 
 import cases  # noqa: E402
+import ml_dtypes  # noqa: E402
 import numpy as np  # noqa: E402
 import onnx  # noqa: E402
 from onnx import helper, numpy_helper  # noqa: E402
@@ -23,19 +24,21 @@ AS_IT_IS = "pass as they are"
 WITH_PARAMETERS = "pass only with their later inputs as initializers"
 AS_CONSTANTS = "pass only with every input as an initializer, so at load"
 BY_SHAPE = "are random, and right in type and shape"
+EXCUSED = "differ for a known reason"
 REFUSED, WRONG = "are refused", "are wrong"
 PASSES = (AS_IT_IS, WITH_PARAMETERS, AS_CONSTANTS)
 
 # The package's results round after each step in these types, where nninfer computes in float32.
 ROUNDING = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
 
-# What the program writes for a type that a .npy file cannot hold.
-STAND_INS = {
-    "bfloat16": "float32",
-    "int4": "int8",
-    "int2": "int8",
-    "uint4": "uint8",
-    "uint2": "uint8",
+
+# By the start of a name. These do not count as passed.
+EXCUSES = {
+    "sce_small_loss_float64": "float64 is computed as float32",
+    "log1p_near_negative_one_float64": "float64 is computed as float32",
+    "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
+        "the test counts a window's overhang as padding, and ONNX Runtime does not"
+    ),
 }
 
 
@@ -47,10 +50,29 @@ def causes_of(message):
     return sorted({re.sub(r"\[.*?\]", "_", line) for line in lines})
 
 
-def difference(got, expected, rtol, atol):
+def out_of_range(graph, folder, dtype):
+    """Where a real is cast to an integer that cannot hold it, which the specification leaves open."""
+    if graph.node[0].op_type not in ("Cast", "CastLike") or len(graph.node) > 1:
+        return False
+    x = numpy_helper.to_array(onnx.load_tensor(folder / "input_0.pb"))
+    if "float" not in x.dtype.name or "int" not in dtype.name:
+        return False
+    limits = ml_dtypes.iinfo(dtype)
+    return (x.astype(float) <= int(limits.min) - 1) | (x.astype(float) >= int(limits.max) + 1)
+
+
+def load_result(path, dtype):
+    """A .npy file holds bfloat16 as raw bytes, and a narrow integer as a byte."""
+    got = np.load(path)
+    if dtype.name == "bfloat16" and got.dtype.kind == "V":
+        return got.view(dtype)
+    narrow = re.fullmatch("u?int[24]", dtype.name) and got.dtype.name == dtype.name[:-1] + "8"
+    return got.astype(dtype) if narrow and (got.astype(dtype).astype(int) == got).all() else got
+
+
+def difference(got, expected, rtol, atol, undefined):
     """None if the result is right."""
-    widened = got.dtype.name == STAND_INS.get(expected.dtype.name)
-    if got.shape != expected.shape or (got.dtype != expected.dtype and not widened):
+    if got.shape != expected.shape or got.dtype != expected.dtype:
         return f"is {got.dtype}{list(got.shape)}, not {expected.dtype}{list(expected.shape)}"
     if "float" in expected.dtype.name:
         rounding = ROUNDING.get(expected.dtype.name, 0)
@@ -59,7 +81,7 @@ def difference(got, expected, rtol, atol):
         atol = max(atol, largest * (rounding or 2.0**-22))
         right = np.isclose(got, expected, max(rtol, 2 * rounding), atol, equal_nan=True)
     else:
-        right = got == expected.astype(got.dtype)
+        right = (got == expected) | undefined
     if right.all():
         return None
     at = tuple(np.argwhere(~right)[0].tolist())
@@ -95,10 +117,13 @@ def attempt(options, folder, limits, fed, scratch):
     is_random = any(node.op_type.startswith(("Bernoulli", "Random")) for node in graph.node)
     for i, y in enumerate(graph.output):
         expected = numpy_helper.to_array(onnx.load_tensor(folder / f"output_{i}.pb"))
-        got = np.load(scratch / f"{i}.npy")
-        atol = np.inf if is_random else limits["atol"]
-        if fault := difference(got, expected, limits["rtol"], atol):
-            return WRONG, [f"'{y.name}' {fault}"]
+        got = load_result(scratch / f"{i}.npy", expected.dtype)
+        if is_random and (got.shape, got.dtype) == (expected.shape, expected.dtype):
+            continue
+        undefined = out_of_range(graph, folder, expected.dtype)
+        if fault := difference(got, expected, limits["rtol"], limits["atol"], undefined):
+            excuses = [why for start, why in EXCUSES.items() if folder.name.startswith(start)]
+            return (EXCUSED, excuses) if excuses else (WRONG, [f"'{y.name}' {fault}"])
     return BY_SHAPE if is_random else None, []
 
 
@@ -161,12 +186,13 @@ def main():
         results = dict(zip(names, verdicts, strict=True))
     print_causes("Refused until inputs are initializers", results, PASSES[1:], options.names)
     print_causes("Refused", results, [REFUSED], options.names)
+    print_causes("Different", results, [EXCUSED], options.names)
     print_causes("WRONG", results, [WRONG], None)
     if left_out:
         print("\nLeft out: " + ", ".join(f"{kind} {n}" for kind, n in left_out.most_common()))
     counts = Counter(verdict for verdict, _ in results.values())
     print(f"\nOf {len(names)} node tests of onnx {onnx.__version__}:")
-    for verdict in (*PASSES, BY_SHAPE, REFUSED, WRONG):
+    for verdict in (*PASSES, BY_SHAPE, REFUSED, EXCUSED, WRONG):
         print(f"{counts[verdict]:6} {counts[verdict] / len(names):6.1%}  {verdict}")
     too_few = 100 * counts[AS_IT_IS] < options.at_least * len(names)
     if too_few:

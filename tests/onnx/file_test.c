@@ -213,8 +213,8 @@ START_TEST(damage_gives_a_message_or_a_model_that_runs) {
             nninfer_model_release(model);
         }
     }
-    /* Two cuts leave a whole model that merely imports fewer domains. */
-    ck_assert_uint_eq(refused, size - 2);
+    /* Four cuts leave a whole model that merely imports fewer domains. */
+    ck_assert_uint_eq(refused, size - 4);
 }
 END_TEST
 
