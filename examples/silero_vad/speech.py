@@ -1,6 +1,7 @@
 """Prints the times at which someone speaks in a WAV file, by the voice detector Silero VAD.
 
-Needs the package nninfer, and src/silero_vad/data/silero_vad.onnx from github.com/snakers4/silero-vad.
+Needs the package nninfer. The model is src/silero_vad/data/silero_vad.onnx in the repository
+github.com/snakers4/silero-vad.
 """
 
 import argparse

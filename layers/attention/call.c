@@ -79,26 +79,26 @@ static const nninfer_value *with_number(nninfer_graph *graph, const char *type,
     return add_binary(graph, type, x, nninfer_add_scalar(graph, number));
 }
 
-const nninfer_value *attention_add_scores(const attention_call *given, attention_scores which) {
-    attention_call call = *given;
-    nninfer_graph *graph = call.graph;
-    const nninfer_value *x = add_binary(graph, "matmul", grouped(&call, QUERY),
-                                        add_permuted(graph, grouped(&call, KEY), "01243"));
+const nninfer_value *attention_add_scores(const attention_call *call, attention_scores which) {
+    nninfer_graph *graph = call->graph;
+    const nninfer_value *x = add_binary(graph, "matmul", grouped(call, QUERY),
+                                        add_permuted(graph, grouped(call, KEY), "01243"));
     x = with_number(graph, "mul", add_merged(graph, x, 1, 3),
-                    call.scale != 0 ? call.scale : 1 / sqrtf((float)head_size(&call, QUERY)));
-    if (which >= SCORES_CAPPED && call.softcap > 0) {
-        x = add_unary(graph, "tanh", with_number(graph, "div", x, call.softcap));
-        x = with_number(graph, "mul", x, call.softcap);
+                    call->scale != 0 ? call->scale : 1 / sqrtf((float)head_size(call, QUERY)));
+    if (which >= SCORES_CAPPED && call->softcap > 0) {
+        x = add_unary(graph, "tanh", with_number(graph, "div", x, call->softcap));
+        x = with_number(graph, "mul", x, call->softcap);
     }
     if (which < SCORES_MASKED)
         return x;
-    if (call.causal)
-        mask_diagonals(&call, "less_equal", NULL, 0);
+    attention_call masked = *call;
+    if (call->causal)
+        mask_diagonals(&masked, "less_equal", NULL, 0);
     const nninfer_value *hidden = nninfer_add_scalar(graph, -INFINITY);
-    if (call.inputs[MASK])
-        x = nninfer_add_node(graph, "where", NNINFER_INPUTS(call.inputs[MASK], x, hidden), NULL);
-    if (call.inputs[BIAS])
-        x = add_binary(graph, "add", x, call.inputs[BIAS]);
+    if (masked.inputs[MASK])
+        x = nninfer_add_node(graph, "where", NNINFER_INPUTS(masked.inputs[MASK], x, hidden), NULL);
+    if (masked.inputs[BIAS])
+        x = add_binary(graph, "add", x, masked.inputs[BIAS]);
     if (which == SCORES_MASKED)
         return x;
     /* So that a query which sees no key gets zeros. */

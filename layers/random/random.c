@@ -30,12 +30,13 @@ static uint64_t stride_of(const nninfer_shape *shape, int axis) {
 
 static void draw(const nninfer_node *node, uint64_t row_number, void *output) {
     const nninfer_shape *shape = &node->output->shape;
-    uint64_t row_key = mix(key_of(node) + row_number * GOLDEN), strides[NNINFER_MAX_RANK];
+    uint64_t row_key = mix(key_of(node) + row_number * GOLDEN), strides[NNINFER_MAX_RANK] = {0};
     for (int axis = 0; axis < shape->rank; axis++)
         strides[axis] = stride_of(shape, axis);
     for (int64_t i = 0; i < node->output->count; i++) {
         uint64_t position = 0;
-        for (int64_t axis = shape->rank - 1, rest = i; axis >= 0; rest /= shape->dims[axis--])
+        int64_t rest = i;
+        for (int axis = shape->rank - 1; axis >= 0; rest /= shape->dims[axis--])
             position += (uint64_t)(rest % shape->dims[axis]) * strides[axis];
         uint64_t bits = mix(row_key + position);
         double first = (double)(bits >> 40) * 0x1p-24, second = ((uint32_t)bits >> 8) * 0x1p-24;

@@ -63,7 +63,7 @@ static void read_functions(recurrence *op) {
             return;
         nninfer_setting *setting = &op->settings[i / each][places[each == 1 ? 1 : i % each]];
         setting->number = function;
-        for (int k = 0; k < functions[function].parameters; k++)
+        for (int k = 0; k < 2 && k < functions[function].parameters; k++)
             setting[1 + k].number =
                 lists[k] && taken[k] < lists[k]->count
                     ? nninfer_get_real(lists[k]->type, lists[k]->data, taken[k]++)

@@ -116,7 +116,7 @@ static void advance(const pass *at, const float *x) {
                                : activate(at, CANDIDATE_FUNCTION, total(at, x, 0, unit));
 }
 
-static void run(const pass *at, float *const *outputs) {
+static void run(const pass *at, void *const *outputs) {
     const cell_sizes *sizes = &at->sizes;
     const nninfer_value *lengths = at->node->inputs[LENGTHS];
     int64_t units = sizes->units,
@@ -134,18 +134,18 @@ static void run(const pass *at, float *const *outputs) {
         if (step < length)
             advance(at, (const float *)at->inputs[X] + line * sizes->gates * units);
         for (int64_t unit = 0; unit < units; unit++)
-            outputs[0][line * units + unit] = step < length ? (float)at->hidden[unit] : 0;
+            ((float *)outputs[0])[line * units + unit] =
+                step < length ? (float)at->hidden[unit] : 0;
     }
     for (size_t k = 1; k < at->node->output_count; k++)
         for (int64_t unit = 0; unit < units; unit++)
-            outputs[k][state + unit] =
+            ((float *)outputs[k])[state + unit] =
                 length > 0 ? (float)(k == 1 ? at->hidden : at->cell)[unit] : 0;
 }
 
 nninfer_status recurrent_reference(const nninfer_node *node, const void *const *inputs,
                                    void *const *outputs) {
     pass at = {node, inputs, cell_sizes_of(node)};
-    float *results[] = {outputs[0], outputs[1], node->output_count > 2 ? outputs[2] : NULL};
     at.hidden = calloc((size_t)((3 + at.sizes.gates) * at.sizes.units), sizeof(double));
     if (!at.hidden)
         return nninfer_fail(NNINFER_ERROR_MEMORY, "out of memory");
@@ -154,7 +154,7 @@ nninfer_status recurrent_reference(const nninfer_node *node, const void *const *
     at.sums = at.reset + at.sizes.units;
     for (at.sequence = 0; at.sequence < at.sizes.sequences; at.sequence++)
         for (at.direction = 0; at.direction < at.sizes.directions; at.direction++)
-            run(&at, results);
+            run(&at, outputs);
     free(at.hidden);
     return NNINFER_OK;
 }

@@ -11,7 +11,7 @@ static int64_t integer_at(nninfer_onnx_node *node, int input, int64_t preset) {
     nninfer_onnx_list list = nninfer_onnx_ints(node, NULL, input);
     if (list.items && list.length != 1)
         nninfer_graph_fail(node->graph, "its input %d must be one integer", input);
-    return list.length == 1 ? list.items[0] : preset;
+    return list.items && list.length == 1 ? list.items[0] : preset;
 }
 
 /* ---- Transforms ---- */
