@@ -53,12 +53,16 @@ static bool follow_copies(nninfer_graph *graph, const nninfer_node *node, nninfe
 bool nn_follow_elements(nninfer_graph *graph, const nninfer_node *node,
                         const nninfer_size **elements) {
     const nninfer_value *output = node->output;
-    bool listed = node->output_count == 1 && output->count && is_listed(output);
+    bool listed = node->output_count == 1 && is_listed(output);
     for (size_t i = 0; listed && i < node->input_count; i++)
         listed = is_listed(node->inputs[i]);
     for (const nninfer_setting *setting = node->settings; listed && setting->name; setting++)
         for (size_t i = 0; setting->sizes && i < setting->length; i++)
             listed &= !setting->sizes[i].formula;
+    if (listed && !output->count) { /* as is the rest of a shape, past its last axis */
+        *elements = NULL;
+        return true;
+    }
     nninfer_size *found =
         listed ? nn_graph_alloc(graph, (size_t)output->count, sizeof *found) : NULL;
     if (!found ||

@@ -1,6 +1,7 @@
 /* Reductions that combine all their terms: sums, means, norms and extremes. */
 #include "layers/reduce/fold.cl.h"
 #include "layers/reduce/reduce.h"
+#include "layers/shape/reshape.h"
 
 #include <math.h>
 
@@ -227,7 +228,19 @@ static const nninfer_attribute attributes[] = {
     {0},
 };
 
+/* Some widths keep the last axis, with enough terms for vectors across the outputs. */
+static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x, const char *type) {
+    if (x->count % 25 && x->count % 64)
+        return add_unary(graph, type, x);
+    x = add_reshape(graph, x, &(nninfer_shape){2, {-1, x->count % 25 ? 2 : 25}});
+    return nninfer_add_node(graph, type, &x, 1,
+                            NNINFER_SETTINGS({"axes", .list = &(int64_t){0}, .length = 1}));
+}
+
 #define FOLD(id, text, combine, term, finish, ...) \
+    static const nninfer_value *sample_##id(nninfer_graph *graph, const nninfer_value *x) { \
+        return sample(graph, x, #id); \
+    } \
     static const fold id = {{.size = sizeof(nninfer_layer_type), \
                              .name = #id, \
                              .help = (text), \
@@ -236,6 +249,7 @@ static const nninfer_attribute attributes[] = {
                              .infer_sizes = other_sizes_are_fixed, \
                              .stages = stages, \
                              .reference = reference, \
+                             .sample = sample_##id, \
                              .onnx = NNINFER_ONNX(__VA_ARGS__), \
                              .bounds_axis = reduce_bounds_axis, \
                              .pass_axis = reduce_pass_axis}, \

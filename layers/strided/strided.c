@@ -197,13 +197,13 @@ static nninfer_status infer_walk(const nninfer_node *node, nninfer_type *type,
                               nninfer_shape_text(&node->inputs[0]->shape).text);
 }
 
-/* Every second element, backwards, and then once more. */
+/* The first of each pair of elements, backwards, and then the second. */
 static const nninfer_value *sample_walk(nninfer_graph *graph, const nninfer_value *x) {
-    const int64_t shape[] = {2, (x->count + 1) / 2}, strides[] = {0, -2};
+    const int64_t shape[] = {2, nninfer_max(x->count / 2, 1)}, strides[] = {x->count > 1, -2};
     return nninfer_add_node(graph, "as_strided", &x, 1,
                             NNINFER_SETTINGS({"shape", .list = shape, .length = 2},
                                              {"strides", .list = strides, .length = 2},
-                                             {"offset", (double)x->count - 1}));
+                                             {"offset", (double)nninfer_max(x->count - 2, 0)}));
 }
 
 static const nninfer_layer_type as_strided_type = {

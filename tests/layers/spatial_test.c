@@ -113,6 +113,22 @@ START_TEST(any_number_of_pads_may_precede_a_convolution) {
 }
 END_TEST
 
+/* x[:, 1:2] = -x[:, :1], as PyTorch spells it. */
+START_TEST(an_assignment_to_a_slice_keeps_rows_apart) {
+    nninfer_model *model = load_onnx(
+        "in x f32[n,3]; zero i64[1] 0; one i64[1] 1; two i64[1] 2; k i64[] 0; step i64[] 1;"
+        "s = Shape x; n = Gather s,k; r = Range k,n,step; axes i64[2] 1 2; u = Unsqueeze r,axes;"
+        "f = Shape u; column = Expand one,f; i = Concat u,column axis=2; p = Slice x,zero,one,one;"
+        "m = Neg p; own = Shape m; rest = Slice s,two,two; all = Concat own,rest axis=0;"
+        "v = Reshape m,all; y = ScatterND x,i,v; out y",
+        NULL);
+    ck_assert_str_eq(nodes_of(model), "slice neg slice_scatter");
+    ck_assert_int_eq(nninfer_model_input(model, 0)->shape.rank, 1);
+    assert_results(model, "reference", 2, "1 2 3 4 5 6", "1 -1 3 4 -4 6");
+    nninfer_model_release(model);
+}
+END_TEST
+
 START_TEST(a_converted_model_gives_the_same_values) {
     nninfer_model *model = load_onnx(test_format("%s%s; out y", common, cases[_i].model), NULL);
     const char *path = test_path(test_format("converted-%d.yaml", _i));
@@ -225,6 +241,7 @@ END_TEST
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, models_give_the_right_values_with_the_least_work, COUNT_OF(cases));
     ADD_TEST(suite, any_number_of_pads_may_precede_a_convolution);
+    ADD_TEST(suite, an_assignment_to_a_slice_keeps_rows_apart);
     ADD_LOOP_TEST(suite, a_converted_model_gives_the_same_values, COUNT_OF(cases));
     ADD_LOOP_TEST(suite, model_files_have_pytorchs_defaults, COUNT_OF(files));
     ADD_LOOP_TEST(suite, bad_layers_are_refused, COUNT_OF(refusals));
