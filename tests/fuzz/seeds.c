@@ -251,6 +251,7 @@ const char *const yaml_seeds[] = {
     "- {type: local_response_norm, size: 2}\n",
     "input: [1, 2, 2, 2]\nlayers:\n"
     "- {type: conv_transpose3d, out_channels: 1, kernel_size: 1, weight: [[[[[2]]]]]}\n"
+    "- {type: as_strided, shape: [1, 2, 2, 2], strides: [0, 1, -4, 2], offset: 4}\n"
     "- {type: avg_pool3d, kernel_size: 2, divisor_override: 3}\n",
     NULL,
 };
