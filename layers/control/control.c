@@ -72,8 +72,10 @@ static bool begin(loop *state, nninfer_onnx_node *node, size_t inputs, size_t fi
                     .skipped = first_state ? 1 : 0,
                     .outputs = calloc(MAX_ITERATIONS, sizeof *state->outputs),
                     .items = (value *)calloc(MAX_ITERATIONS, sizeof(value))};
-    if (!state->inputs || !state->results || !state->outputs || !state->items)
-        return nninfer_graph_out_of_memory(node->graph);
+    if (!state->inputs || !state->results || !state->outputs || !state->items) {
+        nninfer_graph_out_of_memory(node->graph);
+        return false;
+    }
     state->states = state->inputs + first_state;
     for (size_t i = first_state; i < node->input_count; i++)
         if (!node->inputs[i])

@@ -51,7 +51,7 @@ def causes_of(message):
 
 
 def out_of_range(graph, folder, dtype):
-    """Where a real is cast to an integer that cannot hold it, which the specification leaves open."""
+    """Where a real is cast to an integer that cannot hold it: the specification leaves it open."""
     if graph.node[0].op_type not in ("Cast", "CastLike") or len(graph.node) > 1:
         return False
     x = numpy_helper.to_array(onnx.load_tensor(folder / "input_0.pb"))

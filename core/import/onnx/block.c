@@ -101,7 +101,7 @@ static nninfer_status look_up(nn_onnx_source *source, const nn_onnx_block *block
         nn_onnx_step *owner = block->owner;
         NN_TRY(look_up(source, owner->block, text, found));
         owner->captures =
-            nn_arena_grow(&source->arena, owner->captures, owner->capture_count, sizeof *found);
+            nn_arena_grow(&source->arena, owner->captures, owner->capture_count, sizeof(void *));
         if (!owner->captures)
             return NNINFER_ERROR_MEMORY;
         owner->captures[owner->capture_count++] = *found;
