@@ -8,7 +8,7 @@ enum { BOXES, SCORES, MOST, OVERLAP, THRESHOLD };
 enum { CENTERED, LENGTH };
 
 /* An item keeps a bit for each of its boxes in private memory. */
-enum { MAX_BOXES = 1 << 21, MAX_BOXES_OF_A_GPU_ITEM = 1 << 15 };
+enum { MAX_BOXES = 1 << 20, MAX_BOXES_OF_A_GPU_ITEM = 1 << 14 };
 
 static bool is_one(const nninfer_value *value, nninfer_type type) {
     return !value || (value->count == 1 && value->type == type);

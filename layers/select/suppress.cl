@@ -8,6 +8,21 @@
     if ((index) >= 0 && (next < 0 || (score) > top || ((score) == top && (index) < next))) \
     top = (score), next = (index)
 
+#if HAS_IN4
+#define IS_CANDIDATE(score) ((score) > IN(4, row)[0])
+#else
+#define IS_CANDIDATE(score) ((score) == (score))
+#endif
+
+// A bit for each lane of two comparisons.
+INLINE uint OWN(bits)(int16 low, int16 high) {
+    const uint16 lanes = (uint16)1
+                         << (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    const uint16 all = (as_uint16(low) & lanes) | (as_uint16(high) & (lanes << 16));
+    const uint4 some = all.lo.lo | all.lo.hi | all.hi.lo | all.hi.hi;
+    return some.x | some.y | some.z | some.w;
+}
+
 // The lower corner, and then the upper one.
 INLINE float4 OWN(corners)(float4 box) {
 #if ATTR_CENTERED
@@ -34,30 +49,32 @@ STAGE {
         IN1_SPACE const float *scores = IN(1, row) + line * IN1_WIDTH;
         const int limit = IS_USED(line * IN1_WIDTH) ? clamp(IN(2, row)[0], 0L, (long)OUT_WIDTH) : 0;
         uint candidates[WORDS];
+        int words[WORDS], kept = 0; // only those that have a candidate
         for (int word = 0; word < WORDS; word++) {
             uint bits = 0;
-            for (int bit = 0; bit < 32; bit++) {
-                const int i = (word * 32 + bit) * ITEMS + ITEM;
-                const float score = i < BOXES ? scores[i] : NAN;
-#if HAS_IN4
-                bits |= (uint)(score > IN(4, row)[0]) << bit;
-#else
-                bits |= (uint)(score == score) << bit;
-#endif
-            }
-            candidates[word] = bits;
+            if (ITEMS == 1 && word * 32 + 32 <= BOXES)
+                bits = OWN(bits)(IS_CANDIDATE(vload16(2 * word, scores)),
+                                 IS_CANDIDATE(vload16(2 * word + 1, scores)));
+            else
+                for (int bit = 0; bit < 32; bit++) {
+                    const int i = (word * 32 + bit) * ITEMS + ITEM;
+                    bits |= (uint)(i < BOXES && IS_CANDIDATE(scores[i])) << bit;
+                }
+            candidates[kept] = bits;
+            words[kept] = word;
+            kept += bits != 0;
         }
         int picks = 0;
         for (int pick = -1; picks < limit && (picks == 0 || pick >= 0); picks++) {
             const float4 picked = OWN(corners)(vload4(max(pick, 0), boxes));
             float top = 0;
             int next = -1;
-            for (int word = 0; word < WORDS; word++)
-                for (uint bits = candidates[word]; bits; bits &= bits - 1) {
-                    const int i = (word * 32 + 31 - clz(bits & -bits)) * ITEMS + ITEM;
+            for (int k = 0; k < kept; k++)
+                for (uint bits = candidates[k]; bits; bits &= bits - 1) {
+                    const int i = (words[k] * 32 + 31 - clz(bits & -bits)) * ITEMS + ITEM;
                     if (pick >= 0 && (i == pick || OWN(overlap)(OWN(corners)(vload4(i, boxes)),
                                                                 picked, IN(3, row)[0])))
-                        candidates[word] ^= bits & -bits;
+                        candidates[k] ^= bits & -bits;
                     else
                         TAKE_BETTER(scores[i], i);
                 }
@@ -91,3 +108,4 @@ STAGE {
 #undef LINES
 #undef TEAMS
 #undef TAKE_BETTER
+#undef IS_CANDIDATE
