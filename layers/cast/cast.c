@@ -15,11 +15,11 @@ static nninfer_status infer_cast(const nninfer_node *node, nninfer_type *type,
  * is left out takes the int, and the function's return wraps it. */
 #define TO_EACH(x, as_int, as_long, as_ulong) \
     { \
-        [NNINFER_FLOAT32] = x, [NNINFER_INT64] = as_long, [NNINFER_INT32] = as_int, \
+        [NNINFER_FLOAT32] = (x), [NNINFER_INT64] = (as_long), [NNINFER_INT32] = (as_int), \
         [NNINFER_BOOL] = x " != 0", \
         [NNINFER_FLOAT16] = "nn_round_to_half((floatv)((float)" x ")).s0", \
         [NNINFER_BFLOAT16] = "nn_to_bfloat(" x ")", [NNINFER_FLOAT64] = "nn_to_double(" x ")", \
-        [NNINFER_UINT32] = as_long, [NNINFER_UINT64] = as_ulong, \
+        [NNINFER_UINT32] = (as_long), [NNINFER_UINT64] = (as_ulong), \
         [NNINFER_INT4] = "((" as_int " & 15) ^ 8) - 8", [NNINFER_UINT4] = as_int " & 15", \
         [NNINFER_INT2] = "((" as_int " & 3) ^ 2) - 2", [NNINFER_UINT2] = as_int " & 3" \
     }
