@@ -222,6 +222,7 @@ const char *const yaml_seeds[] = {
     "- {<<: *first, name: b, weight_order: inputs_units, strategy: layered}\n"
     "- softmax\n"
     "labels: [no, 'yes']\n",
+    "input: {shape: [4], type: int16}\nlayers:\n- {type: bitwise_not}\n- {type: cast, to: uint4}\n",
     "inputs:\n  ids: {shape: [length], type: int64}\n  mask: {shape: [length], type: bool}\n"
     "constants:\n  table: {shape: [2, 2], values: [1, 2, 3, -.inf]}\n"
     "layers:\n"
