@@ -106,7 +106,8 @@ static void cover_operator(const nninfer_onnx_operator *op) {
 
 static bool is_in_yaml(const nninfer_layer_type *type) {
     return strstr(all_yaml, test_format("type: %s,", type->name)) ||
-           strstr(all_yaml, test_format("type: %s}", type->name));
+           strstr(all_yaml, test_format("type: %s}", type->name)) ||
+           strstr(all_yaml, test_format("activation: %s}", type->name));
 }
 
 static void cover_type(const nninfer_layer_type *type) {
