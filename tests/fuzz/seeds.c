@@ -216,6 +216,11 @@ const char *const onnx_seeds[] = {
 };
 
 const char *const yaml_seeds[] = {
+    "inputs:\n  m: {shape: [4], type: bool}\nlayers:\n- {type: compact, length: [2]}\n",
+    "input: 4\nlayers:\n- {type: compress, from: [input, input]}\n",
+    "inputs:\n  b: [1, 3, 4]\n  s: [1, 2, 3]\nlayers:\n- {type: nms, from: [b, s]}\n",
+    "inputs:\n  b: [1, 3, 4]\n  s: [1, 2, 3]\n  k: {shape: [1], type: int64}\n  o: [1]\n"
+    "layers:\n- {type: suppress, from: [b, s, k, o], length: 2}\n",
     "version: 1\nname: xor\ninput: 2\nlayers:\n"
     "- &first {name: a, type: dense, units: 2, weight: [[1, 1], [1, 1]], bias: [0, -1],\n"
     "          activation: {type: elu, alpha: 0.5}, strategy: fused}\n"
