@@ -102,7 +102,7 @@ const nninfer_value *nninfer_read_back(nninfer_graph *graph, const nninfer_value
         nninfer_size_fix(nn_graph_rows(graph));
     const nninfer_value *copy = nn_graph_add_copy(graph, value);
     const nninfer_value *contents = copy ? add_contents(graph, value, most) : NULL;
-    if (graph->status)
+    if (!copy || graph->status)
         return NULL;
     nn_node_of(copy->producer)->reads_back = true;
     nn_value_of(copy)->base.uses++;

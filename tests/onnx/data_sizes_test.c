@@ -50,6 +50,11 @@ static void assert_gives(nninfer_session *session, const char *inputs, const cha
     ck_assert_str_eq(text, expected);
 }
 
+static void assert_floats(const float *got, const float *expected, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        ck_assert_float_eq(got[i], expected[i]);
+}
+
 #define NONZERO "in x f32[2,3]; y = NonZero x; out y"
 #define POSITIVE(size) "in x f32[" size "]; z f32[] 0; k = Greater x,z; p = Compress x,k axis=0;"
 #define BOXES "b f32[1,4,4] 0 0 1 1  0 0.1 1 1.1  5 5 4 4  0 0 1 0.4; in s f32[1,2,4];"
@@ -146,9 +151,9 @@ START_TEST(the_older_calls_serve_outputs_of_known_size) {
     float y[3] = {0};
     ck_assert_uint_eq(nninfer_model_output(model, 0)->elements, 1);
     ASSERT_OK(nninfer_run(session, (float[]){1, -1, 3, 0, -1, -1, -1, -1, 1, 2, 3, 4}, y, 3));
-    ck_assert_mem_eq(y, ((float[]){4, 0, 10}), sizeof y);
+    assert_floats(y, (float[]){4, 0, 10}, 3);
     ASSERT_OK(run(session, "1 -1 3 0  1 2 3 4", 2));
-    ck_assert_mem_eq(nninfer_session_result(session, 0)->data, ((float[]){4, 10}), 2 * sizeof *y);
+    assert_floats(nninfer_session_result(session, 0)->data, (float[]){4, 10}, 2);
     nninfer_close(session);
     nninfer_model_release(model);
 }
@@ -164,7 +169,7 @@ START_TEST(a_caller_who_knows_an_open_size_may_give_memory_for_just_that) {
         ASSERT_FAILS(nninfer_run_tensors(session, parse_inputs(session, i ? "1 2 3 0" : "1 0 0 0"),
                                          1, &output, 1, 1),
                      NNINFER_ERROR_INPUT, "nninfer_run_results");
-    ck_assert_mem_eq(y, ((float[]){5, 6}), sizeof y);
+    assert_floats(y, (float[]){5, 6}, 2);
     nninfer_close(session);
     nninfer_model_release(model);
 }
@@ -211,7 +216,7 @@ START_TEST(any_model_can_leave_its_results_with_the_session) {
     ck_assert(!nninfer_model_reads_back(model));
     assert_gives(session, "1 2", "[2] -1 -2");
     ASSERT_OK(run(session, "1 2 3 4", 2));
-    ck_assert_mem_eq(nninfer_session_result(session, 0)->data, ((float[]){-1, -2, -3, -4}), 16);
+    assert_floats(nninfer_session_result(session, 0)->data, (float[]){-1, -2, -3, -4}, 4);
     ck_assert_ptr_null(nninfer_session_result(session, 1));
     nninfer_close(session);
     nninfer_model_release(model);
