@@ -109,14 +109,18 @@ static bool suits(nninfer_graph *graph, const nninfer_value *x, const nninfer_va
             axis->stride > 1 ? (double)(window_span(axis) + axis->stride) / (double)axis->taps : 1;
         nninfer_size last = size_plus(nninfer_size_of(x, x->shape.rank - 1 - w->axes + i), -1);
         if (!nninfer_size_less(NUMBER(axis->before + axis->after - window_span(axis)),
-                               nninfer_size_mul(last, NUMBER(axis->stride))))
-            return nninfer_graph_fail(graph, "the padding leaves nothing of the output");
+                               nninfer_size_mul(last, NUMBER(axis->stride)))) {
+            nninfer_graph_fail(graph, "the padding leaves nothing of the output");
+            return false;
+        }
     }
-    if (!fits || (bias && bias->count != shape->dims[1] * w->groups))
-        return nninfer_graph_fail(graph,
-                                  "the weight %s and its bias do not suit the kernel's size, or "
-                                  "%" PRId64 " channels in %" PRId64 " groups",
-                                  nninfer_shape_text(shape).text, nninfer_width(x), w->groups);
+    if (!fits || (bias && bias->count != shape->dims[1] * w->groups)) {
+        nninfer_graph_fail(graph,
+                           "the weight %s and its bias do not suit the kernel's size, or "
+                           "%" PRId64 " channels in %" PRId64 " groups",
+                           nninfer_shape_text(shape).text, nninfer_width(x), w->groups);
+        return false;
+    }
     return spread <= WINDOW_LIMIT ||
            nninfer_graph_fail(graph, "the strides and dilations are too large for the weight");
 }
@@ -162,9 +166,11 @@ bool transposed_window_read(nninfer_graph *graph, const nninfer_setting *setting
         for (size_t k = 0; k < settings[i].length; k++)
             if (k >= (size_t)axes * (i == WINDOW_PADDING ? 2 : 1) ||
                 settings[i].list[k] < (i != WINDOW_PADDING && i != CONV_OUTPUT_PADDING) ||
-                settings[i].list[k] > WINDOW_LIMIT)
-                return nninfer_graph_fail(graph, "its %s does not suit a window of %d axes",
-                                          settings[i].name, axes);
+                settings[i].list[k] > WINDOW_LIMIT) {
+                nninfer_graph_fail(graph, "its %s does not suit a window of %d axes",
+                                   settings[i].name, axes);
+                return false;
+            }
     for (int i = 0; i < axes; i++) {
         window_axis *axis = &w->along[i];
         int64_t more = extra->length ? extra->list[(size_t)i % extra->length] : 0;

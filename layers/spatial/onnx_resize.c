@@ -32,17 +32,20 @@ static bool find_fraction(float scale, int64_t *up, int64_t *down) {
 }
 
 static bool read_scales(nninfer_onnx_node *node, const nninfer_value *scales, request *wanted) {
-    if (scales->count != wanted->count)
-        return nninfer_graph_fail(node->graph, "it needs a scale for each of %d axes",
-                                  wanted->count);
+    if (scales->count != wanted->count) {
+        nninfer_graph_fail(node->graph, "it needs a scale for each of %d axes", wanted->count);
+        return false;
+    }
     scales = nninfer_read_back(node->graph, scales, 0);
     if (!scales)
         return false;
     const void *data = nninfer_fix_constant(scales);
     for (int i = 0; i < wanted->count; i++) {
         float scale = (float)nninfer_get_real(scales->type, data, i);
-        if (!find_fraction(scale, &wanted->up[wanted->axes[i]], &wanted->down[wanted->axes[i]]))
-            return nninfer_graph_fail(node->graph, "a scale cannot be %g", scale);
+        if (!find_fraction(scale, &wanted->up[wanted->axes[i]], &wanted->down[wanted->axes[i]])) {
+            nninfer_graph_fail(node->graph, "a scale cannot be %g", scale);
+            return false;
+        }
     }
     return wanted->scaled = true;
 }
@@ -69,19 +72,25 @@ static void keep_aspect(const nninfer_value *x, bool fits, request *wanted) {
 
 static bool read_sizes(nninfer_onnx_node *node, const char *policy, request *wanted) {
     nninfer_onnx_size_list sizes = nninfer_onnx_sizes(node, NULL, 3);
-    if (sizes.length != (size_t)wanted->count)
-        return nninfer_graph_fail(node->graph, "it needs scales, or a size for each of %d axes",
-                                  wanted->count);
+    if (sizes.length != (size_t)wanted->count) {
+        nninfer_graph_fail(node->graph, "it needs scales, or a size for each of %d axes",
+                           wanted->count);
+        return false;
+    }
     bool stretches = !strcmp(policy, "stretch"), fits = !strcmp(policy, "not_larger");
-    if (!stretches && !fits && strcmp(policy, "not_smaller") != 0)
-        return nninfer_graph_fail(node->graph, "keep_aspect_ratio_policy cannot be '%s'", policy);
+    if (!stretches && !fits && strcmp(policy, "not_smaller") != 0) {
+        nninfer_graph_fail(node->graph, "keep_aspect_ratio_policy cannot be '%s'", policy);
+        return false;
+    }
     for (int i = 0; i < wanted->count; i++) {
         int axis = wanted->axes[i];
         if (stretches && same_size(sizes.items[i], nninfer_size_of(node->inputs[0], axis)))
             continue;
-        if (!nninfer_size_less(NUMBER(0), sizes.items[i]) || sizes.items[i].value > RESIZE_LIMIT)
-            return nninfer_graph_fail(node->graph, "a size cannot be %lld",
-                                      (long long)sizes.items[i].value);
+        if (!nninfer_size_less(NUMBER(0), sizes.items[i]) || sizes.items[i].value > RESIZE_LIMIT) {
+            nninfer_graph_fail(node->graph, "a size cannot be %lld",
+                               (long long)sizes.items[i].value);
+            return false;
+        }
         wanted->sizes[axis] = sizes.items[i];
     }
     if (!stretches)
@@ -136,8 +145,10 @@ static const nninfer_value *shrink_first(nninfer_graph *graph, const nninfer_val
 static bool read_request(nninfer_onnx_node *node, bool old, request *wanted) {
     nninfer_onnx_list axes = nninfer_onnx_ints(node, "axes", -1);
     int rank = node->inputs[0]->shape.rank;
-    if (axes.length > (size_t)rank)
-        return nninfer_graph_fail(node->graph, "it lists more axes than its input has");
+    if (axes.length > (size_t)rank) {
+        nninfer_graph_fail(node->graph, "it lists more axes than its input has");
+        return false;
+    }
     *wanted = (request){rank, axes.length ? (int)axes.length : rank};
     for (int i = 0; i < rank; i++) {
         wanted->axes[i] =

@@ -42,7 +42,7 @@ const nninfer_value *add_conv(nninfer_graph *graph, const nninfer_value *x,
                               const nninfer_setting *settings) {
     static const char *const types[] = {"conv1d", "conv2d", "conv3d"};
     int axes = (int)settings[WINDOW_KERNEL].length;
-    if (!x || !weight)
+    if (!x || !weight || axes < 1 || axes > WINDOW_AXES)
         return NULL;
     if (weight->data && (!bias || bias->data))
         return nninfer_add_node(graph, types[axes - 1], NNINFER_INPUTS(x, weight, bias), settings);

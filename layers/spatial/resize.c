@@ -159,7 +159,7 @@ static int64_t find_tap(const nninfer_node *node, const footprint *taps, int64_t
     const nninfer_shape *shape = &node->inputs[RESIZE_X]->shape;
     int64_t from = 0;
     *weight = 1;
-    for (int axis = 0; axis < shape->rank; tap /= taps[axis++].count) {
+    for (int axis = 0; axis < node->output->shape.rank; tap /= taps[axis++].count) {
         int64_t at = taps[axis].first + tap % taps[axis].count;
         int64_t kept = nninfer_max(0, nninfer_min(at, shape->dims[axis] - 1));
         from = from * shape->dims[axis] + kept;

@@ -179,7 +179,7 @@ window_tap window_tap_at(const window *w, int64_t line, int64_t tap) {
     const window_axis *const axes[] = {&w->width, &w->height, &w->depth};
     window_tap found = {.inside = true, .inside_padding = true};
     int64_t pixels = 1;
-    for (int i = 0; i < w->axes; i++) {
+    for (int i = 0; i < WINDOW_AXES; i++) {
         int64_t at = position(axes[i], line % axes[i]->outputs, tap % axes[i]->taps);
         found.inside &= at >= 0 && at < axes[i]->size;
         found.inside_padding &= at < axes[i]->size + axes[i]->after;

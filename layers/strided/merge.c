@@ -89,7 +89,8 @@ static const nninfer_value *merge_join(nninfer_graph *graph, const nninfer_node 
             from = next;
         if (from->data || !nninfer_shape_equal(&walk.shape, shape) ||
             walk.shape.rank != node->inputs[i]->shape.rank ||
-            (i && (from != source || memcmp(walk.strides, common.strides, sizeof walk.strides))))
+            (i &&
+             (from != source || memcmp(walk.strides, common.strides, sizeof walk.strides) != 0)))
             return NULL;
         source = from;
         firsts[i] = walk.first;
