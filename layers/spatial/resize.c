@@ -256,6 +256,7 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
         if (!is_resized(node, axis))
             continue;
         resized_axis own = axis_of(node, axis);
+        own.count = nninfer_size_of(node->output, axis); /* here, arithmetic gives capacities */
         const nninfer_size sizes[] = {own.size, own.count, own.up, own.down};
         for (int i = 0; i < 4; i++) {
             (void)snprintf(name, sizeof name, "%s%d", names[i], axis);

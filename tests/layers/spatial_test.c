@@ -1,5 +1,5 @@
 /* Convolution, pooling and padding: their values, which are ONNX Runtime's, what rewrites leave of
- * their graphs, and their errors. All on the reference; the devices are held to that elsewhere. */
+ * their graphs, and their errors. Conformance holds the devices to the reference. */
 #include "tests/onnx/writer.h"
 
 static const char common[] =
@@ -109,6 +109,24 @@ START_TEST(any_number_of_pads_may_precede_a_convolution) {
     ASSERT_OK(nninfer_model_load(test_write_text("pads.yaml", text), NULL, &model));
     ASSERT_CONTAINS(nodes_of(model), "transpose");
     assert_results(model, "reference", 1, "2 3", "302");
+    nninfer_model_release(model);
+}
+END_TEST
+
+/* The kernel needs the output's true size, and not its bucket's. */
+START_TEST(corners_align_at_an_open_size) {
+    nninfer_model *model =
+        load_onnx("in x f32[1,1,n]; s f32[3] 1 1 2; y = Resize x,_,s mode=linear "
+                  "coordinate_transformation_mode=align_corners; out y",
+                  NULL);
+    nninfer_session *session = NULL;
+    float y[6];
+    ASSERT_OK(nninfer_open_model(model, NULL, &session));
+    ASSERT_OK(nninfer_reshape(session, &(nninfer_shape){2, {1, 3}}, 1));
+    ASSERT_OK(nninfer_run(session, (const float[]){0, 5, 10}, y, 1));
+    for (int i = 0; i < 6; i++)
+        ck_assert_float_eq_tol(y[i], (float)(2 * i), 1e-5F);
+    nninfer_close(session);
     nninfer_model_release(model);
 }
 END_TEST
@@ -241,6 +259,7 @@ END_TEST
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, models_give_the_right_values_with_the_least_work, COUNT_OF(cases));
     ADD_TEST(suite, any_number_of_pads_may_precede_a_convolution);
+    ADD_TEST(suite, corners_align_at_an_open_size);
     ADD_TEST(suite, an_assignment_to_a_slice_keeps_rows_apart);
     ADD_LOOP_TEST(suite, a_converted_model_gives_the_same_values, COUNT_OF(cases));
     ADD_LOOP_TEST(suite, model_files_have_pytorchs_defaults, COUNT_OF(files));
