@@ -14,7 +14,7 @@ static const struct {
     {DENSE("weight: all.npz"), "'all.npz' is no .npy file"},
     {"- relu", "model.yaml:1: the model must be a mapping"},
     {"input: 2\nlayer: [relu]", ":2: unknown key 'layer' in the model; the nearest is 'layers'"},
-    {"version: 2\nnovelty: 1", ":1: the file is of version 2, but nninfer"},
+    {"version: 3\nnovelty: 1", ":1: the file is of version 3, but nninfer"},
     {"layers: [relu]", "the model needs `input`"},
     {"input: 2", "the model has no `layers`"},
     {"input: 2\ninputs: {a: 2}", ":2: give `input` or `inputs`, not both"},

@@ -53,6 +53,27 @@ START_TEST(every_type_is_read) {
 }
 END_TEST
 
+static const struct {
+    const char *version, *descr;
+    size_t size;
+    nninfer_type type;
+} integers[] = {
+    {"", "|u1", 1, NNINFER_INT32},           {"version: 1", "<i2", 2, NNINFER_INT32},
+    {"version: 1", "<u4", 4, NNINFER_INT64}, {"", "<u8", 8, NNINFER_INT64},
+    {"version: 2", "|u1", 1, NNINFER_UINT8}, {"version: 2", "<u8", 8, NNINFER_UINT64},
+};
+
+START_TEST(the_version_decides_the_type_of_integers) {
+    write_npy("w.npy", integers[_i].descr, "(1,)", "\x07\0\0\0\0\0\0", integers[_i].size);
+    nninfer_model *model = load_text(test_format(
+        "%s\ninput: {shape: 1, type: int64}\nlayers: [{type: gather, from: [w.npy, input]}]",
+        integers[_i].version));
+    ck_assert_int_eq(nninfer_model_output(model, 0)->type, integers[_i].type);
+    assert_model_gives(model, VALUES(0), VALUES(7));
+    nninfer_model_release(model);
+}
+END_TEST
+
 START_TEST(every_npy_version_in_fortran_order) {
     const float stored[] = {1, 7, 4, 10, 2, 8, 5, 11, 3, 9, 6, 12};
     const char *header =
@@ -235,6 +256,7 @@ END_TEST
 
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, every_type_is_read, COUNT_OF(numbers));
+    ADD_LOOP_TEST(suite, the_version_decides_the_type_of_integers, COUNT_OF(integers));
     ADD_LOOP_TEST(suite, every_npy_version_in_fortran_order, 3);
     ADD_TEST(suite, a_scalar_and_an_empty_tensor_are_read);
     ADD_TEST(suite, tensors_may_not_share_their_bytes);

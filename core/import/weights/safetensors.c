@@ -151,7 +151,7 @@ static nninfer_status describe(const char *dtype, const json_t *sizes, nninfer_a
 }
 
 static nninfer_status add(nn_safetensors *file, const char *name, nninfer_graph *graph,
-                          const nninfer_value **value) {
+                          nn_integers integers, const nninfer_value **value) {
     json_t *entry = json_object_get(file->header, name);
     const char *dtype = NULL;
     json_t *sizes = NULL;
@@ -171,12 +171,13 @@ static nninfer_status add(nn_safetensors *file, const char *name, nninfer_graph 
                        nninfer_shape_text(&array.shape).text);
     if ((uint64_t)end > file->data.size)
         return NN_FAIL(NNINFER_ERROR_MODEL, "the file is cut short before its end");
-    return nn_stored_add(graph, name, &array, file->data.data + begin, file->file.mapped, value);
+    return nn_stored_add(graph, name, &array, file->data.data + begin, file->file.mapped, integers,
+                         value);
 }
 
 nninfer_status nn_safetensors_add(nn_safetensors *file, const char *name, nninfer_graph *graph,
-                                  const nninfer_value **value) {
-    nninfer_status status = add(file, name, graph, value);
+                                  nn_integers integers, const nninfer_value **value) {
+    nninfer_status status = add(file, name, graph, integers, value);
     if (status)
         nn_error_context("%s: tensor '%s'", file->path, name);
     return status;

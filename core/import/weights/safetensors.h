@@ -4,7 +4,7 @@
 
 #include "core/base/replace.h"
 #include "core/base/text.h"
-#include "core/ir/graph.h"
+#include "core/import/weights/stored.h"
 
 /* The one key of a header that is no tensor. */
 #define NN_SAFETENSORS_METADATA "__metadata__"
@@ -30,7 +30,7 @@ void nn_safetensors_suggest(const nn_safetensors *file, nn_suggestion *suggestio
 
 /* Adds a tensor that the file has as a constant. Add each at most once. */
 nninfer_status nn_safetensors_add(nn_safetensors *file, const char *name, nninfer_graph *graph,
-                                  const nninfer_value **value);
+                                  nn_integers integers, const nninfer_value **value);
 
 typedef struct {
     const char *name;

@@ -12,17 +12,18 @@
 enum { BLOCK_ELEMENTS = 1 << 20 };
 
 /* Reals of any width are float32 to a model file, so that no output's type depends on them. */
-static nninfer_type nearest_type(const nninfer_array *array) {
+static nninfer_type nearest_type(const nninfer_array *array, nn_integers integers) {
     for (nninfer_type type = 0; (size_t)type < NN_TYPE_COUNT; type++)
         if (nn_types[type].kind == array->kind && nn_types[type].size == array->item_bytes &&
             !nn_is_real(type))
-            return type;
+            return integers == NN_INTEGERS_AS_STORED ? type : nn_types[type].computed;
     return NNINFER_FLOAT32;
 }
 
 nninfer_status nn_stored_add(nninfer_graph *graph, const char *name, const nninfer_array *array,
-                             const unsigned char *data, bool mapped, const nninfer_value **value) {
-    nninfer_type type = nearest_type(array);
+                             const unsigned char *data, bool mapped, nn_integers integers,
+                             const nninfer_value **value) {
+    nninfer_type type = nearest_type(array, integers);
     void *elements = NULL;
     *value = nninfer_add_blank(graph, type, &array->shape, &elements);
     if (!*value)
@@ -48,7 +49,7 @@ nninfer_status nn_stored_add(nninfer_graph *graph, const char *name, const nninf
 }
 
 static nninfer_status add_npy(nninfer_graph *graph, const char *name, nn_bytes file,
-                              const nninfer_value **value) {
+                              nn_integers integers, const nninfer_value **value) {
     size_t header_size = 0;
     nninfer_array array;
     if (nninfer_npy_header_size(file.data, file.size, &header_size) ||
@@ -58,14 +59,16 @@ static nninfer_status add_npy(nninfer_graph *graph, const char *name, nn_bytes f
     if (file.size - header_size != bytes)
         return NN_FAIL(NNINFER_ERROR_MODEL, "has %zu bytes of data, but its shape %s needs %zu",
                        file.size - header_size, nninfer_shape_text(&array.shape).text, bytes);
-    return nn_stored_add(graph, name, &array, file.data + header_size, file.mapped, value);
+    return nn_stored_add(graph, name, &array, file.data + header_size, file.mapped, integers,
+                         value);
 }
 
 nninfer_status nn_stored_add_npy(nninfer_graph *graph, const char *name, const nn_files *files,
-                                 const char *path, const nninfer_value **value) {
+                                 const char *path, nn_integers integers,
+                                 const nninfer_value **value) {
     nn_bytes file;
     NN_TRY(nn_files_open(files, path, &file));
-    nninfer_status status = add_npy(graph, name, file, value);
+    nninfer_status status = add_npy(graph, name, file, integers, value);
     nn_file_unmap(&file);
     if (status)
         nn_error_context("%s", path);

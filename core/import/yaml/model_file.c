@@ -116,14 +116,15 @@ static nninfer_status read_outputs(nn_reader *reader, const nn_yaml *outputs) {
 
 /* ---- The other sections ---- */
 
-static nninfer_status check_version(nn_reader *reader, const nn_yaml *node) {
-    double version = NN_MODEL_FILE_VERSION;
+static nninfer_status read_version(nn_reader *reader, const nn_yaml *node) {
+    double version = 1;
     if (node && (!nn_yaml_real(node, &version) || !(version >= 1)))
         return NN_MISMATCH(reader, node, "version", "a number from 1");
     if (node && version > NN_MODEL_FILE_VERSION)
         return NN_FAIL_AT(reader, node,
-                          "the file is of version %s, but nninfer %s reads version %d", node->text,
-                          NNINFER_VERSION, NN_MODEL_FILE_VERSION);
+                          "the file is of version %s, but nninfer %s reads up to version %d",
+                          node->text, NNINFER_VERSION, NN_MODEL_FILE_VERSION);
+    reader->integers = version < 2 ? NN_INTEGERS_AS_COMPUTED : NN_INTEGERS_AS_STORED;
     return NNINFER_OK;
 }
 
@@ -196,7 +197,7 @@ static nninfer_status read_model(nn_reader *reader) {
     static const char *const keys[] = {"version",   "name",   "input",   "inputs", "weights",
                                        "constants", "layers", "outputs", "labels", NULL};
     const nn_yaml *root = reader->document->root;
-    NN_TRY(check_version(reader, nn_optional(root, "version")));
+    NN_TRY(read_version(reader, nn_optional(root, "version")));
     NN_TRY(nn_check_keys(reader, root, "the model", keys));
     NN_TRY(read_name(reader, nn_optional(root, "name")));
     NN_TRY(read_inputs(reader, root));

@@ -4,7 +4,8 @@
 
 #include "core/ir/graph.h"
 
-enum { NN_MODEL_FILE_VERSION = 1 };
+/* The newest. Version 2 differs in that tensors of integers keep their types. */
+enum { NN_MODEL_FILE_VERSION = 2 };
 
 /* The keys that any layer may have, and the values of `strategy`. Both end with NULL. */
 extern const char *const nn_layer_keys[];

@@ -80,7 +80,7 @@ nninfer_status nn_find_value(nn_reader *reader, const char *name, const nninfer_
     }
     if (!home)
         return NNINFER_OK;
-    NN_TRY(nn_safetensors_add(home, name, home_of_tensors(reader), value));
+    NN_TRY(nn_safetensors_add(home, name, home_of_tensors(reader), reader->integers, value));
     return name_tensor(reader, name, value);
 }
 
@@ -103,7 +103,8 @@ static nninfer_status read_named(nn_reader *reader, const nn_yaml *node,
     if (nn_path_is(node->text, ".npy")) {
         const char *path = NULL;
         NN_TRY(locate(reader, node->text, &path));
-        NN_TRY(nn_stored_add_npy(home_of_tensors(reader), node->text, &reader->files, path, value));
+        NN_TRY(nn_stored_add_npy(home_of_tensors(reader), node->text, &reader->files, path,
+                                 reader->integers, value));
         return name_tensor(reader, node->text, value);
     }
     if (nn_path_is(node->text, ".npz") || nn_path_is(node->text, ".pt") ||

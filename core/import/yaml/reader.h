@@ -36,6 +36,7 @@ typedef struct {
     nn_arena arena;
     size_t line;
     const char *layer;
+    nn_integers integers; /* by the file's version */
     nn_safetensors *weights;
     size_t weights_count;
     nn_names values;  /* inputs, constants and layers */

@@ -207,11 +207,21 @@ static void emit_layers(nn_emitter *out, const nn_outline *outline) {
 
 /* ---- The file ---- */
 
+/* The oldest that serves, so that the most releases read the file. */
+static int version_for(const nn_outline *outline) {
+    for (size_t i = 0; i < outline->tensor_count; i++) {
+        nninfer_type type = outline->tensors[i].value->type;
+        if (!nn_is_real(type) && nn_types[type].computed != type)
+            return 2;
+    }
+    return 1;
+}
+
 static void emit_model(nn_emitter *out, const nn_outline *outline, const char *weights) {
     const nninfer_graph *graph = outline->graph;
     nn_emit_mapping(out, NN_ON_MANY_LINES);
     nn_emit_text(out, "version");
-    nn_emit_integer(out, NN_MODEL_FILE_VERSION);
+    nn_emit_integer(out, version_for(outline));
     if (graph->name[0])
         emit_pair(out, "name", graph->name);
     nn_emit_text(out, "inputs");
