@@ -1,8 +1,8 @@
 #include "core/api/binding.h"
 
+#include "core/api/checks.h"
 #include "core/api/internal.h"
 #include "core/api/run.h"
-#include "core/api/session.h"
 #include "core/api/tensors.h"
 
 nninfer_status nninfer_bind_input(nninfer_session *session, const char *name, nninfer_type type,

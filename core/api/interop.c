@@ -1,4 +1,5 @@
 /* opencl.h: runs on the caller's buffers. */
+#include "core/api/checks.h"
 #include "core/api/internal.h"
 #include "core/api/session.h"
 #include "core/api/tensors.h"

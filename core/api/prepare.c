@@ -1,6 +1,6 @@
 /* The public calls that compile ahead of a run. */
+#include "core/api/checks.h"
 #include "core/api/internal.h"
-#include "core/api/session.h"
 #include "core/runtime/persistent/choose.h"
 
 nninfer_status nninfer_prepare(nninfer_session *session, size_t rows) {

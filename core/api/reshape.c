@@ -2,11 +2,20 @@
  * specializations, and keeps what it has made for the latest. */
 #include "core/api/reshape.h"
 
+#include "core/api/checks.h"
 #include "core/api/internal.h"
-#include "core/api/session.h"
 #include "core/api/tensors.h"
 
 #include <string.h>
+
+nninfer_status nn_session_add_shape(nninfer_session *session, nn_specialization *specialization) {
+    return nn_shape_state_create((nn_shape_state){.next = session->shape,
+                                                  .compiler = session->compiler,
+                                                  .specialization = specialization,
+                                                  .queue = session->queue,
+                                                  .listener = &session->listener},
+                                 &session->shape);
+}
 
 static void evict(nninfer_session *session) {
     size_t kept = 0;

@@ -1,8 +1,8 @@
 #include "core/api/results.h"
 
+#include "core/api/checks.h"
 #include "core/api/internal.h"
 #include "core/api/run.h"
-#include "core/api/session.h"
 #include "core/api/tensors.h"
 
 nninfer_status nn_session_run_and_keep(nninfer_session *session) {

@@ -1,54 +1,11 @@
 #include "core/api/session.h"
 
+#include "core/api/checks.h"
 #include "core/api/internal.h"
+#include "core/api/reshape.h"
 #include "core/model/ports.h"
-#include "core/os/process.h"
 
 #include <stdlib.h>
-
-/* OpenCL does not survive a fork. Nothing below the public calls asks again. */
-static bool lost_to_fork(const nninfer_session *session) {
-    return session->compiler->devices.count && nn_forked();
-}
-
-nninfer_status nn_check_idle(const nninfer_session *session) {
-    if (session && !session->submitted)
-        return NNINFER_OK;
-    return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%s",
-                   session ? "the session is busy with a submitted run: call nninfer_wait first"
-                           : "the session is NULL");
-}
-
-nninfer_status nn_check_alive(const nninfer_session *session) {
-    NN_TRY(nn_check_idle(session));
-    return lost_to_fork(session) ? nn_check_fork() : NNINFER_OK;
-}
-
-nninfer_status nn_check_ready(const nninfer_session *session) {
-    NN_TRY(nn_check_alive(session));
-    return session->shape
-               ? NNINFER_OK
-               : NN_FAIL(NNINFER_ERROR_ARGUMENT,
-                         "the model has open sizes: give them first, with nninfer_reshape");
-}
-
-nninfer_status nn_check_unattended(const nninfer_session *session) {
-    NN_TRY(nn_check_ready(session));
-    return nn_session_reads_back(session)
-               ? NN_FAIL(NNINFER_ERROR_ARGUMENT,
-                         "some of the model's sizes depend on the data, so it cannot be submitted "
-                         "or enqueued: use nninfer_run_results")
-               : NNINFER_OK;
-}
-
-nninfer_status nn_session_add_shape(nninfer_session *session, nn_specialization *specialization) {
-    return nn_shape_state_create((nn_shape_state){.next = session->shape,
-                                                  .compiler = session->compiler,
-                                                  .specialization = specialization,
-                                                  .queue = session->queue,
-                                                  .listener = &session->listener},
-                                 &session->shape);
-}
 
 static nninfer_status run_nothing(nn_executor *executor, const nn_call *call) { return NNINFER_OK; }
 
@@ -148,7 +105,7 @@ nninfer_status nn_session_clone(const nninfer_session *session, cl_command_queue
         *clone = NULL;
     if (!session || !clone)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the session or the place for its clone is NULL");
-    if (lost_to_fork(session))
+    if (nn_lost_to_fork(session))
         return nn_check_fork();
     if (queue != session->queue)
         NN_TRY(nn_queue_check(queue, session->queue));
@@ -161,7 +118,7 @@ nninfer_status nninfer_clone(const nninfer_session *session, nninfer_session **c
 
 /* After a fork its locks may be in any state, and all that it holds stays with the parent. */
 void nninfer_close(nninfer_session *session) {
-    if (!session || lost_to_fork(session))
+    if (!session || nn_lost_to_fork(session))
         return;
     nninfer_cancel(session);
     nn_worker_free(session->worker);

@@ -1,8 +1,8 @@
 /* Runs in the background. */
 #include "core/api/binding.h"
+#include "core/api/checks.h"
 #include "core/api/internal.h"
 #include "core/api/run.h"
-#include "core/api/session.h"
 #include "core/os/clock.h"
 #include "core/runtime/progress.h"
 

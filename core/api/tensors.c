@@ -1,7 +1,7 @@
 #include "core/api/tensors.h"
 
+#include "core/api/checks.h"
 #include "core/api/internal.h"
-#include "core/api/session.h"
 
 /* Stands for a tensor of no bytes, whose own address may be NULL. */
 static max_align_t nothing;

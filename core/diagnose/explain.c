@@ -1,6 +1,6 @@
 /* nninfer_explain: the plan, and how it compares with the ones that were not chosen. */
+#include "core/api/checks.h"
 #include "core/api/inspect.h"
-#include "core/api/session.h"
 #include "core/diagnose/explain_persistent.h"
 #include "core/diagnose/json.h"
 #include "core/diagnose/stages.h"

@@ -1,6 +1,7 @@
 /* nninfer_verify. Each strategy runs twice: as it really would, which checks the outputs against
  * the graph as it was written, and with every step's result stored too and all memory guarded,
  * which finds the kernel at fault. After a failure the rewrites are judged too. */
+#include "core/api/checks.h"
 #include "core/api/inspect.h"
 #include "core/api/results.h"
 #include "core/api/run.h"

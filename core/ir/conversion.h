@@ -1,4 +1,5 @@
-/* Where values of storage types meet layer types, which compute in few. */
+/* Where values of storage types meet layer types, which compute in few. Adding a node converts its
+ * inputs, and a conversion is a node, so both are in node.c. */
 #ifndef NN_IR_CONVERSION_H
 #define NN_IR_CONVERSION_H
 

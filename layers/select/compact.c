@@ -108,3 +108,24 @@ const nninfer_layer_type compact_type = {
     .bounds_axis = bounds_axis,
     .sample = sample,
 };
+
+static const nninfer_value *add_count(nninfer_graph *graph, const nninfer_value *mask) {
+    static const int64_t axes[NNINFER_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
+    const nninfer_value *ones = add_cast(graph, mask, NNINFER_INT32);
+    if (mask->shape.rank == 0)
+        return ones;
+    return nninfer_add_node(
+        graph, "reduce_sum", &ones, 1,
+        NNINFER_SETTINGS({"axes", .list = axes, .length = (size_t)mask->shape.rank}));
+}
+
+const nninfer_value *select_add_true(nninfer_graph *graph, const nninfer_value *mask,
+                                     const nninfer_value *last) {
+    const nninfer_value *count =
+        mask ? nninfer_read_back(graph, add_count(graph, mask), mask->count) : NULL;
+    if (!count)
+        return NULL;
+    nninfer_size length = nninfer_size_at(count, 0);
+    return nninfer_add_node(graph, "compact", NNINFER_INPUTS(mask, last),
+                            NNINFER_SETTINGS({"length", .length = 1, .sizes = &length}));
+}

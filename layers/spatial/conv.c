@@ -297,4 +297,6 @@ const nninfer_layer_type *const spatial_layers[] = {&conv1d_type.layer,
                                                     &space_to_depth_type,
                                                     &local_response_norm_type,
                                                     &rules,
+                                                    &resize_rules,
+                                                    &sampling_rules,
                                                     NULL};

@@ -179,7 +179,6 @@ const nninfer_layer_type grid_sample_type = {
                                              NULL},
     .reference = reference,
     .sample = sample,
-    .onnx = sample_onnx,
     .pass_axis = pass_axis,
     .bounds_axis = bounds_axis,
     .infer_sizes = other_sizes_are_fixed,

@@ -193,8 +193,11 @@ static const nninfer_value *map_resize(nninfer_onnx_node *node) {
     return x && x->type != type ? add_onnx_cast(graph, add_unary(graph, "round", x), type) : x;
 }
 
-const nninfer_onnx_operator resize_onnx[] = {
+static const nninfer_onnx_operator operators[] = {
     {"Resize", map_resize},
     {"Upsample", map_resize},
     {0},
 };
+
+const nninfer_layer_type resize_rules = {
+    .size = sizeof(nninfer_layer_type), .name = "resizing", .onnx = operators};

@@ -171,10 +171,13 @@ static const nninfer_value *map_deform_conv(nninfer_onnx_node *node) {
     return add_reshape(graph, add_channels_first(graph, x, 1), &shape);
 }
 
-const nninfer_onnx_operator sample_onnx[] = {
+static const nninfer_onnx_operator operators[] = {
     {"GridSample", map_grid_sample, .inputs = 2, .note = "up to three axes"},
     {"AffineGrid", map_affine_grid, .inputs = 2},
     {"RoiAlign", map_roi_align, .inputs = 3, .note = "up to 1,024 samples along a bin"},
     {"DeformConv", map_deform_conv, .inputs = 3, .note = "up to three axes"},
     {0},
 };
+
+const nninfer_layer_type sampling_rules = {
+    .size = sizeof(nninfer_layer_type), .name = "sampling", .onnx = operators};

@@ -352,7 +352,6 @@ const nninfer_layer_type resize_type = {
     .reference = reference,
     .rewrites = NNINFER_REWRITES({"drop_resize", drop_idle, NNINFER_PHASE_SIMPLIFY}),
     .sample = sample,
-    .onnx = resize_onnx,
     .pass_axis = pass_axis,
     .bounds_axis = bounds_axis,
     .infer_sizes = infer_sizes,

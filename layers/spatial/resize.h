@@ -42,6 +42,5 @@ enum { ROUND_PREFER_FLOOR, ROUND_PREFER_CEIL, ROUND_FLOOR, ROUND_CEIL };
 double resize_filter(int mode, double cubic_a, double distance);
 
 extern const nninfer_layer_type resize_type;
-extern const nninfer_onnx_operator resize_onnx[];
 
 #endif

@@ -1,8 +1,8 @@
 /* nninfer_tune: starts from the planner's choice under each strategy, and climbs from the fastest
  * through plans that differ in one decision, in the order of their estimates. */
+#include "core/api/checks.h"
 #include "core/api/inspect.h"
 #include "core/api/run.h"
-#include "core/api/session.h"
 #include "core/compile/compiler.h"
 #include "core/diagnose/compare.h"
 #include "core/diagnose/json.h"

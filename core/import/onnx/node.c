@@ -3,8 +3,6 @@
 
 #include "core/base/text.h"
 #include "core/import/onnx/labels.h"
-#include "core/import/onnx/step.h"
-#include "core/import/onnx/types.h"
 #include "core/ir/conversion.h"
 
 #include <inttypes.h>
@@ -218,20 +216,16 @@ size_t nninfer_onnx_labels(nninfer_onnx_node *node, const char *name) {
     return count;
 }
 
-nninfer_onnx_values nninfer_onnx_block(nninfer_onnx_node *node, const char *name,
-                                       nninfer_onnx_values inputs) {
+const nn_onnx_block *nn_onnx_find_block(nninfer_onnx_node *node, const char *name, size_t inputs) {
     const nn_onnx_block *block = find(node, name, GRAPH) ? inner(node)->step->nested : NULL;
     while (block && !(block->attribute && !strcmp(block->attribute, name)))
         block = block->next;
     if (!block)
         nninfer_graph_fail(node->graph, "it lacks the graph '%s'", name);
-    else if (block->proto->n_inputs != inputs.count)
+    else if (block->proto->n_inputs != inputs)
         nninfer_graph_fail(node->graph, "its graph '%s' has %zu inputs, not %zu", name,
-                           block->proto->n_inputs, inputs.count);
-    if (!block || node->graph->status)
-        return (nninfer_onnx_values){0};
-    const nninfer_value *const *outputs = nn_onnx_map_block(inner(node), block, inputs);
-    return (nninfer_onnx_values){outputs, outputs ? block->proto->n_outputs : 0};
+                           block->proto->n_inputs, inputs);
+    return node->graph->status ? NULL : block;
 }
 
 /* ---- The default mapping ---- */

@@ -24,6 +24,14 @@ typedef struct {
     const nninfer_value **outputs;
 } nn_onnx_node;
 
+/* The storage types that the node's mapping takes as they are. */
+static inline uint64_t nn_onnx_types_taken(const nninfer_onnx_node *node) {
+    return node->op->takes_types | NNINFER_FIELD(node->type, takes_types);
+}
+
+/* The graph attribute of this name, which must take so many inputs. NULL after a failure. */
+const nn_onnx_block *nn_onnx_find_block(nninfer_onnx_node *node, const char *name, size_t inputs);
+
 /* Sets the node's `type` and `op`, if some type claims the operator. The standard's domain is "".
  */
 bool nn_onnx_find_claim(nninfer_onnx_node *node, const char *domain, const char *name);

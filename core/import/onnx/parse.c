@@ -144,3 +144,7 @@ nninfer_status nninfer_tensor_proto_read(const void *file, size_t size, nninfer_
         nn_onnx__tensor__free_unpacked(tensor, NULL);
     return status;
 }
+
+const char *nn_onnx_domain(const char *domain) {
+    return domain && strcmp(domain, "ai.onnx") != 0 ? domain : "";
+}

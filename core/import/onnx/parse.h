@@ -27,4 +27,7 @@ nninfer_status nn_onnx_parse_graph(nn_onnx_parser *parser, NnOnnx__Attribute *at
 
 void nn_onnx_parser_free(nn_onnx_parser *parser);
 
+/* "" for the standard domain, however it is spelt. */
+const char *nn_onnx_domain(const char *domain);
+
 #endif

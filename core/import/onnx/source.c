@@ -6,10 +6,6 @@
 
 #include <string.h>
 
-const char *nn_onnx_domain(const char *domain) {
-    return domain && strcmp(domain, "ai.onnx") != 0 ? domain : "";
-}
-
 static int64_t version_among(NnOnnx__Opset *const *opsets, size_t count, const char *domain) {
     int64_t version = 0;
     for (size_t i = 0; i < count; i++)

@@ -23,9 +23,6 @@ nninfer_status nn_onnx_open(nn_onnx_source *source, const char *path,
                             const nninfer_model_options *options);
 void nn_onnx_close(nn_onnx_source *source);
 
-/* "" for the standard domain, however it is spelt. */
-const char *nn_onnx_domain(const char *domain);
-
 /* Of the step's domain, as its function imports it or else the model. 0 if neither does. */
 int64_t nn_onnx_opset(const nn_onnx_source *source, const nn_onnx_step *step);
 

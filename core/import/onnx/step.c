@@ -199,8 +199,8 @@ void nn_onnx_map_steps(nn_onnx_pass *pass, const nn_onnx_block *block) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-const nninfer_value *const *nn_onnx_map_block(nn_onnx_node *node, const nn_onnx_block *block,
-                                              nninfer_onnx_values inputs) {
+static const nninfer_value *const *map_block(nn_onnx_node *node, const nn_onnx_block *block,
+                                             nninfer_onnx_values inputs) {
     nn_onnx_pass *pass = node->pass;
     nninfer_graph *graph = pass->graph;
     const nninfer_value **outputs = nn_graph_alloc(graph, block->proto->n_outputs, sizeof(void *));
@@ -232,4 +232,12 @@ const nninfer_value *const *nn_onnx_map_block(nn_onnx_node *node, const nn_onnx_
         nninfer_graph_fail(graph, "its graph '%s' cannot run", block->attribute);
     }
     return graph->status ? NULL : outputs;
+}
+
+nninfer_onnx_values nninfer_onnx_block(nninfer_onnx_node *node, const char *name,
+                                       nninfer_onnx_values inputs) {
+    const nn_onnx_block *block = nn_onnx_find_block(node, name, inputs.count);
+    const nninfer_value *const *outputs =
+        block ? map_block((nn_onnx_node *)node, block, inputs) : NULL;
+    return (nninfer_onnx_values){outputs, outputs ? block->proto->n_outputs : 0};
 }

@@ -11,10 +11,6 @@ void nn_onnx_map_step(nn_onnx_pass *pass, const nn_onnx_step *step, bool runs_on
 /* The same for each step of a block that is not `done`, as a layer. Its inputs must be bound. */
 void nn_onnx_map_steps(nn_onnx_pass *pass, const nn_onnx_block *block);
 
-/* As nninfer_onnx_block, for one of the node's own blocks. Returns an item for each output. */
-const nninfer_value *const *nn_onnx_map_block(nn_onnx_node *node, const nn_onnx_block *block,
-                                              nninfer_onnx_values inputs);
-
 /* A stand-in for a value that could not be made. `like` may be NULL. */
 const nninfer_value *nn_onnx_guess(nninfer_graph *graph, const nninfer_value *like);
 

@@ -37,10 +37,6 @@ static typing typing_of(const char *name) {
     return (typing){name, SIZE_MAX};
 }
 
-uint64_t nn_onnx_types_taken(const nninfer_onnx_node *node) {
-    return node->op->takes_types | NNINFER_FIELD(node->type, takes_types);
-}
-
 static const nninfer_value *narrow_output(nn_onnx_node *node, const nninfer_value *const *given,
                                           const nninfer_value *const *widened, size_t index,
                                           const nninfer_value *output) {

@@ -4,9 +4,6 @@
 
 #include "core/import/onnx/node.h"
 
-/* The storage types that the node's mapping takes as they are. */
-uint64_t nn_onnx_types_taken(const nninfer_onnx_node *node);
-
 /* Runs the mapping on widened inputs, and gives the outputs the types that ONNX says they have.
  * Returns the first. */
 const nninfer_value *nn_onnx_map_typed(nn_onnx_node *node);
