@@ -6,6 +6,8 @@
 #include "layers/strided/strided.cl.h"
 #include "layers/strided/tiles.cl.h"
 
+enum { BY_VECTORS, BY_ELEMENTS, COPY_VARIANTS };
+
 static const char *plan_copy(const nninfer_node *node, const nninfer_tile *tile, int variant,
                              nninfer_stage_plan *plan) {
     const nninfer_value *y = node->output;
@@ -14,6 +16,9 @@ static const char *plan_copy(const nninfer_node *node, const nninfer_tile *tile,
     /* A CPU fills a vector lane by lane sooner than it finds each element's place. */
     bool by_lanes = !tile->target->cooperative && !nninfer_is_open(y) && !slice_start_moves(node);
     bool by_vectors = y->type == NNINFER_FLOAT32 && width > 1 && (step == 1 || by_lanes);
+    if (variant == BY_ELEMENTS && (!by_vectors || step == 1))
+        return "there is only one way to copy this";
+    by_vectors &= variant != BY_ELEMENTS;
     plan->knobs[0] = by_vectors ? nninfer_ceil_div(width, vector) : 0;
     nninfer_plan_elements(tile, by_vectors ? y->count / width * plan->knobs[0] : y->count,
                           2.0 + y->shape.rank, by_vectors ? (double)nninfer_min(vector, width) : 1,
@@ -87,6 +92,7 @@ const nninfer_stage *const strided_stages[] = {
     &(const nninfer_stage){.name = "strided_copy",
                            .source = strided_cl,
                            .knobs = {"LINE_VECTORS"},
+                           .variants = COPY_VARIANTS,
                            .plan = plan_copy,
                            .define = define_copy},
     &(const nninfer_stage){.name = "turned_tiles",
