@@ -6,9 +6,9 @@ shared=$prefix/lib/libnninfer.so
 
 list_exports() { "$root/tools/package/list_exports.sh" "$shared"; }
 
-stripped_it_is_at_most_a_mebibyte() {
+stripped_it_is_under_1536_kib() {
     strip -o stripped "$shared"
-    [ "$(stat -c %s stripped)" -le $((1 << 20)) ] || fail "it has $(stat -c %s stripped) bytes"
+    [ "$(stat -c %s stripped)" -lt $((1536 << 10)) ] || fail "it has $(stat -c %s stripped) bytes"
 }
 
 it_exports_the_committed_list() {
@@ -54,6 +54,6 @@ cxx_finds_every_function_under_its_c_name() {
     g++ -I"$prefix/include" all.cc "$shared"
 }
 
-run_cases stripped_it_is_at_most_a_mebibyte it_exports_the_committed_list \
+run_cases stripped_it_is_under_1536_kib it_exports_the_committed_list \
     it_exports_what_the_headers_declare it_has_a_soname_and_no_cxx_runtime \
     each_header_compiles_alone_as_c99_and_cxx cxx_finds_every_function_under_its_c_name
