@@ -163,12 +163,18 @@ static const nninfer_value *multiply_out(nninfer_graph *graph, const nninfer_nod
     return NULL;
 }
 
+static nninfer_status infer_power(const nninfer_node *node, nninfer_type *type,
+                                  nninfer_shape *shape) {
+    return refuse_uint64(node) ? NNINFER_ERROR_MODEL : infer_numbers(node, type, shape);
+}
+
 static const nninfer_layer_type pow_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "pow",
     .help = "a to the power b, in the type of a",
     .operands = pair_operands,
-    .infer = infer_numbers,
+    TAKES_UINT64,
+    .infer = infer_power,
     .map = {.choose_expression = power_expression,
             .library = integers_cl,
             .operations = 120,

@@ -9,6 +9,7 @@ c_library(
         "onnx.h",
         "pair.h",
         "sizes.h",
+        "unsigned.h",
     ],
     visibility = ["//visibility:public"],
     deps = ["//core:plugin_api"],

@@ -2,21 +2,13 @@
 #ifndef NN_LAYERS_COMMON_PAIR_H
 #define NN_LAYERS_COMMON_PAIR_H
 
-#include "nninfer/layer.h"
+#include "layers/common/unsigned.h"
 
 static const nninfer_operand pair_operands[] = {
     {"a", 0, "the first input"},
     {"b", 0, "the second input, broadcast with the first"},
     {0},
 };
-
-/* Where a sign matters, a uint64 cannot be computed as an int64. */
-#define TAKES_UINT64 .takes_types = NNINFER_TYPE_BIT(NNINFER_UINT64)
-
-/* A number that is ordered among int64 as x is in the type of the node's inputs. */
-static inline int64_t ordered(const nninfer_node *node, int64_t x) {
-    return node->inputs[0]->type == NNINFER_UINT64 ? x ^ INT64_MIN : x;
-}
 
 /* Defines the references NAME_real and NAME_integer, from C expressions over a and b. */
 #define PAIR_REFERENCES(NAME, real, integer) \

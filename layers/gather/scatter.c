@@ -3,6 +3,7 @@
 #include "layers/gather/scatter.h"
 
 #include "layers/common/sizes.h"
+#include "layers/common/unsigned.h"
 #include "layers/gather/scatter.cl.h"
 #include "layers/shape/reshape.h"
 
@@ -76,9 +77,9 @@ static void combine(const nninfer_node *node, void *output, int64_t to, const vo
         return;
     }
     int64_t a = nninfer_get_integer(type, output, to), b = nninfer_get_integer(type, updates, from);
+    bool rises = ordered(node, b) > ordered(node, a);
     const int64_t results[] = {b, (int64_t)((uint64_t)a + (uint64_t)b),
-                               (int64_t)((uint64_t)a * (uint64_t)b), nninfer_max(a, b),
-                               nninfer_min(a, b)};
+                               (int64_t)((uint64_t)a * (uint64_t)b), rises ? b : a, rises ? a : b};
     nninfer_set_integer(type, output, to, results[reduction]);
 }
 
@@ -219,6 +220,7 @@ const nninfer_layer_type scatter_type = {
              .choices = (const char *const[]){"none", "add", "mul", "max", "min", NULL}},
             {0},
         },
+    TAKES_UINT64,
     .infer = infer,
     .stages =
         (const nninfer_stage *const[]){&(const nninfer_stage){.name = "scatter",

@@ -8,6 +8,8 @@ enum { LAST = REDUCE_KEEPDIMS + 1 };
 
 static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfer_shape *shape) {
     *type = NNINFER_INT64;
+    if (refuse_uint64(node))
+        return NNINFER_ERROR_MODEL;
     if (reduce_layout_of(node).terms == 0)
         return nninfer_fail(NNINFER_ERROR_MODEL, "%s has nothing to choose from", node->type->name);
     return reduce_infer(node, type, shape);
@@ -67,6 +69,7 @@ static const nninfer_attribute attributes[] = {
                                           .name = #id, \
                                           .help = (text), \
                                           .attributes = attributes, \
+                                          TAKES_UINT64, \
                                           .infer = infer, \
                                           .infer_sizes = other_sizes_are_fixed, \
                                           .stages = stages, \

@@ -29,7 +29,7 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
     if ((needs_peak(how) && *type != NNINFER_FLOAT32) || (!extreme && *type == NNINFER_BOOL))
         return nninfer_fail(NNINFER_ERROR_MODEL, "%s does not take %s", node->type->name,
                             nninfer_type_name(*type));
-    return reduce_infer(node, type, shape);
+    return refuse_uint64(node) ? NNINFER_ERROR_MODEL : reduce_infer(node, type, shape);
 }
 
 /* ---- The reference ---- */
@@ -237,28 +237,34 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x,
                             NNINFER_SETTINGS({"axes", .list = &(int64_t){0}, .length = 1}));
 }
 
+/* Sums and products that only wrap have the same bits with a sign as without. */
+#define NEEDS_SIGN(combine, term, finish) \
+    ((combine) > MULTIPLY || (term) == MAGNITUDE || (finish) != AS_IS)
+
 #define FOLD(id, text, combine, term, finish, ...) \
     static const nninfer_value *sample_##id(nninfer_graph *graph, const nninfer_value *x) { \
         return sample(graph, x, #id); \
     } \
-    static const fold id = {{.size = sizeof(nninfer_layer_type), \
-                             .name = #id, \
-                             .help = (text), \
-                             .attributes = attributes, \
-                             .infer = infer, \
-                             .infer_sizes = other_sizes_are_fixed, \
-                             .stages = stages, \
-                             .reference = reference, \
-                             .sample = sample_##id, \
-                             .onnx = NNINFER_ONNX(__VA_ARGS__), \
-                             .bounds_axis = reduce_bounds_axis, \
-                             .pass_axis = reduce_pass_axis}, \
-                            combine, \
-                            term, \
-                            finish}
+    static const fold id = { \
+        {.size = sizeof(nninfer_layer_type), \
+         .name = #id, \
+         .help = (text), \
+         .attributes = attributes, \
+         .takes_types = NEEDS_SIGN(combine, term, finish) * NNINFER_TYPE_BIT(NNINFER_UINT64), \
+         .infer = infer, \
+         .infer_sizes = other_sizes_are_fixed, \
+         .stages = stages, \
+         .reference = reference, \
+         .sample = sample_##id, \
+         .onnx = NNINFER_ONNX(__VA_ARGS__), \
+         .bounds_axis = reduce_bounds_axis, \
+         .pass_axis = reduce_pass_axis}, \
+        combine, \
+        term, \
+        finish}
 
 FOLD(reduce_sum, "The sum over axes", ADD, PLAIN, AS_IS, {"ReduceSum", reduce_map},
-     {"ReduceLogSum", reduce_map_real});
+     {"ReduceLogSum", reduce_map_real, TAKES_UINT64});
 FOLD(reduce_mean, "The mean over axes", ADD, PLAIN, MEAN, {"ReduceMean", reduce_map});
 FOLD(reduce_prod, "The product over axes", MULTIPLY, PLAIN, AS_IS, {"ReduceProd", reduce_map});
 FOLD(reduce_max, "The largest over axes", LARGER, PLAIN, AS_IS, {"ReduceMax", reduce_map});

@@ -3,6 +3,7 @@
 #define NN_LAYERS_REDUCE_H
 
 #include "layers/common/sizes.h"
+#include "layers/common/unsigned.h"
 
 /* The first two attributes of every reduction. The first is `axes`, or else one `axis`. */
 enum { REDUCE_AXES, REDUCE_KEEPDIMS };

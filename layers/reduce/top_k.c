@@ -31,8 +31,8 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *types, nninf
     int axis = 0;
     nninfer_status status =
         nninfer_resolve_axis(shapes, (int64_t)node->settings[AXIS].number, &axis);
-    if (status)
-        return status;
+    if (status || refuse_uint64(node))
+        return NNINFER_ERROR_MODEL;
     if (k_of(node) > terms_of(node))
         return nninfer_fail(NNINFER_ERROR_MODEL, "top_k cannot take %" PRId64 " of %" PRId64,
                             k_of(node), terms_of(node));
@@ -174,6 +174,7 @@ const nninfer_layer_type top_k_type = {
             {"indices", "their positions, as int64; the lower first among equals"},
             {0},
         },
+    TAKES_UINT64,
     .infer = infer,
     .infer_sizes = other_sizes_are_fixed,
     .stages =

@@ -1,4 +1,5 @@
 /* Which slices along an axis are equal, and ONNX's Unique from that. */
+#include "layers/common/unsigned.h"
 #include "layers/select/distinct.cl.h"
 #include "layers/select/select.h"
 
@@ -29,21 +30,22 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *types, nninf
     return NNINFER_OK;
 }
 
-static bool is_above(nninfer_type type, const void *x, int64_t a, int64_t b) {
+static bool is_above(const nninfer_node *node, const void *x, int64_t a, int64_t b) {
+    nninfer_type type = node->inputs[0]->type;
     if (type != NNINFER_FLOAT32)
-        return nninfer_get_integer(type, x, a) > nninfer_get_integer(type, x, b);
+        return ordered(node, nninfer_get_integer(type, x, a)) >
+               ordered(node, nninfer_get_integer(type, x, b));
     const float *reals = x;
     return reals[a] > reals[b] || (isnan(reals[a]) && !isnan(reals[b]));
 }
 
 static int compare_slices(const nninfer_node *node, const void *x, int64_t a, int64_t b) {
-    nninfer_type type = node->inputs[0]->type;
     int64_t slices = node->output->count, step = step_of(node);
     int order = 0;
     for (int64_t k = 0; k < node->inputs[0]->count / slices && !order; k++) {
         int64_t base = k / step * slices * step + k % step;
-        order = is_above(type, x, base + a * step, base + b * step) -
-                is_above(type, x, base + b * step, base + a * step);
+        order = is_above(node, x, base + a * step, base + b * step) -
+                is_above(node, x, base + b * step, base + a * step);
     }
     return order;
 }
@@ -135,6 +137,7 @@ const nninfer_layer_type distinct_type = {
             {"counts", "for each slice, how many equal it, itself among them"},
             {0},
         },
+    TAKES_UINT64,
     .infer = infer,
     .stages =
         (const nninfer_stage *const[]){

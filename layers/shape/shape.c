@@ -1,5 +1,6 @@
 /* Views: the same elements under another shape. */
 #include "layers/common/sizes.h"
+#include "layers/common/unsigned.h"
 #include "layers/shape/reshape.h"
 
 static nninfer_status infer_reshape(const nninfer_node *node, nninfer_type *type,
@@ -62,6 +63,7 @@ static const nninfer_layer_type reshape_type = {
              .required = true, .min = -1, .max = 1 << 30, .takes_sizes = 1},
             {0},
         },
+    TAKES_UINT64, /* or what orders its result would take that as signed */
     .infer = infer_reshape,
     .infer_sizes = check_sizes,
     .view = true,

@@ -23,7 +23,7 @@ def narrow_integers(g):
     g.narrow = True
     x = g.input(g.array(g.shape(1, 3, may_be_empty=False), g.pick(*NARROW), ("huge", *values.ANY)))
     for _ in range(g.between(1, 3)):
-        # ArgMax orders a uint64 as an int64.
+        # ArgMax refuses a uint64.
         x = then(g, x, *(name for name in ON_INTEGERS if name != "ArgMax" or x.dtype != "u8"))
     return x
 

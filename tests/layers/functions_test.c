@@ -150,6 +150,7 @@ START_TEST(no_map_of_reals_is_missing_from_the_table) {
     for (size_t i = 0; nninfer_layer_type_at(i); i++) {
         const nninfer_layer_type *type = nninfer_layer_type_at(i);
         bool listed = !type->map.evaluate || type->map.evaluate_integers;
+        listed |= strstr(type->name, "quantize") != NULL; /* types_test has their values */
         for (size_t k = 0; k < FUNCTIONS; k++)
             listed |= !strcmp(functions[k].type, type->name);
         ck_assert_msg(listed, "%s has no values here", type->name);

@@ -17,6 +17,15 @@ static const struct {
     {"in x i8[n,2]; y = Abs x", "-128 -5", "-128 5"},
     {"in x u32[n,2]; typed k u32[] 3; a = Sub x,k; y = Greater a,k", "2 4", "1 0"},
     {"in x u64[n,2]; typed k u64[] 3; a = Sub x,k; y = Min a,k", "2 4", "3 1"},
+    {"in x u64[n,2]; typed k u64[] 3; a = Sub x,k; typed i i64[1,2] 1 0;"
+     "b = ScatterElements a,i,a axis=1 reduction=min; y = Add b,k",
+     "2 4", "4 4"},
+    {"in x u64[1,2]; typed k u64[] 3; a = Sub x,k; typed i i64[2,2] 0 1 0 0; typed u u64[2] 5 6;"
+     "b = ScatterND a,i,u reduction=max; y = Add b,k",
+     "2 4", "2 8"},
+    {"in x u64[1,2]; typed k u64[] 3; a = Sub x,k; b = Unique a; typed i i64[] 0; y = Gather b,i",
+     "2 4", "1"},
+    {"in x u64[1,2]; typed k u64[] 3; a = Sub x,k; y = ReduceSumSquare a", "2 5", "5"},
     {"in x u32[n,2]; a = Shape x start=1; typed k i64[] 3; b = Sub a,k; c = Cast x to=7; y = Mul "
      "c,b",
      "1 2", "-1 -2"},
@@ -37,6 +46,19 @@ START_TEST(values_follow_the_specification) {
     nninfer_model *model = load_onnx(test_format("opset 21; out y; %s", cases[_i].model), NULL);
     assert_results(model, "reference", 1, cases[_i].inputs, cases[_i].expected);
     nninfer_model_release(model);
+}
+END_TEST
+
+static const char *const signed_only[] = {"ReduceMax x", "ReduceMin x", "ReduceMean x",
+                                          "ReduceL1 x",  "ArgMax x",    "ArgMin x",
+                                          "Pow f,x",     "TopK x,k"};
+
+START_TEST(a_uint64_is_never_ordered_as_an_int64) {
+    nninfer_model *model = NULL;
+    const char *path = write_onnx(test_format(
+        "opset 21; in x u64[1,2]; f f32[] 2; typed k i64[1] 1; y = %s; out y", signed_only[_i]));
+    ck_assert(nninfer_model_load(path, NULL, &model));
+    ck_assert_msg(strstr(nninfer_error(), "does not take uint64"), "%s", nninfer_error());
 }
 END_TEST
 
@@ -134,6 +156,7 @@ END_TEST
 
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, values_follow_the_specification, COUNT_OF(cases));
+    ADD_LOOP_TEST(suite, a_uint64_is_never_ordered_as_an_int64, COUNT_OF(signed_only));
     ADD_TEST(suite, integer_products_are_exact);
     ADD_LOOP_TEST(suite, a_narrow_weight_stays_so_on_the_device, COUNT_OF(narrow));
     ADD_TEST(suite, a_float64_is_converted_on_the_device);
