@@ -117,7 +117,8 @@ nninfer_status nn_kernel_generate(nn_arena *arena, const nn_plan *plan, size_t i
                         .inline_words = index || plan->persistent ? 0 : inline_words(plan),
                         .sends = plan->persistent != NULL};
     writer.macros = (nninfer_macros){.text = &writer.text, .writer = &writer};
-    writer.text.failed = write_libraries(&writer) != NNINFER_OK;
+    if (write_libraries(&writer) != NNINFER_OK)
+        writer.text.failed = true;
     if (plan->persistent) {
         nn_write_persistent(&writer, plan, &whole);
         write_parameters(source, &writer, "uint tag, local int *fault, ", "tag, fault, ");

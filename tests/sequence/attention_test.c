@@ -56,7 +56,7 @@ static const struct {
     {"f = Where hide,s,low; a = Add f,m; p = Softmax a", "less dense attention"},
     {"e = Softmax s; n = IsNaN e; p = Where n,zero,e", "dense attention"},
     {"h = Relu k; u = MatMul q,h; p = Softmax u",
-     "dense dense transpose dense relu transpose transpose attention"},
+     "dense dense transpose dense relu as_strided attention"},
 };
 
 static float *run_on_reference(nninfer_model *model) {

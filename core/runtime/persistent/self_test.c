@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum { TIMED_IDLE_NS = 1000000, MIN_IDLE_POLLS = 1 << 13, MAX_IDLE_POLLS = 1 << 27 };
-enum { TEST_CALLS = 3, TEST_ATTEMPTS = 3 };
+enum { TEST_CALLS = 3, TEST_ROWS = 16, TEST_ATTEMPTS = 3 };
 
 enum { ECHO_ITEMS = 32, SPIN_NS = 200000, NAP_NS = 1000 };
 
@@ -217,9 +217,9 @@ static nninfer_status call_twice(nn_channel *channel, void *const *ports, tally 
 /* If one launch answers call after call, each side sees the other's words while it runs. */
 static nninfer_status make_calls(nn_channel *channel, void *const *ports) {
     tally calls = {0};
-    for (int i = 0; i < TEST_ATTEMPTS * TEST_CALLS; i++) {
+    for (int i = 0; i < TEST_ATTEMPTS * TEST_ROWS; i++) {
         NN_TRY(call_twice(channel, ports, &calls));
-        if (calls.most_in_a_row >= TEST_CALLS && calls.compared >= TEST_CALLS)
+        if (calls.most_in_a_row >= TEST_CALLS && calls.compared >= TEST_ROWS)
             return NNINFER_OK;
     }
     return NNINFER_ERROR_DEVICE;
