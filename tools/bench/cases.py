@@ -152,13 +152,19 @@ class Mlp:
 
 @dataclass
 class OnnxFile:
-    """One row through a user's model. The peer's outputs are the right answers."""
+    """One row through a user's model. The peer's outputs are the right answers.
+
+    Inputs and a tolerance may lie beside it, as in the tests' cases."""
 
     model: Path
     folder: Path
     rows = 1
     on_device = False
-    tolerance = 1e-4
+
+    @property
+    def tolerance(self) -> float:
+        path = self.model.with_name("tolerance.txt")
+        return float(path.read_text()) if path.exists() else 1e-4
 
     @property
     def label(self) -> str:
@@ -184,12 +190,15 @@ class OnnxFile:
 
     @cached_property
     def input_prefix(self) -> Path:
-        """Random values in [0, 1), which makes every index 0."""
+        """By default random values in [0, 1), which makes every index 0, and open sizes of 1."""
         weights = {tensor.name for tensor in self._graph.initializer}
         random = np.random.default_rng(0)
         for index, port in enumerate(p for p in self._graph.input if p.name not in weights):
-            count = math.prod(max(dim.dim_value, 1) for dim in port.type.tensor_type.shape.dim)
-            random.random(count).astype(self._dtype(port)).tofile(self.folder / f"input{index}")
+            given = self.model.with_name(f"input_{port.name.replace('/', '%2F')}.npy")
+            shape = [max(dim.dim_value, 1) for dim in port.type.tensor_type.shape.dim]
+            x = np.load(given) if given.exists() else random.random(shape)
+            x.astype(self._dtype(port)).tofile(self.folder / f"input{index}")
+            np.array(x.shape, np.int64).tofile(self.folder / f"input{index}.shape")
         return self.folder / "input"
 
     def error(self, output_prefix: Path) -> float:

@@ -91,6 +91,18 @@ void *bench_read_input(const bench_job *job, size_t index, size_t bytes) {
     return data;
 }
 
+size_t bench_read_shape(const bench_job *job, size_t index, int64_t dims[BENCH_MAX_RANK]) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s%zu.shape", job->input_prefix, index);
+    size_t bytes;
+    void *data = bench_read(path, &bytes);
+    if (bytes > BENCH_MAX_RANK * sizeof *dims)
+        bench_die("%s has more than %d axes", path, BENCH_MAX_RANK);
+    memcpy(dims, data, bytes);
+    free(data);
+    return bytes / sizeof *dims;
+}
+
 void bench_write_output(const bench_job *job, size_t index, const void *data, size_t bytes) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s%zu", job->output_prefix, index);

@@ -2,7 +2,8 @@
  *
  *     PROGRAM INPUT_PREFIX OUTPUT_PREFIX ROWS host|device ARGUMENT...
  *
- * Input N is the raw file INPUT_PREFIX + N. Output N goes to OUTPUT_PREFIX + N. The
+ * Input N is the raw file INPUT_PREFIX + N. For an ONNX file its shape, as int64, is in that name +
+ * ".shape". Output N goes to OUTPUT_PREFIX + N. The
  * environment may give BENCH_PRECISION (f32, tf32 or f16) and BENCH_TENSORS (float32 or float16).
  */
 #ifndef BENCH_HARNESS_H
@@ -10,6 +11,9 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+
+enum { BENCH_MAX_PORTS = 128, BENCH_MAX_RANK = 8 };
 
 typedef struct {
     const char *input_prefix, *output_prefix;
@@ -35,6 +39,8 @@ void bench_write(const char *path, const void *data, size_t bytes);
 
 bench_job bench_parse_job(int argc, char **argv, size_t least_arguments);
 void *bench_read_input(const bench_job *job, size_t index, size_t bytes);
+/* Returns the rank. */
+size_t bench_read_shape(const bench_job *job, size_t index, int64_t dims[BENCH_MAX_RANK]);
 void bench_write_output(const bench_job *job, size_t index, const void *data, size_t bytes);
 
 /* Says "ready", then answers each line of standard input, a number of seconds, with the median

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -104,6 +105,7 @@ def write(name: str, folder: Path) -> None:
     torch.onnx.export(network, inputs, folder / "model.onnx", dynamo=False, opset_version=17)
     for index, x in enumerate(inputs):
         x.numpy().tofile(folder / f"input{index}")
+        np.array(x.shape, np.int64).tofile(folder / f"input{index}.shape")
     precise = [x.double() if x.is_floating_point() else x for x in inputs]
     network.double()(*precise).numpy().tofile(folder / "expected")
 

@@ -10,14 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PORTS = 16 };
 enum { DEVICE, STRATEGY, TUNE_SECONDS, MODEL, ACTIVATION, WIDTHS };
 
 typedef struct {
     nninfer_session *session;
     size_t rows, input_count, output_count;
-    nninfer_input inputs[MAX_PORTS];
-    nninfer_output outputs[MAX_PORTS];
+    nninfer_input inputs[BENCH_MAX_PORTS];
+    nninfer_output outputs[BENCH_MAX_PORTS];
     cl_command_queue queue;
     cl_mem device_input, device_output;
 } side;
@@ -36,6 +35,11 @@ static void run_tensors(void *state) {
     side *s = state;
     check(nninfer_run_tensors(s->session, s->inputs, s->input_count, s->outputs, s->output_count,
                               s->rows));
+}
+
+static void run_results(void *state) {
+    side *s = state;
+    check(nninfer_run_results(s->session, s->inputs, s->input_count, s->rows));
 }
 
 static void enqueue(void *state) {
@@ -112,19 +116,36 @@ static size_t port_bytes(const nninfer_port *port, size_t rows) {
     return rows * port->elements * nninfer_type_size(port->type);
 }
 
+static void give_open_sizes(const side *s, const bench_job *job) {
+    nninfer_shape shapes[BENCH_MAX_PORTS];
+    for (size_t i = 0; i < s->input_count; i++) {
+        const nninfer_port *port = nninfer_session_input(s->session, i);
+        shapes[i] = port->shape;
+        if (nninfer_shape_count(&port->shape) >= 0)
+            continue;
+        int64_t dims[BENCH_MAX_RANK];
+        size_t rank = bench_read_shape(job, i, dims);
+        if (rank != (size_t)port->shape.rank + port->batch_axis)
+            bench_die("the input '%s' has %zu axes", port->name, rank);
+        memcpy(shapes[i].dims, dims + port->batch_axis, (size_t)port->shape.rank * sizeof *dims);
+    }
+    check(nninfer_reshape(s->session, shapes, s->input_count));
+}
+
 static void make_tensors(side *s, const bench_job *job) {
     const nninfer_model *model = nninfer_session_model(s->session);
     s->input_count = nninfer_model_input_count(model);
     s->output_count = nninfer_model_output_count(model);
-    if (s->input_count > MAX_PORTS || s->output_count > MAX_PORTS)
-        bench_die("the model has more than %d inputs or outputs", MAX_PORTS);
+    if (s->input_count > BENCH_MAX_PORTS || s->output_count > BENCH_MAX_PORTS)
+        bench_die("the model has more than %d inputs or outputs", BENCH_MAX_PORTS);
+    give_open_sizes(s, job);
     for (size_t i = 0; i < s->input_count; i++) {
-        const nninfer_port *port = nninfer_model_input(model, i);
+        const nninfer_port *port = nninfer_session_input(s->session, i);
         size_t bytes = port_bytes(port, s->rows);
         s->inputs[i] = (nninfer_input){port->type, bench_read_input(job, i, bytes), bytes};
     }
     for (size_t i = 0; i < s->output_count; i++) {
-        const nninfer_port *port = nninfer_model_output(model, i);
+        const nninfer_port *port = nninfer_session_output(s->session, i);
         size_t bytes = port_bytes(port, s->rows);
         s->outputs[i] = (nninfer_output){port->type, bench_allocate(bytes), bytes};
     }
@@ -173,18 +194,22 @@ int main(int argc, char **argv) {
         nninfer_free(json);
         return 0;
     }
+    make_tensors(&s, &job);
+    bool reads_back = nninfer_model_reads_back(nninfer_session_model(s.session));
     check(nninfer_prepare(s.session, s.rows));
     if (!strcmp(job.arguments[DEVICE], "all"))
         job.before_first_turn = prepare_again;
-    make_tensors(&s, &job);
     bool simple = s.input_count == 1 && s.inputs[0].type == NNINFER_FLOAT32 &&
                   s.output_count == 1 && s.outputs[0].type == NNINFER_FLOAT32;
     if (job.on_device)
         serve_on_device(&s, &job);
     else
-        bench_serve(&job, simple ? run_floats : run_tensors, NULL, &s);
-    for (size_t i = 0; i < s.output_count; i++)
-        bench_write_output(&job, i, s.outputs[i].data, s.outputs[i].bytes);
+        bench_serve(&job, reads_back ? run_results : simple ? run_floats : run_tensors, NULL, &s);
+    for (size_t i = 0; i < s.output_count; i++) {
+        const nninfer_tensor *result = nninfer_session_result(s.session, i);
+        bench_write_output(&job, i, result ? result->data : s.outputs[i].data,
+                           result ? result->bytes : s.outputs[i].bytes);
+    }
     save_plan(&s, &job);
     nninfer_close(s.session);
     return 0;

@@ -2,9 +2,8 @@
 #include "tools/bench/harness.h"
 
 #include <onnxruntime_c_api.h>
-#include <stdint.h>
-
-enum { MAX_PORTS = 16, MAX_RANK = 8 };
+#include <stdlib.h>
+#include <string.h>
 
 static const OrtApi *ort;
 
@@ -12,9 +11,9 @@ typedef struct {
     OrtSession *session;
     OrtAllocator *allocator;
     size_t input_count, output_count;
-    char *input_names[MAX_PORTS], *output_names[MAX_PORTS];
-    OrtValue *inputs[MAX_PORTS], *outputs[MAX_PORTS];
-    int is_tensor[MAX_PORTS];
+    char *input_names[BENCH_MAX_PORTS], *output_names[BENCH_MAX_PORTS];
+    OrtValue *inputs[BENCH_MAX_PORTS], *outputs[BENCH_MAX_PORTS];
+    int is_tensor[BENCH_MAX_PORTS];
 } side;
 
 static void check(OrtStatus *status) {
@@ -47,37 +46,23 @@ static OrtSession *open_session(const char *path, int threads) {
     return session;
 }
 
-static size_t element_bytes(ONNXTensorElementDataType type) {
-    if (type == ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL)
-        return 1;
-    return type == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 ? 8 : 4;
-}
-
-/* An open first axis counts rows; any other open size is 1. */
 static OrtValue *make_input(const side *s, const bench_job *job, size_t index) {
     OrtTypeInfo *info;
     const OrtTensorTypeAndShapeInfo *tensor;
     ONNXTensorElementDataType type;
-    size_t rank;
-    int64_t dims[MAX_RANK];
     check(ort->SessionGetInputTypeInfo(s->session, index, &info));
     check(ort->CastTypeInfoToTensorInfo(info, &tensor));
     check(ort->GetTensorElementType(tensor, &type));
-    check(ort->GetDimensionsCount(tensor, &rank));
-    if (rank > MAX_RANK)
-        bench_die("input %zu has more than %d axes", index, MAX_RANK);
-    check(ort->GetDimensions(tensor, dims, rank));
-    size_t bytes = element_bytes(type);
-    for (size_t axis = 0; axis < rank; axis++) {
-        if (dims[axis] <= 0)
-            dims[axis] = axis == 0 ? (int64_t)job->rows : 1;
-        bytes *= (size_t)dims[axis];
-    }
-    OrtMemoryInfo *memory;
+    int64_t dims[BENCH_MAX_RANK];
+    size_t rank = bench_read_shape(job, index, dims), bytes;
     OrtValue *value;
-    check(ort->CreateCpuMemoryInfo(OrtArenaAllocator, OrtMemTypeDefault, &memory));
-    check(ort->CreateTensorWithDataAsOrtValue(memory, bench_read_input(job, index, bytes), bytes,
-                                              dims, rank, type, &value));
+    void *data;
+    check(ort->CreateTensorAsOrtValue(s->allocator, dims, rank, type, &value));
+    check(ort->GetTensorSizeInBytes(value, &bytes));
+    check(ort->GetTensorMutableData(value, &data));
+    void *given = bench_read_input(job, index, bytes);
+    memcpy(data, given, bytes);
+    free(given);
     return value;
 }
 
@@ -102,8 +87,8 @@ int main(int argc, char **argv) {
     check(ort->GetAllocatorWithDefaultOptions(&s.allocator));
     check(ort->SessionGetInputCount(s.session, &s.input_count));
     check(ort->SessionGetOutputCount(s.session, &s.output_count));
-    if (s.input_count > MAX_PORTS || s.output_count > MAX_PORTS)
-        bench_die("the model has more than %d inputs or outputs", MAX_PORTS);
+    if (s.input_count > BENCH_MAX_PORTS || s.output_count > BENCH_MAX_PORTS)
+        bench_die("the model has more than %d inputs or outputs", BENCH_MAX_PORTS);
     for (size_t i = 0; i < s.input_count; i++) {
         check(ort->SessionGetInputName(s.session, i, s.allocator, &s.input_names[i]));
         s.inputs[i] = make_input(&s, &job, i);
