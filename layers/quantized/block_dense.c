@@ -76,7 +76,7 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
 
 /* ---- Stages. A panel has PANEL units side by side, for each word or block in turn. ---- */
 
-enum { PANEL, BLOCK_LINES, ACROSS };
+enum { PANEL, BLOCK_LINES, ACROSS, STAGED };
 
 static double plan_panels(const nninfer_node *node, int64_t panel, nninfer_stage_plan *plan) {
     block_sizes sizes = sizes_of(node);
@@ -134,8 +134,9 @@ static const char *plan_packed(const nninfer_node *node, const nninfer_tile *til
     block_sizes sizes = sizes_of(node);
     int64_t all_lines = tile->rows * sizes.m,
             all_vectors = nninfer_ceil_div(sizes.n, target->vector);
-    int64_t across = (int64_t)1 << variant, sharers = tile->items / across;
-    if (sharers == 0 || (variant && across >= 2 * all_vectors))
+    bool staged = variant == 1 && !target->cooperative; /* whose one item has no other variants */
+    int64_t across = staged ? 1 : (int64_t)1 << variant, sharers = tile->items / across;
+    if (sharers == 0 || (across > 1 && across >= 2 * all_vectors))
         return "its panel does not suit the group";
     int64_t lines = nninfer_min(all_lines, target->cooperative ? 8 : 2);
     int64_t vectors = target->cooperative ? 1 : nninfer_min(4, all_vectors);
@@ -145,7 +146,10 @@ static const char *plan_packed(const nninfer_node *node, const nninfer_tile *til
     double bytes = plan_panels(node, across * vectors * target->vector, plan);
     plan->knobs[BLOCK_LINES] = lines;
     plan->knobs[ACROSS] = across;
-    plan->scratch_floats = sharers > 1 ? tile->items * lines * vectors * target->vector : 0;
+    plan->knobs[STAGED] = staged;
+    plan->scratch_floats = staged        ? lines * sizes.blocks * (sizes.block + 1)
+                           : sharers > 1 ? tile->items * lines * vectors * target->vector
+                                         : 0;
 
     int64_t panels = nninfer_ceil_div(all_vectors, across * vectors);
     int64_t jobs = panels * nninfer_ceil_div(all_lines, lines);
@@ -155,9 +159,10 @@ static const char *plan_packed(const nninfer_node *node, const nninfer_tile *til
     double rounds = (double)nninfer_ceil_div(jobs, plan->parts);
     double turns = (double)nninfer_ceil_div(sizes.blocks, sharers);
     double each = (double)(vectors * (lines + 2)) * (target->cooperative ? target->vector : 0.6);
-    plan->operations =
-        rounds * tile->items *
-        (turns * (double)sizes.block * (each + 2.0 * (double)lines) + 4.0 * (double)sharers);
+    plan->operations = rounds * tile->items *
+                       (turns * (double)sizes.block * (each + 2.0 * (double)(lines * !staged)) +
+                        4.0 * (double)sharers);
+    plan->operations += 3.0 * (double)(staged * all_lines * sizes.k);
     plan->bytes = rounds * (bytes / (double)panels + (double)(4 * lines * sizes.k));
     plan->waits = rounds * turns * (double)nninfer_ceil_div(sizes.words / sizes.blocks, 4);
     plan->barriers = sharers > 1 ? 2 * rounds : 0;
@@ -188,7 +193,7 @@ static const char *plan_decoded(const nninfer_node *node, const nninfer_tile *ti
 static const nninfer_stage *const stages[] = {
     &(const nninfer_stage){.name = "packed",
                            .source = packed_cl,
-                           .knobs = {"PANEL", "BLOCK_LINES", "ACROSS"},
+                           .knobs = {"PANEL", "BLOCK_LINES", "ACROSS", "STAGED"},
                            .layout_knobs = 1 << PANEL,
                            .variants = 7,
                            .plan = plan_packed,

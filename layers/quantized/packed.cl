@@ -1,7 +1,8 @@
 // A GEMM that decodes its weights in registers. ACROSS items take a panel's vectors, and on a GPU
 // SHARERS of such runs split the blocks, and add their shares in local memory.
 // A code is masked where it lies in its half of a word, and the input is scaled down to match.
-// The zero point and the scale are applied once, to the sum of a block.
+// The zero point and the scale are applied once, to the sum of a block. With STAGED, one item first
+// puts its lines in scratch, scaled and with each block's sum, so that panels share that work.
 
 #define VECTORS (PANEL / VECTOR / ACROSS)
 #define SHARERS (ITEMS / ACROSS)
@@ -11,11 +12,31 @@
     UNROLLED (m, BLOCK_LINES) \
         UNROLLED (v, VECTORS)
 
+#define SHIFT(j) ((j)*ATTR_BITS % 16)
+#define INPUT(m, k) (K % ATTR_BLOCK_SIZE == 0 || (k) < K ? x[m][k] : 0)
+#define SCALED(m) (SCRATCH + (m)*BLOCKS * (ATTR_BLOCK_SIZE + 1))
+#define TOTALS(m) (SCALED(m) + BLOCKS * ATTR_BLOCK_SIZE)
+// One line has too few sums to hide the FMA's latency, so it keeps two of each.
+#define SPLIT (STAGED && BLOCK_LINES == 1 ? 2 : 1)
+
+INLINE void OWN(take_lines)(PARAMETERS, IN0_SPACE const float *const *x) {
+    UNROLLED (m, BLOCK_LINES)
+        for (int block = 0; block < BLOCKS; block++) {
+            float total = 0;
+            for (int k = block * ATTR_BLOCK_SIZE; k < (block + 1) * ATTR_BLOCK_SIZE; k += 16)
+                UNROLLED (j, 16) {
+                    total += INPUT(m, k + j);
+                    SCALED(m)[k + j] = INPUT(m, k + j) * (1.0f / (1 << SHIFT(j)));
+                }
+            TOTALS(m)[block] = total;
+        }
+}
+
 INLINE void OWN(add_block)(PARAMETERS, IN0_SPACE const float *const *x, int panel, int block,
                            int column, floatv sums[BLOCK_LINES][VECTORS]) {
-    floatv own[BLOCK_LINES][VECTORS];
+    floatv own[SPLIT][BLOCK_LINES][VECTORS];
     float totals[BLOCK_LINES];
-    FOR_EACH_SUM(m, v) own[m][v] = totals[m] = 0;
+    FOR_EACH_SUM(m, v) own[0][m][v] = own[SPLIT - 1][m][v] = totals[m] = 0;
 #if COOPERATIVE
 #pragma unroll 4
 #else
@@ -30,29 +51,33 @@ INLINE void OWN(add_block)(PARAMETERS, IN0_SPACE const float *const *x, int pane
         UNROLLED (i, CEIL_DIV(PANEL, 16))
             PREFETCH(&CODES(panel, word + 16, i * 16 / VECTOR));
         UNROLLED (j, WORD_INPUTS) {
-            const int k = word * WORD_INPUTS + j, shift = j * ATTR_BITS % 16;
+            const int k = word * WORD_INPUTS + j;
             if (j == WORD_INPUTS / 2)
                 UNROLLED (v, VECTORS)
                     codes[v] >>= 16;
             UNROLLED (m, BLOCK_LINES) {
-                const float input = K % ATTR_BLOCK_SIZE == 0 || k < K ? x[m][k] : 0;
-                word_totals[m] = j ? word_totals[m] + input : input;
+                word_totals[m] = j ? word_totals[m] + INPUT(m, k) : INPUT(m, k);
+                const floatv input = STAGED ? (floatv)(SCALED(m)[k])
+                                            : (floatv)(INPUT(m, k)) * (1.0f / (1 << SHIFT(j)));
                 UNROLLED (v, VECTORS)
-                    own[m][v] +=
-                        (floatv)(input) * (1.0f / (1 << shift)) *
-                        PASTE(convert_float, VECTOR)(NN_BITS(codes[v]) & CODE_MASK << shift);
+                    own[j % SPLIT][m][v] += input * PASTE(convert_float, VECTOR)(
+                                                        NN_BITS(codes[v]) & CODE_MASK << SHIFT(j));
             }
         }
         UNROLLED (m, BLOCK_LINES)
             totals[m] += word_totals[m];
     }
-    FOR_EACH_SUM(m, v)
-    sums[m][v] += (own[m][v] - totals[m] * ZERO_POINTS(panel, block, column + v)) *
-                  OF_BLOCK(2, panel, block, column + v);
+    FOR_EACH_SUM(m, v) {
+        const floatv sum = SPLIT > 1 ? own[0][m][v] + own[SPLIT - 1][m][v] : own[0][m][v];
+        const float total = STAGED ? TOTALS(m)[block] : totals[m];
+        sums[m][v] += (sum - total * ZERO_POINTS(panel, block, column + v)) *
+                      OF_BLOCK(2, panel, block, column + v);
+    }
 }
 
 STAGE {
     const int sharer = (uint)ITEM / ACROSS, column = (uint)ITEM % ACROSS * VECTORS;
+    int staged_line = -1;
 #pragma unroll 1
     for (int round = 0; round < CEIL_DIV(MOST_JOBS, PARTS); round++) {
         const int job = round * PARTS + PART;
@@ -64,6 +89,10 @@ STAGE {
         UNROLLED (m, BLOCK_LINES) {
             const int line = blocks ? min(first_line + m, ALL_LINES - 1) : 0;
             x[m] = blocks ? IN(0, ROW_OF(line)) + LINE_OF(line) * K : IN(0, 0);
+        }
+        if (STAGED && blocks && staged_line != first_line) {
+            OWN(take_lines)(ARGUMENTS, x);
+            staged_line = first_line;
         }
 #pragma unroll 1
         for (int block = sharer; block < blocks; block += SHARERS)
@@ -91,3 +120,8 @@ STAGE {
 #undef JOBS
 #undef MOST_JOBS
 #undef FOR_EACH_SUM
+#undef SHIFT
+#undef INPUT
+#undef SCALED
+#undef TOTALS
+#undef SPLIT
