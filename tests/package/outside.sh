@@ -29,7 +29,7 @@ bazel_builds_from_a_git_url() {
     echo 1,2 >input.csv
     assert_equal "$(bazel-bin/custom/nninfer custom/model.onnx input.csv | xargs printf '%.4f ')" \
         "2.2864 1.4134 "
-    assert_lacks "$(bazel-bin/custom/nninfer layers)" softmax
+    assert_lacks "$(bazel-bin/custom/nninfer layers)" conv2d
 }
 
 # A wheel is what `pip install URL` makes on its way, so one build tests both.

@@ -147,8 +147,7 @@ def test_each_call_may_have_another_length():
         assert_allclose(model(x), np.exp(x) / np.exp(x).sum(-1, keepdims=True), 1e-5, strict=True)
     with pytest.raises(nninfer.InputError, match=r"\(rows, any, 2\)"):
         model(np.zeros((2, 5, 3)))
-    with pytest.raises(nninfer.InputError, match="from 1"):
-        model(np.zeros((2, 0, 2)))
+    assert model(np.zeros((2, 0, 2))).shape == (2, 0, 2)
     assert model(x).shape == x.shape
 
 
