@@ -78,11 +78,48 @@ static const nninfer_value *drop_idle_cast(nninfer_graph *graph, const nninfer_n
         return NULL;
     bool widens = nninfer_type_info_of(source->type)->computed == x->type &&
                   nninfer_type_size(source->type) < nninfer_type_size(x->type);
-    if (!widens && x->producer->settings[EXACT].number == 0)
+    /* Before an integer it stays, to say what range that has. */
+    bool exact = x->producer->settings[EXACT].number != 0 &&
+                 (nninfer_type_is_real(node->output->type) || source->type == node->output->type);
+    if (!widens && !exact)
         return NULL;
     if (source->type == node->output->type)
         return source;
     return nninfer_add_node(graph, "cast", &source, 1, node->settings);
+}
+
+/* The exact cast of a float32 that `value` widens again, or NULL. */
+static const nninfer_node *exact_cast_under(const nninfer_value *value) {
+    const nninfer_node *wide = made_by(value, "cast");
+    const nninfer_node *narrow = wide ? made_by(wide->inputs[0], "cast") : NULL;
+    return narrow && narrow->settings[EXACT].number != 0 &&
+                   narrow->inputs[0]->type == NNINFER_FLOAT32 &&
+                   nninfer_type_info_of(narrow->output->type)->computed == value->type
+               ? narrow
+               : NULL;
+}
+
+/* Quantised numbers are sliced, joined and shuffled as the floats that they were. Their cast then
+ * meets the one before the next layer, and both go. */
+static const nninfer_value *sink_exact_cast(nninfer_graph *graph, const nninfer_node *node) {
+    enum { MAX_INPUTS = 32 };
+    if (!is_a(node, node->type->name) || node->input_count > MAX_INPUTS)
+        return NULL;
+    size_t copied = node->type->view ? 1 : node->type->copied_inputs;
+    const nninfer_value *inputs[MAX_INPUTS];
+    const nninfer_node *first = NULL;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const nninfer_node *cast = i < copied ? exact_cast_under(node->inputs[i]) : NULL;
+        first = i ? first : cast;
+        if (!first || (i < copied && (!cast || cast->output->type != first->output->type)))
+            return NULL;
+        inputs[i] = cast ? cast->inputs[0] : node->inputs[i];
+    }
+    if (!first)
+        return NULL;
+    const nninfer_value *moved =
+        nninfer_add_node(graph, node->type->name, inputs, node->input_count, node->settings);
+    return add_cast(graph, as_integers(graph, moved, first->output->type), node->output->type);
 }
 
 /* Through a type of each kind. The first steps round, and the later ones wrap. */
@@ -135,7 +172,8 @@ static const nninfer_layer_type cast_type = {
             .evaluate = cast_real,
             .evaluate_integers = cast_integer,
             .evaluate_sizes = cast_sizes},
-    .rewrites = NNINFER_REWRITES({"drop_cast", drop_idle_cast, NNINFER_PHASE_SIMPLIFY}),
+    .rewrites = NNINFER_REWRITES({"drop_cast", drop_idle_cast, NNINFER_PHASE_SIMPLIFY},
+                                 {"sink_cast", sink_exact_cast, NNINFER_PHASE_SIMPLIFY}),
     .sample = sample_cast,
     .takes_types = NNINFER_ALL_TYPES,
     .converts = true,

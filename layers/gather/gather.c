@@ -126,6 +126,21 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
     return NNINFER_OK;
 }
 
+enum { LANES, BY_LANES };
+
+/* Whether a short, constant list picks along the last axis, and needs no check. */
+static bool picks_columns(const nninfer_node *node) {
+    const nninfer_value *x = node->inputs[DATA], *indices = node->inputs[INDICES];
+    bool picks = node->type != &gather_elements_type && x->type == NNINFER_FLOAT32 &&
+                 axis_of(node) == x->shape.rank - 1 && indices->data && indices->shape.rank &&
+                 indices->count <= 4096 && !nninfer_is_open(indices) && !nninfer_is_open(x);
+    for (int64_t i = 0; picks && i < indices->count; i++) {
+        int64_t index = nninfer_get_integer(indices->type, indices->data, i);
+        picks = index >= 0 && index < nninfer_width(x);
+    }
+    return picks;
+}
+
 static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
                         nninfer_stage_plan *plan) {
     const nninfer_value *y = node->output;
@@ -133,9 +148,13 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
     bool whole_lines = node->type != &gather_elements_type &&
                        (y->type == NNINFER_FLOAT32 || y->type == NNINFER_FLOAT16) &&
                        axis_of(node) < node->inputs[DATA]->shape.rank - 1;
-    int64_t lanes = plan->knobs[0] = whole_lines ? vector : 1;
+    if (variant && (tile->target->cooperative || !picks_columns(node)))
+        return "only a CPU fills vectors lane by lane, from constant indices";
+    int64_t lanes = plan->knobs[LANES] = whole_lines || variant ? vector : 1;
+    plan->knobs[BY_LANES] = variant;
     nninfer_plan_elements(tile, y->count / width * nninfer_ceil_div(width, lanes),
-                          6.0 + y->shape.rank, 1 + (double)lanes, plan);
+                          6.0 + y->shape.rank + 2.0 * (double)(variant * lanes), 1 + (double)lanes,
+                          plan);
     /* Of a table, a row needs only what it picks. */
     if (node->inputs[DATA]->data)
         plan->skipped_bytes = (double)nninfer_max(0, node->inputs[DATA]->count -
@@ -158,7 +177,8 @@ static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
 static const nninfer_stage *const stages[] = {
     &(const nninfer_stage){.name = "gather",
                            .source = gather_cl,
-                           .knobs = {"LANES"},
+                           .knobs = {"LANES", "BY_LANES"},
+                           .variants = 2,
                            .plan = plan,
                            .define = define,
                            .fault = "an index is out of range"},
@@ -219,8 +239,9 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x,
     nninfer_shape shape = x->shape;
     shape.dims[x->shape.rank - 1] = x->shape.rank > 1 ? nninfer_min(nninfer_width(x), 5) : x->count;
     const nninfer_value *indices = nninfer_add_blank(graph, NNINFER_INT64, &shape, &data);
+    int64_t back = x->count % 3 == 1 ? 0 : x->shape.dims[0]; /* most count from the end too */
     for (int64_t i = 0; indices && i < indices->count; i++)
-        ((int64_t *)data)[i] = i * 7 % (2 * x->shape.dims[0]) - x->shape.dims[0];
+        ((int64_t *)data)[i] = i * 7 % (back + x->shape.dims[0]) - back;
     return nninfer_add_node(graph, type, NNINFER_INPUTS(x, indices), NULL);
 }
 

@@ -1,13 +1,21 @@
 // Output element i is input element AROUND(i) + STRIDE * index, where the index is element
 // INDEX_AT(i) of the indices, and counts from the end of an axis of LIMIT when negative. LANES
-// neighbours go together where they share an index. An index COUNTS unless it is padding.
+// neighbours go together where they share an index, or with BY_LANES where each has its own, which
+// is known to be in range. An index COUNTS unless it is padding.
 
 #define PIECES CEIL_DIV(OUT_WIDTH, LANES)
+#define LANE(n, s) (n < lanes ? REAL(0, line[picks[n]]) : 0)
 
 STAGE {
     FOR_EACH_ELEMENT (row, used, USED_LINES * PIECES) {
         const int piece = SKIP_PADDING(used, PIECES);
         const int column = piece % PIECES * LANES, i = piece / PIECES * OUT_WIDTH + column;
+        const int lanes = LANES_LEFT(OUT_WIDTH, column);
+#if BY_LANES
+        IN0_SPACE const IN0_TYPE *line = IN(0, row) + AROUND(i);
+        IN1_SPACE const IN1_TYPE *picks = IN(1, row) + INDEX_AT(i);
+        STORE_VECTOR(row, i, (floatv)(EACH_LANE(LANE)), lanes);
+#else
         IN1_TYPE index = IN(1, row)[INDEX_AT(i)];
         if (index < 0)
             index += LIMIT;
@@ -18,12 +26,13 @@ STAGE {
         }
         const int from = AROUND(i) + STRIDE * (int)index;
 #if LANES > 1
-        const int lanes = LANES_LEFT(OUT_WIDTH, column);
         STORE_VECTOR(row, i, LOAD_VECTOR(0, row, from, lanes), lanes);
 #else
         STORE(row, i, REAL(0, IN(0, row)[from]));
+#endif
 #endif
     }
 }
 
 #undef PIECES
+#undef LANE

@@ -63,10 +63,6 @@ const nninfer_value *dequantized(nninfer_graph *graph, const nninfer_value *x, q
                           zero_point);
 }
 
-const nninfer_value *as_integers(nninfer_graph *graph, const nninfer_value *x, nninfer_type type) {
-    return nninfer_add_node(graph, "cast", &x, 1, NNINFER_SETTINGS({"to", type}, {"exact", true}));
-}
-
 const nninfer_value *quantized(nninfer_onnx_node *node, const nninfer_value *x, quantization how,
                                nninfer_type type) {
     nninfer_graph *graph = node->graph;
@@ -75,12 +71,10 @@ const nninfer_value *quantized(nninfer_onnx_node *node, const nninfer_value *x, 
     bool is_signed = info->kind == NNINFER_NUMBER_SIGNED;
     if (info->bits > 16 || (!is_signed && info->kind != NNINFER_NUMBER_UNSIGNED))
         return nninfer_onnx_unsupported(node, "a result of the type %s", info->name);
-    double low = is_signed ? -(1 << (info->bits - 1)) : 0;
     const nninfer_value *scale = spread(graph, how.scale, 1, x, how);
     const nninfer_value *zero_point = spread(graph, how.zero_point, 0, x, how);
-    x = add_quantize(graph, add_onnx_cast(graph, x, NNINFER_FLOAT32), scale, zero_point, low,
-                     low + (1 << info->bits) - 1);
-    return as_integers(graph, x, type);
+    return add_quantize_to(graph, add_onnx_cast(graph, x, NNINFER_FLOAT32), scale, zero_point,
+                           type);
 }
 
 /* The least or greatest of 0 and all elements. The lines go first, since groups can share them. */
@@ -108,8 +102,7 @@ const nninfer_value *quantized_dynamically(nninfer_graph *graph, const nninfer_v
     const nninfer_value *zero_point =
         add_quantize(graph, add_unary(graph, "neg", low), scale, zero, 0, UINT8_MAX);
     *how = (quantization){scale, as_integers(graph, zero_point, NNINFER_UINT8)};
-    return as_integers(graph, add_quantize(graph, x, scale, zero_point, 0, UINT8_MAX),
-                       NNINFER_UINT8);
+    return add_quantize_to(graph, x, scale, zero_point, NNINFER_UINT8);
 }
 
 const nninfer_value *map_on(nninfer_onnx_node *node, const char *name,

@@ -2,6 +2,7 @@
 #ifndef NN_LAYERS_QUANTIZED_LINEAR_H
 #define NN_LAYERS_QUANTIZED_LINEAR_H
 
+#include "layers/cast/quantize.h"
 #include "layers/common/sizes.h"
 
 #define MICROSOFT .domain = "com.microsoft"
@@ -25,9 +26,6 @@ const nninfer_value *quantized(nninfer_onnx_node *node, const nninfer_value *x, 
 /* As uint8 over its own range, with the scale and zero point that this takes. */
 const nninfer_value *quantized_dynamically(nninfer_graph *graph, const nninfer_value *x,
                                            quantization *how);
-
-/* Whole float32 numbers in the range of `type`, as that. */
-const nninfer_value *as_integers(nninfer_graph *graph, const nninfer_value *x, nninfer_type type);
 
 /* Maps the node as the standard operator `name`, with its own attributes but these inputs. */
 const nninfer_value *map_on(nninfer_onnx_node *node, const char *name,

@@ -4,6 +4,7 @@
 #include "layers/common/nodes.h"
 #include "layers/shape/reshape.h"
 #include "layers/spatial/spatial.h"
+#include "layers/strided/strided.h"
 
 enum { MAX_INPUTS = 64, MAX_SETTINGS = 16, MAX_LISTS = 3, MAX_DEPTH = 32 };
 
@@ -107,8 +108,9 @@ static bool leaves_image(const nninfer_node *node, int rank) {
 static bool follows_window(const nninfer_value *value) {
     const nninfer_node *node = value->producer;
     int rank = value->shape.rank;
-    for (int depth = 0; node && (takes_any_layout(node) || node->type->view ||
-                                 (is_a(node, "transpose") && !leaves_image(node, rank)));
+    for (int depth = 0;
+         node && (takes_any_layout(node) || node->type->view || is_a(node, "gather") ||
+                  (is_a(node, "transpose") && !leaves_image(node, rank)));
          depth++) {
         if (depth == MAX_DEPTH)
             return true;
@@ -123,19 +125,50 @@ static bool follows_window(const nninfer_value *value) {
     return needs_channels_last(node);
 }
 
-/* Finds an input that a transpose brings back from a window's layout. */
+/* Whether a transpose brings `x` back from a window's layout. */
+static bool comes_back(const nninfer_value *x, move *how) {
+    for (int axes = 1; axes <= WINDOW_AXES && axes < x->shape.rank; axes++) {
+        *how = (move){x->shape.rank, x->shape.rank - 1 - axes};
+        if (takes_back(x->producer, *how) && follows_window(x->producer->inputs[0]))
+            return true;
+    }
+    return false;
+}
+
 static bool find_move(const nninfer_node *node, move *how) {
     for (size_t i = 0; i < node->input_count; i++) {
         const nninfer_value *x = node->inputs[i];
-        if (!x || (is_map(node) && !nninfer_shape_equal(&x->shape, &node->output->shape)))
-            continue;
-        for (int axes = 1; axes <= WINDOW_AXES && axes < x->shape.rank; axes++) {
-            *how = (move){x->shape.rank, x->shape.rank - 1 - axes};
-            if (takes_back(x->producer, *how) && follows_window(x->producer->inputs[0]))
-                return true;
-        }
+        if (x && (!is_map(node) || nninfer_shape_equal(&x->shape, &node->output->shape)) &&
+            comes_back(x, how))
+            return true;
     }
     return false;
+}
+
+/* A transpose between two reshapes that moves whole planes, as in ShuffleNet, picks channels. */
+static const nninfer_value *shuffle_channels(nninfer_graph *graph, const nninfer_node *node) {
+    const nninfer_node *swap = made_by(node->inputs[0], "transpose");
+    const nninfer_value *x = swap ? under_views(swap->inputs[0]) : NULL;
+    move how;
+    if (!x || !x->count || nninfer_is_open(x) ||
+        !nninfer_shape_equal(&x->shape, &node->output->shape) || !comes_back(x, &how))
+        return NULL;
+    strided_walk walk = strided_walk_of(swap);
+    walk = strided_merged(&walk);
+    int64_t channels = x->shape.dims[how.channel], pixels = x->count / channels;
+    int last = walk.shape.rank - 1;
+    if (nninfer_shape_span(&x->shape, 0, how.channel) > 1 || last < 0 || walk.strides[last] != 1 ||
+        walk.shape.dims[last] % pixels)
+        return NULL;
+    void *data = NULL;
+    const nninfer_value *picks =
+        nninfer_add_blank(graph, NNINFER_INT32, &(nninfer_shape){1, {channels}}, &data);
+    for (int64_t i = 0; picks && i < channels; i++)
+        ((int32_t *)data)[i] =
+            (int32_t)(nninfer_offset(&walk.shape, walk.strides, i * pixels) / pixels);
+    x = nninfer_add_node(graph, "gather", NNINFER_INPUTS(x->producer->inputs[0], picks),
+                         NNINFER_SETTINGS({"axis", -1}));
+    return add_transpose(graph, x, how, true);
 }
 
 typedef struct {
@@ -211,5 +244,7 @@ const nninfer_value *spatial_put_channels_last(nninfer_graph *graph, const nninf
         how = (move){node->output->shape.rank, window_channel_axis(node)};
         return how.channel < how.rank - 1 ? rebuild(graph, node, how) : NULL;
     }
+    if (is_a(node, "reshape"))
+        return shuffle_channels(graph, node);
     return takes_any_layout(node) && find_move(node, &how) ? rebuild(graph, node, how) : NULL;
 }

@@ -1,4 +1,5 @@
 /* The ONNX operators that pool, and the one that undoes it. */
+#include "layers/cast/quantize.h"
 #include "layers/common/onnx.h"
 #include "layers/shape/reshape.h"
 #include "layers/spatial/spatial.h"
@@ -53,8 +54,12 @@ static const nninfer_value *map_max_pool(nninfer_onnx_node *node) {
         return NULL;
     if (nninfer_onnx_needs(node, 1))
         nninfer_onnx_set_output(node, 1, add_indices(graph, x, settings, by_columns));
-    return add_onnx_cast(graph, nninfer_add_node(graph, max_types[axes - 1], &x, 1, settings),
-                         node->inputs[0]->type);
+    nninfer_type type = node->inputs[0]->type;
+    x = nninfer_add_node(graph, max_types[axes - 1], &x, 1, settings);
+    return nninfer_type_size(type) == 1 && type != NNINFER_BOOL
+               ? add_quantize_to(graph, x, nninfer_add_scalar(graph, 1),
+                                 nninfer_add_scalar(graph, 0), type)
+               : add_onnx_cast(graph, x, type);
 }
 
 static const nninfer_value *map_average_pool(nninfer_onnx_node *node) {
@@ -134,7 +139,8 @@ static const nninfer_value *map_max_unpool(nninfer_onnx_node *node) {
 }
 
 const nninfer_onnx_operator pool_onnx[] = {
-    {"MaxPool", map_max_pool, .since = 1, .note = "up to three axes"},
+    {"MaxPool", map_max_pool, .since = 1, .note = "up to three axes",
+     .takes_types = NNINFER_TYPE_BIT(NNINFER_INT8) | NNINFER_TYPE_BIT(NNINFER_UINT8)},
     {"AveragePool", map_average_pool, .since = 1, .note = "up to three axes"},
     {"LpPool", map_lp_pool, .since = 2, .note = "up to three axes"},
     {"GlobalMaxPool", map_global_pool, .since = 1},

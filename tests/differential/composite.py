@@ -136,6 +136,19 @@ def block(inputs, outputs, *nodes):
     return helper.make_graph(made, "block", *ports)
 
 
+@generates("ai.onnx.preview.FlexAttention")
+def flex_attention(g, operator):
+    batch, heads, sharers, queries, keys, depth, width = (g.between(1, 3) for _ in range(7))
+    shapes = (heads * sharers, queries, depth), (heads, keys, depth), (heads, keys, width)
+    return g.add(
+        operator,
+        *(g.input(g.array((batch, *shape), F32, ["normal"])) for shape in shapes),
+        scale=g.pick(None, 0.5),
+        score_mod=g.pick(None, block(["scores"], ["capped"], ("Tanh", "scores", "capped"))),
+        prob_mod=g.pick(None, block(["odds"], ["squares"], ("Mul", "odds", "odds", "squares"))),
+    )
+
+
 @generates("If")
 def branch(g, operator):
     branches = {}

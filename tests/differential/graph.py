@@ -54,6 +54,8 @@ def schema(operator, opset):
     for domain, version in (("", opset), (judges.ML, judges.ML_OPSET)):
         if onnx.defs.has(operator, version, domain):
             return onnx.defs.get_schema(operator, version, domain)
+    if operator.startswith(judges.PREVIEW):
+        return onnx.defs.get_schema(operator.rpartition(".")[2], 1, judges.PREVIEW)
     return judges.own_schemas().get(operator)
 
 

@@ -236,3 +236,16 @@ def between_convolutions(g):
         operator = "Upsample"
     g.reached = g.add("Relu", generator(g, operator))
     return conv(g, "Conv", PLAIN)
+
+
+@chain
+def channel_shuffle(g):
+    """Most of these transposes move whole planes, and some do not."""
+    batch, groups, each, height, width = g.pick(1, 1, 2), *(g.between(1, 5) for _ in range(4))
+    channels = groups * each
+    x = g.input(g.array((batch, 3, height, width), F32, ["normal"]))
+    x = g.add("Conv", x, g.constant(g.array((channels, 3, 1, 1), F32, ["normal"])))
+    split = g.add("Reshape", x, shape=[-1, groups, each, height, width])
+    perm = g.pick([0, 2, 1, 3, 4], [0, 2, 1, 3, 4], [0, 2, 1, 4, 3], [0, 3, 1, 2, 4])
+    x = g.add("Reshape", g.add("Transpose", split, perm=perm), shape=[-1, *x.shape[1:]])
+    return g.add("Conv", x, g.constant(g.array((2, channels, 1, 1), F32, ["normal"])))

@@ -15,7 +15,7 @@ from onnx.reference import ReferenceEvaluator
 from rounding import narrow, same, widen
 from values import F32
 
-ML, ML_OPSET, MICROSOFT = "ai.onnx.ml", 3, "com.microsoft"
+ML, ML_OPSET, MICROSOFT, PREVIEW = "ai.onnx.ml", 3, "com.microsoft", "ai.onnx.preview"
 
 
 @functools.cache
@@ -78,7 +78,7 @@ class Call:
 
 
 def make_model(graph, opset):
-    versions = {"": opset, ML: ML_OPSET, MICROSOFT: 1}
+    versions = {"": opset, ML: ML_OPSET, MICROSOFT: 1, PREVIEW: 1}
     opsets = [helper.make_opsetid(*pair) for pair in versions.items()]
     return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 

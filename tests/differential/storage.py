@@ -74,6 +74,24 @@ def linear(g, operator):
     return g.add(operator, *operands[: g.pick(2, 3, 3)], axis=axis, block_size=block)
 
 
+@chain
+def quantized_moves(g):
+    """Whole numbers are moved, pooled and joined between their quantisation and its inverse."""
+    g.opset = max(g.opset, 13)
+    scale, zero_point = scales(g), g.constant(whole(g, (), g.pick(*BYTES)))
+    x = g.add("QuantizeLinear", g.input(g.array((1, 4, 5, 6), F32, ["normal"])), scale, zero_point)
+    moves = (
+        lambda: g.add("MaxPool", x, kernel_shape=[2, 2]),
+        lambda: g.add("Transpose", x, perm=[0, 1, 3, 2]),
+        lambda: g.add("Slice", x, starts=[1], ends=[9], axes=[1]),
+        lambda: g.add("Concat", x, g.pick(x, g.operand(whole(g, x.shape, x.dtype))), axis=1),
+        lambda: g.add("Reshape", x, shape=[1, 0, -1, 2]),
+    )
+    for _ in range(g.between(1, 3)):
+        x = g.pick(*moves)()
+    return x if g.chance(0.2) else g.add("DequantizeLinear", x, scale, zero_point)
+
+
 @generates("DynamicQuantizeLinear")
 def dynamic(g, operator):
     x = g.first(operator, low=1, kinds=("normal", "positive", "wide"), empty=False)

@@ -62,6 +62,20 @@ START_TEST(a_uint64_is_never_ordered_as_an_int64) {
 }
 END_TEST
 
+/* A unit of a quantised ShuffleNet. */
+START_TEST(quantised_images_stay_floats_with_their_channels_last) {
+    nninfer_model *model = load_onnx(
+        "opset 21; in x f32[n,4,3,3]; w f32[4,4,1,1]; v f32[2,2,1,1];" Q
+        "split i64[5] 0 2 2 3 3; join i64[4] 0 4 3 3; c = Conv x,w; q = QuantizeLinear c,s,z;"
+        "p = MaxPool q kernel_shape=[2,2] pads=[1,1,0,0]; r = Reshape p,split;"
+        "t = Transpose r perm=[0,2,1,3,4]; u = Reshape t,join; a,b = Split u axis=1 num_outputs=2;"
+        "d = DequantizeLinear b,s,z; y = Conv d,v; out y",
+        NULL);
+    ck_assert_str_eq(nodes_of(model), "transpose conv2d quantize max_pool2d quantize gather slice "
+                                      "dequantize conv2d transpose");
+}
+END_TEST
+
 static const char *repeated(const char *word, int count) {
     const char *text = "";
     for (int i = 0; i < count; i++)
@@ -157,6 +171,7 @@ END_TEST
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, values_follow_the_specification, COUNT_OF(cases));
     ADD_LOOP_TEST(suite, a_uint64_is_never_ordered_as_an_int64, COUNT_OF(signed_only));
+    ADD_TEST(suite, quantised_images_stay_floats_with_their_channels_last);
     ADD_TEST(suite, integer_products_are_exact);
     ADD_LOOP_TEST(suite, a_narrow_weight_stays_so_on_the_device, COUNT_OF(narrow));
     ADD_TEST(suite, a_float64_is_converted_on_the_device);

@@ -9,7 +9,6 @@ typedef struct {
     const char *name;
     size_t like_inputs; /* the number of first outputs to which that applies */
     size_t first_input; /* to look at */
-    bool as_reals;      /* its integers have at most 16 bits, and are computed as float32 */
 } typing;
 
 static const typing exceptions[] = {
@@ -26,7 +25,7 @@ static const typing exceptions[] = {
     {"LayerNormalization", 1},
     {"TopK", 1},
     {"Unique", 1},
-    {"MaxPool", 1, .as_reals = true},
+    {"MaxPool", 1},
     {"OneHot", 1, .first_input = 2},
 };
 
@@ -56,12 +55,8 @@ const nninfer_value *nn_onnx_map_typed(nn_onnx_node *node) {
     nninfer_graph *graph = base->graph;
     const nninfer_value *const *given = base->inputs;
     const nninfer_value **widened = nn_graph_alloc(graph, base->input_count + 1, sizeof(void *));
-    bool as_reals = typing_of(base->op->name).as_reals;
     for (size_t i = 0; widened && i < base->input_count; i++)
-        widened[i] = as_reals && given[i] && nn_types[given[i]->type].computed == NNINFER_INT32 &&
-                             given[i]->type != NNINFER_INT32
-                         ? nn_graph_convert(graph, given[i], NNINFER_FLOAT32)
-                         : nn_graph_widen(graph, given[i], nn_onnx_types_taken(base));
+        widened[i] = nn_graph_widen(graph, given[i], nn_onnx_types_taken(base));
     if (!widened || graph->status)
         return NULL;
     base->inputs = widened;
