@@ -73,6 +73,8 @@ static json_t *describe_region(const nninfer_graph *graph, const nn_executable *
         "private_bytes", (json_int_t)built->info.private_bytes, "group_limit",
         (json_int_t)built->info.group_limit, "weight_bytes", (json_int_t)built->kernel.weight_bytes,
         "estimated_us", region->cost_ns / 1000);
+    if (region->steps->repeats)
+        nn_json_set(&entry, "estimated_repeats", json_real(region->steps->repeats));
     if (with_source)
         nn_json_set(&entry, "source", json_string(built->source));
     return entry;

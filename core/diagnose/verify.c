@@ -58,7 +58,8 @@ static nninfer_status watch_steps(verifier *verify) {
     for (const nn_step *step = steps->steps; step < steps->steps + steps->count; step++)
         for (size_t i = nn_step_result_count(step) - 1; nn_step_output(step, i); i++) {
             const nn_value *result = nn_step_output(step, i);
-            if (steps->lifetimes[result->id].port == NN_NONE)
+            const nn_lifetime *lifetime = &steps->lifetimes[result->id];
+            if (lifetime->port == NN_NONE && !lifetime->own_buffer && !step->repeats)
                 watched[verify->watching.watched_count++] = result;
         }
     return NNINFER_OK;

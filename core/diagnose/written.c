@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/ir/constant.h"
+#include "core/ir/loop.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,6 +14,7 @@ typedef struct {
     void **memory;       /* by value id */
     const void **inputs; /* of the node being evaluated */
     size_t row;
+    bool as_written;
 } row_values;
 
 static nninfer_status begin(row_values *values, nn_arena *arena, const nninfer_graph *graph) {
@@ -48,6 +50,37 @@ static nninfer_status evaluate(row_values *values, const nn_node *node) {
     return NNINFER_ERROR_INPUT;
 }
 
+static const nn_node *node_at(const row_values *values, size_t position) {
+    return values->as_written ? &values->graph->written.nodes[position] : values->graph->nodes[position];
+}
+
+static nn_loop_marks marks(void *values, size_t position) {
+    return nn_loop_marks_of(node_at(values, position));
+}
+
+static nninfer_status run_node(void *values, size_t position) {
+    return evaluate(values, node_at(values, position));
+}
+
+static nninfer_status goes_on(void *user, const nn_loop *loop, int64_t done, bool *more) {
+    const row_values *values = user;
+    *more = done < loop->trips.value && (!loop->conditional || *(bool *)values->memory[loop->variables[0]]);
+    return NNINFER_OK;
+}
+
+static void carry(void *user, const nn_loop *loop) {
+    const row_values *values = user;
+    for (size_t i = 0; i < loop->count; i++)
+        memcpy(values->memory[loop->variables[i]], values->memory[loop->carried[i]],
+               nn_value_bytes(&values->graph->values[loop->carried[i]]->base));
+}
+
+static nninfer_status run_nodes(row_values *values, bool as_written) {
+    size_t count = as_written ? values->graph->written.node_count : values->graph->node_count;
+    values->as_written = as_written;
+    return nn_walk(&(nn_walker){values, count, marks, run_node, goes_on, carry});
+}
+
 /* Between a port, which may be half, and a value of the same size. */
 static void convert(const nninfer_value *from, const void *source, const nninfer_value *to,
                     void *target) {
@@ -71,8 +104,7 @@ static nninfer_status run_written(row_values *values, void *const *ports, size_t
         convert(&graph->inputs[i].value->base, port_row(graph, ports, i, row), input,
                 room_for(values, input));
     }
-    for (size_t i = 0; i < graph->written.node_count; i++)
-        NN_TRY(evaluate(values, &graph->written.nodes[i]));
+    NN_TRY(run_nodes(values, true));
     for (size_t i = 0; i < graph->output_count; i++) {
         const nninfer_value *output = &graph->written.outputs[i]->base;
         convert(output, data_of(values, output), &graph->outputs[i].value->base,
@@ -98,9 +130,7 @@ static nninfer_status run_rewritten(row_values *values, void *const *ports, size
     const nninfer_graph *graph = values->graph;
     for (size_t i = 0; i < graph->input_count; i++)
         values->memory[graph->inputs[i].value->id] = port_row(graph, ports, i, row);
-    for (size_t i = 0; i < graph->node_count; i++)
-        NN_TRY(evaluate(values, graph->nodes[i]));
-    return NNINFER_OK;
+    return run_nodes(values, false);
 }
 
 /* What stands for a written value, or NULL if nothing does. It may be a transpose that was later
@@ -113,7 +143,7 @@ static nninfer_status find_counterpart(row_values *values, const nninfer_value *
     if (node && node->dead) {
         const nninfer_value *input = &nn_latest(node->base.inputs[0])->base;
         if (!node->base.type->only_moves || node->base.input_count > 1 || !input->producer ||
-            nn_node_of(input->producer)->dead)
+            nn_node_of(input->producer)->dead || !data_of(values, input))
             return NNINFER_OK;
         nn_node moved = *node;
         moved.base.inputs = &input;
@@ -135,7 +165,7 @@ static nninfer_status compare_row(row_values *written, row_values *rewritten, vo
             const nninfer_value *value = graph->written.nodes[i].base.outputs[k];
             const void *got = NULL;
             NN_TRY(find_counterpart(rewritten, value, &got));
-            if (got)
+            if (got && data_of(written, value)) /* or else its loop had no iterations */
                 nn_comparison_add(&sums[nn_value_of(value)->id], value->type, value->count, got,
                                   data_of(written, value));
         }

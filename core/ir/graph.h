@@ -26,11 +26,15 @@ typedef struct nn_value {
     const nninfer_value *contents;
 } nn_value;
 
+typedef enum { NN_ENTERS, NN_CARRIES, NN_LEAVES } nn_loop_part;
+
 typedef struct nn_node {
     nninfer_node base;
     size_t layer;
     bool dead;
     bool reads_back;             /* a copy whose output the executor reads: see produced.h */
+    const struct nn_loop *loop;  /* a copy at the border of that loop: see loop.h */
+    nn_loop_part loop_part;
     struct nn_node *replaced_by; /* if a rewrite removed it: the node that took over its work */
     struct nn_node *next_orphan; /* while it waits to be removed */
 } nn_node;
@@ -87,6 +91,8 @@ struct nninfer_graph {
     bool guessed, incomplete;     /* see produced.h */
     size_t read_count;            /* of its nodes that read back */
     size_t sound_reads;           /* of those, how many came before it was incomplete */
+    size_t open_loops;            /* whose bodies are being added */
+    size_t loop_borders;          /* grows whenever new nodes come after another one */
     const struct nn_given *given; /* only while it is built; NULL as a model loads */
     struct nn_algebra *algebra;   /* of its open sizes, if it may have any */
     struct nn_source *source;     /* if the file leaves sizes open; its model frees it */

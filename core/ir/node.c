@@ -176,6 +176,8 @@ static const nninfer_value *add(nninfer_graph *graph, const nninfer_layer_type *
         !nn_graph_spend(graph, 0, constant_integers(&node->base)) ||
         !nn_graph_check(graph, infer(&node->base, types, shapes)))
         return NULL;
+    if (NNINFER_FIELD(type, writes_part) && !graph->open_loops)
+        return nninfer_graph_fail(graph, "%s works only in a loop", type->name);
     if (type->compose)
         return compose(graph, &node->base);
     if (fold && (all_constant(&node->base) || nninfer_shape_count(shapes) == 0))
@@ -333,8 +335,9 @@ const nninfer_value *nn_graph_settle(nninfer_graph *graph, const nninfer_value *
         return value;
     nn_open *open = nn_value_of(value)->open;
     const nninfer_node *origin = nn_value_of(value)->origin;
-    if (open->at_run_time)
+    if (open->at_run_time && open->loop_borders == graph->loop_borders)
         return open->at_run_time;
+    open->loop_borders = graph->loop_borders;
     if (open->elements)
         return open->at_run_time = put_sizes(graph, value);
     const nninfer_value *first =

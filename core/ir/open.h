@@ -17,6 +17,7 @@ typedef struct nn_open {
     /* A constant that is right only at the capacity: how many nodes in a row made it so. */
     int stale;
     const nninfer_value *at_run_time; /* for either kind, the same as kernels compute it */
+    size_t loop_borders;              /* the graph's then: in another block, those may not run */
     /* From 1, the first layer that made it depend on other rows, or on their number. */
     size_t mixer;
 } nn_open;

@@ -81,6 +81,8 @@ static const nninfer_value *add_contents(nninfer_graph *graph, const nninfer_val
 static bool may_read_back(nninfer_graph *graph, const nninfer_value *value) {
     if (value->count > NN_MAX_LISTED)
         nninfer_graph_fail(graph, "at most %d sizes at once may depend on the data", NN_MAX_LISTED);
+    if (graph->open_loops)
+        nninfer_graph_fail(graph, "a loop's body cannot read a value back");
     if (graph->written.nodes)
         nninfer_graph_fail(graph, "a rewrite cannot read a value back");
     if (!graph->algebra)
@@ -115,7 +117,7 @@ const nninfer_value *nninfer_read_back(nninfer_graph *graph, const nninfer_value
 }
 
 bool nn_graph_forgive(nninfer_graph *graph) {
-    if (!graph->guessed || (graph->status && graph->status != NNINFER_ERROR_MODEL))
+    if (!graph->guessed || graph->open_loops || (graph->status && graph->status != NNINFER_ERROR_MODEL))
         return false;
     graph->status = NNINFER_OK;
     if (!graph->incomplete)

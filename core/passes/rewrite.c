@@ -8,6 +8,8 @@
 
 /* A sum with weights has no last bit to keep, since its order is free. */
 static bool needs_exact_inputs(const nninfer_node *node) {
+    if (nn_node_of(node)->loop && nn_node_of(node)->loop_part == NN_CARRIES)
+        return true; /* its readers come before it */
     if (nn_is_map(node->type) && (node->type->map.jumps || !nn_is_real(node->output->type)))
         return true;
     for (const nninfer_operand *operand = nninfer_operands_of(node->type); operand->name; operand++)
@@ -61,7 +63,8 @@ static const char *rewrite_node(nninfer_graph *graph, nn_node *node, nn_rule rul
                                 const void *user) {
     const char *name = NULL;
     graph->current_layer = node->layer;
-    const nninfer_value *next = node->reads_back ? NULL : rule(graph, &node->base, user, &name);
+    graph->loop_borders += node->loop != NULL;
+    const nninfer_value *next = node->reads_back || node->loop ? NULL : rule(graph, &node->base, user, &name);
     if (next && graph->author && !nn_follows_sizes(graph->author))
         nn_graph_distrust(graph);
     graph->author = NULL;

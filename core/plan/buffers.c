@@ -43,12 +43,13 @@ static void assign_buffers(nn_plan *plan, const nn_region *region, size_t *busy_
         if (!operand->global || !operand->written || operand->port)
             continue;
         size_t bytes = nn_operand_bytes(operand);
-        size_t buffer = free_buffer(plan, busy_until, region->first, bytes);
+        const nn_lifetime *lifetime = &plan->request.steps->lifetimes[operand->value->id];
+        size_t buffer = lifetime->own_buffer ? NN_NONE : free_buffer(plan, busy_until, region->first, bytes);
         if (buffer == NN_NONE)
             buffer = plan->buffer_count++;
         if (plan->row_bytes[buffer] < bytes)
             plan->row_bytes[buffer] = bytes;
-        busy_until[buffer] = plan->request.steps->lifetimes[operand->value->id].last_read;
+        busy_until[buffer] = lifetime->own_buffer ? SIZE_MAX : lifetime->last_read;
         plan->buffer_of[operand->value->id] = buffer;
     }
 }
@@ -69,7 +70,8 @@ nninfer_status nn_plan_complete(nn_arena *arena, nn_plan *plan) {
     plan->cost_ns = limits->first_dispatch_ns - limits->next_dispatch_ns;
     for (size_t i = 0; i < plan->region_count; i++) {
         assign_buffers(plan, &plan->regions[i], busy_until);
-        plan->cost_ns += plan->regions[i].cost_ns + limits->next_dispatch_ns;
+        double repeats = plan->regions[i].steps->repeats;
+        plan->cost_ns += (plan->regions[i].cost_ns + limits->next_dispatch_ns) * (repeats ? repeats : 1);
     }
     plan->kind = kind_of(plan);
     return NNINFER_OK;

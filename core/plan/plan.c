@@ -29,7 +29,7 @@ size_t nn_layer_region(const nn_plan *plan, const nn_layer *layer) {
 
 static bool pinned_together(const nn_request *request, size_t step) {
     const nn_step *steps = request->steps->steps;
-    if (step == 0 || step == request->steps->count || steps[step - 1].reads_back)
+    if (step == 0 || step == request->steps->count || nn_step_ends_region(&steps[step - 1]))
         return false;
     return request->strategy ? request->strategy == NNINFER_STRATEGY_FUSED
                              : steps[step - 1].strategy == NNINFER_STRATEGY_FUSED &&
@@ -39,8 +39,8 @@ static bool pinned_together(const nn_request *request, size_t step) {
 static bool kept_apart(const nn_request *request, size_t first, size_t end) {
     const nn_step *steps = request->steps->steps;
     bool layered = request->strategy == NNINFER_STRATEGY_LAYERED;
-    for (size_t i = first; i + 1 < end && request->steps->reads_back; i++)
-        if (steps[i].reads_back)
+    for (size_t i = first; i + 1 < end && (request->steps->reads_back || request->steps->loops); i++)
+        if (nn_step_ends_region(&steps[i]))
             return true;
     for (size_t i = first; i < end && !request->strategy; i++)
         layered |= steps[i].strategy == NNINFER_STRATEGY_LAYERED;
@@ -117,9 +117,9 @@ static double keep_region(const nn_region_search *search, void *user) {
 
 static nninfer_status cut_regions(nn_arena *arena, nn_arena *work, nn_plan *plan) {
     size_t count = plan->request.steps->count;
-    if (plan->request.steps->reads_back && plan->request.strategy == NNINFER_STRATEGY_FUSED)
-        return NN_FAIL(NNINFER_ERROR_PLAN,
-                       "the model cannot be one dispatch: some of its sizes depend on the data");
+    const char *refusal = nn_steps_need_host(plan->request.steps);
+    if (refusal && plan->request.strategy == NNINFER_STRATEGY_FUSED)
+        return NN_FAIL(NNINFER_ERROR_PLAN, "the model cannot be one dispatch: %s", refusal);
     nn_region_search search;
     NN_TRY(nn_region_search_init(&search, work, &plan->request));
     route *routes = NN_NEW(work, route, count + 1);

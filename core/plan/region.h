@@ -2,7 +2,7 @@
 #ifndef NN_PLAN_REGION_H
 #define NN_PLAN_REGION_H
 
-#include "core/ir/graph.h"
+#include "core/ir/loop.h"
 
 /* One stage with the maps that fold into the store of its first output. That output and the maps'
  * are the step's results, and have the same size. */
@@ -13,8 +13,15 @@ typedef struct {
     size_t map_count, read_count;
     size_t layer;
     nninfer_strategy strategy;
-    bool reads_back; /* the executor reads its one result, so it ends a region */
+    bool reads_back; /* the executor reads its one result */
+    nn_loop_marks loops;
+    double repeats; /* about how often it runs; 0 outside every loop */
 } nn_step;
+
+/* Whether the executor has something to do after it. */
+static inline bool nn_step_ends_region(const nn_step *step) {
+    return step->reads_back || step->loops.opens || step->loops.closes;
+}
 
 static inline size_t nn_step_result_count(const nn_step *step) {
     return (step->head != NULL) + step->map_count;

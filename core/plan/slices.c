@@ -16,9 +16,12 @@ static int64_t affordable_rows(const nn_plan *plan) {
     for (size_t i = 0; i < plan->buffer_count; i++)
         if (plan->row_bytes[i])
             rows = nninfer_min(rows, limits->max_buffer_bytes / (int64_t)plan->row_bytes[i]);
-    if (plan->cost_ns > limits->max_slice_ns)
-        rows = nninfer_min(
-            rows, (int64_t)((double)plan->request.rows * limits->max_slice_ns / plan->cost_ns));
+    /* An executor bounds a loop by its iterations, which would be no fewer with fewer rows. */
+    double ns = 0;
+    for (size_t i = 0; i < plan->region_count; i++)
+        ns += plan->regions[i].cost_ns + limits->next_dispatch_ns;
+    if (ns > limits->max_slice_ns)
+        rows = nninfer_min(rows, (int64_t)((double)plan->request.rows * limits->max_slice_ns / ns));
     return nninfer_max(rows, 1);
 }
 
@@ -67,7 +70,7 @@ static nninfer_status shrink(nn_arena *arena, int64_t rows, nn_plan *plan) {
 
 nninfer_status nn_plan_make(nn_arena *arena, const nn_request *request, nn_plan *plan) {
     nn_request whole = *request;
-    int64_t rows = whole.rows = nninfer_min(request->rows, MAX_SLICE_ROWS);
+    int64_t rows = whole.rows = nninfer_min(request->rows, request->steps->has_conditions ? 1 : MAX_SLICE_ROWS);
     NN_TRY(nn_plan_cut(arena, &whole, plan));
     while (rows > affordable_rows(plan)) {
         /* Equal slices, so that the last is not a sliver. */

@@ -20,7 +20,7 @@ static size_t host_of(const nn_steps *steps, const nninfer_graph *graph, const n
         if (made != NN_NONE && (host == NN_NONE || made > host))
             host = made;
     }
-    if (host == NN_NONE)
+    if (host == NN_NONE || host < steps->first_open)
         return NN_NONE;
     const nn_step *step = &steps->steps[host];
     /* A stage stores its further outputs at other times than its first. */
@@ -57,6 +57,41 @@ static nninfer_status note_reads(nn_arena *arena, nn_steps *steps, size_t index,
     return NNINFER_OK;
 }
 
+/* What comes from before the loop is read again in the next iteration. */
+static void close_loop(nn_steps *steps, const nn_loop *loop) {
+    enum { LIKELY_TRIPS = 16 }; /* of a loop that a condition ends */
+    size_t end = steps->count, first = end;
+    while (steps->steps[first - 1].loops.opens != loop)
+        first--;
+    int64_t trips = loop->conditional ? nninfer_min(loop->trips.value, LIKELY_TRIPS) : loop->trips.value;
+    for (nn_step *step = steps->steps + first; step < steps->steps + end; step++) {
+        step->repeats = (step->repeats ? step->repeats : 1) * (double)nninfer_max(trips, 1);
+        for (size_t i = 0; i < step->read_count; i++) {
+            nn_lifetime *lifetime = &steps->lifetimes[step->reads[i]->id];
+            if (lifetime->made < first)
+                lifetime->last_read = end;
+        }
+    }
+    for (size_t i = 0; i < loop->count; i++)
+        steps->lifetimes[loop->variables[i]].last_read =
+            steps->lifetimes[loop->carried[i]].last_read = end;
+    steps->loops = true;
+    steps->has_conditions |= loop->conditional;
+}
+
+static void place_border(nn_steps *steps, const nn_node *node) {
+    const nninfer_value *kept = node->loop_part == NN_LEAVES ? node->base.inputs[0] : node->base.output;
+    nn_lifetime *lifetime = &steps->lifetimes[nn_storage_of(kept)->id];
+    lifetime->own_buffer = lifetime->needs_float = true;
+    nn_loop_marks marks = nn_loop_marks_of(node);
+    if (!marks.opens && !marks.closes)
+        return;
+    steps->steps[steps->count - 1].loops = marks;
+    steps->first_open = steps->count;
+    if (marks.closes)
+        close_loop(steps, marks.closes);
+}
+
 static nninfer_status place_node(nn_arena *arena, const nninfer_graph *graph, nn_steps *steps,
                                  const nn_node *node) {
     bool is_map = nn_is_map(node->base.type);
@@ -84,7 +119,10 @@ static nninfer_status place_node(nn_arena *arena, const nninfer_graph *graph, nn
                           .last_read = index + node->reads_back,
                           .port = NN_NONE,
                           .needs_float = node->reads_back};
-    return note_reads(arena, steps, index, &node->base);
+    NN_TRY(note_reads(arena, steps, index, &node->base));
+    if (node->loop)
+        place_border(steps, node);
+    return NNINFER_OK;
 }
 
 static void add_port(nn_steps *steps, const nn_value *value) {

@@ -10,6 +10,7 @@
 typedef struct {
     size_t made, last_read; /* steps; `made` is NN_NONE for an input */
     size_t port;            /* among the inputs and then the outputs, or NN_NONE */
+    bool own_buffer;        /* it lasts from one iteration of a loop to the next */
     bool needs_float;       /* something reads it other than a stage that takes half */
 } nn_lifetime;
 
@@ -25,7 +26,17 @@ typedef struct {
     size_t size_count;
     bool draws;      /* some step needs its rows' numbers */
     bool reads_back; /* some step does */
+    bool loops;
+    bool has_conditions; /* in its loops, so that a slice has one row, and made-up data may never end */
+    size_t first_open; /* the first step after the last border of a loop */
 } nn_steps;
+
+/* NULL, or why the host must act between some steps. */
+static inline const char *nn_steps_need_host(const nn_steps *steps) {
+    return steps->reads_back ? "some of its sizes depend on the data"
+           : steps->loops    ? "it has a loop"
+                             : NULL;
+}
 
 /* `watched` values, which must be results of nodes and not outputs yet, become further outputs. */
 nninfer_status nn_steps_make(nn_arena *arena, const nninfer_graph *graph,

@@ -1,8 +1,6 @@
 /* The composite operators of sequence models. */
 #include "layers/composite/composite.h"
-#include "layers/control/steps.h"
-
-#include <stdlib.h>
+#include "layers/control/repeat.h"
 
 static value zeros(nninfer_graph *graph, open_shape shape) {
     return add_shaped(graph, "expand", nninfer_add_scalar(graph, 0), &shape);
@@ -109,21 +107,26 @@ static bool begin_recurrence(nninfer_onnx_node *node, recurrence *r) {
     return r->state;
 }
 
-/* Updates the state, and returns the token's output. */
-static value add_token(nninfer_graph *graph, recurrence *r, int64_t token) {
-    value key = add_step_of(graph, r->keys, 1, token);
+enum { OUTPUTS, STATES };
+
+static bool add_token(nninfer_graph *graph, repetition *loop, value token) {
+    const recurrence *r = loop->user;
+    value key = add_step_of(graph, r->keys, 1, token), state = loop->states[0];
     value update = add_step_of(graph, r->values, 1, token);
     if (r->decays)
-        r->state = add_binary(graph, "mul", r->state, add_step_of(graph, r->decays, 1, token));
+        state = add_binary(graph, "mul", state, add_step_of(graph, r->decays, 1, token));
     if (r->rates) {
-        update = add_binary(graph, "sub", update, add_binary(graph, "matmul", key, r->state));
+        update = add_binary(graph, "sub", update, add_binary(graph, "matmul", key, state));
         update = add_binary(graph, "mul", update, add_step_of(graph, r->rates, 1, token));
     }
     if (!key)
-        return NULL;
+        return false;
     value column = by_heads(graph, key, key->shape.dims[2], 1, nninfer_width(key), 1);
-    r->state = add_binary(graph, "add", r->state, add_binary(graph, "mul", column, update));
-    return add_binary(graph, "matmul", add_step_of(graph, r->queries, 1, token), r->state);
+    state = add_binary(graph, "add", state, add_binary(graph, "mul", column, update));
+    loop->states[0] = loop->stacks[STATES].item = state;
+    loop->stacks[OUTPUTS].item =
+        add_binary(graph, "matmul", add_step_of(graph, r->queries, 1, token), state);
+    return loop->stacks[OUTPUTS].item;
 }
 
 static value map_linear_attention(nninfer_onnx_node *node) {
@@ -132,34 +135,27 @@ static value map_linear_attention(nninfer_onnx_node *node) {
     (void)nninfer_onnx_has(node, "chunk_size");
     if (!begin_recurrence(node, &r))
         return NULL;
-    size_t tokens = (size_t)nninfer_size_fix(r.output.of[1]);
     if (!nninfer_size_equal(r.output.of[1], nninfer_size_of(r.keys, 1)) ||
         !nninfer_size_equal(r.output.of[1], nninfer_size_of(r.values, 1)))
         return nninfer_graph_fail(graph, "its inputs differ in length");
-    if (tokens > MAX_ITERATIONS)
-        return nninfer_onnx_unsupported(node, "more than %d tokens", MAX_ITERATIONS);
-    value *outputs = (value *)calloc(2 * tokens + 1, sizeof(value));
-    if (!outputs)
-        return nninfer_graph_out_of_memory(graph);
-    value *states = outputs + tokens;
-    if (tokens > 1) /* so that all tokens share a few small programs */
-        nninfer_begin_layer(graph, "linear_attention", NNINFER_STRATEGY_LAYERED);
-    for (size_t token = 0; token < tokens; token++) {
-        outputs[token] = add_token(graph, &r, (int64_t)token);
-        states[token] = r.state;
-    }
+    stacked stacks[] = {[OUTPUTS] = {.axis = 1}, [STATES] = {.axis = 1}};
+    repetition loop = {.trips = r.output.of[1],
+                       .states = &r.state,
+                       .stacks = stacks,
+                       .state_count = 1,
+                       .stack_count = nninfer_onnx_needs(node, 2) ? 2 : 1,
+                       .body = add_token,
+                       .user = &r};
+    bool any = loop.trips.value > 0;
+    if (any && !add_repetition(graph, &loop))
+        return NULL;
     const nninfer_size *of = r.present.of;
     open_shape all = {5, {of[0], r.output.of[1], of[1], of[2], of[3]}};
     nninfer_onnx_set_output(node, 1, reshaped(graph, r.state, r.present));
     if (nninfer_onnx_needs(node, 2))
         nninfer_onnx_set_output(
-            node, 2,
-            tokens ? reshaped(graph, add_steps_joined(graph, states, tokens, 1), all)
-                   : zeros(graph, all));
-    value y = tokens ? reshaped(graph, add_steps_joined(graph, outputs, tokens, 1), r.output)
-                     : zeros(graph, r.output);
-    free((void *)outputs);
-    return y;
+            node, 2, any ? reshaped(graph, stacks[STATES].result, all) : zeros(graph, all));
+    return any ? reshaped(graph, stacks[OUTPUTS].result, r.output) : zeros(graph, r.output);
 }
 
 /* ---- FlexAttention ---- */
@@ -212,7 +208,7 @@ const nninfer_layer_type composite_sequences = {
     .name = "sequences",
     .onnx = NNINFER_ONNX(
         {"CausalConvWithState", map_causal_conv, .inputs = 2, .note = "at most 256 taps"},
-        {"LinearAttention", map_linear_attention, .inputs = 3, .note = "unrolled, as a Scan is"},
+        {"LinearAttention", map_linear_attention, .inputs = 3, .note = "a loop over the tokens"},
         {"FlexAttention", map_flex_attention, .inputs = 3, .domain = "ai.onnx.preview",
          .note = "the scores pass through memory"}),
 };

@@ -2,9 +2,12 @@ load("//tools/bazel:rules.bzl", "nninfer_layer")
 
 nninfer_layer(
     name = "control",
-    srcs = ["control.c"],
-    hdrs = ["steps.h"],
+    srcs = glob(["*.c"]),
+    hdrs = ["repeat.h"],
+    kernels = ["stack.cl"],
     deps = [
+        "//layers/arithmetic",
+        "//layers/cast",
         "//layers/common",
         "//layers/concat",
         "//layers/gather",

@@ -1,32 +1,15 @@
-/* ONNX's control flow. The graph gets the nodes that run and no others: the branch that is taken,
- * and a loop's body once for each iteration. See docs/control-flow.md. */
-#include "layers/control/steps.h"
+/* ONNX's control flow. See docs/control-flow.md. */
+#include "layers/control/repeat.h"
 
 #include <stdlib.h>
 
 typedef const nninfer_value *value;
-
-/* ---- Decisions ---- */
 
 static bool is_one(nninfer_onnx_node *node, value x, nninfer_type type, const char *what) {
     if (x && (x->type != type || !nninfer_size_equal(open_span(x, 0, x->shape.rank), NUMBER(1))))
         return nninfer_graph_fail(node->graph, "its %s must be one %s", what,
                                   nninfer_type_name(type));
     return x;
-}
-
-/* The graph then serves only the calls in which `x` has this value. False after a failure. */
-static bool decide(nninfer_onnx_node *node, value x, int64_t *number) {
-    x = x ? nninfer_read_back(node->graph, x, 0) : NULL;
-    if (x)
-        *number = nninfer_size_fix(nninfer_size_at(x, 0));
-    return x;
-}
-
-/* The condition is negated, so that a loop ends while its value is not known yet. */
-static bool decide_to_stop(nninfer_onnx_node *node, value condition, int64_t *stops) {
-    return is_one(node, condition, NNINFER_BOOL, "condition") &&
-           decide(node, add_unary(node->graph, "not", condition), stops);
 }
 
 static value give_outputs(nninfer_onnx_node *node, const value *outputs, size_t count) {
@@ -38,132 +21,92 @@ static value give_outputs(nninfer_onnx_node *node, const value *outputs, size_t 
 }
 
 static value map_if(nninfer_onnx_node *node) {
-    int64_t holds = 0;
-    if (!is_one(node, node->inputs[0], NNINFER_BOOL, "condition") ||
-        !decide(node, node->inputs[0], &holds))
+    if (!is_one(node, node->inputs[0], NNINFER_BOOL, "condition"))
         return NULL;
+    bool holds = decide(node->graph, node->inputs[0]);
     nninfer_onnx_has(node, holds ? "else_branch" : "then_branch");
     nninfer_onnx_values outputs =
         nninfer_onnx_block(node, holds ? "then_branch" : "else_branch", (nninfer_onnx_values){0});
     return give_outputs(node, outputs.items, outputs.count);
 }
 
-/* ---- Iterations ---- */
+/* ---- What Loop and Scan share ---- */
 
-/* The body's outputs are `skipped` others, the states, and the items that are stacked. */
+/* The body takes `skipped` inputs and then the states. It gives them back, and then the items. */
 typedef struct {
+    repetition loop;
     nninfer_onnx_node *node;
-    value *inputs;  /* of the body's next iteration */
-    value *states;  /* among those */
-    value *results; /* one for each of the node's outputs */
-    size_t input_count, state_count, skipped;
-    nninfer_onnx_values *outputs; /* of each iteration so far */
-    size_t count;
-    value *items; /* room for one from each */
-} loop;
-
-static bool begin(loop *state, nninfer_onnx_node *node, size_t inputs, size_t first_state,
-                  size_t states) {
-    *state = (loop){.node = node,
-                    .inputs = (value *)calloc(inputs + 1, sizeof(value)),
-                    .results = (value *)calloc(node->output_count + 1, sizeof(value)),
-                    .input_count = inputs,
-                    .state_count = states,
-                    .skipped = first_state ? 1 : 0,
-                    .outputs = calloc(MAX_ITERATIONS, sizeof *state->outputs),
-                    .items = (value *)calloc(MAX_ITERATIONS, sizeof(value))};
-    if (!state->inputs || !state->results || !state->outputs || !state->items) {
-        nninfer_graph_out_of_memory(node->graph);
-        return false;
-    }
-    state->states = state->inputs + first_state;
-    for (size_t i = first_state; i < node->input_count; i++)
-        if (!node->inputs[i])
-            return nninfer_graph_fail(node->graph, "it lacks its input %zu", i);
-    for (size_t i = 0; i < states; i++)
-        state->states[i] = node->inputs[first_state + i];
-    return true;
-}
-
-static value end(loop *state, bool worked) {
-    nninfer_onnx_node *node = state->node;
-    value first = worked ? give_outputs(node, state->results, node->output_count) : NULL;
-    free((void *)state->inputs);
-    free((void *)state->results);
-    free(state->outputs);
-    free((void *)state->items);
-    return first;
-}
-
-static nninfer_onnx_values add_body(const loop *state) {
-    nninfer_onnx_node *node = state->node;
-    nninfer_onnx_values outputs =
-        nninfer_onnx_block(node, "body", (nninfer_onnx_values){state->inputs, state->input_count});
-    if (outputs.count >= state->skipped + state->state_count &&
-        outputs.count >= state->skipped + node->output_count)
-        return outputs;
-    nninfer_graph_fail(node->graph, "its body has too few outputs");
-    return (nninfer_onnx_values){0};
-}
-
-static bool iterate(loop *state) {
-    if (state->count == MAX_ITERATIONS)
-        return nninfer_onnx_unsupported(state->node, "more than %d iterations", MAX_ITERATIONS);
-    nninfer_onnx_values outputs = state->outputs[state->count++] = add_body(state);
-    for (size_t i = 0; outputs.items && i < state->state_count; i++)
-        state->states[i] = outputs.items[state->skipped + i];
-    return outputs.items;
-}
-
-static open_shape with_axis(value x, int axis, int64_t size) {
-    open_shape shape = {x->shape.rank + 1};
-    for (int i = 0; i < shape.rank; i++)
-        shape.of[i] = i == axis ? NUMBER(size) : nninfer_size_of(x, i - (i > axis));
-    return shape;
-}
-
-/* With a new axis of size 1. `x` may be NULL. */
-static value as_item(nninfer_onnx_node *node, value x, int axis) {
-    if (!x || x->shape.rank == NNINFER_MAX_RANK)
-        return x ? nninfer_onnx_unsupported(node, "more than %d axes", NNINFER_MAX_RANK) : NULL;
-    open_shape shape = with_axis(x, axis, 1);
-    return add_shaped(node->graph, "reshape", x, &shape);
-}
-
-/* With no iterations, the body is added only to learn the shapes, and is then dropped. */
-static value stack(loop *state, size_t output, int64_t new_axis, bool reversed) {
-    nninfer_graph *graph = state->node->graph;
-    size_t index = state->skipped + output, count = state->count;
-    if (!state->outputs[0].items)
-        state->outputs[0] = add_body(state);
-    value first = state->outputs[0].items ? state->outputs[0].items[index] : NULL;
-    if (!first || first->shape.rank == NNINFER_MAX_RANK)
-        return nninfer_onnx_unsupported(state->node, "more than %d axes", NNINFER_MAX_RANK);
-    int axis = nninfer_onnx_axis(state->node, first->shape.rank + 1, new_axis);
-    open_shape shape = with_axis(first, axis, 0);
-    if (!count)
-        return add_shaped(graph, "expand", add_zero(graph, first->type), &shape);
-    for (size_t i = 0; i < count; i++) {
-        value item = state->outputs[reversed ? count - 1 - i : i].items[index];
-        if (item->shape.rank != first->shape.rank)
-            return nninfer_graph_fail(graph, "its output %zu changes its shape", output);
-        state->items[i] = as_item(state->node, item, axis);
-    }
-    return add_steps_joined(graph, state->items, count, axis);
-}
+    value *inputs, *results; /* of the body, and of the node */
+    size_t input_count, skipped;
+    nninfer_onnx_list axes, directions; /* of a Scan's sequences */
+} body;
 
 static int64_t item_or_zero(nninfer_onnx_list list, size_t index) {
     return index < list.length ? list.items[index] : 0;
 }
 
-static bool gather_results(loop *state, nninfer_onnx_list axes, nninfer_onnx_list directions) {
-    size_t states = state->state_count;
-    for (size_t i = 0; i < state->node->output_count; i++)
-        if (i < states)
-            state->results[i] = state->states[i];
-        else if (nninfer_onnx_needs(state->node, i))
-            state->results[i] = stack(state, i, item_or_zero(axes, i - states),
-                                      item_or_zero(directions, i - states));
+static bool begin(body *self, nninfer_onnx_node *node, size_t inputs, size_t skipped,
+                  size_t states) {
+    *self = (body){.loop = {.states = (value *)calloc(states + 1, sizeof(value)),
+                            .stacks = calloc(node->output_count + 1, sizeof(stacked)),
+                            .state_count = states,
+                            .user = self},
+                   .node = node,
+                   .inputs = (value *)calloc(inputs + 1, sizeof(value)),
+                   .results = (value *)calloc(node->output_count + 1, sizeof(value)),
+                   .input_count = inputs,
+                   .skipped = skipped};
+    if (!self->loop.states || !self->loop.stacks || !self->inputs || !self->results)
+        return nninfer_graph_out_of_memory(node->graph);
+    for (size_t i = skipped; i < node->input_count; i++)
+        if (!node->inputs[i])
+            return nninfer_graph_fail(node->graph, "it lacks its input %zu", i);
+    for (size_t i = 0; i < states; i++)
+        self->loop.states[i] = node->inputs[skipped + i];
+    return true;
+}
+
+static value end(body *self, bool worked) {
+    value first = worked ? give_outputs(self->node, self->results, self->node->output_count) : NULL;
+    free((void *)self->loop.states);
+    free(self->loop.stacks);
+    free((void *)self->inputs);
+    free((void *)self->results);
+    return first;
+}
+
+/* Returns the body's outputs, of which `first` come before the states. NULL after a failure. */
+static const value *add_body(const body *self, repetition *loop, size_t first) {
+    nninfer_onnx_node *node = self->node;
+    for (size_t i = 0; i < loop->state_count; i++)
+        self->inputs[self->skipped + i] = loop->states[i];
+    nninfer_onnx_values outputs =
+        nninfer_onnx_block(node, "body", (nninfer_onnx_values){self->inputs, self->input_count});
+    if (outputs.count < first + loop->state_count || outputs.count < first + node->output_count) {
+        nninfer_graph_fail(node->graph, "its body has too few outputs");
+        return NULL;
+    }
+    for (size_t i = 0; i < loop->state_count; i++)
+        loop->states[i] = outputs.items[first + i];
+    for (size_t i = loop->state_count, stack = 0; i < node->output_count; i++)
+        if (nninfer_onnx_needs(node, i))
+            loop->stacks[stack++].item = outputs.items[first + i];
+    return outputs.items;
+}
+
+static bool repeat(body *self, nninfer_onnx_list axes, nninfer_onnx_list directions) {
+    nninfer_onnx_node *node = self->node;
+    repetition *loop = &self->loop;
+    size_t states = loop->state_count;
+    for (size_t i = states; i < node->output_count; i++)
+        if (nninfer_onnx_needs(node, i))
+            loop->stacks[loop->stack_count++] =
+                (stacked){item_or_zero(axes, i - states), item_or_zero(directions, i - states)};
+    if (!add_repetition(node->graph, loop))
+        return false;
+    for (size_t i = 0, stack = 0; i < node->output_count; i++)
+        if (i < states || nninfer_onnx_needs(node, i))
+            self->results[i] = i < states ? loop->states[i] : loop->stacks[stack++].result;
     return true;
 }
 
@@ -172,45 +115,50 @@ static bool gather_results(loop *state, nninfer_onnx_list axes, nninfer_onnx_lis
 enum { TRIPS, CONDITION, FIRST_STATE };
 
 /* Without a condition of the node's own, the body's is ignored. */
-static bool run_loop(loop *state) {
-    nninfer_onnx_node *node = state->node;
-    nninfer_graph *graph = node->graph;
+static bool add_loop_body(nninfer_graph *graph, repetition *loop, value index) {
+    const body *self = loop->user;
+    self->inputs[TRIPS] = index;
+    const value *outputs = add_body(self, loop, 1);
+    if (!outputs || !loop->condition)
+        return outputs;
+    loop->condition = outputs[0];
+    bool endless = !nninfer_onnx_input(self->node, TRIPS) && !index->data && outputs[0]->data &&
+                   decide(graph, outputs[0]);
+    return !endless && is_one(self->node, outputs[0], NNINFER_BOOL, "condition");
+}
+
+static bool run_loop(body *self) {
+    nninfer_onnx_node *node = self->node;
     value trips = nninfer_onnx_input(node, TRIPS), condition = nninfer_onnx_input(node, CONDITION);
-    int64_t most = INT64_MAX, stops = 0;
-    if (trips && !(is_one(node, trips, NNINFER_INT64, "trip count") && decide(node, trips, &most)))
-        return false;
     if (!trips && !condition)
-        return nninfer_graph_fail(graph, "it never ends");
-    state->inputs[CONDITION] = nninfer_add_constant(
-        graph, NNINFER_BOOL,
-        condition && condition->count == 1 ? &condition->shape : &(nninfer_shape){0},
-        &(bool){true});
-    state->inputs[TRIPS] = add_size(graph, NUMBER(0));
-    for (int64_t i = 0; i < most; i++) {
-        if (condition && !decide_to_stop(node, condition, &stops))
-            return false;
-        if (stops)
-            break;
-        state->inputs[TRIPS] = add_size(graph, NUMBER(i));
-        if (!iterate(state))
-            return false;
-        condition = condition ? state->outputs[i].items[0] : NULL;
-    }
-    return gather_results(state, (nninfer_onnx_list){0}, (nninfer_onnx_list){0});
+        return nninfer_graph_fail(node->graph, "it never ends");
+    if ((trips && !is_one(node, trips, NNINFER_INT64, "trip count")) ||
+        (condition && !is_one(node, condition, NNINFER_BOOL, "condition")))
+        return false;
+    trips = trips ? nninfer_read_back(node->graph, trips, 0) : add_size(node->graph, NUMBER(INT64_MAX));
+    if (!trips)
+        return false;
+    self->inputs[CONDITION] =
+        nninfer_add_constant(node->graph, NNINFER_BOOL,
+                             condition ? &condition->shape : &(nninfer_shape){0}, &(bool){true});
+    self->loop.trips = nninfer_size_at(trips, 0);
+    self->loop.condition = condition;
+    self->loop.body = add_loop_body;
+    return repeat(self, (nninfer_onnx_list){0}, (nninfer_onnx_list){0});
 }
 
 static value map_loop(nninfer_onnx_node *node) {
     size_t states = node->input_count > FIRST_STATE ? node->input_count - FIRST_STATE : 0;
-    loop state;
+    body self;
     nninfer_onnx_has(node, "body");
-    return end(&state,
-               begin(&state, node, FIRST_STATE + states, FIRST_STATE, states) && run_loop(&state));
+    return end(&self,
+               begin(&self, node, FIRST_STATE + states, FIRST_STATE, states) && run_loop(&self));
 }
 
 /* ---- Scan ---- */
 
 /* An empty sequence has no item, so zeros stand in for one. */
-static value pick(nninfer_graph *graph, value sequence, int axis, int64_t index) {
+static value pick(nninfer_graph *graph, value sequence, int axis, value index) {
     open_shape shape = {0};
     for (int i = 0; i < sequence->shape.rank; i++)
         if (i != axis)
@@ -220,34 +168,41 @@ static value pick(nninfer_graph *graph, value sequence, int axis, int64_t index)
     return add_shaped(graph, "expand", add_zero(graph, sequence->type), &shape);
 }
 
-static bool run_scan(loop *state) {
-    nninfer_onnx_node *node = state->node;
-    nninfer_onnx_list axes = nninfer_onnx_ints(node, "scan_input_axes", -1);
-    nninfer_onnx_list directions =
-        nninfer_onnx_ints(node, node->opset < 9 ? "directions" : "scan_input_directions", -1);
-    size_t states = state->state_count;
-    int64_t length = -1;
-    do {
-        for (size_t i = states; i < node->input_count; i++) {
-            value sequence = node->inputs[i];
-            int axis =
-                nninfer_onnx_axis(node, sequence->shape.rank, item_or_zero(axes, i - states));
-            int64_t own = nninfer_size_fix(nninfer_size_of(sequence, axis));
-            if (length >= 0 && own != length)
-                return nninfer_graph_fail(node->graph, "its sequences differ in length");
-            length = own;
-            int64_t step = (int64_t)state->count;
-            state->inputs[i] =
-                pick(node->graph, sequence, axis,
-                     item_or_zero(directions, i - states) ? length - 1 - step : step);
-            if (!state->inputs[i])
-                return false;
-        }
-        if (length && !iterate(state))
+static int scanned_axis(const body *self, size_t input) {
+    return nninfer_onnx_axis(self->node, self->node->inputs[input]->shape.rank,
+                             item_or_zero(self->axes, input - self->loop.state_count));
+}
+
+static bool add_scan_body(nninfer_graph *graph, repetition *loop, value index) {
+    const body *self = loop->user;
+    nninfer_size last = index->data ? NUMBER(loop->trips.value - 1) : size_plus(loop->trips, -1);
+    for (size_t i = loop->state_count; i < self->input_count; i++) {
+        bool reversed = item_or_zero(self->directions, i - loop->state_count);
+        self->inputs[i] =
+            pick(graph, self->node->inputs[i], scanned_axis(self, i),
+                 reversed ? add_binary(graph, "sub", add_size(graph, last), index) : index);
+        if (!self->inputs[i])
             return false;
-    } while ((int64_t)state->count < length);
-    return gather_results(state, nninfer_onnx_ints(node, "scan_output_axes", -1),
-                          nninfer_onnx_ints(node, "scan_output_directions", -1));
+    }
+    return add_body(self, loop, 0);
+}
+
+static bool run_scan(body *self) {
+    nninfer_onnx_node *node = self->node;
+    self->axes = nninfer_onnx_ints(node, "scan_input_axes", -1);
+    self->directions =
+        nninfer_onnx_ints(node, node->opset < 9 ? "directions" : "scan_input_directions", -1);
+    for (size_t i = self->loop.state_count; i < node->input_count; i++) {
+        if (!node->inputs[i]->shape.rank)
+            return nninfer_graph_fail(node->graph, "its input %zu is no sequence", i);
+        nninfer_size length = nninfer_size_of(node->inputs[i], scanned_axis(self, i));
+        if (i > self->loop.state_count && !nninfer_size_equal(length, self->loop.trips))
+            return nninfer_graph_fail(node->graph, "its sequences differ in length");
+        self->loop.trips = length;
+    }
+    self->loop.body = add_scan_body;
+    return repeat(self, nninfer_onnx_ints(node, "scan_output_axes", -1),
+                  nninfer_onnx_ints(node, "scan_output_directions", -1));
 }
 
 /* Opset 8 has the lengths as a first input, and a batch axis on all others. Each entry is scanned
@@ -263,7 +218,7 @@ static value scan_batch(nninfer_onnx_node *node, size_t sequences) {
         if (!given[i] || !given[i]->shape.rank ||
             !nninfer_size_equal(nninfer_size_of(given[i], 0), NUMBER((int64_t)batch)))
             return nninfer_graph_fail(graph, "its inputs must share a batch axis");
-    if (batch < 1 || batch > MAX_ITERATIONS)
+    if (batch < 1 || batch > MAX_UNROLLED)
         return nninfer_onnx_unsupported(node, "a batch of %zu", batch);
     value *inputs = (value *)calloc(count + outputs * (batch + 1), sizeof(value));
     if (!inputs)
@@ -273,19 +228,19 @@ static value scan_batch(nninfer_onnx_node *node, size_t sequences) {
     node->input_count = count;
     bool worked = true;
     for (size_t entry = 0; worked && entry < batch; entry++) {
-        loop state;
+        body self;
         for (size_t i = 0; i < count; i++)
-            inputs[i] = pick(graph, given[i + 1], 0, (int64_t)entry);
-        worked = begin(&state, node, count, 0, count - sequences) && run_scan(&state);
+            inputs[i] = pick(graph, given[i + 1], 0, add_size(graph, NUMBER((int64_t)entry)));
+        worked = begin(&self, node, count, 0, count - sequences) && run_scan(&self);
         for (size_t i = 0; worked && i < outputs; i++)
-            entries[i * batch + entry] = as_item(node, state.results[i], 0);
-        end(&state, false);
+            entries[i * batch + entry] = self.results[i];
+        end(&self, false);
     }
     node->inputs = given;
     node->input_count = count + 1;
     for (size_t i = 0; worked && i < outputs; i++)
         joined[i] =
-            entries[i * batch] ? add_steps_joined(graph, entries + i * batch, batch, 0) : NULL;
+            entries[i * batch] ? add_stacked(graph, entries + i * batch, batch, 0) : NULL;
     value first = worked ? give_outputs(node, joined, outputs) : NULL;
     free((void *)inputs);
     return first;
@@ -293,15 +248,15 @@ static value scan_batch(nninfer_onnx_node *node, size_t sequences) {
 
 static value map_scan(nninfer_onnx_node *node) {
     int64_t sequences = nninfer_onnx_int(node, "num_scan_inputs", 0);
-    loop state;
+    body self;
     nninfer_onnx_has(node, "body");
     if (sequences < 1 || (uint64_t)sequences + (node->opset < 9) > node->input_count)
         return nninfer_graph_fail(node->graph, "num_scan_inputs does not suit its inputs");
     if (node->opset < 9)
         return scan_batch(node, (size_t)sequences);
-    return end(&state,
-               begin(&state, node, node->input_count, 0, node->input_count - (size_t)sequences) &&
-                   run_scan(&state));
+    return end(&self,
+               begin(&self, node, node->input_count, 0, node->input_count - (size_t)sequences) &&
+                   run_scan(&self));
 }
 
 static const nninfer_layer_type rules = {
@@ -309,9 +264,9 @@ static const nninfer_layer_type rules = {
     .name = "control",
     .takes_types = NNINFER_ALL_TYPES, /* for the blocks */
     .onnx = NNINFER_ONNX({"If", map_if},
-                         {"Loop", map_loop, .no_inputs = true, .note = "at most 10,000 iterations"},
+                         {"Loop", map_loop, .no_inputs = true},
                          {"Scan", map_scan, .no_inputs = true, .since = 8,
-                          .note = "at most 10,000 iterations; no sequence_lens"}),
+                          .note = "no sequence_lens"}),
 };
 
-const nninfer_layer_type *const control_layers[] = {&rules, NULL};
+const nninfer_layer_type *const control_layers[] = {&stack_type, &rules, NULL};

@@ -2,6 +2,7 @@
 
 #include "core/base/random.h"
 #include "core/codegen/kernel.h"
+#include "core/ir/loop.h"
 #include "core/model/shape_cache.h"
 #include "core/plan/plan.h"
 
@@ -34,6 +35,10 @@ static bool is_small(const nninfer_graph *graph) {
         operations += 8 * (double)graph->inputs[i].info.elements;
     for (size_t i = 0; i < graph->node_count; i++)
         operations += nn_node_operations(&graph->nodes[i]->base);
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const nn_loop *loop = nn_loop_marks_of(graph->nodes[i]).opens;
+        operations *= loop ? (double)nninfer_max(loop->trips.value, 1) : 1;
+    }
     return operations <= MAX_OPERATIONS;
 }
 

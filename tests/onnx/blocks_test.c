@@ -68,7 +68,7 @@ START_TEST(blocks_give_the_right_values) {
 END_TEST
 
 /* Otherwise a long loop would have long kernels, and a copy of its weights for each few steps. */
-START_TEST(later_iterations_are_layered) {
+START_TEST(later_unrolled_iterations_are_layered) {
     nninfer_model *model = load_onnx("in x f32[3,2]; z f32[2];" SUMS "p,q = Scan z,x body=@b "
                                      "num_scan_inputs=1; y = Neg p; out y",
                                      NULL);
@@ -130,8 +130,9 @@ START_TEST(calls_cannot_multiply_without_end) {
 }
 END_TEST
 
-START_TEST(loops_cannot_multiply_without_end) {
-    const char *text = "in x f32[2]; m i64[] 9999; graph a; in i; in c; in s; out c s; end;"
+START_TEST(unrolling_cannot_multiply_without_end) {
+    const char *text = "in x f32[2]; m i64[] 9999; graph a; in i; in c; in s;"
+                       "t = RandomUniformLike s; out c t; end;"
                        "graph b; in i; in c; in s; t = Loop m,_,s body=@a; out c t; end;"
                        "graph d; in i; in c; in s; t = Loop m,_,s body=@b; out c t; end;"
                        "y = Loop m,_,x body=@d; out y";
@@ -144,7 +145,7 @@ END_TEST
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, blocks_give_the_right_values, COUNT_OF(cases));
     ADD_LOOP_TEST(suite, faulty_blocks_are_refused, COUNT_OF(refusals));
-    ADD_TEST(suite, later_iterations_are_layered);
+    ADD_TEST(suite, later_unrolled_iterations_are_layered);
     ADD_TEST(suite, calls_cannot_multiply_without_end);
-    ADD_TEST(suite, loops_cannot_multiply_without_end);
+    ADD_TEST(suite, unrolling_cannot_multiply_without_end);
 }

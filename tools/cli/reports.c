@@ -91,6 +91,8 @@ static void print_region(const json_t *region, size_t index) {
         number_at(region, "group_limit"));
     say("  weights: %.0f bytes; estimated time %.1f us\n", number_at(region, "weight_bytes"),
         number_at(region, "estimated_us"));
+    if (json_object_get(region, "estimated_repeats"))
+        say("  in a loop: about %.0f times\n", number_at(region, "estimated_repeats"));
     print_source(region);
 }
 

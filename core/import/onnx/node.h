@@ -13,7 +13,8 @@ typedef struct {
     nninfer_onnx_node base;
     const nn_onnx_step *step;
     nn_onnx_pass *pass;
-    const nn_onnx_block *last_block; /* that it added */
+    const nn_onnx_block *last_block; /* that it added, other than in a loop of its own */
+    size_t open_loops;               /* around it */
     bool poisoned;                   /* an input is only a guess */
     bool reported;    /* the graph's failure is that of a nested block, which has noted why */
     bool runs_once;   /* so it may take the file's tensors rather than copy them */

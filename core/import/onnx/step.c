@@ -111,6 +111,7 @@ static bool begin_node(nn_onnx_pass *pass, const nn_onnx_step *step,
         .base = {.graph = graph, .inputs = inputs, .output_count = proto->n_outputs},
         .step = step,
         .pass = pass,
+        .open_loops = graph->open_loops,
         .attributes = nn_graph_alloc(graph, proto->n_attributes, sizeof *node->attributes),
         .outputs = nn_graph_alloc(graph, proto->n_outputs, sizeof(void *))};
     for (size_t i = 0; i < proto->n_inputs; i++)
@@ -208,14 +209,21 @@ static const nninfer_value *const *map_block(nn_onnx_node *node, const nn_onnx_b
         return NULL;
     for (size_t i = 0; i < inputs.count; i++)
         pass->bindings[block->inputs[i]->id] = (nn_onnx_binding){inputs.items[i], node->poisoned};
-    /* Layer by layer, all iterations share their programs and weights. Fused, they would make long
+    /* Layer by layer, unrolled iterations share their programs and weights. Fused, they would make long
      * kernels, which take a driver minutes to build. */
     nninfer_strategy around = pass->strategy;
-    pass->strategy = node->last_block == block ? NNINFER_STRATEGY_LAYERED : around;
-    node->last_block = block;
+    if (graph->open_loops == node->open_loops) {
+        pass->strategy = node->last_block == block ? NNINFER_STRATEGY_LAYERED : around;
+        node->last_block = block;
+    }
+    nn_onnx_problems before = pass->problems;
+    if (graph->open_loops) /* the body is unrolled if it fails, which finds those that remain */
+        pass->problems = (nn_onnx_problems){0};
     size_t places = pass->problems.places;
     nn_onnx_map_steps(pass, block);
     bool failed = pass->problems.places > places || is_cut_short(graph);
+    if (graph->open_loops)
+        pass->problems = before;
     graph->author = node->base.type;
     nninfer_begin_layer(graph, node->step->label, pass->strategy);
     pass->strategy = around;
@@ -228,7 +236,7 @@ static const nninfer_value *const *map_block(nn_onnx_node *node, const nn_onnx_b
         failed |= pass->bindings[block->outputs[i]->id].poisoned;
     }
     if (failed && !graph->status) {
-        node->reported = true;
+        node->reported = !graph->open_loops;
         nninfer_graph_fail(graph, "its graph '%s' cannot run", block->attribute);
     }
     return graph->status ? NULL : outputs;

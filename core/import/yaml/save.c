@@ -319,6 +319,9 @@ nninfer_status nninfer_model_save(const nninfer_model *model, const char *path) 
     if (nninfer_model_reads_back(model))
         return NN_FAIL(NNINFER_ERROR_MODEL,
                        "a model whose sizes depend on the data cannot be saved");
+    for (size_t i = 0; i < model->graph.node_count; i++)
+        if (model->graph.nodes[i]->loop)
+            return NN_FAIL(NNINFER_ERROR_MODEL, "a model with a loop cannot be saved");
     if (model->shapes)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT,
                        "to save a model, fix its open sizes by shape hints");

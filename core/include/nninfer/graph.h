@@ -119,6 +119,21 @@ NNINFER_API const void *nninfer_fix_constant(const nninfer_value *constant);
 NNINFER_API const nninfer_value *nninfer_read_back(nninfer_graph *graph, const nninfer_value *value,
                                                    int64_t most);
 
+/* Adds the nodes of one iteration. `values` holds a true condition and then the states, and the
+ * function replaces each by the next, and sets the results after them. False if it cannot. */
+typedef bool (*nninfer_loop_body)(nninfer_graph *graph, const nninfer_value **values, void *user);
+
+/* Adds nodes that run `trips` times, or until a condition is false. `values` holds that, as one
+ * bool, and at least one first state, and has room for the results. It gets the last states, and
+ * the results of the last iteration; use no other value of the body's afterwards.
+ *
+ * It returns false, with `values` as they were and the graph not failed, if the body fails, reads
+ * back, draws, or changes a state's type or shape; if a state is empty; or if there are results
+ * and the number of iterations is 0 or depends on the condition. Unroll the loop then. */
+NNINFER_API bool nninfer_add_loop(nninfer_graph *graph, nninfer_size trips,
+                                  const nninfer_value **values, size_t states, size_t results,
+                                  nninfer_loop_body body, void *user);
+
 /* The node that was evaluated to make an open constant, or NULL. */
 NNINFER_API const nninfer_node *nninfer_origin(const nninfer_value *constant);
 

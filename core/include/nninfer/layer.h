@@ -218,6 +218,10 @@ typedef struct nninfer_layer_type {
      * do, and from no input's elements. It takes the place of `reference`, which gives row 0. Such
      * a node is never evaluated at load, and its stages have ROW_NUMBER(row). */
     void (*draw)(const nninfer_node *node, uint64_t row_number, void *output);
+
+    /* For stages that write only part of their output, whose rest keeps what earlier iterations
+     * wrote. Such a node must be in a loop, and be read only as one of its results. */
+    bool writes_part;
 } nninfer_layer_type;
 
 /* A field of a type or stage, or 0 if it was built before there was such a field. */

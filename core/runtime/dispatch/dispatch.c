@@ -68,9 +68,9 @@ static nninfer_status start_slice(const nn_dispatch_executor *dispatch, nn_strea
         nn_stream_set_sizes(stream, call->binding->values);
     nn_stream_bind(stream, stream->buffers);
     nn_stream_number_rows(stream, call->row_number + first_row);
-    stream->produced = call->produced;
+    stream->call = call;
     nninfer_status status = nn_stream_launch(stream, profiling, 0, stream->rows);
-    stream->produced = NULL;
+    stream->call = NULL;
     NN_TRY(status);
     return nn_transfer_request(stream, queue, call);
 }

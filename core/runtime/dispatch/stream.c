@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* Until the fault buffer has been read back, it may hold anything, and a launch must clear it. */
-enum { UNKNOWN_STEP = -1 };
-
 static size_t port_count(const nn_stream *stream) {
     return stream->executable->plan.request.steps->port_count;
 }
@@ -82,7 +79,7 @@ nninfer_status nn_stream_open(nn_stream *stream, nn_arena *arena, const nn_execu
                                    &stream->kernels[i]));
     if (executable->faults)
         NN_TRY(nn_buffer_create(executable->context, sizeof stream->fault_step, &stream->fault));
-    stream->fault_step = UNKNOWN_STEP;
+    stream->fault_step = NN_UNKNOWN_STEP;
     stream->bindings = (nn_bindings){.buffer_of = plan->buffer_of,
                                      .ports = stream->buffers,
                                      .scratch = stream->buffers,
@@ -148,64 +145,6 @@ void nn_stream_bind(nn_stream *stream, const cl_mem *ports) {
     stream->bindings.ports = ports;
 }
 
-static void set_slice(nn_stream *stream, cl_uint2 slice) {
-    if (slice.s[0] != stream->bindings.slice.s[0] || slice.s[1] != stream->bindings.slice.s[1])
-        stream->stale |= NN_ARG_SLICE;
-    stream->bindings.slice = slice;
-}
-
-/* A kernel is bound just before its dispatch, so it gets any argument that has changed since the
- * one before it. */
-static nninfer_status dispatch_region(nn_stream *stream, bool profiling, size_t index,
-                                      size_t rows) {
-    const nn_region *region = &stream->executable->plan.regions[index];
-    nn_queue *queue = &stream->queues[profiling];
-    if (stream->stale)
-        NN_TRY(nn_bind(stream->kernels[index], &stream->executable->kernels[index], stream->stale,
-                       &stream->bindings));
-    NN_TRY(nn_launch(queue, stream->kernels[index], nn_region_groups(region, rows),
-                     (size_t)region->items));
-    return profiling ? nn_queue_last(queue, &stream->events[index]) : NNINFER_OK;
-}
-
-static nninfer_status read_back(nn_stream *stream, nn_queue *queue, const nn_region *region) {
-    const nn_step *step = &region->steps[region->count - 1];
-    if (!step->reads_back)
-        return NNINFER_OK;
-    const nn_value *value = nn_step_result(step, 0);
-    cl_mem buffer = stream->buffers[stream->executable->plan.buffer_of[value->id]];
-    int64_t elements[NN_MAX_LISTED];
-    nninfer_status status =
-        nn_buffer_read(queue, buffer, 0, nn_value_bytes(&value->base), elements);
-    if (status == NNINFER_OK)
-        status = nn_stream_wait(stream, queue);
-    if (status != NNINFER_OK) {
-        nn_queue_drain(queue); /* the read must not outlive `elements` */
-        return status;
-    }
-    NN_TRY(nn_binding_take(stream->produced, &value->base, elements));
-    nn_stream_set_sizes(stream, stream->produced->values);
-    return NNINFER_OK;
-}
-
-nninfer_status nn_stream_launch(nn_stream *stream, bool profiling, size_t first_row, size_t rows) {
-    const nn_plan *plan = &stream->executable->plan;
-    nn_queue *queue = &stream->queues[profiling];
-    set_slice(stream, (cl_uint2){{(cl_uint)first_row, (cl_uint)rows}});
-    if (stream->fault && stream->fault_step)
-        NN_TRY(nn_buffer_fill(queue, stream->fault, sizeof stream->fault_step, 0));
-    stream->fault_step = UNKNOWN_STEP;
-    for (size_t i = 0; i < plan->region_count; i++) {
-        NN_TRY(dispatch_region(stream, profiling, i, rows));
-        if (stream->produced)
-            NN_TRY(read_back(stream, queue, &plan->regions[i]));
-    }
-    stream->stale = 0;
-    return stream->fault ? nn_buffer_read(queue, stream->fault, 0, sizeof stream->fault_step,
-                                          &stream->fault_step)
-                         : NNINFER_OK;
-}
-
 nninfer_status nn_stream_wait(const nn_stream *stream, nn_queue *queue) {
     return stream->sleeps ? nn_queue_sleep(queue) : nn_queue_finish(queue);
 }
@@ -213,7 +152,7 @@ nninfer_status nn_stream_wait(const nn_stream *stream, nn_queue *queue) {
 nninfer_status nn_stream_check_fault(nn_stream *stream) {
     if (!stream->fault || stream->fault_step == 0)
         return NNINFER_OK;
-    if (stream->fault_step == UNKNOWN_STEP)
+    if (stream->fault_step == NN_UNKNOWN_STEP)
         return nn_cl_fail_command(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     size_t step = (size_t)stream->fault_step - 1;
     const nn_region *region = stream->executable->plan.regions;

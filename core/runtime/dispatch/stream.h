@@ -5,7 +5,10 @@
 
 #include "core/compile/bind.h"
 #include "core/compile/executable.h"
-#include "core/model/binding.h"
+#include "core/runtime/executor.h"
+
+/* Until the fault buffer has been read back, it may hold anything, and a launch must clear it. */
+enum { NN_UNKNOWN_STEP = -1 };
 
 typedef struct {
     const nn_executable *executable;
@@ -17,7 +20,7 @@ typedef struct {
     nn_bindings bindings;       /* the kernels' arguments, as they were last set */
     int32_t *sizes;             /* which it points to */
     unsigned stale;             /* the kinds of argument that must be set before the next launch */
-    nn_shape_binding *produced; /* the call's, during its launch */
+    const nn_call *call;        /* during its launch, or NULL */
     cl_mem fault;
     cl_int fault_step;
     size_t capacity, guard_bytes; /* rows of scratch; bytes after each buffer */
@@ -65,8 +68,8 @@ static inline void nn_stream_number_rows(nn_stream *stream, uint64_t first) {
     stream->stale |= stream->executable->plan.request.steps->draws ? NN_ARG_ROW_NUMBER : 0;
 }
 
-/* Enqueues every dispatch, for rows that start at `first_row` of the ports' buffers. With
- * `produced`, it waits for each size that is read back, and may stop there. */
+/* launch.c: enqueues every dispatch, for rows that start at `first_row` of the ports' buffers. It waits
+ * within loops, and for each size that its call reads back, and may stop there. */
 nninfer_status nn_stream_launch(nn_stream *stream, bool profiling, size_t first_row, size_t rows);
 
 nninfer_status nn_stream_wait(const nn_stream *stream, nn_queue *queue);

@@ -25,6 +25,8 @@ static nninfer_status time_layer(const void *user, size_t index, nninfer_event *
     event->dispatch = nn_layer_region(plan, &graph->layers[index]);
     for (size_t region = event->dispatch;; region--) { /* back over its own earlier dispatches */
         uint64_t end_ns = 0;
+        if (!stream->events[region]) /* in a loop that had no iterations */
+            return NNINFER_OK;
         if (stream->sleeps)
             NN_TRY(nn_event_sleep(&stream->queues[1], stream->events[region]));
         NN_TRY(nn_event_times(stream->events[region], &event->start_ns, &end_ns));

@@ -58,7 +58,7 @@ bool nn_transfer_can_poll(const nn_executable *executable) {
     const nn_steps *steps = plan->request.steps;
     bool can =
         executable->output_transfer == NN_MAPPED && executable->context->sharing.polls &&
-        !executable->faults && !steps->reads_back && plan->cost_ns < MAX_POLL_NS &&
+        !executable->faults && !nn_steps_need_host(steps) && plan->cost_ns < MAX_POLL_NS &&
         executable->host_rows * nn_plan_row_bytes(plan, steps->input_count, steps->port_count) <=
             MAX_POLLED_BYTES;
     for (size_t i = steps->input_count; i < steps->port_count; i++)

@@ -93,8 +93,9 @@ static nninfer_status build_and_test(const search *state, const nn_listener *lis
                                      nn_persistent_kernel *persistent) {
     if (state->specialization->steps.draws)
         return NN_FAIL(NNINFER_ERROR_PLAN, "the model draws random numbers");
-    if (state->specialization->steps.reads_back)
-        return NN_FAIL(NNINFER_ERROR_PLAN, "some of the model's sizes depend on the data");
+    const char *refusal = nn_steps_need_host(&state->specialization->steps);
+    if (refusal)
+        return NN_FAIL(NNINFER_ERROR_PLAN, "the model needs the host between its layers: %s", refusal);
     if (state->specialization->has_siblings)
         return NN_FAIL(NNINFER_ERROR_PLAN, NN_OPEN_SIZES_REFUSAL);
     nn_executable *executable = state->executable;

@@ -5,6 +5,7 @@
 #include "core/runtime/progress.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Slices hold about this many elements, so that progress moves and memory stays small. */
 enum { SLICE_ELEMENTS = 1 << 18 };
@@ -18,7 +19,9 @@ typedef struct {
     const void **inputs;           /* of the node being evaluated */
     uint64_t *start_ns, *spent_ns; /* by layer */
     size_t slice_rows;
-    uint64_t row_number; /* of the slice's first */
+    const nn_call *call;
+    size_t rows;         /* of the slice under way */
+    uint64_t row_number; /* of its first */
 } nn_reference;
 
 static nninfer_status allocate(nn_reference *reference) {
@@ -35,7 +38,7 @@ static nninfer_status allocate(nn_reference *reference) {
     reference->inputs = NN_NEW(arena, const void *, most_inputs);
     reference->start_ns = NN_NEW(arena, uint64_t, graph->layer_count);
     reference->spent_ns = NN_NEW(arena, uint64_t, graph->layer_count);
-    reference->slice_rows = SLICE_ELEMENTS / elements + 1;
+    reference->slice_rows = reference->steps->has_conditions ? 1 : SLICE_ELEMENTS / elements + 1;
     if (!reference->memory || !reference->inputs || !reference->start_ns || !reference->spent_ns)
         return NNINFER_ERROR_MEMORY;
     for (size_t i = 0; i < graph->node_count; i++) {
@@ -61,8 +64,8 @@ static void *row_of(const nn_reference *reference, const nninfer_value *value, s
                               : reference->memory[storage->id] + row * nn_value_bytes(value);
 }
 
-static nninfer_status run_node(nn_reference *reference, const nninfer_node *node, size_t rows) {
-    for (size_t row = 0; row < rows && !node->type->view; row++) {
+static nninfer_status evaluate(nn_reference *reference, const nninfer_node *node) {
+    for (size_t row = 0; row < reference->rows && !node->type->view; row++) {
         for (size_t i = 0; i < node->input_count; i++)
             reference->inputs[i] = row_of(reference, node->inputs[i], row);
         void *outputs[NNINFER_MAX_RESULTS];
@@ -73,26 +76,47 @@ static nninfer_status run_node(nn_reference *reference, const nninfer_node *node
     return NNINFER_OK;
 }
 
+static nninfer_status run_node(void *user, size_t position) {
+    nn_reference *reference = user;
+    const nn_node *node = reference->graph->nodes[position];
+    uint64_t start_ns = nn_now_ns();
+    nninfer_status status = evaluate(reference, &node->base);
+    if (status != NNINFER_OK) {
+        nn_error_context("layer '%s'", reference->graph->layers[node->layer].name);
+        return status == NNINFER_ERROR_MEMORY ? status : NNINFER_ERROR_INPUT;
+    }
+    reference->spent_ns[node->layer] += nn_now_ns() - start_ns;
+    if (!reference->start_ns[node->layer])
+        reference->start_ns[node->layer] = start_ns;
+    nn_shape_binding *produced = node->reads_back ? reference->call->produced : NULL;
+    return produced ? nn_binding_take(produced, node->base.output, row_of(reference, node->base.output, 0))
+                    : NNINFER_OK;
+}
+
+static nn_loop_marks marks(void *user, size_t position) {
+    return nn_loop_marks_of(((const nn_reference *)user)->graph->nodes[position]);
+}
+
+static nninfer_status goes_on(void *user, const nn_loop *loop, int64_t done, bool *more) {
+    const nn_reference *reference = user;
+    *more = done < loop->trips.value && (!loop->conditional || *reference->memory[loop->variables[0]]);
+    return nn_check_cancelled(reference->call);
+}
+
+static void carry(void *user, const nn_loop *loop) {
+    const nn_reference *reference = user;
+    for (size_t i = 0; i < loop->count; i++)
+        memcpy(reference->memory[loop->variables[i]], reference->memory[loop->carried[i]],
+               reference->rows * nn_value_bytes(&reference->graph->values[loop->carried[i]]->base));
+}
+
 static nninfer_status run_slice(nn_reference *reference, const nn_call *call, size_t rows) {
-    const nninfer_graph *graph = call->graph;
+    const nninfer_graph *graph = reference->graph;
     for (size_t i = 0; i < graph->layer_count; i++)
         reference->start_ns[i] = reference->spent_ns[i] = 0;
-    for (size_t i = 0; i < graph->node_count; i++) {
-        size_t layer = graph->nodes[i]->layer;
-        uint64_t start_ns = nn_now_ns();
-        nninfer_status status = run_node(reference, &graph->nodes[i]->base, rows);
-        if (status != NNINFER_OK) {
-            nn_error_context("layer '%s'", graph->layers[layer].name);
-            return status == NNINFER_ERROR_MEMORY ? status : NNINFER_ERROR_INPUT;
-        }
-        reference->spent_ns[layer] += nn_now_ns() - start_ns;
-        if (!reference->start_ns[layer])
-            reference->start_ns[layer] = start_ns;
-        const nninfer_value *output = graph->nodes[i]->base.output;
-        if (call->produced && graph->nodes[i]->reads_back)
-            NN_TRY(nn_binding_take(call->produced, output, row_of(reference, output, 0)));
-    }
-    return NNINFER_OK;
+    reference->call = call;
+    reference->rows = rows;
+    return nn_walk(&(nn_walker){reference, graph->node_count, marks, run_node, goes_on, carry});
 }
 
 static nninfer_status time_layer(const void *user, size_t layer, nninfer_event *event) {
