@@ -75,7 +75,7 @@ static nninfer_status infer(const nninfer_node *node, nninfer_type *type, nninfe
 static int64_t fold(int mode, int64_t at, int64_t size) {
     if (mode == PAD_EDGE)
         return nninfer_max(0, nninfer_min(at, size - 1));
-    if (mode == PAD_WRAP)
+    if (mode == PAD_WRAP && size)
         return (at % size + size) % size;
     if (mode == PAD_CONSTANT)
         return at;

@@ -17,7 +17,7 @@ INLINE float2 OWN(neighbours)(float3 bin, int sample, int size, int2 *at) {
 #pragma OPENCL FP_CONTRACT OFF
     const float place = bin.x + nn_divide((floatv)((sample + 0.5f) * bin.y), (floatv)(bin.z)).s0;
     const float kept = fmin(fmax(place, 0.0f), size - 1.0f), rest = kept - floor(kept);
-    *at = min((int)kept + (int2)(0, 1), size - 1);
+    *at = min((int)kept + (int2)(0, 1), (int2)(size - 1));
     return place >= -1 && place <= size ? (float2)(1 - rest, rest) : (float2)0;
 }
 

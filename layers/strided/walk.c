@@ -44,7 +44,7 @@ strided_walk strided_walk_of(const nninfer_node *node) {
 
 void strided_define_first(const nninfer_node *node, nninfer_macros *macros) {
     const nninfer_shape *from = &node->inputs[0]->shape;
-    char moves[96 * NNINFER_MAX_RANK] = "", size[16], start[16];
+    char moves[96 * NNINFER_MAX_RANK] = "", size[24], start[24];
     for (int axis = 0, used = 0; is_slice(node) && axis < from->rank; axis++) {
         if (!slice_axis_start_moves(node, axis))
             continue;

@@ -1,4 +1,4 @@
-"""Runs seeded ONNX graphs through the program, and compares with two judges: see docs/testing.md."""
+"""Runs seeded ONNX graphs through the program, and compares with two judges (docs/testing.md)."""
 
 import argparse
 import itertools

@@ -95,9 +95,9 @@ def undefined(call):
         )
         if to is not None and to.kind == "i" and not fits(x.astype(float), to):
             return "a real is out of the integers' range"
-    if operator in ("ReduceL2", "ReduceLogSum", "ReduceLogSumExp") and is_integer(call):
-        if operator == "ReduceLogSumExp" or magnitude(x) > 100:
-            return "nothing says how a root or a logarithm of integers is rounded"
+    rounds = operator in ("ReduceL2", "ReduceLogSum", "ReduceLogSumExp") and is_integer(call)
+    if rounds and (operator == "ReduceLogSumExp" or magnitude(x) > 100):
+        return "nothing says how a root or a logarithm of integers is rounded"
     if operator == "TopK" and np.isnan(x).any():
         return "NaN has no place in the order"
     if operator == "OneHot" and call.opset < 11 and (x < 0).any():

@@ -114,6 +114,8 @@ static nninfer_session *open_path(const struct path *path, batch *data) {
     for (size_t i = 0, count = path->rows * WIDTH; i < 2; i++)
         data[i] = (batch){path->rows, count, both.input + i * count, both.output + i * count,
                           both.expected + i * count};
+    if (path->build)
+        nninfer_model_release(model);
     return session;
 }
 

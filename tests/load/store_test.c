@@ -141,6 +141,8 @@ START_TEST(replaying_recipes_gives_what_loading_again_does) {
     assert_verifies(model);
     ASSERT_FAILS(nn_store_replace(model->graph.store, "w.npy", wanted, 4), NNINFER_ERROR_ARGUMENT,
                  "no parameter 'w.npy' of 4 bytes");
+    nninfer_model_release(model);
+    nninfer_model_release(other);
 }
 END_TEST
 

@@ -227,7 +227,9 @@ static void sessions_come_and_go(void) {
 
 /* A child ends, by `exit` or a signal, straight after a call. It first says when that is. */
 static void end_abruptly(bool killed) {
-    call(open_on(&networks[1], device, true), &networks[1], 1);
+    static nninfer_session *volatile left_open; /* where a leak checker finds it */
+    left_open = open_on(&networks[1], device, true);
+    call(left_open, &networks[1], 1);
     uint64_t now_ns = nn_now_ns();
     REQUIRE(write(STDOUT_FILENO, &now_ns, sizeof now_ns) == sizeof now_ns, "cannot write");
     if (killed)

@@ -212,7 +212,7 @@ cl_int __wrap_clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 START_TEST(a_buffer_over_host_memory_may_start_anywhere) {
-    enum { WIDTH = 64, ROWS = 21, BYTES = ROWS * WIDTH * sizeof(float) };
+    enum { WIDTH = 64, ROWS = 21, BYTES = sizeof(float) * ROWS * WIDTH };
     nninfer_model *model = MLP(WIDTH, WIDTH);
     cl_context context = own_context();
     nninfer_options options = {.size = sizeof options, .queue = own_queue(context, 0)};
