@@ -51,7 +51,8 @@ static nninfer_status evaluate(row_values *values, const nn_node *node) {
 }
 
 static const nn_node *node_at(const row_values *values, size_t position) {
-    return values->as_written ? &values->graph->written.nodes[position] : values->graph->nodes[position];
+    return values->as_written ? &values->graph->written.nodes[position]
+                              : values->graph->nodes[position];
 }
 
 static nn_loop_marks marks(void *values, size_t position) {
@@ -64,7 +65,8 @@ static nninfer_status run_node(void *values, size_t position) {
 
 static nninfer_status goes_on(void *user, const nn_loop *loop, int64_t done, bool *more) {
     const row_values *values = user;
-    *more = done < loop->trips.value && (!loop->conditional || *(bool *)values->memory[loop->variables[0]]);
+    *more = done < loop->trips.value &&
+            (!loop->conditional || *(bool *)values->memory[loop->variables[0]]);
     return NNINFER_OK;
 }
 

@@ -1,7 +1,7 @@
 """Operators that are made of others, and control flow."""
 
 import numpy as np
-from graph import Unsuitable, generates
+from graph import Unsuitable, chain, generates
 from onnx import helper, numpy_helper
 from values import F32, FINITE, I32, I64, PLAIN
 
@@ -206,3 +206,38 @@ def scan(g, operator):
         scan_output_directions=g.pick(None, [1]),
         outputs=2,
     )
+
+
+@chain
+def loop_between_maps(g):
+    """What surrounds a loop may fold into its neighbours, but never into it."""
+    g.opset = max(g.opset, 13)
+    steps, width = g.between(1, 12), g.pick(1, 3, 8, 19)
+    x = g.add("Tanh", g.input(g.array((g.between(1, 3), steps, width), F32, ["normal"])))
+    start = g.add("Neg", g.add("Gather", x, g.constant(np.array(0)), axis=1))
+    weight = numpy_helper.from_array(g.array((width, width), F32, ["normal"]) / width, "weight")
+    body = block(
+        ["state", "other", "item"],
+        ["next", "same", "mixed"],
+        ("MatMul", "state", "weight", "mixed"),
+        ("Add", "mixed", "item", "sum"),
+        ("Sub", "sum", "other", "next"),
+        ("Identity", "state", "same"),
+    )
+    body.initializer.append(weight)
+    for port in (*body.input, *body.output):
+        port.CopyFrom(helper.make_tensor_value_info(port.name, 1, start.shape))
+    last, before, each = g.add(
+        "Scan",
+        start,
+        g.add("Abs", start),
+        x,
+        body=body,
+        num_scan_inputs=1,
+        scan_input_axes=[1],
+        scan_input_directions=[g.between(0, 1)],
+        scan_output_axes=[g.between(0, 2)],
+        scan_output_directions=[g.between(0, 1)],
+        outputs=3,
+    )
+    return g.pick(g.add("Mul", g.add("Add", last, before), start), g.add("Relu", each))

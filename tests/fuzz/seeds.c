@@ -53,7 +53,7 @@ const char *const onnx_seeds[] = {
     X "graph t;" F "w f32[4]; a = Mul x,w; out a; end; graph e; out x; end;" F
       "c bool[] 1; y = If c then_branch=@t else_branch=@e",
     X "graph b; in i; in c; in s; t = Add s,x; out c t s; end;" F "m i64[] 3;" F
-      "go bool[] 1; y,z = Loop m,go,x body=@b",
+      "go bool[] 1; z,y = Loop m,go,x body=@b",
     "in x f32[n,3,2]; graph b; in s; in e; t = Add s,e; out t t; end;" F "z f32[2];"
     "s,y = Scan z,x body=@b num_scan_inputs=1 scan_input_axes=[1] scan_output_axes=[1]",
     /* Operators that are made of others. */

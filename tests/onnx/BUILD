@@ -86,3 +86,12 @@ filegroup(
     srcs = glob(["cases/*/model.onnx"]),
     visibility = ["//tests/fuzz:__pkg__"],
 )
+
+nninfer_test(
+    name = "loops_test",
+    cache = False,
+    deps = [
+        ":writer",
+        "//tests/session:fixtures",
+    ],
+)

@@ -215,13 +215,13 @@ nninfer_status nninfer_tune(nninfer_session *session, size_t rows, double second
     *json = NULL;
     NN_TRY(nn_check_ready(session));
     nn_session_view view = nn_session_inspect(session);
+    if (view.specialization->steps.has_conditions)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                       "tuning makes up its data, on which the model's loop might never end");
     if (view.devices->count == 0 || !view.settings->cache_dir)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "tuning needs %s",
                        view.devices->count ? "a cache folder for its result: set NNINFER_CACHE_DIR"
                                            : "an OpenCL device, not the reference");
-    if (view.specialization->steps.has_conditions)
-        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
-                       "tuning makes up its data, on which the model's loop might never end");
     nninfer_options options = nn_settings_options(view.settings);
     tuner tune = {.listener = view.listener,
                   .rows = nn_planned_rows(rows),

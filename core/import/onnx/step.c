@@ -209,8 +209,8 @@ static const nninfer_value *const *map_block(nn_onnx_node *node, const nn_onnx_b
         return NULL;
     for (size_t i = 0; i < inputs.count; i++)
         pass->bindings[block->inputs[i]->id] = (nn_onnx_binding){inputs.items[i], node->poisoned};
-    /* Layer by layer, unrolled iterations share their programs and weights. Fused, they would make long
-     * kernels, which take a driver minutes to build. */
+    /* Layer by layer, unrolled iterations share their programs and weights. Fused, they would make
+     * long kernels, which take a driver minutes to build. */
     nninfer_strategy around = pass->strategy;
     if (graph->open_loops == node->open_loops) {
         pass->strategy = node->last_block == block ? NNINFER_STRATEGY_LAYERED : around;

@@ -154,14 +154,9 @@ static nninfer_status read_constants(nn_reader *reader, const nn_yaml *constants
 
 static nninfer_status read_layers(nn_reader *reader, const nn_yaml *root) {
     const nn_yaml *layers = nn_optional(root, "layers");
-    if (layers && layers->kind != NN_YAML_LIST)
-        return NN_MISMATCH(reader, layers, "layers", "a list, with a dash before each layer");
-    size_t count = nn_item_count(layers);
-    if (count == 0 && !nn_optional(root, "outputs"))
+    if (nn_item_count(layers) == 0 && !nn_optional(root, "outputs"))
         return NN_FAIL_AT(reader, layers ? layers : root, "the model has no `layers`");
-    for (size_t i = 0; i < count; i++)
-        NN_TRY(nn_read_layer(reader, nn_item(layers, i), i + 1));
-    return NNINFER_OK;
+    return nn_read_layers(reader, layers);
 }
 
 bool nn_labels_fit(const nninfer_graph *graph) {

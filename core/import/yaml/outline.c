@@ -2,13 +2,14 @@
 
 #include "core/base/error.h"
 #include "core/import/yaml/model_file.h"
+#include "core/ir/loop.h"
 
 #include <string.h>
 
 enum { MAX_INLINE_ELEMENTS = 8, LONGEST_NAME = 1024 };
 
 static const nninfer_value *original(const nninfer_value *value) {
-    while (value->producer && nn_is_copy(value->producer))
+    while (value->producer && nn_is_copy(value->producer) && !nn_node_of(value->producer)->loop)
         value = value->producer->inputs[0];
     return value;
 }
@@ -110,10 +111,25 @@ static bool is_activation_of(const nn_node *node, const nn_entry *entry) {
            input == entry->node->base.output && input->uses == 1;
 }
 
+static nninfer_status list_border(nn_outline *outline, const nn_node *node) {
+    const char *stem = node->loop_part == NN_LEAVES ? "result" : "state";
+    NN_TRY(name_constant(outline, node->base.inputs[0], stem, &(nninfer_operand){.name = "value"}));
+    if (node->loop_part != NN_CARRIES)
+        NN_TRY(give_name(outline, node->base.output, stem, ""));
+    nn_loop_marks marks = nn_loop_marks_of(node);
+    if (marks.opens || marks.closes)
+        outline->entries[outline->entry_count++] = (nn_entry){.node = node};
+    return NNINFER_OK;
+}
+
 static nninfer_status list_entries(nn_outline *outline) {
     nn_entry *last = NULL;
     for (size_t i = 0; i < outline->graph->node_count; i++) {
         const nn_node *node = outline->graph->nodes[i];
+        if (node->loop) {
+            NN_TRY(list_border(outline, node));
+            last = NULL;
+        }
         if (nn_is_copy(&node->base))
             continue;
         NN_TRY(check_type(&node->base));
@@ -144,7 +160,8 @@ nninfer_status nn_outline_make(const nninfer_graph *graph, nn_outline *outline) 
         NN_TRY(reserve(outline, &graph->inputs[i].value->base, graph->inputs[i].info.name));
     NN_TRY(list_entries(outline));
     for (size_t i = 0; i < outline->entry_count; i++)
-        NN_TRY(name_constants(outline, &outline->entries[i]));
+        if (!outline->entries[i].node->loop)
+            NN_TRY(name_constants(outline, &outline->entries[i]));
     for (size_t i = 0; i < graph->output_count; i++)
         NN_TRY(name_constant(outline, original(&graph->outputs[i].value->base),
                              graph->outputs[i].info.name, &(nninfer_operand){.name = ""}));

@@ -5,7 +5,7 @@
 #include "core/import/names.h"
 #include "core/import/weights/safetensors.h"
 
-/* An entry of `layers`. */
+/* An entry of `layers`; or, if its node is a loop's, where that loop's own list starts or ends. */
 typedef struct {
     const char *name;
     const nn_node *node;

@@ -41,7 +41,20 @@ nninfer_status nn_define(nn_reader *reader, const nn_yaml *name, const nninfer_v
         return NN_FAIL_AT(reader, name,
                           "the name '%s' is taken by an earlier layer, input or constant",
                           name->text);
+    reader->names =
+        nn_arena_grow(&reader->arena, reader->names, reader->name_count, sizeof *reader->names);
+    if (!reader->names)
+        return NNINFER_ERROR_MEMORY;
+    reader->names[reader->name_count++] = name->text;
     return nn_names_put(&reader->values, name->text, value);
+}
+
+static const nninfer_value HIDDEN;
+
+nninfer_status nn_hide_names(nn_reader *reader, size_t kept) {
+    for (size_t i = kept; i < reader->name_count; i++)
+        NN_TRY(nn_names_put(&reader->values, reader->names[i], &HIDDEN));
+    return NNINFER_OK;
 }
 
 /* Where tensors from files go: an open model keeps them for all its graphs. */
@@ -62,6 +75,8 @@ static nninfer_status name_tensor(nn_reader *reader, const char *name,
 
 nninfer_status nn_find_value(nn_reader *reader, const char *name, const nninfer_value **value) {
     *value = nn_names_get(&reader->values, name);
+    if (*value == &HIDDEN)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "'%s' is inside a loop: list it under `gives`", name);
     if (!*value)
         *value = nn_names_get(&reader->tensors, name);
     if (*value)
@@ -213,6 +228,6 @@ nninfer_status nn_read_value(nn_reader *reader, const nn_yaml *node, const nninf
 }
 
 nninfer_status nn_read_source(nn_reader *reader, const nn_yaml *node, const nninfer_value **value) {
-    *value = nn_names_get(&reader->values, node->text);
-    return *value ? NNINFER_OK : nn_read_value(reader, node, value);
+    return nn_names_get(&reader->values, node->text) ? nn_find_value(reader, node->text, value)
+                                                     : nn_read_value(reader, node, value);
 }

@@ -39,7 +39,9 @@ typedef struct {
     nn_integers integers; /* by the file's version */
     nn_safetensors *weights;
     size_t weights_count;
-    nn_names values;  /* inputs, constants and layers */
+    nn_names values;    /* inputs, constants and layers */
+    const char **names; /* of those values, in their order */
+    size_t name_count;
     nn_names tensors; /* those already read from files, so that layers share them */
     const nninfer_value *previous;
     nn_named_value results[NNINFER_MAX_RESULTS]; /* of the last layer */
@@ -93,6 +95,9 @@ nninfer_status nn_open_weights(nn_reader *reader, const nn_yaml *paths);
 /* Gives `value` the name that `name` holds, which must be new. */
 nninfer_status nn_define(nn_reader *reader, const nn_yaml *name, const nninfer_value *value);
 
+/* The names after the first `kept` were a loop's own, and may not be used again. */
+nninfer_status nn_hide_names(nn_reader *reader, size_t kept);
+
 /* An input, constant, earlier layer or tensor of the weights. NULL, and no error, if unknown. */
 nninfer_status nn_find_value(nn_reader *reader, const char *name, const nninfer_value **value);
 const char *nn_nearest_tensor(const nn_reader *reader, const char *name);
@@ -106,5 +111,10 @@ nninfer_status nn_read_source(nn_reader *reader, const nn_yaml *node, const nnin
 /* ---- read_layer.c ---- */
 
 nninfer_status nn_read_layer(nn_reader *reader, const nn_yaml *layer, size_t position);
+
+/* ---- read_loop.c ---- */
+
+/* `layers` may be NULL. */
+nninfer_status nn_read_layers(nn_reader *reader, const nn_yaml *layers);
 
 #endif

@@ -4,6 +4,7 @@
 #include "core/import/yaml/emitter.h"
 #include "core/import/yaml/model_file.h"
 #include "core/import/yaml/outline.h"
+#include "core/ir/loop.h"
 #include "core/model/model.h"
 #include "core/os/files.h"
 
@@ -180,6 +181,52 @@ static void emit_activation(nn_emitter *out, const nninfer_graph *graph, const n
     nn_emit_mapping_end(out);
 }
 
+/* Of what the copy with this id was made from. */
+static const char *source_name(const nn_outline *outline, size_t id) {
+    return nn_outline_name(outline, outline->graph->values[id]->base.producer->inputs[0]);
+}
+
+/* Leaves its list of layers open. */
+static void emit_loop(nn_emitter *out, const nn_outline *outline, const nn_loop *loop) {
+    const nninfer_graph *graph = outline->graph;
+    nn_emit_mapping(out, NN_ON_MANY_LINES);
+    if (!loop->conditional || loop->trips.value < INT64_MAX) {
+        nn_emit_text(out, "times");
+        nn_emit_integer(out, loop->trips.value);
+    }
+    if (loop->conditional)
+        emit_pair(out, "while", outline->names[loop->variables[0]]);
+    nn_emit_text(out, "states");
+    nn_emit_mapping(out, NN_ON_MANY_LINES);
+    for (size_t i = 0; i < loop->count; i++) {
+        nn_emit_text(out, outline->names[loop->variables[i]]);
+        nn_emit_mapping(out, NN_ON_ONE_LINE);
+        emit_pair(out, "first", source_name(outline, loop->variables[i]));
+        emit_pair(out, "next", source_name(outline, loop->carried[i]));
+        nn_emit_mapping_end(out);
+    }
+    nn_emit_mapping_end(out);
+    nn_emit_text(out, "gives");
+    nn_emit_mapping(out, NN_ON_ONE_LINE);
+    for (size_t i = 0; i < graph->node_count; i++) {
+        size_t id = nn_value_of(graph->nodes[i]->base.output)->id;
+        if (graph->nodes[i]->loop == loop && graph->nodes[i]->loop_part == NN_LEAVES)
+            emit_pair(out, outline->names[id], source_name(outline, id));
+    }
+    nn_emit_mapping_end(out);
+    nn_emit_text(out, "layers");
+    nn_emit_list(out, NN_ON_MANY_LINES);
+}
+
+static void emit_border(nn_emitter *out, const nn_outline *outline, const nn_node *node) {
+    if (node->loop_part == NN_ENTERS) {
+        emit_loop(out, outline, node->loop);
+        return;
+    }
+    nn_emit_list_end(out);
+    nn_emit_mapping_end(out);
+}
+
 static void emit_layers(nn_emitter *out, const nn_outline *outline) {
     const nninfer_graph *graph = outline->graph;
     const char *previous =
@@ -188,6 +235,11 @@ static void emit_layers(nn_emitter *out, const nn_outline *outline) {
     nn_emit_list(out, NN_ON_MANY_LINES);
     for (size_t i = 0; i < outline->entry_count; i++) {
         const nn_entry *entry = &outline->entries[i];
+        if (entry->node->loop) {
+            emit_border(out, outline, entry->node);
+            previous = NULL;
+            continue;
+        }
         nninfer_strategy strategy = graph->layers[entry->node->layer].strategy;
         nn_emit_mapping(out, NN_ON_ONE_LINE);
         emit_pair(out, "name", entry->name);
@@ -319,9 +371,6 @@ nninfer_status nninfer_model_save(const nninfer_model *model, const char *path) 
     if (nninfer_model_reads_back(model))
         return NN_FAIL(NNINFER_ERROR_MODEL,
                        "a model whose sizes depend on the data cannot be saved");
-    for (size_t i = 0; i < model->graph.node_count; i++)
-        if (model->graph.nodes[i]->loop)
-            return NN_FAIL(NNINFER_ERROR_MODEL, "a model with a loop cannot be saved");
     if (model->shapes)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT,
                        "to save a model, fix its open sizes by shape hints");
