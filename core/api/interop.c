@@ -69,8 +69,9 @@ nninfer_status nninfer_cl_enqueue(nninfer_session *session, const cl_mem *inputs
         *event = NULL;
     NN_TRY(nn_check_unattended(session));
     if (session->shape->specialization->steps.loops)
-        return NN_FAIL(NNINFER_ERROR_ARGUMENT,
-                       "the model has a loop, which waits for the device, so it cannot be enqueued");
+        return NN_FAIL(
+            NNINFER_ERROR_ARGUMENT,
+            "the model has a loop, which waits for the device, so it cannot be enqueued");
     if (rows > UINT32_MAX || (wait_count && !wait_list))
         return NN_FAIL(NNINFER_ERROR_ARGUMENT,
                        "a run needs fewer than 2^32 rows, and a list for any events to wait for");

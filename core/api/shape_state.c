@@ -47,7 +47,8 @@ static nninfer_status make_executor(const nn_shape_state *state, nn_batch_state 
     nn_specialization *specialization = state->specialization;
     if (specialization->devices->count == 0)
         return nn_reference_create(specialization, &batch->executor);
-    if (specialization->devices->shares_calls && !specialization->steps.reads_back && !specialization->steps.has_conditions) {
+    if (specialization->devices->shares_calls && !specialization->steps.reads_back &&
+        !specialization->steps.has_conditions) {
         NN_TRY(nn_calibrate(specialization, batch->rows, state->listener, &batch->group));
         batch->executor = &batch->group->base;
         batch->dispatch = batch->group->shards->dispatch;

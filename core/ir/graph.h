@@ -32,8 +32,8 @@ typedef struct nn_node {
     nninfer_node base;
     size_t layer;
     bool dead;
-    bool reads_back;             /* a copy whose output the executor reads: see produced.h */
-    const struct nn_loop *loop;  /* a copy at the border of that loop: see loop.h */
+    bool reads_back;            /* a copy whose output the executor reads: see produced.h */
+    const struct nn_loop *loop; /* a copy at the border of that loop: see loop.h */
     nn_loop_part loop_part;
     struct nn_node *replaced_by; /* if a rewrite removed it: the node that took over its work */
     struct nn_node *next_orphan; /* while it waits to be removed */

@@ -117,7 +117,8 @@ const nninfer_value *nninfer_read_back(nninfer_graph *graph, const nninfer_value
 }
 
 bool nn_graph_forgive(nninfer_graph *graph) {
-    if (!graph->guessed || graph->open_loops || (graph->status && graph->status != NNINFER_ERROR_MODEL))
+    if (!graph->guessed || graph->open_loops ||
+        (graph->status && graph->status != NNINFER_ERROR_MODEL))
         return false;
     graph->status = NNINFER_OK;
     if (!graph->incomplete)

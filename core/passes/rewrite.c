@@ -64,7 +64,8 @@ static const char *rewrite_node(nninfer_graph *graph, nn_node *node, nn_rule rul
     const char *name = NULL;
     graph->current_layer = node->layer;
     graph->loop_borders += node->loop != NULL;
-    const nninfer_value *next = node->reads_back || node->loop ? NULL : rule(graph, &node->base, user, &name);
+    const nninfer_value *next =
+        node->reads_back || node->loop ? NULL : rule(graph, &node->base, user, &name);
     if (next && graph->author && !nn_follows_sizes(graph->author))
         nn_graph_distrust(graph);
     graph->author = NULL;

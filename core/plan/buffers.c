@@ -44,7 +44,8 @@ static void assign_buffers(nn_plan *plan, const nn_region *region, size_t *busy_
             continue;
         size_t bytes = nn_operand_bytes(operand);
         const nn_lifetime *lifetime = &plan->request.steps->lifetimes[operand->value->id];
-        size_t buffer = lifetime->own_buffer ? NN_NONE : free_buffer(plan, busy_until, region->first, bytes);
+        size_t buffer =
+            lifetime->own_buffer ? NN_NONE : free_buffer(plan, busy_until, region->first, bytes);
         if (buffer == NN_NONE)
             buffer = plan->buffer_count++;
         if (plan->row_bytes[buffer] < bytes)
@@ -71,7 +72,8 @@ nninfer_status nn_plan_complete(nn_arena *arena, nn_plan *plan) {
     for (size_t i = 0; i < plan->region_count; i++) {
         assign_buffers(plan, &plan->regions[i], busy_until);
         double repeats = plan->regions[i].steps->repeats;
-        plan->cost_ns += (plan->regions[i].cost_ns + limits->next_dispatch_ns) * (repeats ? repeats : 1);
+        plan->cost_ns +=
+            (plan->regions[i].cost_ns + limits->next_dispatch_ns) * (repeats ? repeats : 1);
     }
     plan->kind = kind_of(plan);
     return NNINFER_OK;

@@ -39,7 +39,8 @@ static bool pinned_together(const nn_request *request, size_t step) {
 static bool kept_apart(const nn_request *request, size_t first, size_t end) {
     const nn_step *steps = request->steps->steps;
     bool layered = request->strategy == NNINFER_STRATEGY_LAYERED;
-    for (size_t i = first; i + 1 < end && (request->steps->reads_back || request->steps->loops); i++)
+    for (size_t i = first; i + 1 < end && (request->steps->reads_back || request->steps->loops);
+         i++)
         if (nn_step_ends_region(&steps[i]))
             return true;
     for (size_t i = first; i < end && !request->strategy; i++)

@@ -70,7 +70,8 @@ static nninfer_status shrink(nn_arena *arena, int64_t rows, nn_plan *plan) {
 
 nninfer_status nn_plan_make(nn_arena *arena, const nn_request *request, nn_plan *plan) {
     nn_request whole = *request;
-    int64_t rows = whole.rows = nninfer_min(request->rows, request->steps->has_conditions ? 1 : MAX_SLICE_ROWS);
+    int64_t rows = whole.rows =
+        nninfer_min(request->rows, request->steps->has_conditions ? 1 : MAX_SLICE_ROWS);
     NN_TRY(nn_plan_cut(arena, &whole, plan));
     while (rows > affordable_rows(plan)) {
         /* Equal slices, so that the last is not a sliver. */

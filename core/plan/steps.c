@@ -63,7 +63,8 @@ static void close_loop(nn_steps *steps, const nn_loop *loop) {
     size_t end = steps->count, first = end;
     while (steps->steps[first - 1].loops.opens != loop)
         first--;
-    int64_t trips = loop->conditional ? nninfer_min(loop->trips.value, LIKELY_TRIPS) : loop->trips.value;
+    int64_t trips =
+        loop->conditional ? nninfer_min(loop->trips.value, LIKELY_TRIPS) : loop->trips.value;
     for (nn_step *step = steps->steps + first; step < steps->steps + end; step++) {
         step->repeats = (step->repeats ? step->repeats : 1) * (double)nninfer_max(trips, 1);
         for (size_t i = 0; i < step->read_count; i++) {
@@ -80,7 +81,8 @@ static void close_loop(nn_steps *steps, const nn_loop *loop) {
 }
 
 static void place_border(nn_steps *steps, const nn_node *node) {
-    const nninfer_value *kept = node->loop_part == NN_LEAVES ? node->base.inputs[0] : node->base.output;
+    const nninfer_value *kept =
+        node->loop_part == NN_LEAVES ? node->base.inputs[0] : node->base.output;
     nn_lifetime *lifetime = &steps->lifetimes[nn_storage_of(kept)->id];
     lifetime->own_buffer = lifetime->needs_float = true;
     nn_loop_marks marks = nn_loop_marks_of(node);

@@ -27,8 +27,9 @@ typedef struct {
     bool draws;      /* some step needs its rows' numbers */
     bool reads_back; /* some step does */
     bool loops;
-    bool has_conditions; /* in its loops, so that a slice has one row, and made-up data may never end */
-    size_t first_open; /* the first step after the last border of a loop */
+    bool has_conditions; /* in its loops, so that a slice has one row, and made-up data may never
+                            end */
+    size_t first_open;   /* the first step after the last border of a loop */
 } nn_steps;
 
 /* NULL, or why the host must act between some steps. */

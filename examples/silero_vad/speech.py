@@ -31,7 +31,7 @@ samples = np.pad(samples, (CONTEXT, -length % CHUNK)).astype(np.float32)
 nninfer.set_up_pocl()
 model = nninfer.Model(arguments.model)
 state, speaking = np.zeros((2, 1, 128), np.float32), False
-spans: list[list[int]] = []
+spans: list[list[float]] = []
 for at in range(0, length, CHUNK):
     chunk = samples[None, at : at + CONTEXT + CHUNK]
     outputs = model.run({"input": chunk, "state": state, "sr": np.array(RATE)})

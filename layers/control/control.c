@@ -135,7 +135,8 @@ static bool run_loop(body *self) {
     if ((trips && !is_one(node, trips, NNINFER_INT64, "trip count")) ||
         (condition && !is_one(node, condition, NNINFER_BOOL, "condition")))
         return false;
-    trips = trips ? nninfer_read_back(node->graph, trips, 0) : add_size(node->graph, NUMBER(INT64_MAX));
+    trips =
+        trips ? nninfer_read_back(node->graph, trips, 0) : add_size(node->graph, NUMBER(INT64_MAX));
     if (!trips)
         return false;
     self->inputs[CONDITION] =
@@ -239,8 +240,7 @@ static value scan_batch(nninfer_onnx_node *node, size_t sequences) {
     node->inputs = given;
     node->input_count = count + 1;
     for (size_t i = 0; worked && i < outputs; i++)
-        joined[i] =
-            entries[i * batch] ? add_stacked(graph, entries + i * batch, batch, 0) : NULL;
+        joined[i] = entries[i * batch] ? add_stacked(graph, entries + i * batch, batch, 0) : NULL;
     value first = worked ? give_outputs(node, joined, outputs) : NULL;
     free((void *)inputs);
     return first;
@@ -263,10 +263,9 @@ static const nninfer_layer_type rules = {
     .size = sizeof(nninfer_layer_type),
     .name = "control",
     .takes_types = NNINFER_ALL_TYPES, /* for the blocks */
-    .onnx = NNINFER_ONNX({"If", map_if},
-                         {"Loop", map_loop, .no_inputs = true},
-                         {"Scan", map_scan, .no_inputs = true, .since = 8,
-                          .note = "no sequence_lens"}),
+    .onnx =
+        NNINFER_ONNX({"If", map_if}, {"Loop", map_loop, .no_inputs = true},
+                     {"Scan", map_scan, .no_inputs = true, .since = 8, .note = "no sequence_lens"}),
 };
 
 const nninfer_layer_type *const control_layers[] = {&stack_type, &rules, NULL};

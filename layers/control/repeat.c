@@ -84,10 +84,10 @@ static bool add_block(nninfer_graph *graph, value *values, void *user) {
             stack->reversed
                 ? add_binary(graph, "sub", add_size(graph, size_plus(once.trips, -1)), index)
                 : index;
-        results[i] = nninfer_add_node(
-            graph, stack_type.name, NNINFER_INPUTS(stack->item, position),
-            NNINFER_SETTINGS({"length", .length = 1, .sizes = &once.trips},
-                             {"axis", new_axis(graph, stack, stack->item)}));
+        results[i] =
+            nninfer_add_node(graph, stack_type.name, NNINFER_INPUTS(stack->item, position),
+                             NNINFER_SETTINGS({"length", .length = 1, .sizes = &once.trips},
+                                              {"axis", new_axis(graph, stack, stack->item)}));
     }
     return true;
 }
@@ -191,7 +191,9 @@ static bool is_few(nninfer_graph *graph, const repetition *loop) {
 bool add_repetition(nninfer_graph *graph, repetition *loop) {
     if (!is_few(graph, loop) && roll(graph, loop, true))
         return true;
-    value count = !is_few(graph, loop) && loop->condition && loop->stack_count ? roll(graph, loop, false) : NULL;
+    value count = !is_few(graph, loop) && loop->condition && loop->stack_count
+                      ? roll(graph, loop, false)
+                      : NULL;
     count = count ? nninfer_read_back(graph, count, loop->trips.value) : NULL;
     if (count) {
         loop->trips = nninfer_size_at(count, 0);

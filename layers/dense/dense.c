@@ -1,7 +1,6 @@
 /* The dense layer: y = x W' + b over the last axis. */
 #include "layers/dense/dense.h"
 
-#include "layers/cast/quantize.h"
 #include "layers/common/halving.h"
 #include "layers/common/sizes.h"
 
@@ -86,15 +85,8 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x)
     /* Some widths get narrow weights, and one of those whole inputs too. */
     if (inputs == 64)
         weight = add_cast(graph, add_cast(graph, weight, NNINFER_BFLOAT16), NNINFER_FLOAT32);
-    if (inputs == 257 || inputs == 102) {
-        const nninfer_value *one = nninfer_add_scalar(graph, 1),
-                            *middle = nninfer_add_scalar(graph, 99);
-        const nninfer_value *step = nninfer_add_scalar(graph, 0x1p-8F);
-        weight =
-            add_cast(graph, add_quantize(graph, weight, step, middle, 0, UINT8_MAX), NNINFER_UINT8);
-        weight = add_dequantize(graph, weight, one, middle);
-        x = add_dequantize(graph, add_quantize(graph, x, step, middle, 0, UINT8_MAX), one, middle);
-    }
+    if (gemm_samples_integers(inputs))
+        gemm_quantize_sample(graph, &x, &weight);
     const nninfer_value *bias = nninfer_add_random(graph, &(nninfer_shape){1, {units}}, 2, -1, 1);
     return nninfer_add_node(graph, "dense", NNINFER_INPUTS(x, weight, bias),
                             NNINFER_SETTINGS({.name = "units", .number = (double)units}));

@@ -219,6 +219,48 @@ static const nninfer_value *slice_instead(nninfer_graph *graph, const nninfer_no
     return add_reshape(graph, slice, &node->output->shape);
 }
 
+/* A map of one value, whose other operands are numbers. */
+static bool maps_one(const nninfer_node *node) {
+    bool is = node && !node->type->stages && !node->type->view && is_a(node, node->type->name) &&
+              node->input_count <= 3 &&
+              nninfer_shape_equal(&node->inputs[0]->shape, &node->output->shape);
+    for (size_t i = 1; is && i < node->input_count; i++)
+        is = is_scalar(node->inputs[i], &(double){0});
+    return is;
+}
+
+/* Slices that share out picked columns, as after a shuffle of channels, each pick their own. */
+static const nninfer_value *pick_slice(nninfer_graph *graph, const nninfer_node *node) {
+    if (!is_a(node, "slice") || nninfer_is_open(node->inputs[0]) || nninfer_is_open(node->output))
+        return NULL;
+    const nninfer_value *x = node->inputs[0];
+    const nninfer_node *map = maps_one(x->producer) ? x->producer : NULL;
+    const nninfer_node *gather = made_by(map ? map->inputs[0] : x, "gather");
+    if (!gather || !picks_columns(gather) || gather->inputs[INDICES]->shape.rank != 1 ||
+        (map && gather->output->uses > 1))
+        return NULL;
+    strided_walk walk = strided_walk_of(node), whole = strided_dense(&x->shape);
+    int last = x->shape.rank - 1;
+    int64_t width = nninfer_width(node->output);
+    for (int axis = 0; axis < last; axis++)
+        if (walk.shape.dims[axis] != x->shape.dims[axis] ||
+            walk.strides[axis] != whole.strides[axis])
+            return NULL;
+    if ((int64_t)x->uses * width > nninfer_width(x))
+        return NULL;
+    const nninfer_value *indices =
+        nninfer_add_node(graph, "as_strided", &gather->inputs[INDICES], 1,
+                         NNINFER_SETTINGS({"shape", .list = &width, .length = 1},
+                                          {"strides", .list = &walk.strides[last], .length = 1},
+                                          {"offset", (double)walk.first}));
+    const nninfer_value *inputs[3] = {nninfer_add_node(
+        graph, "gather", NNINFER_INPUTS(gather->inputs[DATA], indices), gather->settings)};
+    for (size_t i = 1; map && i < map->input_count; i++)
+        inputs[i] = map->inputs[i];
+    return map ? nninfer_add_node(graph, map->type->name, inputs, map->input_count, map->settings)
+               : inputs[0];
+}
+
 /* A table is cut across its entries, so that each half still knows which indices are valid. */
 static const nninfer_value *split(nninfer_graph *graph, const nninfer_node *node) {
     const nninfer_value *table = node->inputs[DATA], *halves[2];
@@ -280,7 +322,8 @@ static const nninfer_layer_type gather_type = {
     .infer = infer_slices,
     .stages = stages,
     .reference = reference,
-    .rewrites = NNINFER_REWRITES({"gather_to_slice", slice_instead, NNINFER_PHASE_SIMPLIFY}),
+    .rewrites = NNINFER_REWRITES({"gather_to_slice", slice_instead, NNINFER_PHASE_SIMPLIFY},
+                                 {"gather_slices", pick_slice, NNINFER_PHASE_FOLD}),
     .split = split,
     .sample = sample_slices,
     .takes_types = NNINFER_ALL_TYPES, /* so that a table stays as narrow as it is stored */

@@ -4,7 +4,8 @@
 // is known to be in range. An index COUNTS unless it is padding.
 
 #define PIECES CEIL_DIV(OUT_WIDTH, LANES)
-#define LANE(n, s) (n < lanes ? REAL(0, line[picks[n]]) : 0)
+#define LANE(n, s) line[picks[n]]
+#define LAST_LANE(n, s) (n < OUT_WIDTH % LANES ? LANE(n, s) : 0)
 
 STAGE {
     FOR_EACH_ELEMENT (row, used, USED_LINES * PIECES) {
@@ -14,7 +15,10 @@ STAGE {
 #if BY_LANES
         IN0_SPACE const IN0_TYPE *line = IN(0, row) + AROUND(i);
         IN1_SPACE const IN1_TYPE *picks = IN(1, row) + INDEX_AT(i);
-        STORE_VECTOR(row, i, (floatv)(EACH_LANE(LANE)), lanes);
+        if (lanes >= LANES)
+            STORE_VECTOR(row, i, (floatv)(EACH_LANE(LANE)), LANES);
+        else
+            STORE_VECTOR(row, i, (floatv)(EACH_LANE(LAST_LANE)), OUT_WIDTH % LANES);
 #else
         IN1_TYPE index = IN(1, row)[INDEX_AT(i)];
         if (index < 0)
@@ -36,3 +40,4 @@ STAGE {
 
 #undef PIECES
 #undef LANE
+#undef LAST_LANE

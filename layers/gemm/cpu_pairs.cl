@@ -1,10 +1,17 @@
 // A GEMM of small integers for one item. RUN_LINES lines at a time become pairs of 16-bit integers
 // in scratch, and one instruction multiplies a pair by the pairs of eight units and adds each two
-// products. A weight is its byte plus OFFSET, which adds that times the line's sum.
+// products. A weight is its byte plus OFFSET, which adds that times the line's sum. Parts share the
+// panels, or with BY_LINES the lines.
 
 #define PAIRS (DEPTH / 2)
 #define OCTETS (PANEL / 8)
-#define LINE_PAIRS(m) (SCRATCH + (m) * (PAIRS + 1)) // and after them the line's sum
+#define PITCH (PAIRS + VECTOR / 2)
+#define LINE_PAIRS(m) (SCRATCH + (m)*PITCH) // and after them the line's sum
+#if VECTOR == 8
+#define PUT_PAIRS(shorts, to) vstore4(as_float4(shorts), 0, to)
+#else
+#define PUT_PAIRS(shorts, to) vstore8(as_float8(shorts), 0, to)
+#endif
 
 INLINE int8 OWN(dot)(short16 a, short16 b) {
 #if defined(__clang__) && defined(__AVX2__)
@@ -14,14 +21,29 @@ INLINE int8 OWN(dot)(short16 a, short16 b) {
 #endif
 }
 
-INLINE void OWN(take_line)(IN0_SPACE const IN0_TYPE *x, local float *pairs) {
-    int sum = 0;
-    for (int p = 0; p < PAIRS; p++) {
-        const int even = (int)REAL(0, x[2 * p]);
-        const int odd = K % 2 == 0 || p < K / 2 ? (int)REAL(0, x[2 * p + 1]) : 0;
-        pairs[p] = as_float((even & 0xFFFF) | (uint)odd << 16);
-        sum = (uint)sum + even + odd;
+INLINE void OWN(take_line)(PARAMETERS, int row, uint line, local float *pairs) {
+    intv sums = 0;
+#pragma unroll 1
+    for (uint segment = 0; segment < K / SEGMENT; segment++) {
+        const bool has = X_HAS(line, segment);
+        const int from = X_AT(line, segment, 0);
+        local float *to = pairs + segment * (SEGMENT / 2);
+// The last vector spills into what is taken next, or into the gap between lines.
+#define TAKE(i, lanes) \
+    const intv x = has ? PASTE(convert_int, VECTOR)(LOAD_VECTOR(0, row, from + (i), lanes)) : 0; \
+    PUT_PAIRS(PASTE(convert_short, VECTOR)(x), to + (i) / 2); \
+    sums += x
+        for (int i = 0; i + VECTOR <= SEGMENT; i += VECTOR) {
+            TAKE(i, VECTOR);
+        }
+        if (SEGMENT % VECTOR) {
+            TAKE(SEGMENT / VECTOR * VECTOR, SEGMENT % VECTOR);
+        }
+#undef TAKE
     }
+    int sum = 0;
+    UNROLLED (lane, VECTOR)
+        sum += ((const int *)&sums)[lane];
     pairs[PAIRS] = as_float(sum);
 }
 
@@ -30,12 +52,12 @@ INLINE void OWN(block)(PARAMETERS, local const float *x, int first_line, int pan
     int8 sums[BLOCK_LINES][OCTETS];
     UNROLLED (m, BLOCK_LINES)
         UNROLLED (v, OCTETS)
-            sums[m][v] = as_int(x[m * (PAIRS + 1) + PAIRS]) * OFFSET;
+            sums[m][v] = as_int(x[m * PITCH + PAIRS]) * OFFSET;
 #pragma unroll 2
     for (size_t p = 0; p < PAIRS; p++)
         UNROLLED (m, BLOCK_LINES)
             UNROLLED (v, OCTETS)
-                sums[m][v] += OWN(dot)(as_short16((float8)(x[m * (PAIRS + 1) + p])),
+                sums[m][v] += OWN(dot)(as_short16((float8)(x[m * PITCH + p])),
                                        convert_short16(w[p * OCTETS + v]));
 
     UNROLLED (m, BLOCK_LINES)
@@ -55,16 +77,20 @@ INLINE void OWN(block)(PARAMETERS, local const float *x, int first_line, int pan
 }
 
 STAGE {
+    const int share = CEIL_DIV(ALL_LINES, (BY_LINES ? PARTS : 1) * BLOCK_LINES) * BLOCK_LINES;
+    const int start = BY_LINES ? PART * share : 0, end = min(start + share, ALL_LINES);
+    const int first_panel = BY_LINES ? 0 : PART * PANELS / PARTS;
+    const int end_panel = BY_LINES ? PANELS : (PART + 1) * PANELS / PARTS;
 #pragma unroll 1
-    for (int first = 0; first < ALL_LINES; first += RUN_LINES) {
-        const int count = min(RUN_LINES, CEIL_DIV(ALL_LINES - first, BLOCK_LINES) * BLOCK_LINES);
+    for (int first = start; first < end; first += RUN_LINES) {
+        const int count = min(RUN_LINES, CEIL_DIV(end - first, BLOCK_LINES) * BLOCK_LINES);
 #pragma unroll 1
         for (int m = 0; m < count; m++) {
             const int line = min(first + m, ALL_LINES - 1);
-            OWN(take_line)(IN(0, ROW_OF(line)) + LINE_OF(line) * K, LINE_PAIRS(m));
+            OWN(take_line)(ARGUMENTS, ROW_OF(line), LINE_OF(line), LINE_PAIRS(m));
         }
 #pragma unroll 1
-        for (int panel = PART * PANELS / PARTS; panel < (PART + 1) * PANELS / PARTS; panel++)
+        for (int panel = first_panel; panel < end_panel; panel++)
 #pragma unroll 1
             for (int m = 0; m < count; m += BLOCK_LINES)
                 OWN(block)(ARGUMENTS, LINE_PAIRS(m), first + m, panel);
@@ -73,4 +99,6 @@ STAGE {
 
 #undef PAIRS
 #undef OCTETS
+#undef PITCH
 #undef LINE_PAIRS
+#undef PUT_PAIRS

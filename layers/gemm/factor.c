@@ -51,6 +51,16 @@ static const nninfer_value *add_steps(nninfer_graph *graph, const gemm_sizes *si
     return steps;
 }
 
+void gemm_quantize_sample(nninfer_graph *graph, const nninfer_value **x,
+                          const nninfer_value **weight) {
+    const nninfer_value *one = nninfer_add_scalar(graph, 1),
+                        *middle = nninfer_add_scalar(graph, 99);
+    const nninfer_value *step = nninfer_add_scalar(graph, 0x1p-8F);
+    *weight = add_dequantize(graph, add_quantize_to(graph, *weight, step, middle, NNINFER_UINT8),
+                             one, middle);
+    *x = add_dequantize(graph, add_quantize(graph, *x, step, middle, 0, UINT8_MAX), one, middle);
+}
+
 const nninfer_value *gemm_factor(nninfer_graph *graph, const nninfer_node *node) {
     const nninfer_value *x = node->inputs[GEMM_X], *weight = node->inputs[GEMM_WEIGHT];
     gemm_sizes sizes = gemm_sizes_of(node);
@@ -71,7 +81,7 @@ const nninfer_value *gemm_factor(nninfer_graph *graph, const nninfer_node *node)
     /* The input's one scale follows too, which leaves a product of integers. */
     const nninfer_node *source = made_by(x, "dequantize");
     double scale = 0;
-    if (source && !sizes.gathers && is_scalar(source->inputs[QUANTIZE_SCALE], &scale)) {
+    if (source && is_scalar(source->inputs[QUANTIZE_SCALE], &scale)) {
         const nninfer_value *one = nninfer_add_scalar(graph, 1);
         x = add_dequantize(graph, source->inputs[QUANTIZE_X],
                            add_reshape(graph, one, &source->inputs[QUANTIZE_SCALE]->shape),

@@ -52,14 +52,19 @@ const nninfer_value *gemm_fold(nninfer_graph *graph, const nninfer_node *node,
 /* factor.c: part of that rewrite, which takes the scales out of a quantised weight. */
 const nninfer_value *gemm_factor(nninfer_graph *graph, const nninfer_node *node);
 
+/* For a `sample`, so that `pairs` is checked: at these widths, both operands are to be bytes. */
+static inline bool gemm_samples_integers(int64_t width) { return width == 257 || width == 102; }
+void gemm_quantize_sample(nninfer_graph *graph, const nninfer_value **x,
+                          const nninfer_value **weight);
+
 /* ---- Stages ---- */
 
 /* These take any GEMM. */
-extern const nninfer_stage gemm_cpu_blocks, gemm_gpu_gemm, gemm_gpu_split, gemm_gpu_tensor,
-    gemm_gpu_warpgroup;
+extern const nninfer_stage gemm_cpu_blocks, gemm_cpu_pairs, gemm_gpu_gemm, gemm_gpu_split,
+    gemm_gpu_tensor, gemm_gpu_warpgroup;
 /* These are for types that do not gather. */
-extern const nninfer_stage gemm_cpu_tiles, gemm_cpu_stream, gemm_cpu_sparse, gemm_cpu_pairs,
-    gemm_gpu_matvec, gemm_gpu_held;
+extern const nninfer_stage gemm_cpu_tiles, gemm_cpu_stream, gemm_cpu_sparse, gemm_gpu_matvec,
+    gemm_gpu_held;
 
 /* Every stage but `held` reads its weights as panels: PANEL units side by side, for each of DEPTH
  * inputs in turn, padded with zeros. These are its first knobs, and then HALF: the halvings of the

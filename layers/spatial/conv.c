@@ -2,6 +2,7 @@
  * channels for each tap. The lines are never written to global memory. */
 #include "layers/common/halving.h"
 #include "layers/common/nodes.h"
+#include "layers/shape/reshape.h"
 #include "layers/spatial/direct.cl.h"
 #include "layers/spatial/spatial.h"
 
@@ -122,13 +123,10 @@ static const nninfer_stage direct_stage = {
     .pack = gemm_pack,
 };
 
-static const nninfer_stage *const stages[] = {&gemm_cpu_blocks,
-                                              &gemm_gpu_gemm,
-                                              &gemm_gpu_split,
-                                              &gemm_gpu_tensor,
-                                              &gemm_gpu_warpgroup,
-                                              &direct_stage,
-                                              NULL};
+static const nninfer_stage *const stages[] = {
+    &gemm_cpu_blocks, &gemm_gpu_gemm,      &gemm_gpu_split,
+    &gemm_gpu_tensor, &gemm_gpu_warpgroup, &direct_stage,
+    &depthwise_stage, &gemm_cpu_pairs,     NULL};
 
 /* ---- Rewrites ---- */
 
@@ -207,16 +205,32 @@ static const nninfer_value *split(nninfer_graph *graph, const nninfer_node *node
 static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x, int axes) {
     nninfer_setting settings[CONV_SETTINGS + 1] = {{0}};
     int64_t width = nninfer_width(x);
+    bool whole = gemm_samples_integers(width);
+    nninfer_shape pixels = {1 + axes, {-1, 1, 1, 1}};
+    pixels.dims[axes] = width;
     x = window_sample(graph, x, axes, settings);
+    if (whole) {
+        static const int64_t ones[] = {1, 1, 1};
+        x = add_reshape(graph, x, &pixels);
+        settings[WINDOW_KERNEL].list = ones;
+    }
     if (!x)
         return NULL;
-    int64_t channels = nninfer_width(x), groups = width == 64 ? 2 : width % 5 ? 1 : channels;
-    int64_t units = groups * (width == 64 ? 16 : groups > 1 ? axes : 19);
+    bool depthwise = width % 5 == 0 || (width % 8 == 0 && width != 64);
+    int64_t channels = nninfer_width(x), groups = width == 64 ? 2 : depthwise ? channels : 1;
+    int64_t units = groups * (width == 64  ? 16
+                              : whole      ? 45
+                              : !depthwise ? 19
+                              : width % 8  ? axes
+                                           : 1);
     const int64_t *kernel = settings[WINDOW_KERNEL].list;
     nninfer_shape shape = {2 + axes, {units, channels / groups, kernel[0], kernel[1], kernel[2]}};
     settings[CONV_OUT_CHANNELS] = (nninfer_setting){"out_channels", .number = (double)units};
     settings[CONV_GROUPS] = (nninfer_setting){"groups", .number = (double)groups};
-    return add_conv(graph, x, nninfer_add_random(graph, &shape, 1, -1, 1),
+    const nninfer_value *weight = nninfer_add_random(graph, &shape, 1, -1, 1);
+    if (whole)
+        gemm_quantize_sample(graph, &x, &weight);
+    return add_conv(graph, x, weight,
                     nninfer_add_random(graph, &(nninfer_shape){1, {units}}, 2, -1, 1), settings);
 }
 
@@ -282,6 +296,7 @@ const nninfer_layer_type *const spatial_layers[] = {&conv1d_type.layer,
                                                     &conv_transpose1d_type,
                                                     &conv_transpose2d_type,
                                                     &conv_transpose3d_type,
+                                                    &col2im_type,
                                                     &max_pool1d_type,
                                                     &max_pool2d_type,
                                                     &max_pool3d_type,

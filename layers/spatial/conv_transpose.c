@@ -1,6 +1,10 @@
 /* Transposed convolution, as a plain one. With a stride of s, each of s neighbouring outputs meets
  * its own s-th of the taps. So one convolution computes all s as further channels, which a shuffle
- * then spreads out, and no product is spent on the zeros between the inputs. */
+ * then spreads out, and no product is spent on the zeros between the inputs.
+ *
+ * Where the outputs meet unequal numbers of taps, zeros would have to fill out that weight, and an
+ * infinite input would give NaN too far away. Each input's whole window is then computed instead,
+ * and the windows are added up. */
 #include "layers/shape/reshape.h"
 #include "layers/spatial/spatial.h"
 #include "layers/strided/strided.h"
@@ -32,27 +36,31 @@ static plain_form plain_form_of(const transposed_window *w) {
     return form;
 }
 
-/* For each phase and tap of the plain form, the weight's own tap; -1 where there is none. */
+static bool has_plain_form(const transposed_window *w) {
+    bool has = true;
+    for (const window_axis *axis = w->along; axis < w->along + w->axes; axis++)
+        has &= axis->stride == 1 || (axis->taps % axis->stride == 0 && axis->dilation == 1);
+    return has;
+}
+
+/* For each phase and tap of the plain form, the weight's own tap. */
 static const nninfer_value *add_picks(nninfer_graph *graph, const transposed_window *w,
-                                      const plain_form *form, bool *gaps) {
+                                      const plain_form *form) {
     void *data = NULL;
     const nninfer_value *picks = nninfer_add_blank(
         graph, NNINFER_INT64, &(nninfer_shape){2, {form->phases, form->all_taps}}, &data);
     for (int64_t k = 0; picks && k < picks->count; k++) {
         int64_t phase = k / form->all_taps, tap = k % form->all_taps, pick = 0, inner = 1;
-        bool exists = true;
         for (int i = w->axes - 1; i >= 0; i--) {
             const window_axis *axis = &w->along[i];
             int64_t back = (form->taps[i] - 1 - tap % form->taps[i]) * form->dilations[i];
             int64_t at = back * axis->stride + phase % axis->stride;
-            exists &= at % axis->dilation == 0 && at < window_span(axis);
-            pick += exists ? at / axis->dilation * inner : 0;
+            pick += at / axis->dilation * inner;
             inner *= axis->taps;
             phase /= axis->stride;
             tap /= form->taps[i];
         }
-        ((int64_t *)data)[k] = exists ? pick : -1;
-        *gaps |= !exists;
+        ((int64_t *)data)[k] = pick;
     }
     return picks;
 }
@@ -60,16 +68,12 @@ static const nninfer_value *add_picks(nninfer_graph *graph, const transposed_win
 /* Its output channels go by group, then phase, and then the weight's own. */
 static const nninfer_value *add_plain_weight(nninfer_graph *graph, const nninfer_value *weight,
                                              const transposed_window *w, const plain_form *form) {
-    static const int64_t one_zero[] = {0, 1}, perm[] = {0, 3, 2, 1, 4};
+    static const int64_t perm[] = {0, 3, 2, 1, 4};
     int64_t inputs = weight->shape.dims[0] / w->groups, units = weight->shape.dims[1];
     nninfer_shape shape = {2 + w->axes, {w->groups * form->phases * units, inputs}};
     memcpy(shape.dims + 2, form->taps, sizeof form->taps);
-    bool gaps = false;
-    const nninfer_value *picks = add_picks(graph, w, form, &gaps);
+    const nninfer_value *picks = add_picks(graph, w, form);
     weight = add_reshape(graph, weight, &(nninfer_shape){4, {w->groups, inputs, units, -1}});
-    if (gaps)
-        weight = nninfer_add_node(graph, "pad", &weight, 1,
-                                  NNINFER_SETTINGS({"pads", .list = one_zero, .length = 2}));
     weight = nninfer_add_node(graph, "gather", NNINFER_INPUTS(weight, picks),
                               NNINFER_SETTINGS({"axis", 3}));
     weight = nninfer_add_node(graph, "transpose", &weight, 1,
@@ -101,12 +105,9 @@ static bool suits(nninfer_graph *graph, const nninfer_value *x, const nninfer_va
     const nninfer_shape *shape = &weight->shape;
     bool fits = shape->rank == 2 + w->axes && weight->count && w->groups > 0 &&
                 shape->dims[0] == nninfer_width(x) && shape->dims[0] % w->groups == 0;
-    double spread = (double)weight->count;
     for (int i = 0; fits && i < w->axes; i++) {
         const window_axis *axis = &w->along[i];
         fits = shape->dims[2 + i] == axis->taps;
-        spread *=
-            axis->stride > 1 ? (double)(window_span(axis) + axis->stride) / (double)axis->taps : 1;
         nninfer_size last = size_plus(nninfer_size_of(x, x->shape.rank - 1 - w->axes + i), -1);
         if (!nninfer_size_less(NUMBER(axis->before + axis->after - window_span(axis)),
                                nninfer_size_mul(last, NUMBER(axis->stride)))) {
@@ -121,8 +122,32 @@ static bool suits(nninfer_graph *graph, const nninfer_value *x, const nninfer_va
                            nninfer_shape_text(shape).text, nninfer_width(x), w->groups);
         return false;
     }
-    return spread <= WINDOW_LIMIT ||
-           nninfer_graph_fail(graph, "the strides and dilations are too large for the weight");
+    return true;
+}
+
+static const nninfer_value *add_by_windows(nninfer_graph *graph, const nninfer_value *x,
+                                           const nninfer_value *weight, const nninfer_value *bias,
+                                           const transposed_window *w) {
+    static const int64_t ones[] = {1, 1, 1}, perm[] = {0, 3, 2, 1};
+    int64_t inputs = weight->shape.dims[0] / w->groups, units = weight->shape.dims[1];
+    int64_t all_units = weight->count / inputs;
+    weight = add_reshape(graph, weight, &(nninfer_shape){4, {w->groups, inputs, units, -1}});
+    weight = nninfer_add_node(graph, "transpose", &weight, 1,
+                              NNINFER_SETTINGS({"perm", .list = perm, .length = 4}));
+    weight =
+        add_reshape(graph, weight, &(nninfer_shape){2 + w->axes, {all_units, inputs, 1, 1, 1}});
+    const nninfer_setting settings[CONV_SETTINGS + 1] = {
+        {"kernel_size", .list = ones, .length = (size_t)w->axes},
+        {"stride"},
+        {"padding"},
+        {"dilation"},
+        {"auto_pad"},
+        {"layout", CHANNELS_LAST},
+        {"out_channels", (double)all_units},
+        {"groups", (double)w->groups}};
+    x = add_col2im(graph, add_conv(graph, x, weight, NULL, settings), w);
+    return bias ? add_binary(graph, "add", x, add_reshape(graph, bias, &(nninfer_shape){1, {-1}}))
+                : x;
 }
 
 const nninfer_value *add_conv_transpose(nninfer_graph *graph, const nninfer_value *x,
@@ -130,6 +155,8 @@ const nninfer_value *add_conv_transpose(nninfer_graph *graph, const nninfer_valu
                                         const transposed_window *w) {
     if (!x || !weight || !suits(graph, x, weight, bias, w))
         return NULL;
+    if (!has_plain_form(w))
+        return add_by_windows(graph, x, weight, bias, w);
     plain_form form = plain_form_of(w);
     size_t axes = (size_t)w->axes;
     int64_t units = weight->shape.dims[1], all_units = w->groups * form.phases * units;

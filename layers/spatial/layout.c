@@ -95,7 +95,8 @@ static bool takes_any_layout(const nninfer_node *node) {
 
 static bool needs_channels_last(const nninfer_node *node) {
     return window_axes(node) ||
-           (node && (node->type == &grid_sample_type || node->type == &roi_align_type));
+           (node && (node->type == &col2im_type || node->type == &grid_sample_type ||
+                     node->type == &roi_align_type));
 }
 
 /* A transpose among more axes than the image has shuffles its pixels or channels. */

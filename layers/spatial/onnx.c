@@ -120,9 +120,7 @@ static const nninfer_value *map_col2im(nninfer_onnx_node *node) {
         w.groups /= axis->taps;
     }
     x = add_reshape(graph, add_channels_last(graph, x, 1), &shape);
-    x = add_conv_transpose(graph, x, add_tap_selector(graph, w.groups, &settings[WINDOW_KERNEL]),
-                           NULL, &w);
-    return add_channels_first(graph, x, axes);
+    return add_channels_first(graph, add_col2im(graph, x, &w), axes);
 }
 
 static const nninfer_value *add_pad(nninfer_graph *graph, const nninfer_value *x,

@@ -3,19 +3,60 @@
 #include "layers/spatial/spatial.h"
 #include "layers/strided/strided.h"
 
-const nninfer_value *add_tap_selector(nninfer_graph *graph, int64_t channels,
-                                      const nninfer_setting *kernel) {
-    nninfer_shape taps = {(int)kernel->length}, shape = {2 + taps.rank, {-1, 1}};
+static const char *const types[] = {"conv1d", "conv2d", "conv3d"};
+
+/* For each position of the window and each tap, its pixel's number from 1, or 0 in the padding.
+ * A convolution of those numbers finds that, with a unit for each tap. */
+static const nninfer_value *add_tap_table(nninfer_graph *graph, const nninfer_shape *image,
+                                          nninfer_setting *settings) {
+    nninfer_shape taps = {image->rank - 1}, shape = {2 + taps.rank, {-1, 1}};
     for (int i = 0; i < taps.rank; i++)
-        shape.dims[2 + i] = taps.dims[i] = kernel->list[i];
-    nninfer_size count = {nninfer_shape_count(&taps)};
-    if (count.value < 1)
-        return nninfer_graph_fail(graph, "a kernel cannot be %s", nninfer_shape_text(&taps).text);
+        shape.dims[2 + i] = taps.dims[i] = settings[WINDOW_KERNEL].list[i];
+    nninfer_size count = {nninfer_shape_count(&taps)}, pixels = {nninfer_shape_count(image)};
+    if (count.value < 1 || pixels.value >= 1 << 24)
+        return nninfer_graph_fail(graph, "a kernel of %s does not suit the image",
+                                  nninfer_shape_text(&taps).text);
     const nninfer_value *ones =
         add_cast(graph, add_diagonals(graph, count, count, "equal", add_size(graph, NUMBER(0))),
                  NNINFER_FLOAT32);
-    ones = add_shaped(graph, "expand", ones, &(open_shape){3, {{channels}, {1}, {1}}});
-    return add_reshape(graph, ones, &shape);
+    const nninfer_value *numbers = add_binary(
+        graph, "add", add_ramp(graph, &(open_shape){1, {pixels}}, 1), add_size(graph, NUMBER(1)));
+    numbers = add_reshape(graph, add_cast(graph, numbers, NNINFER_FLOAT32), image);
+    settings[CONV_GROUPS].number = 1;
+    settings[CONV_OUT_CHANNELS].number = (double)count.value;
+    return add_cast(graph,
+                    nninfer_add_node(graph, types[taps.rank - 1],
+                                     NNINFER_INPUTS(numbers, add_reshape(graph, ones, &shape)),
+                                     settings),
+                    NNINFER_INT32);
+}
+
+/* What lies under each position of the window, by channel and then tap. */
+static const nninfer_value *add_patches(nninfer_graph *graph, const nninfer_value *x,
+                                        nninfer_setting *settings) {
+    static const int64_t one_pixel[] = {1, 0, 0, 0};
+    int axes = (int)settings[WINDOW_KERNEL].length, first = x->shape.rank - 1 - axes;
+    if (first < 0)
+        return nninfer_graph_fail(graph, "%s is no image of %d axes",
+                                  nninfer_shape_text(&x->shape).text, axes);
+    nninfer_shape image = {axes + 1, {1, 1, 1, 1}}, shape = x->shape;
+    for (int i = 0; i < axes; i++)
+        image.dims[i] = nninfer_size_fix(nninfer_size_of(x, first + i));
+    const nninfer_value *table = add_tap_table(graph, &image, settings);
+    if (!table)
+        return NULL;
+    int64_t channels = nninfer_width(x), taps = nninfer_width(table);
+    memcpy(shape.dims + first, table->shape.dims, (size_t)axes * sizeof *shape.dims);
+    shape.dims[first + axes] = channels * taps;
+    x = add_reshape(
+        graph, x,
+        &(nninfer_shape){
+            3, {nninfer_shape_span(&shape, 0, first), nninfer_shape_count(&image), channels}});
+    x = nninfer_add_node(graph, "pad", &x, 1,
+                         NNINFER_SETTINGS({"pads", .list = one_pixel, .length = 4}));
+    table = add_reshape(graph, table, &(nninfer_shape){2, {-1, taps}});
+    x = nninfer_add_node(graph, "gather", NNINFER_INPUTS(x, table), NNINFER_SETTINGS({"axis", 1}));
+    return x ? add_reshape(graph, add_swap(graph, x, 2), &shape) : NULL;
 }
 
 static const nninfer_value *add_patch_product(nninfer_graph *graph, const nninfer_value *patches,
@@ -40,7 +81,6 @@ static const nninfer_value *add_patch_product(nninfer_graph *graph, const nninfe
 const nninfer_value *add_conv(nninfer_graph *graph, const nninfer_value *x,
                               const nninfer_value *weight, const nninfer_value *bias,
                               const nninfer_setting *settings) {
-    static const char *const types[] = {"conv1d", "conv2d", "conv3d"};
     int axes = (int)settings[WINDOW_KERNEL].length;
     if (!x || !weight || axes < 1 || axes > WINDOW_AXES)
         return NULL;
@@ -54,12 +94,8 @@ const nninfer_value *add_conv(nninfer_graph *graph, const nninfer_value *x,
     if (weight->data) {
         x = nninfer_add_node(graph, types[axes - 1], NNINFER_INPUTS(x, weight), own);
     } else if (x) {
-        const nninfer_value *selector =
-            add_tap_selector(graph, nninfer_width(x), &settings[WINDOW_KERNEL]);
-        own[CONV_GROUPS].number = (double)nninfer_width(x);
-        own[CONV_OUT_CHANNELS].number = selector ? (double)selector->shape.dims[0] : 0;
-        x = nninfer_add_node(graph, types[axes - 1], NNINFER_INPUTS(x, selector), own);
-        x = add_patch_product(graph, x, weight, (int64_t)settings[CONV_GROUPS].number);
+        x = add_patch_product(graph, add_patches(graph, x, own), weight,
+                              (int64_t)settings[CONV_GROUPS].number);
     }
     if (x && bias)
         x = add_binary(graph, "add", x,

@@ -31,10 +31,6 @@ const nninfer_value *add_conv(nninfer_graph *graph, const nninfer_value *x,
                               const nninfer_value *weight, const nninfer_value *bias,
                               const nninfer_setting *settings);
 
-/* patches.c: the weight of a depthwise convolution that copies each tap to a channel of its own. */
-const nninfer_value *add_tap_selector(nninfer_graph *graph, int64_t channels,
-                                      const nninfer_setting *kernel);
-
 /* conv_transpose.c. An axis's `before` and `after` are cut from the output; `after` may be
  * negative. */
 typedef struct {
@@ -54,6 +50,11 @@ void transposed_axis_fit(window_axis *axis, int64_t output_padding, int64_t past
 const nninfer_value *add_conv_transpose(nninfer_graph *graph, const nninfer_value *x,
                                         const nninfer_value *weight, const nninfer_value *bias,
                                         const transposed_window *w);
+
+/* col2im.c: each pixel's channels, which go by group and then tap, are a window of the result. */
+const nninfer_value *add_col2im(nninfer_graph *graph, const nninfer_value *x,
+                                const transposed_window *w);
+extern const nninfer_layer_type col2im_type;
 
 /* shuffle.c: spreads channels, which are last and go by group, then place in the block, and then
  * channel, over a block of pixels. */
@@ -85,6 +86,9 @@ int spatial_read_window(nninfer_onnx_node *node, nninfer_onnx_list kernel,
 
 /* onnx.c: the same for all of a convolution's, whose weight is input 1. */
 int spatial_read_conv(nninfer_onnx_node *node, nninfer_setting *settings);
+
+/* depthwise.c */
+extern const nninfer_stage depthwise_stage;
 
 /* onnx_pool.c, onnx_resize.c and onnx_sample.c */
 extern const nninfer_onnx_operator pool_onnx[];

@@ -11,7 +11,7 @@ COORDINATES = ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"
 
 
 def plain_image(g, operator, low=3, high=5):
-    """Where zeros among the weights meet every element, an infinity has no one right result."""
+    """Where an interpolation gives a pixel no weight, an infinity has no one right result."""
     sizes = [g.between(1, 7) for _ in range(g.between(low, high) - 2)]
     x = g.first(
         operator, low, high, PLAIN, (g.between(1, 3), g.pick(1, 2, 4, 6, 18), *sizes), False
@@ -19,6 +19,15 @@ def plain_image(g, operator, low=3, high=5):
     if x.dtype != F32 or not (abs(x.value) < 1e4).all():
         raise Unsuitable
     return x
+
+
+def with_infinity(g, x):
+    """It must reach no output that its own taps do not."""
+    if g.chance(0.7):
+        return x
+    spike = np.zeros(x.shape, F32)
+    spike.flat[g.between(0, spike.size - 1)] = np.inf
+    return g.add("Add", x, g.input(spike))
 
 
 def parameter(g, *shape):
@@ -76,7 +85,7 @@ def shuffle(g, operator):
 
 @generates("ConvTranspose")
 def conv_transpose(g, operator):
-    x = plain_image(g, operator)
+    x = with_infinity(g, plain_image(g, operator))
     channels, sizes = x.shape[1], x.shape[2:]
     group = g.pick(1, 1, channels, 2 - channels % 2)
     kernel, strides = ([g.between(1, high) for _ in sizes] for high in (4, 3))
@@ -113,6 +122,7 @@ def col2im(g, operator):
         (sizes[i] + sum(pads[i :: len(axes)]) - spans[i]) // strides[i] + 1 for i in axes
     )
     x = g.input(g.array((g.between(1, 2), g.between(1, 3) * math.prod(block), count), F32, PLAIN))
+    x = with_infinity(g, x)
     settings = {"strides": strides, "dilations": dilations, "pads": pads}
     return g.add(operator, x, image_shape=sizes, block_shape=block, **settings)
 

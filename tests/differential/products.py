@@ -76,7 +76,7 @@ def conv(g, operator, weights=WEIGHTS):
     weight = g.array((units, channels // group, *settings["kernel_shape"]), F32, weights)
     bias = g.pick(None, g.array((units,), F32, weights))
     settings["kernel_shape"] = g.pick(None, settings["kernel_shape"])
-    if np.isfinite(x.value).all() and g.chance(0.15):
+    if g.chance(0.15):
         weight, bias = g.operand(weight), bias if bias is None else g.operand(bias)
     return g.add(operator, x, weight, bias, group=None if group == 1 else group, **settings)
 

@@ -71,7 +71,7 @@ START_TEST(quantised_images_stay_floats_with_their_channels_last) {
         "t = Transpose r perm=[0,2,1,3,4]; u = Reshape t,join; a,b = Split u axis=1 num_outputs=2;"
         "d = DequantizeLinear b,s,z; y = Conv d,v; out y",
         NULL);
-    ck_assert_str_eq(nodes_of(model), "transpose conv2d quantize max_pool2d quantize gather slice "
+    ck_assert_str_eq(nodes_of(model), "transpose conv2d quantize max_pool2d quantize gather "
                                       "dequantize conv2d transpose");
 }
 END_TEST
@@ -152,6 +152,39 @@ START_TEST(a_narrow_weight_stays_so_on_the_device) {
 }
 END_TEST
 
+/* Its zeros around the image, and its channels that fill no vector, must add nothing. */
+static void build_quantised_conv(nninfer_graph *graph, void *user) {
+    const nninfer_value *step = nninfer_add_scalar(graph, 0x1p-7F),
+                        *zero = nninfer_add_scalar(graph, 99);
+    const nninfer_value *x =
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){3, {5, 7, 22}});
+    const nninfer_value *w =
+        nninfer_add_random(graph, &(nninfer_shape){4, {21, 22, 3, 3}}, 1, 0, 255);
+    w = nninfer_add_node(graph, "cast", &w, 1, NNINFER_SETTINGS({"to", NNINFER_UINT8}));
+    w = nninfer_add_node(graph, "dequantize",
+                         NNINFER_INPUTS(w, nninfer_add_scalar(graph, 0.03F), zero), NULL);
+    x = nninfer_add_node(graph, "quantize", NNINFER_INPUTS(x, step, zero), NULL);
+    x = nninfer_add_node(graph, "dequantize", NNINFER_INPUTS(x, step, zero), NULL);
+    x = nninfer_add_node(graph, "conv2d", NNINFER_INPUTS(x, w),
+                         NNINFER_SETTINGS({"out_channels", 21}, {"layout", 1},
+                                          {"kernel_size", .list = &(int64_t){3}, .length = 1},
+                                          {"padding", .list = &(int64_t){1}, .length = 1}));
+    nninfer_add_output(graph, "y", x);
+}
+
+START_TEST(a_quantised_convolution_multiplies_integers) {
+    const nn_overrides overrides = {.device.shape = NN_CPU_SHAPE,
+                                    .device.vector = _i ? 16 : 8,
+                                    .guard = true,
+                                    .only_stage = &gemm_cpu_pairs,
+                                    .only_variant = _i ? 1 : 6};
+    nninfer_session *session =
+        open_session(build_model(build_quantised_conv, NULL, NULL), _i ? NULL : pocl_device(false),
+                     NNINFER_STRATEGY_LAYERED, &overrides);
+    assert_matches_reference(session, 1);
+}
+END_TEST
+
 /* Rounding, subnormal numbers and overflow, in a kernel that has no doubles. */
 START_TEST(a_float64_is_converted_on_the_device) {
     double x[] = {0.1,   -0.0, 1 + 0x1p-24, 1 + 0x3p-24, 0x1.8p-149, 1e-300, -0x1.ffffffp127,
@@ -174,5 +207,6 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, quantised_images_stay_floats_with_their_channels_last);
     ADD_TEST(suite, integer_products_are_exact);
     ADD_LOOP_TEST(suite, a_narrow_weight_stays_so_on_the_device, COUNT_OF(narrow));
+    ADD_LOOP_TEST(suite, a_quantised_convolution_multiplies_integers, 2);
     ADD_TEST(suite, a_float64_is_converted_on_the_device);
 }

@@ -88,7 +88,20 @@ START_TEST(products_gather_long_and_grouped_lines) {
 }
 END_TEST
 
+/* Channels that end within a vector, and lines that end within a strip. */
+static const conv_spec depthwise[] = {{10, 19, 19, 19, 1}, {18, 35, 35, 35, 2}};
+
+START_TEST(a_cpu_takes_depthwise_layers_in_strips) {
+    const nn_overrides overrides = {.device.shape = NN_CPU_SHAPE, .guard = true};
+    nninfer_session *session = open_session(build_model(build_one, (void *)&depthwise[_i], NULL),
+                                            NULL, NNINFER_STRATEGY_LAYERED, &overrides);
+    assert_matches_reference(session, 3);
+    ck_assert_str_eq(executable_for(session, 3)->plan.regions->choices->stage->name, "depthwise");
+}
+END_TEST
+
 void add_tests(Suite *suite) {
+    ADD_LOOP_TEST(suite, a_cpu_takes_depthwise_layers_in_strips, COUNT_OF(depthwise));
     ADD_TEST(suite, identical_blocks_share_a_kernel_and_report_apart);
     ADD_LOOP_TEST(suite, products_gather_long_and_grouped_lines, COUNT_OF(products));
 }

@@ -109,7 +109,8 @@ nninfer_status nn_stream_launch(nn_stream *stream, bool profiling, size_t first_
     if (stream->fault && stream->fault_step)
         NN_TRY(nn_buffer_fill(self.queue, stream->fault, sizeof stream->fault_step, 0));
     stream->fault_step = NN_UNKNOWN_STEP;
-    NN_TRY(nn_walk(&(nn_walker){&self, plan->region_count, marks, dispatch_region, goes_on, carry}));
+    NN_TRY(
+        nn_walk(&(nn_walker){&self, plan->region_count, marks, dispatch_region, goes_on, carry}));
     if (!plan->request.steps->loops) /* whose kernels may have missed a change, or never run */
         stream->stale = 0;
     return stream->fault ? nn_buffer_read(self.queue, stream->fault, 0, sizeof stream->fault_step,

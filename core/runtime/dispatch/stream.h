@@ -12,15 +12,15 @@ enum { NN_UNKNOWN_STEP = -1 };
 
 typedef struct {
     const nn_executable *executable;
-    nn_queue queues[2];         /* plain, and profiling (made on first use) */
-    cl_kernel *kernels;         /* by region */
-    cl_event *events;           /* by region, while a profiled slice is under way */
-    cl_mem *buffers;            /* by the plan's number; the ports' only if staged or in use */
-    nn_host_buffer *hosts;      /* by port, unless the caller's memory is used in place */
-    nn_bindings bindings;       /* the kernels' arguments, as they were last set */
-    int32_t *sizes;             /* which it points to */
-    unsigned stale;             /* the kinds of argument that must be set before the next launch */
-    const nn_call *call;        /* during its launch, or NULL */
+    nn_queue queues[2];    /* plain, and profiling (made on first use) */
+    cl_kernel *kernels;    /* by region */
+    cl_event *events;      /* by region, while a profiled slice is under way */
+    cl_mem *buffers;       /* by the plan's number; the ports' only if staged or in use */
+    nn_host_buffer *hosts; /* by port, unless the caller's memory is used in place */
+    nn_bindings bindings;  /* the kernels' arguments, as they were last set */
+    int32_t *sizes;        /* which it points to */
+    unsigned stale;        /* the kinds of argument that must be set before the next launch */
+    const nn_call *call;   /* during its launch, or NULL */
     cl_mem fault;
     cl_int fault_step;
     size_t capacity, guard_bytes; /* rows of scratch; bytes after each buffer */
@@ -68,8 +68,8 @@ static inline void nn_stream_number_rows(nn_stream *stream, uint64_t first) {
     stream->stale |= stream->executable->plan.request.steps->draws ? NN_ARG_ROW_NUMBER : 0;
 }
 
-/* launch.c: enqueues every dispatch, for rows that start at `first_row` of the ports' buffers. It waits
- * within loops, and for each size that its call reads back, and may stop there. */
+/* launch.c: enqueues every dispatch, for rows that start at `first_row` of the ports' buffers. It
+ * waits within loops, and for each size that its call reads back, and may stop there. */
 nninfer_status nn_stream_launch(nn_stream *stream, bool profiling, size_t first_row, size_t rows);
 
 nninfer_status nn_stream_wait(const nn_stream *stream, nn_queue *queue);

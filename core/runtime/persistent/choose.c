@@ -95,7 +95,8 @@ static nninfer_status build_and_test(const search *state, const nn_listener *lis
         return NN_FAIL(NNINFER_ERROR_PLAN, "the model draws random numbers");
     const char *refusal = nn_steps_need_host(&state->specialization->steps);
     if (refusal)
-        return NN_FAIL(NNINFER_ERROR_PLAN, "the model needs the host between its layers: %s", refusal);
+        return NN_FAIL(NNINFER_ERROR_PLAN, "the model needs the host between its layers: %s",
+                       refusal);
     if (state->specialization->has_siblings)
         return NN_FAIL(NNINFER_ERROR_PLAN, NN_OPEN_SIZES_REFUSAL);
     nn_executable *executable = state->executable;

@@ -89,7 +89,8 @@ static nninfer_status run_node(void *user, size_t position) {
     if (!reference->start_ns[node->layer])
         reference->start_ns[node->layer] = start_ns;
     nn_shape_binding *produced = node->reads_back ? reference->call->produced : NULL;
-    return produced ? nn_binding_take(produced, node->base.output, row_of(reference, node->base.output, 0))
+    return produced ? nn_binding_take(produced, node->base.output,
+                                      row_of(reference, node->base.output, 0))
                     : NNINFER_OK;
 }
 
@@ -99,7 +100,8 @@ static nn_loop_marks marks(void *user, size_t position) {
 
 static nninfer_status goes_on(void *user, const nn_loop *loop, int64_t done, bool *more) {
     const nn_reference *reference = user;
-    *more = done < loop->trips.value && (!loop->conditional || *reference->memory[loop->variables[0]]);
+    *more =
+        done < loop->trips.value && (!loop->conditional || *reference->memory[loop->variables[0]]);
     return nn_check_cancelled(reference->call);
 }
 
