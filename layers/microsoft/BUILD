@@ -18,6 +18,8 @@ nninfer_layer(
         "//layers/logic",
         "//layers/matmul",
         "//layers/normalize",
+        "//layers/quantized",
+        "//layers/recurrent",
         "//layers/reduce",
         "//layers/shape",
         "//layers/spatial",

@@ -3,6 +3,8 @@
 #include "layers/common/axes.h"
 #include "layers/dense/dense.h"
 #include "layers/microsoft/attention.h"
+#include "layers/quantized/linear.h"
+#include "layers/shape/reshape.h"
 
 /* ---- Products with an activation ---- */
 
@@ -162,12 +164,79 @@ static const nninfer_value *map_embed_norm(nninfer_onnx_node *node) {
     return plus_input(node, add_norm(node, "layer_norm", sum, GAMMA), BETA);
 }
 
-#define MICROSOFT .domain = "com.microsoft"
+/* ---- Their quantised forms ---- */
+
+/* Input `index`, with the scale and zero point at two others. NULL if it is left out. */
+static const nninfer_value *real_at(nninfer_onnx_node *node, size_t index, size_t scale,
+                                    size_t zero_point) {
+    const nninfer_value *x = nninfer_onnx_input(node, index);
+    quantization how = {nninfer_onnx_input(node, scale), nninfer_onnx_input(node, zero_point), -1};
+    return x ? dequantized(node->graph, x, how) : NULL;
+}
+
+static const nninfer_value *map_with(nninfer_onnx_node *node,
+                                     const nninfer_value *(*map)(nninfer_onnx_node *node),
+                                     const nninfer_value *const *inputs, size_t count) {
+    nninfer_onnx_node own = *node;
+    node->inputs = inputs;
+    node->input_count = count;
+    const nninfer_value *y = inputs[0] ? map(node) : NULL;
+    *node = own;
+    return y;
+}
+
+static const nninfer_value *map_quantized_attention(nninfer_onnx_node *node) {
+    const nninfer_value *x = real_at(node, 0, 3, 6), *weights = real_at(node, 1, 4, 7);
+    return map_with(node, microsoft_map_attention,
+                    NNINFER_INPUTS(weights ? x : NULL, weights, node->inputs[2],
+                                   nninfer_onnx_input(node, 5), nninfer_onnx_input(node, 8)));
+}
+
+static const nninfer_value *map_quantized_embed_norm(nninfer_onnx_node *node) {
+    enum { WORDS = 2, MASK = 7, SCALES, ZERO_POINTS = 13 };
+    const nninfer_value *inputs[MASK + 1];
+    for (size_t i = 0; i <= MASK; i++)
+        inputs[i] = i < WORDS || i == MASK
+                        ? nninfer_onnx_input(node, i)
+                        : real_at(node, i, SCALES + i - WORDS, ZERO_POINTS + i - WORDS);
+    return map_with(node, map_embed_norm, inputs, MASK + 1);
+}
+
+/* Its weights are [directions, inputs, gates], with a scale for each direction, or each gate too.
+ */
+static const nninfer_value *lstm_weight(nninfer_onnx_node *node, size_t index, size_t scale) {
+    nninfer_graph *graph = node->graph;
+    const nninfer_value *w = node->inputs[index];
+    quantization how = quantization_at(node, scale, 0);
+    if (w->shape.rank != 3 || !how.scale || !how.zero_point)
+        return nninfer_graph_fail(graph, "its weights need three axes, scales and zero points");
+    const nninfer_shape by_gate = {3, {w->shape.dims[0], 1, -1}};
+    how.scale = add_reshape(graph, how.scale, &by_gate);
+    how.zero_point = add_reshape(graph, how.zero_point, &by_gate);
+    return add_permuted(graph, dequantized(graph, w, how), "021");
+}
+
+static const nninfer_value *map_lstm(nninfer_onnx_node *node) {
+    return nninfer_onnx_map_as(node, "LSTM", 13, node->input_count);
+}
+
+static const nninfer_value *map_quantized_lstm(nninfer_onnx_node *node) {
+    enum { W = 1, R, W_SCALE = 8, R_SCALE = 10 };
+    const nninfer_value *inputs[W_SCALE];
+    for (size_t i = 0; i < W_SCALE; i++)
+        inputs[i] = nninfer_onnx_input(node, i);
+    inputs[W] = lstm_weight(node, W, W_SCALE);
+    inputs[R] = lstm_weight(node, R, R_SCALE);
+    return inputs[W] && inputs[R] ? map_with(node, map_lstm, inputs, W_SCALE) : NULL;
+}
+
+#define TAKES_BYTES .takes_types = NNINFER_TYPE_BIT(NNINFER_INT8) | NNINFER_TYPE_BIT(NNINFER_UINT8)
 
 static const nninfer_onnx_operator operators[] = {
     {"FusedConv", map_conv, .inputs = 2, MICROSOFT, .note = "as Conv"},
     {"FusedGemm", map_gemm, .inputs = 2, MICROSOFT},
     {"FusedMatMul", map_matmul, .inputs = 2, MICROSOFT},
+    {"TransposeMatMul", map_matmul, .inputs = 2, MICROSOFT},
     {"Gelu", map_gelu, MICROSOFT},
     {"BiasGelu", map_gelu, .inputs = 2, MICROSOFT},
     {"FastGelu", map_gelu, MICROSOFT},
@@ -186,6 +255,11 @@ static const nninfer_onnx_operator operators[] = {
      .note = "no smooth softmax, sinks, norms, quantised cache, or scores as an output"},
     {"RotaryEmbedding", microsoft_map_rotary, .inputs = 4, MICROSOFT,
      .note = "no packed batches or scale"},
+    {"QAttention", map_quantized_attention, .inputs = 5, MICROSOFT, TAKES_BYTES,
+     .note = "as Attention"},
+    {"QEmbedLayerNormalization", map_quantized_embed_norm, MICROSOFT, TAKES_BYTES},
+    {"DynamicQuantizeLSTM", map_quantized_lstm, .inputs = 3, MICROSOFT, TAKES_BYTES,
+     .note = "its input and state stay float32"},
     {0},
 };
 

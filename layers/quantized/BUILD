@@ -6,6 +6,7 @@ nninfer_layer(
         "*.c",
         "*.h",
     ]),
+    hdrs = ["linear.h"],
     kernels = glob(["*.cl"]),
     deps = [
         "//layers/activation",

@@ -48,11 +48,11 @@ def gemm(g, operator):
     return g.add(operator, *inputs, activation=name, transB=turn, alpha=0.5, **settings)
 
 
-@generates(MS + "FusedMatMul")
+@generates(MS + "FusedMatMul", MS + "TransposeMatMul")
 def matmul(g, operator):
     stack, inputs, settings = g.pick((), (2,), (2, 3)), [], {"alpha": g.pick(None, 0.3)}
     for name, sizes in ("A", (4, 5)), ("B", (5, 7)):
-        turn, batch = g.pick(0, 1), int(bool(stack) and g.chance(0.3))
+        turn, batch = g.pick(0, 1), int(bool(stack) and "Fused" in operator and g.chance(0.3))
         first, last = sizes[:: -1 if turn else 1]
         shape = (first, *stack, last) if batch else (*stack, first, last)
         inputs.append(reals(g, *shape, constant=0.5 * (name == "B")))

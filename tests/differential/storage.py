@@ -200,3 +200,52 @@ def blocks(g, operator):
         zero_points,
     )  # the judge refuses a bias of unknown shape
     return g.add(operator, x, *weights, K=inputs, N=units, **settings)
+
+
+@generates(MS + "QAttention")
+def quantized_attention(g, operator):
+    heads, size, width = g.between(1, 3), g.pick(4, 16), g.pick(5, 130)
+    x, _, x_zero = triple(g, g.between(1, 3), g.between(1, 6), width)
+    each = g.pick((), (3 * heads * size,))
+    weight = g.constant(whole(g, (width, 3 * heads * size), "u1"))
+    bias = g.constant(g.array((3 * heads * size,), F32, ["normal"]))
+    operands = x, weight, bias, 1e-3 / width**0.5, scales(g, each), None, x_zero
+    zero_point = g.constant(whole(g, each, "u1"))
+    return g.add(operator, *operands, zero_point, num_heads=heads, unidirectional=g.pick(0, 1))
+
+
+@generates(MS + "QEmbedLayerNormalization")
+def quantized_embedding(g, operator):
+    if g.reached:
+        raise Unsuitable
+    shape, size = (g.between(1, 3), g.between(1, 6)), g.pick(8, 19)
+    ids = [g.input(g.rng.integers(0, top, shape).astype(I32)) for top in (9, 2)]
+    shapes = (9, size), (7, size), (2, size), (size,), (size,)
+    tables = [g.constant(g.rng.integers(0, 256, each).astype("u1")) for each in shapes]
+    zero_points = [g.constant(whole(g, (), "u1")) for _ in shapes]
+    operands = *ids, *tables, None, *(scales(g) for _ in shapes), *zero_points
+    return g.add(operator, *operands, outputs=2, epsilon=1e-5)
+
+
+@generates(MS + "DynamicQuantizeLSTM")
+def quantized_lstm(g, operator):
+    """One step, on values that the judge's own quantisation keeps as they are."""
+    if g.reached:
+        raise Unsuitable
+    batch, inputs, units, directions = (
+        g.between(*ends) for ends in ((1, 3), (2, 9), (2, 9), (1, 2))
+    )
+
+    def on_grid(*shape):
+        steps = g.rng.integers(-128, 128, shape)
+        steps[..., 0], steps[..., 1] = -128, 127
+        return g.input((steps / 128).astype(F32))
+
+    each = g.pick((directions,), (directions, 4 * units))
+    weights = [g.constant(whole(g, (directions, n, 4 * units), "i1") // 8) for n in (inputs, units)]
+    states = [on_grid(directions, batch, units) for _ in range(2)]
+    bias = g.constant(g.array((directions, 8 * units), F32, ["normal"]))
+    steps = [x for _ in weights for x in (scales(g, each), g.constant(np.zeros(each, "i1")))]
+    operands = on_grid(1, batch, inputs), *weights, bias, None, *states, None, *steps
+    direction = "forward" if directions == 1 else "bidirectional"
+    return g.add(operator, *operands, outputs=3, hidden_size=units, direction=direction)

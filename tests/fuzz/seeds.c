@@ -95,6 +95,13 @@ const char *const onnx_seeds[] = {
     IMAGE F "w f32[2,2,1,1]; y = ms.FusedConv x,w,_,x activation=Clip activation_params=[0.0,6.0]",
     X F "w f32[4,4]; a = ms.FusedGemm x,w activation=Elu activation_alpha=0.5;"
         "y = ms.FusedMatMul a,w transB=1 alpha=0.5",
+    "in x i32[1,3]; typed t u8[4,2] 1 2 3 4 5 6 7 8; typed g u8[2] 1 2; s f32[] 0.5; typed z u8[] "
+    "3;"
+    "typed w i8[2,6] 1 2 3 4 5 6 -1 -2 -3 -4 -5 -6; b f32[6]; typed r i8[1,1,4] 1 2 3 4;"
+    "typed v i8[1,2,4] 1 2 3 4 5 6 7 8; u f32[1] 0.1; typed o i8[1] 0;"
+    "e = ms.QEmbedLayerNormalization x,_,t,t,_,g,g,_,s,s,_,s,s,z,z,_,z,z; q = QuantizeLinear e,s,z;"
+    "a = ms.QAttention q,w,b,s,s,_,z num_heads=1;"
+    "y = ms.DynamicQuantizeLSTM a,v,r,_,_,_,_,_,u,o,u,o",
     "in x i32[n,length];" F "t f32[8,4];" F "g f32[4];" F "w f32[4,12];"
     "e,m = ms.EmbedLayerNormalization x,_,t,t,_,g,g,x; a = ms.Attention e,w,_,m num_heads=2;"
     "b = ms.SkipLayerNormalization a,e,g,g,g; c = ms.SkipSimplifiedLayerNormalization b,a,g;"
