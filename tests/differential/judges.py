@@ -53,6 +53,15 @@ class Call:
     def on(self, inputs):
         return Call(self.node, self.opset, inputs, self.model)
 
+    def changed(self, opset=None, **attributes):
+        """The same call with other attributes."""
+        node = onnx.NodeProto()
+        node.CopyFrom(self.node)
+        del node.attribute[:]
+        node.attribute.extend(a for a in self.node.attribute if a.name not in attributes)
+        node.attribute.extend(helper.make_attribute(*pair) for pair in attributes.items())
+        return Call(node, opset or self.opset, self.inputs)
+
     def run(self):
         return runtime(self.model).run(None, {k: narrow(x) for k, x in self.feeds().items()})
 

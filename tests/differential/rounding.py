@@ -24,6 +24,8 @@ ROUNDED_ONCE = set(
 )
 # These are accurate for their very input. Any other operator answers for a disturbed one.
 FUNCTIONS = set("Cos Erf Exp Log Pow Reciprocal Scaler Sin Sqrt Tanh".split())
+# Under a large bias even float64 loses the products, so equal results need not be a tie.
+BIASED = set("Conv ConvTranspose Gemm".split())
 # A formula with a term of 1 in it is only as accurate as that term.
 NEAR_ONE = set("Celu Elu Gelu LogSoftmax Mish ReduceLogSumExp Selu Softplus".split())
 
@@ -71,7 +73,7 @@ def round_off(call, exact, index):
         inexact = (rounded != exact) | lost_a_term(call, exact)
         result = np.where(inexact, disturb(rounded, index, 0), rounded)
     elif operator not in EXACT:
-        result = disturb(rounded, index, 0)
+        result = disturb(rounded, index, 0, keeps_ties=operator not in BIASED)
     if operator in NEAR_ONE:
         result = result + noise(exact, index, 1) * (NOISE if "Log" in operator else 1e-15)
     underflows = (result == 0) & (exact != 0)

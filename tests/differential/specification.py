@@ -327,7 +327,15 @@ def attention(call):
         shape = (inputs[0].shape[-2], keys if call.opset < 24 else mask.shape[-1])
         mask = np.broadcast_to(mask, mask.shape[:-2] + shape)
         inputs[3] = mask.astype(float if mask.dtype.kind == "i" else mask.dtype)
-    return call.on(inputs).evaluate()
+    outputs = call.on(inputs).evaluate()
+    if len(outputs) == 4 and not call.get("qk_matmul_output_mode"):  # the evaluator caps these too
+        outputs[3] = call.on(inputs).changed(softcap=0.0).evaluate()[3]
+    return outputs
+
+
+@rule("RoiAlign", "before opset 16 a region is not shifted", lambda call: call.opset < 16)
+def roi_align(call):
+    return call.changed(16, coordinate_transformation_mode="output_half_pixel").evaluate()
 
 
 # ---- ai.onnx.ml ----
