@@ -28,19 +28,24 @@ static nn_word *port_words(const nn_channel *channel, size_t port) {
         channel->persistent->layout->routes[channel->persistent->steps->ports[port]->id].mail);
 }
 
+/* Most rows are of whole words, and get a loop with no branch: the kernel is waiting. */
 static void post_row(nn_word *words, const nninfer_value *value, const void *row, uint32_t tag) {
     size_t size = nninfer_type_size(value->type), count = (size_t)value->count;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t bits = 0;
-        if (size == sizeof bits) {
+    if (size == sizeof(uint32_t)) {
+        for (size_t i = 0; i < count; i++) {
+            uint32_t bits = 0;
             memcpy(&bits, (const uint32_t *)row + i, sizeof bits);
-        } else if (size == sizeof(uint64_t)) {
-            bits = (uint32_t)((const uint64_t *)row)[i];
-            nn_put(words + count + i, nn_tag_of(((const uint64_t *)row)[i]), tag);
-        } else {
-            bits = size == 1 ? ((const uint8_t *)row)[i] : ((const uint16_t *)row)[i];
+            nn_put(words + i, bits, tag);
         }
-        nn_put(words + i, bits, tag);
+    } else if (size == sizeof(uint64_t)) {
+        for (size_t i = 0; i < count; i++) {
+            nn_put(words + count + i, nn_tag_of(((const uint64_t *)row)[i]), tag);
+            nn_put(words + i, (uint32_t)((const uint64_t *)row)[i], tag);
+        }
+    } else {
+        for (size_t i = 0; i < count; i++)
+            nn_put(words + i, size == 1 ? ((const uint8_t *)row)[i] : ((const uint16_t *)row)[i],
+                   tag);
     }
 }
 
