@@ -123,6 +123,12 @@ START_TEST(bench) {
 }
 END_TEST
 
+START_TEST(bench_shows_what_a_length_stands_for) {
+    test_write_text("m.yaml", "inputs: {x: [height, width]}\nlayers: [{type: relu}]");
+    ASSERT_CONTAINS(output_of("nninfer bench m.yaml --length 5 --runs 1"), "a row of x is [5, 5]");
+}
+END_TEST
+
 START_TEST(tune) {
     const char *text = output_of("nninfer tune 8-8-2 --seconds 0.5");
     ASSERT_CONTAINS(text, "Stored in /");
@@ -154,6 +160,7 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, explain);
     ADD_TEST(suite, verify);
     ADD_LOOP_TEST(suite, bench, 2);
+    ADD_TEST(suite, bench_shows_what_a_length_stands_for);
     ADD_TEST(suite, tune);
     ADD_TEST(suite, convert);
 }

@@ -138,6 +138,10 @@ static nninfer_status report(const benchmark *bench, json_t *plan) {
                       "rows_per_second", rate, "busy_cores", bench->busy_cores),
             JSON_INDENT(2));
     say("%s, batch %zu, %s, on %s\n", model, bench->rows, resident ? "resident" : strategy, device);
+    for (size_t i = 0; bench->job->options->length && i < bench->input_count; i++) {
+        const nninfer_port *port = nninfer_session_input(bench->job->session, i);
+        say("a row of %s is %s\n", port->name, nninfer_shape_text(&port->shape).text);
+    }
     say("p50 %.2f us, p99 %.2f us, min %.2f us; %.0f rows/s; %.2f cores busy (%zu runs, %s)\n",
         median, percentile(bench, 99), percentile(bench, 0), rate, bench->busy_cores, bench->runs,
         bench->queue ? "data on the device" : "host to host");
