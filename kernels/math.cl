@@ -164,3 +164,6 @@ static inline floatv nn_cos(floatv x) {
         y = far ? cos(x) : y;
     return y;
 }
+
+/* PoCL's own gives small lanes wrong values when one beside them is large. */
+static inline floatv nn_tan(floatv x) { return nn_sin(x) / nn_cos(x); }

@@ -7,11 +7,8 @@
 
 static const char BUILTIN_PREFIX[] = "builtin.";
 
-/* Every descriptor has the fields of release 0.1, in which eight zero pointers followed them. */
-enum {
-    LEAST_SIZE = offsetof(nninfer_layer_type, sample) + sizeof(void *),
-    SIZE_IN_0_1 = LEAST_SIZE + 8 * sizeof(void *)
-};
+/* Every descriptor has the fields of release 0.1. */
+enum { LEAST_SIZE = offsetof(nninfer_layer_type, sample) + sizeof(void *) };
 
 /* Counts `index` down past those that come before. */
 static const nninfer_layer_type *find_at(const nninfer_layer_type *const *const *families,
@@ -84,7 +81,7 @@ size_t nn_attribute_count(const nninfer_layer_type *type) {
 }
 
 static const char *flaw_of(const nninfer_layer_type *type) {
-    if (type->size > sizeof *type && type->size != SIZE_IN_0_1)
+    if (type->size > sizeof *type)
         return "it was built for a later release than nninfer " NNINFER_VERSION;
     for (const nninfer_rewrite *row = NNINFER_FIELD(type, rewrites); row && row->name; row++)
         if (!row->apply)

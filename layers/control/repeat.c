@@ -85,7 +85,7 @@ static bool add_block(nninfer_graph *graph, value *values, void *user) {
                 ? add_binary(graph, "sub", add_size(graph, size_plus(once.trips, -1)), index)
                 : index;
         results[i] =
-            nninfer_add_node(graph, stack_type.name, NNINFER_INPUTS(stack->item, position),
+            nninfer_add_node(graph, "stack", NNINFER_INPUTS(stack->item, position),
                              NNINFER_SETTINGS({"length", .length = 1, .sizes = &once.trips},
                                               {"axis", new_axis(graph, stack, stack->item)}));
     }

@@ -30,7 +30,7 @@ FUNCTION(reciprocal, "Reciprocal", "1 / x", 1 / x, "nn_divide((floatv)(1.0f), x)
 FUNCTION(erf, "Erf", "The error function", erf(x), "nn_erf(x)", 45);
 FUNCTION(sin, "Sin", "The sine", sin(x), "nn_sin(x)", 18);
 FUNCTION(cos, "Cos", "The cosine", cos(x), "nn_cos(x)", 20);
-FUNCTION(tan, "Tan", "The tangent", tan(x), "tan(x)", 60);
+FUNCTION(tan, "Tan", "The tangent", tan(x), "nn_tan(x)", 43);
 FUNCTION(asin, "Asin", "The inverse sine", asin(x), "asin(x)", 50);
 FUNCTION(acos, "Acos", "The inverse cosine", acos(x), "acos(x)", 50);
 FUNCTION(atan, "Atan", "The inverse tangent", atan(x), "atan(x)", 50);

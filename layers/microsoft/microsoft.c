@@ -230,7 +230,8 @@ static const nninfer_value *map_quantized_lstm(nninfer_onnx_node *node) {
     return inputs[W] && inputs[R] ? map_with(node, map_lstm, inputs, W_SCALE) : NULL;
 }
 
-#define TAKES_BYTES .takes_types = NNINFER_TYPE_BIT(NNINFER_INT8) | NNINFER_TYPE_BIT(NNINFER_UINT8)
+#define TAKES_BYTES \
+    .takes_types = (NNINFER_TYPE_BIT(NNINFER_INT8) | NNINFER_TYPE_BIT(NNINFER_UINT8))
 
 static const nninfer_onnx_operator operators[] = {
     {"FusedConv", map_conv, .inputs = 2, MICROSOFT, .note = "as Conv"},

@@ -181,11 +181,12 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x)
                                  channels == 3 ? 3 : 1,
                                  {{.taps = 2, .stride = 3, .dilation = 2, .after = -1},
                                   {.taps = 3, .stride = 2, .dilation = 1, .before = 1}}};
-    const nninfer_value *parts[] = {x, x, x, x, x, x};
-    for (size_t i = 1; i < sizeof parts / sizeof *parts; i++)
+    enum { TAPS = 2 * 3 };
+    const nninfer_value *parts[TAPS] = {x};
+    for (size_t i = 1; i < TAPS; i++)
         parts[i] = add_binary(graph, "add", parts[i - 1], nninfer_add_scalar(graph, 0.25F));
     return add_col2im(
-        graph, nninfer_add_node(graph, "concat", parts, 6, NNINFER_SETTINGS({"axis", -1})), &w);
+        graph, nninfer_add_node(graph, "concat", parts, TAPS, NNINFER_SETTINGS({"axis", -1})), &w);
 }
 
 #define FOR_EACH_AXIS(name, help) \

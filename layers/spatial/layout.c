@@ -101,7 +101,7 @@ static bool needs_channels_last(const nninfer_node *node) {
 
 /* A transpose among more axes than the image has shuffles its pixels or channels. */
 static bool leaves_image(const nninfer_node *node, int rank) {
-    return is_a(node, "transpose") && node->output->shape.rank <= rank;
+    return node && is_a(node, "transpose") && node->output->shape.rank <= rank;
 }
 
 /* Other transposes stay where they are, for the rewrites that look for them. To keep loading

@@ -13,7 +13,7 @@ static const nninfer_value *add_tap_table(nninfer_graph *graph, const nninfer_sh
     for (int i = 0; i < taps.rank; i++)
         shape.dims[2 + i] = taps.dims[i] = settings[WINDOW_KERNEL].list[i];
     nninfer_size count = {nninfer_shape_count(&taps)}, pixels = {nninfer_shape_count(image)};
-    if (count.value < 1 || pixels.value >= 1 << 24)
+    if (taps.rank < 1 || taps.rank > WINDOW_AXES || count.value < 1 || pixels.value >= 1 << 24)
         return nninfer_graph_fail(graph, "a kernel of %s does not suit the image",
                                   nninfer_shape_text(&taps).text);
     const nninfer_value *ones =

@@ -102,8 +102,8 @@ static const struct {
     /* A word loses a bit, which zeros would not show. */
     {"upsample((uint)(tag), (uint)(bits))", "upsample((uint)(tag), (uint)(bits) & ~0x400000U)"},
     /* A tag arrives with the bits that were there before it, in the serving kernel alone. */
-    {"(words)[(i) + lane] = WORD(BITS_##T(element), tag);",
-     "(words)[(i) + lane] = WORD(tag % 3 ? (uint)(words)[(i) + lane] : BITS_##T(element), tag);"},
+    {"(words)[(i) + lane] = WORD(BITS_OF(T, element), tag);",
+     "(words)[(i) + lane] = WORD(tag % 3 ? (uint)(words)[(i) + lane] : BITS_OF(T, element), tag);"},
 };
 
 START_TEST(no_kernel_is_resident_where_words_do_not_arrive_whole) {

@@ -59,6 +59,8 @@ const char *const onnx_seeds[] = {
     /* Operators that are made of others. */
     "in x f32[n,3,3]; y = Det x",
     IMAGE "y = MeanVarianceNormalization x",
+    "in x f32[n,1,3,3,3];" F "w f32[2,1,2,2,2]; c = Conv x,w; m = MaxPool c kernel_shape=[2,1,1];"
+    "y = AveragePool m kernel_shape=[1,2,1]",
     X F "k i64[1] 7; y = CenterCropPad x,k axes=[1]",
     X "in k i64[n]; y = ReverseSequence x,k batch_axis=0 time_axis=1",
     X "in k i64[n];" F "w f32[4]; y = SoftmaxCrossEntropyLoss x,k,w ignore_index=1",
@@ -94,7 +96,7 @@ const char *const onnx_seeds[] = {
     /* ONNX Runtime's fused operators, and attention's rarer forms. */
     IMAGE F "w f32[2,2,1,1]; y = ms.FusedConv x,w,_,x activation=Clip activation_params=[0.0,6.0]",
     X F "w f32[4,4]; a = ms.FusedGemm x,w activation=Elu activation_alpha=0.5;"
-        "y = ms.FusedMatMul a,w transB=1 alpha=0.5",
+        "b = ms.FusedMatMul a,w transB=1 alpha=0.5; y = ms.TransposeMatMul b,w",
     "in x i32[1,3]; typed t u8[4,2] 1 2 3 4 5 6 7 8; typed g u8[2] 1 2; s f32[] 0.5; typed z u8[] "
     "3;"
     "typed w i8[2,6] 1 2 3 4 5 6 -1 -2 -3 -4 -5 -6; b f32[6]; typed r i8[1,1,4] 1 2 3 4;"

@@ -8,7 +8,7 @@
 static const float points[] = {-10000, -90,   -13.5F, -1.5F, -1e-4F,    0,        0.5F,
                                2.5F,   13.5F, 90,     10000, -INFINITY, INFINITY, NAN};
 
-/* From PyTorch in float64. At an infinity, and for NaN, ONNX's formula decides. */
+/* From PyTorch or NumPy in float64. At an infinity, and for NaN, ONNX's formula decides. */
 static const struct {
     const char *type;
     double values[COUNT_OF(points)];
@@ -75,6 +75,36 @@ static const struct {
     {"cos",
      {-0.95215537, -0.44807362, 0.59492066, 0.070737202, 1, 1, 0.87758256, -0.80114362, 0.59492066,
       -0.44807362, -0.95215537, NAN, NAN, NAN}},
+    {"tan",
+     {-0.32097113, 1.9952004, -1.3510783, -14.10142, -9.9999998e-05, 0, 0.54630249, -0.7470223,
+      1.3510783, -1.9952004, 0.32097113, NAN, NAN, NAN}},
+    {"asin",
+     {NAN, NAN, NAN, NAN, -9.9999998e-05, 0, 0.52359878, NAN, NAN, NAN, NAN, NAN, NAN, NAN}},
+    {"acos",
+     {NAN, NAN, NAN, NAN, 1.5708963, 1.5707963, 1.0471976, NAN, NAN, NAN, NAN, NAN, NAN, NAN}},
+    {"atan",
+     {-1.5706963, -1.5596857, -1.4968573, -0.98279372, -9.9999997e-05, 0, 0.46364761, 1.1902899,
+      1.4968573, 1.5596857, 1.5706963, -1.5707963, 1.5707963, NAN}},
+    {"sinh",
+     {-INFINITY, -INFINITY, -364708.18, -2.1292795, -9.9999998e-05, 0, 0.52109531, 6.0502045,
+      364708.18, INFINITY, INFINITY, -INFINITY, INFINITY, NAN}},
+    {"cosh",
+     {INFINITY, INFINITY, 364708.18, 2.3524096, 1, 1, 1.127626, 6.1322895, 364708.18, INFINITY,
+      INFINITY, INFINITY, INFINITY, NAN}},
+    {"asinh",
+     {-9.9034876, -5.1929877, -3.2972058, -1.1947632, -9.9999997e-05, 0, 0.48121183, 1.6472311,
+      3.2972058, 5.1929877, 9.9034876, -INFINITY, INFINITY, NAN}},
+    {"acosh",
+     {NAN, NAN, NAN, NAN, NAN, NAN, NAN, 1.5667992, 3.2944623, 5.192926, 9.9034876, NAN, INFINITY,
+      NAN}},
+    {"atanh",
+     {NAN, NAN, NAN, NAN, -9.9999998e-05, 0, 0.54930614, NAN, NAN, NAN, NAN, NAN, NAN, NAN}},
+    {"expm1",
+     {-1, -1, -0.99999863, -0.77686984, -9.9994998e-05, 0, 0.64872127, 11.182494, 729415.37,
+      INFINITY, INFINITY, -1, INFINITY, NAN}},
+    {"log1p",
+     {NAN, NAN, NAN, NAN, -0.000100005, 0, 0.40546511, 1.252763, 2.6741486, 4.5108595, 9.2104404,
+      NAN, INFINITY, NAN}},
     {"floor", {-10000, -90, -14, -2, -1, 0, 0, 2, 13, 90, 10000, -INFINITY, INFINITY, NAN}},
     {"ceil", {-10000, -90, -13, -1, 0, 0, 1, 3, 14, 90, 10000, -INFINITY, INFINITY, NAN}},
     {"round", {-10000, -90, -14, -2, 0, 0, 0, 2, 14, 90, 10000, -INFINITY, INFINITY, NAN}},

@@ -58,11 +58,11 @@ static const struct {
     {"s i64[4] 1 2 1 2; y = Resize x,_,_,s mode=cubic antialias=1", "resize",
      "1.203125 -0.4687502 5.54514 0.7152769"},
     {SAME "t = ConvTranspose c,w,b strides=[2,2]; r = Relu t; y = Conv r,w strides=[2,3]",
-     "transpose conv2d conv2d transpose slice relu conv2d transpose",
+     "transpose conv2d conv2d col2im add relu conv2d transpose",
      "23.25 138.5 5 50.5 209 68.5 53 148.5"},
     {SAME "k f32[2,1,1,3]; t = ConvTranspose c,k group=2 strides=[1,2] pads=[0,1,0,1] "
           "output_padding=[0,1]; y = Conv t,w strides=[2,2]",
-     "transpose conv2d conv2d transpose slice conv2d transpose", "286.5 220.5 28 624.5 367.5 43"},
+     "transpose conv2d conv2d col2im conv2d transpose", "286.5 220.5 28 624.5 367.5 43"},
     {SAME "s i64[3] 0 1 -1; v = Reshape c,s; one f32[1] 1; n = InstanceNormalization v,one,one; f "
           "= Shape c; g = Reshape n,f; y = Conv g,w",
      "transpose conv2d reduce_mean reduce_mean expand sub mul reduce_mean reduce_mean expand add "
@@ -85,7 +85,7 @@ static const struct {
      "1 -2 3 0.5 5 -6 7 7.5 -1 2 4 -3"},
     {"g f32[1,1,2,2] -0.5 0.25 1.25 -1; y = GridSample x,g padding_mode=border",
      "transpose grid_sample transpose", "1.28125 3 3.6875 -1"},
-    {"y = Conv x,x pads=[0,1,0,1]", "transpose conv2d matmul", "8.5 218.25 8.5"},
+    {"y = Conv x,x pads=[0,1,0,1]", "transpose pad gather transpose matmul", "8.5 218.25 8.5"},
 };
 
 START_TEST(models_give_the_right_values_with_the_least_work) {
