@@ -73,6 +73,7 @@ START_TEST(quantised_images_stay_floats_with_their_channels_last) {
         NULL);
     ck_assert_str_eq(nodes_of(model), "transpose conv2d quantize max_pool2d quantize gather "
                                       "dequantize conv2d transpose");
+    nninfer_model_release(model);
 }
 END_TEST
 
