@@ -12,6 +12,7 @@ ALL_LAYERS = [
     "//layers/dense",
     "//layers/einsum",
     "//layers/gather",
+    "//layers/history",
     "//layers/logic",
     "//layers/logic:logic_types",
     "//layers/math",

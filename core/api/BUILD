@@ -14,5 +14,6 @@ c_library(
         "//core/runtime/multi",
         "//core/runtime/persistent",
         "//core/runtime/reference",
+        "//core/runtime/state",
     ],
 )

@@ -33,7 +33,7 @@ nninfer_status nninfer_bind_output(nninfer_session *session, const char *name, n
 nninfer_status nn_session_take_bound(nninfer_session *session, size_t rows) {
     NN_TRY(nn_check_ready(session));
     const nninfer_graph *graph = session->graph;
-    for (size_t i = 0; i < graph->input_count; i++) {
+    for (size_t i = 0; i < nn_visible_inputs(graph); i++) {
         if (session->bound_inputs[i].data)
             continue;
         const nninfer_port *port = nn_session_port(session, i);
@@ -42,7 +42,7 @@ nninfer_status nn_session_take_bound(nninfer_session *session, size_t rows) {
                            port->name);
         session->bound_inputs[i].type = port->type;
     }
-    for (size_t i = 0; i < graph->output_count; i++) {
+    for (size_t i = 0; i < nn_visible_outputs(graph); i++) {
         if (session->bound_outputs[i].data)
             continue;
         const nninfer_port *port = nn_session_port(session, graph->input_count + i);
@@ -53,11 +53,11 @@ nninfer_status nn_session_take_bound(nninfer_session *session, size_t rows) {
                            port->name);
         session->bound_outputs[i].type = port->type;
     }
-    return nn_session_take(session, session->bound_inputs, graph->input_count,
-                           session->bound_outputs, graph->output_count, rows);
+    return nn_session_take(session, session->bound_inputs, nn_visible_inputs(graph),
+                           session->bound_outputs, nn_visible_outputs(graph), rows);
 }
 
 nninfer_status nninfer_run_bound(nninfer_session *session, size_t rows) {
     NN_TRY(nn_session_take_bound(session, rows));
-    return nn_session_run(session, session->ports, rows);
+    return nn_session_step(session, rows);
 }

@@ -5,6 +5,7 @@
 #include "core/api/retry.h"
 #include "core/api/shape_state.h"
 #include "core/ir/produced.h"
+#include "core/runtime/state/slot.h"
 
 /* Of a session's shape states that are not pinned; the least recently used go first. */
 enum { NN_MAX_SHAPE_STATES = 16 };
@@ -19,9 +20,15 @@ struct nninfer_session {
      * of these are NULL until nninfer_reshape. */
     nn_shape_state *shape;
     nn_shape_binding *binding;
-    /* The binding's. A run may replace the binding, but not these, so a clone reads them. */
+    /* The binding's, when the caller last gave them. A run may replace the binding, but not these,
+     * so a clone reads them. */
     const nninfer_shape *input_shapes;
+    nninfer_shape *next_shapes; /* by input, for finding a binding */
+    nn_slot *slots;             /* by state */
+    size_t streams;
+    size_t stepping; /* the rows of the step under way, or 0 */
     /* By port, for the call under way. */
+    nn_held_port *held;
     void **ports;
     cl_mem *buffers, *stand_ins;
     nn_byte_range *extents;

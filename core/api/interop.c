@@ -1,25 +1,30 @@
 /* opencl.h: runs on the caller's buffers. */
 #include "core/api/checks.h"
 #include "core/api/internal.h"
+#include "core/api/reshape.h"
 #include "core/api/session.h"
+#include "core/api/step.h"
 #include "core/api/tensors.h"
 #include "core/runtime/dispatch/enqueue.h"
 
-static nninfer_status find_stream(nninfer_session *session, size_t rows, nn_stream **stream) {
+static nninfer_status find_dispatch(nninfer_session *session, size_t rows,
+                                    nn_dispatch_executor **dispatch) {
     if (session->compiler->devices.count == 0)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "this needs an OpenCL device, not the reference");
     nn_batch_state *batch = NULL;
     NN_TRY(nn_shape_state_batch(session->shape, rows, &batch));
-    *stream = batch->dispatch->streams;
+    *dispatch = batch->dispatch;
     return NNINFER_OK;
 }
 
 nninfer_status nninfer_cl_queue(nninfer_session *session, size_t rows, cl_command_queue *queue) {
     if (!session || !queue || rows == 0)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "a queue needs a session and at least one row");
-    nn_stream *stream = NULL;
+    nn_dispatch_executor *dispatch = NULL;
     NN_TRY(nn_check_ready(session));
-    NN_TRY(find_stream(session, rows, &stream));
+    NN_TRY(nn_session_follow_state(session));
+    NN_TRY(find_dispatch(session, rows, &dispatch));
+    nn_stream *stream = dispatch->streams;
     stream->shared = true;
     session->shape->pinned |= !session->queue; /* the caller may keep the stream's own */
     *queue = stream->queues[0].handle;
@@ -68,6 +73,7 @@ nninfer_status nninfer_cl_enqueue(nninfer_session *session, const cl_mem *inputs
     if (event)
         *event = NULL;
     NN_TRY(nn_check_unattended(session));
+    NN_TRY(nn_session_follow_state(session));
     if (session->shape->specialization->steps.loops)
         return NN_FAIL(
             NNINFER_ERROR_ARGUMENT,
@@ -75,17 +81,23 @@ nninfer_status nninfer_cl_enqueue(nninfer_session *session, const cl_mem *inputs
     if (rows > UINT32_MAX || (wait_count && !wait_list))
         return NN_FAIL(NNINFER_ERROR_ARGUMENT,
                        "a run needs fewer than 2^32 rows, and a list for any events to wait for");
-    NN_TRY(nn_check_count("input", input_count, session->graph->input_count, inputs));
-    NN_TRY(nn_check_count("output", output_count, session->graph->output_count, outputs));
-    nn_stream *stream = NULL;
-    NN_TRY(find_stream(session, rows ? rows : 1, &stream));
-    for (size_t i = 0; i < input_count + output_count && rows; i++)
-        NN_TRY(take_buffer(session, stream->executable->context, i,
-                           i < input_count ? inputs[i] : outputs[i - input_count], rows));
-    return nn_enqueue(stream,
-                      &(nn_call){.binding = nn_session_padding(session),
-                                 .rows = rows,
-                                 .row_number = nn_session_number_rows(session, rows)},
-                      &(nn_device_ports){session->buffers, session->extents, session->stand_ins,
-                                         wait_count, wait_list, event});
+    const nninfer_graph *graph = session->graph;
+    NN_TRY(nn_check_count("input", input_count, nn_visible_inputs(graph), inputs));
+    NN_TRY(nn_check_count("output", output_count, nn_visible_outputs(graph), outputs));
+    nn_dispatch_executor *dispatch = NULL;
+    NN_TRY(find_dispatch(session, rows ? rows : 1, &dispatch));
+    for (size_t i = 0; i < input_count && rows; i++)
+        NN_TRY(take_buffer(session, dispatch->executable->context, i, inputs[i], rows));
+    for (size_t i = 0; i < output_count && rows; i++)
+        NN_TRY(take_buffer(session, dispatch->executable->context, graph->input_count + i,
+                           outputs[i], rows));
+    nn_call call = {.binding = nn_session_padding(session),
+                    .rows = rows,
+                    .row_number = nn_session_number_rows(session, rows)};
+    if (rows && graph->state_count)
+        NN_TRY(nn_step_begin(session, &dispatch->base, true, &call));
+    return nn_step_end(
+        session, nn_enqueue(dispatch->streams, &call,
+                            &(nn_device_ports){session->buffers, session->extents,
+                                               session->stand_ins, wait_count, wait_list, event}));
 }

@@ -5,10 +5,11 @@
 #include "core/api/run.h"
 #include "core/api/tensors.h"
 
-nninfer_status nn_session_run_and_keep(nninfer_session *session) {
+nninfer_status nn_session_run_and_keep(nninfer_session *session, bool steps) {
     nn_retry_executor *retry = &session->retry;
     retry->keeps = true;
-    nninfer_status status = nn_session_run(session, session->ports, 1);
+    nninfer_status status =
+        steps ? nn_session_step(session, 1) : nn_session_run(session, session->ports, 1);
     retry->keeps = false;
     for (size_t i = 0; i < session->graph->output_count; i++)
         session->results[i] =
@@ -19,7 +20,7 @@ nninfer_status nn_session_run_and_keep(nninfer_session *session) {
 
 static nninfer_status run_into_rooms(nninfer_session *session, size_t rows) {
     const nninfer_graph *graph = session->graph;
-    for (size_t i = 0; i < graph->output_count; i++) {
+    for (size_t i = 0; i < nn_visible_outputs(graph); i++) {
         const nninfer_port *port = nn_session_port(session, graph->input_count + i);
         size_t bytes = 0;
         if (__builtin_mul_overflow(rows, port->elements * nn_type_size(port->type), &bytes))
@@ -34,7 +35,7 @@ static nninfer_status run_into_rooms(nninfer_session *session, size_t rows) {
         session->ports[graph->input_count + i] = session->rooms[i].data;
         session->results[i] = (nninfer_tensor){port, session->rooms[i].data, bytes};
     }
-    return nn_session_run(session, session->ports, rows);
+    return nn_session_step(session, rows);
 }
 
 static bool is_within(const nn_room *room, const void *data) {
@@ -59,13 +60,14 @@ nninfer_status nninfer_run_results(nninfer_session *session, const nninfer_input
     session->has_results = false;
     NN_TRY(nn_session_take_inputs(session, inputs, input_count, rows, &(void *const *){NULL}));
     NN_TRY(check_inputs_apart(session));
-    NN_TRY(rows == 1 && nn_session_reads_back(session) ? nn_session_run_and_keep(session)
+    NN_TRY(rows == 1 && nn_session_reads_back(session) ? nn_session_run_and_keep(session, true)
                                                        : run_into_rooms(session, rows));
     session->has_results = true;
     return NNINFER_OK;
 }
 
 const nninfer_tensor *nninfer_session_result(const nninfer_session *session, size_t index) {
-    return session->has_results && index < session->graph->output_count ? &session->results[index]
-                                                                        : NULL;
+    return session->has_results && index < nn_visible_outputs(session->graph)
+               ? &session->results[index]
+               : NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "core/api/internal.h"
 #include "core/api/reshape.h"
+#include "core/api/step.h"
 #include "core/model/ports.h"
 #include "nninfer/tensor.h"
 
@@ -86,7 +87,11 @@ static nninfer_status run(nn_executor *executor, const nn_call *call) {
             retry->shapes[i] = nn_port_in_call(&session->binding->bucket->graph, inputs + i,
                                                &session->binding->sizes);
             retry->shapes[i].name = session->graph->outputs[i].info.name;
-            if (!retry->keeps)
+            size_t visible = nn_visible_outputs(session->graph);
+            if (i >= visible)
+                NN_TRY(nn_step_receive(retry->session, i - visible, row, &retry->shapes[i].shape,
+                                       retry->outputs[i].data));
+            else if (!retry->keeps)
                 NN_TRY(deliver(retry, call, i, row));
         }
     }
@@ -112,7 +117,7 @@ void nn_retry_free(nn_retry_executor *retry) {
 nninfer_status nn_retry_begin(nn_retry_executor *retry, const nn_call *call,
                               nn_executor **executor) {
     const nninfer_session *session = retry->session;
-    for (size_t i = 0; i < session->graph->output_count && !retry->keeps; i++) {
+    for (size_t i = 0; i < nn_visible_outputs(session->graph) && !retry->keeps; i++) {
         size_t index = session->graph->input_count + i;
         if (is_unsized(nn_session_port(session, index)) && !session->extents[index].bytes)
             return NN_FAIL(NNINFER_ERROR_ARGUMENT,

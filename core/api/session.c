@@ -9,13 +9,15 @@
 
 static nninfer_status run_nothing(nn_executor *executor, const nn_call *call) { return NNINFER_OK; }
 
-/* `held` is a specialization that another session keeps alive, or NULL. */
+/* `shapes` are as for nn_session_all_shapes. `held` is a specialization that another session keeps
+ * alive, or NULL. */
 static nninfer_status bind_first(nninfer_session *session, const nninfer_shape *shapes,
                                  nn_specialization *held) {
     nn_compiler *compiler = session->compiler;
-    NN_TRY(nn_shape_cache_bind(compiler->model, shapes, compiler->devices.count == 0,
-                               &session->binding));
+    NN_TRY(nn_shape_cache_bind(compiler->model, nn_session_all_shapes(session, shapes),
+                               compiler->devices.count == 0, &session->binding));
     session->input_shapes = session->binding->shapes;
+    nn_session_start_states(session, shapes);
     if (held && held->whole == session->binding->bucket)
         nn_compiler_share(held);
     else
@@ -23,12 +25,25 @@ static nninfer_status bind_first(nninfer_session *session, const nninfer_shape *
     return nn_session_add_shape(session, held);
 }
 
-/* For a model whose only open sizes come from the data. */
-static nninfer_status bind_fixed_inputs(nninfer_session *session) {
-    nninfer_shape *shapes = NN_NEW(&session->arena, nninfer_shape, session->graph->input_count);
-    for (size_t i = 0; shapes && i < session->graph->input_count; i++)
-        shapes[i] = session->graph->inputs[i].info.shape;
-    return shapes ? bind_first(session, shapes, NULL) : NNINFER_ERROR_MEMORY;
+static nninfer_status set_up_state(nninfer_session *session) {
+    const nninfer_graph *graph = session->graph;
+    session->next_shapes = NN_NEW(&session->arena, nninfer_shape, graph->input_count);
+    session->held = NN_NEW(&session->arena, nn_held_port, graph->input_count + graph->output_count);
+    session->slots = NN_NEW(&session->arena, nn_slot, graph->state_count + 1);
+    if (!session->next_shapes || !session->held || !session->slots)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < graph->state_count; i++)
+        session->slots[i].now.port = graph->inputs[nn_state_input(graph, i)].info;
+    nn_session_start_states(session, NULL);
+    return NNINFER_OK;
+}
+
+/* Shapes that suit a state which has grown, as a mask's do, may not suit an empty one. */
+static bool passes_on_shapes(const nninfer_session *original) {
+    for (size_t i = 0; original && i < original->graph->state_count; i++)
+        if (original->graph->states[i].grows)
+            return false;
+    return original && original->input_shapes;
 }
 
 /* `original` is the session that this one is a clone of, or NULL. */
@@ -51,14 +66,17 @@ static nninfer_status set_up(nninfer_session *session, cl_command_queue queue,
     if (!session->ports || !session->buffers || !session->stand_ins || !session->extents ||
         !session->bound_inputs || !session->bound_outputs || !session->results || !session->rooms)
         return NNINFER_ERROR_MEMORY;
+    NN_TRY(set_up_state(session));
     NN_TRY(nn_retry_init(&session->retry, session));
     NN_TRY(nn_queue_retain(queue, &session->queue));
     if (!compiler->model->shapes)
         return nn_session_add_shape(session, nn_compiler_share(compiler->specializations));
-    if (original && original->input_shapes) /* a run that reads back moves among its states */
+    bool moves = nn_graph_reads_back(graph) || graph->state_count; /* among graphs, as it runs */
+    if (passes_on_shapes(original))
         return bind_first(session, original->input_shapes,
-                          nn_graph_reads_back(graph) ? NULL : original->shape->specialization);
-    return nn_has_open_inputs(graph) ? NNINFER_OK : bind_fixed_inputs(session);
+                          moves ? NULL : original->shape->specialization);
+    return nn_has_open_inputs(graph, nn_visible_inputs(graph)) ? NNINFER_OK
+                                                               : bind_first(session, NULL, NULL);
 }
 
 /* Takes over a reference to the compiler. */
@@ -129,6 +147,8 @@ void nninfer_close(nninfer_session *session) {
         next = state->next;
         nn_shape_state_free(state);
     }
+    for (size_t i = 0; session->slots && i < session->graph->state_count; i++)
+        nn_slot_free(&session->slots[i]);
     nn_shape_binding_free(session->binding);
     nn_retry_free(&session->retry);
     for (size_t i = 0; session->rooms && i < session->graph->output_count; i++)

@@ -3,6 +3,7 @@
 #include "core/api/checks.h"
 #include "core/api/internal.h"
 #include "core/api/run.h"
+#include "core/api/step.h"
 #include "core/os/clock.h"
 #include "core/runtime/progress.h"
 
@@ -11,12 +12,12 @@ nninfer_status nninfer_submit(nninfer_session *session, size_t rows) {
     nn_executor *executor = NULL;
     NN_TRY(nn_check_unattended(session));
     NN_TRY(nn_session_take_bound(session, rows));
-    NN_TRY(nn_session_begin(session, rows, &call, &executor));
     if (!session->worker)
         NN_TRY(nn_worker_create(&session->worker));
-    NN_TRY(nn_worker_start(session->worker, nn_execute, executor, &call));
-    session->submitted = true;
-    return NNINFER_OK;
+    NN_TRY(nn_session_begin(session, rows, &call, &executor));
+    nninfer_status status = nn_worker_start(session->worker, nn_execute, executor, &call);
+    session->submitted = status == NNINFER_OK;
+    return status ? nn_step_end(session, status) : status;
 }
 
 static nninfer_status wait_until(nninfer_session *session, uint64_t deadline_ns, bool *done) {
@@ -27,7 +28,7 @@ static nninfer_status wait_until(nninfer_session *session, uint64_t deadline_ns,
         return NNINFER_OK;
     nninfer_status status = nn_worker_wait(session->worker, &session->listener, deadline_ns, done);
     session->submitted = !*done;
-    return status;
+    return *done ? nn_step_end(session, status) : status;
 }
 
 nninfer_status nninfer_poll(nninfer_session *session, double seconds, bool *done) {

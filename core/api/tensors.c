@@ -2,6 +2,7 @@
 
 #include "core/api/checks.h"
 #include "core/api/internal.h"
+#include "core/api/reshape.h"
 
 /* Stands for a tensor of no bytes, whose own address may be NULL. */
 static max_align_t nothing;
@@ -59,9 +60,20 @@ static nninfer_status check_bools(const nninfer_port *port, const unsigned char 
                     : NNINFER_OK;
 }
 
+nninfer_status nn_check_values(const nninfer_port *port, nninfer_input tensor, size_t rows) {
+    NN_TRY(nn_check_tensor(port, tensor, rows));
+    return port->type == NNINFER_BOOL ? check_bools(port, tensor.data, rows * port->elements)
+                                      : NNINFER_OK;
+}
+
 static inline nninfer_status take_inputs(nninfer_session *session, const nninfer_input *inputs,
                                          size_t count, size_t rows) {
-    NN_TRY(nn_check_count("input", count, session->graph->input_count, inputs));
+    NN_TRY(nn_check_count("input", count, nn_visible_inputs(session->graph), inputs));
+    if (session->graph->state_count) {
+        NN_TRY(nn_session_follow_state(session));
+        for (size_t i = count; i < session->graph->input_count; i++)
+            session->ports[i] = NULL;
+    }
     for (size_t i = 0; i < count; i++) {
         NN_TRY(take_tensor(session, i, inputs[i], rows));
         if (inputs[i].type == NNINFER_BOOL)
@@ -100,7 +112,8 @@ nninfer_status nn_session_take(nninfer_session *session, const nninfer_input *in
                                size_t output_count, size_t rows) {
     NN_TRY(nn_check_ready(session));
     NN_TRY(take_inputs(session, inputs, input_count, rows));
-    NN_TRY(nn_check_count("output", output_count, session->graph->output_count, outputs));
+    NN_TRY(nn_check_count("output", output_count, nn_visible_outputs(session->graph), outputs));
+    input_count = session->graph->input_count;
     for (size_t i = 0; i < output_count; i++) {
         nninfer_input tensor = {outputs[i].type, outputs[i].data, outputs[i].bytes};
         NN_TRY(take_tensor(session, input_count + i, tensor, rows));

@@ -8,6 +8,9 @@
 nninfer_status nn_check_count(const char *kind, size_t given, size_t wanted, const void *array);
 nninfer_status nn_check_tensor(const nninfer_port *port, nninfer_input tensor, size_t rows);
 
+/* The same, and that each bool is 0 or 1. */
+nninfer_status nn_check_values(const nninfer_port *port, nninfer_input tensor, size_t rows);
+
 /* Checks the session and the tensors, and puts their addresses in the session's ports. */
 nninfer_status nn_session_take(nninfer_session *session, const nninfer_input *inputs,
                                size_t input_count, const nninfer_output *outputs,

@@ -34,6 +34,15 @@ static nn_access access_to(nninfer_type stored, const char *space, const char *a
                        .alignment = alignment};
 }
 
+nninfer_short_text nn_pitch_text(const nn_region *region, const nn_operand *operand) {
+    nninfer_short_text pitch = {""};
+    if (operand->history)
+        nn_format(pitch.text, sizeof pitch.text, "place%td.y", operand - region->operands);
+    else
+        nn_format(pitch.text, sizeof pitch.text, "%" PRId64, operand->value->base.count);
+    return pitch;
+}
+
 nn_access nn_access_operand(const nn_writer *writer, const nn_operand *operand, bool on_chip,
                             int64_t line) {
     const nninfer_value *value = &operand->value->base;
@@ -46,9 +55,8 @@ nn_access nn_access_operand(const nn_writer *writer, const nn_operand *operand, 
                   "((local %s *)(chip + %" PRId64 ") + (row) * %" PRId64 ")", access.type,
                   operand->offset, operand->transposed ? 1 : operand->stride);
     else
-        nn_format(access.pointer.text, sizeof access.pointer.text,
-                  "(value%td + (row) * %" PRId64 ")", operand - writer->region->operands,
-                  value->count);
+        nn_format(access.pointer.text, sizeof access.pointer.text, "(value%td + (row) * %s)",
+                  operand - writer->region->operands, nn_pitch_text(writer->region, operand).text);
     return access;
 }
 

@@ -20,4 +20,7 @@ nn_access nn_access_operand(const nn_writer *writer, const nn_operand *operand, 
 nn_access nn_access_constant(nn_writer *writer, nn_constant constant, int64_t line);
 nn_access nn_access_value(nn_writer *writer, const nninfer_value *value, int64_t line);
 
+/* The elements from one row to the next, in global memory. */
+nninfer_short_text nn_pitch_text(const nn_region *region, const nn_operand *operand);
+
 #endif

@@ -1,5 +1,7 @@
 #include "core/codegen/entry.h"
 
+#include "core/codegen/access.h"
+
 #include "core/codegen/inline_input.cl.h"
 
 #include <inttypes.h>
@@ -80,8 +82,8 @@ static void write_next_tile(nn_writer *writer) {
                    region->max_groups, writes_chip(region) ? "    SYNC();\n" : "");
     for (size_t i = 0; i < region->operand_count; i++)
         if (region->operands[i].global)
-            nn_text_printf(&writer->text, "    value%zu += (size_t)skip * %" PRId64 ";\n", i,
-                           region->operands[i].value->base.count);
+            nn_text_printf(&writer->text, "    value%zu += (size_t)skip * %s;\n", i,
+                           nn_pitch_text(region, &region->operands[i]).text);
     advance_row_number(writer, "skip");
     nn_text_append(&writer->text, "    } while (tile_rows > 0);\n");
 }
@@ -94,6 +96,8 @@ void nn_write_entry(nn_writer *writer) {
         if (operand->global)
             nn_use_argument(
                 writer, (nn_argument){operand->port ? NN_ARG_PORT : NN_ARG_SCRATCH, i, operand});
+        if (operand->state)
+            nn_use_argument(writer, (nn_argument){NN_ARG_PLACE, i, operand});
     }
     nn_use_argument(writer, (nn_argument){NN_ARG_SLICE});
     size_t inline_words = writer->inline_words;
@@ -110,11 +114,14 @@ void nn_write_entry(nn_writer *writer) {
     for (size_t i = 0; i < region->operand_count; i++)
         if (inline_words && region->operands[i].port && !region->operands[i].written)
             nn_text_printf(text, "    UNLOAD(inline_input, value%zu);\n", i);
-    for (size_t i = 0; i < region->operand_count; i++)
-        if (region->operands[i].global)
-            nn_text_printf(text, "    value%zu += ((size_t)first_row%s) * %" PRId64 ";\n", i,
-                           region->operands[i].port ? " + slice.x" : "",
-                           region->operands[i].value->base.count);
+    for (size_t i = 0; i < region->operand_count; i++) {
+        const nn_operand *operand = &region->operands[i];
+        if (operand->state)
+            nn_text_printf(text, "    value%zu += place%zu.x;\n", i, i);
+        if (operand->global)
+            nn_text_printf(text, "    value%zu += ((size_t)first_row%s) * %s;\n", i,
+                           operand->port ? " + slice.x" : "", nn_pitch_text(region, operand).text);
+    }
     advance_row_number(writer, "first_row + slice.x");
     nn_text_append(text, region->max_groups ? "    do {\n" : "");
     nn_write_calls(writer, 0, region->count);

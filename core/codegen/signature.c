@@ -24,6 +24,7 @@ static const declaration *declaration_of(nn_argument_kind kind) {
         {"nn_first_step", "const int ", false, true},
         {"nn_size", "const int ", false, true},
         {"nn_row_number", "ulong ", false, true},
+        {"place", "const ulong2 ", false, true},
         {"inline_input", "const nn_inline_input "},
     };
     return &by_bit[__builtin_ctz(kind)];
@@ -37,9 +38,9 @@ static nninfer_short_text name_of(const nn_signature *signature, size_t position
     while (first && signature->arguments[first - 1].kind == argument->kind)
         first--;
     nninfer_short_text name = {""};
-    if (argument->kind == NN_ARG_SIZE || !declared->type)
+    if (argument->kind & (NN_ARG_SIZE | NN_ARG_PLACE) || !declared->type)
         nn_format(name.text, sizeof name.text, "%s%zu", declared->name,
-                  declared->type ? position - first : argument->index);
+                  argument->kind == NN_ARG_SIZE ? position - first : argument->index);
     else
         nn_format(name.text, sizeof name.text, "%s", declared->name);
     return name;
@@ -78,7 +79,8 @@ static void write_type(const nn_signature *signature, const nn_argument *argumen
                        nn_cl_stored_type(nn_stored_type(operand)));
     else
         nn_text_printf(text, "global const %s *", nn_cl_stored_type(argument->large->type));
-    nn_text_append(text, of_kernel && declared->restricted && !unloaded ? "restrict " : "");
+    bool shared = unloaded || (operand && operand->history); /* with what extends it */
+    nn_text_append(text, of_kernel && declared->restricted && !shared ? "restrict " : "");
 }
 
 void nn_signature_write(const nn_signature *signature, nn_signature_form form, nn_text *text) {

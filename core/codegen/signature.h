@@ -13,15 +13,16 @@ typedef enum {
     NN_ARG_SCRATCH = 1 << 1,        /* that of `operand`, a value between two kernels */
     NN_ARG_LARGE_CONSTANT = 1 << 2, /* `large`, the kernel's large constant number `index` */
     NN_ARG_WEIGHTS = 1 << 3,        /* all its other constants */
-    NN_ARG_FAULT = 1 << 4,        /* an int, for the number of a step that met bad data, plus one */
-    NN_ARG_MAIL = 1 << 5,         /* a persistent kernel's memory that the host shares */
-    NN_ARG_BOARD = 1 << 6,        /* and that which only its groups do */
-    NN_ARG_LAUNCH = 1 << 7,       /* its uint4: number (from 1), first tag, polls, one call only */
-    NN_ARG_SLICE = 1 << 8,        /* a uint2: the slice's first row in the ports, and its rows */
-    NN_ARG_FIRST_STEP = 1 << 9,   /* `index` itself, so that regions may share a program */
-    NN_ARG_SIZE = 1 << 10,        /* the graph's run-time size number `index`, an int */
-    NN_ARG_ROW_NUMBER = 1 << 11,  /* a ulong: the number, in the session, of the ports' first row */
-    NN_ARG_INLINE_INPUT = 1 << 12 /* an nn_inline_input of `index` words */
+    NN_ARG_FAULT = 1 << 4,       /* an int, for the number of a step that met bad data, plus one */
+    NN_ARG_MAIL = 1 << 5,        /* a persistent kernel's memory that the host shares */
+    NN_ARG_BOARD = 1 << 6,       /* and that which only its groups do */
+    NN_ARG_LAUNCH = 1 << 7,      /* its uint4: number (from 1), first tag, polls, one call only */
+    NN_ARG_SLICE = 1 << 8,       /* a uint2: the slice's first row in the ports, and its rows */
+    NN_ARG_FIRST_STEP = 1 << 9,  /* `index` itself, so that regions may share a program */
+    NN_ARG_SIZE = 1 << 10,       /* the graph's run-time size number `index`, an int */
+    NN_ARG_ROW_NUMBER = 1 << 11, /* a ulong: the number, in the session, of the ports' first row */
+    NN_ARG_PLACE = 1 << 12, /* a ulong2 for a state's `operand`: its start and pitch, in elements */
+    NN_ARG_INLINE_INPUT = 1 << 13 /* an nn_inline_input of `index` words */
 } nn_argument_kind;
 
 typedef struct {

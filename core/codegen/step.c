@@ -53,6 +53,18 @@ static void define_attributes(nninfer_macros *macros, const nninfer_node *node) 
     }
 }
 
+/* Whether the output has input 0 in it already, because the two are one history. */
+static void define_kept(nn_writer *writer, const nninfer_node *node) {
+    const nn_region *region = writer->region;
+    const nn_operand *from = nn_find_operand(region, node->inputs[0]);
+    const nn_operand *to = nn_find_operand(region, node->output);
+    if (from && to && from->history && to->history && !from->on_chip && !to->on_chip)
+        nninfer_define(&writer->macros, "IN0_KEPT", "(value%td == value%td)",
+                       from - region->operands, to - region->operands);
+    else
+        nninfer_define_int(&writer->macros, "IN0_KEPT", 0);
+}
+
 static void define_head(nn_writer *writer, const nninfer_node *node, const nn_choice *choice) {
     nninfer_macros *macros = &writer->macros;
     nn_text each = {0};
@@ -69,6 +81,8 @@ static void define_head(nn_writer *writer, const nninfer_node *node, const nn_ch
     writer->text.failed |= each.failed;
     nn_text_free(&each);
     define_attributes(macros, node);
+    if (NNINFER_FIELD(node->type, extends))
+        define_kept(writer, node);
     if (nn_draws(node->type))
         nninfer_define(macros, "ROW_NUMBER(row)", "(%s + (row))",
                        nn_use_argument(writer, (nn_argument){NN_ARG_ROW_NUMBER}).text);

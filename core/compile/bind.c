@@ -16,12 +16,26 @@ static nninfer_status set_inline_input(cl_kernel kernel, size_t position, size_t
     return nn_cl_kernel_set(kernel, position, (1 + words) * sizeof(uint32_t), &input);
 }
 
+static nninfer_status set_port(cl_kernel kernel, size_t position, const nn_argument *argument,
+                               const nn_bindings *to) {
+    const nninfer_value *value = &argument->operand->value->base;
+    size_t port = to->buffer_of[argument->operand->value->id], size = nn_type_size(value->type);
+    const nn_held_port *held = to->held && to->held[port].buffer ? &to->held[port] : NULL;
+    if (argument->kind == NN_ARG_PORT)
+        return set_buffer(kernel, position, held ? &held->buffer : &to->ports[port]);
+    cl_ulong2 place = {{0, (cl_ulong)value->count}};
+    if (held)
+        place =
+            (cl_ulong2){{(held->start + to->held_row * held->pitch) / size, held->pitch / size}};
+    return nn_cl_kernel_set(kernel, position, sizeof place, &place);
+}
+
 static nninfer_status set(cl_kernel kernel, size_t position, const nn_argument *argument,
                           const nn_built_kernel *built, const nn_bindings *to) {
     switch (argument->kind) {
     case NN_ARG_PORT:
-        return set_buffer(kernel, position,
-                          &to->ports[to->buffer_of[argument->operand->value->id]]);
+    case NN_ARG_PLACE:
+        return set_port(kernel, position, argument, to);
     case NN_ARG_SCRATCH:
         return set_buffer(kernel, position,
                           &to->scratch[to->buffer_of[argument->operand->value->id]]);

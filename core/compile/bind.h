@@ -4,10 +4,19 @@
 
 #include "core/compile/built_kernel.h"
 
+/* A port whose rows are on the device already, as a state's are: `pitch` bytes apart, from `start`.
+ */
+typedef struct {
+    cl_mem buffer; /* NULL for any other port */
+    size_t start, pitch;
+} nn_held_port;
+
 /* What the arguments are to be. Only the fields for the kinds being bound are read. */
 typedef struct {
     const size_t *buffer_of;       /* the plan's numbers, by value id */
     const cl_mem *ports, *scratch; /* by that number */
+    const nn_held_port *held;      /* by port, or NULL; they take the place of those in `ports` */
+    size_t held_row;               /* the row of those with which the other ports start */
     cl_mem fault, mail, board;
     cl_uint4 launch;
     cl_uint2 slice;

@@ -12,7 +12,7 @@
 static nninfer_status make_zeros(const nn_context *context, nn_queue *queue, size_t bytes,
                                  cl_mem *buffer) {
     NN_TRY(nn_buffer_create(context, bytes, buffer));
-    return nn_buffer_fill(queue, *buffer, bytes, 0);
+    return nn_buffer_fill(queue, *buffer, 0, bytes, 0);
 }
 
 /* `buffers` has room for the plan's, and then one for faults. */

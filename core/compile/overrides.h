@@ -35,6 +35,7 @@ typedef struct {
      */
     int64_t persistent_groups;
     uint32_t idle_polls; /* of that kernel, in place of those that take its idle limit */
+    bool holds_on;       /* it never gives way to other work on a CPU */
 
     nn_device_overrides device;
 } nn_overrides;

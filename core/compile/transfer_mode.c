@@ -13,7 +13,7 @@ static bool rereads_inputs(const nn_plan *plan) {
          region++)
         for (const nn_operand *operand = region->operands;
              operand < region->operands + region->operand_count; operand++)
-            if (operand->port && !operand->written)
+            if (operand->port && !operand->state && !operand->written)
                 reread += (size_t)(region->parts - 1) * nn_value_bytes(&operand->value->base);
     return plan->request.limits.transfer_bytes_per_ns > 0 &&
            reread * (size_t)plan->request.rows > MAX_REREAD_BYTES;
@@ -22,8 +22,7 @@ static bool rereads_inputs(const nn_plan *plan) {
 void nn_choose_transfer(nn_executable *executable) {
     const nn_plan *plan = &executable->plan;
     const nn_overrides *overrides = &executable->device->settings->overrides;
-    size_t bytes =
-        (size_t)plan->request.rows * nn_plan_row_bytes(plan, 0, plan->request.steps->port_count);
+    size_t bytes = (size_t)plan->request.rows * nn_plan_visible_bytes(plan);
     bool may_share = !overrides->guard && !overrides->staged;
     if (may_share && bytes <= MAX_MAPPED_BYTES && nn_mapping_works(executable->context)) {
         executable->input_transfer =

@@ -18,10 +18,11 @@ void **nn_ports_make(nn_arena *arena, const nn_steps *steps, size_t rows, void *
     for (size_t i = 0; ports && i < steps->port_count; i++) {
         const nninfer_value *value = &steps->ports[i]->base;
         bool input = i < steps->input_count;
-        ports[i] = input && shared ? shared[i] : nn_arena_alloc(arena, rows, nn_value_bytes(value));
+        bool given = input && shared && shared[i];
+        ports[i] = given ? shared[i] : nn_arena_alloc(arena, rows, nn_value_bytes(value));
         if (!ports[i])
             return NULL;
-        if (input && !shared)
+        if (input && !given)
             fill_random(value, rows, i + 1, ports[i]);
     }
     return ports;

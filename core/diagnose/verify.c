@@ -3,6 +3,7 @@
  * which finds the kernel at fault. After a failure the rewrites are judged too. */
 #include "core/api/checks.h"
 #include "core/api/inspect.h"
+#include "core/api/reshape.h"
 #include "core/api/results.h"
 #include "core/api/run.h"
 #include "core/api/session.h"
@@ -83,8 +84,7 @@ static nninfer_status open_like(const verifier *verify, const char *device,
     NN_TRY(nn_session_open(pads ? subject->model : subject->specialization->model, &options,
                            watch ? &verify->watching : &plain, session));
     if (pads)
-        NN_TRY(nninfer_reshape(*session, subject->binding->shapes,
-                               nninfer_model_input_count(subject->model)));
+        NN_TRY(nn_session_assume(*session, subject->binding->shapes));
     NN_TRY(nninfer_prepare(*session, verify->rows));
     nninfer_listen(*session, NULL, NULL); /* it hears of compiling, not of these runs */
     return NNINFER_OK;
@@ -205,8 +205,17 @@ static nninfer_status pad_inputs(verifier *verify, void *const **inputs) {
  * first row. */
 static nninfer_status settle_sizes(verifier *verify, nninfer_session *session,
                                    void *const **inputs) {
+    const nninfer_graph *graph = &verify->subject.model->graph;
+    for (size_t i = nn_visible_inputs(graph); *inputs && i < graph->input_count; i++) {
+        const nninfer_port *state = &verify->subject.binding->ports[i];
+        void *zeros = nn_arena_alloc(&verify->arena, verify->rows * state->elements + 1,
+                                     nn_type_size(state->type));
+        if (!zeros)
+            return NNINFER_ERROR_MEMORY;
+        ((void **)*inputs)[i] = zeros;
+    }
     if (*inputs)
-        NN_TRY(nn_session_run_and_keep(session));
+        NN_TRY(nn_session_run_and_keep(session, false));
     verify->subject = nn_session_inspect(session);
     verify->subject.padded = false;
     if (verify->subject.binding->bucket->graph.incomplete)
@@ -218,12 +227,16 @@ static nninfer_status settle_sizes(verifier *verify, nninfer_session *session,
 /* Makes the baseline for the true length, and then replaces the inputs by padded ones. */
 static nninfer_status run_unpadded(verifier *verify, const nn_shape_binding *binding,
                                    void *const **inputs) {
-    const nn_steps *steps = &verify->subject.specialization->steps;
     nninfer_options options = {.size = sizeof options,
                                .device = "reference",
                                .precision = verify->subject.settings->precision};
     NN_TRY(nninfer_open_model(verify->subject.model, &options, &verify->outputs.reference));
-    NN_TRY(nninfer_reshape(verify->outputs.reference, binding->shapes, steps->input_count));
+    NN_TRY(nn_session_assume(verify->outputs.reference, binding->shapes));
+    const nninfer_graph *exact = &specialization_of(verify->outputs.reference)->model->graph;
+    for (size_t i = 0; i < exact->state_count; i++)
+        if (exact->states[i].history.outer != binding->bucket->graph.states[i].history.outer)
+            return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                           "to verify this model's state, fix its open sizes by shape hints");
     NN_TRY(run_written(verify, *inputs));
     *inputs = verify->outputs.expected;
     return pad_inputs(verify, inputs);
@@ -262,6 +275,7 @@ nninfer_status nninfer_verify(nninfer_session *session, const nninfer_input *inp
     *passed = false;
     *json = NULL;
     NN_TRY(nn_check_ready(session));
+    NN_TRY(nn_session_follow_state(session));
     verifier verify = {
         .subject = nn_session_inspect(session), .rows = rows ? rows : RANDOM_ROWS, .passed = true};
     if (verify.subject.devices->count == 0)

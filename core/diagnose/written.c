@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/ir/constant.h"
 #include "core/ir/loop.h"
+#include "core/ir/state.h"
 
 #include <math.h>
 #include <string.h>
@@ -96,6 +97,17 @@ static void *port_row(const nninfer_graph *graph, void *const *ports, size_t por
     return (char *)ports[port] + row * nn_value_bytes(&nn_graph_port(graph, port)->value->base);
 }
 
+/* A history's output starts with what its input has, and ends with the next state. */
+static void store_history(const nninfer_graph *graph, void *const *ports, size_t state, size_t row,
+                          const nninfer_value *next, const void *data) {
+    size_t port = nn_state_output(graph, state);
+    size_t before = nn_value_bytes(&nn_graph_port(graph, port)->value->base) - nn_value_bytes(next);
+    char *whole = port_row(graph, ports, port, row);
+    memcpy(whole, port_row(graph, ports, nn_state_input(graph, state), row), before);
+    nn_history_reorder(graph->states[state].history, next->type, (size_t)next->count, true, data,
+                       whole + before);
+}
+
 static nninfer_status run_written(row_values *values, void *const *ports, size_t row) {
     values->row = row;
     const nninfer_graph *graph = values->graph;
@@ -103,14 +115,23 @@ static nninfer_status run_written(row_values *values, void *const *ports, size_t
         const nninfer_value *input = &graph->written.inputs[i].base;
         if (!room_for(values, input))
             return NNINFER_ERROR_MEMORY;
-        convert(&graph->inputs[i].value->base, port_row(graph, ports, i, row), input,
-                room_for(values, input));
+        const nn_state *state = nn_state_of(graph, i);
+        if (state)
+            nn_history_reorder(state->history, input->type, (size_t)input->count, false,
+                               port_row(graph, ports, i, row), room_for(values, input));
+        else
+            convert(&graph->inputs[i].value->base, port_row(graph, ports, i, row), input,
+                    room_for(values, input));
     }
     NN_TRY(run_nodes(values, true));
     for (size_t i = 0; i < graph->output_count; i++) {
         const nninfer_value *output = &graph->written.outputs[i]->base;
-        convert(output, data_of(values, output), &graph->outputs[i].value->base,
-                port_row(graph, ports, graph->input_count + i, row));
+        if (i >= nn_visible_outputs(graph))
+            store_history(graph, ports, i - nn_visible_outputs(graph), row, output,
+                          data_of(values, output));
+        else
+            convert(output, data_of(values, output), &graph->outputs[i].value->base,
+                    port_row(graph, ports, graph->input_count + i, row));
     }
     return NNINFER_OK;
 }

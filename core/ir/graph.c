@@ -134,6 +134,12 @@ nn_value *nn_graph_add_value(nninfer_graph *graph, nninfer_type type, const nnin
     return value;
 }
 
+nn_port nn_port_for(const char *name, const nninfer_value *value) {
+    return (nn_port){{name, value->type, value->shape, (size_t)value->count, .batch_axis = true},
+                     nn_value_of(value),
+                     nn_open_of(value) ? nn_open_of(value)->sizes : NULL};
+}
+
 static void add_port(nninfer_graph *graph, nn_port **ports, size_t *count, const char *kind,
                      const char *name, const nninfer_value *value) {
     /* Only an open size may make a port empty. */
@@ -146,18 +152,14 @@ static void add_port(nninfer_graph *graph, nn_port **ports, size_t *count, const
     for (size_t i = 0; i < *count; i++)
         if (!strcmp((*ports)[i].info.name, name))
             nninfer_graph_fail(graph, "two %ss are named '%s'", kind, name);
-    bool constant = value->data && ports == &graph->outputs;
-    nninfer_port info = {.name = nn_graph_string(graph, name),
-                         .type = value->type,
-                         .shape = value->shape,
-                         .elements = (size_t)value->count,
-                         .batch_axis = !constant,
-                         .constant = constant};
+    nn_port port = nn_port_for(nn_graph_string(graph, name), value);
+    port.info.constant = value->data && ports == &graph->outputs;
+    port.info.batch_axis = !port.info.constant;
+    port.declared = *count;
     nn_port *grown = nn_graph_grow(graph, *ports, *count, sizeof *grown);
     if (!grown)
         return;
-    grown[(*count)++] =
-        (nn_port){info, nn_value_of(value), nn_open_of(value) ? nn_open_of(value)->sizes : NULL};
+    grown[(*count)++] = port;
     *ports = grown;
 }
 

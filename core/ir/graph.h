@@ -50,7 +50,22 @@ typedef struct {
     nninfer_port info; /* a loader may set another shape of the same count, and batch_axis */
     nn_value *value;
     const nninfer_size *sizes; /* of that shape's axes, or NULL if none is open */
+    size_t declared;           /* an input's place in its file */
 } nn_port;
+
+/* A history is [outer, positions, inner] to the caller, and stored as [positions, outer, inner].
+ * Both are 0 for any other state. */
+typedef struct {
+    int64_t outer, inner;
+} nn_history_shape;
+
+/* Once the graph is finished, its states are the last of its inputs and of its outputs. */
+typedef struct {
+    const nninfer_value *input; /* these two until then */
+    nn_port next;
+    nn_history_shape history;
+    unsigned grows; /* a bit for each axis that a step lengthens */
+} nn_state;
 
 /* The graph before any rewrite, without what no output needs. Its nodes are copies, over the
  * graph's own values; its constants are never freed. */
@@ -73,6 +88,8 @@ struct nninfer_graph {
     nn_node **nodes; /* producers before consumers */
     nn_layer *layers;
     nn_port *inputs, *outputs;
+    nn_state *states;
+    size_t state_count;
     const char **labels;
     size_t value_count, node_count, layer_count, input_count, output_count, label_count;
     const char **optional_inputs; /* that are no ports, since their defaults are used */
@@ -85,6 +102,7 @@ struct nninfer_graph {
     nninfer_graph *budget_owner; /* NULL, or the graph whose budget it shares */
     bool deriving; /* new constants are worked out and cost budget, rather than weights */
     bool half_tensors;
+    bool rebuilt;                 /* by the source of another graph, for other sizes */
     bool exact;                   /* it is to serve one shape, so its inputs get no symbols */
     bool padded;                  /* once it is finished: it serves more than one shape */
     bool ports_known;             /* and its outputs' `sizes` show every size that is open */
@@ -136,6 +154,29 @@ static inline nn_port *nn_graph_port(const nninfer_graph *graph, size_t index) {
                                       : &graph->outputs[index - graph->input_count];
 }
 
+/* The ports that callers give and get. */
+static inline size_t nn_visible_inputs(const nninfer_graph *graph) {
+    return graph->input_count - graph->state_count;
+}
+
+static inline size_t nn_visible_outputs(const nninfer_graph *graph) {
+    return graph->output_count - graph->state_count;
+}
+
+/* The ports of a state, and the state of a port or else NULL. */
+static inline size_t nn_state_input(const nninfer_graph *graph, size_t state) {
+    return nn_visible_inputs(graph) + state;
+}
+
+static inline size_t nn_state_output(const nninfer_graph *graph, size_t state) {
+    return graph->input_count + nn_visible_outputs(graph) + state;
+}
+
+static inline nn_state *nn_state_of(const nninfer_graph *graph, size_t port) {
+    size_t first = port < graph->input_count ? nn_state_input(graph, 0) : nn_state_output(graph, 0);
+    return port >= first && port - first < graph->state_count ? &graph->states[port - first] : NULL;
+}
+
 /* The value whose memory this one shares: itself, unless it is a view. */
 static inline const nn_value *nn_storage_of(const nninfer_value *value) {
     while (value->producer && value->producer->type->view)
@@ -174,6 +215,9 @@ const char *nn_graph_string(nninfer_graph *graph, const char *string);
 
 /* A value with neither data nor producer. */
 nn_value *nn_graph_add_value(nninfer_graph *graph, nninfer_type type, const nninfer_shape *shape);
+
+/* A port for all of a value. */
+nn_port nn_port_for(const char *name, const nninfer_value *value);
 
 void nn_graph_add_input(nninfer_graph *graph, const char *name, const nninfer_value *value);
 void nn_graph_add_label(nninfer_graph *graph, const char *label);

@@ -33,8 +33,8 @@ void nn_value_set_open(nninfer_graph *graph, const nninfer_value *value, const n
     nn_value_of(value)->open = kept;
 }
 
-const nninfer_value *nn_graph_add_open_input(nninfer_graph *graph, const char *name,
-                                             nninfer_type type, const nninfer_shape *shape,
+const nninfer_value *nn_graph_add_open_value(nninfer_graph *graph, nninfer_type type,
+                                             const nninfer_shape *shape,
                                              const nninfer_size *sizes) {
     /* An empty input is known, so nothing that runs need read it. */
     const nninfer_value *value = nninfer_shape_count(shape)
@@ -46,6 +46,13 @@ const nninfer_value *nn_graph_add_open_input(nninfer_graph *graph, const char *n
         nn_extents_add_axis(&open.extents, &own, shape, axis);
     }
     nn_value_set_open(graph, value, &open);
+    return value;
+}
+
+const nninfer_value *nn_graph_add_open_input(nninfer_graph *graph, const char *name,
+                                             nninfer_type type, const nninfer_shape *shape,
+                                             const nninfer_size *sizes) {
+    const nninfer_value *value = nn_graph_add_open_value(graph, type, shape, sizes);
     nn_graph_add_input(graph, name, value);
     return graph->status ? NULL : value;
 }

@@ -33,7 +33,9 @@ static inline nninfer_size nn_graph_rows(const nninfer_graph *graph) {
 /* A new open size. It is a plain number if it is 0 or 1, or the graph is to have none. */
 nninfer_size nn_graph_symbol(nninfer_graph *graph, int64_t value);
 
-/* nninfer_add_input, with a size for each axis of `shape`. */
+/* The value for an input, and nninfer_add_input, with a size for each axis of `shape`. */
+const nninfer_value *nn_graph_add_open_value(nninfer_graph *graph, nninfer_type type,
+                                             const nninfer_shape *shape, const nninfer_size *sizes);
 const nninfer_value *nn_graph_add_open_input(nninfer_graph *graph, const char *name,
                                              nninfer_type type, const nninfer_shape *shape,
                                              const nninfer_size *sizes);

@@ -1,6 +1,7 @@
 #include "core/model/bucket.h"
 
 #include "core/base/error.h"
+#include "core/model/source.h"
 #include "nninfer/tensor.h"
 
 #include <stdlib.h>
@@ -15,6 +16,42 @@ int64_t nn_bucket_of(int64_t size) {
     while (end < size)
         end *= 2;
     return end > 64 && size <= end / 4 * 3 ? end / 4 * 3 : end;
+}
+
+static bool grows(const nninfer_graph *graph, size_t input, int axis) {
+    return nn_state_of(graph, input) && nn_state_of(graph, input)->grows >> axis & 1;
+}
+
+static int64_t growth_bucket(int64_t size, int64_t capacity) {
+    enum { FIRST = 512, FACTOR = 4 };
+    int64_t end = capacity ? nninfer_max(capacity - 1, size) : FIRST; /* a step adds at least 1 */
+    while (end < size)
+        end *= FACTOR;
+    return size > 1 ? end : 1;
+}
+
+/* Whether a step could add so many positions. */
+static bool is_step(const nninfer_graph *graph, const nninfer_shape *shapes, int64_t positions) {
+    for (size_t i = 0; i < nn_visible_inputs(graph); i++)
+        for (int axis = 0; axis < shapes[i].rank; axis++)
+            if (shapes[i].dims[axis] == positions)
+                return true;
+    return positions == 1;
+}
+
+void nn_find_buckets(const nninfer_graph *first, int64_t capacity, const nninfer_shape *shapes,
+                     nninfer_shape *buckets) {
+    int64_t past = 0;
+    for (size_t i = first->input_count; i-- > 0;) /* the states come first so */
+        for (int axis = 0; axis < shapes[i].rank; axis++) {
+            int64_t size = shapes[i].dims[axis], *bucket = &buckets[i].dims[axis];
+            *bucket = nn_bucket_of(size);
+            if (grows(first, i, axis))
+                *bucket = growth_bucket(past = size, capacity);
+            else if (past > 1 && size > past && !nn_state_of(first, i) &&
+                     is_step(first, shapes, size - past))
+                *bucket = growth_bucket(past, capacity) + nn_bucket_of(size - past);
+        }
 }
 
 static nninfer_size input_size(const nninfer_graph *graph, size_t input, int axis) {
@@ -152,15 +189,19 @@ static size_t next_free(const search *at) {
     return best;
 }
 
-static void begin(const search *at, const int64_t *wanted) {
+static void begin(const search *at, const nninfer_graph *graph, const nn_capacities *chosen) {
     const nn_algebra *algebra = at->algebra;
+    for (size_t i = 0; i < graph->input_count; i++)
+        for (int axis = 0; axis < graph->inputs[i].info.shape.rank; axis++)
+            if (input_size(graph, i, axis).formula)
+                at->wanted[nn_symbol_of(input_size(graph, i, axis))] = chosen->goals[i].dims[axis];
     for (size_t i = 0; i < algebra->atom_count; i++)
         at->atoms[i] = before_call(&algebra->atoms[i]);
     for (size_t i = 0; i < algebra->known_count; i++) {
         nninfer_size size = algebra->produced[i].size;
         if (size.formula) {
             at->atoms[nn_symbol_of(size)] = size.value;
-            at->wanted[nn_symbol_of(size)] = wanted[i];
+            at->wanted[nn_symbol_of(size)] = chosen->wanted[i];
         }
     }
     for (size_t i = 0; i < algebra->atom_count; i++)
@@ -180,7 +221,7 @@ static void describe(const search *at, const nninfer_graph *graph, const nn_capa
             nninfer_size size = input_size(graph, i, axis);
             bool follows = size.formula && at->follows[nn_symbol_of(size)];
             capacities[i].dims[axis] = size.formula ? at->atoms[nn_symbol_of(size)] : size.value;
-            buckets[i].dims[axis] = follows ? 0 : nn_bucket_of(size.value);
+            buckets[i].dims[axis] = follows ? 0 : chosen->goals[i].dims[axis];
         }
     }
 }
@@ -202,7 +243,7 @@ nninfer_status nn_choose_capacities(const nninfer_graph *graph, int64_t slack,
     bool ready =
         at.atoms && at.trial && at.wanted && at.formulas && at.chosen && at.follows && at.moved;
     if (ready)
-        begin(&at, chosen->wanted);
+        begin(&at, graph, chosen);
     for (size_t symbol = 0; ready && (symbol = next_free(&at)) != SIZE_MAX;) {
         at.chosen[symbol] = true;
         grow(&at, symbol);

@@ -8,6 +8,12 @@
  * 256 and so on, since a plan suits only sizes near its own. */
 int64_t nn_bucket_of(int64_t size);
 
+/* That of each size of a call, by input. A state that grows has few buckets, since each step has a
+ * new length, and a size such as a mask's goes with it. `capacity` is 0, or what callers declared.
+ */
+void nn_find_buckets(const nninfer_graph *first, int64_t capacity, const nninfer_shape *shapes,
+                     nninfer_shape *buckets);
+
 /* The values of a graph's algebra in one call. Start from {0}. */
 typedef struct {
     nn_arena arena;
@@ -24,6 +30,7 @@ nninfer_status nn_graph_serves(const nninfer_graph *graph, const nninfer_shape *
 bool nn_call_sizes_work_out(const nninfer_graph *graph, nn_call_sizes *sizes);
 
 typedef struct {
+    const nninfer_shape *goals;          /* from nn_find_buckets */
     nninfer_shape *capacities, *buckets; /* by input */
     /* For each produced size that is known: what to aim at if that has room for it, and the
      * result. */

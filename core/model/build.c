@@ -3,15 +3,38 @@
 #include "core/base/error.h"
 #include "core/model/shape_cache.h"
 
+static bool all_named(const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!names || !names[i])
+            return false;
+    return true;
+}
+
+static size_t stars_in(const char *name) {
+    size_t count = 0;
+    for (; *name; name++)
+        count += *name == '*';
+    return count;
+}
+
 static nninfer_status check_options(const nninfer_model_options *options) {
-    bool whole = options->shape_hints || !options->shape_hint_count;
-    for (size_t i = 0; whole && i < options->output_count; i++)
-        whole = options->outputs && options->outputs[i];
-    for (size_t i = 0; whole && i < options->input_count; i++)
-        whole = options->inputs && options->inputs[i];
+    bool whole = (options->shape_hints || !options->shape_hint_count) &&
+                 all_named(options->outputs, options->output_count) &&
+                 all_named(options->inputs, options->input_count) &&
+                 all_named(options->last_position, options->last_position_count);
+    for (size_t i = 0; whole && i < options->state_count; i++) {
+        const nninfer_state_pair *pair = options->states ? &options->states[i] : NULL;
+        whole = pair && pair->input && pair->output;
+        if (whole && (stars_in(pair->input) > 1 || stars_in(pair->input) != stars_in(pair->output)))
+            return NN_FAIL(NNINFER_ERROR_ARGUMENT,
+                           "the state %s=%s needs one * on each side, or none", pair->input,
+                           pair->output);
+    }
+    if (options->state_capacity > INT32_MAX)
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "a state's capacity is at most %d", INT32_MAX);
     return whole ? NNINFER_OK
                  : NN_FAIL(NNINFER_ERROR_ARGUMENT,
-                           "the options count an input, output or hint that is NULL");
+                           "the options count an input, output, state or hint that is NULL");
 }
 
 nninfer_status nninfer_model_build(const char *name,

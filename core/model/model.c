@@ -15,6 +15,7 @@ nninfer_status nn_model_make(const char *name, void (*build)(nninfer_graph *grap
     if (!model)
         return NN_OUT_OF_MEMORY();
     atomic_init(&model->references, 1);
+    model->state_capacity = (int64_t)options->state_capacity;
     nninfer_graph *graph = &model->graph;
     nninfer_status status = nn_graph_init(graph, name, options->layer_types);
     if (status == NNINFER_OK) {
@@ -23,7 +24,7 @@ nninfer_status nn_model_make(const char *name, void (*build)(nninfer_graph *grap
         nn_graph_cut_short(graph);
         graph->ports_known =
             graph->algebra && !graph->algebra->lost && !nn_graph_decides_by_data(graph);
-        status = nn_graph_finish(graph, options->outputs, options->output_count);
+        status = nn_graph_finish(graph, options);
     }
     if (status == NNINFER_OK && options->half_tensors)
         status = nn_graph_halve_ports(graph);
@@ -68,16 +69,26 @@ void nn_model_free(nninfer_model *model) {
 }
 
 const char *nninfer_model_name(const nninfer_model *model) { return model->graph.name; }
-size_t nninfer_model_input_count(const nninfer_model *model) { return model->graph.input_count; }
-size_t nninfer_model_output_count(const nninfer_model *model) { return model->graph.output_count; }
+size_t nninfer_model_input_count(const nninfer_model *model) {
+    return nn_visible_inputs(&model->graph);
+}
+size_t nninfer_model_output_count(const nninfer_model *model) {
+    return nn_visible_outputs(&model->graph);
+}
+size_t nninfer_model_state_count(const nninfer_model *model) { return model->graph.state_count; }
 size_t nninfer_model_label_count(const nninfer_model *model) { return model->graph.label_count; }
 
 const nninfer_port *nninfer_model_input(const nninfer_model *model, size_t index) {
-    return index < model->graph.input_count ? &model->graph.inputs[index].info : NULL;
+    return index < nn_visible_inputs(&model->graph) ? &model->graph.inputs[index].info : NULL;
 }
 
 const nninfer_port *nninfer_model_output(const nninfer_model *model, size_t index) {
-    return index < model->graph.output_count ? &model->graph.outputs[index].info : NULL;
+    return index < nn_visible_outputs(&model->graph) ? &model->graph.outputs[index].info : NULL;
+}
+
+const nninfer_port *nninfer_model_state(const nninfer_model *model, size_t index) {
+    const nninfer_graph *graph = &model->graph;
+    return index < graph->state_count ? &graph->inputs[nn_state_input(graph, index)].info : NULL;
 }
 
 const char *nninfer_model_label(const nninfer_model *model, size_t index) {
@@ -96,28 +107,36 @@ const char *nninfer_model_file(const nninfer_model *model, size_t index) {
     return index < model->file_count ? model->files[index] : NULL;
 }
 
-static nninfer_status find_port(const nninfer_model *model, bool output, const char *name,
-                                size_t *index) {
+typedef const nninfer_port *port_list(const nninfer_model *model, size_t index);
+
+/* Why an input that the file has is no port, or NULL. */
+static const char *why_hidden(const nninfer_model *model, const char *name) {
+    for (size_t i = 0; i < model->graph.optional_input_count; i++)
+        if (!strcmp(model->graph.optional_inputs[i], name))
+            return "has a default; to give it, name it in `inputs` when loading the model";
+    for (size_t i = 0; i < model->graph.state_count; i++)
+        if (!strcmp(nninfer_model_state(model, i)->name, name))
+            return "is a state, which the session keeps";
+    return NULL;
+}
+
+static nninfer_status find_port(const nninfer_model *model, port_list *at, const char *kind,
+                                const char *name, size_t *index) {
     if (!model || !index)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the model or the place for the index is NULL");
-    const nn_port *ports = output ? model->graph.outputs : model->graph.inputs;
-    size_t count = output ? model->graph.output_count : model->graph.input_count;
-    for (size_t i = 0; i < count; i++)
-        if (name ? !strcmp(ports[i].info.name, name) : count == 1) {
+    for (size_t i = 0; at(model, i); i++)
+        if (name ? !strcmp(at(model, i)->name, name) : !at(model, 1)) {
             *index = i;
             return NNINFER_OK;
         }
-    for (size_t i = 0; name && !output && i < model->graph.optional_input_count; i++)
-        if (!strcmp(model->graph.optional_inputs[i], name))
-            return NN_FAIL(NNINFER_ERROR_ARGUMENT,
-                           "the input '%s' has a default; to give it, name it in `inputs` when "
-                           "loading the model",
-                           name);
-    const char *kind = output ? "output" : "input";
+    if (name && at == nninfer_model_input && why_hidden(model, name))
+        return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the input '%s' %s", name, why_hidden(model, name));
     nn_text names = {0};
-    for (size_t i = 0; i < count; i++)
-        nn_text_printf(&names, "%s%s", i ? ", " : "", ports[i].info.name);
-    if (name)
+    for (size_t i = 0; at(model, i); i++)
+        nn_text_printf(&names, "%s%s", i ? ", " : "", at(model, i)->name);
+    if (!at(model, 0))
+        nninfer_fail(NNINFER_OK, "the model has no %s", kind);
+    else if (name)
         nninfer_fail(NNINFER_OK, "the model has no %s '%s'; it has: %s", kind, name,
                      nn_text_string(&names));
     else
@@ -128,10 +147,15 @@ static nninfer_status find_port(const nninfer_model *model, bool output, const c
 
 nninfer_status nninfer_model_find_input(const nninfer_model *model, const char *name,
                                         size_t *index) {
-    return find_port(model, false, name, index);
+    return find_port(model, nninfer_model_input, "input", name, index);
 }
 
 nninfer_status nninfer_model_find_output(const nninfer_model *model, const char *name,
                                          size_t *index) {
-    return find_port(model, true, name, index);
+    return find_port(model, nninfer_model_output, "output", name, index);
+}
+
+nninfer_status nninfer_model_find_state(const nninfer_model *model, const char *name,
+                                        size_t *index) {
+    return find_port(model, nninfer_model_state, "state", name, index);
 }

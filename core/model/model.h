@@ -11,6 +11,7 @@ struct nninfer_model {
     nninfer_graph graph;
     atomic_size_t references;
     struct nn_shape_cache *shapes; /* if it has open sizes; its own graph then never runs */
+    int64_t state_capacity;        /* 0 for no limit */
     nn_arena file_names;
     const char **files; /* on disk, that it was read from */
     size_t file_count;

@@ -4,14 +4,10 @@
 #include "core/model/source.h"
 #include "nninfer/tensor.h"
 
-static bool is_open_input(const nninfer_graph *graph, size_t input, int axis) {
-    return graph->source->symbols && graph->source->symbols[input].of[axis];
-}
-
-bool nn_has_open_inputs(const nninfer_graph *graph) {
-    for (size_t i = 0; graph->source && i < graph->input_count; i++)
+bool nn_has_open_inputs(const nninfer_graph *graph, size_t count) {
+    for (size_t i = 0; i < count; i++)
         for (int axis = 0; axis < NNINFER_MAX_RANK; axis++)
-            if (is_open_input(graph, i, axis))
+            if (nn_symbol_name(graph, i, axis))
                 return true;
     return false;
 }
@@ -21,13 +17,13 @@ static size_t elements_of(const nninfer_port *port) {
 }
 
 void nn_open_ports(nninfer_graph *graph, const nninfer_graph *witness) {
-    bool open_inputs = nn_has_open_inputs(graph);
+    bool open_inputs = nn_has_open_inputs(graph, graph->input_count);
     for (size_t i = 0; i < graph->input_count + graph->output_count; i++) {
         nninfer_port *port = &nn_graph_port(graph, i)->info;
         const nn_port *seen = nn_graph_port(witness, i);
         bool known = witness->ports_known && seen->info.shape.rank == port->shape.rank;
         for (int axis = 0; axis < port->shape.rank; axis++)
-            if (i < graph->input_count ? is_open_input(graph, i, axis)
+            if (i < graph->input_count ? nn_symbol_name(graph, i, axis) != NULL
                                        : !known || (seen->sizes && seen->sizes[axis].formula) ||
                                              seen->info.shape.dims[axis] != port->shape.dims[axis])
                 port->shape.dims[axis] = NNINFER_OPEN_SIZE;

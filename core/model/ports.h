@@ -4,8 +4,8 @@
 
 #include "core/model/bucket.h"
 
-/* Whether calls may differ in the shape of an input. */
-bool nn_has_open_inputs(const nninfer_graph *graph);
+/* Whether calls may differ in the shape of one of the first `count` inputs. */
+bool nn_has_open_inputs(const nninfer_graph *graph, size_t count);
 
 /* Marks the open sizes in the ports of a model's own graph, as `witness` shows them. */
 void nn_open_ports(nninfer_graph *graph, const nninfer_graph *witness);

@@ -40,15 +40,22 @@ typedef struct {
     const nninfer_shape *shapes;
     bool exact;
     nn_given given;
+    nninfer_shape *buckets; /* by input: that of each size */
 } order;
 
 static void fill(nninfer_graph *graph, void *user) {
     const order *wanted = user;
     const nninfer_graph *first = wanted->cache->first;
     graph->exact = wanted->exact;
+    graph->rebuilt = true;
     graph->given = &wanted->given;
-    nn_graph_check(
-        graph, first->source->build(first->source, graph, wanted->shapes, &wanted->cache->options));
+    nninfer_shape *shapes = nn_graph_alloc(graph, first->input_count, sizeof *shapes);
+    if (!shapes)
+        return;
+    for (size_t i = 0; i < first->input_count; i++)
+        shapes[first->inputs[i].declared] = wanted->shapes[i];
+    nn_graph_check(graph,
+                   first->source->build(first->source, graph, shapes, &wanted->cache->options));
 }
 
 static nninfer_status build(order wanted, nninfer_model **bucket) {
@@ -67,7 +74,7 @@ static bool in_bucket(const entry *each, order call) {
     for (size_t i = 0; i < call.cache->first->input_count; i++)
         for (int axis = 0; axis < call.shapes[i].rank; axis++)
             if (each->buckets[i].dims[axis] &&
-                each->buckets[i].dims[axis] != nn_bucket_of(call.shapes[i].dims[axis]))
+                each->buckets[i].dims[axis] != call.buckets[i].dims[axis])
                 return false;
     return each->bucket->graph.exact == call.exact;
 }
@@ -144,7 +151,7 @@ static nninfer_status recall_counts(order *call, nn_arena *arena, nn_capacities 
 
 static nninfer_status add_entry(order call, nn_arena *arena) {
     size_t count = call.cache->first->input_count;
-    nn_capacities chosen = {NN_NEW(arena, nninfer_shape, count)};
+    nn_capacities chosen = {call.buckets, NN_NEW(arena, nninfer_shape, count)};
     nninfer_model *own = NULL;
     NN_TRY(recall_counts(&call, arena, &chosen));
     nninfer_status status = build(call, &own);
@@ -228,7 +235,13 @@ static const told *tell(order call, const nninfer_graph *graph, const nn_call_si
 }
 
 static nninfer_status bind(order call, nn_call_sizes *sizes, nn_shape_binding **result) {
+    const nn_shape_cache *cache = call.cache;
     bool found = false;
+    call.buckets = NN_NEW(&sizes->arena, nninfer_shape, cache->first->input_count);
+    if (!call.buckets)
+        return NNINFER_ERROR_MEMORY;
+    nn_find_buckets(cache->first, (int64_t)cache->options.state_capacity, call.shapes,
+                    call.buckets);
     NN_TRY(find_entry(call, false, sizes, &found));
     NN_TRY(find_entry(call, true, sizes, &found));
     if (!found) {
@@ -269,24 +282,37 @@ nninfer_status nn_shape_cache_rebind(nninfer_model *model, const nn_shape_bindin
 
 /* ---- The cache ---- */
 
+/* The cache's later graphs are built with these, long after the caller's are gone. */
 static nninfer_status copy_options(nn_shape_cache *cache, const nninfer_model_options *options) {
-    size_t types = 0;
+    nn_arena *arena = &cache->arena;
+    size_t types = 0, visible = nn_visible_outputs(cache->first);
     while (options->layer_types && options->layer_types[types])
         types++;
-    const char **outputs = NN_NEW(&cache->arena, const char *, cache->first->output_count);
-    const nninfer_layer_type **extra = NN_NEW(&cache->arena, const nninfer_layer_type *, types + 1);
-    if (!outputs || !extra)
-        return NNINFER_ERROR_MEMORY;
-    for (size_t i = 0; i < cache->first->output_count; i++)
+    const char **outputs = NN_NEW(arena, const char *, visible);
+    const char **last = NN_NEW(arena, const char *, options->last_position_count + 1);
+    nninfer_state_pair *states = NN_NEW(arena, nninfer_state_pair, options->state_count + 1);
+    const nninfer_layer_type **extra = NN_NEW(arena, const nninfer_layer_type *, types + 1);
+    bool whole = outputs && last && states && extra;
+    for (size_t i = 0; whole && i < visible; i++)
         outputs[i] = cache->first->outputs[i].info.name;
-    for (size_t i = 0; i < types; i++)
+    for (size_t i = 0; whole && i < types; i++)
         extra[i] = options->layer_types[i];
+    for (size_t i = 0; whole && i < options->last_position_count; i++)
+        whole = (last[i] = nn_arena_string(arena, options->last_position[i]));
+    for (size_t i = 0; whole && i < options->state_count; i++)
+        whole = (states[i].input = nn_arena_string(arena, options->states[i].input)) &&
+                (states[i].output = nn_arena_string(arena, options->states[i].output));
     cache->options = (nninfer_model_options){.size = sizeof cache->options,
                                              .outputs = outputs,
-                                             .output_count = cache->first->output_count,
+                                             .output_count = visible,
                                              .layer_types = extra,
-                                             .half_tensors = options->half_tensors};
-    return NNINFER_OK;
+                                             .half_tensors = options->half_tensors,
+                                             .states = states,
+                                             .state_count = options->state_count,
+                                             .state_capacity = options->state_capacity,
+                                             .last_position = last,
+                                             .last_position_count = options->last_position_count};
+    return whole ? NNINFER_OK : NNINFER_ERROR_MEMORY;
 }
 
 /* At small sizes an image may shrink to one pixel, and formulas then give way to numbers. A graph
@@ -298,7 +324,7 @@ static nninfer_status build_clearer(nn_shape_cache *cache, nninfer_model **clear
         for (size_t i = 0; i < first->input_count; i++) {
             shapes[i] = first->inputs[i].info.shape;
             for (int axis = 0; axis < shapes[i].rank; axis++)
-                if (first->source->symbols[i].of[axis])
+                if (nn_symbol_name(first, i, axis))
                     shapes[i].dims[axis] = *guess;
         }
         nninfer_status status = build((order){cache, shapes}, clearer);

@@ -20,6 +20,13 @@ nn_valid_region nn_valid_region_of(size_t rows, const nninfer_shape *exact,
     return valid;
 }
 
+size_t nn_valid_region_bytes(const nn_valid_region *valid) {
+    size_t bytes = 1;
+    for (int axis = 0; axis < valid->rank; axis++)
+        bytes *= valid->exact[axis];
+    return bytes;
+}
+
 bool nn_valid_region_patch(const nn_valid_region *valid, size_t index, nn_patch *patch) {
     int last = valid->rank - 1;
     *patch = (nn_patch){.bytes = valid->exact[last],

@@ -14,6 +14,9 @@ typedef struct {
 nn_valid_region nn_valid_region_of(size_t rows, const nninfer_shape *exact,
                                    const nninfer_shape *padded, nninfer_type type);
 
+/* Without the padding. */
+size_t nn_valid_region_bytes(const nn_valid_region *valid);
+
 /* `runs` runs of `bytes`, which follow each other in the small array, and are `pitch` apart in the
  * padded one. */
 typedef struct {

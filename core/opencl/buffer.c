@@ -150,11 +150,12 @@ void nn_buffer_release(cl_mem *buffer) {
     *buffer = NULL;
 }
 
-nninfer_status nn_buffer_write(nn_queue *queue, cl_mem buffer, size_t bytes, const void *source) {
+nninfer_status nn_buffer_write(nn_queue *queue, cl_mem buffer, size_t offset, size_t bytes,
+                               const void *source) {
     if (bytes == 0)
         return NNINFER_OK;
-    cl_int code = clEnqueueWriteBuffer(queue->handle, buffer, CL_FALSE, 0, bytes, source, 0, NULL,
-                                       nn_queue_slot(queue));
+    cl_int code = clEnqueueWriteBuffer(queue->handle, buffer, CL_FALSE, offset, bytes, source, 0,
+                                       NULL, nn_queue_slot(queue));
     return nn_queue_add(queue, code, "sending data");
 }
 
@@ -179,10 +180,11 @@ nninfer_status nn_buffer_read(nn_queue *queue, cl_mem buffer, size_t offset, siz
     return nn_queue_add(queue, code, "fetching results");
 }
 
-nninfer_status nn_buffer_fill(nn_queue *queue, cl_mem buffer, size_t bytes, uint8_t value) {
+nninfer_status nn_buffer_fill(nn_queue *queue, cl_mem buffer, size_t offset, size_t bytes,
+                              uint8_t value) {
     if (bytes == 0)
         return NNINFER_OK;
-    cl_int code = clEnqueueFillBuffer(queue->handle, buffer, &value, 1, 0, bytes, 0, NULL,
+    cl_int code = clEnqueueFillBuffer(queue->handle, buffer, &value, 1, offset, bytes, 0, NULL,
                                       nn_queue_slot(queue));
     return nn_queue_add(queue, code, "filling a buffer");
 }

@@ -38,7 +38,8 @@ nninfer_status nn_buffer_unmap(const nn_context *context, cl_mem buffer, void *m
 void nn_buffer_release(cl_mem *buffer);
 
 /* These do not wait. */
-nninfer_status nn_buffer_write(nn_queue *queue, cl_mem buffer, size_t bytes, const void *source);
+nninfer_status nn_buffer_write(nn_queue *queue, cl_mem buffer, size_t offset, size_t bytes,
+                               const void *source);
 nninfer_status nn_buffer_read(nn_queue *queue, cl_mem buffer, size_t offset, size_t bytes,
                               void *target);
 
@@ -49,6 +50,7 @@ typedef struct {
 } nn_runs;
 nninfer_status nn_buffer_copy(nn_queue *queue, nn_runs from, nn_runs to, size_t bytes, size_t runs);
 
-nninfer_status nn_buffer_fill(nn_queue *queue, cl_mem buffer, size_t bytes, uint8_t value);
+nninfer_status nn_buffer_fill(nn_queue *queue, cl_mem buffer, size_t offset, size_t bytes,
+                              uint8_t value);
 
 #endif

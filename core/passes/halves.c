@@ -92,7 +92,8 @@ static void widen_first(nninfer_graph *graph, const nninfer_value *input) {
 
 nninfer_status nn_graph_halve_ports(nninfer_graph *graph) {
     graph->half_tensors = true;
-    for (nn_port *port = graph->outputs; port < graph->outputs + graph->output_count; port++) {
+    for (nn_port *port = graph->outputs; port < graph->outputs + nn_visible_outputs(graph);
+         port++) {
         if (port->info.type != NNINFER_FLOAT32)
             continue;
         graph->current_layer = nn_node_of(port->value->base.producer)->layer;
@@ -100,7 +101,7 @@ nninfer_status nn_graph_halve_ports(nninfer_graph *graph) {
             return graph->status;
         port->info.type = port->value->base.type = NNINFER_FLOAT16;
     }
-    for (nn_port *port = graph->inputs; port < graph->inputs + graph->input_count; port++) {
+    for (nn_port *port = graph->inputs; port < graph->inputs + nn_visible_inputs(graph); port++) {
         if (port->info.type != NNINFER_FLOAT32)
             continue;
         if (!all_take_half(graph, &port->value->base))

@@ -1,34 +1,6 @@
 #include "core/passes/outputs.h"
 
 #include "core/base/error.h"
-#include "core/base/text.h"
-
-#include <string.h>
-
-static nninfer_status find_output(const nninfer_graph *graph, const char *name, nn_port *port) {
-    nn_suggestion suggestion = {.wanted = name};
-    for (size_t i = 0; i < graph->output_count; i++) {
-        if (!strcmp(graph->outputs[i].info.name, name)) {
-            *port = graph->outputs[i];
-            return NNINFER_OK;
-        }
-        nn_suggest(&suggestion, graph->outputs[i].info.name);
-    }
-    return NN_FAIL(NNINFER_ERROR_MODEL, "there is no output '%s'; the nearest is '%s'", name,
-                   suggestion.nearest);
-}
-
-nninfer_status nn_graph_select_outputs(nninfer_graph *graph, const char *const *names,
-                                       size_t count) {
-    nn_port *selected = nn_graph_alloc(graph, count, sizeof *selected);
-    if (!selected)
-        return graph->status;
-    for (size_t i = 0; i < count; i++)
-        NN_TRY(find_output(graph, names[i], &selected[i]));
-    graph->outputs = selected;
-    graph->output_count = count;
-    return NNINFER_OK;
-}
 
 nninfer_status nn_graph_use_outputs(nninfer_graph *graph) {
     for (nn_port *port = graph->outputs; port < graph->outputs + graph->output_count; port++) {

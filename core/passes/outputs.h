@@ -1,11 +1,8 @@
-/* A graph's outputs: which of them stay, and whose memory they have. */
+/* Whose memory a graph's outputs have. */
 #ifndef NN_PASSES_OUTPUTS_H
 #define NN_PASSES_OUTPUTS_H
 
 #include "core/ir/graph.h"
-
-nninfer_status nn_graph_select_outputs(nninfer_graph *graph, const char *const *names,
-                                       size_t count);
 
 /* Makes an output a copy of what it was. False if the graph has failed. */
 bool nn_graph_copy_output(nninfer_graph *graph, nn_port *port);

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/passes/outputs.h"
+#include "core/passes/ports.h"
 #include "core/passes/prune.h"
 #include "core/passes/rewrite.h"
 #include "core/passes/schedule.h"
@@ -40,13 +41,12 @@ static nninfer_status run_phases(nninfer_graph *graph) {
     return graph->status;
 }
 
-nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs, size_t count) {
+nninfer_status nn_graph_finish(nninfer_graph *graph, const nninfer_model_options *options) {
     if (graph->input_count == 0 || graph->output_count == 0)
         nninfer_graph_fail(graph, "a model needs at least one input and one output");
     NN_TRY(graph->status);
     graph->deriving = true;
-    if (count)
-        NN_TRY(nn_graph_select_outputs(graph, outputs, count));
+    NN_TRY(nn_graph_choose_ports(graph, options));
     NN_TRY(nn_graph_use_outputs(graph));
     nn_graph_prune(graph);
     for (size_t i = 0; i < graph->node_count; i++)

@@ -4,8 +4,8 @@
 
 #include "core/ir/graph.h"
 
-/* Keeps the named outputs (all, if `count` is 0), drops what they do not need, applies the
+/* Keeps the ports that the options choose, drops what they do not need, applies the
  * registered rewrites phase by phase, and gives every output memory of its own. */
-nninfer_status nn_graph_finish(nninfer_graph *graph, const char *const *outputs, size_t count);
+nninfer_status nn_graph_finish(nninfer_graph *graph, const nninfer_model_options *options);
 
 #endif

@@ -9,6 +9,13 @@ size_t nn_plan_row_bytes(const nn_plan *plan, size_t from, size_t to) {
     return bytes;
 }
 
+size_t nn_plan_visible_bytes(const nn_plan *plan) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < plan->request.steps->port_count; i++)
+        bytes += nn_port_state(plan->request.steps, i) ? 0 : plan->row_bytes[i];
+    return bytes;
+}
+
 static nn_plan_kind kind_of(const nn_plan *plan) {
     if (plan->region_count == 1 && plan->regions->parts == 1 &&
         plan->request.strategy != NNINFER_STRATEGY_LAYERED)

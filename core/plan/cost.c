@@ -67,7 +67,7 @@ double nn_plan_call_ns(const nn_plan *plan, int64_t rows) {
     double ns = plan->cost_ns * (double)rows / (double)request->rows;
     /* The host's copy to or from pinned memory takes about as long as the bus. */
     if (request->limits.transfer_bytes_per_ns > 0)
-        ns += 2 * (double)nn_plan_row_bytes(plan, 0, request->steps->port_count) * (double)rows /
+        ns += 2 * (double)nn_plan_visible_bytes(plan) * (double)rows /
               request->limits.transfer_bytes_per_ns;
     return ns;
 }

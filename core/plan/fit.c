@@ -85,7 +85,7 @@ bool nn_fit_steps(nn_region_search *search, size_t first, size_t count) {
     /* Two open sizes take a buffer's place. No kernel reads nearly as many as a graph may have. */
     size_t buffers = (size_t)nninfer_min((int64_t)request->steps->size_count, 40) / 2;
     for (size_t i = 0; i < region->operand_count; i++)
-        buffers += region->operands[i].global;
+        buffers += region->operands[i].global + 2 * region->operands[i].state;
     return buffers <= request->limits.max_buffers ||
            refuse(search, "it has more inputs and outputs than a kernel can take");
 }
@@ -211,6 +211,11 @@ static bool fit(nn_region_search *search, nn_geometry geometry, double cost_to_b
         double bytes = (double)nn_operand_bytes(operand);
         if (operand->value->base.count * geometry.tile_rows > NN_MAX_ELEMENTS)
             return refuse(search, "a tile of its rows is too large to index");
+        if (operand->history && operand->written && !operand->on_chip)
+            continue; /* only its end is written */
+        if (operand->history && operand->written)
+            work.operations += 3 * bytes / sizeof(float) / request->limits.target.vector *
+                               (double)geometry.tile_rows;
         if (operand->global)
             work.distinct_bytes += bytes * (double)request->rows;
         if (operand->global && operand->written) {

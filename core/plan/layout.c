@@ -29,6 +29,8 @@ static nn_operand *add_operand(nn_region_search *search, const nn_value *value) 
         .global = !written || port || lifetime->last_read >= region->first + region->count,
         .written = written,
         .port = port,
+        .state = lifetime->state != NULL,
+        .history = lifetime->state && lifetime->state->history.outer,
         .half = nn_stored_half(search->request, &value->base)};
     return &region->operands[region->operand_count++];
 }

@@ -63,6 +63,8 @@ typedef struct {
     bool global;  /* it is an argument of the kernel */
     bool written; /* by this region */
     bool port;    /* its buffer may start before the slice does */
+    bool state;   /* that port's rows start where its place says */
+    bool history; /* and are as far apart */
     bool on_chip;
     bool in_registers; /* then there, from one step to the next, and not in local memory */
     bool half;         /* it is stored as half, wherever it is */

@@ -23,6 +23,8 @@ static size_t host_of(const nn_steps *steps, const nninfer_graph *graph, const n
     if (host == NN_NONE || host < steps->first_open)
         return NN_NONE;
     const nn_step *step = &steps->steps[host];
+    if (step->head && NNINFER_FIELD(step->head->type, extends))
+        return NN_NONE;
     /* A stage stores its further outputs at other times than its first. */
     for (size_t i = 0; step->head && i < map->base.input_count; i++) {
         const nninfer_value *input = &nn_storage_of(map->base.inputs[i])->base;
@@ -163,6 +165,8 @@ nninfer_status nn_steps_make(nn_arena *arena, const nninfer_graph *graph,
         add_port(steps, graph->inputs[i].value);
     for (size_t i = 0; i < graph->output_count; i++)
         add_port(steps, graph->outputs[i].value);
+    for (size_t i = 0; i < steps->port_count; i++)
+        steps->lifetimes[steps->ports[i]->id].state = nn_state_of(graph, i);
     for (size_t i = 0; i < watched_count; i++)
         add_port(steps, watched[i]);
     return NNINFER_OK;

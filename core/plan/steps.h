@@ -10,6 +10,7 @@
 typedef struct {
     size_t made, last_read; /* steps; `made` is NN_NONE for an input */
     size_t port;            /* among the inputs and then the outputs, or NN_NONE */
+    const nn_state *state;  /* if that port is a state's */
     bool own_buffer;        /* it lasts from one iteration of a loop to the next */
     bool needs_float;       /* something reads it other than a stage that takes half */
 } nn_lifetime;
@@ -37,6 +38,10 @@ static inline const char *nn_steps_need_host(const nn_steps *steps) {
     return steps->reads_back ? "some of its sizes depend on the data"
            : steps->loops    ? "it has a loop"
                              : NULL;
+}
+
+static inline const nn_state *nn_port_state(const nn_steps *steps, size_t port) {
+    return steps->lifetimes[steps->ports[port]->id].state;
 }
 
 /* `watched` values, which must be results of nodes and not outputs yet, become further outputs. */

@@ -5,12 +5,14 @@
 
 #include "core/base/api.h"
 #include "core/base/error.h"
+#include "core/compile/bind.h"
 #include "core/model/shape_cache.h"
 
 /* One call: a pointer for each port, inputs first. None is NULL, even for a port of no bytes. */
 typedef struct {
     const nninfer_graph *graph;
     void *const *ports;
+    const nn_held_port *held;        /* by port, or NULL: for dispatches only, on their device */
     const nn_shape_binding *binding; /* NULL unless the device holds the ports with padding */
     size_t rows;
     const nn_listener *listener;
@@ -21,6 +23,10 @@ typedef struct {
     /* Takes the sizes that a call of one row reads back. Without it they stay at their capacity. */
     nn_shape_binding *produced;
 } nn_call;
+
+static inline bool nn_is_held(const nn_call *call, size_t port) {
+    return call->held && call->held[port].buffer;
+}
 
 /* The first member of each executor's own struct. */
 typedef struct nn_executor {

@@ -84,8 +84,8 @@ static location trace(const nninfer_value *x, strided_walk walk, bool may_scale)
     return found;
 }
 
-/* The operand `x` as [stacks..., positions, features]. */
-static location locate(nninfer_graph *graph, const nninfer_value *x, int rank, size_t part) {
+/* The operand `x` as [stacks..., positions, features], with one of each `sharers` heads. */
+static strided_walk walk_of(const nninfer_value *x, int rank, size_t part, int64_t sharers) {
     nninfer_shape shape = widened(x, rank);
     int64_t lines = shape.dims[rank - 2], width = shape.dims[rank - 1],
             heads = shape.dims[rank - 3];
@@ -94,6 +94,28 @@ static location locate(nninfer_graph *graph, const nninfer_value *x, int rank, s
     if (part == KEY) /* it comes transposed */
         walk = (strided_walk){{AXES, {walk.shape.dims[STACK_AXIS], heads, width, lines}},
                               {walk.strides[STACK_AXIS], walk.strides[HEAD_AXIS], 1, width}};
+    walk.shape.dims[HEAD_AXIS] /= sharers;
+    walk.strides[HEAD_AXIS] *= sharers;
+    return walk;
+}
+
+/* Whether each `sharers` heads of the operand are repeats of one that lies in lines. */
+static bool is_shared(const nninfer_value *x, int rank, size_t part, int64_t sharers) {
+    strided_walk walk = walk_of(x, rank, part, sharers);
+    if (!trace(x, walk, part != VALUE).source)
+        return false;
+    strided_insert_axis(&walk, AXES, sharers, walk.strides[HEAD_AXIS] / sharers);
+    for (double scale = 1; x && walk.strides[AXES];) {
+        const nninfer_value *before = part != VALUE ? unscaled(x->producer, &scale) : NULL;
+        x = before ? before : strided_trace(x, &walk);
+    }
+    return x != NULL;
+}
+
+static location locate(nninfer_graph *graph, const nninfer_value *x, int rank, size_t part,
+                       int64_t sharers) {
+    nninfer_shape shape = widened(x, rank);
+    strided_walk walk = walk_of(x, rank, part, sharers);
     location found = trace(x, walk, part != VALUE);
     if (!found.source) {
         x = add_reshape(graph, x, &shape);
@@ -180,9 +202,14 @@ static bool parts_fit(const chain *found, const nninfer_value *output, int rank)
 static const nninfer_value *add_attention(nninfer_graph *graph, const chain *found, int rank) {
     const nninfer_value *inputs[ATTENTION_OPERANDS] = {0};
     int64_t columns[3], heads = widened(found->parts[QUERY], rank).dims[rank - 3];
+    int64_t kv_heads = widened(found->parts[KEY], rank).dims[rank - 3], sharers = kv_heads;
+    while (sharers > 1 &&
+           (kv_heads % sharers || !is_shared(found->parts[KEY], rank, KEY, sharers) ||
+            !is_shared(found->parts[VALUE], rank, VALUE, sharers)))
+        sharers--;
     double scale = found->scale;
     for (size_t part = QUERY; part <= VALUE; part++) {
-        location place = locate(graph, found->parts[part], rank, part);
+        location place = locate(graph, found->parts[part], rank, part, part == QUERY ? 1 : sharers);
         inputs[part] = place.source;
         columns[part] = place.column;
         scale *= place.scale;
@@ -194,7 +221,7 @@ static const nninfer_value *add_attention(nninfer_graph *graph, const chain *fou
     const nninfer_value *y = nninfer_add_node(
         graph, "attention", inputs, ATTENTION_OPERANDS,
         NNINFER_SETTINGS({"heads", (double)heads},
-                         {"kv_heads", (double)widened(found->parts[KEY], rank).dims[rank - 3]},
+                         {"kv_heads", (double)(int64_t){kv_heads / sharers}},
                          {"head_size", (double)nninfer_width(found->parts[QUERY])},
                          {"value_size", (double)nninfer_width(found->parts[VALUE])},
                          {"columns", .list = columns, .length = 3}, {"scale", scale},

@@ -61,6 +61,7 @@ WRAPPED = [
     "opendir",
     "pthread_create",
     "pthread_join",
+    "pthread_mutex_lock",
     "realloc",
     "rename",
     "strdup",

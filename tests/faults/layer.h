@@ -46,6 +46,9 @@ typedef struct {
 
 live_counts layer_live(void);
 
+/* How often this thread has taken a mutex. */
+long layer_locks(void);
+
 /* Makes the driver offer NVIDIA's buffers in host memory, as ordinary ones. */
 void layer_offer_host_buffers(bool offered);
 

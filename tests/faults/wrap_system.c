@@ -69,6 +69,15 @@ WRAP(int, pthread_join, pthread_t thread, void **result) {
     return REAL(pthread_join)(thread, result);
 }
 
+static _Thread_local long locks;
+
+long layer_locks(void) { return locks; }
+
+WRAP(int, pthread_mutex_lock, pthread_mutex_t *mutex) {
+    locks++;
+    return REAL(pthread_mutex_lock)(mutex);
+}
+
 WRAP(int, nanosleep, const struct timespec *time, struct timespec *left) {
     return ASK(CALL_THREAD) ? (errno = EINTR, -1) : REAL(nanosleep)(time, left);
 }

@@ -24,6 +24,7 @@ cc_test(
     tags = ["threads"],
     deps = [
         "//:nninfer",
+        "//core/api",
         "//core/base",
         "@nninfer_jansson//:lib",
     ],

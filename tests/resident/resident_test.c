@@ -15,7 +15,7 @@ static nninfer_session *open_with(nninfer_model *model, nninfer_options options,
     options.resident = true;
     if (!options.device && !getenv("NNINFER_DEVICE"))
         options.device = pocl_device(false);
-    overrides.guard = true;
+    overrides.guard = overrides.holds_on = true;
     nninfer_session *session = NULL;
     ASSERT_OK(nn_session_open(model, &options, &overrides, &session));
     return session;

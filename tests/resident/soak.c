@@ -1,6 +1,7 @@
 /* soak DEVICE CALLS: two resident sessions side by side each make CALLS calls, with changing inputs
  * and random pauses, and every answer is compared with the reference's. Then sessions and processes
  * end while their kernels run. It prints times, but judges only answers and who gave them. */
+#include "core/api/session.h"
 #include "core/base/random.h"
 #include "core/os/clock.h"
 #include "nninfer/graph.h"
@@ -71,7 +72,7 @@ static void build(nninfer_graph *graph, void *user) {
 static nninfer_session *open_on(const network *net, const char *where, bool resident) {
     nninfer_options options = {.size = sizeof options, .device = where, .resident = resident};
     nninfer_session *session = NULL;
-    MUST(nninfer_open_model(net->model, &options, &session));
+    MUST(nn_session_open(net->model, &options, &(nn_overrides){.holds_on = true}, &session));
     MUST(nninfer_prepare(session, 1));
     if (resident)
         MUST(nninfer_check_resident(session, 1));

@@ -17,6 +17,7 @@ typedef struct {
     nninfer_output *outputs;
     cl_command_queue queue; /* with --on-device */
     cl_mem *buffers;        /* the inputs', then the outputs' */
+    bool grows;             /* a state does */
     double *times;
     size_t runs;
     double busy_cores; /* the process's CPU time over the time that passed */
@@ -71,8 +72,17 @@ static nninfer_status make_buffers(benchmark *bench) {
     return check_opencl(error, "hold the batch on the device");
 }
 
+static size_t state_elements(const nninfer_session *session) {
+    size_t elements = 0;
+    for (size_t i = 0; nninfer_session_state(session, i); i++)
+        elements += nninfer_session_state(session, i)->elements;
+    return elements;
+}
+
 static nninfer_status call(const benchmark *bench) {
     nninfer_session *session = bench->job->session;
+    if (bench->grows) /* so that all calls are alike */
+        TRY(nninfer_reset_state(session, NULL, 0));
     if (!bench->queue && nninfer_model_reads_back(bench->job->model))
         return nninfer_run_results(session, bench->inputs, bench->input_count, bench->rows);
     if (!bench->queue)
@@ -94,7 +104,9 @@ static nninfer_status measure(benchmark *bench) {
     bench->times = calloc(most, sizeof *bench->times);
     if (!bench->times)
         return OUT_OF_MEMORY();
+    size_t before = state_elements(bench->job->session);
     TRY(call(bench)); /* a driver may finish its build at the first launch */
+    bench->grows = state_elements(bench->job->session) != before;
     for (double began = seconds_now(); seconds_now() - began < WARM_UP_SECONDS;)
         TRY(call(bench));
     double total = 0, started = seconds_now();
@@ -111,8 +123,8 @@ static nninfer_status measure(benchmark *bench) {
 }
 
 /* By nearest rank, in microseconds. */
-static double percentile(const benchmark *bench, size_t percent) {
-    size_t rank = (bench->runs * percent + 99) / 100;
+static double quantile(const benchmark *bench, size_t per_mille) {
+    size_t rank = (bench->runs * per_mille + 999) / 1000;
     return bench->times[rank ? rank - 1 : 0] * 1e6;
 }
 
@@ -125,26 +137,32 @@ static nninfer_status report(const benchmark *bench, json_t *plan) {
                     &strategy, "dispatches", &dispatches))
         return FAIL(NNINFER_ERROR_DEVICE, "the plan's report lacks its device or strategy");
     bool resident = json_is_true(json_object_get(plan, "resident"));
-    double median = percentile(bench, 50), rate = (double)bench->rows / median * 1e6;
+    bool gave_way = json_integer_value(json_object_get(json_object_get(plan, "crew"), "gave_way"));
+    double median = quantile(bench, 500), rate = (double)bench->rows / median * 1e6;
     progress_make_way(&bench->job->progress);
     if (bench->job->options->json)
         return print_json(
             stdout,
-            json_pack("{s:s, s:s, s:s, s:I, s:I, s:b, s:b, s:I, s:f, s:f, s:f, s:f, s:f}", "model",
-                      model, "device", device, "strategy", strategy, "dispatches", dispatches,
-                      "batch", (json_int_t)bench->rows, "on_device", bench->queue != NULL,
-                      "resident", resident, "runs", (json_int_t)bench->runs, "min_us",
-                      percentile(bench, 0), "p50_us", median, "p99_us", percentile(bench, 99),
-                      "rows_per_second", rate, "busy_cores", bench->busy_cores),
+            json_pack(
+                "{s:s, s:s, s:s, s:I, s:I, s:b, s:b, s:I, s:f, s:f, s:f, s:f, s:f, s:f, s:f}",
+                "model", model, "device", device, "strategy", strategy, "dispatches", dispatches,
+                "batch", (json_int_t)bench->rows, "on_device", bench->queue != NULL, "resident",
+                resident, "runs", (json_int_t)bench->runs, "min_us", quantile(bench, 0), "p50_us",
+                median, "p99_us", quantile(bench, 990), "p999_us", quantile(bench, 999), "max_us",
+                quantile(bench, 1000), "rows_per_second", rate, "busy_cores", bench->busy_cores),
             JSON_INDENT(2));
     say("%s, batch %zu, %s, on %s\n", model, bench->rows, resident ? "resident" : strategy, device);
     for (size_t i = 0; bench->job->options->length && i < bench->input_count; i++) {
         const nninfer_port *port = nninfer_session_input(bench->job->session, i);
         say("a row of %s is %s\n", port->name, nninfer_shape_text(&port->shape).text);
     }
-    say("p50 %.2f us, p99 %.2f us, min %.2f us; %.0f rows/s; %.2f cores busy (%zu runs, %s)\n",
-        median, percentile(bench, 99), percentile(bench, 0), rate, bench->busy_cores, bench->runs,
+    say("p50 %.2f us, p99 %.2f us, p99.9 %.2f us, worst %.2f us, min %.2f us\n%.0f rows/s; %.2f "
+        "cores busy (%zu runs, %s)\n",
+        median, quantile(bench, 990), quantile(bench, 999), quantile(bench, 1000),
+        quantile(bench, 0), rate, bench->busy_cores, bench->runs,
         bench->queue ? "data on the device" : "host to host");
+    if (gave_way)
+        say("the resident kernel gave way to other work, so some calls were dispatched\n");
     return NNINFER_OK;
 }
 

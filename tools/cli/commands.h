@@ -15,6 +15,7 @@ typedef struct {
     progress_meter progress;
     input_file *inputs; /* in the order of the model's ports, once it is loaded */
     size_t input_count;
+    const input_file *leader; /* whose rows are the job's */
     nninfer_model *model;
     nninfer_session *session;
 } cli_job;

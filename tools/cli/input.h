@@ -19,6 +19,7 @@ typedef struct {
     const nninfer_port *port;
     size_t rows; /* or UNKNOWN_ROWS */
     size_t rows_read;
+    bool repeats;    /* its one row serves every step */
     bool extra_axis; /* the array has more axes than the model declares */
     void *chunk;     /* the rows last read */
 

@@ -38,6 +38,8 @@ static nninfer_status load_model(cli_job *job, nninfer_shape_hint *hints, size_t
                                      .inputs = inputs,
                                      .outputs = outputs,
                                      .output_count = name_outputs(job->options, outputs),
+                                     .states = job->options->states,
+                                     .state_count = job->options->state_count,
                                      .shape_hints = hints,
                                      .shape_hint_count = fixed,
                                      .keep_sizes_open = !fixed,
@@ -47,9 +49,12 @@ static nninfer_status load_model(cli_job *job, nninfer_shape_hint *hints, size_t
         const input_file *input = &job->inputs[i];
         if (input->name)
             inputs[options.input_count++] = input->name;
-        if (input_has_shape(input))
-            hints[options.shape_hint_count++] =
-                (nninfer_shape_hint){input->name, input->array.shape};
+        if (!input_has_shape(input))
+            continue;
+        nninfer_shape_hint *hint = &hints[options.shape_hint_count++];
+        *hint = (nninfer_shape_hint){input->name, input->array.shape};
+        if (options.state_count && hint->shape.rank) /* that axis counts steps */
+            hint->shape.dims[0] = 1;
     }
     const char *subject = job->options->subject;
     nninfer_status status = is_widths(subject) ? build_from_widths(subject, &options, &job->model)
@@ -58,7 +63,8 @@ static nninfer_status load_model(cli_job *job, nninfer_shape_hint *hints, size_t
     return status;
 }
 
-/* An input's open sizes are those of its array's last axes, or else --length. */
+/* An input's open sizes are those of its array's last axes, or else --length. With state, an
+ * array's first axis counts steps. */
 static nninfer_status settle_shape(const cli_job *job, size_t index, nninfer_shape *shape) {
     const nninfer_port *port = nninfer_model_input(job->model, index);
     const input_file *input = index < job->input_count ? &job->inputs[index] : NULL;
@@ -67,7 +73,10 @@ static nninfer_status settle_shape(const cli_job *job, size_t index, nninfer_sha
     for (int axis = 0; axis < shape->rank; axis++) {
         if (shape->dims[axis] != NNINFER_OPEN_SIZE)
             continue;
-        if (array && array->rank >= shape->rank)
+        bool counts_rows = array ? array->rank == shape->rank : !port->batch_axis;
+        if (axis == 0 && counts_rows && nninfer_model_state_count(job->model))
+            shape->dims[axis] = 1;
+        else if (array && array->rank >= shape->rank)
             shape->dims[axis] = array->dims[axis + array->rank - shape->rank];
         else if (job->options->length)
             shape->dims[axis] = (int64_t)job->options->length;
@@ -168,6 +177,8 @@ size_t job_chunk_rows(const cli_job *job) {
     if (job->options->resident) /* each row is answered before the next is awaited */
         return 1;
     if (nninfer_model_reads_back(job->model)) /* each row's results have shapes of their own */
+        return 1;
+    if (nninfer_model_state_count(job->model)) /* each row is a step */
         return 1;
     size_t bytes = 0, rows = UNKNOWN_ROWS;
     for (size_t i = 0; i < job->input_count; i++) {

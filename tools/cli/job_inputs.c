@@ -104,11 +104,18 @@ nninfer_status job_bind_inputs(cli_job *job) {
     for (size_t i = 0; i < job->input_count; i++) {
         job->inputs[i].model = job->model;
         TRY(input_bind(&job->inputs[i], job_input(job, i), job->options));
-        const input_file *first = &job->inputs[0], *input = &job->inputs[i];
-        if (first->rows != input->rows && first->rows != UNKNOWN_ROWS &&
+    }
+    job->leader = job->inputs;
+    bool steps = nninfer_model_state_count(job->model) > 0;
+    for (size_t i = 0; i < job->input_count && steps && job->leader->rows == 1; i++)
+        job->leader = &job->inputs[i];
+    for (input_file *input = job->inputs; input < job->inputs + job->input_count; input++) {
+        const input_file *leader = job->leader;
+        input->repeats = steps && input != leader && input->rows == 1;
+        if (!input->repeats && leader->rows != input->rows && leader->rows != UNKNOWN_ROWS &&
             input->rows != UNKNOWN_ROWS)
-            return BAD_INPUT("the number of rows is %zu in %s, but %zu in %s", first->rows,
-                             first->path, input->rows, input->path);
+            return BAD_INPUT("the number of rows is %zu in %s, but %zu in %s", leader->rows,
+                             leader->path, input->rows, input->path);
     }
     return NNINFER_OK;
 }
@@ -117,15 +124,16 @@ nninfer_status job_read(cli_job *job, size_t limit, nninfer_input *tensors, size
     *rows = 0;
     for (size_t i = 0; i < job->input_count; i++) {
         input_file *input = &job->inputs[i];
-        size_t count = 0;
-        TRY(input_read(input, limit, &count));
-        if (i && count != *rows) {
-            const input_file *shorter = count < *rows ? input : &job->inputs[0];
+        size_t count = 1;
+        if (!input->repeats || !input->rows_read)
+            TRY(input_read(input, limit, &count));
+        if (input > job->leader && !input->repeats && count != *rows) {
+            const input_file *shorter = count < *rows ? input : job->leader;
             return BAD_INPUT("%s ends after row %zu, but %s goes on", shorter->path,
                              shorter->rows_read,
-                             shorter == input ? job->inputs[0].path : input->path);
+                             shorter == input ? job->leader->path : input->path);
         }
-        *rows = count;
+        *rows = input == job->leader ? count : *rows;
         tensors[i] =
             (nninfer_input){input->port->type, input->chunk, count * row_bytes(input->port)};
     }

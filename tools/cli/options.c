@@ -84,6 +84,16 @@ static binding parse_binding(char *text) {
     return (binding){.name = text, .path = equals + 1};
 }
 
+static nninfer_status parse_state(char *text, nninfer_state_pair *pair) {
+    char *equals = strchr(text, '=');
+    if (!equals || equals == text || !equals[1])
+        return BAD_USAGE("--state takes an input's name and an output's, as IN=OUT, not '%s'",
+                         text);
+    *equals = '\0';
+    *pair = (nninfer_state_pair){text, equals + 1};
+    return NNINFER_OK;
+}
+
 static nninfer_status apply(cli_options *options, flag which, char *value) {
     int choice = 0;
     if (flag_table[which].words[0] && which != FLAG_DEVICE)
@@ -95,6 +105,8 @@ static nninfer_status apply(cli_options *options, flag which, char *value) {
     case FLAG_ONLY:
         options->only[options->only_count++] = value;
         break;
+    case FLAG_STATE:
+        return parse_state(value, &options->states[options->state_count++]);
     case FLAG_COLUMNS:
         options->column_lists[options->column_list_count++] = value;
         break;
@@ -227,12 +239,13 @@ nninfer_status options_parse(int argc, char **argv, cli_options *options) {
     *options = (cli_options){.inputs = calloc(room, sizeof(binding)),
                              .outputs = calloc(room, sizeof(binding)),
                              .only = calloc(room, sizeof(const char *)),
+                             .states = calloc(room, sizeof(nninfer_state_pair)),
                              .column_lists = calloc(room, sizeof(const char *))};
     char **words = calloc(room, sizeof *words);
-    nninfer_status status =
-        words && options->inputs && options->outputs && options->only && options->column_lists
-            ? parse(argc, argv, options, words)
-            : OUT_OF_MEMORY();
+    nninfer_status status = words && options->inputs && options->outputs && options->only &&
+                                    options->states && options->column_lists
+                                ? parse(argc, argv, options, words)
+                                : OUT_OF_MEMORY();
     free(words);
     return status;
 }
@@ -241,5 +254,6 @@ void options_free(cli_options *options) {
     free(options->inputs);
     free(options->outputs);
     free(options->only);
+    free(options->states);
     free(options->column_lists);
 }

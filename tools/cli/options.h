@@ -23,7 +23,8 @@ typedef struct {
     binding *inputs, *outputs;
     const char **only; /* the outputs to keep */
     const char **column_lists;
-    size_t input_count, output_count, only_count, column_list_count;
+    nninfer_state_pair *states;
+    size_t input_count, output_count, only_count, state_count, column_list_count;
     const char *device, *trace;
     nninfer_strategy strategy;
     nninfer_precision precision;

@@ -12,7 +12,7 @@ typedef struct {
     nninfer_output *outputs;
     size_t output_count;
     bool prints;
-    bool borrows; /* the outputs' memory is the session's, since their sizes depend on the data */
+    bool borrows; /* the outputs' memory is the session's, since their sizes may vary */
 } run_state;
 
 static nninfer_status open_files(run_state *run) {
@@ -72,7 +72,7 @@ static nninfer_status run_and_borrow(run_state *run, size_t rows) {
 
 static nninfer_status run_chunk(run_state *run, size_t rows) {
     cli_job *job = run->job;
-    const input_file *first = &job->inputs[0];
+    const input_file *first = job->leader;
     for (size_t i = 0; i < run->output_count; i++)
         run->outputs[i].bytes = rows * row_bytes(job_output(job, i));
     progress_next_chunk(&job->progress, first->rows_read - rows, first->rows,
@@ -98,7 +98,7 @@ static nninfer_status run_all(run_state *run) {
     /* No file is replaced until all are whole. */
     for (size_t i = 0; i < run->file_count; i++)
         TRY(output_finish(&run->files[i]));
-    TRY(progress_finish(&job->progress, job->inputs[0].rows_read));
+    TRY(progress_finish(&job->progress, job->leader->rows_read));
     nninfer_status status = NNINFER_OK;
     sink_hold_signals();
     for (size_t i = 0; i < run->file_count && !status; i++)
@@ -116,7 +116,8 @@ nninfer_status command_run(cli_job *job) {
                      .inputs = calloc(job->input_count, sizeof *run.inputs),
                      .outputs = calloc(output_count, sizeof *run.outputs),
                      .output_count = output_count,
-                     .borrows = nninfer_model_reads_back(job->model)};
+                     .borrows = nninfer_model_reads_back(job->model) ||
+                                nninfer_model_state_count(job->model)};
     nninfer_status status =
         run.files && run.inputs && run.outputs ? run_all(&run) : OUT_OF_MEMORY();
     for (size_t i = 0; i < run.file_count; i++)

@@ -37,6 +37,8 @@ const flag_syntax flag_table[FLAG_COUNT] = {
          .letter = 'o'},
     [FLAG_ONLY] = {"only", "NAME", RUN | REPORTS | CONVERT,
                    "keep this output, and drop the others; may be repeated"},
+    [FLAG_STATE] = {"state", "IN=OUT", RUN | REPORTS | CONVERT,
+                    "feed output OUT to input IN; rows are then steps"},
     [FLAG_TOP] = {"top", "K", RUN, "print each row's K best classes and their scores"},
     [FLAG_DEVICE] = {"device", "D", RUN | REPORTS,
                      "auto, cpu, gpu, reference, an index from the list of devices, or several to "

@@ -23,6 +23,7 @@ typedef enum {
 typedef enum {
     FLAG_OUTPUT,
     FLAG_ONLY,
+    FLAG_STATE,
     FLAG_TOP,
     FLAG_DEVICE,
     FLAG_STRATEGY,

@@ -35,7 +35,7 @@ nninfer_status nn_bench_open(nn_bench *bench) {
             memcpy(rows + row * bytes, (char *)bench->sample[port] + row % NN_SAMPLE_ROWS * bytes,
                    bytes);
         nn_queue queue = {context->queue};
-        NN_TRY(nn_buffer_write(&queue, bench->buffers[port], bench->row_count * bytes, rows));
+        NN_TRY(nn_buffer_write(&queue, bench->buffers[port], 0, bench->row_count * bytes, rows));
         NN_TRY(nn_queue_finish(&queue));
     }
     return NNINFER_OK;
@@ -81,7 +81,7 @@ static nninfer_status build_and_check(nn_bench *bench, nn_trial *trial) {
     NN_TRY(nn_stream_open(stream, &bench->arena, trial->executable, NULL, false));
     nn_stream_bind(stream, bench->buffers);
     for (size_t port = steps->input_count; port < steps->port_count; port++)
-        NN_TRY(nn_buffer_fill(&stream->queues[0], bench->buffers[port],
+        NN_TRY(nn_buffer_fill(&stream->queues[0], bench->buffers[port], 0,
                               bench->row_count * row_bytes(bench, port), NN_POISON));
     NN_TRY(run_once(bench, trial));
     for (size_t port = steps->input_count; port < steps->port_count; port++)

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/import/onnx/function.h"
+#include "core/ir/state.h"
 
 #include <string.h>
 
@@ -23,12 +24,25 @@ int64_t nn_onnx_opset(const nn_onnx_source *source, const nn_onnx_step *step) {
 
 /* ---- Ports ---- */
 
+static bool is_state(const nninfer_model_options *options, const char *name, bool output) {
+    for (size_t i = 0, length = 0; i < options->state_count; i++)
+        if (nn_match_pattern(output ? options->states[i].output : options->states[i].input, name,
+                             &length))
+            return true;
+    return false;
+}
+
+static void override_default(nn_onnx_name *name) {
+    if (name && name->optional)
+        *name = (nn_onnx_name){name->name, name->id, .input = name->optional};
+}
+
 static void override_defaults(const nn_onnx_source *source, const nninfer_model_options *options) {
-    for (size_t i = 0; i < options->input_count; i++) {
-        nn_onnx_name *name = nn_onnx_find(&source->top, options->inputs[i]);
-        if (name && name->optional)
-            *name = (nn_onnx_name){name->name, name->id, .input = name->optional};
-    }
+    for (size_t i = 0; i < options->input_count; i++)
+        override_default(nn_onnx_find(&source->top, options->inputs[i]));
+    for (size_t i = 0; i < source->top.name_count; i++)
+        if (is_state(options, source->top.names[i].name, false))
+            override_default(&source->top.names[i]);
 }
 
 static nninfer_status list_inputs(nn_onnx_source *source) {
@@ -59,8 +73,9 @@ static nninfer_status check_requested(const NnOnnx__Graph *graph, const char *na
                    suggestion.nearest ? suggestion.nearest : "");
 }
 
-static nninfer_status list_outputs(nn_onnx_source *source, const char *const *requested,
-                                   size_t count) {
+static nninfer_status list_outputs(nn_onnx_source *source, const nninfer_model_options *options) {
+    const char *const *requested = options->outputs;
+    size_t count = options->output_count;
     const NnOnnx__Graph *graph = source->model->graph;
     source->outputs = NN_NEW(&source->arena, nn_onnx_name *, graph->n_outputs);
     if (!source->outputs)
@@ -68,7 +83,7 @@ static nninfer_status list_outputs(nn_onnx_source *source, const char *const *re
     for (size_t i = 0; i < count; i++)
         NN_TRY(check_requested(graph, requested[i]));
     for (size_t i = 0; i < graph->n_outputs; i++) {
-        bool wanted = count == 0;
+        bool wanted = count == 0 || is_state(options, graph->outputs[i]->name, true);
         for (size_t k = 0; k < count; k++)
             wanted |= !strcmp(requested[k], graph->outputs[i]->name);
         nn_onnx_name *name = nn_onnx_find(&source->top, graph->outputs[i]->name);
@@ -95,7 +110,7 @@ nninfer_status nn_onnx_open(nn_onnx_source *source, const char *path,
     NN_TRY(nn_onnx_index_functions(source));
     NN_TRY(nn_onnx_block_index(source, &source->top));
     override_defaults(source, options);
-    NN_TRY(list_outputs(source, options->outputs, options->output_count));
+    NN_TRY(list_outputs(source, options));
     NN_TRY(nn_onnx_block_order(source, &source->top, source->outputs, source->output_count));
     return list_inputs(source);
 }

@@ -4,6 +4,7 @@
 #include "core/ir/produced.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* ---- Ports ---- */
 
@@ -98,10 +99,19 @@ static nninfer_status read_output(nn_reader *reader, const nn_yaml *name, const 
     return describe_port(reader, entry, &graph->outputs[graph->output_count - 1]);
 }
 
+static bool is_next_state(const nninfer_graph *graph, const nninfer_value *value) {
+    for (size_t i = 0; i < graph->state_count; i++)
+        if (&graph->states[i].next.value->base == value)
+            return true;
+    return false;
+}
+
 static nninfer_status read_outputs(nn_reader *reader, const nn_yaml *outputs) {
     if (!outputs) {
         for (size_t i = 0; i < reader->result_count; i++)
-            nninfer_add_output(reader->graph, reader->results[i].name, reader->results[i].value);
+            if (i == 0 || !is_next_state(reader->graph, reader->results[i].value))
+                nninfer_add_output(reader->graph, reader->results[i].name,
+                                   reader->results[i].value);
         return reader->graph->status;
     }
     bool renamed = outputs->kind == NN_YAML_MAPPING;
@@ -112,6 +122,30 @@ static nninfer_status read_outputs(nn_reader *reader, const nn_yaml *outputs) {
         NN_TRY(renamed ? read_output(reader, outputs->keys[i], outputs->items[i])
                        : read_output(reader, nn_item(outputs, i), nn_item(outputs, i)));
     return NNINFER_OK;
+}
+
+/* A graph that is incomplete has its inputs, but no values to replace them. */
+static nninfer_status read_state(nn_reader *reader, const nn_yaml *state) {
+    nninfer_graph *graph = reader->graph;
+    if (state && state->kind != NN_YAML_MAPPING)
+        return NN_MISMATCH(reader, state, "state", "a mapping of inputs to what replaces them");
+    for (size_t i = 0; state && i < state->count; i++) {
+        const char *name = NULL;
+        const nninfer_value *input = NULL, *next = NULL;
+        NN_TRY(nn_read_text(reader, state->keys[i], "a state", &name));
+        for (size_t k = 0; k < graph->input_count; k++)
+            input =
+                strcmp(graph->inputs[k].info.name, name) ? input : &graph->inputs[k].value->base;
+        if (!input)
+            return NN_FAIL_AT(reader, state->keys[i], "the state '%s' is not among the inputs",
+                              name);
+        if (graph->incomplete)
+            next = &graph->outputs->value->base;
+        else
+            NN_TRY(nn_read_source(reader, state->items[i], &next));
+        nninfer_add_state(graph, input, next);
+    }
+    return graph->status;
 }
 
 /* ---- The other sections ---- */
@@ -189,8 +223,9 @@ static nninfer_status read_labels(nn_reader *reader, const nn_yaml *labels) {
 }
 
 static nninfer_status read_model(nn_reader *reader) {
-    static const char *const keys[] = {"version",   "name",   "input",   "inputs", "weights",
-                                       "constants", "layers", "outputs", "labels", NULL};
+    static const char *const keys[] = {"version", "name",      "input",  "inputs",
+                                       "weights", "constants", "layers", "state",
+                                       "outputs", "labels",    NULL};
     const nn_yaml *root = reader->document->root;
     NN_TRY(read_version(reader, nn_optional(root, "version")));
     NN_TRY(nn_check_keys(reader, root, "the model", keys));
@@ -200,6 +235,7 @@ static nninfer_status read_model(nn_reader *reader) {
         NN_TRY(nn_open_weights(reader, nn_optional(root, "weights")));
     NN_TRY(read_constants(reader, nn_optional(root, "constants")));
     NN_TRY(read_layers(reader, root));
+    NN_TRY(read_state(reader, nn_optional(root, "state")));
     NN_TRY(read_outputs(reader, nn_optional(root, "outputs")));
     return read_labels(reader, nn_optional(root, "labels"));
 }
@@ -235,14 +271,15 @@ static nninfer_status read_once(nn_reader *reader) {
 static nninfer_status read_again(nn_source *source, nninfer_graph *graph,
                                  const nninfer_shape *shapes,
                                  const nninfer_model_options *options) {
-    nninfer_status status =
-        read_once(&(nn_reader){(nn_document *)source, options, shapes, .graph = graph});
+    nn_document *document = (nn_document *)source;
+    nninfer_status status = read_once(&(nn_reader){document, options, shapes, .graph = graph});
     if (status != NNINFER_ERROR_MODEL || !nn_graph_forgive(graph))
         return status;
-    graph->output_count = 0;
+    graph->output_count = graph->state_count = 0;
     for (size_t i = 0; i < options->output_count; i++)
         nn_graph_add_unknown_output(graph, options->outputs[i], NNINFER_FLOAT32, 1);
-    return graph->status;
+    NN_TRY(graph->status);
+    return read_state(&(nn_reader){document, .graph = graph}, nn_optional(document->root, "state"));
 }
 
 static void free_document(nn_source *source) {

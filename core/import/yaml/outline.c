@@ -133,7 +133,7 @@ static nninfer_status list_entries(nn_outline *outline) {
         if (nn_is_copy(&node->base))
             continue;
         NN_TRY(check_type(&node->base));
-        if (last && is_activation_of(node, last)) {
+        if (last && outline->graph != &outline->written && is_activation_of(node, last)) {
             last->activation = node;
             outline->names[nn_value_of(node->base.output)->id] = last->name;
             continue;
@@ -147,8 +147,39 @@ static nninfer_status list_entries(nn_outline *outline) {
     return NNINFER_OK;
 }
 
+/* A file cannot say how a history is stored, so such a graph is saved as it was written. Its counts
+ * of uses are gone. */
+static nninfer_status undo_histories(nn_outline *outline) {
+    const nninfer_graph *graph = outline->graph;
+    bool any = false;
+    for (size_t i = 0; i < graph->state_count; i++)
+        any |= graph->states[i].history.outer != 0;
+    if (!any)
+        return NNINFER_OK;
+    nninfer_graph *view = &outline->written;
+    *view = *graph;
+    view->node_count = graph->written.node_count;
+    view->nodes = NN_NEW(&outline->arena, nn_node *, view->node_count);
+    view->inputs =
+        nn_arena_copy(&outline->arena, graph->inputs, graph->input_count, sizeof(nn_port));
+    view->outputs =
+        nn_arena_copy(&outline->arena, graph->outputs, graph->output_count, sizeof(nn_port));
+    if (!view->nodes || !view->inputs || !view->outputs)
+        return NNINFER_ERROR_MEMORY;
+    for (size_t i = 0; i < view->node_count; i++)
+        view->nodes[i] = &graph->written.nodes[i];
+    for (size_t i = 0; i < view->input_count; i++)
+        view->inputs[i].value = &graph->written.inputs[i];
+    for (size_t i = 0; i < view->output_count; i++)
+        view->outputs[i].value = nn_value_of(&graph->written.outputs[i]->base);
+    outline->graph = view;
+    return NNINFER_OK;
+}
+
 nninfer_status nn_outline_make(const nninfer_graph *graph, nn_outline *outline) {
     *outline = (nn_outline){.graph = graph};
+    NN_TRY(undo_histories(outline));
+    graph = outline->graph;
     outline->names = NN_NEW(&outline->arena, const char *, graph->value_count);
     outline->entries = NN_NEW(&outline->arena, nn_entry, graph->node_count);
     outline->tensors = NN_NEW(&outline->arena, nn_named_value, graph->value_count);

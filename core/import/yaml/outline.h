@@ -16,6 +16,7 @@ typedef struct {
  */
 typedef struct {
     const nninfer_graph *graph;
+    nninfer_graph written; /* which that may be: a view of the model's */
     nn_arena arena;
     nn_names taken;
     const char **names; /* by the value's id */

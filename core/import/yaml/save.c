@@ -266,7 +266,7 @@ static int version_for(const nn_outline *outline) {
         if (!nn_is_real(type) && nn_types[type].computed != type)
             return 2;
     }
-    return 1;
+    return outline->graph->state_count ? 2 : 1;
 }
 
 static void emit_model(nn_emitter *out, const nn_outline *outline, const char *weights) {
@@ -291,9 +291,18 @@ static void emit_model(nn_emitter *out, const nn_outline *outline, const char *w
         nn_emit_mapping_end(out);
     }
     emit_layers(out, outline);
+    if (graph->state_count) {
+        nn_emit_text(out, "state");
+        nn_emit_mapping(out, NN_ON_MANY_LINES);
+        for (size_t i = 0; i < graph->state_count; i++)
+            emit_pair(out, graph->inputs[nn_state_input(graph, i)].info.name,
+                      nn_outline_name(
+                          outline, &nn_graph_port(graph, nn_state_output(graph, i))->value->base));
+        nn_emit_mapping_end(out);
+    }
     nn_emit_text(out, "outputs");
     nn_emit_mapping(out, NN_ON_MANY_LINES);
-    for (size_t i = 0; i < graph->output_count; i++)
+    for (size_t i = 0; i < nn_visible_outputs(graph); i++)
         emit_output(out, outline, &graph->outputs[i]);
     nn_emit_mapping_end(out);
     if (graph->label_count && nn_labels_fit(graph)) {

@@ -64,6 +64,10 @@ NNINFER_API const nninfer_value *nninfer_add_input(nninfer_graph *graph, const c
 NNINFER_API void nninfer_add_output(nninfer_graph *graph, const char *name,
                                     const nninfer_value *value);
 
+/* Makes an input a state, which `next` replaces at each step. See docs/state.md. */
+NNINFER_API void nninfer_add_state(nninfer_graph *graph, const nninfer_value *input,
+                                   const nninfer_value *next);
+
 /* Copies `data`. */
 NNINFER_API const nninfer_value *nninfer_add_constant(nninfer_graph *graph, nninfer_type type,
                                                       const nninfer_shape *shape, const void *data);
@@ -136,6 +140,21 @@ NNINFER_API bool nninfer_add_loop(nninfer_graph *graph, nninfer_size trips,
 
 /* The node that was evaluated to make an open constant, or NULL. */
 NNINFER_API const nninfer_node *nninfer_origin(const nninfer_value *constant);
+
+/* ---- Histories: for rewrites ---- */
+
+/* What replaces a state at each step. NULL if the value is no state that can become a history. */
+NNINFER_API const nninfer_value *nninfer_next_state(const nninfer_graph *graph,
+                                                    const nninfer_value *input);
+
+/* Has a state stored with `axis` first, so that a step can add to its end. Returns the input as it
+ * is then; the old one may keep no reader. */
+NNINFER_API const nninfer_value *nninfer_begin_history(nninfer_graph *graph,
+                                                       const nninfer_value *input, int axis);
+
+/* This must follow. The next state is as much of the end of `whole` as it was before. */
+NNINFER_API void nninfer_end_history(nninfer_graph *graph, const nninfer_value *history,
+                                     const nninfer_value *whole);
 
 /* ---- Failures ---- */
 

@@ -109,6 +109,7 @@ typedef struct nninfer_map {
 
 /* Each phase starts when those before it have nothing left to do, and they go on tidying up. */
 typedef enum nninfer_phase {
+    NNINFER_PHASE_STATE = 5,     /* finds histories, in the graph as it was written */
     NNINFER_PHASE_SIMPLIFY = 10, /* drops what does nothing, and spells the rest one way */
     NNINFER_PHASE_FUSE = 20,     /* makes one node of a pattern; the default */
     NNINFER_PHASE_LAYOUT = 30,   /* reorders axes for the kernels */
@@ -222,6 +223,11 @@ typedef struct nninfer_layer_type {
     /* For stages that write only part of their output, whose rest keeps what earlier iterations
      * wrote. Such a node must be in a loop, and be read only as one of its results. */
     bool writes_part;
+
+    /* For stages whose output starts with input 0. If both are a history, core may keep them in one
+     * place, and the stage need not copy: see IN0_KEPT. No map folds into it. */
+    bool extends;
+    bool takes_last; /* core keeps an output's last position with this type, which has one input */
 } nninfer_layer_type;
 
 /* A field of a type or stage, or 0 if it was built before there was such a field. */

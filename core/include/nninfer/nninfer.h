@@ -163,6 +163,12 @@ typedef struct nninfer_file {
     size_t bytes;
 } nninfer_file;
 
+/* An output that becomes an input of the next step. One `*` in each name matches a family, as in
+ * {"past.*", "present.*"}. */
+typedef struct nninfer_state_pair {
+    const char *input, *output;
+} nninfer_state_pair;
+
 typedef struct nninfer_model_options {
     size_t size; /* sizeof(nninfer_model_options) */
     /* The outputs to keep, in this order; what only the others need is dropped. Default: all. */
@@ -185,6 +191,15 @@ typedef struct nninfer_model_options {
      * a port only if it is named here. Other names have no effect. */
     const char *const *inputs;
     size_t input_count;
+    /* What sessions keep between calls: see docs/state.md. Such an input is no port. Nor is its
+     * output, unless `outputs` names it or the model has no other. */
+    const nninfer_state_pair *states;
+    size_t state_count;
+    /* The most positions that a state may grow to. Kernels and memory are then made just once. */
+    size_t state_capacity;
+    /* Outputs of [..., positions, features] that are to have only their last position. */
+    const char *const *last_position;
+    size_t last_position_count;
 } nninfer_model_options;
 
 /* Loads a .yaml or .onnx file, from disk or from `options->files`. `options` may be NULL. */
@@ -210,6 +225,10 @@ NNINFER_API const nninfer_port *nninfer_model_input(const nninfer_model *model, 
 NNINFER_API const nninfer_port *nninfer_model_output(const nninfer_model *model, size_t index);
 NNINFER_API const char *nninfer_model_label(const nninfer_model *model, size_t index);
 
+/* Each state is described by the input that it feeds. */
+NNINFER_API size_t nninfer_model_state_count(const nninfer_model *model);
+NNINFER_API const nninfer_port *nninfer_model_state(const nninfer_model *model, size_t index);
+
 /* Whether some sizes within it depend on the data, so that its calls must read them back from the
  * device. See nninfer_run_results. */
 NNINFER_API bool nninfer_model_reads_back(const nninfer_model *model);
@@ -225,6 +244,8 @@ NNINFER_API nninfer_status nninfer_model_find_input(const nninfer_model *model, 
                                                     size_t *index);
 NNINFER_API nninfer_status nninfer_model_find_output(const nninfer_model *model, const char *name,
                                                      size_t *index);
+NNINFER_API nninfer_status nninfer_model_find_state(const nninfer_model *model, const char *name,
+                                                    size_t *index);
 
 /* ---- Devices ---- */
 
@@ -317,8 +338,8 @@ NNINFER_API nninfer_status nninfer_open_model(const nninfer_model *model,
                                               nninfer_session **session);
 
 /* A session for another thread that shares this one's built kernels and device weights. It starts
- * unprepared, with no listener and nothing bound. Any thread may clone a session that is running.
- */
+ * unprepared, with no listener, nothing bound and its state reset. Any thread may clone a session
+ * that is running. */
 NNINFER_API nninfer_status nninfer_clone(const nninfer_session *session, nninfer_session **clone);
 
 /* Cancels a submitted run, and waits for what has reached the device. NULL is allowed. */
@@ -393,6 +414,37 @@ NNINFER_API nninfer_status nninfer_run_results(nninfer_session *session,
  * the call failed. */
 NNINFER_API const nninfer_tensor *nninfer_session_result(const nninfer_session *session,
                                                          size_t index);
+
+/* ---- State ----
+ *
+ * On a model with state each call is a step, and each row a stream. The first step after a reset
+ * settles how many there are. A step that fails or is cancelled changes nothing. */
+
+/* 0 after a reset of all. */
+NNINFER_API size_t nninfer_stream_count(const nninfer_session *session);
+
+/* A state with the shape that one stream has of it now. It is valid until the session is next used.
+ * NULL past the end. */
+NNINFER_API const nninfer_port *nninfer_session_state(const nninfer_session *session, size_t index);
+
+/* Sets every state of these streams to zeros. With NULL it resets all: a state that grows becomes
+ * empty, and the next step may have any number of rows. */
+NNINFER_API nninfer_status nninfer_reset_state(nninfer_session *session, const size_t *streams,
+                                               size_t count);
+
+/* Copies one state of `count` streams from `first` on, one after another, to the caller's memory.
+ */
+NNINFER_API nninfer_status nninfer_read_state(nninfer_session *session, size_t index, size_t first,
+                                              size_t count, nninfer_output tensor);
+
+/* The reverse. After a reset of all, this settles that there are `first + count` streams. `shape`
+ * is that of one stream's, or NULL if it stays; all streams must be set to change it. */
+NNINFER_API nninfer_status nninfer_set_state(nninfer_session *session, size_t index, size_t first,
+                                             size_t count, nninfer_input tensor,
+                                             const nninfer_shape *shape);
+
+/* Gives a session the streams of another of the same model, on any device. */
+NNINFER_API nninfer_status nninfer_copy_state(nninfer_session *to, nninfer_session *from);
 
 /* ---- Running by name, and in the background ---- */
 

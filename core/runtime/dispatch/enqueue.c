@@ -13,7 +13,8 @@ static nninfer_status copy_valid_regions(nn_stream *stream, const nn_shape_bindi
         size_t skipped = first_row * exact->elements * nninfer_type_size(exact->type);
         nn_valid_region valid = nn_binding_region(binding, port, rows);
         nn_patch patch;
-        for (size_t i = 0; exact->elements && nn_valid_region_patch(&valid, i, &patch); i++) {
+        bool copied = exact->elements && !nn_port_state(steps_of(stream), port);
+        for (size_t i = 0; copied && nn_valid_region_patch(&valid, i, &patch); i++) {
             nn_runs ends[] = {{given[port], skipped + patch.exact_start, patch.bytes},
                               {stream->buffers[port], patch.padded_start, patch.pitch}};
             bool output = port >= steps_of(stream)->input_count;
@@ -45,6 +46,7 @@ static nninfer_status enqueue_slices(nn_stream *stream, const nn_call *call,
     stream->enqueued = true;
     for (size_t row = 0; row < call->rows; row += slice_rows) {
         size_t count = call->rows - row < slice_rows ? call->rows - row : slice_rows;
+        nn_stream_hold(stream, call->held, call->binding ? row : 0);
         nn_stream_number_rows(stream, call->row_number + (call->binding ? row : 0));
         NN_TRY(call->binding ? launch_padded(stream, call->binding, buffers, row, count)
                              : nn_stream_launch(stream, false, row, count));
@@ -67,8 +69,9 @@ static nninfer_status enqueue_with_stand_ins(nn_stream *stream, const nn_call *c
     const nn_steps *steps = steps_of(stream);
     const size_t *row_bytes = stream->executable->plan.row_bytes;
     for (size_t port = 0; port < steps->port_count; port++) {
-        if (ports->given[port] &&
-            ports->extents[port].start % nn_stream_alignment(stream, port) == 0)
+        if (nn_is_held(call, port) ||
+            (ports->given[port] &&
+             ports->extents[port].start % nn_stream_alignment(stream, port) == 0))
             continue;
         size_t bytes = call->rows * row_bytes[port];
         NN_TRY(nn_buffer_create(stream->executable->context, bytes, &ports->used[port]));

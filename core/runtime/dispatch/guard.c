@@ -8,7 +8,7 @@ static size_t bytes_of(const nn_stream *stream, size_t buffer, size_t rows) {
 
 nninfer_status nn_guard_arm(nn_stream *stream, nn_queue *queue) {
     for (size_t i = 0; i < stream->executable->plan.buffer_count; i++)
-        NN_TRY(nn_buffer_fill(queue, stream->buffers[i],
+        NN_TRY(nn_buffer_fill(queue, stream->buffers[i], 0,
                               bytes_of(stream, i, stream->rows) + NN_GUARD_BYTES, NN_POISON));
     return NNINFER_OK;
 }

@@ -107,7 +107,7 @@ nninfer_status nn_stream_launch(nn_stream *stream, bool profiling, size_t first_
     launch self = {stream, plan, &stream->queues[profiling], profiling, rows};
     set_slice(stream, (cl_uint2){{(cl_uint)first_row, (cl_uint)rows}});
     if (stream->fault && stream->fault_step)
-        NN_TRY(nn_buffer_fill(self.queue, stream->fault, sizeof stream->fault_step, 0));
+        NN_TRY(nn_buffer_fill(self.queue, stream->fault, 0, sizeof stream->fault_step, 0));
     stream->fault_step = NN_UNKNOWN_STEP;
     NN_TRY(
         nn_walk(&(nn_walker){&self, plan->region_count, marks, dispatch_region, goes_on, carry}));

@@ -29,18 +29,30 @@ nninfer_status nn_stream_reserve(nn_stream *stream, size_t rows) {
     return NNINFER_OK;
 }
 
-static nninfer_status create_ports(nn_stream *stream) {
+nninfer_status nn_stream_create_port(nn_stream *stream, size_t port) {
     const nn_executable *executable = stream->executable;
-    for (size_t i = 0; i < port_count(stream) && executable->output_transfer != NN_IN_PLACE; i++) {
-        size_t bytes = executable->host_rows * executable->plan.row_bytes[i];
-        if (nn_port_transfer(executable, i) == NN_STAGED) {
-            NN_TRY(nn_host_buffer_pinned(executable->context, bytes, &stream->hosts[i]));
-            NN_TRY(create_buffers(stream, i, i + 1, executable->host_rows));
-        } else {
-            NN_TRY(nn_host_buffer_mapped(executable->context, bytes, &stream->hosts[i]));
-            stream->buffers[i] = stream->hosts[i].buffer;
-        }
+    size_t bytes = executable->host_rows * executable->plan.row_bytes[port];
+    if (nn_port_transfer(executable, port) == NN_STAGED) {
+        NN_TRY(create_buffers(stream, port, port + 1, executable->host_rows));
+        return nn_host_buffer_pinned(executable->context, bytes, &stream->hosts[port]);
     }
+    NN_TRY(nn_host_buffer_mapped(executable->context, bytes, &stream->hosts[port]));
+    stream->buffers[port] = stream->hosts[port].buffer;
+    return NNINFER_OK;
+}
+
+/* A state comes from the host only for a report, or in place of a persistent kernel. So that such a
+ * step allocates nothing, a small one gets its buffers now. */
+static nninfer_status create_ports(nn_stream *stream) {
+    enum { SMALL_STATE_BYTES = 256 << 10 };
+    const nn_executable *executable = stream->executable;
+    const nn_plan *plan = &executable->plan;
+    size_t state = nn_plan_row_bytes(plan, 0, port_count(stream)) - nn_plan_visible_bytes(plan);
+    bool all =
+        stream->guard_bytes || state * executable->host_rows <= 2 * (size_t)SMALL_STATE_BYTES;
+    for (size_t i = 0; i < port_count(stream) && executable->output_transfer != NN_IN_PLACE; i++)
+        if (all || !nn_port_state(plan->request.steps, i))
+            NN_TRY(nn_stream_create_port(stream, i));
     return NNINFER_OK;
 }
 
@@ -143,6 +155,12 @@ void nn_stream_bind(nn_stream *stream, const cl_mem *ports) {
         stream->executable->output_transfer == NN_IN_PLACE)
         stream->stale |= NN_ARG_PORT;
     stream->bindings.ports = ports;
+}
+
+void nn_stream_hold(nn_stream *stream, const nn_held_port *held, size_t first_row) {
+    stream->stale |= held || stream->bindings.held ? NN_ARG_PORT | NN_ARG_PLACE : 0;
+    stream->bindings.held = held;
+    stream->bindings.held_row = first_row;
 }
 
 nninfer_status nn_stream_wait(const nn_stream *stream, nn_queue *queue) {

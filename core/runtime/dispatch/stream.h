@@ -36,6 +36,9 @@ nninfer_status nn_stream_open(nn_stream *stream, nn_arena *arena, const nn_execu
                               cl_command_queue queue, bool guard);
 void nn_stream_close(nn_stream *stream);
 
+/* Makes the buffers through which a port's data passes. */
+nninfer_status nn_stream_create_port(nn_stream *stream, size_t port);
+
 /* Makes the scratch buffers hold `rows` rows. */
 nninfer_status nn_stream_reserve(nn_stream *stream, size_t rows);
 
@@ -61,6 +64,9 @@ size_t nn_stream_alignment(const nn_stream *stream, size_t port);
 
 /* Points the kernels at these buffers for the ports. */
 void nn_stream_bind(nn_stream *stream, const cl_mem *ports);
+
+/* And at these instead, where they have a buffer, from a row on. `held` may be NULL. */
+void nn_stream_hold(nn_stream *stream, const nn_held_port *held, size_t first_row);
 
 /* Tells the kernels which of the session's rows the ports' buffers start with. */
 static inline void nn_stream_number_rows(nn_stream *stream, uint64_t first) {

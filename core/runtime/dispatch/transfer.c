@@ -24,10 +24,9 @@ static char *slice_start(const nn_stream *stream, const nn_call *call, size_t po
 static void copy_padded_slice(const nn_stream *stream, const nn_call *call, size_t port,
                               bool output) {
     void *host = stream->hosts[port].memory;
-    const nninfer_port *exact = &call->binding->ports[port];
     nn_valid_region valid = nn_binding_region(call->binding, port, stream->rows);
     char *start = (char *)call->ports[port] +
-                  stream->first_row * exact->elements * nninfer_type_size(exact->type);
+                  stream->first_row * (nn_valid_region_bytes(&valid) / stream->rows);
     if (output)
         nn_valid_region_crop(&valid, host, start);
     else
@@ -50,7 +49,7 @@ static nninfer_status send_input(nn_stream *stream, nn_queue *queue, size_t port
     const void *host = stream->hosts[port].memory;
     return nn_takes_inline_input(stream->executable)
                ? nn_stream_set_inline_input(stream, host, slice_bytes(stream, port))
-               : nn_buffer_write(queue, stream->buffers[port], slice_bytes(stream, port), host);
+               : nn_buffer_write(queue, stream->buffers[port], 0, slice_bytes(stream, port), host);
 }
 
 bool nn_transfer_can_poll(const nn_executable *executable) {
@@ -62,7 +61,8 @@ bool nn_transfer_can_poll(const nn_executable *executable) {
         executable->host_rows * nn_plan_row_bytes(plan, steps->input_count, steps->port_count) <=
             MAX_POLLED_BYTES;
     for (size_t i = steps->input_count; i < steps->port_count; i++)
-        can &= steps->ports[i]->base.type == NNINFER_FLOAT32 && plan->row_bytes[i];
+        can &= steps->ports[i]->base.type == NNINFER_FLOAT32 && plan->row_bytes[i] &&
+               !nn_port_state(steps, i);
     return can;
 }
 
@@ -92,7 +92,7 @@ static bool may_wrap(const nn_stream *stream, const nn_call *call, size_t port) 
     uintptr_t start = (uintptr_t)slice_start(stream, call, port);
     for (size_t other = 0; other < port && port < steps_of(stream)->input_count; other++) {
         uintptr_t others = (uintptr_t)slice_start(stream, call, other);
-        if (start < others + slice_bytes(stream, other) &&
+        if (!nn_is_held(call, other) && start < others + slice_bytes(stream, other) &&
             others < start + slice_bytes(stream, port))
             return false;
     }
@@ -105,6 +105,10 @@ nninfer_status nn_transfer_begin(nn_stream *stream, nn_queue *queue, const nn_ca
         nn_transfer transfer = nn_port_transfer(stream->executable, port);
         bool output = port >= steps_of(stream)->input_count;
         size_t bytes = slice_bytes(stream, port);
+        if (nn_is_held(call, port))
+            continue;
+        if (transfer != NN_IN_PLACE && !stream->hosts[port].memory)
+            NN_TRY(nn_stream_create_port(stream, port));
         if (transfer == NN_IN_PLACE)
             NN_TRY(nn_buffer_wrap(stream->executable->context, slice_start(stream, call, port),
                                   bytes, may_wrap(stream, call, port), output,
@@ -133,7 +137,7 @@ nninfer_status nn_transfer_request(nn_stream *stream, nn_queue *queue, const nn_
     if (stream->executable->output_transfer == NN_MAPPED)
         return NNINFER_OK;
     for (size_t port = steps_of(stream)->input_count; port < steps_of(stream)->port_count; port++) {
-        void *target = read_target(stream, call, port);
+        void *target = nn_is_held(call, port) ? NULL : read_target(stream, call, port);
         if (target)
             NN_TRY(
                 nn_buffer_read(queue, stream->buffers[port], 0, slice_bytes(stream, port), target));
@@ -160,7 +164,7 @@ nninfer_status nn_transfer_end(nn_stream *stream, nn_queue *queue, const nn_call
     for (size_t port = 0; port < steps_of(stream)->port_count; port++) {
         if (stream->executable->output_transfer == NN_IN_PLACE)
             nn_buffer_release(&stream->buffers[port]);
-        else if (port >= steps_of(stream)->input_count)
+        else if (port >= steps_of(stream)->input_count && !nn_is_held(call, port))
             copy_slice(stream, call, port, true);
     }
     return NNINFER_OK;

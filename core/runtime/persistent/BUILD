@@ -6,6 +6,7 @@ c_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//core/api:__pkg__",
+        "//core/runtime/state:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = ["//core/runtime"],

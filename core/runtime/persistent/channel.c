@@ -124,7 +124,7 @@ static bool is_over(nn_channel *channel) {
  * that failed it must start again. */
 static nninfer_status reset(nn_channel *channel) {
     const nn_persistent_layout *layout = channel->persistent->layout;
-    NN_TRY(nn_buffer_fill(&channel->queue, channel->board,
+    NN_TRY(nn_buffer_fill(&channel->queue, channel->board, 0,
                           (size_t)layout->board_words * sizeof(nn_word), 0));
     NN_TRY(nn_queue_finish(&channel->queue));
     channel->launches = channel->tag = 0;
@@ -150,8 +150,9 @@ static bool await_words(nn_channel *channel, const nn_word *words, int64_t count
         last_look = gave_up(channel) || (waited_ns > NN_IDLE_NS && is_over(channel)) ||
                     waited_ns > PATIENCE_NS;
         atomic_thread_fence(memory_order_acquire);
-        if (!last_look &&
-            (double)waited_ns > LATE_NS + 2 * channel->persistent->executable->plan.cost_ns)
+        channel->late |=
+            (double)waited_ns > LATE_NS + 2 * channel->persistent->executable->plan.cost_ns;
+        if (!last_look && channel->late)
             nn_sleep_ns(NAP_NS);
     }
 }
@@ -167,6 +168,12 @@ static nninfer_status launch(nn_channel *channel, uint32_t polls, bool stays) {
     channel->running = true;
     channel->staying = stays;
     return nn_queue_flush(&channel->queue);
+}
+
+/* The next call finds it too old, and waits until it has gone. */
+void nn_channel_dismiss(nn_channel *channel) {
+    tell_to_leave(channel);
+    channel->launched_ns = 0;
 }
 
 nninfer_status nn_channel_stop(nn_channel *channel) {
@@ -212,6 +219,7 @@ nninfer_status nn_channel_call(nn_channel *channel, void *const *ports, size_t r
                                nn_answer *answer) {
     const nn_persistent_kernel *persistent = channel->persistent;
     const nn_steps *steps = persistent->steps;
+    channel->late = false;
     for (bool failed = false; !failed;) {
         uint64_t now_ns = nn_now_ns();
         bool stays = persistent->stays && !(channel->suspendable && suspensions);

@@ -31,6 +31,7 @@ typedef struct nn_channel {
     _Atomic uint32_t launches;
     uint32_t tag;
     uint64_t launched_ns;
+    bool late; /* the last answer was, as when the kernel or the host had to wait for a core */
     bool suspendable;
     bool running, staying; /* the last launch may not have ended; and it waits for further calls */
 } nn_channel;
@@ -49,6 +50,9 @@ void nn_channel_close(nn_channel *channel);
 /* Runs row `row` of the ports, starting a kernel if none is there. */
 nninfer_status nn_channel_call(nn_channel *channel, void *const *ports, size_t row,
                                nn_answer *answer);
+
+/* Tells the kernel to leave, and does not wait. */
+void nn_channel_dismiss(nn_channel *channel);
 
 /* Ends the kernel, if there is one. */
 nninfer_status nn_channel_stop(nn_channel *channel);

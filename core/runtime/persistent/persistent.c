@@ -8,6 +8,8 @@
 
 /* Each try on a full device costs a call the idle limit. */
 enum { RETRY_AFTER_NS = 1000000000 };
+/* And each on a busy CPU may cost a deadline, so those get rarer. */
+static const uint64_t LONGEST_YIELD_NS = 64 * (uint64_t)RETRY_AFTER_NS;
 
 const char *nn_persistent_refusal(const nn_persistent_executor *persistent, size_t rows) {
     if (!persistent)
@@ -40,10 +42,29 @@ static nninfer_status step_aside(nn_persistent_executor *persistent) {
                : NNINFER_OK;
 }
 
+/* The kernel and the host each spin on a core. Once other work has taken one, it will again, while
+ * a dispatch that needs its core only briefly is served first. */
+static void give_way(nn_persistent_executor *persistent) {
+    const nn_executable *executable = persistent->kernel->executable;
+    if (executable->context->device->info.kind != NNINFER_DEVICE_CPU ||
+        !persistent->kernel->stays || executable->device->settings->overrides.holds_on)
+        return;
+    uint64_t now_ns = nn_now_ns(), last_ns = persistent->yield_ns;
+    bool again = last_ns && now_ns - persistent->yields_until_ns < RETRY_AFTER_NS;
+    persistent->yield_ns = !again                       ? RETRY_AFTER_NS
+                           : last_ns < LONGEST_YIELD_NS ? 4 * last_ns
+                                                        : last_ns;
+    persistent->yields_until_ns = now_ns + persistent->yield_ns;
+    persistent->late_calls++;
+    nn_channel_dismiss(&persistent->channel);
+}
+
 nninfer_status nn_persistent_offer(nn_persistent_executor *persistent, const nn_call *call,
                                    nn_executor **executor) {
     /* Where dispatches are allowed, a listener gets their times. */
     if (persistent->kernel->refusal || (call->listener->function && !persistent->kernel->stays))
+        return NNINFER_OK;
+    if (persistent->channel.late && nn_now_ns() < persistent->yields_until_ns)
         return NNINFER_OK;
     if (nn_persistent_refusal(persistent, call->rows))
         return step_aside(persistent);
@@ -77,6 +98,8 @@ static nninfer_status run(nn_executor *executor, const nn_call *call) {
         return persistent->fallback->run(persistent->fallback, call);
     }
     persistent->rows += call->rows;
+    if (persistent->channel.late)
+        give_way(persistent);
     return call->listener->function
                ? nn_report_layers(call, call->rows, &context->device->info, describe_layer, NULL)
                : NNINFER_OK;

@@ -10,10 +10,11 @@
 typedef struct {
     nn_executor base;
     const nn_persistent_kernel *kernel;
-    nn_channel channel;    /* closed if the kernel has a refusal */
-    nn_executor *fallback; /* for the call under way, should the kernel not answer */
-    uint64_t resume_ns;    /* until then the device counts as full */
-    size_t rows, missed_calls;
+    nn_channel channel;                 /* closed if the kernel has a refusal */
+    nn_executor *fallback;              /* for the call under way, should the kernel not answer */
+    uint64_t resume_ns;                 /* until then the device counts as full */
+    uint64_t yield_ns, yields_until_ns; /* how long it last gave way, and until when */
+    size_t rows, missed_calls, late_calls;
 } nn_persistent_executor;
 
 /* Whether the settings ask for one, or one might beat `baseline`, which would otherwise run. That

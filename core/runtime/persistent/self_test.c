@@ -116,7 +116,7 @@ static nninfer_status launch_echo(const echo *test, uint32_t polls) {
     nn_queue *queue = &test->channel->queue;
     bool on_cpu = persistent->context->device->info.kind == NNINFER_DEVICE_CPU;
     memset(test->mail.memory, 0, 2 * sizeof(nn_word) * NN_ECHO_WORDS);
-    NN_TRY(nn_buffer_fill(queue, test->board, NN_ECHO_WORDS * sizeof(nn_word), 0));
+    NN_TRY(nn_buffer_fill(queue, test->board, 0, NN_ECHO_WORDS * sizeof(nn_word), 0));
     NN_TRY(nn_queue_finish(queue));
     NN_TRY(nn_cl_kernel_set(test->kernel, 2, sizeof polls, &polls));
     NN_TRY(nn_launch(queue, test->kernel, (size_t)nninfer_min(persistent->layout->groups, 2),

@@ -20,6 +20,11 @@ static int parse_hint(PyObject *item, void *result) {
     return PyArg_ParseTuple(item, "yO&", &hint->name, parse_shape, &hint->shape);
 }
 
+static int parse_pair(PyObject *item, void *result) {
+    nninfer_state_pair *pair = result;
+    return PyArg_ParseTuple(item, "yy", &pair->input, &pair->output);
+}
+
 static int parse_file(PyObject *item, void *result) {
     nninfer_file *file = result;
     Py_ssize_t bytes = 0;
@@ -41,13 +46,16 @@ static PyObject *load_with(const char *path, const nninfer_model_options *option
 static PyObject *load(PyObject *module, PyObject *arguments) {
     const char *path = NULL;
     PyObject *files = NULL, *inputs = NULL, *outputs = NULL, *hints = NULL, *listener = NULL;
+    PyObject *states = NULL, *last = NULL;
     int half = 0, keep_open = 0;
-    if (!PyArg_ParseTuple(arguments, "yOOOppOO", &path, &files, &outputs, &hints, &half, &keep_open,
-                          &inputs, &listener))
+    Py_ssize_t capacity = 0;
+    if (!PyArg_ParseTuple(arguments, "yOOOppOOnOO", &path, &files, &outputs, &hints, &half,
+                          &keep_open, &inputs, &states, &capacity, &last, &listener))
         return NULL;
     nninfer_model_options options = {.size = sizeof options,
                                      .keep_sizes_open = keep_open,
                                      .half_tensors = half,
+                                     .state_capacity = (size_t)capacity,
                                      .listener = call_listener,
                                      .user = listener};
     options.files = parse_each(files, parse_file, sizeof(nninfer_file), &options.file_count);
@@ -55,11 +63,16 @@ static PyObject *load(PyObject *module, PyObject *arguments) {
     options.outputs = parse_each(outputs, parse_name, sizeof(char *), &options.output_count);
     options.shape_hints =
         parse_each(hints, parse_hint, sizeof(nninfer_shape_hint), &options.shape_hint_count);
+    options.states = parse_each(states, parse_pair, sizeof *options.states, &options.state_count);
+    options.last_position =
+        parse_each(last, parse_name, sizeof(char *), &options.last_position_count);
     PyObject *capsule = PyErr_Occurred() ? NULL : load_with(path, &options);
     PyMem_Free((void *)options.files);
     PyMem_Free((void *)options.inputs);
     PyMem_Free((void *)options.outputs);
     PyMem_Free((void *)options.shape_hints);
+    PyMem_Free((void *)options.states);
+    PyMem_Free((void *)options.last_position);
     return capsule;
 }
 
@@ -84,9 +97,9 @@ static PyObject *describe(PyObject *module, PyObject *capsule) {
     if (!parse_model(capsule, &model))
         return NULL;
     return Py_BuildValue(
-        "NNNNN", decode(nninfer_model_name(model)), list_ports(model, nninfer_model_input),
-        list_ports(model, nninfer_model_output), list_names(model, nninfer_model_label),
-        list_names(model, nninfer_model_optional_input));
+        "NNNNNN", decode(nninfer_model_name(model)), list_ports(model, nninfer_model_input),
+        list_ports(model, nninfer_model_output), list_ports(model, nninfer_model_state),
+        list_names(model, nninfer_model_label), list_names(model, nninfer_model_optional_input));
 }
 
 PyMethodDef model_functions[] = {

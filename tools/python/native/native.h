@@ -53,6 +53,6 @@ void log_message(nninfer_log_level level, const char *message, void *user);
 /* Finds what run_functions need of NumPy. False, with an exception, if it cannot. */
 bool set_up_runs(void);
 
-extern PyMethodDef model_functions[], session_functions[], run_functions[];
+extern PyMethodDef model_functions[], session_functions[], state_functions[], run_functions[];
 
 #endif

@@ -16,6 +16,7 @@ from ._errors import ArgumentError, InputError, ModelError
 from ._ports import Array, Port, RowsDiffer, Shape, make_port, names, shown, split_all
 from ._progress import Event, EventHandler, Listener, Progress
 from ._sessions import Pool, Size
+from ._state import StatePool
 
 # In the order of the library's enums.
 Strategy = Literal["auto", "fused", "layered"]
@@ -36,6 +37,10 @@ def _encode(name: str) -> bytes:
     return name.encode(errors="surrogateescape")
 
 
+def _encode_all(names: str | Sequence[str]) -> tuple[bytes, ...]:
+    return tuple(map(_encode, [names] if isinstance(names, str) else names))
+
+
 class LoadOptions(NamedTuple):
     """In the order that `_native.load` takes them."""
 
@@ -44,18 +49,22 @@ class LoadOptions(NamedTuple):
     half_tensors: bool
     keep_sizes_open: bool = False
     inputs: tuple[bytes, ...] = ()
+    states: tuple[tuple[bytes, bytes], ...] = ()
+    state_capacity: int = 0
+    last_position: tuple[bytes, ...] = ()
 
 
 class Model:
     """A network from a .yaml or .onnx file. docs/python.md describes the options.
 
     The device is opened by the first call that needs it. Any number of threads may call a model at
-    once. A pickle holds the model's files and options, and nothing of the device.
+    once, unless it has state. A pickle holds the model's files, options and state.
     """
 
     name: str
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
+    states: tuple[Port, ...]
     labels: tuple[str, ...]
     optional_inputs: tuple[str, ...]  # they have defaults, which run() may replace
 
@@ -73,6 +82,9 @@ class Model:
         half_tensors: bool = False,
         shape_hints: Shapes | None = None,
         files: Mapping[str, bytes] | None = None,
+        state: Mapping[str, str] | None = None,
+        state_capacity: int = 0,
+        last_position: str | Sequence[str] = (),
     ) -> None:
         if isinstance(device, Sequence) and not isinstance(device, str):
             device = ",".join(map(str, device))
@@ -87,9 +99,12 @@ class Model:
         self._path = os.fsencode(path)
         self._files = {os.fsencode(name): bytes(data) for name, data in (files or {}).items()}
         self._load_options = LoadOptions(
-            tuple(map(_encode, [outputs] if isinstance(outputs, str) else outputs)),
+            _encode_all(outputs),
             tuple((_encode(name), tuple(shape)) for name, shape in (shape_hints or {}).items()),
             half_tensors,
+            states=tuple((_encode(a), _encode(b)) for a, b in (state or {}).items()),
+            state_capacity=state_capacity,
+            last_position=_encode_all(last_position),
         )
         read = self._load(prepared=())
         # The files may be gone or rewritten by the time of a pickle.
@@ -100,26 +115,30 @@ class Model:
         events: list[Event] = []
         files, listener = tuple(self._files.items()), Listener(None, events.append)
         model = _native.load(self._path, files, *self._load_options, listener)
-        self.name, inputs, outputs, labels, optional = _native.describe(model)
+        self.name, inputs, outputs, states, labels, optional = _native.describe(model)
         self.inputs = tuple(make_port(*fields) for fields in inputs)
         self.outputs = tuple(make_port(*fields) for fields in outputs)
+        self.states = tuple(make_port(*fields) for fields in states)
         self.labels = tuple(labels)
         self._input_names = tuple(port.name for port in self.inputs)
         self._output_names = tuple(port.name for port in self.outputs)
         self.optional_inputs, self._optional = tuple(optional), frozenset(optional)
         self._overriding: dict[frozenset[str], Self] = {}
         self._whole: Self | None = None
-        self._pool = Pool(
-            functools.partial(_native.open, model, *self._options), self.inputs, prepared
-        )
+        pool = functools.partial(_native.open, model, *self._options), self.inputs, prepared
+        self._pool = StatePool(*pool, self.states) if self.states else Pool(*pool)
         return {_encode(event.name) for event in events}
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self._path, self._files, self._load_options, self._options, self._pool.prepared
+        pool = self._pool
+        values = self.get_state() if self.states and pool.first else {}
+        return self._path, self._files, self._load_options, self._options, pool.prepared, values
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._path, self._files, self._load_options, self._options, prepared = state
+        self._path, self._files, self._load_options, self._options, prepared, *values = state
         self._load(prepared)
+        if values and values[0]:
+            self.set_state(values[0])
 
     def __repr__(self) -> str:
         return f"<nninfer.Model {self.name!r}: {names(self.inputs)} -> {names(self.outputs)}>"
@@ -171,7 +190,7 @@ class Model:
             if whole is None:
                 raise InputError(*error.args) from None
         finally:
-            pool.idle.append(session)
+            pool.give(session)
         return whole._run(inputs, progress, on_event)
 
     def _variant(self, **changes: Any) -> Self:
@@ -186,12 +205,16 @@ class Model:
         fields = getattr(getattr(inputs, "dtype", None), "names", None)
         keys = inputs.keys() if hasattr(inputs, "keys") else fields or ()
         given = self._optional.intersection(keys)
+        if given and self.states:
+            raise ArgumentError(f"a model with state keeps the default of {min(given)!r}")
         if given and given not in self._overriding:
             self._overriding[given] = self._variant(inputs=tuple(map(_encode, given)))
         return self._overriding[given] if given else self
 
     def _taking_whole(self, inputs: tuple[ArrayLike, ...]) -> Self | None:
         """Inputs that broadcast against each other are one row, of a model with open sizes."""
+        if self.states:
+            return None
         shapes = [np.shape(data) for data in inputs]
         hints = tuple(zip(map(_encode, self._input_names), shapes, strict=True))
         try:
@@ -231,17 +254,41 @@ class Model:
     def _report(
         self, make: Callable[[Any, int], str], rows: int, row_shapes: tuple[Shape, ...]
     ) -> dict[str, Any]:
-        pool = self._pool
-        session = pool.take()
-        try:
+        with self._pool.session() as session:
             session.reshape(row_shapes)
             return json.loads(make(session.handle, rows))
-        finally:
-            pool.idle.append(session)
+
+    def _state(self) -> StatePool:
+        if not isinstance(self._pool, StatePool):
+            raise ArgumentError("the model has no state: name it with `state`")
+        return self._pool
+
+    def reset_state(self, streams: ArrayLike | None = None) -> None:
+        """Starts these streams again, given by their numbers or as a mask; by default, all."""
+        self._state().reset(streams)
+
+    def get_state(self) -> dict[str, Array]:
+        """A copy of each state, with a row for each stream."""
+        return self._state().read()
+
+    def set_state(self, values: Mapping[str, ArrayLike], first: int = 0) -> None:
+        """Replaces these states, in the streams from `first` on."""
+        self._state().write(values, first)
+
+    def clone(self) -> Self:
+        """A model that shares this one's kernels and weights, and goes on from a copy of its state."""
+        clone = object.__new__(type(self))
+        vars(clone).update(vars(self))
+        values = self.get_state() if self.states else {}
+        clone._pool = self._pool.emptied()
+        clone._pool.first = self._pool.first
+        if values:
+            clone.set_state(values)
+        return clone
 
     def close(self) -> None:
         """Frees the device, once calls under way have ended. A later call opens it again."""
-        self._pool = Pool(self._pool.open_first, self.inputs, self._pool.prepared)
+        self._pool = self._pool.emptied()
         self._whole, self._overriding = None, {}
 
     def __enter__(self) -> Self:

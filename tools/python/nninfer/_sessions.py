@@ -1,9 +1,10 @@
 """A session serves one thread at a time, so a model keeps as many as have been in use at once."""
 
+import contextlib
 import math
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
@@ -76,11 +77,12 @@ class Pool:
     ) -> None:
         self.open_first, self.inputs, self.prepared = open_first, inputs, prepared
         self.idle: deque[Session] = deque()
+        self.give: Callable[[Session], None] = self.idle.append
         self.first: SessionHandle | None = None
         self.opening = threading.Lock()
 
     def take(self) -> Session:
-        """The caller returns it to `idle`."""
+        """The caller must `give` it back."""
         try:
             return self.idle.pop()
         except IndexError:
@@ -95,6 +97,18 @@ class Pool:
             session.reshape(row_shapes)
             _native.prepare(handle, rows)
         return session
+
+    @contextlib.contextmanager
+    def session(self) -> Iterator[Session]:
+        session = self.take()
+        try:
+            yield session
+        finally:
+            self.give(session)
+
+    def emptied(self) -> "Pool":
+        """A pool like this one that has opened nothing."""
+        return Pool(self.open_first, self.inputs, self.prepared)
 
     def also_prepared_for(self, size: Size) -> "Pool":
         """A pool with the same built kernels. This one's sessions may be in use, so they stay."""

@@ -1,0 +1,12 @@
+load("//tools/bazel:rules.bzl", "c_library")
+
+c_library(
+    name = "state",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//core/api:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = ["//core/runtime/persistent"],
+)
