@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -154,7 +155,8 @@ class Mlp:
 class OnnxFile:
     """One row through a user's model. The peer's outputs are the right answers.
 
-    Inputs and a tolerance may lie beside it, as in the tests' cases."""
+    Inputs and a tolerance may lie beside it, as in the tests' cases. So may state.txt, with lines
+    as the program's --state takes them."""
 
     model: Path
     folder: Path
@@ -182,6 +184,27 @@ class OnnxFile:
     def _graph(self) -> Any:
         return onnx.load(self.model, load_external_data=False).graph
 
+    @cached_property
+    def _inputs(self) -> list[Any]:
+        weights = {tensor.name for tensor in self._graph.initializer}
+        return [port for port in self._graph.input if port.name not in weights]
+
+    @cached_property
+    def state(self) -> dict[str, str]:
+        path, pairs = self.model.with_name("state.txt"), {}
+        for line in path.read_text().split() if path.exists() else []:
+            source, target = line.split("=")
+            pattern = re.escape(source).replace(r"\*", "(.*)")
+            for port in self._inputs:
+                if found := re.fullmatch(pattern, port.name):
+                    pairs[port.name] = target.replace("*", "".join(found.groups()))
+        return pairs
+
+    @property
+    def environment(self) -> dict[str, str]:
+        lines = [f"{port.name}\n{self.state.get(port.name, '-')}" for port in self._inputs]
+        return {"BENCH_STATE": "\n".join(lines)} if self.state else {}
+
     @staticmethod
     def _dtype(port: Any) -> Any:
         # A ZipMap's output is no tensor, and so has no element type.
@@ -191,9 +214,8 @@ class OnnxFile:
     @cached_property
     def input_prefix(self) -> Path:
         """By default random values in [0, 1), which makes every index 0, and open sizes of 1."""
-        weights = {tensor.name for tensor in self._graph.initializer}
         random = np.random.default_rng(0)
-        for index, port in enumerate(p for p in self._graph.input if p.name not in weights):
+        for index, port in enumerate(self._inputs):
             given = self.model.with_name(f"input_{port.name.replace('/', '%2F')}.npy")
             shape = [max(dim.dim_value, 1) for dim in port.type.tensor_type.shape.dim]
             x = np.load(given) if given.exists() else random.random(shape)
@@ -203,12 +225,14 @@ class OnnxFile:
 
     def error(self, output_prefix: Path) -> float:
         errors = []
-        for index, port in enumerate(self._graph.output):
+        visible = [(i, p) for i, p in enumerate(self._graph.output) if p.name not in self.state.values()]
+        for own, (index, port) in enumerate(visible):
             outputs = sorted(self.folder.glob(f"*.output{index}"))
             answers = [path for path in outputs if not path.name.startswith("nninfer")]
             if not answers:
                 return math.inf
-            got = np.fromfile(f"{output_prefix}{index}", self._dtype(port))
+            ours = output_prefix.name.startswith("nninfer")
+            got = np.fromfile(f"{output_prefix}{own if ours else index}", self._dtype(port))
             errors.append(relative_error(got, np.fromfile(answers[0], self._dtype(port))))
         return float(np.max(errors))
 

@@ -73,12 +73,19 @@ void bench_write(const char *path, const void *data, size_t bytes) {
 bench_job bench_parse_job(int argc, char **argv, size_t least_arguments) {
     if ((size_t)argc < 5 + least_arguments)
         bench_die("too few arguments: tools/bench/run starts this program");
-    return (bench_job){.input_prefix = argv[1],
+    bench_job job = {.input_prefix = argv[1],
                        .output_prefix = argv[2],
                        .rows = bench_parse_size(argv[3]),
                        .on_device = strcmp(argv[4], "device") == 0,
                        .arguments = argv + 5,
                        .argument_count = (size_t)argc - 5};
+    char *text = getenv("BENCH_STATE"), *rest = NULL;
+    for (size_t i = 0; i < BENCH_MAX_PORTS && text; i++) {
+        job.input_names[i] = strtok_r(i ? NULL : text, "\n", &rest);
+        const char *next = strtok_r(NULL, "\n", &rest);
+        job.next_names[i] = next && strcmp(next, "-") != 0 ? next : NULL;
+    }
+    return job;
 }
 
 void *bench_read_input(const bench_job *job, size_t index, size_t bytes) {
@@ -130,9 +137,11 @@ void bench_serve(const bench_job *job, void (*call)(void *), void (*wait)(void *
             job->before_first_turn(state);
         double end = bench_now_us() + strtod(line, NULL) * 1e6;
         size_t count = 0;
-        do
+        do {
+            if (job->before_call)
+                job->before_call(state);
             samples[count++] = time_calls(wait ? BURST : 1, call, wait, state);
-        while (count < MAX_SAMPLES && bench_now_us() < end);
+        } while (count < MAX_SAMPLES && bench_now_us() < end);
         double median = bench_median(samples, count); /* which sorts them */
         printf("%.4f %.4f\n", median, samples[count * 99 / 100]);
     }

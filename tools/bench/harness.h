@@ -5,6 +5,9 @@
  * Input N is the raw file INPUT_PREFIX + N. For an ONNX file its shape, as int64, is in that name +
  * ".shape". Output N goes to OUTPUT_PREFIX + N. The
  * environment may give BENCH_PRECISION (f32, tf32 or f16) and BENCH_TENSORS (float32 or float16).
+ * BENCH_STATE lists, in lines, each input's name and then the output that replaces it, or "-". Such
+ * a run ends with BENCH_CHECKED_STEPS steps from the given inputs, and writes the last one's outputs.
+ * A state that grows is instead put back before each step, which is not timed.
  */
 #ifndef BENCH_HARNESS_H
 #define BENCH_HARNESS_H
@@ -13,7 +16,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { BENCH_MAX_PORTS = 128, BENCH_MAX_RANK = 8 };
+enum { BENCH_MAX_PORTS = 128, BENCH_MAX_RANK = 8, BENCH_CHECKED_STEPS = 20 };
 
 typedef struct {
     const char *input_prefix, *output_prefix;
@@ -22,6 +25,8 @@ typedef struct {
     char **arguments;
     size_t argument_count;
     void (*before_first_turn)(void *state); /* may be NULL; every other side is idle by then */
+    void (*before_call)(void *state);       /* likewise; it is not timed */
+    const char *input_names[BENCH_MAX_PORTS], *next_names[BENCH_MAX_PORTS]; /* NULL for no state */
 } bench_job;
 
 _Noreturn void bench_die(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cases import Case, Mlp
+from cases import Case
 from machine import Machine
 
 AnyCase = TypeVar("AnyCase", bound=Case)
@@ -102,7 +102,7 @@ class Worker:
                 stderr=log,
                 bufsize=0,
                 env=os.environ
-                | (case.environment if isinstance(case, Mlp) else {})
+                | case.environment
                 | side.environment,
                 process_group=0,
             )

@@ -17,6 +17,8 @@ typedef struct {
     size_t rows, input_count, output_count;
     nninfer_input inputs[BENCH_MAX_PORTS];
     nninfer_output outputs[BENCH_MAX_PORTS];
+    nninfer_input states[BENCH_MAX_PORTS]; /* as they start */
+    nninfer_shape state_shapes[BENCH_MAX_PORTS];
     cl_command_queue queue;
     cl_mem device_input, device_output;
 } side;
@@ -94,6 +96,11 @@ static nninfer_session *open_session(bench_job *job) {
     nninfer_model *model;
     nninfer_model_options loading = {.size = sizeof loading,
                                      .half_tensors = variable_is("BENCH_TENSORS", "float16")};
+    nninfer_state_pair pairs[BENCH_MAX_PORTS];
+    loading.states = pairs;
+    for (size_t i = 0; i < BENCH_MAX_PORTS; i++)
+        if (job->next_names[i])
+            pairs[loading.state_count++] = (nninfer_state_pair){job->input_names[i], job->next_names[i]};
     if (job->argument_count > WIDTHS)
         check(nninfer_model_build("mlp", build_mlp, job, &loading, &model));
     else
@@ -116,20 +123,65 @@ static size_t port_bytes(const nninfer_port *port, size_t rows) {
     return rows * port->elements * nninfer_type_size(port->type);
 }
 
-static void give_open_sizes(const side *s, const bench_job *job) {
-    nninfer_shape shapes[BENCH_MAX_PORTS];
-    for (size_t i = 0; i < s->input_count; i++) {
-        const nninfer_port *port = nninfer_session_input(s->session, i);
-        shapes[i] = port->shape;
-        if (nninfer_shape_count(&port->shape) >= 0)
-            continue;
-        int64_t dims[BENCH_MAX_RANK];
-        size_t rank = bench_read_shape(job, i, dims);
-        if (rank != (size_t)port->shape.rank + port->batch_axis)
-            bench_die("the input '%s' has %zu axes", port->name, rank);
-        memcpy(shapes[i].dims, dims + port->batch_axis, (size_t)port->shape.rank * sizeof *dims);
+/* The number of a port's file. */
+static size_t file_of(const bench_job *job, const nninfer_port *port, size_t index) {
+    for (size_t i = 0; i < BENCH_MAX_PORTS && job->input_names[i]; i++)
+        if (!strcmp(job->input_names[i], port->name))
+            return i;
+    return index;
+}
+
+static nninfer_shape shape_of(const bench_job *job, const nninfer_port *port, size_t index) {
+    nninfer_shape shape = port->shape;
+    if (nninfer_shape_count(&shape) >= 0)
+        return shape;
+    int64_t dims[BENCH_MAX_RANK];
+    size_t rank = bench_read_shape(job, file_of(job, port, index), dims);
+    if (rank != (size_t)shape.rank + port->batch_axis)
+        bench_die("the input '%s' has %zu axes", port->name, rank);
+    memcpy(shape.dims, dims + port->batch_axis, (size_t)shape.rank * sizeof *dims);
+    return shape;
+}
+
+static void put_state_back(void *state) {
+    side *s = state;
+    for (size_t i = 0; nninfer_session_state(s->session, i); i++)
+        check(nninfer_set_state(s->session, i, 0, s->rows, s->states[i], &s->state_shapes[i]));
+}
+
+static bool state_has_grown(const side *s) {
+    for (size_t i = 0; nninfer_session_state(s->session, i); i++)
+        if (port_bytes(nninfer_session_state(s->session, i), s->rows) != s->states[i].bytes)
+            return true;
+    return false;
+}
+
+static void give_open_sizes(side *s, const bench_job *job) {
+    const nninfer_model *model = nninfer_session_model(s->session);
+    for (size_t i = 0; i < nninfer_model_state_count(model); i++) {
+        nninfer_port port = *nninfer_model_state(model, i);
+        s->state_shapes[i] = shape_of(job, &port, i);
+        port.elements = (size_t)nninfer_shape_count(&s->state_shapes[i]);
+        size_t bytes = port_bytes(&port, s->rows);
+        s->states[i] = (nninfer_input){port.type, bench_read_input(job, file_of(job, &port, i), bytes), bytes};
     }
+    put_state_back(s);
+    nninfer_shape shapes[BENCH_MAX_PORTS];
+    for (size_t i = 0; i < s->input_count; i++)
+        shapes[i] = shape_of(job, nninfer_model_input(model, i), i);
     check(nninfer_reshape(s->session, shapes, s->input_count));
+}
+
+/* Steps as harness.h says. */
+static void serve_steps(side *s, bench_job *job, void (*step)(void *)) {
+    step(s);
+    bool grows = state_has_grown(s);
+    job->before_call = grows ? put_state_back : NULL;
+    put_state_back(s);
+    bench_serve(job, step, NULL, s);
+    put_state_back(s);
+    for (int i = 0; i < (grows ? 1 : BENCH_CHECKED_STEPS); i++)
+        step(s);
 }
 
 static void make_tensors(side *s, const bench_job *job) {
@@ -142,7 +194,7 @@ static void make_tensors(side *s, const bench_job *job) {
     for (size_t i = 0; i < s->input_count; i++) {
         const nninfer_port *port = nninfer_session_input(s->session, i);
         size_t bytes = port_bytes(port, s->rows);
-        s->inputs[i] = (nninfer_input){port->type, bench_read_input(job, i, bytes), bytes};
+        s->inputs[i] = (nninfer_input){port->type, bench_read_input(job, file_of(job, port, i), bytes), bytes};
     }
     for (size_t i = 0; i < s->output_count; i++) {
         const nninfer_port *port = nninfer_session_output(s->session, i);
@@ -203,6 +255,8 @@ int main(int argc, char **argv) {
                   s.output_count == 1 && s.outputs[0].type == NNINFER_FLOAT32;
     if (job.on_device)
         serve_on_device(&s, &job);
+    else if (nninfer_session_state(s.session, 0))
+        serve_steps(&s, &job, reads_back ? run_results : run_tensors);
     else
         bench_serve(&job, reads_back ? run_results : simple ? run_floats : run_tensors, NULL, &s);
     for (size_t i = 0; i < s.output_count; i++) {

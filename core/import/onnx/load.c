@@ -64,21 +64,31 @@ static nninfer_status try_import(loader *state, nn_onnx_pass *pass, nninfer_grap
     return NNINFER_OK;
 }
 
+static nninfer_status try_guess(loader *state, int64_t rows) {
+    nninfer_graph trial = nn_graph_scratch(state->budget_owner);
+    trial.exact = true;
+    nn_graph_open_sizes(&trial, 0);
+    nninfer_status status = nn_onnx_sizes_choose(&state->sizes, rows);
+    nn_onnx_sizes_open(&state->sizes, &trial, false);
+    if (status == NNINFER_OK)
+        status = try_import(state, &(nn_onnx_pass){0}, &trial);
+    nn_graph_free(&trial);
+    return status;
+}
+
 /* Finds sizes that the model takes, for those that no hint gives. If none do, they stay at 0. */
 static nninfer_status guess_sizes(loader *state, int64_t rows) {
-    nninfer_status status = nn_onnx_sizes_choose(&state->sizes, rows);
+    nn_onnx_sizes *sizes = &state->sizes;
+    nninfer_status status = nn_onnx_sizes_choose(sizes, rows);
     for (const int64_t *guess = NN_SIZE_GUESSES; status == NNINFER_ERROR_MODEL; guess++) {
-        state->sizes.guess = *guess;
+        sizes->guess = *guess;
+        sizes->doubled = NULL;
         if (!*guess)
             return NNINFER_OK;
-        nninfer_graph trial = nn_graph_scratch(state->budget_owner);
-        trial.exact = true;
-        nn_graph_open_sizes(&trial, 0);
-        status = nn_onnx_sizes_choose(&state->sizes, rows);
-        nn_onnx_sizes_open(&state->sizes, &trial, false);
-        if (status == NNINFER_OK)
-            status = try_import(state, &(nn_onnx_pass){0}, &trial);
-        nn_graph_free(&trial);
+        do
+            status = try_guess(state, rows);
+        while (status == NNINFER_ERROR_MODEL && *guess == NN_SIZE_GUESSES[0] &&
+               nn_onnx_sizes_double_next(sizes));
     }
     return status;
 }

@@ -107,6 +107,22 @@ const char *nn_onnx_batch_obstacle(const nn_onnx_sizes *sizes) {
     return some_unbatched && known_rows > 1 ? "an input has no batch axis" : NULL;
 }
 
+bool nn_onnx_sizes_double_next(nn_onnx_sizes *sizes) {
+    enum { MOST_TRIED = 4 };
+    size_t seen = 0;
+    for (const nn_onnx_input *input = sizes->inputs;
+         sizes->count > 2 && input < sizes->inputs + sizes->count && seen < MOST_TRIED; input++) {
+        if (input->shape.rank != 2 || input->shape.dims[1] >= 0)
+            continue;
+        seen++;
+        if (!sizes->doubled || input > sizes->doubled) {
+            sizes->doubled = input;
+            return true;
+        }
+    }
+    return false;
+}
+
 nninfer_status nn_onnx_sizes_choose(nn_onnx_sizes *sizes, int64_t rows) {
     nninfer_status status = NNINFER_OK;
     for (size_t i = 0; i < sizes->count; i++) {
@@ -119,7 +135,7 @@ nninfer_status nn_onnx_sizes_choose(nn_onnx_sizes *sizes, int64_t rows) {
             const char *symbol = input->symbols[axis];
             if (shape->dims[axis] >= 0)
                 continue;
-            shape->dims[axis] = nninfer_max(1, sizes->guess);
+            shape->dims[axis] = nninfer_max(1, sizes->guess) << (input == sizes->doubled && axis == 1);
             if (!sizes->guess && !status)
                 status = NN_FAIL(NNINFER_ERROR_MODEL,
                                  "axis %d%s%s%s of the input '%s' has no size, so it needs data "

@@ -21,7 +21,12 @@ typedef struct {
     int64_t fixed_batch; /* if the file fixes every first axis at one size above 1 */
     int64_t guess;       /* for the sizes that are still open, or 0 */
     bool open_batch;     /* if it leaves a first axis open */
+    const nn_onnx_input *doubled; /* NULL, or the one whose length is twice that */
 } nn_onnx_sizes;
+
+/* A decoder's mask is as long as its cache and its new positions together. This sets `doubled` to
+ * the next input that might be one. False if none is left. */
+bool nn_onnx_sizes_double_next(nn_onnx_sizes *sizes);
 
 nninfer_status nn_onnx_sizes_read(nn_onnx_sizes *sizes, nn_onnx_source *source,
                                   const nninfer_model_options *options);

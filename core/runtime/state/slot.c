@@ -10,6 +10,8 @@
  * before it moves back to the start. So moving costs less than the steps' own writing. */
 enum { SLIDING_STEPS = 8, PITCH_BYTES = 128 };
 
+static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
+
 void nn_slot_free(nn_slot *slot) {
     nn_memory_free(&slot->memories[0]);
     nn_memory_free(&slot->memories[1]);
@@ -102,19 +104,24 @@ static nninfer_status move(nn_slot *slot, nn_home home, nn_history_shape order, 
     return NNINFER_OK;
 }
 
+/* A history takes all the room there is, so that the next step need not move it. */
 nninfer_status nn_slot_write(nn_slot *slot, size_t streams, size_t first, size_t count,
                              const void *data) {
     if (!slot->now.rows.memory) {
         NN_TRY(nn_memory_settle(&slot->memories[1]));
-        NN_TRY(move(slot, slot->memories->home, slot->now.order, nn_contents_bytes(&slot->now),
-                    streams));
+        if (slot->memories[1].bytes > slot->memories[0].bytes) {
+            nn_memory smaller = slot->memories[0];
+            slot->memories[0] = slot->memories[1];
+            slot->memories[1] = smaller;
+        }
+        size_t room = slot->memories->bytes / streams / PITCH_BYTES * PITCH_BYTES;
+        size_t pitch = larger(nn_contents_bytes(&slot->now), slot->now.order.outer ? room : 0);
+        NN_TRY(move(slot, slot->memories->home, slot->now.order, pitch, streams));
     }
     return transfer(&slot->now, first, count, (char *)data, true);
 }
 
 /* ---- Steps ---- */
-
-static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
 
 /* A history that grows gets room for longer steps, too. */
 static size_t pitch_for(const nn_slot_use *use) {

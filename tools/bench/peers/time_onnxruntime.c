@@ -14,6 +14,7 @@ typedef struct {
     char *input_names[BENCH_MAX_PORTS], *output_names[BENCH_MAX_PORTS];
     OrtValue *inputs[BENCH_MAX_PORTS], *outputs[BENCH_MAX_PORTS];
     int is_tensor[BENCH_MAX_PORTS];
+    OrtValue **next[BENCH_MAX_PORTS]; /* by input: the output that it changes places with */
 } side;
 
 static void check(OrtStatus *status) {
@@ -32,6 +33,37 @@ static void run(void *state) {
     check(ort->Run(s->session, NULL, (const char *const *)s->input_names,
                    (const OrtValue *const *)s->inputs, s->input_count,
                    (const char *const *)s->output_names, s->output_count, s->outputs));
+}
+
+static void step(void *state) {
+    side *s = state;
+    run(s);
+    for (size_t i = 0; i < s->input_count; i++)
+        if (s->next[i]) {
+            OrtValue *old = s->inputs[i];
+            s->inputs[i] = *s->next[i];
+            *s->next[i] = old;
+        }
+}
+
+static size_t bytes_of(const OrtValue *value) {
+    size_t bytes;
+    check(ort->GetTensorSizeInBytes(value, &bytes));
+    return bytes;
+}
+
+/* False unless there are states, and none grows. */
+static bool pair_states(side *s, const bench_job *job) {
+    bool any = false;
+    for (size_t i = 0; i < s->input_count; i++)
+        for (size_t k = 0; job->next_names[i] && k < s->output_count; k++)
+            if (!strcmp(job->next_names[i], s->output_names[k])) {
+                if (bytes_of(s->inputs[i]) != bytes_of(s->outputs[k]))
+                    return false;
+                s->next[i] = &s->outputs[k];
+                any = true;
+            }
+    return any;
 }
 
 static OrtSession *open_session(const char *path, int threads) {
@@ -98,7 +130,12 @@ int main(int argc, char **argv) {
     run(&s);
     for (size_t i = 0; i < s.output_count; i++)
         check(ort->IsTensor(s.outputs[i], &s.is_tensor[i]));
-    bench_serve(&job, run, NULL, &s);
+    bool steps = pair_states(&s, &job);
+    bench_serve(&job, steps ? step : run, NULL, &s);
+    for (size_t i = 0; steps && i < s.input_count; i++)
+        s.inputs[i] = make_input(&s, &job, i);
+    for (int i = 0; steps && i < BENCH_CHECKED_STEPS; i++)
+        step(&s);
     for (size_t i = 0; i < s.output_count; i++)
         save_output(&s, &job, i);
     return 0;
