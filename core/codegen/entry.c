@@ -14,9 +14,11 @@ bool nn_passes_registers(const nn_region *region) {
 }
 
 void nn_write_entry_head(nn_writer *writer) {
-    nn_text_append(&writer->text, "\n#line 1 \"entry\"\n"
-                                  "kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n"
-                                  "void " NN_KERNEL_NAME "(");
+    nn_text_printf(&writer->text, "\n#line 1 \"entry\"\n%s",
+                   writer->in_chain ? "static __attribute__((noinline)) void NAMED(region)("
+                                      "chain_memory restrict shared_chip, uint group, "
+                                    : "kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n"
+                                      "void " NN_KERNEL_NAME "(");
     nn_signature_write(&writer->kernel->signature, NN_KERNEL_PARAMETERS, &writer->text);
     nn_text_append(&writer->text, ") {\n");
 }
@@ -34,7 +36,11 @@ static bool writes_chip(const nn_region *region) {
 void nn_write_chip(nn_writer *writer) {
     int64_t vectors = nninfer_max(1, writer->region->local_bytes /
                                          (writer->target->vector * (int64_t)sizeof(float)));
-    nn_text_printf(&writer->text, "    DECLARE_CHIP(%" PRId64 ");\n%s", vectors,
+    if (writer->in_chain && !writer->private_chip)
+        nn_text_append(&writer->text, "    local uchar *chip = shared_chip;\n");
+    else
+        nn_text_printf(&writer->text, "    DECLARE_CHIP(%" PRId64 ");\n", vectors);
+    nn_text_append(&writer->text,
                    nn_passes_registers(writer->region) ? "    uint4 REGISTERS[16];\n" : "");
     if (writer->options.poison)
         nn_text_printf(&writer->text,
@@ -49,10 +55,11 @@ void nn_write_holding(nn_writer *writer, size_t first, size_t count) {
         const nninfer_stage_plan *plan = &writer->region->choices[i].plan;
         if (plan->held_vectors)
             nn_text_printf(&writer->text,
-                           "    floatv held%zu[%" PRId64 "];\n    hold%zu(ARGUMENTS, held%zu);\n",
+                           "    floatv held%zu[%" PRId64
+                           "];\n    NAMED(hold%zu)(ARGUMENTS, held%zu);\n",
                            i, plan->held_vectors, i, i);
         else if (plan->holds_scratch)
-            nn_text_printf(&writer->text, "    hold%zu(ARGUMENTS);\n", i);
+            nn_text_printf(&writer->text, "    NAMED(hold%zu)(ARGUMENTS);\n", i);
         in_scratch |= plan->holds_scratch;
     }
     nn_text_append(&writer->text, in_scratch ? "    SYNC();\n" : "");
@@ -61,7 +68,8 @@ void nn_write_holding(nn_writer *writer, size_t first, size_t count) {
 void nn_write_calls(nn_writer *writer, size_t first, size_t count) {
     const char *barrier = writes_chip(writer->region) ? "    SYNC();\n" : "";
     for (size_t i = first; i < first + count; i++) {
-        nn_text_printf(&writer->text, "%s    stage%zu(ARGUMENTS", i > first ? barrier : "", i);
+        nn_text_printf(&writer->text, "%s    NAMED(stage%zu)(ARGUMENTS", i > first ? barrier : "",
+                       i);
         if (writer->region->choices[i].plan.held_vectors)
             nn_text_printf(&writer->text, ", held%zu", i);
         nn_text_append(&writer->text, ");\n");
@@ -106,8 +114,9 @@ void nn_write_entry(nn_writer *writer) {
         nn_text_printf(text, "\n#define INLINE_WORDS %zu\n%s", inline_words, inline_input_cl);
     }
     nn_write_entry_head(writer);
-    nn_text_append(text, "    uint first_row = (uint)get_group_id(0) / PARTS * TILE_ROWS;\n"
-                         "    const int tile_part = (uint)get_group_id(0) % PARTS;\n"
+    nn_text_append(text, writer->in_chain ? "" : "    const uint group = get_group_id(0);\n");
+    nn_text_append(text, "    uint first_row = group / PARTS * TILE_ROWS;\n"
+                         "    const int tile_part = group % PARTS;\n"
                          "    int tile_rows = min(slice.y - first_row, (uint)TILE_ROWS);\n");
     nn_write_chip(writer);
     nn_write_holding(writer, 0, region->count);

@@ -38,8 +38,8 @@ static void write_map_function(nn_writer *writer, const nninfer_node *map, size_
     nn_text *text = &writer->text;
     const nninfer_layer_type *type = map->type;
     const char *suffix = all_float(map) ? "v" : "";
-    nn_text_printf(text, "INLINE %s%s map%zu_%zu(", nn_cl_type(map->output->type), suffix, step,
-                   result);
+    nn_text_printf(text, "INLINE %s%s NAMED(map%zu_%zu)(", nn_cl_type(map->output->type), suffix,
+                   step, result);
     for (size_t i = 0; i < map->input_count; i++)
         nn_text_printf(text, "%s%s%s %s", i ? ", " : "", nn_cl_type(map->inputs[i]->type), suffix,
                        nninfer_operands_of(type)[i].name);
@@ -117,7 +117,7 @@ static void write_map_call(nn_writer *writer, const nninfer_node *map, size_t st
     bool whole = all_float(map);
     nn_text_printf(text, "    const %sv y%zu = (%sv)(", type, result, type);
     for (int lane = 0; lane < (whole ? 1 : writer->target->vector); lane++) {
-        nn_text_printf(text, "%smap%zu_%zu(", lane ? ", " : "", step, result);
+        nn_text_printf(text, "%sNAMED(map%zu_%zu)(", lane ? ", " : "", step, result);
         for (size_t i = 0; i < map->input_count; i++) {
             nn_text_printf(text, "%sx%zu_%zu", i ? ", " : "", result, i);
             if (!whole)
@@ -167,7 +167,7 @@ static void write_further_stores(nn_writer *writer, const nninfer_node *node, si
         const nninfer_value *output = node->outputs[k];
         const char *type = nn_cl_type(output->type);
         char name[64], store[64];
-        nn_format(store, sizeof store, k ? "store%zu_%zu" : "store%zu", index, k);
+        nn_format(store, sizeof store, k ? "NAMED(store%zu_%zu)" : "NAMED(store%zu)", index, k);
 #define NAME(suffix) (nn_format(name, sizeof name, "OUT%zu" suffix, k), name)
         nninfer_define(macros, NAME("_STORE(row, i, value, lanes)"),
                        "%s(ARGUMENTS, row, i, (%sv)(value), lanes)", store, type);
@@ -192,8 +192,9 @@ void nn_write_epilogue(nn_writer *writer, size_t index) {
         write_map_function(writer, nn_step_node(step, result), index, result);
 
     nn_text_printf(
-        &writer->text, "INLINE floatv store%zu(PARAMETERS, int row, int i, %sv %s, int lanes) {\n",
-        index, nn_cl_type(nn_step_result(step, 0)->base.type), step->head ? "y0" : "unused");
+        &writer->text,
+        "INLINE floatv NAMED(store%zu)(PARAMETERS, int row, int i, %sv %s, int lanes) {\n", index,
+        nn_cl_type(nn_step_result(step, 0)->base.type), step->head ? "y0" : "unused");
     for (size_t result = first_map; result < count; result++) {
         const nninfer_node *map = nn_step_node(step, result);
         for (size_t operand = 0; operand < map->input_count; operand++)

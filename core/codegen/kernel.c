@@ -2,43 +2,13 @@
  * them in turn. Nothing that a model's author wrote enters it but numbers. */
 #include "core/base/error.h"
 #include "core/codegen/entry.h"
+#include "core/codegen/libraries.h"
 #include "core/codegen/persistent.h"
 #include "core/codegen/step.h"
 #include "core/ir/constant.h"
 
-#include "core/codegen/halves.cl.h"
-#include "core/codegen/prelude.cl.h"
-#include "core/codegen/rounding.cl.h"
-
 #include <inttypes.h>
 #include <string.h>
-
-static nninfer_status add_library(nn_writer *writer, const char ***seen, size_t *count,
-                                  const char *library) {
-    if (!library)
-        return NNINFER_OK;
-    for (size_t i = 0; i < *count; i++)
-        if ((*seen)[i] == library || !strcmp((*seen)[i], library))
-            return NNINFER_OK;
-    *seen = nn_arena_grow(writer->arena, *seen, *count, sizeof library);
-    if (!*seen)
-        return NNINFER_ERROR_MEMORY;
-    (*seen)[(*count)++] = library;
-    nn_text_printf(&writer->text, "%s\n", library);
-    return NNINFER_OK;
-}
-
-static nninfer_status write_libraries(nn_writer *writer) {
-    const nn_region *region = writer->region;
-    const char **seen = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < region->count; i++) {
-        NN_TRY(add_library(writer, &seen, &count, region->choices[i].stage->library));
-        for (size_t k = 0; k < region->steps[i].map_count; k++)
-            NN_TRY(add_library(writer, &seen, &count, region->steps[i].maps[k]->type->map.library));
-    }
-    return NNINFER_OK;
-}
 
 /* What every stage takes: the signature's arguments, then these, then those of its tile. */
 static void write_parameters(nn_text *header, const nn_writer *writer, const char *parameters,
@@ -54,35 +24,20 @@ static void write_parameters(nn_text *header, const nn_writer *writer, const cha
 /* A CPU's driver allocates local memory for each dispatch; this much is safe on any stack. */
 enum { MAX_PRIVATE_BYTES = 16 << 10 };
 
-/* Only where it is needed, since such a kernel is built twice. */
-static bool needs_warpgroup_unit(const nn_writer *writer) {
-    bool needed = writer->region->local_bytes > writer->target->local_bytes;
-    for (size_t i = 0; i < writer->region->count; i++)
-        needed |= (writer->region->choices[i].stage->units & NNINFER_UNIT_WARPGROUP) != 0;
-    return needed;
-}
-
-static void write_prelude(nn_text *header, const nn_writer *writer) {
-    const nninfer_target *target = writer->target;
-    nn_text_printf(header,
-                   "#define COOPERATIVE %d\n#define VECTOR %d\n#define ITEMS %d\n"
-                   "#define HALF_PRECISION %d\n#define TILE_ROWS %" PRId64 "\n%s\n%s\n%s\n%s\n",
-                   target->cooperative, target->vector, writer->region->items,
-                   target->precision == NNINFER_PRECISION_F16, writer->region->tile_rows,
-                   prelude_cl, rounding_cl,
-                   writer->options.matrix_unit ? writer->options.matrix_unit : "", halves_cl);
-    if (writer->options.warpgroup_unit && needs_warpgroup_unit(writer))
-        nn_text_append(header, writer->options.warpgroup_unit);
-}
-
 static void write_region_header(nn_text *text, const nn_writer *writer) {
-    const nn_region *region = writer->region;
-    if (!writer->target->cooperative && region->local_bytes <= MAX_PRIVATE_BYTES)
+    if (writer->private_chip)
         nn_text_append(text, "#define local private // one item shares with nobody\n");
-    nn_text_printf(text, "#define PARTS %" PRId64 "\n", region->parts);
-    bool registers = nn_passes_registers(region);
+    nn_text_printf(text, "#define PARTS %" PRId64 "\n", writer->region->parts);
+    bool registers = nn_passes_registers(writer->region);
     write_parameters(text, writer, registers ? "uint4 *REGISTERS, " : "",
                      registers ? "REGISTERS, " : "");
+}
+
+/* A chain has its libraries once, before any region can say what `local` is. */
+bool nn_has_private_chip(const nn_plan *plan, const nn_region *region, bool in_chain) {
+    return !plan->request.limits.target.cooperative && !plan->persistent &&
+           region->local_bytes <= MAX_PRIVATE_BYTES &&
+           !(in_chain && nn_libraries_mention(region, "local"));
 }
 
 /* The size of the input, if the first kernel is to take it as an argument; else 0. */
@@ -115,10 +70,11 @@ nninfer_status nn_kernel_generate(nn_arena *arena, const nn_plan *plan, size_t i
                         .options = options,
                         .kernel = kernel,
                         .inline_words = index || plan->persistent ? 0 : inline_words(plan),
+                        .in_chain = options.in_chain,
+                        .private_chip =
+                            nn_has_private_chip(plan, &plan->regions[index], options.in_chain),
                         .sends = plan->persistent != NULL};
     writer.macros = (nninfer_macros){.text = &writer.text, .writer = &writer};
-    if (write_libraries(&writer) != NNINFER_OK)
-        writer.text.failed = true;
     if (plan->persistent) {
         nn_write_persistent(&writer, plan, &whole);
         write_parameters(source, &writer, "uint tag, local int *fault, ", "tag, fault, ");
@@ -128,7 +84,11 @@ nninfer_status nn_kernel_generate(nn_arena *arena, const nn_plan *plan, size_t i
         nn_write_entry(&writer);
         write_region_header(source, &writer);
     }
-    write_prelude(source, &writer);
+    nn_text_printf(source, "#define TILE_ROWS %" PRId64 "\n", writer.region->tile_rows);
+    if (!options.in_chain) {
+        nn_text_append(source, "#define NAMED(name) name\n");
+        nn_write_libraries(source, writer.target, options, writer.region, 1);
+    }
     nn_text_append(source, nn_text_string(&writer.text));
     source->failed |= writer.text.failed;
     nn_text_free(&writer.text);

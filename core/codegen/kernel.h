@@ -29,7 +29,10 @@ typedef struct {
 typedef struct {
     const char *matrix_unit, *warpgroup_unit; /* the OpenCL C that reaches the target's units */
     bool poison;                              /* the kernel first fills its local memory with NaN */
+    bool in_chain; /* it is to be a function of a chain, which has its libraries: see chain.h */
 } nn_kernel_options;
+
+bool nn_has_private_chip(const nn_plan *plan, const nn_region *region, bool in_chain);
 
 /* One of the plan's nn_kernel_count kernels. The caller frees `source`, even on failure. */
 nninfer_status nn_kernel_generate(nn_arena *arena, const nn_plan *plan, size_t index,

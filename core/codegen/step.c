@@ -122,18 +122,18 @@ void nn_write_step(nn_writer *writer, size_t index) {
     nninfer_macros *macros = &writer->macros;
     nn_text_printf(&writer->text, "\n#line 1 \"step %zu\"\n", index);
     if (nn_step_is_empty(step)) {
-        nn_text_printf(&writer->text, "INLINE void stage%zu(PARAMETERS) {}\n", index);
+        nn_text_printf(&writer->text, "INLINE void NAMED(stage%zu)(PARAMETERS) {}\n", index);
         return;
     }
     nn_write_epilogue(writer, index);
     const char *held = choice->plan.held_vectors ? ", floatv *HELD" : "";
-    nninfer_define(macros, "STAGE", "INLINE void stage%zu(PARAMETERS%s)", index, held);
+    nninfer_define(macros, "STAGE", "INLINE void NAMED(stage%zu)(PARAMETERS%s)", index, held);
     if (*held || choice->plan.holds_scratch)
-        nninfer_define(macros, "HOLD", "INLINE void hold%zu(PARAMETERS%s)", index, held);
-    nninfer_define(macros, "OWN(name)", "stage%zu_##name", index);
+        nninfer_define(macros, "HOLD", "INLINE void NAMED(hold%zu)(PARAMETERS%s)", index, held);
+    nninfer_define(macros, "OWN(name)", "NAMED(stage%zu_##name)", index);
     nninfer_define_int(macros, "IN_PLACE", choice->plan.in_place);
     nninfer_define(macros, "STORE_VECTOR(row, i, value, lanes)",
-                   "store%zu(ARGUMENTS, row, i, (%sv)(value), lanes)", index,
+                   "NAMED(store%zu)(ARGUMENTS, row, i, (%sv)(value), lanes)", index,
                    nn_cl_type(output->type));
     nninfer_define(macros, "OUT_TYPE", "%s", nn_cl_type(output->type));
     nninfer_define_int(macros, "OUT_ON_CHIP", stores_on_chip(writer->region, step));

@@ -2,7 +2,7 @@
 #ifndef NN_COMPILE_BIND_H
 #define NN_COMPILE_BIND_H
 
-#include "core/compile/built_kernel.h"
+#include "core/compile/chain.h"
 
 /* A port whose rows are on the device already, as a state's are: `pitch` bytes apart, from `start`.
  */
@@ -31,5 +31,16 @@ typedef struct {
 /* Sets the arguments of these kinds, on a kernel object of the built kernel's program. */
 nninfer_status nn_bind(cl_kernel kernel, const nn_built_kernel *built, unsigned kinds,
                        const nn_bindings *bindings);
+
+/* The same for all the regions of a link, on a kernel object of the chain. */
+nninfer_status nn_bind_link(cl_kernel kernel, const nn_chain *chain, const nn_link *link,
+                            unsigned kinds, const nn_bindings *bindings);
+
+/* Gives a new kernel object of a chain what stays, and no buffers. */
+nninfer_status nn_bind_chain(cl_kernel kernel, const nn_chain *chain, cl_mem counters);
+
+/* Has it run these regions next. */
+nninfer_status nn_bind_range(cl_kernel kernel, const nn_chain *chain, size_t first, size_t end,
+                             size_t rows);
 
 #endif

@@ -18,6 +18,15 @@ nn_device_context nn_device_context_of(const nn_settings *settings, const nn_dev
     nn_limits limits = nn_limits_of(&info, overrides->shape ? overrides->shape == NN_GPU_SHAPE
                                                             : info.kind != NNINFER_DEVICE_CPU);
     limits.target.precision = settings->precision;
+    if (info.kind == NNINFER_DEVICE_CPU && settings->threads &&
+        settings->threads < info.compute_units) {
+        limits.rationed = limits.chains;
+        if (limits.chains)
+            limits.target.compute_units = (int)settings->threads;
+        else
+            nn_log(&settings->logger, NNINFER_LOG_WARNING, "the threads of %s cannot be limited",
+                   info.name);
+    }
     return (nn_device_context){.settings = settings, .device = device, .limits = limits};
 }
 

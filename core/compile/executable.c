@@ -5,6 +5,7 @@
 #include "core/compile/weights.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Its program, its weights and its large constants. */
 enum { ENTRIES_OF_A_KERNEL = 2 + NN_MAX_LARGE_CONSTANTS };
@@ -22,6 +23,7 @@ static void drop_held(nn_executable *executable) {
         if (executable->held[i])
             nn_device_cache_drop(&executable->device->cache, executable->held[i]);
     executable->held_count = 0;
+    nn_buffer_release(&executable->chain.table);
 }
 
 void nn_executable_free(nn_executable *executable) {
@@ -36,23 +38,39 @@ static nn_cached **hold(nn_executable *executable) {
     return &executable->held[executable->held_count++];
 }
 
-/* The source is kept once, as its program's key. */
-static nninfer_status generate(nn_executable *executable, size_t index, nn_cached **program) {
-    nn_device_context *device = executable->device;
-    nn_kernel *kernel = &executable->kernels[index].kernel;
+static nninfer_status generate(nn_executable *executable, size_t index, bool in_chain,
+                               nn_text *source) {
+    const nn_device_context *device = executable->device;
     nn_kernel_options options = {.matrix_unit = device->units.warp,
                                  .warpgroup_unit = device->units.warpgroup,
-                                 .poison = device->settings->overrides.guard};
-    nn_text source = {0};
-    nninfer_status status =
-        nn_kernel_generate(&executable->arena, &executable->plan, index, options, kernel, &source);
-    if (status == NNINFER_OK)
-        *program = nn_device_cache_take(&device->cache, nn_text_string(&source));
-    nn_text_free(&source);
-    return status || *program ? status : NNINFER_ERROR_MEMORY;
+                                 .poison = device->settings->overrides.guard,
+                                 .in_chain = in_chain};
+    return nn_kernel_generate(&executable->arena, &executable->plan, index, options,
+                              &executable->kernels[index].kernel, source);
+}
+
+/* Frees the source, which is kept once, as its program's key. */
+static nninfer_status obtain(nn_executable *executable, nn_text *source, nninfer_status status,
+                             const nn_listener *listener, size_t index, nn_cached **program) {
+    const nn_plan *plan = &executable->plan;
+    status = status ? status : nn_text_status(source);
+    *program = *hold(executable) =
+        status ? NULL : nn_device_cache_take(&executable->device->cache, nn_text_string(source));
+    nn_text_free(source);
+    if (!*program)
+        return status ? status : NNINFER_ERROR_MEMORY;
+    nninfer_event event = {.kind = NNINFER_EVENT_COMPILE,
+                           .name =
+                               executable->graph->layers[plan->regions[index].steps->layer].name,
+                           .index = index,
+                           .count = executable->chain.link_count ? 1 : nn_kernel_count(plan)};
+    return (*program)->program ? NNINFER_OK
+                               : nn_program_obtain(executable->context, (*program)->key, listener,
+                                                   event, &(*program)->program);
 }
 
 static nninfer_status load_constants(nn_executable *executable, nn_built_kernel *built) {
+    executable->faults |= (built->kernel.signature.kinds & NN_ARG_FAULT) != 0;
     for (size_t i = 0; i < built->kernel.large_count; i++) {
         nn_cached **large = hold(executable);
         NN_TRY(nn_load_large_constant(executable->device, built->kernel.large_constants[i], large));
@@ -71,19 +89,12 @@ static nninfer_status build_kernel(nn_executable *executable, size_t index,
     const nn_plan *plan = &executable->plan;
     const nn_region *region = &plan->regions[index];
     nn_built_kernel *built = &executable->kernels[index];
-    nn_cached **slot = hold(executable);
-    NN_TRY(generate(executable, index, slot));
-    nn_cached *cached = *slot;
-    nninfer_event event = {.kind = NNINFER_EVENT_COMPILE,
-                           .name = executable->graph->layers[region->steps->layer].name,
-                           .index = index,
-                           .count = nn_kernel_count(plan)};
-    if (!cached->program)
-        NN_TRY(
-            nn_program_obtain(executable->context, cached->key, listener, event, &cached->program));
+    nn_cached *cached = NULL;
+    nn_text source = {0};
+    nninfer_status status = generate(executable, index, false, &source);
+    NN_TRY(obtain(executable, &source, status, listener, index, &cached));
     built->source = cached->key;
     built->program = cached->program;
-    executable->faults |= (built->kernel.signature.kinds & NN_ARG_FAULT) != 0;
     NN_TRY(load_constants(executable, built));
     if (plan->persistent) /* one group of it cannot run alone, so it has a self-test instead */
         return NNINFER_OK;
@@ -94,6 +105,59 @@ static nninfer_status build_kernel(nn_executable *executable, size_t index,
     return nn_device_context_admit(executable->device, region, cached);
 }
 
+/* ---- A chain ---- */
+
+/* Regions of one text get one copy of it. */
+static nninfer_status generate_function(nn_executable *executable, size_t index) {
+    nn_built_kernel *built = &executable->kernels[index];
+    nn_text source = {0};
+    nninfer_status status = generate(executable, index, true, &source);
+    for (size_t i = index; i-- > 0 && !built->source && status == NNINFER_OK;)
+        if (!strcmp(executable->kernels[i].source, nn_text_string(&source)))
+            built->source = executable->kernels[i].source;
+    if (!built->source && status == NNINFER_OK)
+        built->source = nn_arena_string(&executable->arena, nn_text_string(&source));
+    nn_text_free(&source);
+    return status || built->source ? status : NNINFER_ERROR_MEMORY;
+}
+
+static void copy_table(const void *user, void *memory) {
+    const nn_chain *chain = user;
+    memcpy(memory, chain->entries, chain->entry_words * sizeof *chain->entries);
+}
+
+/* It does nothing, and leaves no links, if the regions cannot be a chain. */
+static nninfer_status build_chain(nn_executable *executable, const nn_listener *listener) {
+    const nn_plan *plan = &executable->plan;
+    const nn_region *largest = plan->regions;
+    nn_chain *chain = &executable->chain;
+    for (size_t i = 0; i < plan->region_count; i++) {
+        NN_TRY(generate_function(executable, i));
+        largest = plan->regions[i].local_bytes > largest->local_bytes ? &plan->regions[i] : largest;
+    }
+    NN_TRY(nn_chain_lay_out(&executable->arena, plan, executable->kernels, chain));
+    if (!chain->link_count)
+        return NNINFER_OK;
+    nn_cached *cached = NULL;
+    nn_text source = {0};
+    nn_chain_write(&source, plan, chain->functions, chain->function_count, chain->buffers,
+                   chain->words);
+    NN_TRY(obtain(executable, &source, NNINFER_OK, listener, 0, &cached));
+    chain->source = cached->key;
+    NN_TRY(nn_buffer_create_filled(executable->context, chain->entry_words * sizeof *chain->entries,
+                                   copy_table, chain, &chain->table));
+    if (!cached->launches)
+        NN_TRY(nn_first_launch_of_chain(executable->context, chain, cached->program, &cached->info,
+                                        &cached->launches));
+    for (nn_built_kernel *built = executable->kernels;
+         built < executable->kernels + plan->region_count; built++) {
+        built->program = cached->program;
+        built->info = cached->info;
+        NN_TRY(load_constants(executable, built));
+    }
+    return nn_device_context_admit(executable->device, largest, cached);
+}
+
 nninfer_status nn_executable_build(nn_executable *executable, nn_device_context *device,
                                    const nn_listener *listener) {
     size_t count = nn_kernel_count(&executable->plan);
@@ -102,12 +166,15 @@ nninfer_status nn_executable_build(nn_executable *executable, nn_device_context 
     executable->device = device;
     executable->context = &device->context;
     executable->faults = false;
+    executable->chain = (nn_chain){0};
     executable->host_rows = (size_t)executable->plan.request.rows;
     executable->kernels = NN_NEW(&executable->arena, nn_built_kernel, count);
     executable->held = NN_NEW(&executable->arena, nn_cached *, ENTRIES_OF_A_KERNEL * count);
     nninfer_status status =
         executable->kernels && executable->held ? NNINFER_OK : NNINFER_ERROR_MEMORY;
-    for (size_t i = 0; i < count && status == NNINFER_OK; i++)
+    if (status == NNINFER_OK && nn_plan_chains(&executable->plan))
+        status = build_chain(executable, listener);
+    for (size_t i = 0; i < count && status == NNINFER_OK && !executable->chain.link_count; i++)
         status = build_kernel(executable, i, listener);
     if (status != NNINFER_OK)
         drop_held(executable);

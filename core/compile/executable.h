@@ -2,7 +2,7 @@
 #ifndef NN_COMPILE_EXECUTABLE_H
 #define NN_COMPILE_EXECUTABLE_H
 
-#include "core/compile/built_kernel.h"
+#include "core/compile/chain.h"
 #include "core/compile/device_context.h"
 
 typedef enum {
@@ -22,6 +22,7 @@ typedef struct nn_executable {
     nn_device_context *device;
     nn_context *context;      /* the device's */
     nn_built_kernel *kernels; /* nn_kernel_count of them */
+    nn_chain chain;           /* if it has links, they are its functions, and have its program */
     nn_cached **held;         /* what they use of the device's cache */
     size_t held_count;
     bool faults;

@@ -61,3 +61,36 @@ nninfer_status nn_first_launch(const nn_context *context, const nn_plan *plan,
     free(buffers);
     return status;
 }
+
+nninfer_status nn_make_counters(const nn_context *context, nn_queue *queue, size_t groups,
+                                cl_mem *counters) {
+    return make_zeros(context, queue, (groups + 1) * NN_COUNTER_WORDS * sizeof(cl_uint), counters);
+}
+
+/* It runs no region. */
+static nninfer_status launch_chain(const nn_context *context, nn_queue *queue,
+                                   const nn_chain *chain, cl_kernel kernel, cl_mem *counters) {
+    NN_TRY(nn_make_counters(context, queue, 1, counters));
+    NN_TRY(nn_bind_chain(kernel, chain, *counters));
+    return nn_launch(queue, kernel, 1, 1);
+}
+
+nninfer_status nn_first_launch_of_chain(const nn_context *context, const nn_chain *chain,
+                                        cl_program program, nn_cl_kernel_info *info,
+                                        bool *launches) {
+    cl_kernel kernel = NULL;
+    cl_mem counters = NULL;
+    NN_TRY(nn_cl_kernel_create(program, NN_KERNEL_NAME, &kernel));
+    nninfer_status status = nn_cl_kernel_describe(context, kernel, info);
+    if (status == NNINFER_OK && info->local_bytes <= nn_local_limit(context)) {
+        nn_queue queue = {context->queue};
+        nn_signals signals;
+        nn_signals_guard(&signals);
+        status = nn_queue_end(&queue, launch_chain(context, &queue, chain, kernel, &counters));
+        nn_signals_restore(&signals);
+        *launches = status == NNINFER_OK;
+    }
+    nn_cl_kernel_release(kernel);
+    nn_buffer_release(&counters);
+    return status;
+}

@@ -21,7 +21,8 @@ nninfer_status nn_settings_read(nn_arena *arena, const nninfer_options *options,
                               .precision = options->precision,
                               .waiting = options->wait,
                               .logger = {options->logger, options->logger_user},
-                              .resident = options->resident};
+                              .resident = options->resident,
+                              .threads = options->threads};
     if (overrides)
         settings->overrides = *overrides;
     return settings->device ? nn_cache_dir(arena, options->cache_dir, &settings->cache_dir)
@@ -33,6 +34,7 @@ nninfer_options nn_settings_options(const nn_settings *settings) {
                              .device = settings->queue ? NULL : settings->device,
                              .queue = settings->queue,
                              .wait = settings->waiting,
+                             .threads = settings->threads,
                              .logger = settings->logger.function,
                              .logger_user = settings->logger.user,
                              .strategy = settings->strategy,

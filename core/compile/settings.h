@@ -14,6 +14,7 @@ typedef struct {
     nninfer_waiting waiting;
     nn_logger logger;
     bool resident;
+    size_t threads;
     nn_overrides overrides;
 } nn_settings;
 

@@ -17,11 +17,12 @@ static double cpu_cycles(const nn_limits *limits, const nn_work *work) {
     double group = busy_cycles(unit, work);
     double cycles = (double)nninfer_ceil_div(work->groups, units) * (group + unit->group_cycles);
     if (units > 1) /* threads start at different times, and one ends a group after the other */
-        cycles += fmin(group / 4, limits->first_dispatch_ns * limits->clock_ghz * 2);
+        cycles += fmin(group / 4, limits->next_dispatch_ns * 2 * limits->clock_ghz * 2);
     cycles += work->written_bytes / unit->memory_bytes_per_cycle / (double)units;
-    if (work->distinct_bytes < (double)limits->cache_bytes / 2)
-        return cycles;
-    return overlap(cycles, work->distinct_bytes / unit->memory_bytes_per_cycle / (double)units);
+    double from_memory = work->distinct_bytes < (double)limits->cache_bytes / 2
+                             ? work->cold_bytes
+                             : work->distinct_bytes;
+    return overlap(cycles, from_memory / unit->memory_bytes_per_cycle / (double)units);
 }
 
 static int64_t live_floats(const nn_limits *limits, const nn_work *work) {

@@ -9,6 +9,7 @@ typedef struct {
     double operations, bytes, waits, barriers;
     double distinct_bytes; /* of global memory that the whole dispatch touches */
     double written_bytes;  /* the part of those that it writes */
+    double cold_bytes;     /* and the part that other dispatches will have pushed out of cache */
     int64_t groups, local_bytes, held_vectors;
     int items, registers;
 } nn_work;

@@ -205,6 +205,8 @@ static bool fit(nn_region_search *search, nn_geometry geometry, double cost_to_b
         if (region->choices[i].plan.holds_scratch && region->parts == 1)
             region->max_groups = LASTING_GROUPS * (int64_t)request->limits.target.compute_units;
     }
+    if (request->steps->weight_bytes > (double)request->limits.cache_bytes / 2)
+        work.cold_bytes = work.distinct_bytes;
     work.groups = nninfer_ceil_div(request->rows, geometry.tile_rows) * region->parts;
     for (const nn_operand *operand = region->operands;
          operand < region->operands + region->operand_count; operand++) {

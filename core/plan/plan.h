@@ -38,6 +38,11 @@ static inline size_t nn_kernel_count(const nn_plan *plan) {
     return plan->persistent ? 1 : plan->region_count;
 }
 
+static inline bool nn_plan_chains(const nn_plan *plan) {
+    const nn_limits *limits = &plan->request.limits;
+    return limits->chains && !plan->persistent && (plan->region_count > 1 || limits->rationed);
+}
+
 /* The region after which a layer's result exists. */
 size_t nn_layer_region(const nn_plan *plan, const nn_layer *layer);
 

@@ -129,6 +129,16 @@ static nninfer_status place_node(nn_arena *arena, const nninfer_graph *graph, nn
     return NNINFER_OK;
 }
 
+/* A table that is gathered from is no packed operand, and is mostly left unread. */
+static double packed_bytes(const nninfer_node *node) {
+    const nninfer_operand *operands = nninfer_operands_of(node->type);
+    double bytes = 0;
+    for (size_t i = 0; operands[i].name; i++)
+        if (operands[i].flags & NNINFER_OPERAND_PACKED && node->inputs[i])
+            bytes += (double)nn_value_bytes(node->inputs[i]);
+    return bytes;
+}
+
 static void add_port(nn_steps *steps, const nn_value *value) {
     const nn_value *storage = nn_storage_of(&value->base);
     steps->lifetimes[storage->id].port = steps->port_count;
@@ -159,8 +169,10 @@ nninfer_status nn_steps_make(nn_arena *arena, const nninfer_graph *graph,
     for (size_t i = 0; i < graph->node_count; i++)
         if (!graph->nodes[i]->base.type->view)
             NN_TRY(place_node(arena, graph, steps, graph->nodes[i]));
-    for (size_t i = 0; i < graph->node_count; i++)
+    for (size_t i = 0; i < graph->node_count; i++) {
         steps->draws |= nn_draws(graph->nodes[i]->base.type);
+        steps->weight_bytes += packed_bytes(&graph->nodes[i]->base);
+    }
     for (size_t i = 0; i < graph->input_count; i++)
         add_port(steps, graph->inputs[i].value);
     for (size_t i = 0; i < graph->output_count; i++)

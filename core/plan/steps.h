@@ -25,8 +25,9 @@ typedef struct {
     /* The graph's run-time sizes, as they are when every axis is at its capacity. */
     const int32_t *full_sizes;
     size_t size_count;
-    bool draws;      /* some step needs its rows' numbers */
-    bool reads_back; /* some step does */
+    double weight_bytes; /* of the constants that stages take as weights */
+    bool draws;          /* some step needs its rows' numbers */
+    bool reads_back;     /* some step does */
     bool loops;
     bool has_conditions; /* in its loops, so that a slice has one row, and made-up data may never
                             end */

@@ -45,6 +45,10 @@ void nn_tuning_record_key(const nn_request *request, const nninfer_graph *graph,
     describe_call(request, key);
     nn_text_printf(key, " written half %d padded %d tensor cores %u", graph->half_tensors,
                    graph->padded, request->limits.target.units);
+    if (graph->state_count)
+        nn_text_printf(key, " states %zu", graph->state_count);
+    if (request->limits.rationed)
+        nn_text_printf(key, " threads %d", request->limits.target.compute_units);
     for (size_t i = 0; i < written->node_count; i++) {
         nn_text_printf(key, "\n%d ", (int)written->strategies[i]);
         describe_written_node(&written->nodes[i].base, key);

@@ -243,7 +243,8 @@ static const nninfer_layer_type attention_type = {
             {0},
         },
     .infer = infer,
-    .stages = (const nninfer_stage *const[]){&attention_cpu, &attention_gpu, NULL},
+    .stages = (const nninfer_stage *const[]){&attention_cpu, &attention_gpu, &attention_few_queries,
+                                             NULL},
     .reference = reference,
     .rewrites =
         NNINFER_REWRITES({"find_attention", attention_find},

@@ -4,6 +4,7 @@
 
 #include "kernels/math.cl.h"
 #include "layers/attention/cpu_attention.cl.h"
+#include "layers/attention/cpu_few_queries.cl.h"
 #include "layers/attention/gpu_attention.cl.h"
 
 #include <inttypes.h>
@@ -120,6 +121,30 @@ const nninfer_stage attention_cpu = {
     .variants = 2,
     .groups = NNINFER_GROUPS_SINGLE,
     .plan = plan_cpu,
+    .define = define,
+};
+
+static const char *plan_few_queries(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                                    nninfer_stage_plan *plan) {
+    attention_sizes sizes = attention_sizes_of(node);
+    int64_t vector = tile->target->vector;
+    if (sizes.head_size % vector || sizes.value_size % vector)
+        return "its heads are not whole vectors";
+    plan->knobs[BLOCK] = 1;
+    plan->knobs[CHUNK] = nninfer_round_up(nninfer_min(sizes.keys, 128), vector);
+    double per_key = 1.5 * (double)(sizes.head_size + sizes.value_size) / (double)vector + 10;
+    plan->operations = share_jobs(&sizes, tile, tile->target->compute_units, plan) *
+                       ((double)sizes.keys * per_key + 150);
+    return NULL;
+}
+
+const nninfer_stage attention_few_queries = {
+    .name = "key_lanes",
+    .source = cpu_few_queries_cl,
+    .library = math_cl,
+    .knobs = {"BLOCK", "CHUNK"},
+    .groups = NNINFER_GROUPS_SINGLE,
+    .plan = plan_few_queries,
     .define = define,
 };
 

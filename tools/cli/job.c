@@ -156,6 +156,7 @@ nninfer_status job_open_session(cli_job *job) {
                                .strategy = job->options->strategy,
                                .precision = job->options->precision,
                                .wait = job->options->waiting,
+                               .threads = job->options->threads,
                                .resident = job->options->resident,
                                .listener = progress_listener(&job->progress),
                                .user = &job->progress};

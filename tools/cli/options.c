@@ -118,6 +118,8 @@ static nninfer_status apply(cli_options *options, flag which, char *value) {
         return parse_count(which, value, &options->length);
     case FLAG_RUNS:
         return parse_count(which, value, &options->runs);
+    case FLAG_THREADS:
+        return parse_count(which, value, &options->threads);
     case FLAG_SECONDS:
         return parse_seconds(value, &options->seconds);
     case FLAG_DEVICE:

@@ -34,7 +34,7 @@ typedef struct {
     nninfer_array raw_type; /* its `item_bytes` is 0 if none is given */
     header_rule header;
     decimal_rule decimal_mark;
-    size_t top, batch, length, runs; /* 0 if not given */
+    size_t top, batch, length, runs, threads; /* 0 if not given */
     double seconds;
     bool json, source, on_device, resident;
 } cli_options;

@@ -49,6 +49,7 @@ const flag_syntax flag_table[FLAG_COUNT] = {
     [FLAG_PRECISION] = {"precision", "P", RUN | REPORTS,
                         "f32, or the faster and less exact tf32 or f16",
                         .words = {"f32", "tf32", "f16"}},
+    [FLAG_THREADS] = {"threads", "N", RUN | REPORTS, "the most cores that a CPU device uses"},
     [FLAG_WAIT] = {"wait", "W", RUN | BENCH, "fastest, or low-cpu to sleep while a GPU works",
                    .words = {"fastest", "low-cpu"}},
     [FLAG_RESIDENT] = {"resident", NULL, RUN | EXPLAIN | BENCH,

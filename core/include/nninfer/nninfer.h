@@ -327,6 +327,7 @@ typedef struct nninfer_options {
     /* The caller's own in-order cl_command_queue. The session retains it, and runs on it, in its
      * context and on its device. Leave `device` unset. */
     struct _cl_command_queue *queue;
+    size_t threads; /* the most cores that a CPU device uses for a call. Default: all */
 } nninfer_options;
 
 /* Loads a model and opens a session on it. `options` may be NULL, here and below. */

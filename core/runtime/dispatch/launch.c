@@ -12,6 +12,8 @@ typedef struct {
     size_t rows;
     size_t queued; /* since the last wait */
     double queued_ns;
+    size_t gathered,
+        groups; /* regions of a chain that await their dispatch; the most that one has */
 } launch;
 
 static cl_mem *buffer_of(const launch *self, size_t value) {
@@ -38,19 +40,44 @@ static nninfer_status read_back(launch *self, const nn_value *value) {
     return NNINFER_OK;
 }
 
-/* A kernel is bound just before its dispatch, so it gets any argument that has changed since the
- * one before it. */
-static nninfer_status dispatch_region(void *user, size_t index) {
-    launch *self = user;
-    nn_stream *stream = self->stream;
-    const nn_region *region = &self->plan->regions[index];
+/* Runs the gathered regions, of which `index` is the last. */
+static nninfer_status dispatch_link(const launch *self, size_t index) {
+    const nn_stream *stream = self->stream;
+    const nn_chain *chain = &stream->executable->chain;
+    size_t link = chain->link_of[index],
+           units = (size_t)self->plan->request.limits.target.compute_units;
+    cl_kernel kernel = stream->kernels[link];
+    if (stream->stale)
+        NN_TRY(nn_bind_link(kernel, chain, &chain->links[link], stream->stale, &stream->bindings));
+    NN_TRY(nn_bind_range(kernel, chain, index + 1 - self->gathered, index + 1, self->rows));
+    return nn_launch(self->queue, kernel, self->groups < units ? self->groups : units, 1);
+}
+
+static nninfer_status dispatch_alone(const launch *self, size_t index) {
+    const nn_stream *stream = self->stream;
     if (stream->stale)
         NN_TRY(nn_bind(stream->kernels[index], &stream->executable->kernels[index], stream->stale,
                        &stream->bindings));
-    NN_TRY(nn_launch(self->queue, stream->kernels[index], nn_region_groups(region, self->rows),
-                     (size_t)region->items));
-    self->queued++;
+    return nn_launch(self->queue, stream->kernels[index], self->groups,
+                     (size_t)self->plan->regions[index].items);
+}
+
+/* A kernel is bound just before its dispatch, so it gets any argument that has changed since the
+ * one before it. Only a dispatch of its own can time a region. */
+static nninfer_status dispatch_region(void *user, size_t index) {
+    launch *self = user;
+    nn_stream *stream = self->stream;
+    const nn_chain *chain = &stream->executable->chain;
+    const nn_region *region = &self->plan->regions[index];
+    size_t groups = nn_region_groups(region, self->rows);
+    self->groups = groups > self->groups ? groups : self->groups;
+    self->gathered++;
     self->queued_ns += region->cost_ns;
+    if (!self->profiling && nn_chain_continues(chain, self->plan, index))
+        return NNINFER_OK;
+    NN_TRY(chain->link_count ? dispatch_link(self, index) : dispatch_alone(self, index));
+    self->gathered = self->groups = 0;
+    self->queued++;
     if (self->profiling) {
         nn_event_release(&stream->events[index]); /* of an earlier iteration */
         NN_TRY(nn_queue_last(self->queue, &stream->events[index]));

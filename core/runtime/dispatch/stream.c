@@ -1,6 +1,7 @@
 #include "core/runtime/dispatch/stream.h"
 
 #include "core/base/error.h"
+#include "core/compile/first_launch.h"
 
 #include <string.h>
 
@@ -66,8 +67,29 @@ void nn_stream_set_sizes(nn_stream *stream, const int32_t *sizes) {
 nninfer_status nn_stream_set_inline_input(nn_stream *stream, const void *input, size_t bytes) {
     stream->bindings.inline_input = input;
     stream->bindings.inline_bytes = bytes;
+    if (!nn_takes_inline_input(stream->executable))
+        return NNINFER_OK;
     return nn_bind(stream->kernels[0], stream->executable->kernels, NN_ARG_INLINE_INPUT,
                    &stream->bindings);
+}
+
+static nninfer_status create_kernels(nn_stream *stream) {
+    const nn_executable *executable = stream->executable;
+    const nn_chain *chain = &executable->chain;
+    if (chain->link_count) {
+        nn_queue queue = {executable->context->queue};
+        size_t groups = (size_t)executable->plan.request.limits.target.compute_units;
+        NN_TRY(nn_queue_end(
+            &queue, nn_make_counters(executable->context, &queue, groups, &stream->counters)));
+    }
+    for (size_t i = 0; i < (chain->link_count ? chain->link_count : executable->plan.region_count);
+         i++) {
+        NN_TRY(nn_cl_kernel_create(executable->kernels[i].program, NN_KERNEL_NAME,
+                                   &stream->kernels[i]));
+        if (chain->link_count)
+            NN_TRY(nn_bind_chain(stream->kernels[i], chain, stream->counters));
+    }
+    return NNINFER_OK;
 }
 
 nninfer_status nn_stream_open(nn_stream *stream, nn_arena *arena, const nn_executable *executable,
@@ -86,9 +108,7 @@ nninfer_status nn_stream_open(nn_stream *stream, nn_arena *arena, const nn_execu
     stream->shared = queue != NULL;
     NN_TRY(nn_queue_retain(queue, &stream->queues[0].handle));
     NN_TRY(nn_stream_queue(stream, false, &(nn_queue *){NULL}));
-    for (size_t i = 0; i < plan->region_count; i++)
-        NN_TRY(nn_cl_kernel_create(executable->kernels[i].program, NN_KERNEL_NAME,
-                                   &stream->kernels[i]));
+    NN_TRY(create_kernels(stream));
     if (executable->faults)
         NN_TRY(nn_buffer_create(executable->context, sizeof stream->fault_step, &stream->fault));
     stream->fault_step = NN_UNKNOWN_STEP;
@@ -129,6 +149,7 @@ void nn_stream_close(nn_stream *stream) {
     for (size_t i = 0; i < port_count(stream); i++)
         nn_host_buffer_release(executable->context, &stream->hosts[i]);
     nn_buffer_release(&stream->fault);
+    nn_buffer_release(&stream->counters);
     nn_queue_release(stream->queues[0].handle);
     nn_queue_release(stream->queues[1].handle);
     *stream = (nn_stream){0};

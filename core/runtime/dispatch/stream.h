@@ -13,7 +13,7 @@ enum { NN_UNKNOWN_STEP = -1 };
 typedef struct {
     const nn_executable *executable;
     nn_queue queues[2];    /* plain, and profiling (made on first use) */
-    cl_kernel *kernels;    /* by region */
+    cl_kernel *kernels;    /* by region, or by link of a chain */
     cl_event *events;      /* by region, while a profiled slice is under way */
     cl_mem *buffers;       /* by the plan's number; the ports' only if staged or in use */
     nn_host_buffer *hosts; /* by port, unless the caller's memory is used in place */
@@ -21,7 +21,7 @@ typedef struct {
     int32_t *sizes;        /* which it points to */
     unsigned stale;        /* the kinds of argument that must be set before the next launch */
     const nn_call *call;   /* during its launch, or NULL */
-    cl_mem fault;
+    cl_mem fault, counters;
     cl_int fault_step;
     size_t capacity, guard_bytes; /* rows of scratch; bytes after each buffer */
     size_t first_row, rows;       /* of the slice under way; no rows if idle */

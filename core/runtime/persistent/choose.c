@@ -49,7 +49,8 @@ static nninfer_status plan_on(const search *state, nn_device_context *device, in
                               option *made) {
     const nninfer_device_info *info = &device->device->info;
     const nn_executable *baseline = state->baseline;
-    if (info->kind == NNINFER_DEVICE_CPU && info->compute_units < 2)
+    if (info->kind == NNINFER_DEVICE_CPU &&
+        (info->compute_units < 2 || device->settings->threads == 1))
         return NN_FAIL(NNINFER_ERROR_PLAN, "%s has no core to spare", info->name);
     nn_request request = nn_specialization_request(state->specialization, device, 1);
     double launch_ns = baseline ? device->limits.first_dispatch_ns : 0, to_beat_ns = 0;

@@ -25,12 +25,15 @@ static PyObject *open_session(PyObject *module, PyObject *arguments) {
     nninfer_model *model = NULL;
     nninfer_options options = {.size = sizeof options, .logger = log_message};
     int strategy = 0, precision = 0, resident = 0, waiting = 0;
-    if (!PyArg_ParseTuple(arguments, "O&ziipiz#", parse_model, &model, &options.device, &strategy,
-                          &precision, &resident, &waiting, &options.cache_dir, &(Py_ssize_t){0}))
+    Py_ssize_t threads = 0;
+    if (!PyArg_ParseTuple(arguments, "O&ziipiz#|n", parse_model, &model, &options.device, &strategy,
+                          &precision, &resident, &waiting, &options.cache_dir, &(Py_ssize_t){0},
+                          &threads))
         return NULL;
     options.strategy = (nninfer_strategy)strategy;
     options.precision = (nninfer_precision)precision;
     options.resident = resident;
+    options.threads = (size_t)threads;
     options.wait = (nninfer_waiting)waiting;
     nninfer_session *session = NULL;
     nninfer_status status = NNINFER_OK;

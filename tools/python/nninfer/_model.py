@@ -82,12 +82,15 @@ class Model:
         half_tensors: bool = False,
         shape_hints: Shapes | None = None,
         files: Mapping[str, bytes] | None = None,
+        threads: int = 0,
         state: Mapping[str, str] | None = None,
         state_capacity: int = 0,
         last_position: str | Sequence[str] = (),
     ) -> None:
         if isinstance(device, Sequence) and not isinstance(device, str):
             device = ",".join(map(str, device))
+        if operator.index(threads) < 0:
+            raise ArgumentError(f"threads is a count, or 0 for all, not {threads}")
         self._options = (
             None if device is None else str(device),
             _choose("strategy", strategy, Strategy),
@@ -95,6 +98,7 @@ class Model:
             resident,
             _choose("wait", wait, Waiting),
             None if cache_dir is None else os.fsencode(cache_dir),
+            threads,
         )
         self._path = os.fsencode(path)
         self._files = {os.fsencode(name): bytes(data) for name, data in (files or {}).items()}

@@ -40,6 +40,7 @@ def open(
     resident: bool,
     waiting: int,
     cache_dir: bytes | None,
+    threads: int = 0,
     /,
 ) -> SessionHandle: ...
 def clone(session: SessionHandle, /) -> SessionHandle: ...
