@@ -36,3 +36,10 @@ nninfer_status nn_check_unattended(const nninfer_session *session) {
                          "or enqueued: use nninfer_run_results")
                : NNINFER_OK;
 }
+
+nninfer_status nn_check_count(const char *kind, size_t given, size_t wanted, const void *array) {
+    if (given == wanted && array)
+        return NNINFER_OK;
+    return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the model has %zu %s%s, but the call gives %zu", wanted,
+                   kind, wanted == 1 ? "" : "s", array ? given : 0);
+}

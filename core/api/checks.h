@@ -15,4 +15,7 @@ nninfer_status nn_check_alive(const nninfer_session *session);
 nninfer_status nn_check_ready(const nninfer_session *session);
 nninfer_status nn_check_unattended(const nninfer_session *session);
 
+/* `kind` is "input" or "output". */
+nninfer_status nn_check_count(const char *kind, size_t given, size_t wanted, const void *array);
+
 #endif

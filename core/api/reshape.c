@@ -4,7 +4,6 @@
 
 #include "core/api/checks.h"
 #include "core/api/internal.h"
-#include "core/api/tensors.h"
 #include "nninfer/tensor.h"
 
 #include <string.h>

@@ -7,13 +7,6 @@
 /* Stands for a tensor of no bytes, whose own address may be NULL. */
 static max_align_t nothing;
 
-nninfer_status nn_check_count(const char *kind, size_t given, size_t wanted, const void *array) {
-    if (given == wanted && array)
-        return NNINFER_OK;
-    return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the model has %zu %s%s, but the call gives %zu", wanted,
-                   kind, wanted == 1 ? "" : "s", array ? given : 0);
-}
-
 static nninfer_status refuse_tensor(const nninfer_port *port, nninfer_input tensor, size_t rows) {
     size_t size = nn_type_size(port->type);
     if (tensor.type != port->type)

@@ -4,8 +4,6 @@
 
 #include "nninfer/nninfer.h"
 
-/* `kind` is "input" or "output". */
-nninfer_status nn_check_count(const char *kind, size_t given, size_t wanted, const void *array);
 nninfer_status nn_check_tensor(const nninfer_port *port, nninfer_input tensor, size_t rows);
 
 /* The same, and that each bool is 0 or 1. */

@@ -4,8 +4,6 @@
 
 #include "core/codegen/chain.cl.h"
 
-#include <inttypes.h>
-
 static void write_call(nn_text *text, const nn_signature *signature, size_t function) {
     nn_text_printf(text, "    case %zu:\n        region_of%zu(chip, group", function, function);
     for (size_t i = 0; i < signature->count; i++) {
@@ -26,18 +24,12 @@ static void write_call(nn_text *text, const nn_signature *signature, size_t func
     nn_text_append(text, ");\n        break;\n");
 }
 
-static void write_protocol(nn_text *text, const nn_plan *plan, size_t buffers, size_t words) {
-    int64_t bytes = 1, vector = plan->request.limits.target.vector * (int64_t)sizeof(float);
-    for (const nn_region *region = plan->regions; region < plan->regions + plan->region_count;
-         region++)
-        if (!nn_has_private_chip(plan, region, true))
-            bytes = nninfer_max(bytes, region->local_bytes);
+static void write_protocol(nn_text *text, size_t buffers, size_t words) {
     nn_text_printf(text,
-                   "#define KERNEL_NAME " NN_KERNEL_NAME "\n#define CHIP_VECTORS %" PRId64 "\n"
+                   "#define KERNEL_NAME " NN_KERNEL_NAME "\n"
                    "#define COUNTER_WORDS %d\n#define ENTRY_TILE_ROWS %d\n#define ENTRY_PARTS %d\n"
                    "#define ENTRY_MOST %d\ntypedef struct { ulong of[%zu]; } chain_words;\n",
-                   nninfer_ceil_div(bytes, vector), NN_COUNTER_WORDS, NN_ENTRY_TILE_ROWS,
-                   NN_ENTRY_PARTS, NN_ENTRY_MOST, words);
+                   NN_COUNTER_WORDS, NN_ENTRY_TILE_ROWS, NN_ENTRY_PARTS, NN_ENTRY_MOST, words);
     for (int typed = 0; typed <= 1; typed++) {
         nn_text_printf(text, "#define BUFFER_%s", typed ? "PARAMETERS" : "ARGUMENTS");
         for (size_t i = 0; i < buffers; i++)
@@ -65,6 +57,6 @@ void nn_chain_write(nn_text *text, const nn_plan *plan, const nn_function *funct
     for (size_t i = 0; i < count; i++)
         write_call(text, functions[i].signature, i);
     nn_text_append(text, "    }\n}\n");
-    write_protocol(text, plan, buffers, words);
+    write_protocol(text, buffers, words);
     nn_text_append(text, chain_cl);
 }

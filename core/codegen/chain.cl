@@ -44,12 +44,13 @@ INLINE bool await(volatile global uint *done, uint count) {
     return true;
 }
 
-// `range` has the first region, the one after the last, and the rows.
+// `range` has the first region, the one after the last, and the rows. The local memory is an
+// argument because PoCL 3.1 crashes once a declared array has been propagated into another
+// function.
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
 KERNEL_NAME(BUFFER_PARAMETERS, const chain_words words, global const uint *table,
-            volatile global uint *counters, uint4 range) {
+            volatile global uint *counters, local floatv *memory, uint4 range) {
     global uchar *const buffers[] = {BUFFER_ARGUMENTS};
-    DECLARE_CHIP(CHIP_VECTORS);
     const uint shares = get_num_groups(0);
     uint earlier = 0, first = 0;
     for (uint region = range.x; region < range.y && await(DONE, earlier); region++) {
@@ -62,7 +63,7 @@ KERNEL_NAME(BUFFER_PARAMETERS, const chain_words words, global const uint *table
             const uint end = first + CEIL_DIV((ulong)tasks * (share + 1), shares) - start;
             uint count = 0;
             for (uint task; (task = take(TAKEN(share), first, end)) < end; count++)
-                run(entry, buffers, words.of, chip, start + task - first);
+                run(entry, buffers, words.of, (chain_memory)memory, start + task - first);
             FENCE();
             if (count)
                 atomic_add(DONE, count);

@@ -8,7 +8,7 @@
 #include "core/codegen/kernel.h"
 
 /* The kernel takes so many buffers, then a struct of so many ulongs, and then these. */
-enum { NN_CHAIN_WORDS, NN_CHAIN_TABLE, NN_CHAIN_COUNTERS, NN_CHAIN_RANGE, NN_CHAIN_OTHERS };
+enum { NN_CHAIN_WORDS, NN_CHAIN_TABLE, NN_CHAIN_COUNTERS, NN_CHAIN_CHIP, NN_CHAIN_RANGE };
 
 /* The table starts with where each region's entry does. In an entry, a uint for each argument of
  * the function follows these: its place among the buffers or words. */

@@ -116,6 +116,7 @@ nninfer_status nn_bind_chain(cl_kernel kernel, const nn_chain *chain, cl_mem cou
     NN_TRY(
         nn_cl_kernel_set(kernel, chain->buffers + NN_CHAIN_TABLE, sizeof(cl_mem), &chain->table));
     NN_TRY(nn_cl_kernel_set(kernel, chain->buffers + NN_CHAIN_COUNTERS, sizeof(cl_mem), &counters));
+    NN_TRY(nn_cl_kernel_set(kernel, chain->buffers + NN_CHAIN_CHIP, chain->chip_bytes, NULL));
     return nn_bind_range(kernel, chain, 0, 0, 0);
 }
 

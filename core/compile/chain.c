@@ -1,9 +1,10 @@
 #include "core/compile/chain.h"
 
 #include "core/base/error.h"
+#include "core/opencl/buffer.h"
 
-/* Of 8 bytes each. The table, the counters and the range take the rest. */
-enum { PLACES = NN_MAX_ARGUMENTS - 4, USUAL_BUFFERS = 80 };
+/* Of 8 bytes each. The kernel's other arguments take the rest. */
+enum { PLACES = NN_MAX_ARGUMENTS - 6, USUAL_BUFFERS = 80 };
 
 static bool are_same(const nn_plan *plan, nn_link_argument a, nn_link_argument b) {
     if (a.argument->kind != b.argument->kind)
@@ -79,7 +80,8 @@ nninfer_status nn_chain_lay_out(nn_arena *arena, const nn_plan *plan,
                    .link_of = NN_NEW(arena, size_t, count),
                    .functions = NN_NEW(arena, nn_function, count),
                    .entries = NN_NEW(arena, uint32_t, (1 + NN_ENTRY_ARGUMENTS) * count + arguments),
-                   .entry_words = count};
+                   .entry_words = count,
+                   .chip_bytes = NN_EMPTY_BUFFER_BYTES};
     nn_link link = {.arguments = NN_NEW(arena, nn_link_argument, arguments)};
     if (!chain->links || !chain->link_of || !chain->functions || !chain->entries || !link.arguments)
         return NNINFER_ERROR_MEMORY;
@@ -98,6 +100,9 @@ nninfer_status nn_chain_lay_out(nn_arena *arena, const nn_plan *plan,
             add_arguments(plan, &link, &kernels[i], entry + NN_ENTRY_ARGUMENTS);
             chain->link_count++;
         }
+        if (!nn_has_private_chip(plan, region, true) &&
+            (size_t)region->local_bytes > chain->chip_bytes)
+            chain->chip_bytes = (size_t)region->local_bytes;
         link.end = i + 1;
         chain->links[chain->link_of[i] = chain->link_count - 1] = link;
         chain->buffers = link.buffers > chain->buffers ? link.buffers : chain->buffers;
@@ -107,11 +112,6 @@ nninfer_status nn_chain_lay_out(nn_arena *arena, const nn_plan *plan,
 }
 
 bool nn_chain_continues(const nn_chain *chain, const nn_plan *plan, size_t region) {
-    if (!chain->link_count || chain->links[chain->link_of[region]].end == region + 1)
-        return false;
-    const nn_step *next = plan->regions[region + 1].steps;
-    bool layered = plan->request.strategy ? plan->request.strategy == NNINFER_STRATEGY_LAYERED
-                                          : next[-1].strategy == NNINFER_STRATEGY_LAYERED ||
-                                                next->strategy == NNINFER_STRATEGY_LAYERED;
-    return !layered && !nn_step_ends_region(next - 1);
+    return chain->link_count && chain->links[chain->link_of[region]].end > region + 1 &&
+           nn_may_chain(&plan->request, plan->regions[region + 1].first);
 }

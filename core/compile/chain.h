@@ -23,7 +23,8 @@ typedef struct {
     nn_link *links;
     size_t link_count;     /* 0 if the plan is no chain */
     size_t buffers, words; /* that the kernel takes */
-    size_t *link_of;       /* by region */
+    size_t chip_bytes;
+    size_t *link_of; /* by region */
     nn_function *functions;
     size_t function_count;
     uint32_t *entries; /* the table */

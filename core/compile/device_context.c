@@ -20,8 +20,8 @@ nn_device_context nn_device_context_of(const nn_settings *settings, const nn_dev
     limits.target.precision = settings->precision;
     if (info.kind == NNINFER_DEVICE_CPU && settings->threads &&
         settings->threads < info.compute_units) {
-        limits.rationed = limits.chains;
-        if (limits.chains)
+        limits.rationed = limits.chain_ns > 0;
+        if (limits.rationed)
             limits.target.compute_units = (int)settings->threads;
         else
             nn_log(&settings->logger, NNINFER_LOG_WARNING, "the threads of %s cannot be limited",

@@ -153,6 +153,7 @@ static nninfer_status build_chain(nn_executable *executable, const nn_listener *
          built < executable->kernels + plan->region_count; built++) {
         built->program = cached->program;
         built->info = cached->info;
+        built->info.local_bytes += chain->chip_bytes;
         NN_TRY(load_constants(executable, built));
     }
     return nn_device_context_admit(executable->device, largest, cached);

@@ -2,6 +2,23 @@
 #include "core/base/error.h"
 #include "core/plan/plan.h"
 
+bool nn_may_chain(const nn_request *request, size_t first) {
+    if (first == 0 || request->limits.chain_ns == 0)
+        return false;
+    const nn_step *next = &request->steps->steps[first];
+    bool layered = request->strategy ? request->strategy == NNINFER_STRATEGY_LAYERED
+                                     : next[-1].strategy == NNINFER_STRATEGY_LAYERED ||
+                                           next->strategy == NNINFER_STRATEGY_LAYERED;
+    return !layered && !nn_step_ends_region(next - 1);
+}
+
+double nn_start_ns(const nn_request *request, size_t first) {
+    const nn_limits *limits = &request->limits;
+    return nn_may_chain(request, first) ? limits->chain_ns
+           : first                      ? limits->next_dispatch_ns
+                                        : limits->first_dispatch_ns;
+}
+
 size_t nn_plan_row_bytes(const nn_plan *plan, size_t from, size_t to) {
     size_t bytes = 0;
     for (size_t i = from; i < to; i++)
@@ -64,7 +81,6 @@ static void assign_buffers(nn_plan *plan, const nn_region *region, size_t *busy_
 
 nninfer_status nn_plan_complete(nn_arena *arena, nn_plan *plan) {
     const nn_steps *steps = plan->request.steps;
-    const nn_limits *limits = &plan->request.limits;
     size_t *busy_until = NN_NEW(arena, size_t, steps->value_count);
     plan->buffer_of = NN_NEW(arena, size_t, steps->value_count);
     plan->row_bytes = NN_NEW(arena, size_t, steps->value_count);
@@ -75,12 +91,13 @@ nninfer_status nn_plan_complete(nn_arena *arena, nn_plan *plan) {
         plan->row_bytes[i] = nn_value_bytes(&steps->ports[i]->base);
     }
     plan->buffer_count = steps->port_count;
-    plan->cost_ns = limits->first_dispatch_ns - limits->next_dispatch_ns;
+    plan->cost_ns = 0;
     for (size_t i = 0; i < plan->region_count; i++) {
         assign_buffers(plan, &plan->regions[i], busy_until);
         double repeats = plan->regions[i].steps->repeats;
         plan->cost_ns +=
-            (plan->regions[i].cost_ns + limits->next_dispatch_ns) * (repeats ? repeats : 1);
+            (plan->regions[i].cost_ns + nn_start_ns(&plan->request, plan->regions[i].first)) *
+            (repeats ? repeats : 1);
     }
     plan->kind = kind_of(plan);
     return NNINFER_OK;

@@ -17,7 +17,10 @@ static double cpu_cycles(const nn_limits *limits, const nn_work *work) {
     double group = busy_cycles(unit, work);
     double cycles = (double)nninfer_ceil_div(work->groups, units) * (group + unit->group_cycles);
     if (units > 1) /* threads start at different times, and one ends a group after the other */
-        cycles += fmin(group / 4, limits->next_dispatch_ns * 2 * limits->clock_ghz * 2);
+        cycles +=
+            fmin(group / 4,
+                 2 * (limits->chain_ns > 0 ? 2 * limits->chain_ns : limits->first_dispatch_ns) *
+                     limits->clock_ghz);
     cycles += work->written_bytes / unit->memory_bytes_per_cycle / (double)units;
     double from_memory = work->distinct_bytes < (double)limits->cache_bytes / 2
                              ? work->cold_bytes

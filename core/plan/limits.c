@@ -38,7 +38,7 @@ nn_limits nn_limits_with(const nninfer_device_info *device, const nn_profile *pr
         .next_dispatch_ns = dispatch->next_dispatch_ns,
         .max_slice_ns = dispatch->max_slice_ns,
         .persistent = dispatch->persistent,
-        .chains = profile->chains && !target.cooperative,
+        .chain_ns = target.cooperative ? 0 : profile->chain_ns,
         .transfer_bytes_per_ns = device->shares_host_memory ? 0 : dispatch->bus_bytes_per_ns,
     };
 }

@@ -19,8 +19,8 @@ typedef struct {
     double first_dispatch_ns, next_dispatch_ns, max_slice_ns; /* as in its profile */
     double transfer_bytes_per_ns;                             /* 0 where host memory is shared */
     nn_persistent_costs persistent;
-    bool chains;   /* a plan of several regions is one kernel */
-    bool rationed; /* the device has more units than the target, and they must stay idle */
+    double chain_ns; /* likewise; if not 0, a plan of several regions is one kernel */
+    bool rationed;   /* the device has more units than the target, and they must stay idle */
 } nn_limits;
 
 static inline const char *nn_precision_name(nninfer_precision precision) {

@@ -77,8 +77,7 @@ static void try_region(nn_region_search *search, route *routes, size_t first, si
     const nn_request *request = search->request;
     if (!nn_may_be_region(request, first, end))
         return;
-    double before = routes[first].cost_ns +
-                    (first ? request->limits.next_dispatch_ns : request->limits.first_dispatch_ns);
+    double before = routes[first].cost_ns + nn_start_ns(request, first);
     double cost = before + cheapest(search, first, end, routes[end].cost_ns - before);
     if (cost < routes[end].cost_ns)
         routes[end] = (route){cost, first, routes[first].regions + 1};

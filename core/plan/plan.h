@@ -40,8 +40,14 @@ static inline size_t nn_kernel_count(const nn_plan *plan) {
 
 static inline bool nn_plan_chains(const nn_plan *plan) {
     const nn_limits *limits = &plan->request.limits;
-    return limits->chains && !plan->persistent && (plan->region_count > 1 || limits->rationed);
+    return limits->chain_ns > 0 && !plan->persistent &&
+           (plan->region_count > 1 || limits->rationed);
 }
+
+/* buffers.c: whether a region that starts at this step can share the dispatch of the one before it;
+ * and what starting it costs. */
+bool nn_may_chain(const nn_request *request, size_t first);
+double nn_start_ns(const nn_request *request, size_t first);
 
 /* The region after which a layer's result exists. */
 size_t nn_layer_region(const nn_plan *plan, const nn_layer *layer);

@@ -36,7 +36,6 @@ static const nn_compute_unit H200 = {
 
 static const nn_dispatch_costs ON_THE_CALLER = {1500, 1000, SHARED_COSTS};
 static const nn_dispatch_costs TO_THREADS = {30000, 15000, SHARED_COSTS};
-static const nn_dispatch_costs IN_A_CHAIN = {30000, 1000, SHARED_COSTS};
 static const nn_dispatch_costs TO_A_CARD = {10000, 5500, SHARED_COSTS};
 
 static const char POCL[] = "Portable Computing Language";
@@ -45,9 +44,9 @@ static const nn_profile PROFILES[] = {
     /* Its clFinish does not wait for what clFlush has started. */
     {"rusticl", .driver = "22.", .unit = &H200, &TO_A_CARD, .unsound = true},
     /* PoCL's calling-thread device, before and since version 4. */
-    {POCL, "basic-", .unit = &EPYC, &ON_THE_CALLER, .runs_on_caller = true, .chains = true},
-    {POCL, "cpu-minimal-", .unit = &EPYC, &ON_THE_CALLER, .runs_on_caller = true, .chains = true},
-    {POCL, .only_cpus = true, .unit = &EPYC, &IN_A_CHAIN, .chains = true},
+    {POCL, "basic-", .unit = &EPYC, &ON_THE_CALLER, .runs_on_caller = true, .chain_ns = 1000},
+    {POCL, "cpu-minimal-", .unit = &EPYC, &ON_THE_CALLER, .runs_on_caller = true, .chain_ns = 1000},
+    {POCL, .only_cpus = true, .unit = &EPYC, &TO_THREADS, .chain_ns = 1000},
     {"NVIDIA CUDA", .unit = &H200, &TO_A_CARD, .halts_on_fault = true},
     /* Any other CPU, and any other device. */
     {.only_cpus = true, .unit = &EPYC, &TO_THREADS},

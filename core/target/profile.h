@@ -50,9 +50,9 @@ typedef struct {
     bool runs_on_caller; /* kernels run on the thread that launches them */
     /* A command that goes wrong as it runs ends the context: no later one runs, and waits fail. */
     bool halts_on_fault;
-    /* Groups are threads that see each other's writes, and functions are not all inlined: see
-     * codegen/chain.h. */
-    bool chains;
+    /* From one region of a chain to the next; 0 if it runs none. That needs groups to be threads
+     * that see each other's writes, and functions that are not all inlined: see codegen/chain.h. */
+    double chain_ns;
     bool unsound; /* it gives wrong results, and is not offered */
 } nn_profile;
 

@@ -29,14 +29,12 @@ samples = np.fft.irfft(np.fft.rfft(samples), length) * length / len(samples)  # 
 samples = np.pad(samples, (CONTEXT, -length % CHUNK)).astype(np.float32)
 
 nninfer.set_up_pocl()
-model = nninfer.Model(arguments.model)
-state, speaking = np.zeros((2, 1, 128), np.float32), False
+model = nninfer.Model(arguments.model, state={"state": "stateN"})
+speaking = False
 spans: list[list[float]] = []
 for at in range(0, length, CHUNK):
     chunk = samples[None, at : at + CONTEXT + CHUNK]
-    outputs = model.run({"input": chunk, "state": state, "sr": np.array(RATE)})
-    state = outputs["stateN"]
-    speaking = outputs["output"].item() >= (ENDS if speaking else STARTS)
+    speaking = model(chunk, RATE).item() >= (ENDS if speaking else STARTS)
     start, end = at / RATE, min(at + CHUNK, length) / RATE
     if speaking and spans and start - spans[-1][1] < PAUSE:
         spans[-1][1] = end

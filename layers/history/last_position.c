@@ -33,6 +33,10 @@ static const nninfer_value *slice_first(nninfer_graph *graph, const nninfer_node
                             source->settings);
 }
 
+static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x) {
+    return add_unary(graph, "last_position", add_merged(graph, x, 0, x->shape.rank - 1));
+}
+
 const nninfer_layer_type last_position_type = {
     .size = sizeof(nninfer_layer_type),
     .name = "last_position",
@@ -40,5 +44,6 @@ const nninfer_layer_type last_position_type = {
     .compose = compose,
     .infer_sizes = other_sizes_are_fixed,
     .rewrites = NNINFER_REWRITES({"slice_first", slice_first}),
+    .sample = sample,
     .takes_last = true,
 };

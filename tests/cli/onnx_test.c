@@ -143,10 +143,37 @@ START_TEST(each_row_may_give_another_size) {
 }
 END_TEST
 
+/* The second takes its batch whole, since its state has that on another axis. */
+static const char *const streaming[] = {
+    "in x f32[1,2]; in h_in f32[1,2]; in k f32[]; a = Mul x,k; h_out = Add h_in,a; y = Neg h_out;"
+    "out h_out y",
+    "in x f32[n,t]; in h_in f32[1,n,2]; in k f32[]; a = Mul x,k; h_out = Add h_in,a; z i64[1] 0;"
+    "s = Squeeze h_out,z; y = Neg s; out h_out y",
+};
+
+START_TEST(with_state_the_rows_are_steps) {
+    write_onnx(streaming[_i]);
+    write_npy("x.npy", "<f4", "(3, 2)", (const float[]){1, 2, 3, 4, 5, 6}, sizeof(float[6]));
+    write_npy("k.npy", "<f4", "()", &(float){10}, sizeof(float));
+    ck_assert_str_eq(output_of("nninfer model.onnx k=k.npy x=x.npy --state '*_in=*_out'"),
+                     "-10 -20\n-40 -60\n-90 -120\n");
+    output_of("nninfer model.onnx k=k.npy x=x.npy --state h_in=h_out -o h_out=h.npy");
+    size_t size = 0;
+    const char *written = test_read(test_path("h.npy"), &size);
+    ASSERT_CONTAINS(written + 10, "'shape': (3, ");
+    ck_assert_mem_eq(written + size - sizeof(float[2]), ((const float[]){90, 120}),
+                     sizeof(float[2]));
+    assert_refused("nninfer model.onnx x=x.npy --state h_in", 2, "IN=OUT");
+    assert_refused("nninfer model.onnx k=k.npy x=x.npy h_in=x.npy --state h_in=h_out", 2,
+                   "a state");
+}
+END_TEST
+
 void add_tests(Suite *suite) {
     setenv("NNINFER_DEVICE", "reference", 1);
     ADD_LOOP_TEST(suite, outputs_have_the_shapes_that_onnx_gives, COUNT_OF(shapes));
     ADD_LOOP_TEST(suite, the_best_class_is_the_models_own, COUNT_OF(classifiers));
+    ADD_LOOP_TEST(suite, with_state_the_rows_are_steps, COUNT_OF(streaming));
     ADD_TEST(suite, classes_may_be_strings);
     ADD_TEST(suite, each_row_may_give_another_size);
     ADD_TEST(suite, a_given_input_replaces_its_default);

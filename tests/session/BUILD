@@ -49,6 +49,12 @@ nninfer_test(
 )
 
 nninfer_test(
+    name = "chain_test",
+    linkopts = ["-Wl,--wrap=clEnqueueNDRangeKernel"],
+    deps = [":fixtures"],
+)
+
+nninfer_test(
     name = "convolution_test",
     cache = False,
     deps = [

@@ -104,7 +104,9 @@ START_TEST(a_layer_that_folds_into_another_is_still_reported) {
 END_TEST
 
 START_TEST(compiling_is_reported_and_may_be_cancelled) {
-    nninfer_session *session = open_session(MLP(3, 6, 2), "cpu", NNINFER_STRATEGY_LAYERED, NULL);
+    nninfer_session *session =
+        open_session(MLP(3, 6, 2), pocl_device(true), NNINFER_STRATEGY_LAYERED,
+                     &(nn_overrides){.device.shape = NN_GPU_SHAPE});
     event_log log = {.cancel_at = 2};
     nninfer_listen(session, log_event, &log);
     ASSERT_FAILS(nninfer_prepare(session, 1), NNINFER_CANCELLED, "cancel");

@@ -22,7 +22,7 @@ from rounds import Schedule
 from startup import compare_startup
 
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "bench"
-PEERS = sorted({*compare.CPU_PEERS, *compare.GPU_PEERS, compare.OWN_F32})
+PEERS = sorted({*compare.CPU_PEERS, *compare.RUNTIMES, *compare.GPU_PEERS, compare.OWN_F32})
 
 
 def positive(text: str) -> int:
@@ -56,9 +56,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--peers", nargs="*", choices=PEERS, help="default: all that suit the device")
 
     add = commands.add_parser(
-        "onnx", parents=timing, help="models beside ONNX Runtime"
+        "onnx", parents=timing, help="models beside other runtimes"
     ).add_argument
     add("models", nargs="+", type=Path)
+    add("--peers", nargs="+", choices=compare.RUNTIMES, default=compare.RUNTIMES)
 
     add = commands.add_parser("models", parents=timing, help="published networks").add_argument
     add("--names", nargs="+", choices=whole_models.NAMES, default=whole_models.NAMES)
@@ -109,8 +110,9 @@ def run_command(options: argparse.Namespace, machine: Machine) -> dict[str, Any]
         files = [
             OnnxFile(path.resolve(strict=True), machine.new_folder()) for path in options.models
         ]
-        peer = compare.BEFORE if options.before else "onnxruntime"
-        return compare.compare(machine, files, [peer], schedule)
+        return compare.compare(
+            machine, files, [compare.BEFORE] if options.before else options.peers, schedule
+        )
     if options.command == "sweep":
         cases = [machine.parse_case(f"{options.network}x{rows}") for rows in options.batches]
         for case in cases:

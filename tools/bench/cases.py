@@ -225,10 +225,14 @@ class OnnxFile:
 
     def error(self, output_prefix: Path) -> float:
         errors = []
-        visible = [(i, p) for i, p in enumerate(self._graph.output) if p.name not in self.state.values()]
+        visible = [
+            (i, p) for i, p in enumerate(self._graph.output) if p.name not in self.state.values()
+        ]
         for own, (index, port) in enumerate(visible):
             outputs = sorted(self.folder.glob(f"*.output{index}"))
-            answers = [path for path in outputs if not path.name.startswith("nninfer")]
+            answers = [
+                path for path in outputs if not path.name.startswith("nninfer")
+            ]  # sorted, so ONNX Runtime's first
             if not answers:
                 return math.inf
             ours = output_prefix.name.startswith("nninfer")

@@ -19,14 +19,17 @@ CPU_REDUCED_ROWS = ["widex1@f16"]
 GPU_REDUCED_ROWS = [f"{row}@f16" for row in GPU_ROWS[len(ONE_ROW) :]] + ["widex4096@tf32"]
 OWN_F32 = "own-f32"
 BEFORE = "before"
+RUNTIMES = ["onnxruntime", "openvino"]
 CPU_PEERS = ["onnxruntime", "clblast"]
 GPU_PEERS = ["torch-graph", "torch-compile", "clblast"]
-BEST_TORCH = "best torch"
+BEST = {"best torch": ("torch-graph", "torch-compile"), "best runtime": tuple(RUNTIMES)}
 
 
 def is_installed(machine: Machine, peer: str) -> bool:
     if peer.startswith("torch"):
         return importlib.util.find_spec("torch") is not None
+    if peer == "openvino":
+        return importlib.util.find_spec(peer) is not None
     if peer == BEFORE:
         return machine.before is not None
     return peer == OWN_F32 or (machine.programs / f"time_{peer}").exists()
@@ -45,7 +48,11 @@ def peer_sides(machine: Machine, case: Case, peer: str) -> list[Side]:
         return [side]
     if isinstance(case, Mlp) and case.precision != "f32" and not peer.startswith("torch"):
         return []
-    if peer == "onnxruntime":
+    if peer == "openvino":
+        if not isinstance(case, Mlp) and case.state:
+            return []
+        program = [sys.executable, str(Path(__file__).parent / "peers" / "time_openvino.py")]
+    if peer in RUNTIMES:
         counts = {2**power for power in range(machine.cores.bit_length())} | {machine.cores}
         model = str(case.onnx_model)
         return [Side(f"{peer}-{n}-threads", program, [model, str(n)]) for n in sorted(counts)]
@@ -61,8 +68,7 @@ def peer_sides(machine: Machine, case: Case, peer: str) -> list[Side]:
 
 
 def best_of(sides: list[Side], column: str) -> Side | None:
-    prefix = "torch" if column == BEST_TORCH else column
-    return fastest([side for side in sides if side.name.startswith(prefix)])
+    return fastest([side for side in sides if side.name.startswith(BEST.get(column, column))])
 
 
 def make_record(
@@ -105,7 +111,7 @@ def compare(
 ) -> dict[str, Any]:
     peers = [peer for peer in wanted if is_installed(machine, peer)]
     notes = [f"- {peer} is not installed" for peer in wanted if peer not in peers]
-    columns = peers + [BEST_TORCH] * ("torch-graph" in peers and "torch-compile" in peers)
+    columns = peers + [column for column, among in BEST.items() if set(among) <= set(peers)]
     sizes = sorted({case.bytes_touched for case in cases if isinstance(case, Mlp)})
     ceilings = machine.measure_ceilings(sizes) if sizes else None
     result: dict[str, Any] = {"rows": [], "passed": True}
