@@ -21,14 +21,14 @@ static json_t *describe_region(const nn_executable *executable, size_t index, in
 static json_t *describe_kernel(const nn_persistent_executor *persistent, bool with_source) {
     const nn_persistent_layout *layout = persistent->kernel->layout;
     const nn_built_kernel *built = persistent->kernel->executable->kernels;
-    json_t *kernel = json_pack(
-        "{sI si sb sI sI si si sI sI sI sI}", "groups", (json_int_t)layout->groups, "local_size",
-        layout->items, "relays", layout->relayed_count > 0, "weight_bytes",
-        (json_int_t)built->kernel.weight_bytes, "max_rows",
-        (json_int_t)persistent->kernel->max_rows, "idle_ms", NN_IDLE_NS / 1000000, "life_ms",
-        NN_LIFE_NS / 1000000, "rows_served", (json_int_t)persistent->rows, "launches",
-        (json_int_t)persistent->channel.launches, "missed_calls",
-        (json_int_t)persistent->missed_calls, "gave_way", (json_int_t)persistent->late_calls);
+    json_t *kernel =
+        json_pack("{sI si sb sI sI si si sI sI sI sI}", "groups", (json_int_t)layout->groups,
+                  "local_size", layout->items, "relays", layout->relayed_count > 0, "weight_bytes",
+                  (json_int_t)built->kernel.weight_bytes, "max_rows",
+                  (json_int_t)persistent->kernel->max_rows, "idle_ms", NN_IDLE_NS / 1000000,
+                  "life_ms", NN_LIFE_NS / 1000000, "rows_served", (json_int_t)persistent->rows,
+                  "launches", (json_int_t)persistent->channel.launches, "missed_calls",
+                  (json_int_t)persistent->missed_calls, "gave_way", (json_int_t)persistent->yields);
     if (with_source)
         nn_json_set(&kernel, "source", json_string(built->source));
     return kernel;

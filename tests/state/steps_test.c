@@ -100,6 +100,8 @@ static cl_event gate;
 
 static verdict open_gate_once_late(call_kind kind, const char *function) {
     if (gate && !strcmp(function, "nanosleep")) {
+        layer_set_hook(NULL);
+        nn_sleep_ns(1000000);
         clSetUserEventStatus(gate, CL_COMPLETE);
         nn_event_release(&gate);
     }
@@ -111,19 +113,20 @@ START_TEST(a_resident_kernel_that_is_late_gives_way_and_comes_back) {
         open_twins(RECURRENT, 1, (nninfer_options){.device = "cpu", .resident = true}, NULL);
     ASSERT_OK(nninfer_prepare(pair.session, 1));
     nn_persistent_executor *persistent = pair.session->shape->persistent;
-    gate = clCreateUserEvent(persistent->kernel->context->handle, NULL);
-    ck_assert_int_eq(clEnqueueBarrierWithWaitList(persistent->channel.queue.handle, 1, &gate, NULL),
-                     CL_SUCCESS);
-    layer_set_hook(open_gate_once_late);
-    step_twins(&pair, 1);
-    layer_set_hook(NULL);
-    ck_assert_uint_eq(persistent->late_calls, 1);
+    for (size_t late = 0; late < 2; late++) {
+        ASSERT_OK(nn_channel_stop(&persistent->channel));
+        gate = clCreateUserEvent(persistent->kernel->context->handle, NULL);
+        ck_assert(!clEnqueueBarrierWithWaitList(persistent->channel.queue.handle, 1, &gate, NULL));
+        layer_set_hook(open_gate_once_late);
+        step_twins(&pair, 1);
+        ck_assert_uint_eq(persistent->yields, late);
+    }
     persistent->yields_until_ns = UINT64_MAX;
     step_twins(&pair, 1);
-    ck_assert_uint_eq(persistent->rows, 1);
+    ck_assert_uint_eq(persistent->rows, 2);
     persistent->yields_until_ns = 0;
     step_twins(&pair, 1);
-    ck_assert_uint_eq(persistent->rows, 2);
+    ck_assert_uint_eq(persistent->rows, 3);
     close_twins(&pair);
 }
 END_TEST

@@ -142,17 +142,20 @@ static bool await_words(nn_channel *channel, const nn_word *words, int64_t count
     for (unsigned spins = 1;; spins++) {
         while (count > 0 && nn_tag_of(nn_peek(words)) == tag)
             words++, count--;
-        if (count == 0 || last_look)
+        bool ended = count == 0 || last_look;
+        if (ended && !channel->late_ns)
             return count == 0;
-        if (spins % SPINS_PER_LOOK)
+        if (!ended && spins % SPINS_PER_LOOK)
             continue;
         uint64_t waited_ns = nn_now_ns() - began_ns;
+        double late_ns = (double)waited_ns - 2 * channel->persistent->executable->plan.cost_ns;
+        channel->late_ns = late_ns > LATE_NS ? (uint64_t)late_ns : 0;
+        if (ended)
+            return count == 0;
         last_look = gave_up(channel) || (waited_ns > NN_IDLE_NS && is_over(channel)) ||
                     waited_ns > PATIENCE_NS;
         atomic_thread_fence(memory_order_acquire);
-        channel->late |=
-            (double)waited_ns > LATE_NS + 2 * channel->persistent->executable->plan.cost_ns;
-        if (!last_look && channel->late)
+        if (!last_look && channel->late_ns)
             nn_sleep_ns(NAP_NS);
     }
 }
@@ -219,7 +222,7 @@ nninfer_status nn_channel_call(nn_channel *channel, void *const *ports, size_t r
                                nn_answer *answer) {
     const nn_persistent_kernel *persistent = channel->persistent;
     const nn_steps *steps = persistent->steps;
-    channel->late = false;
+    channel->late_ns = 0;
     for (bool failed = false; !failed;) {
         uint64_t now_ns = nn_now_ns();
         bool stays = persistent->stays && !(channel->suspendable && suspensions);

@@ -31,7 +31,7 @@ typedef struct nn_channel {
     _Atomic uint32_t launches;
     uint32_t tag;
     uint64_t launched_ns;
-    bool late; /* the last answer was, as when the kernel or the host had to wait for a core */
+    uint64_t late_ns; /* how much longer than expected the last answer took, if that is much */
     bool suspendable;
     bool running, staying; /* the last launch may not have ended; and it waits for further calls */
 } nn_channel;

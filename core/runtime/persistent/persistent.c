@@ -42,20 +42,28 @@ static nninfer_status step_aside(nn_persistent_executor *persistent) {
                : NNINFER_OK;
 }
 
-/* The kernel and the host each spin on a core. Once other work has taken one, it will again, while
- * a dispatch that needs its core only briefly is served first. */
-static void give_way(nn_persistent_executor *persistent) {
+/* The kernel and the host each spin on a core. Where other work keeps taking one, a dispatch that
+ * needs its core only briefly is served sooner. A single late answer may be chance. */
+static void give_way_if_late(nn_persistent_executor *persistent) {
+    enum { TOO_LATE_NS = 500000, FORGOTTEN_AFTER_CALLS = 100 };
     const nn_executable *executable = persistent->kernel->executable;
-    if (executable->context->device->info.kind != NNINFER_DEVICE_CPU ||
-        !persistent->kernel->stays || executable->device->settings->overrides.holds_on)
+    bool again =
+        persistent->late_row && persistent->rows - persistent->late_row < FORGOTTEN_AFTER_CALLS;
+    if (persistent->channel.late_ns < TOO_LATE_NS || !persistent->kernel->stays ||
+        executable->context->device->info.kind != NNINFER_DEVICE_CPU ||
+        executable->device->settings->overrides.holds_on)
         return;
-    uint64_t now_ns = nn_now_ns(), last_ns = persistent->yield_ns;
-    bool again = last_ns && now_ns - persistent->yields_until_ns < RETRY_AFTER_NS;
-    persistent->yield_ns = !again                       ? RETRY_AFTER_NS
+    persistent->late_row = persistent->rows;
+    if (!again) {
+        persistent->yield_ns = 0;
+        return;
+    }
+    uint64_t last_ns = persistent->yield_ns;
+    persistent->yield_ns = !last_ns                     ? RETRY_AFTER_NS
                            : last_ns < LONGEST_YIELD_NS ? 4 * last_ns
                                                         : last_ns;
-    persistent->yields_until_ns = now_ns + persistent->yield_ns;
-    persistent->late_calls++;
+    persistent->yields_until_ns = nn_now_ns() + persistent->yield_ns;
+    persistent->yields++;
     nn_channel_dismiss(&persistent->channel);
 }
 
@@ -64,7 +72,7 @@ nninfer_status nn_persistent_offer(nn_persistent_executor *persistent, const nn_
     /* Where dispatches are allowed, a listener gets their times. */
     if (persistent->kernel->refusal || (call->listener->function && !persistent->kernel->stays))
         return NNINFER_OK;
-    if (persistent->channel.late && nn_now_ns() < persistent->yields_until_ns)
+    if (persistent->channel.late_ns && nn_now_ns() < persistent->yields_until_ns)
         return NNINFER_OK;
     if (nn_persistent_refusal(persistent, call->rows))
         return step_aside(persistent);
@@ -98,8 +106,8 @@ static nninfer_status run(nn_executor *executor, const nn_call *call) {
         return persistent->fallback->run(persistent->fallback, call);
     }
     persistent->rows += call->rows;
-    if (persistent->channel.late)
-        give_way(persistent);
+    if (persistent->channel.late_ns)
+        give_way_if_late(persistent);
     return call->listener->function
                ? nn_report_layers(call, call->rows, &context->device->info, describe_layer, NULL)
                : NNINFER_OK;

@@ -14,7 +14,8 @@ typedef struct {
     nn_executor *fallback;              /* for the call under way, should the kernel not answer */
     uint64_t resume_ns;                 /* until then the device counts as full */
     uint64_t yield_ns, yields_until_ns; /* how long it last gave way, and until when */
-    size_t rows, missed_calls, late_calls;
+    size_t rows, missed_calls, yields;
+    size_t late_row; /* the count of `rows` when an answer was last late */
 } nn_persistent_executor;
 
 /* Whether the settings ask for one, or one might beat `baseline`, which would otherwise run. That
