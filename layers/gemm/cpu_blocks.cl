@@ -52,23 +52,7 @@ INLINE void OWN(block)(local floatv *kept, bool resumes, local const float *x,
     UNROLLED (m, BLOCK_LINES)
         UNROLLED (v, PANEL_VECTORS)
             sums[m][v] = 0;
-#define ADD_INPUT(k) \
-    UNROLLED (m, BLOCK_LINES) \
-        UNROLLED (v, PANEL_VECTORS) \
-    sums[m][v] += x[m * X_STRIDE + (k)] * WEIGHTS(w[(k)*PANEL_VECTORS + v])
-#pragma unroll 1
-    for (int left = count / 4; left > 0; left--, x += 4, w += 4 * PANEL_VECTORS) {
-        PREFETCH(next);
-        next += FETCH_STEP;
-        UNROLLED (k, 4)
-            ADD_INPUT(k);
-    }
-#if CHUNK % 4 || K % 4
-#pragma unroll 1
-    for (int left = count % 4; left > 0; left--, x++, w += PANEL_VECTORS)
-        ADD_INPUT(0);
-#endif
-#undef ADD_INPUT
+    ADD_PRODUCTS(sums, x, w, CHUNK % 4 || K % 4 ? count : count / 4 * 4, next);
     if (resumes)
         UNROLLED (m, BLOCK_LINES)
             UNROLLED (v, PANEL_VECTORS)

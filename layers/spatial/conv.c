@@ -123,17 +123,19 @@ static const nninfer_stage direct_stage = {
     .pack = gemm_pack,
 };
 
-static const nninfer_stage *const stages[] = {
-    &gemm_cpu_blocks, &gemm_gpu_gemm,      &gemm_gpu_split,
-    &gemm_gpu_tensor, &gemm_gpu_warpgroup, &direct_stage,
-    &depthwise_stage, &gemm_cpu_pairs,     NULL};
+#define STAGES \
+    &gemm_cpu_blocks, &gemm_gpu_gemm, &gemm_gpu_split, &gemm_gpu_tensor, &gemm_gpu_warpgroup, \
+        &direct_stage, &depthwise_stage, &gemm_cpu_pairs
+
+static const nninfer_stage *const stages[] = {STAGES, NULL};
+static const nninfer_stage *const image_stages[] = {STAGES, &winograd_stage, NULL};
 
 /* ---- Rewrites ---- */
 
 /* Zeros that a pad adds around the image become the window's own padding. A run of pads stays:
  * one a round, it could use up the rounds. */
 static const nninfer_value *absorb_pad(nninfer_graph *graph, const nninfer_node *node) {
-    if (node->type->stages != stages)
+    if (node->type->infer != infer)
         return NULL;
     const nninfer_node *pad = made_by(node->inputs[GEMM_X], pad_type.name);
     if (!pad || pad->settings[PAD_MODE].number != PAD_CONSTANT ||
@@ -168,7 +170,7 @@ static const nninfer_value *absorb_pad(nninfer_graph *graph, const nninfer_node 
 }
 
 static bool has_channels_first(const nninfer_node *node) {
-    return node && node->type->stages == stages && !window_of(node).channels_last;
+    return node && node->type->infer == infer && !window_of(node).channels_last;
 }
 
 /* A convolution that another rewrite has just added gets its channels last in the next round. */
@@ -209,8 +211,14 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x,
     nninfer_shape pixels = {1 + axes, {-1, 1, 1, 1}};
     pixels.dims[axes] = width;
     x = window_sample(graph, x, axes, settings);
+    static const int64_t ones[] = {1, 1, 1}, threes[] = {3, 3, 3}, margins[] = {2, 1, 2, 1};
+    if (width == 33 && axes == 2) { /* for `winograd` */
+        settings[WINDOW_KERNEL].list = threes;
+        settings[WINDOW_STRIDE].list = ones;
+        settings[WINDOW_PADDING].list = margins;
+        settings[WINDOW_DILATION].length = 0;
+    }
     if (whole) {
-        static const int64_t ones[] = {1, 1, 1};
         x = add_reshape(graph, x, &pixels);
         settings[WINDOW_KERNEL].list = ones;
     }
@@ -262,7 +270,6 @@ static const nninfer_attribute attributes[] = {CONV_ATTRIBUTES, {0}};
          .operands = operands, \
          .attributes = attributes, \
          .infer = infer, \
-         .stages = stages, \
          .reference = reference, \
          .pass_axis = window_pass_axis, \
          .bounds_axis = window_bounds_axis, \
@@ -273,12 +280,12 @@ static const nninfer_attribute attributes[] = {CONV_ATTRIBUTES, {0}};
             sizes_of, define_operand \
     }
 
-const gemm_type conv1d_type =
-    CONV(.name = "conv1d", .help = "A convolution along one axis", .sample = sample_1d);
-const gemm_type conv2d_type =
-    CONV(.name = "conv2d", .help = "A convolution over an image", .sample = sample_2d);
-const gemm_type conv3d_type =
-    CONV(.name = "conv3d", .help = "A convolution over a volume", .sample = sample_3d);
+const gemm_type conv1d_type = CONV(.name = "conv1d", .help = "A convolution along one axis",
+                                   .sample = sample_1d, .stages = stages);
+const gemm_type conv2d_type = CONV(.name = "conv2d", .help = "A convolution over an image",
+                                   .sample = sample_2d, .stages = image_stages);
+const gemm_type conv3d_type = CONV(.name = "conv3d", .help = "A convolution over a volume",
+                                   .sample = sample_3d, .stages = stages);
 
 static const nninfer_layer_type rules = {
     .size = sizeof(nninfer_layer_type),

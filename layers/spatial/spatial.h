@@ -87,8 +87,8 @@ int spatial_read_window(nninfer_onnx_node *node, nninfer_onnx_list kernel,
 /* onnx.c: the same for all of a convolution's, whose weight is input 1. */
 int spatial_read_conv(nninfer_onnx_node *node, nninfer_setting *settings);
 
-/* depthwise.c */
-extern const nninfer_stage depthwise_stage;
+/* depthwise.c and winograd.c */
+extern const nninfer_stage depthwise_stage, winograd_stage;
 
 /* onnx_pool.c, onnx_resize.c and onnx_sample.c */
 extern const nninfer_onnx_operator pool_onnx[];

@@ -2,6 +2,8 @@
 #include "layers/gemm/gemm.h"
 #include "tests/session/fixtures.h"
 
+#include <math.h>
+
 typedef struct {
     int64_t size, channels, units, groups, stride;
 } conv_spec;
@@ -100,7 +102,65 @@ START_TEST(a_cpu_takes_depthwise_layers_in_strips) {
 }
 END_TEST
 
+static const nninfer_stage *winograd(const nninfer_model *model) {
+    const nninfer_stage *const *stage = model->graph.layers->last->base.type->stages;
+    while (strcmp((*stage)->name, "winograd") != 0)
+        stage++;
+    return *stage;
+}
+
+static nninfer_session *open_with_winograd(const conv_spec *spec, int variant) {
+    nninfer_model *model = build_model(build_one, (void *)spec, NULL);
+    const nn_overrides overrides = {.device.shape = NN_CPU_SHAPE,
+                                    .device.vector = 8,
+                                    .device.local_bytes = 64 << 10,
+                                    .guard = true,
+                                    .only_stage = winograd(model),
+                                    .only_variant = variant};
+    nninfer_session *session = open_session(model, NULL, NNINFER_STRATEGY_LAYERED, &overrides);
+    ck_assert_ptr_eq(executable_for(session, 1)->plan.regions->choices->stage, winograd(model));
+    return session;
+}
+
+/* Sizes that end within a patch, a vector and a panel, in many jobs. */
+static const conv_spec patched[] = {{9, 19, 35, 1, 1}, {14, 64, 288, 1, 1}};
+
+START_TEST(winograd_matches_the_reference) {
+    assert_matches_reference(open_with_winograd(&patched[_i], 8 * _i), 3);
+}
+END_TEST
+
+START_TEST(an_odd_pixel_changes_only_the_windows_over_it) {
+    const float odd[] = {NAN, INFINITY, -INFINITY, 1e30F};
+    const conv_spec *spec = patched;
+    const int64_t width = spec->size + 1, y = 4, x = 5, channel = 17;
+    nninfer_session *session = open_with_winograd(spec, 0);
+    nninfer_model *model = build_model(build_one, (void *)spec, NULL);
+    const float *weight = model->graph.layers->last->base.inputs[GEMM_WEIGHT]->data;
+    batch data = make_batch(model, 1);
+    data.input[(y * width + x) * spec->channels + channel] = odd[_i];
+    ASSERT_OK(nninfer_run(session, data.input, data.output, 1));
+    for (int64_t i = 0; i < (int64_t)data.output_count; i++) {
+        int64_t down = y + 1 - i / spec->units / width, across = x + 1 - i / spec->units % width;
+        float expected = data.expected[i], scale = 1;
+        if (down >= 0 && down < 3 && across >= 0 && across < 3) {
+            scale = odd[_i];
+            expected = scale *
+                       weight[(i % spec->units * spec->channels + channel) * 9 + down * 3 + across];
+        }
+        if (isnan(expected))
+            ck_assert(isnan(data.output[i]));
+        else if (isinf(expected))
+            ck_assert(data.output[i] == expected);
+        else
+            ck_assert_float_eq_tol(data.output[i], expected, 1e-5F * scale);
+    }
+}
+END_TEST
+
 void add_tests(Suite *suite) {
+    ADD_LOOP_TEST(suite, winograd_matches_the_reference, COUNT_OF(patched));
+    ADD_LOOP_TEST(suite, an_odd_pixel_changes_only_the_windows_over_it, 4);
     ADD_LOOP_TEST(suite, a_cpu_takes_depthwise_layers_in_strips, COUNT_OF(depthwise));
     ADD_TEST(suite, identical_blocks_share_a_kernel_and_report_apart);
     ADD_LOOP_TEST(suite, products_gather_long_and_grouped_lines, COUNT_OF(products));
