@@ -135,6 +135,20 @@ def test_an_onnx_export_with_its_side_file(root):
     assert_allclose(result, np.load(case / "expected_y0.npy"), atol=1e-5, strict=True)
 
 
+def test_a_prepared_range_leaves_nothing_to_compile():
+    model = from_text("input: [length, 2]\nlayers: [{type: softmax}]")
+    name = model.inputs[0].name
+    with pytest.raises(nninfer.ArgumentError, match="steps of 1"):
+        model.prepare(1, {name: (range(2, 9, 2), 2)})
+    model.prepare(range(1, 3), {name: (range(3, 7), 2)})
+    events = []
+    for shape in [(1, 3, 2), (2, 6, 2), (1, 12, 2)]:
+        assert not [event for event in events if event.kind == "compile"]
+        result = model(np.zeros(shape, np.float32), on_event=events.append)
+        assert_allclose(result, np.full(shape, 0.5))
+    assert [event for event in events if event.kind == "compile"]
+
+
 def test_each_call_may_have_another_length():
     model = from_text("input: [length, 2]\nlayers: [{type: softmax}]")
     (port,) = model.inputs

@@ -102,6 +102,32 @@ START_TEST(a_model_file_names_its_length) {
 }
 END_TEST
 
+START_TEST(one_call_prepares_a_range_of_rows_and_lengths) {
+    nninfer_model *model =
+        load_onnx("in a f32[batch,n,4]; in b f32[batch,n,4]; y = Concat a,b axis=2; out y", NULL);
+    nninfer_session *session = open_session(model, pocl_device(true), NNINFER_STRATEGY_AUTO, NULL);
+    const nninfer_shape shortest[] = {{2, {3, 4}}, {2, {3, 4}}},
+                        longest[] = {{2, {9, 4}}, {2, {9, 4}}};
+    const nninfer_shape vast[] = {{2, {300, 4}}, {2, {301, 4}}};
+    ASSERT_FAILS(nninfer_prepare_range(session, 2, 1, shortest, longest, 2), NNINFER_ERROR_ARGUMENT,
+                 "rows");
+    ASSERT_FAILS(nninfer_prepare_range(session, 1, 1, longest, shortest, 2), NNINFER_ERROR_ARGUMENT,
+                 "goes down");
+    ASSERT_FAILS(nninfer_prepare_range(session, 1, 1, shortest, vast, 2), NNINFER_ERROR_ARGUMENT,
+                 "at most 65536");
+    ASSERT_OK(nninfer_prepare_range(session, 1, 4, shortest, longest, 2));
+    ck_assert_uint_eq(nninfer_session_output(session, 0)->elements, 72);
+    size_t compiles = 0;
+    nninfer_listen(session, count_compiles, &compiles);
+    for (int64_t length = 3; length <= 9; length++)
+        assert_right(session, LENGTHS(length));
+    ck_assert_uint_eq(compiles, 0);
+    assert_right(session, LENGTHS(17));
+    ck_assert_uint_gt(compiles, 0);
+    nninfer_model_release(model);
+}
+END_TEST
+
 START_TEST(a_large_table_is_on_the_device_once) {
     nninfer_model *model =
         load_onnx("in ids i64[batch,n]; t f32[30000,9]; y = Gather t,ids; out y", NULL);
@@ -149,6 +175,7 @@ void add_tests(Suite *suite) {
     nninfer_set_up_pocl();
     ADD_LOOP_TEST(suite, many_lengths_share_one_build, 2);
     ADD_TEST(suite, a_model_file_names_its_length);
+    ADD_TEST(suite, one_call_prepares_a_range_of_rows_and_lengths);
     ADD_TEST(suite, a_large_table_is_on_the_device_once);
     ADD_TEST(suite, buffers_on_the_device_have_no_padding);
 }

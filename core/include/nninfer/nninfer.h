@@ -370,6 +370,14 @@ NNINFER_API const nninfer_port *nninfer_session_output(const nninfer_session *se
  * allocates. A session that was never prepared makes plans as new sizes come. */
 NNINFER_API nninfer_status nninfer_prepare(nninfer_session *session, size_t rows);
 
+/* Prepares for every call of `fewest` to `most` rows whose shapes, as for nninfer_reshape, lie from
+ * `shortest` to `longest`. The model must take them all. Inputs that have the same range along the
+ * same axis, such as tokens and their mask, go through it together. The session is left with the
+ * longest shapes, or after a failure with any of them. */
+NNINFER_API nninfer_status nninfer_prepare_range(nninfer_session *session, size_t fewest,
+                                                 size_t most, const nninfer_shape *shortest,
+                                                 const nninfer_shape *longest, size_t count);
+
 /* Succeeds if a resident kernel serves calls of `rows` rows from host memory; it is built if need
  * be. NNINFER_ERROR_PLAN means that they are dispatched, and its message says why. */
 NNINFER_API nninfer_status nninfer_check_resident(nninfer_session *session, size_t rows);

@@ -71,11 +71,20 @@ static PyObject *reshape(PyObject *module, PyObject *arguments) {
 
 static PyObject *prepare(PyObject *module, PyObject *arguments) {
     nninfer_session *session = NULL;
-    Py_ssize_t rows = 0;
-    if (!PyArg_ParseTuple(arguments, "O&n", parse_session, &session, &rows))
+    Py_ssize_t fewest = 0, most = 0;
+    PyObject *from = NULL, *to = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&nnOO", parse_session, &session, &fewest, &most, &from, &to))
         return NULL;
+    size_t counts[2] = {0};
+    nninfer_shape *shortest = parse_each(from, parse_shape, sizeof *shortest, &counts[0]);
+    nninfer_shape *longest = parse_each(to, parse_shape, sizeof *longest, &counts[1]);
+    size_t count = counts[0] < counts[1] ? counts[0] : counts[1];
     nninfer_status status = NNINFER_OK;
-    WITHOUT_GIL(status = nninfer_prepare(session, (size_t)rows));
+    if (!PyErr_Occurred())
+        WITHOUT_GIL(status = nninfer_prepare_range(session, (size_t)fewest, (size_t)most, shortest,
+                                                   longest, count));
+    PyMem_Free(shortest);
+    PyMem_Free(longest);
     return failed(status) ? raise_status(status) : Py_NewRef(Py_None);
 }
 

@@ -15,7 +15,7 @@ from . import _native
 from ._errors import ArgumentError, InputError, ModelError
 from ._ports import Array, Port, RowsDiffer, Shape, make_port, names, shown, split_all
 from ._progress import Event, EventHandler, Listener, Progress
-from ._sessions import Pool, Size
+from ._sessions import Pool, Size, Span, end_of
 from ._state import StatePool
 
 # In the order of the library's enums.
@@ -229,23 +229,27 @@ class Model:
         self._whole = whole
         return whole
 
-    def prepare(self, rows: int, shapes: Shapes | None = None) -> None:
+    def prepare(self, rows: Span, shapes: Mapping[str, Sequence[Span]] | None = None) -> None:
         """Opens the device and compiles now, for calls of about `rows` rows.
 
-        `shapes` gives the shape of a row for each input that has open sizes.
+        `shapes` gives the shape of a row for each input that has open sizes. The rows, and any
+        such size, may be a `range`.
         """
         self._pool = self._pool.also_prepared_for(self._size(rows, shapes or {}))
 
     def explain(self, rows: int = 1, shapes: Shapes | None = None) -> dict[str, Any]:
         """The plan for calls of `rows` rows, and why it was chosen."""
-        return self._report(_native.explain, *self._size(rows, shapes or {}))
+        return self._report(_native.explain, *end_of(self._size(rows, shapes or {}), -1))
 
     def verify(self, rows: int = 1, shapes: Shapes | None = None) -> dict[str, Any]:
         """Compares the device with the C reference, layer by layer, on random rows."""
-        return self._report(_native.verify, *self._size(rows, shapes or {}))
+        return self._report(_native.verify, *end_of(self._size(rows, shapes or {}), -1))
 
-    def _size(self, rows: int, shapes: Shapes) -> Size:
-        if operator.index(rows) < 1:
+    def _size(self, rows: Span, shapes: Mapping[str, Sequence[Span]]) -> Size:
+        for span in (rows, *(size for shape in shapes.values() for size in shape)):
+            if isinstance(span, range) and (span.step != 1 or not span):
+                raise ArgumentError(f"{span} must go up in steps of 1, and not be empty")
+        if (rows.start if isinstance(rows, range) else operator.index(rows)) < 1:
             raise ArgumentError(f"rows must be at least 1, not {rows}")
         if unknown := shapes.keys() - self._input_names:
             raise ArgumentError(f"the model takes {names(self.inputs)}, not {min(unknown)!r}")

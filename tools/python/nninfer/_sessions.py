@@ -17,7 +17,17 @@ from ._progress import Listener
 if TYPE_CHECKING:
     from ._native import Forms, SessionHandle
 
-Size = tuple[int, tuple[Shape, ...]]  # the rows of a call, and the shape of a row of each input
+Span = int | range
+Size = tuple[Span, tuple[tuple[Span, ...], ...]]  # a call's rows, and each input's shape of a row
+
+
+def end_of(size: Size, end: int) -> tuple[int, tuple[Shape, ...]]:
+    """The least of these sizes for an `end` of 0, and the greatest for -1."""
+
+    def pick(span: Span) -> int:
+        return span[end] if isinstance(span, range) else span
+
+    return pick(size[0]), tuple(tuple(map(pick, shape)) for shape in size[1])
 
 
 class Session:
@@ -32,6 +42,11 @@ class Session:
     def reshape(self, row_shapes: tuple[Shape, ...]) -> list[Port]:
         self.takes = self.gives = ()
         return [make_port(*fields) for fields in _native.reshape(self.handle, row_shapes)]
+
+    def prepare(self, size: Size) -> None:
+        (fewest, shortest), (most, longest) = end_of(size, 0), end_of(size, -1)
+        self.takes = self.gives = ()
+        _native.prepare(self.handle, fewest, most, shortest, longest)
 
     def adapt(self, shapes: Sequence[Shape]) -> None:
         leading, own_shapes, row_shapes = split_all(shapes, self.inputs)
@@ -93,9 +108,8 @@ class Pool:
         # The first is only ever cloned, so that no other thread can be reshaping it.
         handle = _native.clone(self.first)
         session = Session(handle, self.inputs)
-        for rows, row_shapes in self.prepared:
-            session.reshape(row_shapes)
-            _native.prepare(handle, rows)
+        for size in self.prepared:
+            session.prepare(size)
         return session
 
     @contextlib.contextmanager

@@ -51,8 +51,7 @@ class StatePool(Pool):
 
     def also_prepared_for(self, size: Size) -> Pool:
         with self.session() as session:
-            session.reshape(size[1])
-            _native.prepare(session.handle, size[0])
+            session.prepare(size)
         if not self.open_sizes:  # or else these shapes may not suit a state that starts again
             self.prepared = tuple(dict.fromkeys([*self.prepared, size]))
         return self
