@@ -19,7 +19,9 @@ static nninfer_status find_batch(nn_shape_state *state, size_t rows, nn_session_
     const nn_dispatch_executor *single =
         batch->group ? nn_device_group_single(batch->group, rows) : NULL;
     path->group = batch->group;
-    path->executable = single ? single->executable : nn_batch_executable(batch);
+    const nn_dispatch_executor *dispatch = single ? single : batch->dispatch;
+    path->executable = dispatch ? dispatch->executable : NULL;
+    path->row_ns = dispatch ? dispatch->streams->row_ns : NULL;
     return NNINFER_OK;
 }
 

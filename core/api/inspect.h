@@ -20,6 +20,7 @@ nn_session_view nn_session_inspect(const nninfer_session *session);
 /* What calls of some size go to. Any of them may be NULL, and the first is for the reference. */
 typedef struct {
     const nn_executable *executable; /* of a group, the one that runs alone or else the leader's */
+    const double *row_ns;            /* its regions' measured times, as in nn_stream */
     const nn_device_group *group;
     const nn_persistent_executor *persistent;
 } nn_session_path;

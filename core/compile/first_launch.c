@@ -9,12 +9,6 @@
 
 #include <stdlib.h>
 
-static nninfer_status make_zeros(const nn_context *context, nn_queue *queue, size_t bytes,
-                                 cl_mem *buffer) {
-    NN_TRY(nn_buffer_create(context, bytes, buffer));
-    return nn_buffer_fill(queue, *buffer, 0, bytes, 0);
-}
-
 /* `buffers` has room for the plan's, and then one for faults. */
 static nninfer_status launch(const nn_context *context, nn_queue *queue, const nn_plan *plan,
                              const nn_region *region, const nn_built_kernel *built,
@@ -22,10 +16,10 @@ static nninfer_status launch(const nn_context *context, nn_queue *queue, const n
     for (size_t i = 0; i < region->operand_count; i++) {
         size_t buffer = plan->buffer_of[region->operands[i].value->id];
         if (region->operands[i].global && !buffers[buffer])
-            NN_TRY(make_zeros(context, queue, plan->row_bytes[buffer], &buffers[buffer]));
+            NN_TRY(nn_buffer_create_zeros(context, plan->row_bytes[buffer], &buffers[buffer]));
     }
     if (built->kernel.signature.kinds & NN_ARG_FAULT)
-        NN_TRY(make_zeros(context, queue, sizeof(cl_int), &buffers[plan->buffer_count]));
+        NN_TRY(nn_buffer_create_zeros(context, sizeof(cl_int), &buffers[plan->buffer_count]));
     nn_bindings bindings = {.buffer_of = plan->buffer_of,
                             .ports = buffers,
                             .scratch = buffers,
@@ -62,15 +56,15 @@ nninfer_status nn_first_launch(const nn_context *context, const nn_plan *plan,
     return status;
 }
 
-nninfer_status nn_make_counters(const nn_context *context, nn_queue *queue, size_t groups,
-                                cl_mem *counters) {
-    return make_zeros(context, queue, (groups + 1) * NN_COUNTER_WORDS * sizeof(cl_uint), counters);
+nninfer_status nn_make_counters(const nn_context *context, size_t groups, cl_mem *counters) {
+    return nn_buffer_create_zeros(context, (groups + 1) * NN_COUNTER_WORDS * sizeof(cl_uint),
+                                  counters);
 }
 
 /* It runs no region. */
 static nninfer_status launch_chain(const nn_context *context, nn_queue *queue,
                                    const nn_chain *chain, cl_kernel kernel, cl_mem *counters) {
-    NN_TRY(nn_make_counters(context, queue, 1, counters));
+    NN_TRY(nn_make_counters(context, 1, counters));
     NN_TRY(nn_bind_chain(kernel, chain, *counters));
     return nn_launch(queue, kernel, 1, 1);
 }

@@ -15,7 +15,6 @@ nninfer_status nn_first_launch_of_chain(const nn_context *context, const nn_chai
                                         bool *launches);
 
 /* For the launches of a chain in up to so many groups. */
-nninfer_status nn_make_counters(const nn_context *context, nn_queue *queue, size_t groups,
-                                cl_mem *counters);
+nninfer_status nn_make_counters(const nn_context *context, size_t groups, cl_mem *counters);
 
 #endif

@@ -4,6 +4,7 @@
 #include "core/diagnose/explain_persistent.h"
 #include "core/diagnose/json.h"
 #include "core/diagnose/stages.h"
+#include "core/plan/cost.h"
 
 static void compare_with(const nn_plan *plan, nninfer_strategy strategy, const char *name,
                          nn_text *why) {
@@ -52,8 +53,19 @@ static json_t *region_reason(const nn_plan *plan, const nn_region *region) {
                         region->parts > 1 ? " is split into parts" : "", groups, plural, units);
 }
 
+static void add_roofline(json_t **entry, const nn_plan *plan, const nn_region *region) {
+    double products = 0;
+    for (size_t i = 0; i < region->count; i++)
+        products += region->choices[i].plan.products * (double)plan->request.rows;
+    double arithmetic = nn_products_ns(&plan->request.limits, products);
+    double memory = nn_memory_ns(&plan->request.limits, region->distinct_bytes);
+    nn_json_set(entry, "roofline_us",
+                json_real((arithmetic > memory ? arithmetic : memory) / 1000));
+    nn_json_set(entry, "bound", json_string(arithmetic > memory ? "arithmetic" : "memory"));
+}
+
 static json_t *describe_region(const nninfer_graph *graph, const nn_executable *executable,
-                               size_t index, bool with_source) {
+                               const double *row_ns, size_t index, bool with_source) {
     const nn_plan *plan = &executable->plan;
     const nn_region *region = &plan->regions[index];
     const nn_built_kernel *built = &executable->kernels[index];
@@ -73,6 +85,10 @@ static json_t *describe_region(const nninfer_graph *graph, const nn_executable *
         "private_bytes", (json_int_t)built->info.private_bytes, "group_limit",
         (json_int_t)built->info.group_limit, "weight_bytes", (json_int_t)built->kernel.weight_bytes,
         "estimated_us", region->cost_ns / 1000);
+    add_roofline(&entry, plan, region);
+    if (row_ns && row_ns[index] > 0)
+        nn_json_set(&entry, "measured_us",
+                    json_real(row_ns[index] * (double)plan->request.rows / 1000));
     if (region->steps->repeats)
         nn_json_set(&entry, "estimated_repeats", json_real(region->steps->repeats));
     if (with_source)
@@ -81,14 +97,14 @@ static json_t *describe_region(const nninfer_graph *graph, const nn_executable *
 }
 
 static json_t *describe_plan(const nninfer_graph *graph, const nn_executable *executable,
-                             size_t rows, bool with_source) {
+                             const double *row_ns, size_t rows, bool with_source) {
     static const char *const transfers[] = {"in place", "mapped", "staged"};
     const nn_plan *plan = &executable->plan;
     const nninfer_device_info *device = &executable->context->device->info;
     const nninfer_target *target = &plan->request.limits.target;
     json_t *regions = json_array();
     for (size_t i = 0; i < plan->region_count; i++)
-        nn_json_append(&regions, describe_region(graph, executable, i, with_source));
+        nn_json_append(&regions, describe_region(graph, executable, row_ns, i, with_source));
     size_t scratch = nn_plan_row_bytes(plan, plan->request.steps->port_count, plan->buffer_count);
     json_int_t launches = 0;
     for (size_t i = 0; i < plan->region_count; i++)
@@ -127,7 +143,8 @@ static json_t *describe_group(const nninfer_graph *graph, const nn_device_group 
             nn_json_set(&entry, "gain", json_real(shard->gain));
         if (i && !single && parts[i])
             nn_json_set(&entry, "plan",
-                        describe_plan(graph, shard->dispatch->executable, parts[i], with_source));
+                        describe_plan(graph, shard->dispatch->executable,
+                                      shard->dispatch->streams->row_ns, parts[i], with_source));
         nn_json_append(&devices, entry);
     }
     return devices;
@@ -164,7 +181,7 @@ static json_t *describe_path(const nn_session_view *view, const nn_session_path 
         return json_pack("{so ss sI ss ss si s[]}", "model", nn_json_text(graph->name), "device",
                          "reference", "batch", (json_int_t)rows, "strategy", "reference", "why",
                          "it was asked for", "dispatches", 0, "regions");
-    json_t *report = describe_plan(graph, path->executable, rows, with_source);
+    json_t *report = describe_plan(graph, path->executable, path->row_ns, rows, with_source);
     if (view->binding)
         nn_json_set(&report, "lengths", describe_lengths(view->model, view->binding));
     if (path->group)

@@ -20,6 +20,16 @@ nninfer_status nn_buffer_create(const nn_context *context, size_t bytes, cl_mem 
     return create(context, CL_MEM_READ_WRITE, bytes ? bytes : NN_EMPTY_BUFFER_BYTES, NULL, buffer);
 }
 
+nninfer_status nn_buffer_create_zeros(const nn_context *context, size_t bytes, cl_mem *buffer) {
+    bytes = bytes ? bytes : NN_EMPTY_BUFFER_BYTES;
+    void *zeros = calloc(1, bytes);
+    nninfer_status status =
+        zeros ? create(context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes, zeros, buffer)
+              : NN_OUT_OF_MEMORY();
+    free(zeros);
+    return status;
+}
+
 nninfer_status nn_buffer_map(const nn_context *context, cl_mem buffer, cl_map_flags flags,
                              size_t bytes, void **memory) {
     nn_queue queue = {context->queue};

@@ -9,6 +9,7 @@
 enum { NN_EMPTY_BUFFER_BYTES = 128 };
 
 nninfer_status nn_buffer_create(const nn_context *context, size_t bytes, cl_mem *buffer);
+nninfer_status nn_buffer_create_zeros(const nn_context *context, size_t bytes, cl_mem *buffer);
 
 /* A read-only buffer that `fill` writes, with no second copy where memory is shared. */
 nninfer_status nn_buffer_create_filled(const nn_context *context, size_t bytes,

@@ -25,7 +25,8 @@ typedef struct {
     const nn_device *device;
     cl_context handle;
     struct nn_common *common; /* NULL if the handle is a caller's */
-    cl_command_queue queue;   /* for setting up */
+    cl_command_queue queue;   /* for setting up. On a device that runs on the caller, not from two
+                                 threads at once */
     const char *cache_dir;    /* NULL for none; borrowed */
     nn_logger logger;
     nn_sharing sharing;

@@ -66,6 +66,17 @@ double nn_work_ns(const nn_limits *limits, const nn_work *work) {
            limits->clock_ghz;
 }
 
+double nn_products_ns(const nn_limits *limits, double products) {
+    const nninfer_target *target = &limits->target;
+    double lanes = limits->unit->lanes * (target->cooperative ? 1.0 : target->vector);
+    return products / lanes / target->compute_units / limits->clock_ghz;
+}
+
+double nn_memory_ns(const nn_limits *limits, double bytes) {
+    return bytes / limits->unit->memory_bytes_per_cycle / limits->target.compute_units /
+           limits->clock_ghz;
+}
+
 double nn_plan_call_ns(const nn_plan *plan, int64_t rows) {
     const nn_request *request = &plan->request;
     double ns = plan->cost_ns * (double)rows / (double)request->rows;

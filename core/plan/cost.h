@@ -20,4 +20,8 @@ bool nn_work_has_registers(const nn_limits *limits, const nn_work *work);
 /* The time on the device, without the dispatch's own cost. */
 double nn_work_ns(const nn_limits *limits, const nn_work *work);
 
+/* The least times for so many multiply-adds of float32, and for so many bytes from memory. */
+double nn_products_ns(const nn_limits *limits, double products);
+double nn_memory_ns(const nn_limits *limits, double bytes);
+
 #endif

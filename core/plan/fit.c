@@ -225,6 +225,7 @@ static bool fit(nn_region_search *search, nn_geometry geometry, double cost_to_b
             work.written_bytes += bytes * (double)request->rows;
         }
     }
+    region->distinct_bytes = work.distinct_bytes;
     region->cost_ns = nn_work_ns(&request->limits, &work);
     if (region->cost_ns >= cost_to_beat)
         return false;

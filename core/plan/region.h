@@ -91,6 +91,7 @@ typedef struct {
     int items;
     bool alone; /* its one stage may be split into parts */
     double cost_ns;
+    double distinct_bytes; /* as in nn_work */
 } nn_region;
 
 /* elements.c: the stages that can implement a step, NULL-terminated. */

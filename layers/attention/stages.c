@@ -89,6 +89,8 @@ static double share_jobs(const attention_sizes *sizes, const nninfer_tile *tile,
     int64_t jobs = tile->rows * sizes->stacks * sizes->heads *
                    nninfer_ceil_div(sizes->queries, plan->knobs[BLOCK]);
     plan->parts = tile->alone ? nninfer_min(jobs, nninfer_ceil_div(groups, tile->tiles)) : 1;
+    plan->products = (double)(sizes->stacks * sizes->heads * sizes->queries) *
+                     (double)(sizes->keys * (sizes->head_size + sizes->value_size));
     double own = (double)nninfer_ceil_div(jobs, plan->parts);
     if (!tile->input_on_chip)
         plan->bytes =

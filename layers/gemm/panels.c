@@ -33,6 +33,7 @@ bool gemm_sums_suit(const gemm_sizes *sizes, int64_t pieces) {
 void gemm_plan_panels(const gemm_sizes *sizes, const nninfer_tile *tile, int64_t panel,
                       int64_t depth, int64_t granule, nninfer_stage_plan *plan) {
     int64_t row_bytes = nninfer_round_up(sizes->n, granule) * (int64_t)sizeof(float);
+    plan->products = (double)sizes->m * (double)sizes->n * (double)sizes->k;
     plan->knobs[GEMM_PANEL] = panel;
     plan->knobs[GEMM_DEPTH] = depth;
     plan->knobs[GEMM_HALF] = gemm_format_for(sizes->storage, tile->target->precision)->halvings;

@@ -90,6 +90,7 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
 static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
                         nninfer_stage_plan *plan) {
     double terms = (double)nninfer_width(node->inputs[A]);
+    plan->products = terms * (double)node->output->count;
     nninfer_plan_elements(tile, node->output->count, 3 * terms, 2 * terms, plan);
     return NULL;
 }
@@ -121,6 +122,7 @@ static const char *plan_blocks(const nninfer_node *node, const nninfer_tile *til
     plan->knobs[1] = lines;
     plan->knobs[2] = vectors;
     double terms = (double)nninfer_width(node->inputs[A]);
+    plan->products = terms * (double)y->count;
     int64_t lanes = target->cooperative ? target->vector : 1;
     int64_t blocks = y->count / width / height * nninfer_ceil_div(height, lines) *
                      nninfer_ceil_div(all_vectors, vectors);

@@ -80,6 +80,7 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
     gemm_plan_panels(&sizes, tile, panel, TERMS * sizes.segment, panel, plan);
     if (knobs[GEMM_HALF])
         return "it takes float32 weights";
+    plan->products *= TERMS / (4.0 * TAPS);
     knobs[X_STRIDE] = gemm_line_stride(sizes.segment);
     int64_t jobs = plan_jobs(tile, patches, nninfer_ceil_div(sizes.n, panel), variant, plan);
     plan->parts = tile->alone ? jobs : 1;

@@ -103,10 +103,10 @@ INLINE floatv OWN(plain)(PARAMETERS, uint row, uint line, int unit) {
 
 INLINE void OWN(store)(PARAMETERS, uint row, uint line, local floatv *sums, int first_unit,
                        int vectors) {
-    floatv poison = 0;
+    intv finite = -1;
     for (int v = 0; v < vectors; v++)
-        poison += sums[v] * 0.0f;
-    if (any(poison != poison))
+        finite &= (sums[v] < INFINITY) & (sums[v] > -INFINITY);
+    if (!all(finite))
 #pragma unroll 1
         for (int v = 0; v < vectors; v++)
             sums[v] = OWN(plain)(ARGUMENTS, row, line, first_unit + v * VECTOR);

@@ -108,6 +108,26 @@ START_TEST(verify) {
 }
 END_TEST
 
+START_TEST(bench_times_each_kernel) {
+    json_t *result =
+        json_of("nninfer bench 256-256-2 --batch 64 --strategy layered --runs 1 --kernels --json");
+    json_t *kernels = json_object_get(result, "kernels");
+    ck_assert_uint_eq(json_array_size(kernels), 2);
+    double total = 0;
+    for (size_t i = 0; i < 2; i++) {
+        double share = 0, of_roofline = 0;
+        const char *bound = "";
+        ck_assert(!json_unpack(json_array_get(kernels, i), "{s:f, s:f, s:s}", "share", &share,
+                               "of_roofline", &of_roofline, "bound", &bound));
+        ck_assert(share > 0 && of_roofline > 0);
+        ck_assert_str_eq(bound, i ? "memory" : "arithmetic");
+        total += share;
+    }
+    ck_assert_double_eq_tol(total, 1, 1e-6);
+    json_decref(result);
+}
+END_TEST
+
 START_TEST(bench) {
     json_t *result = json_of(
         test_format("nninfer bench 16-32-4 --batch 3 --runs 7 --json %s", _i ? "--on-device" : ""));
@@ -125,7 +145,9 @@ END_TEST
 
 START_TEST(bench_shows_what_a_length_stands_for) {
     test_write_text("m.yaml", "inputs: {x: [height, width]}\nlayers: [{type: relu}]");
-    ASSERT_CONTAINS(output_of("nninfer bench m.yaml --length 5 --runs 1"), "a row of x is [5, 5]");
+    const char *text = output_of("nninfer bench m.yaml --length 5 --runs 1");
+    ASSERT_CONTAINS(text, "a row of x is [5, 5]");
+    ASSERT_CONTAINS(text, "(1 runs, host to host)\n");
 }
 END_TEST
 
@@ -160,6 +182,7 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, explain);
     ADD_TEST(suite, verify);
     ADD_LOOP_TEST(suite, bench, 2);
+    ADD_TEST(suite, bench_times_each_kernel);
     ADD_TEST(suite, bench_shows_what_a_length_stands_for);
     ADD_TEST(suite, tune);
     ADD_TEST(suite, convert);

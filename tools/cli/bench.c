@@ -122,13 +122,23 @@ static nninfer_status measure(benchmark *bench) {
     return NNINFER_OK;
 }
 
+static bool go_on(const nninfer_event *event, void *user) { return true; }
+
+/* Under a listener each kernel is a dispatch of its own, and the session notes its least time. */
+static nninfer_status measure_kernels(const benchmark *bench) {
+    nninfer_listen(bench->job->session, go_on, NULL);
+    for (size_t i = 0; i < FEWEST_RUNS; i++)
+        TRY(call(bench));
+    return NNINFER_OK;
+}
+
 /* By nearest rank, in microseconds. */
 static double quantile(const benchmark *bench, size_t per_mille) {
     size_t rank = (bench->runs * per_mille + 999) / 1000;
     return bench->times[rank ? rank - 1 : 0] * 1e6;
 }
 
-static nninfer_status report(const benchmark *bench, json_t *plan) {
+static nninfer_status report(const benchmark *bench, json_t *plan, json_t *kernels) {
     const char *model = "", *device = "", *strategy = "";
     json_int_t dispatches = 0;
     if (bench->queue && json_object_get(plan, "otherwise"))
@@ -144,25 +154,27 @@ static nninfer_status report(const benchmark *bench, json_t *plan) {
         return print_json(
             stdout,
             json_pack(
-                "{s:s, s:s, s:s, s:I, s:I, s:b, s:b, s:I, s:f, s:f, s:f, s:f, s:f, s:f, s:f}",
+                "{s:s, s:s, s:s, s:I, s:I, s:b, s:b, s:I, s:f, s:f, s:f, s:f, s:f, s:f, s:f, s:O*}",
                 "model", model, "device", device, "strategy", strategy, "dispatches", dispatches,
                 "batch", (json_int_t)bench->rows, "on_device", bench->queue != NULL, "resident",
                 resident, "runs", (json_int_t)bench->runs, "min_us", quantile(bench, 0), "p50_us",
                 median, "p99_us", quantile(bench, 990), "p999_us", quantile(bench, 999), "max_us",
-                quantile(bench, 1000), "rows_per_second", rate, "busy_cores", bench->busy_cores),
+                quantile(bench, 1000), "rows_per_second", rate, "busy_cores", bench->busy_cores,
+                "kernels", kernels),
             JSON_INDENT(2));
     say("%s, batch %zu, %s, on %s\n", model, bench->rows, resident ? "resident" : strategy, device);
     for (size_t i = 0; bench->job->options->length && i < bench->input_count; i++) {
         const nninfer_port *port = nninfer_session_input(bench->job->session, i);
         say("a row of %s is %s\n", port->name, nninfer_shape_text(&port->shape).text);
     }
-    say("p50 %.2f us, p99 %.2f us, p99.9 %.2f us, worst %.2f us, min %.2f us\n%.0f rows/s; %.2f "
-        "cores busy (%zu runs, %s)\n",
-        median, quantile(bench, 990), quantile(bench, 999), quantile(bench, 1000),
-        quantile(bench, 0), rate, bench->busy_cores, bench->runs,
+    say("p50 %.2f us, p99 %.2f us, p99.9 %.2f us, worst %.2f us, min %.2f us\n", median,
+        quantile(bench, 990), quantile(bench, 999), quantile(bench, 1000), quantile(bench, 0));
+    say("%.0f rows/s; %.2f cores busy (%zu runs, %s)\n", rate, bench->busy_cores, bench->runs,
         bench->queue ? "data on the device" : "host to host");
     if (gave_way)
         say("the resident kernel gave way to other work, so some calls were dispatched\n");
+    if (kernels)
+        print_kernel_times(kernels);
     return NNINFER_OK;
 }
 
@@ -175,9 +187,15 @@ static nninfer_status run(benchmark *bench) {
         TRY(make_buffers(bench));
     nninfer_listen(job->session, NULL, NULL);
     TRY(measure(bench));
+    if (job->options->kernels)
+        TRY(measure_kernels(bench));
     json_t *plan = NULL;
     TRY(explain_plan(job, bench->rows, &plan));
-    nninfer_status status = report(bench, plan);
+    json_t *dispatched = json_object_get(plan, "otherwise");
+    json_t *kernels = job->options->kernels ? kernel_times(dispatched ? dispatched : plan) : NULL;
+    nninfer_status status =
+        job->options->kernels && !kernels ? OUT_OF_MEMORY() : report(bench, plan, kernels);
+    json_decref(kernels);
     json_decref(plan);
     return status;
 }

@@ -67,6 +67,11 @@ nninfer_status build_from_widths(const char *text, const nninfer_model_options *
 /* reports.c: nninfer_explain's report, parsed. */
 nninfer_status explain_plan(cli_job *job, size_t rows, json_t **report);
 
+/* kernel_times.c: from such a report, once calls have had a listener. NULL is a failed allocation.
+ */
+json_t *kernel_times(const json_t *plan);
+void print_kernel_times(const json_t *kernels);
+
 nninfer_status command_run(cli_job *job);
 nninfer_status command_devices(cli_job *job);
 nninfer_status command_layers(cli_job *job);

@@ -190,6 +190,7 @@ static nninfer_status parse_flags(int argc, char **argv, cli_options *options, b
     options->source = given[FLAG_SOURCE];
     options->resident = given[FLAG_RESIDENT];
     options->on_device = given[FLAG_ON_DEVICE];
+    options->kernels = given[FLAG_KERNELS];
     return NNINFER_OK;
 }
 
@@ -231,6 +232,9 @@ static nninfer_status parse(int argc, char **argv, cli_options *options, char **
             return BAD_USAGE("--%s does not apply to %s", flag_table[i].name,
                              options->command ? command_table[options->command].name
                                               : "running a model");
+    if (options->kernels && (options->resident || options->on_device))
+        return BAD_USAGE(
+            "--kernels times dispatches from host memory, so not with --resident or --on-device");
     if (options->resident && options->on_device)
         return BAD_USAGE("--resident serves calls from host memory, so not with --on-device");
     return NNINFER_OK;

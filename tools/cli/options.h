@@ -36,7 +36,7 @@ typedef struct {
     decimal_rule decimal_mark;
     size_t top, batch, length, runs, threads; /* 0 if not given */
     double seconds;
-    bool json, source, on_device, resident;
+    bool json, source, on_device, kernels, resident;
 } cli_options;
 
 /* The options point into `argv`, which this changes. Free them even if it fails. */

@@ -82,6 +82,7 @@ const flag_syntax flag_table[FLAG_COUNT] = {
     [FLAG_SOURCE] = {"source", NULL, EXPLAIN, "make explain print each kernel's source"},
     [FLAG_RUNS] = {"runs", "N", BENCH, "the calls that bench times"},
     [FLAG_ON_DEVICE] = {"on-device", NULL, BENCH, "make bench keep the data on the device"},
+    [FLAG_KERNELS] = {"kernels", NULL, BENCH, "make bench also time each kernel"},
     [FLAG_SECONDS] = {"seconds", "S", TUNE, "how long tune searches"},
     [FLAG_HELP] = {"help", NULL, ALL, "list the commands and options", .letter = 'h'},
     [FLAG_VERSION] = {"version", NULL, ALL, "print the version", .letter = 'V'},

@@ -44,6 +44,7 @@ typedef enum {
     FLAG_SOURCE,
     FLAG_RUNS,
     FLAG_ON_DEVICE,
+    FLAG_KERNELS,
     FLAG_SECONDS,
     FLAG_HELP,
     FLAG_VERSION,

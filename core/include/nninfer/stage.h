@@ -86,6 +86,8 @@ typedef struct nninfer_stage_plan {
      * result there, between neighbours whose numbers are equal: see REGISTERS. */
     bool prefers_transposed;
     int64_t input_registers, output_registers;
+
+    double products; /* the multiply-adds that one row needs, for its roofline */
 } nninfer_stage_plan;
 
 /* Collects the macros that a stage's source needs. */

@@ -76,12 +76,9 @@ nninfer_status nn_stream_set_inline_input(nn_stream *stream, const void *input, 
 static nninfer_status create_kernels(nn_stream *stream) {
     const nn_executable *executable = stream->executable;
     const nn_chain *chain = &executable->chain;
-    if (chain->link_count) {
-        nn_queue queue = {executable->context->queue};
-        size_t groups = (size_t)executable->plan.request.limits.target.compute_units;
-        NN_TRY(nn_queue_end(
-            &queue, nn_make_counters(executable->context, &queue, groups, &stream->counters)));
-    }
+    size_t groups = (size_t)executable->plan.request.limits.target.compute_units;
+    if (chain->link_count)
+        NN_TRY(nn_make_counters(executable->context, groups, &stream->counters));
     for (size_t i = 0; i < (chain->link_count ? chain->link_count : executable->plan.region_count);
          i++) {
         NN_TRY(nn_cl_kernel_create(executable->kernels[i].program, NN_KERNEL_NAME,
@@ -97,12 +94,14 @@ nninfer_status nn_stream_open(nn_stream *stream, nn_arena *arena, const nn_execu
     const nn_plan *plan = &executable->plan;
     *stream = (nn_stream){.kernels = NN_NEW(arena, cl_kernel, plan->region_count),
                           .events = NN_NEW(arena, cl_event, plan->region_count),
+                          .row_ns = NN_NEW(arena, double, plan->region_count),
                           .buffers = NN_NEW(arena, cl_mem, plan->buffer_count),
                           .hosts = NN_NEW(arena, nn_host_buffer, plan->request.steps->port_count),
                           .sizes = NN_NEW(arena, int32_t, plan->request.steps->size_count),
                           .stale = NN_ALL_ARGS & ~(unsigned)NN_ARG_INLINE_INPUT,
                           .guard_bytes = guard ? NN_GUARD_BYTES : 0};
-    if (!stream->sizes || !stream->kernels || !stream->events || !stream->buffers || !stream->hosts)
+    if (!stream->sizes || !stream->kernels || !stream->events || !stream->row_ns ||
+        !stream->buffers || !stream->hosts)
         return NNINFER_ERROR_MEMORY;
     stream->executable = executable;
     stream->shared = queue != NULL;

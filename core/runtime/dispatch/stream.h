@@ -15,6 +15,7 @@ typedef struct {
     nn_queue queues[2];    /* plain, and profiling (made on first use) */
     cl_kernel *kernels;    /* by region, or by link of a chain */
     cl_event *events;      /* by region, while a profiled slice is under way */
+    double *row_ns;        /* by region: the least time for a row in those slices, or 0 */
     cl_mem *buffers;       /* by the plan's number; the ports' only if staged or in use */
     nn_host_buffer *hosts; /* by port, unless the caller's memory is used in place */
     nn_bindings bindings;  /* the kernels' arguments, as they were last set */

@@ -37,10 +37,24 @@ static nninfer_status time_layer(const void *user, size_t index, nninfer_event *
     }
 }
 
+static nninfer_status note_time(nn_stream *stream, size_t region) {
+    uint64_t start_ns = 0, end_ns = 0;
+    if (stream->sleeps)
+        NN_TRY(nn_event_sleep(&stream->queues[1], stream->events[region]));
+    NN_TRY(nn_event_times(stream->events[region], &start_ns, &end_ns));
+    double ns = (double)(end_ns - start_ns) / (double)stream->rows,
+           *least = &stream->row_ns[region];
+    *least = *least > 0 && *least < ns ? *least : ns;
+    return NNINFER_OK;
+}
+
 nninfer_status nn_report_slice(nn_stream *stream, const nn_call *call) {
     NN_TRY(nn_report_layers(call, stream->first_row + stream->rows,
                             &stream->executable->context->device->info, time_layer, stream));
-    for (size_t i = 0; i < stream->executable->plan.region_count; i++)
+    for (size_t i = 0; i < stream->executable->plan.region_count; i++) {
+        if (stream->events[i])
+            NN_TRY(note_time(stream, i));
         nn_event_release(&stream->events[i]);
+    }
     return NNINFER_OK;
 }
