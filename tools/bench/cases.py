@@ -21,6 +21,7 @@ ACTIVATIONS: dict[str, tuple[str, Callable[[Array], Array]]] = {
     "relu": ("Relu", lambda x: np.maximum(x, 0)),
     "elu": ("Elu", lambda x: np.where(x < 0, np.expm1(np.minimum(x, 0)), x)),
     "tanh": ("Tanh", np.tanh),
+    "silu": ("Sigmoid", lambda x: x / (1 + np.exp(-x))),  # and then a product
     "gelu": ("Gelu", lambda x: x / 2 * (1 + np.vectorize(math.erf)(x / math.sqrt(2)))),
 }
 NAMED_WIDTHS = {
@@ -28,6 +29,9 @@ NAMED_WIDTHS = {
     "mnist": (784, 128, 10),
     "policy": (48, 512, 256, 128, 12),
     "field": (32, 64, 64, 64, 64, 16),
+    "field128": (32, 128, 128, 128, 3),
+    "nerf": (63, 256, 256, 256, 256, 256, 4),
+    "dlrm": (479, 1024, 1024, 512, 256, 1),
     "wide": (4096, 4096, 4096, 1000),
 }
 
@@ -119,12 +123,17 @@ class Mlp:
             constants.append(onnx.numpy_helper.from_array(weight, f"w{i}"))
             constants.append(onnx.numpy_helper.from_array(bias, f"b{i}"))
             nodes.append(make.make_node("Gemm", [f"x{i}", f"w{i}", f"b{i}"], [f"y{i}"], transB=1))
-            nodes.append(make.make_node(operator, [f"y{i}"], [f"x{i + 1}"]))
+            if i == len(self.layers) - 1:
+                break
+            gates = self.activation == "silu"
+            nodes.append(make.make_node(operator, [f"y{i}"], [f"g{i}" if gates else f"x{i + 1}"]))
+            if gates:
+                nodes.append(make.make_node("Mul", [f"y{i}", f"g{i}"], [f"x{i + 1}"]))
         x, y = (
             make.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [self.rows, width])
-            for name, width in (("x0", self.widths[0]), (nodes[-2].output[0], self.widths[-1]))
+            for name, width in (("x0", self.widths[0]), (nodes[-1].output[0], self.widths[-1]))
         )
-        graph = make.make_graph(nodes[:-1], self.name, [x], [y], constants)
+        graph = make.make_graph(nodes, self.name, [x], [y], constants)
         path = self.folder / "model.onnx"
         onnx.save(
             make.make_model(graph, opset_imports=[make.make_opsetid("", 20)], ir_version=9), path

@@ -14,7 +14,7 @@ import torch
 from turns import take_turns
 
 BURST = 10  # as in harness.c
-ACTIVATIONS = {"relu": torch.nn.ReLU, "elu": torch.nn.ELU}
+ACTIVATIONS = {"relu": torch.nn.ReLU, "elu": torch.nn.ELU, "silu": torch.nn.SiLU}
 
 
 def load_network(path: str, activation: str, widths: list[int]) -> Any:
