@@ -40,10 +40,10 @@ static nninfer_status set_up_state(nninfer_session *session) {
 
 /* Shapes that suit a state which has grown, as a mask's do, may not suit an empty one. */
 static bool passes_on_shapes(const nninfer_session *original) {
-    for (size_t i = 0; original && i < original->graph->state_count; i++)
+    for (size_t i = 0; i < original->graph->state_count; i++)
         if (original->graph->states[i].grows)
             return false;
-    return original && original->input_shapes;
+    return original->input_shapes != NULL;
 }
 
 /* `original` is the session that this one is a clone of, or NULL. */
@@ -72,7 +72,7 @@ static nninfer_status set_up(nninfer_session *session, cl_command_queue queue,
     if (!compiler->model->shapes)
         return nn_session_add_shape(session, nn_compiler_share(compiler->specializations));
     bool moves = nn_graph_reads_back(graph) || graph->state_count; /* among graphs, as it runs */
-    if (passes_on_shapes(original))
+    if (original && passes_on_shapes(original))
         return bind_first(session, original->input_shapes,
                           moves ? NULL : original->shape->specialization);
     return nn_has_open_inputs(graph, nn_visible_inputs(graph)) ? NNINFER_OK

@@ -220,8 +220,7 @@ static const nninfer_value *add_attention(nninfer_graph *graph, const chain *fou
                                     : found->biases[0];
     const nninfer_value *y = nninfer_add_node(
         graph, "attention", inputs, ATTENTION_OPERANDS,
-        NNINFER_SETTINGS({"heads", (double)heads},
-                         {"kv_heads", (double)(int64_t){kv_heads / sharers}},
+        NNINFER_SETTINGS({"heads", (double)heads}, {"kv_heads", (double)kv_heads / (double)sharers},
                          {"head_size", (double)nninfer_width(found->parts[QUERY])},
                          {"value_size", (double)nninfer_width(found->parts[VALUE])},
                          {"columns", .list = columns, .length = 3}, {"scale", scale},

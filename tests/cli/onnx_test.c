@@ -161,8 +161,9 @@ START_TEST(with_state_the_rows_are_steps) {
     size_t size = 0;
     const char *written = test_read(test_path("h.npy"), &size);
     ASSERT_CONTAINS(written + 10, "'shape': (3, ");
-    ck_assert_mem_eq(written + size - sizeof(float[2]), ((const float[]){90, 120}),
-                     sizeof(float[2]));
+    float last[2] = {0};
+    memcpy(last, written + size - sizeof last, sizeof last);
+    ck_assert(last[0] == 90 && last[1] == 120);
     assert_refused("nninfer model.onnx x=x.npy --state h_in", 2, "IN=OUT");
     assert_refused("nninfer model.onnx k=k.npy x=x.npy h_in=x.npy --state h_in=h_out", 2,
                    "a state");

@@ -69,8 +69,10 @@ twins open_twins(model_kind kind, size_t streams, nninfer_options options,
         *shape = nninfer_model_state(model, i)->shape;
         for (int axis = 0; axis < shape->rank; axis++)
             shape->dims[axis] = nninfer_max(shape->dims[axis], 0);
-        pair.states[i] = calloc(streams * (size_t)nninfer_shape_count(shape) + 1, sizeof(float));
     }
+    for (size_t i = 0; i < MOST_STATES; i++)
+        pair.states[i] =
+            calloc(streams * (size_t)nninfer_shape_count(&pair.shapes[1 + i]) + 1, sizeof(float));
     nninfer_model_release(model);
     nninfer_model_release(plain);
     return pair;
@@ -80,7 +82,7 @@ void close_twins(const twins *pair) {
     nninfer_close(pair->session);
     nninfer_close(pair->oracle);
     free(pair->expected);
-    for (size_t i = 0; i < pair->state_count; i++)
+    for (size_t i = 0; i < MOST_STATES; i++)
         free(pair->states[i]);
 }
 

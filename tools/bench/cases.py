@@ -105,6 +105,7 @@ class Mlp:
     def input_prefix(self) -> Path:
         x = np.random.default_rng(self.rows).random((self.rows, self.widths[0]), np.float32)
         (x * 2 - 1).astype(self.dtype).tofile(self.folder / "input0")
+        np.array(x.shape, np.int64).tofile(self.folder / "input0.shape")
         return self.folder / "input"
 
     @cached_property

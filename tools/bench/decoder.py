@@ -40,6 +40,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     write_case(onnx.load(arguments.model), arguments.folder / "decoder_f32", 1e-4)
     # The products may round their inputs to int8, as in the 4-bit files that people publish.
-    quantizer = MatMulNBitsQuantizer(str(arguments.model), block_size=32, is_symmetric=True, accuracy_level=4)
+    quantizer = MatMulNBitsQuantizer(
+        str(arguments.model), block_size=32, is_symmetric=True, accuracy_level=4
+    )
     quantizer.process()
     write_case(quantizer.model.model, arguments.folder / "decoder_q4", 0.1)

@@ -74,11 +74,11 @@ bench_job bench_parse_job(int argc, char **argv, size_t least_arguments) {
     if ((size_t)argc < 5 + least_arguments)
         bench_die("too few arguments: tools/bench/run starts this program");
     bench_job job = {.input_prefix = argv[1],
-                       .output_prefix = argv[2],
-                       .rows = bench_parse_size(argv[3]),
-                       .on_device = strcmp(argv[4], "device") == 0,
-                       .arguments = argv + 5,
-                       .argument_count = (size_t)argc - 5};
+                     .output_prefix = argv[2],
+                     .rows = bench_parse_size(argv[3]),
+                     .on_device = strcmp(argv[4], "device") == 0,
+                     .arguments = argv + 5,
+                     .argument_count = (size_t)argc - 5};
     char *text = getenv("BENCH_STATE"), *rest = NULL;
     for (size_t i = 0; i < BENCH_MAX_PORTS && text; i++) {
         job.input_names[i] = strtok_r(i ? NULL : text, "\n", &rest);

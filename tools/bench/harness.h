@@ -6,8 +6,8 @@
  * ".shape". Output N goes to OUTPUT_PREFIX + N. The
  * environment may give BENCH_PRECISION (f32, tf32 or f16) and BENCH_TENSORS (float32 or float16).
  * BENCH_STATE lists, in lines, each input's name and then the output that replaces it, or "-". Such
- * a run ends with BENCH_CHECKED_STEPS steps from the given inputs, and writes the last one's outputs.
- * A state that grows is instead put back before each step, which is not timed.
+ * a run ends with BENCH_CHECKED_STEPS steps from the given inputs, and writes the last one's
+ * outputs. A state that grows is instead put back before each step, which is not timed.
  */
 #ifndef BENCH_HARNESS_H
 #define BENCH_HARNESS_H

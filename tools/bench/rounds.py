@@ -101,9 +101,7 @@ class Worker:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 bufsize=0,
-                env=os.environ
-                | case.environment
-                | side.environment,
+                env=os.environ | case.environment | side.environment,
                 process_group=0,
             )
         assert self.process.stdin and self.process.stdout

@@ -100,7 +100,8 @@ static nninfer_session *open_session(bench_job *job) {
     loading.states = pairs;
     for (size_t i = 0; i < BENCH_MAX_PORTS; i++)
         if (job->next_names[i])
-            pairs[loading.state_count++] = (nninfer_state_pair){job->input_names[i], job->next_names[i]};
+            pairs[loading.state_count++] =
+                (nninfer_state_pair){job->input_names[i], job->next_names[i]};
     if (job->argument_count > WIDTHS)
         check(nninfer_model_build("mlp", build_mlp, job, &loading, &model));
     else
@@ -163,7 +164,8 @@ static void give_open_sizes(side *s, const bench_job *job) {
         s->state_shapes[i] = shape_of(job, &port, i);
         port.elements = (size_t)nninfer_shape_count(&s->state_shapes[i]);
         size_t bytes = port_bytes(&port, s->rows);
-        s->states[i] = (nninfer_input){port.type, bench_read_input(job, file_of(job, &port, i), bytes), bytes};
+        s->states[i] =
+            (nninfer_input){port.type, bench_read_input(job, file_of(job, &port, i), bytes), bytes};
     }
     put_state_back(s);
     nninfer_shape shapes[BENCH_MAX_PORTS];
@@ -194,7 +196,8 @@ static void make_tensors(side *s, const bench_job *job) {
     for (size_t i = 0; i < s->input_count; i++) {
         const nninfer_port *port = nninfer_session_input(s->session, i);
         size_t bytes = port_bytes(port, s->rows);
-        s->inputs[i] = (nninfer_input){port->type, bench_read_input(job, file_of(job, port, i), bytes), bytes};
+        s->inputs[i] =
+            (nninfer_input){port->type, bench_read_input(job, file_of(job, port, i), bytes), bytes};
     }
     for (size_t i = 0; i < s->output_count; i++) {
         const nninfer_port *port = nninfer_session_output(s->session, i);

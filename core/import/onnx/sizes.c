@@ -135,7 +135,8 @@ nninfer_status nn_onnx_sizes_choose(nn_onnx_sizes *sizes, int64_t rows) {
             const char *symbol = input->symbols[axis];
             if (shape->dims[axis] >= 0)
                 continue;
-            shape->dims[axis] = nninfer_max(1, sizes->guess) << (input == sizes->doubled && axis == 1);
+            shape->dims[axis] = nninfer_max(1, sizes->guess)
+                                << (input == sizes->doubled && axis == 1);
             if (!sizes->guess && !status)
                 status = NN_FAIL(NNINFER_ERROR_MODEL,
                                  "axis %d%s%s%s of the input '%s' has no size, so it needs data "

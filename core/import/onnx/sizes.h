@@ -18,9 +18,9 @@ typedef struct {
     nn_onnx_input *inputs;
     nninfer_shape *shapes; /* what nn_onnx_sizes_choose fills */
     size_t count;
-    int64_t fixed_batch; /* if the file fixes every first axis at one size above 1 */
-    int64_t guess;       /* for the sizes that are still open, or 0 */
-    bool open_batch;     /* if it leaves a first axis open */
+    int64_t fixed_batch;          /* if the file fixes every first axis at one size above 1 */
+    int64_t guess;                /* for the sizes that are still open, or 0 */
+    bool open_batch;              /* if it leaves a first axis open */
     const nn_onnx_input *doubled; /* NULL, or the one whose length is twice that */
 } nn_onnx_sizes;
 

@@ -284,7 +284,7 @@ class Model:
         self._state().write(values, first)
 
     def clone(self) -> Self:
-        """A model that shares this one's kernels and weights, and goes on from a copy of its state."""
+        """A model that shares this one's kernels and weights, with a copy of its state."""
         clone = object.__new__(type(self))
         vars(clone).update(vars(self))
         values = self.get_state() if self.states else {}
