@@ -85,7 +85,7 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
 static void define(const nninfer_node *node, const nninfer_stage_plan *plan,
                    nninfer_macros *macros) {
     const nninfer_shape *from = &node->inputs[UPDATES]->shape, *to = &node->output->shape;
-    char text[NNINFER_MAX_RANK * 80] = "", name[16];
+    char text[NNINFER_MAX_RANK * 80] = "", name[24];
     int64_t strides[NNINFER_MAX_RANK];
     for (int axis = 0, used = 0; axis < to->rank; axis++) {
         strides[axis] = nninfer_shape_span(from, axis + 1, from->rank);
