@@ -8,7 +8,9 @@
 #define STOP "halt_on_error=1:exitcode=66:"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
-SETTING(__asan_default_options, STOP "allocator_may_return_null=1")
+/* GCC 12's runtime guesses the size of a library's thread-local block from its address, and the
+ * leak check crashes on a wrong guess. */
+SETTING(__asan_default_options, STOP "allocator_may_return_null=1:intercept_tls_get_addr=0")
 SETTING(__ubsan_default_options, STOP "print_stacktrace=1")
 SETTING(__tsan_default_options, STOP "allocator_may_return_null=1")
 SETTING(__lsan_default_options, "print_suppressions=0")
