@@ -18,6 +18,13 @@ static bool is_shared(const nn_plan *plan, const nninfer_graph *graph, size_t in
     return false;
 }
 
+static nninfer_status await_times(const nn_stream *stream, size_t region, uint64_t *start_ns,
+                                  uint64_t *end_ns) {
+    if (stream->sleeps)
+        NN_TRY(nn_event_sleep(&stream->queues[1], stream->events[region]));
+    return nn_event_times(stream->events[region], start_ns, end_ns);
+}
+
 static nninfer_status time_layer(const void *user, size_t index, nninfer_event *event) {
     const nn_stream *stream = user;
     const nninfer_graph *graph = stream->executable->graph;
@@ -27,9 +34,7 @@ static nninfer_status time_layer(const void *user, size_t index, nninfer_event *
         uint64_t end_ns = 0;
         if (!stream->events[region]) /* in a loop that had no iterations */
             return NNINFER_OK;
-        if (stream->sleeps)
-            NN_TRY(nn_event_sleep(&stream->queues[1], stream->events[region]));
-        NN_TRY(nn_event_times(stream->events[region], &event->start_ns, &end_ns));
+        NN_TRY(await_times(stream, region, &event->start_ns, &end_ns));
         event->device_ns += end_ns - event->start_ns;
         event->fused |= is_shared(plan, graph, index, region);
         if (region == 0 || plan->regions[region].steps[-1].layer != index)
@@ -39,9 +44,7 @@ static nninfer_status time_layer(const void *user, size_t index, nninfer_event *
 
 static nninfer_status note_time(nn_stream *stream, size_t region) {
     uint64_t start_ns = 0, end_ns = 0;
-    if (stream->sleeps)
-        NN_TRY(nn_event_sleep(&stream->queues[1], stream->events[region]));
-    NN_TRY(nn_event_times(stream->events[region], &start_ns, &end_ns));
+    NN_TRY(await_times(stream, region, &start_ns, &end_ns));
     double ns = (double)(end_ns - start_ns) / (double)stream->rows,
            *least = &stream->row_ns[region];
     *least = *least > 0 && *least < ns ? *least : ns;
