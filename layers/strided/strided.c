@@ -228,6 +228,7 @@ static const nninfer_layer_type rules = {
     .size = sizeof(nninfer_layer_type),
     .name = "strided",
     .rewrites = NNINFER_REWRITES({"cancel_moves", strided_cancel, NNINFER_PHASE_SIMPLIFY},
+                                 {"slice_first", slice_first},
                                  {"merge_moves", strided_merge, NNINFER_PHASE_FOLD}),
 };
 

@@ -43,6 +43,9 @@ const nninfer_value *strided_merge(nninfer_graph *graph, const nninfer_node *nod
 /* A rewrite: copies that leave every element where it was become a view. */
 const nninfer_value *strided_cancel(nninfer_graph *graph, const nninfer_node *node);
 
+/* A rewrite: layers that take each line alone skip those that a later slice drops. */
+const nninfer_value *slice_first(nninfer_graph *graph, const nninfer_node *node);
+
 /* Swaps `axis` and the one after it. */
 static inline const nninfer_value *add_swap(nninfer_graph *graph, const nninfer_value *x,
                                             int axis) {
