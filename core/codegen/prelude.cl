@@ -64,6 +64,14 @@ typedef PASTE(ulong, VECTOR) ulongv;
 #define PREFETCH(p) (void)0
 #endif
 
+// One lane of a vector whose elements lie apart. Clang would join the loads into x86's gather
+// instruction, which takes several times as long.
+#if !COOPERATIVE && defined(__x86_64__)
+#define LOAD_APART(SPACE, p) (*(volatile SPACE const float *)(p))
+#else
+#define LOAD_APART(SPACE, p) (*(p))
+#endif
+
 // Unlike fmax, it keeps a NaN.
 #define NOT_NEGATIVE(v) ((v) < 0.0f ? (floatv)(0.0f) : (v))
 

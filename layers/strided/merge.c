@@ -3,14 +3,17 @@
  */
 #include "layers/strided/strided.h"
 
+#include <math.h>
+
 enum { MAX_DEPTH = 32, MAX_JOINED = 32 };
 
-/* Roughly, in instructions. Each line has its place worked out, and a run is read by vectors. */
+/* Roughly, in instructions. Neighbours are read by vectors, a line at a time, and others one by
+ * one. */
 static double cost_of(const strided_walk *walk) {
     int last = walk->shape.rank - 1;
     double width = last < 0 ? 1 : (double)walk->shape.dims[last];
     return (double)nninfer_shape_count(&walk->shape) *
-           ((last < 0 || walk->strides[last] == 1 ? 1 : 3) + 16 / width);
+           (last < 0 || walk->strides[last] == 1 ? 1 + 16 / width : 3 + 16 / fmax(width, 8));
 }
 
 /* Traces `value` back through views and one copy, whose cost it adds to `saved` if nothing else

@@ -7,6 +7,21 @@
 #include "layers/strided/tiles.cl.h"
 
 enum { BY_VECTORS, BY_ELEMENTS, COPY_VARIANTS };
+enum { LINE_VECTORS, RUN };
+
+/* Whole lines, whose elements lie alike in every such run, and fill up to six vectors best. Or 0.
+ */
+static int64_t run_of(const nninfer_shape *shape, int64_t vector) {
+    int64_t most = 6 * vector, inner = 1, best = 0;
+    for (int axis = shape->rank - 1; axis >= 0 && inner <= most; inner *= shape->dims[axis--])
+        for (int64_t count = 1; count * inner <= most; count++) {
+            int64_t run = count * inner;
+            if (shape->dims[axis] % count == 0 && run % shape->dims[shape->rank - 1] == 0 &&
+                run * nninfer_round_up(best, vector) >= best * nninfer_round_up(run, vector))
+                best = run;
+        }
+    return best;
+}
 
 static const char *plan_copy(const nninfer_node *node, const nninfer_tile *tile, int variant,
                              nninfer_stage_plan *plan) {
@@ -21,10 +36,19 @@ static const char *plan_copy(const nninfer_node *node, const nninfer_tile *tile,
     if (variant == BY_ELEMENTS && (!by_vectors || step == 1))
         return "there is only one way to copy this";
     by_vectors &= variant != BY_ELEMENTS;
-    plan->knobs[0] = by_vectors ? nninfer_ceil_div(width, vector) : 0;
-    nninfer_plan_elements(tile, by_vectors ? y->count / width * plan->knobs[0] : y->count,
-                          2.0 + y->shape.rank, by_vectors ? (double)nninfer_min(vector, width) : 1,
-                          plan);
+    /* The operands of maps are read within a line. */
+    if (by_vectors && step != 1 && !tile->target->cooperative && !tile->map_loads && y->count)
+        plan->knobs[RUN] = run_of(&y->shape, vector);
+    if (plan->knobs[RUN]) {
+        double run = (double)plan->knobs[RUN];
+        nninfer_plan_elements(tile, y->count / plan->knobs[RUN], run / 2 + y->shape.rank, run,
+                              plan);
+        return NULL;
+    }
+    plan->knobs[LINE_VECTORS] = by_vectors ? nninfer_ceil_div(width, vector) : 0;
+    nninfer_plan_elements(
+        tile, by_vectors ? y->count / width * plan->knobs[LINE_VECTORS] : y->count,
+        2.0 + y->shape.rank, by_vectors ? (double)nninfer_min(vector, width) : 1, plan);
     plan->bytes *= (double)nninfer_max(1, tile->target->cooperative && width <= vector
                                               ? 1
                                               : nninfer_min(step, 8)); /* memory comes in sectors */
@@ -94,7 +118,7 @@ static void define_tiles(const nninfer_node *node, const nninfer_stage_plan *pla
 const nninfer_stage *const strided_stages[] = {
     &(const nninfer_stage){.name = "strided_copy",
                            .source = strided_cl,
-                           .knobs = {"LINE_VECTORS"},
+                           .knobs = {"LINE_VECTORS", "RUN"},
                            .variants = COPY_VARIANTS,
                            .plan = plan_copy,
                            .define = define_copy},

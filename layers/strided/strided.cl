@@ -1,10 +1,19 @@
 // Output element i is input element FIRST + OFFSET(i). Padding is not copied: where a slice's start
 // moves, it would lie outside the input.
 
-#define LANE(n, s) (n < lanes ? from[n * STEP] : 0)
+#define WHOLE_LANE(n, s) LOAD_APART(IN0_SPACE, from + n * STEP)
+#define LANE(n, s) (n < lanes ? WHOLE_LANE(n, s) : 0)
+#define RUN_LANE(n, s) (i + n < RUN ? LOAD_APART(IN0_SPACE, from + OFFSET(i + n)) : 0)
 
 STAGE {
-#if LINE_VECTORS
+#if RUN // short lines are taken together, so that they fill vectors
+    FOR_EACH_ELEMENT (row, run, OUT_SIZE / RUN) {
+        IN0_SPACE const float *from = IN(0, row) + FIRST + OFFSET(run * RUN);
+#pragma unroll
+        for (int i = 0; i < RUN; i += VECTOR)
+            STORE_VECTOR(row, run * RUN + i, (floatv)(EACH_LANE(RUN_LANE)), RUN - i);
+    }
+#elif LINE_VECTORS
     FOR_EACH_ELEMENT (row, used, USED_LINES * LINE_VECTORS) {
         const int v = SKIP_PADDING(used, LINE_VECTORS);
         const int line = v / LINE_VECTORS * OUT_WIDTH, column = v % LINE_VECTORS * VECTOR;
@@ -14,7 +23,8 @@ STAGE {
         const floatv x = LOAD_UNALIGNED(IN0_SPACE, float, from,
                                         USED_WIDTH < OUT_WIDTH ? USED_WIDTH - column : lanes);
 #else
-        const floatv x = (floatv)(EACH_LANE(LANE));
+        const floatv x = !COOPERATIVE && lanes >= VECTOR ? (floatv)(EACH_LANE(WHOLE_LANE))
+                                                         : (floatv)(EACH_LANE(LANE));
 #endif
         STORE_VECTOR(row, line + column, x, lanes);
     }
@@ -27,4 +37,6 @@ STAGE {
 #endif
 }
 
+#undef WHOLE_LANE
 #undef LANE
+#undef RUN_LANE
