@@ -14,6 +14,12 @@ enum { NN_STACK_BYTES = 8 << 20 };
 bool nn_thread_start(nn_thread *thread, void *(*run)(void *user), void *user);
 void nn_thread_join(nn_thread thread);
 
+/* Lets the threads that are waiting for this core run. */
+void nn_thread_yield(void);
+
+/* False for a real-time thread, which would keep its core from ordinary ones. */
+bool nn_thread_can_yield(void);
+
 /* A static one starts from NN_MUTEX_INIT instead. */
 void nn_mutex_init(nn_mutex *mutex);
 void nn_mutex_destroy(nn_mutex *mutex);

@@ -45,6 +45,7 @@ nn_limits nn_limits_with(const nninfer_device_info *device, const nn_profile *pr
         .paced = profile->origin != NN_FITTED,
         .inlines_input = target.cooperative && profile->origin == NN_FITTED,
         .groups_may_wait = profile->groups_may_wait,
+        .slow_to_wake = profile->slow_to_wake,
         .transfer_bytes_per_ns = device->shares_host_memory ? 0 : dispatch->bus_bytes_per_ns,
     };
 }

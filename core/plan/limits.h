@@ -27,8 +27,8 @@ typedef struct {
     double chain_ns; /* likewise; if not 0, a plan of several regions can be one kernel */
     bool rationed;   /* the device has more units than the target, and they must stay idle */
     bool paced;      /* estimates may be far off, so the executor sizes slices by measured time */
-    bool inlines_input;   /* a small one may be an argument; many compilers copy that to memory */
-    bool groups_may_wait; /* as in its profile */
+    bool inlines_input; /* a small one may be an argument; many compilers copy that to memory */
+    bool groups_may_wait, slow_to_wake; /* as in its profile */
 } nn_limits;
 
 static inline unsigned nn_tensor_cores(const nninfer_target *target) {

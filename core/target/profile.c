@@ -102,6 +102,7 @@ static const nn_compute_unit APPLE = {
 
 static const nn_dispatch_costs ON_THE_CALLER = {1500, 1000, .max_slice_ns = 250e6, SHARED_COSTS};
 static const nn_dispatch_costs TO_THREADS = {30000, 15000, .max_slice_ns = 250e6, SHARED_COSTS};
+static const nn_dispatch_costs TO_OWN_THREADS = {18000, 15000, .max_slice_ns = 250e6, SHARED_COSTS};
 static const nn_dispatch_costs TO_A_CARD = {10000, 5500, .max_slice_ns = 250e6, SHARED_COSTS};
 /* Guesses. These GPUs mostly drive a display too, and Linux resets some after half a second. */
 static const nn_dispatch_costs ON_A_DESKTOP = {40000, 8000, .max_slice_ns = 100e6, SHARED_COSTS};
@@ -117,7 +118,8 @@ static const nn_profile PROFILES[] = {
      .chain_ns = 1000},
     {"pocl-caller", POCL, "cpu-minimal-", .unit = &EPYC, &ON_THE_CALLER, .runs_on_caller = true,
      .chain_ns = 1000},
-    {"pocl", POCL, .only_cpus = true, .unit = &EPYC, &TO_THREADS, .chain_ns = 1000},
+    {"pocl", POCL, .only_cpus = true, .unit = &EPYC, &TO_OWN_THREADS, .chain_ns = 1000,
+     .slow_to_wake = true},
     {"nvidia", "NVIDIA CUDA", .unit = &H200, &TO_A_CARD, .halts_on_fault = true, .chain_ns = 1500,
      .groups_may_wait = true},
     {"cpu", .only_cpus = true, .unit = &EPYC, &TO_THREADS},

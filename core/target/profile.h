@@ -67,6 +67,7 @@ typedef struct {
     /* From one region of a chain to the next; 0 if it runs none. That needs groups that see
      * each other's writes, and functions that are not all inlined: see codegen/chain.h. */
     double chain_ns;
+    bool slow_to_wake; /* its wait for short work is slower than yielding: see nn_queue_yield */
     /* A kernel whose groups wait for each other is known not to hang it, and so may run unasked. */
     bool groups_may_wait;
     bool unsound; /* it gives wrong results, and is not offered */

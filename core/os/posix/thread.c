@@ -3,6 +3,7 @@
 #include "core/os/clock.h"
 #include "core/os/signals.h"
 
+#include <sched.h>
 #include <time.h>
 
 bool nn_thread_start(nn_thread *thread, void *(*run)(void *user), void *user) {
@@ -22,6 +23,16 @@ bool nn_thread_start(nn_thread *thread, void *(*run)(void *user), void *user) {
 }
 
 void nn_thread_join(nn_thread thread) { pthread_join(thread, NULL); }
+
+void nn_thread_yield(void) { sched_yield(); }
+
+bool nn_thread_can_yield(void) {
+#ifdef __linux__ /* where pthread_getschedparam remembers its first answer */
+    return sched_getscheduler(0) == SCHED_OTHER;
+#else
+    return false; /* it has not been timed there */
+#endif
+}
 
 void nn_mutex_init(nn_mutex *mutex) { pthread_mutex_init(mutex, NULL); }
 void nn_mutex_destroy(nn_mutex *mutex) { pthread_mutex_destroy(mutex); }

@@ -39,6 +39,10 @@ void nn_thread_join(nn_thread thread) {
     CloseHandle(thread);
 }
 
+void nn_thread_yield(void) { SwitchToThread(); }
+
+bool nn_thread_can_yield(void) { return false; } /* it has not been timed here */
+
 void nn_mutex_init(nn_mutex *mutex) { InitializeSRWLock((SRWLOCK *)mutex); }
 void nn_mutex_destroy(nn_mutex *mutex) {}
 void nn_mutex_lock(nn_mutex *mutex) { AcquireSRWLockExclusive((SRWLOCK *)mutex); }

@@ -26,6 +26,16 @@ static size_t copiers_for(const nn_executable *executable) {
     return settings->threads ? settings->threads : NN_MAX_COPIERS;
 }
 
+/* Where the threads are rationed, the caller would be one more. */
+static uint64_t yield_ns_for(const nn_executable *executable) {
+    enum { SHORT_NS = 1000000, MARGIN = 3 };
+    const nn_plan *plan = &executable->plan;
+    bool yields = plan->request.limits.slow_to_wake && !plan->request.limits.rationed &&
+                  executable->device->settings->waiting == NNINFER_WAIT_FASTEST &&
+                  plan->cost_ns < SHORT_NS;
+    return yields ? (uint64_t)(MARGIN * plan->cost_ns) : 0;
+}
+
 static nn_pace pace_of(const nn_executable *executable) {
     const nn_plan *plan = &executable->plan;
     return plan->request.limits.paced
@@ -55,6 +65,7 @@ nninfer_status nn_dispatch_create(const nn_executable *executable, cl_command_qu
         status = nn_stream_open(&dispatch->streams[i], &dispatch->arena, executable,
                                 i ? NULL : queue, settings->overrides.guard);
         dispatch->streams[i].sleeps = sleeps;
+        dispatch->streams[i].yield_ns = yield_ns_for(executable);
         dispatch->streams[i].copiers = copiers;
     }
     if (status == NNINFER_OK)

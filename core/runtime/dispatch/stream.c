@@ -186,7 +186,9 @@ void nn_stream_hold(nn_stream *stream, const nn_held_port *held, size_t first_ro
 }
 
 nninfer_status nn_stream_wait(const nn_stream *stream, nn_queue *queue) {
-    return stream->sleeps ? nn_queue_sleep(queue) : nn_queue_finish(queue);
+    return stream->sleeps     ? nn_queue_sleep(queue)
+           : stream->yield_ns ? nn_queue_yield(queue, stream->yield_ns)
+                              : nn_queue_finish(queue);
 }
 
 nninfer_status nn_stream_check_fault(nn_stream *stream) {

@@ -30,6 +30,7 @@ typedef struct {
     size_t first_row, rows;       /* of the slice under way; no rows if idle */
     size_t copiers;               /* threads for copies on the host */
     bool sleeps;                  /* while it waits */
+    uint64_t yield_ns;            /* or else: see nn_queue_yield */
     bool shared;   /* the caller has its plain queue, and may put what fails into it */
     bool proven;   /* its last slice succeeded, so a driver that allocates late has done so */
     bool enqueued; /* nninfer_cl_enqueue may have left work in the plain queue */
