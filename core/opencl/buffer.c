@@ -65,15 +65,14 @@ static void CL_CALLBACK free_memory(cl_mem buffer, void *memory) { nn_aligned_fr
 
 /* Weights in huge pages spread evenly over a CPU's cache sets, and stream without TLB misses. */
 static nninfer_status create_in_huge_pages(const nn_context *context, size_t bytes,
+                                           size_t huge_bytes,
                                            void (*fill)(const void *user, void *memory),
                                            const void *user, cl_mem *buffer) {
     size_t whole = (size_t)nninfer_round_up((int64_t)bytes, HUGE_PAGE_BYTES);
     void *memory = nn_aligned_alloc(HUGE_PAGE_BYTES, whole);
     if (!memory)
         return NN_OUT_OF_MEMORY();
-    /* A huge page for the last few of many bytes would only waste memory. */
-    bool wasteful = whole > HUGE_PAGE_BYTES && whole - bytes > HUGE_PAGE_BYTES / 2;
-    nn_advise_huge_pages(memory, whole - (wasteful ? HUGE_PAGE_BYTES : 0));
+    nn_advise_huge_pages(memory, huge_bytes);
     fill(user, memory);
     nninfer_status status = nn_buffer_wrap(context, memory, bytes, true, false, buffer);
     if (status == NNINFER_OK)
@@ -89,10 +88,14 @@ static nninfer_status create_in_huge_pages(const nn_context *context, size_t byt
 nninfer_status nn_buffer_create_filled(const nn_context *context, size_t bytes,
                                        void (*fill)(const void *user, void *memory),
                                        const void *user, cl_mem *buffer) {
-    /* A page that is mostly empty pays only while its weights stay in cache. */
-    size_t least = HUGE_PAGE_BYTES / (context->streams_weights ? 2 : 8);
-    if (NN_HAS_HUGE_PAGES && context->device->info.kind == NNINFER_DEVICE_CPU && bytes >= least)
-        return create_in_huge_pages(context, bytes, fill, user, buffer);
+    /* A page that is mostly empty pays only for few weights, which stay in cache. */
+    size_t spare = HUGE_PAGE_BYTES / 8 *
+                   (context->streams_weights  ? 2
+                    : bytes > HUGE_PAGE_BYTES ? 4
+                                              : 7);
+    size_t huge_bytes = (bytes + spare) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    if (NN_HAS_HUGE_PAGES && context->device->info.kind == NNINFER_DEVICE_CPU && huge_bytes)
+        return create_in_huge_pages(context, bytes, huge_bytes, fill, user, buffer);
     NN_TRY(create(context, CL_MEM_READ_ONLY, bytes, NULL, buffer));
     nninfer_status status = fill_mapped(context, *buffer, bytes, fill, user);
     if (status != NNINFER_OK)

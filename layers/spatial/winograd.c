@@ -10,6 +10,7 @@
 
 enum { BLOCK_LINES = GEMM_KNOBS, X_STRIDE, JOB_PATCHES, JOB_PANELS };
 enum { TAPS = 9, TERMS = 16, MAX_JOB_UNITS = 256, MIN_PATCHES = 17 };
+enum { MIN_PATCHES_AFTER_RELU = 64 }; /* below which `sparse` is as fast */
 
 static bool suits(const window_axis *axis) {
     return axis->taps == 3 && axis->stride == 1 && axis->dilation == 1;
@@ -65,7 +66,7 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
                       nninfer_ceil_div(w.width.outputs, 2);
     int64_t *knobs = plan->knobs, panel;
     const char *refusal = refuse(node, &sizes, &w);
-    if (!refusal && patches < MIN_PATCHES)
+    if (!refusal && patches < (gemm_input_often_zero(node) ? MIN_PATCHES_AFTER_RELU : MIN_PATCHES))
         return "so few patches would not repay its larger weights";
     if (refusal || (refusal = gemm_choose_block(tile, patches, sizes.n, &variant,
                                                 &knobs[BLOCK_LINES], &panel)))
