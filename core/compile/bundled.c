@@ -5,14 +5,15 @@
 #include "core/compile/weights.h"
 #include "core/plan/tuning_record.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PLANS_BYTES = 64 << 20 };
+enum { MAX_PLAN_BYTES = 64 << 20 };
 
-/* One entry lists a graph's plans on a device, for all numbers of rows. */
-static nninfer_status name_plans(const nn_tuning_subject *subject, nn_entry_name *name) {
+/* This entry lists, as int64_t, the numbers of rows for which a graph has plans on a device. */
+static nninfer_status name_list(const nn_tuning_subject *subject, nn_entry_name *name) {
     nn_request request = subject->request;
     nn_text key = {0};
     request.rows = 1;
@@ -24,26 +25,25 @@ static nninfer_status name_plans(const nn_tuning_subject *subject, nn_entry_name
     return status;
 }
 
-/* ---- Reading ---- */
-
-/* `*plans` may stay NULL. */
-static nninfer_status read_plans(const nn_tuning_subject *subject, json_t **plans) {
-    const nn_bundle *bundle = subject->device->settings->programs->bundle;
-    nn_entry_name name;
-    nn_bytes entry;
-    *plans = NULL;
-    if (!bundle || !bundle->archive.size)
-        return NNINFER_OK;
-    NN_TRY(name_plans(subject, &name));
-    if (nn_archive_find(bundle->archive, name, &entry) && entry.size <= MAX_PLANS_BYTES &&
-        !nn_json_parse(entry.data, entry.size, 0, plans, NULL))
-        return NN_OUT_OF_MEMORY();
-    return NNINFER_OK;
+/* Each plan is a tuning record, in an entry of its own. */
+static nn_entry_name name_plan(nn_entry_name list, int64_t rows) {
+    char key[24];
+    nn_format(key, sizeof key, "%" PRId64, rows);
+    return nn_entry_within(list, key);
 }
 
-static int64_t rows_of(const json_t *plan) {
-    int64_t rows = json_integer_value(json_object_get(plan, "rows"));
-    return rows > 0 ? nn_planned_rows((size_t)rows) : 0;
+/* ---- Reading ---- */
+
+/* The plan for `rows`, or with 0 the list. `*entry` is empty if the model's bundle has none. */
+static nninfer_status find(const nn_tuning_subject *subject, int64_t rows, nn_bytes *entry) {
+    const nn_bundle *bundle = subject->device->settings->programs->bundle;
+    nn_entry_name list;
+    *entry = (nn_bytes){0};
+    if (!bundle || !bundle->archive.size)
+        return NNINFER_OK;
+    NN_TRY(name_list(subject, &list));
+    nn_archive_find(bundle->archive, rows ? name_plan(list, rows) : list, entry);
+    return NNINFER_OK;
 }
 
 nninfer_status nn_bundled_rows(const nn_specialization *specialization, int64_t *rows) {
@@ -51,60 +51,71 @@ nninfer_status nn_bundled_rows(const nn_specialization *specialization, int64_t 
     for (size_t i = 0; i < specialization->devices->count; i++) {
         nn_tuning_subject subject =
             nn_specialization_subject(specialization, &specialization->devices->at[i], 1);
-        json_t *plans = NULL;
-        NN_TRY(read_plans(&subject, &plans));
-        for (size_t k = 0; k < json_array_size(plans); k++) {
-            int64_t own = rows_of(json_array_get(plans, k));
-            double distance = own ? fabs(log((double)own / wanted)) : INFINITY;
-            *rows = distance < least ? own : *rows;
+        nn_bytes list;
+        NN_TRY(find(&subject, 0, &list));
+        for (size_t at = 0; at + sizeof *rows <= list.size; at += sizeof *rows) {
+            int64_t own = 0;
+            memcpy(&own, list.data + at, sizeof own);
+            double distance = own > 0 ? fabs(log((double)own / wanted)) : INFINITY;
+            *rows = distance < least ? nn_planned_rows((size_t)own) : *rows;
             least = fmin(least, distance);
         }
-        json_decref(plans);
     }
     return NNINFER_OK;
 }
 
 nninfer_status nn_bundled_plan(nn_arena *arena, const nn_tuning_subject *subject, nn_plan *plan,
                                bool *tuned) {
-    json_t *plans = NULL;
-    NN_TRY(read_plans(subject, &plans));
+    json_t *record = NULL;
+    nn_bytes entry;
+    NN_TRY(find(subject, subject->request.rows, &entry));
+    if (entry.size && entry.size <= MAX_PLAN_BYTES &&
+        !nn_json_parse(entry.data, entry.size, 0, &record, NULL))
+        return NN_OUT_OF_MEMORY();
+    double time_ns = json_number_value(json_object_get(record, "time_ns"));
     nninfer_status status = NNINFER_ERROR_PLAN;
-    for (size_t i = 0; i < json_array_size(plans) && status == NNINFER_ERROR_PLAN; i++) {
-        const json_t *record = json_array_get(plans, i);
-        double time_ns = json_number_value(json_object_get(record, "time_ns"));
-        if (rows_of(record) != subject->request.rows || !(time_ns > 0))
-            continue;
+    if (time_ns > 0) {
         status = nn_tuning_record_apply(arena, &subject->request, record, plan);
         plan->cost_ns = time_ns;
         *tuned = json_is_true(json_object_get(record, "tuned"));
     }
-    json_decref(plans);
+    json_decref(record);
     return status;
 }
 
 /* ---- Writing ---- */
 
-static nninfer_status add_plans(const nn_specialization *specialization,
-                                const nn_device_context *device, nn_archive_draft *draft) {
-    nn_tuning_subject subject = nn_specialization_subject(specialization, device, 1);
-    nn_entry_name name;
-    NN_TRY(name_plans(&subject, &name));
-    json_t *plans = json_array();
-    for (const nn_executable *each = specialization->executables; each; each = each->next) {
-        if (each->device != device || each->plan.persistent)
-            continue;
-        json_t *record = nn_tuning_record_of(&each->plan);
-        nn_json_set(&record, "rows", json_integer(each->rows));
-        nn_json_set(&record, "time_ns", json_integer((json_int_t)ceil(each->plan.cost_ns + 1)));
-        nn_json_set(&record, "tuned", json_boolean(each->tuned));
-        nn_json_append(&plans, record);
-    }
-    char *text = nn_json_dump(plans, JSON_COMPACT);
+static nninfer_status add_plan(const nn_executable *executable, nn_entry_name list,
+                               nn_archive_draft *draft) {
+    json_t *record = nn_tuning_record_of(&executable->plan);
+    nn_json_set(&record, "time_ns", json_integer((json_int_t)ceil(executable->plan.cost_ns + 1)));
+    nn_json_set(&record, "tuned", json_boolean(executable->tuned));
+    char *text = nn_json_dump(record, JSON_COMPACT);
     nninfer_status status =
-        text ? nn_archive_add_copy(draft, name, (nn_bytes){(unsigned char *)text, strlen(text)})
+        text ? nn_archive_add_copy(draft, name_plan(list, executable->rows),
+                                   (nn_bytes){(unsigned char *)text, strlen(text)})
              : NN_OUT_OF_MEMORY();
     free(text);
     return status;
+}
+
+static nninfer_status add_plans(const nn_specialization *specialization,
+                                const nn_device_context *device, nn_archive_draft *draft) {
+    nn_tuning_subject subject = nn_specialization_subject(specialization, device, 1);
+    nn_entry_name list;
+    NN_TRY(name_list(&subject, &list));
+    int64_t *rows = NULL;
+    size_t count = 0;
+    for (const nn_executable *each = specialization->executables; each; each = each->next) {
+        if (each->device != device || each->plan.persistent)
+            continue;
+        rows = nn_arena_grow(&draft->arena, rows, count, sizeof *rows);
+        NN_TRY(rows ? add_plan(each, list, draft) : NNINFER_ERROR_MEMORY);
+        rows[count++] = each->rows;
+    }
+    return count ? nn_archive_add(draft, list,
+                                  (nn_bytes){(unsigned char *)rows, count * sizeof *rows})
+                 : NNINFER_OK;
 }
 
 /* Weights that kernels share on the device are stored once. */
