@@ -25,6 +25,16 @@ static nninfer_device_info described(const nn_device_overrides *overrides,
     return info;
 }
 
+nn_device_figures nn_correct_figures(const nn_profile *profile, const nninfer_device_info *info,
+                                     nn_vendor_figures vendor, const nn_rates *rates) {
+    nn_device_figures figures = {*profile->unit, *profile->dispatch};
+    if (profile->origin == NN_PUBLISHED)
+        nn_apply_vendor_figures(vendor, &figures.unit);
+    if (rates)
+        nn_apply_rates(rates, info, &figures.unit, &figures.dispatch);
+    return figures;
+}
+
 /* `rates` may be NULL. */
 static void set_limits(nn_device_context *self, const nn_rates *rates) {
     const nn_settings *settings = self->settings;
@@ -33,15 +43,11 @@ static void set_limits(nn_device_context *self, const nn_rates *rates) {
     nn_profile profile =
         nn_profile_in_shape(&info, overrides->shape ? overrides->shape == NN_GPU_SHAPE
                                                     : info.kind != NNINFER_DEVICE_CPU);
-    nn_compute_unit unit = *profile.unit;
-    nn_dispatch_costs dispatch = *profile.dispatch;
-    if (profile.origin == NN_PUBLISHED && !overrides->like)
-        nn_apply_vendor_figures(self->device->vendor, &unit);
-    if (rates)
-        nn_apply_rates(rates, &info, &unit, &dispatch);
-    profile.unit = &unit;
-    profile.dispatch = &dispatch;
-    self->unmeasured = profile.origin == NN_GUESSED && unit.cooperative && !rates;
+    nn_device_figures figures = nn_correct_figures(
+        &profile, &info, overrides->like ? (nn_vendor_figures){0} : self->device->vendor, rates);
+    profile.unit = &figures.unit;
+    profile.dispatch = &figures.dispatch;
+    self->unmeasured = profile.origin == NN_GUESSED && figures.unit.cooperative && !rates;
 
     nn_limits *limits = &self->limits;
     *limits = nn_limits_with(&info, &profile);

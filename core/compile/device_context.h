@@ -5,6 +5,7 @@
 #include "core/compile/device_cache.h"
 #include "core/compile/settings.h"
 #include "core/plan/limits.h"
+#include "core/target/rates.h"
 
 typedef struct {
     const nn_settings *settings;
@@ -16,6 +17,15 @@ typedef struct {
     nn_context context;      /* opened on first use */
     nn_device_cache cache;
 } nn_device_context;
+
+typedef struct {
+    nn_compute_unit unit;
+    nn_dispatch_costs dispatch;
+} nn_device_figures;
+
+/* A profile's own, corrected by the maker's queries and then by `rates`, which may be NULL. */
+nn_device_figures nn_correct_figures(const nn_profile *profile, const nninfer_device_info *info,
+                                     nn_vendor_figures vendor, const nn_rates *rates);
 
 nn_device_context nn_device_context_of(const nn_settings *settings, const nn_device *device);
 

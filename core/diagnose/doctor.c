@@ -1,5 +1,6 @@
 /* nninfer_doctor: what a bug report needs, and the figures from which a profile is made. */
 #include "core/api/session.h"
+#include "core/compile/device_context.h"
 #include "core/diagnose/json.h"
 #include "core/opencl/loader.h"
 #include "core/os/library.h"
@@ -23,7 +24,7 @@ static void note_warning(nninfer_log_level level, const char *message, void *use
 }
 
 /* With no cache, so that the compiler is tried too. One row and many take different kernels. */
-static nninfer_status verify(checkup *self, nninfer_model *model) {
+static nninfer_status verify(checkup *self, const nninfer_model *model) {
     static const size_t ROWS[] = {1, 67};
     char index[32];
     nn_format(index, sizeof index, "%zu", self->device->info.index);
@@ -51,12 +52,10 @@ static nninfer_status verify(checkup *self, nninfer_model *model) {
 
 /* Named as the fields of a profile. */
 static json_t *describe_rates(const nn_device *device, const nn_rates *rates) {
-    const nn_profile *profile = nn_profile_of(&device->info);
-    nn_compute_unit unit = *profile->unit;
-    nn_dispatch_costs dispatch = *profile->dispatch;
-    if (profile->origin == NN_PUBLISHED)
-        nn_apply_vendor_figures(device->vendor, &unit);
-    nn_apply_rates(rates, &device->info, &unit, &dispatch);
+    const nn_device_figures figures =
+        nn_correct_figures(nn_profile_of(&device->info), &device->info, device->vendor, rates);
+    const nn_compute_unit unit = figures.unit;
+    const nn_dispatch_costs dispatch = figures.dispatch;
     return json_pack("{si sf si sf sf si sf sf sf}", "units", nn_unit_count(&device->info, &unit),
                      "clock_ghz", nn_clock_ghz(&device->info), "lanes", unit.lanes,
                      "cache_bytes_per_cycle", unit.cache_bytes_per_cycle, "memory_bytes_per_cycle",
@@ -84,7 +83,7 @@ static nninfer_status probe(checkup *self, const nn_context *context) {
     return NNINFER_OK;
 }
 
-static nninfer_status examine(checkup *self, nninfer_model *model) {
+static nninfer_status examine(checkup *self, const nninfer_model *model) {
     nn_context context = {.device = self->device};
     NN_TRY(nn_check_usable(self->device));
     NN_TRY(nn_context_open(&context, NULL));
@@ -95,7 +94,7 @@ static nninfer_status examine(checkup *self, nninfer_model *model) {
     return status;
 }
 
-static json_t *check_device(const nn_device *device, nninfer_model *model, bool *works) {
+static json_t *check_device(const nn_device *device, const nninfer_model *model, bool *works) {
     static const char *const origins[] = {"fitted", "published", "guessed"};
     const nn_profile *profile = nn_profile_of(&device->info);
     checkup self = {device,
@@ -135,7 +134,7 @@ static json_t *describe_environment(void) {
     return variables;
 }
 
-nninfer_status nninfer_doctor(nninfer_model *self_test, bool *works, char **json) {
+nninfer_status nninfer_doctor(const nninfer_model *self_test, bool *works, char **json) {
     if (!self_test || !works || !json)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "the doctor needs a model, and places for results");
     *works = false;

@@ -18,7 +18,4 @@ const nninfer_value *nn_graph_widen(nninfer_graph *graph, const nninfer_value *v
 const nninfer_value *nn_graph_narrow(nninfer_graph *graph, const nninfer_value *value,
                                      nninfer_type to);
 
-/* The storage types that an input of a layer type may have. */
-uint64_t nn_types_taken(const nninfer_layer_type *type, size_t input);
-
 #endif

@@ -151,6 +151,12 @@ static void settle_inputs(nninfer_graph *graph, const nninfer_node *node,
             inputs[i] = nn_graph_settle(graph, inputs[i]);
 }
 
+/* The storage types that an input of a layer type may have. */
+static uint64_t types_taken(const nninfer_layer_type *type, size_t input) {
+    size_t copied = NNINFER_FIELD(type, copied_inputs);
+    return copied && input >= copied ? 0 : NNINFER_FIELD(type, takes_types);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion)
 static const nninfer_value *add(nninfer_graph *graph, const nninfer_layer_type *type,
                                 const nninfer_value *const *given, size_t given_count,
@@ -161,7 +167,7 @@ static const nninfer_value *add(nninfer_graph *graph, const nninfer_layer_type *
     if (!node || !inputs)
         return NULL;
     for (size_t i = 0; i < given_count; i++)
-        inputs[i] = nn_graph_widen(graph, given[i], nn_types_taken(type, i));
+        inputs[i] = nn_graph_widen(graph, given[i], types_taken(type, i));
     if (graph->status)
         return NULL;
     node->base = (nninfer_node){.type = type,
@@ -277,11 +283,6 @@ const nninfer_value *nn_graph_narrow(nninfer_graph *graph, const nninfer_value *
     if (result && result != value && result->producer && nn_is_real(to))
         nn_value_of(result)->nominal = true;
     return result;
-}
-
-uint64_t nn_types_taken(const nninfer_layer_type *type, size_t input) {
-    size_t copied = NNINFER_FIELD(type, copied_inputs);
-    return copied && input >= copied ? 0 : NNINFER_FIELD(type, takes_types);
 }
 
 /* ---- Constants that differ between calls ---- */

@@ -11,7 +11,9 @@
  * to work out in all. Past that, symbols keep the call's own sizes. */
 enum { MAX_STEPS_DOWN = 64, MAX_EVALUATIONS = 1 << 24 };
 
-int64_t nn_bucket_of(int64_t size) {
+/* The most of the sizes that share a graph with this one: 4, 8, 16, 32, 64, and then 96, 128, 192,
+ * 256 and so on, since a plan suits only sizes near its own. */
+static int64_t bucket_of(int64_t size) {
     int64_t end = size > 1 ? 4 : 1;
     while (end < size)
         end *= 2;
@@ -45,12 +47,12 @@ void nn_find_buckets(const nninfer_graph *first, int64_t capacity, const nninfer
     for (size_t i = first->input_count; i-- > 0;) /* the states come first so */
         for (int axis = 0; axis < shapes[i].rank; axis++) {
             int64_t size = shapes[i].dims[axis], *bucket = &buckets[i].dims[axis];
-            *bucket = nn_bucket_of(size);
+            *bucket = bucket_of(size);
             if (grows(first, i, axis))
                 *bucket = growth_bucket(past = size, capacity);
             else if (past > 1 && size > past && !nn_state_of(first, i) &&
                      is_step(first, shapes, size - past))
-                *bucket = growth_bucket(past, capacity) + nn_bucket_of(size - past);
+                *bucket = growth_bucket(past, capacity) + bucket_of(size - past);
         }
 }
 
@@ -170,7 +172,7 @@ static bool try_near(search *at, size_t symbol, int64_t goal) {
  */
 static void grow(search *at, size_t symbol) {
     int64_t low = at->atoms[symbol];
-    int64_t end = at->wanted[symbol] >= low ? at->wanted[symbol] : nn_bucket_of(low);
+    int64_t end = at->wanted[symbol] >= low ? at->wanted[symbol] : bucket_of(low);
     int64_t high = nninfer_min(end, low + at->slack);
     for (int64_t goal = high; low < high; goal = (low + high + 1) / 2)
         if (try_near(at, symbol, goal))

@@ -4,13 +4,9 @@
 
 #include "core/ir/open.h"
 
-/* The most of the sizes that share a graph with this one: 4, 8, 16, 32, 64, and then 96, 128, 192,
- * 256 and so on, since a plan suits only sizes near its own. */
-int64_t nn_bucket_of(int64_t size);
-
-/* That of each size of a call, by input. A state that grows has few buckets, since each step has a
- * new length, and a size such as a mask's goes with it. `capacity` is 0, or what callers declared.
- */
+/* The bucket of each size of a call, by input. A state that grows has few buckets, since each step
+ * has a new length, and a size such as a mask's goes with it. `capacity` is 0, or what callers
+ * declared. */
 void nn_find_buckets(const nninfer_graph *first, int64_t capacity, const nninfer_shape *shapes,
                      nninfer_shape *buckets);
 

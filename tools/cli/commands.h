@@ -72,6 +72,10 @@ bool is_widths(const char *text);
 nninfer_status build_from_widths(const char *text, const nninfer_model_options *options,
                                  nninfer_model **model);
 
+/* devices.c. NULL is a failed allocation. */
+json_t *device_json(const nninfer_device_info *device);
+void print_device(const nninfer_device_info *device);
+
 /* reports.c: nninfer_explain's report, parsed. */
 nninfer_status explain_plan(cli_job *job, size_t rows, json_t **report);
 

@@ -1,11 +1,11 @@
-/* nninfer devices and nninfer doctor */
+/* nninfer devices */
 #include "tools/cli/commands.h"
 
 #include <inttypes.h>
 
 static const char *const kinds[] = {"cpu", "gpu", "other"};
 
-static json_t *device_json(const nninfer_device_info *device) {
+json_t *device_json(const nninfer_device_info *device) {
     json_t *object = json_pack(
         "{s:I, s:o, s:s, s:o, s:o, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:b}", "index",
         (json_int_t)device->index, "name", nn_json_text(device->name), "kind", kinds[device->kind],
@@ -22,7 +22,7 @@ static json_t *device_json(const nninfer_device_info *device) {
     return object;
 }
 
-static void print_device(const nninfer_device_info *device) {
+void print_device(const nninfer_device_info *device) {
     say("%zu  %s (%s%s)\n", device->index, device->name, kinds[device->kind],
         device->runs_on_caller ? ", runs on the calling thread" : "");
     say("   %s, driver %s, %s\n", device->platform, device->driver, device->version);
@@ -50,77 +50,4 @@ nninfer_status command_devices(cli_job *job) {
     for (size_t i = 0; i < count; i++)
         nn_json_append(&list, device_json(nninfer_device_at(i)));
     return print_json(stdout, list, JSON_INDENT(2));
-}
-
-static const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
-static double number_at(const json_t *object, const char *key) {
-    return json_number_value(json_object_get(object, key));
-}
-
-static void print_checkup(const json_t *device) {
-    const json_t *warning = NULL, *measured = json_object_get(device, "measured");
-    size_t i = 0;
-    if (json_object_get(device, "unusable"))
-        return;
-    say("   profile: %s (%s); subgroups: %s\n", text_at(device, "profile"),
-        text_at(device, "figures"), number_at(device, "subgroup_size") > 0 ? "yes" : "no");
-    if (measured) {
-        say("   a dispatch: %.1f us, and %.1f us for each further one; transfers: %.1f GB/s\n",
-            number_at(measured, "first_dispatch_ns") / 1000,
-            number_at(measured, "next_dispatch_ns") / 1000,
-            number_at(measured, "bus_bytes_per_ns"));
-        say("   a unit in a cycle: %.0f multiply-adds; %.1f bytes from cache, %.1f from memory\n",
-            number_at(measured, "lanes"), number_at(measured, "cache_bytes_per_cycle"),
-            number_at(measured, "memory_bytes_per_cycle"));
-    }
-    json_array_foreach (json_object_get(device, "warnings"), i, warning)
-        say("   warning: %s\n", json_string_value(warning));
-    fputs("   self-test: ", stdout);
-    fputs(text_at(device, "problem") ? "FAILED: " : "passed", stdout);
-    put_printable(stdout, text_at(device, "problem") ? text_at(device, "problem") : "", true);
-    putchar('\n');
-}
-
-static void print_doctor(json_t *report) {
-    const json_t *each = NULL;
-    const char *name = NULL, *library = text_at(report, "library");
-    size_t i = 0;
-    say("nninfer %s; OpenCL library: %s\n", text_at(report, "version"), library ? library : "none");
-    json_object_foreach (json_object_get(report, "environment"), name, each)
-        say("%s=%s\n", name, json_string_value(each));
-    json_array_foreach (json_object_get(report, "drivers"), i, each)
-        say("driver: %s, %s; devices: %.0f%s\n", text_at(each, "name"), text_at(each, "version"),
-            number_at(each, "devices"),
-            json_is_true(json_object_get(each, "unsound")) ? " (it gives wrong results)" : "");
-    json_array_foreach (json_object_get(report, "devices"), i, each) {
-        putchar('\n');
-        print_device(nninfer_device_at(i));
-        print_checkup(each);
-    }
-    if (text_at(report, "advice"))
-        say("\n%s\n", text_at(report, "advice"));
-}
-
-nninfer_status command_doctor(cli_job *job) {
-    char *text = NULL;
-    bool works = false;
-    TRY(build_from_widths("70-96-10:tanh", NULL, &job->model));
-    TRY(nninfer_doctor(job->model, &works, &text));
-    json_t *report = json_loads(text, 0, NULL), *device = NULL;
-    size_t i = 0;
-    nninfer_free(text);
-    nninfer_status status = report ? NNINFER_OK : OUT_OF_MEMORY();
-    json_array_foreach (json_object_get(report, "devices"), i, device)
-        if (json_object_update_new(device, device_json(nninfer_device_at(i))))
-            status = OUT_OF_MEMORY();
-    if (!status && job->options->json)
-        status = print_json(stdout, json_incref(report), JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-    else if (!status)
-        print_doctor(report);
-    json_decref(report);
-    fflush(stdout); /* before the error */
-    return status || works ? status : FAIL(NNINFER_ERROR_NO_DEVICE, "no device works");
 }

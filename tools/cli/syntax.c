@@ -112,8 +112,7 @@ const definition operand_table[] = {
     {"MODEL", "a .yaml, .onnx or .nnb file, or widths such as 784-128-10 or 784-128-10:tanh for a "
               "network with random weights"},
     {"INPUT", "FILE, or NAME=FILE for each of several inputs: .npy, .csv, .pb (an ONNX "
-              "TensorProto), or else raw "
-              "little-endian values. - is standard input"},
+              "TensorProto), or else raw little-endian values. - is standard input"},
     {0},
 };
 
@@ -121,6 +120,7 @@ const definition environment_table[] = {
     {"NNINFER_DEVICE", "the default for --device"},
     {"NNINFER_DISABLE_REWRITES", "rewrites to leave out, with commas between, or all"},
     {"NNINFER_CACHE_DIR", "where built kernels and tuning results are kept"},
+    {"NNINFER_EDIT_PTX", "0 leaves the binaries of NVIDIA's driver as they are"},
     {0},
 };
 

@@ -9,11 +9,10 @@
 /* Those that other programs would take for a format of their own. */
 static const char foreign_extensions[] =
     "7z arrow avro bmp br bz2 ckpt db feather flac gguf gif gz h5 hdf hdf5 htm html ipc joblib "
-    "jpeg "
-    "jpg json jsonl keras lz lz4 lzma mat md mp3 msgpack nc ndjson npz ods onnx orc parq parquet "
-    "pb "
-    "pdf pgm pickle pkl png ppm pq psv pt pth rar rda rdata rds safetensors sqlite tab tar text "
-    "tfrecord tgz tif tiff toml txt wav webp xls xlsx xml xz yaml yml z zarr zip zst zstd";
+    "jpeg jpg json jsonl keras lz lz4 lzma mat md mp3 msgpack nc ndjson nnb npz ods onnx orc parq "
+    "parquet pb pdf pgm pickle pkl png ppm pq psv pt pth rar rda rdata rds safetensors sqlite tab "
+    "tar text tfrecord tgz tif tiff toml txt wav webp xls xlsx xml xz yaml yml z zarr zip "
+    "zst zstd";
 
 static const char raw_extensions[] = "bin raw dat data out f32 i32 i64 float32 int32 int64";
 

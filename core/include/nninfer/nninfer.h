@@ -34,7 +34,7 @@
 extern "C" {
 #endif
 
-#define NNINFER_VERSION "0.1.0"
+#define NNINFER_VERSION "0.2.0"
 
 /* The version of the library that is linked, which may be newer than NNINFER_VERSION. */
 NNINFER_API const char *nninfer_version(void);
@@ -558,7 +558,7 @@ NNINFER_API nninfer_status nninfer_verify(nninfer_session *session, const nninfe
 
 /* Lists the drivers, and tests and measures each device, which takes some seconds. `self_test` is a
  * small model to verify on each. That none `works` is no error: the report says what to install. */
-NNINFER_API nninfer_status nninfer_doctor(nninfer_model *self_test, bool *works, char **json);
+NNINFER_API nninfer_status nninfer_doctor(const nninfer_model *self_test, bool *works, char **json);
 
 /* Searches for about `seconds` for the fastest correct plan for calls of `rows` rows, and stores
  * it in the cache folder, where sessions opened later find it. */
