@@ -9,6 +9,28 @@ typedef struct {
     bool partial;
 } request;
 
+static bool is_real(const nninfer_array *format) {
+    return format->kind == NNINFER_NUMBER_FLOAT || format->kind == NNINFER_NUMBER_BFLOAT;
+}
+
+/* Whether the file may have a tensor of this name. */
+static nninfer_status check_name(const nn_parameters *parameters, const nn_safetensors *file,
+                                 const char *name, bool partial) {
+    nninfer_array format;
+    if (partial)
+        return nn_find_parameter(parameters, name, &(const nn_parameter *){NULL})
+                   ? NNINFER_ERROR_INPUT
+                   : NNINFER_OK;
+    if (!nn_exporter_dropped(parameters, name) ||
+        nn_safetensors_find(file, name, &format, &(const unsigned char *){NULL}) ||
+        !is_real(&format))
+        return NNINFER_OK;
+    return NN_FAIL(NNINFER_ERROR_INPUT,
+                   "the ONNX model has no initializer '%s'. If its exporter merged or folded that "
+                   "weight, it cannot be replaced; if the model does not use it, leave it out",
+                   name);
+}
+
 static nninfer_status read_tensor(nn_revision *revision, const nn_safetensors *file,
                                   const nn_parameter *parameter) {
     const nninfer_port *port = &parameter->port;
@@ -17,7 +39,7 @@ static nninfer_status read_tensor(nn_revision *revision, const nn_safetensors *f
     if (!nn_safetensors_has(file, port->name))
         return NN_FAIL(NNINFER_ERROR_INPUT, "it is missing, and `partial` is not set");
     NN_TRY(nn_safetensors_find(file, port->name, &format, &data));
-    if (format.kind != NNINFER_NUMBER_FLOAT && format.kind != NNINFER_NUMBER_BFLOAT)
+    if (!is_real(&format))
         return NN_FAIL(NNINFER_ERROR_INPUT, "it must have a real type");
     if (!nninfer_shape_equal(&format.shape, &port->shape))
         return NN_FAIL(NNINFER_ERROR_INPUT, "it is %s, but the parameter is %s",
@@ -28,10 +50,9 @@ static nninfer_status read_tensor(nn_revision *revision, const nn_safetensors *f
 
 static nninfer_status read_tensors(nn_revision *revision, const nn_parameters *parameters,
                                    const nn_safetensors *file, bool partial) {
-    for (const char *name = nn_safetensors_next(file, NULL); name && partial;
+    for (const char *name = nn_safetensors_next(file, NULL); name;
          name = nn_safetensors_next(file, name))
-        if (nn_find_parameter(parameters, name, &(const nn_parameter *){NULL}))
-            return NNINFER_ERROR_INPUT;
+        NN_TRY(check_name(parameters, file, name, partial));
     for (size_t i = 0; i < parameters->count; i++) {
         const char *name = parameters->at[i]->port.name;
         if (partial && !nn_safetensors_has(file, name))

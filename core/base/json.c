@@ -56,6 +56,12 @@ json_t *nn_json_text(const char *text) {
     return string;
 }
 
+void nn_json_set_text(json_t **object, const char *key, const char *text) {
+    char *valid = nn_utf8_repair(key);
+    nn_json_set(object, valid, nn_json_text(text));
+    free(valid);
+}
+
 json_t *nn_json_texts(const char *const *texts, size_t count) {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)

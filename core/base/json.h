@@ -20,6 +20,9 @@ void nn_json_set(json_t **object, const char *key, json_t *item);
 /* A string from any bytes: a file's name, say, need not be UTF-8. */
 json_t *nn_json_text(const char *text);
 
+/* Sets a member whose key and value are both such strings. */
+void nn_json_set_text(json_t **object, const char *key, const char *text);
+
 /* An array of such strings. */
 json_t *nn_json_texts(const char *const *texts, size_t count);
 

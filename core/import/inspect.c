@@ -26,11 +26,27 @@ static json_t *port_json(const nninfer_graph *graph, size_t index) {
     return made;
 }
 
-static json_t *ports_json(const nninfer_graph *graph, size_t first, size_t count) {
-    json_t *list = json_array();
-    for (size_t i = first; i < first + count; i++)
-        nn_json_append(&list, port_json(graph, i));
-    return list;
+static bool lists(const json_t *ports, const json_t *port) {
+    for (size_t i = 0; i < json_array_size(ports); i++)
+        if (json_equal(json_object_get(json_array_get(ports, i), "name"),
+                       json_object_get(port, "name")))
+            return true;
+    return false;
+}
+
+/* Sets `key` to the ports that the file declared there, and then any others of the graph's. */
+static void set_ports(json_t **report, const char *key, const nninfer_graph *graph, size_t first,
+                      size_t count) {
+    json_t *declared = json_object_get(*report, key);
+    json_t *list = declared ? json_incref(declared) : json_array();
+    for (size_t i = first; list && i < first + count; i++) {
+        json_t *port = port_json(graph, i);
+        if (declared && lists(declared, port))
+            json_decref(port);
+        else
+            nn_json_append(&list, port);
+    }
+    nn_json_set(report, key, list);
 }
 
 static void add_parameter(const char *name, nninfer_type type, const nninfer_array *format,
@@ -51,15 +67,17 @@ static json_t *bundle_json(const nn_bundle_target *target) {
 
 static void describe(const nninfer_model *model, json_t **report) {
     const nninfer_graph *graph = &model->graph;
-    json_t *parameters = json_array();
+    json_t *parameters = json_array(), *metadata = json_object();
     nn_store_visit_parameters(graph->store, add_parameter, (void *)&parameters);
+    for (size_t i = 0; i < graph->metadata_count; i++)
+        nn_json_set_text(&metadata, graph->metadata[i].key, graph->metadata[i].text);
+    if (!*report)
+        *report = json_object();
     nn_json_set(report, "name", nn_json_text(graph->name));
-    if (!json_object_get(*report, "inputs")) {
-        nn_json_set(report, "inputs", ports_json(graph, 0, nn_visible_inputs(graph)));
-        nn_json_set(report, "outputs",
-                    ports_json(graph, graph->input_count, nn_visible_outputs(graph)));
-    }
-    nn_json_set(report, "states", ports_json(graph, nn_state_input(graph, 0), graph->state_count));
+    set_ports(report, "inputs", graph, 0, nn_visible_inputs(graph));
+    set_ports(report, "outputs", graph, graph->input_count, nn_visible_outputs(graph));
+    set_ports(report, "states", graph, nn_state_input(graph, 0), graph->state_count);
+    nn_json_set(report, "metadata", metadata);
     nn_json_set(report, "labels", nn_json_texts(graph->labels, graph->label_count));
     nn_json_set(report, "parameters", parameters);
     nn_json_set(report, "unsupported", json_array());

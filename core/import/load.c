@@ -3,7 +3,6 @@
 
 #include "core/base/api.h"
 #include "core/base/error.h"
-#include "core/base/json.h"
 #include "core/base/path.h"
 #include "core/base/text.h"
 #include "core/import/names.h"
@@ -68,16 +67,6 @@ static const char *advice_for(const char *path) {
     return "";
 }
 
-static json_t *metadata_json(const nninfer_graph *graph) {
-    json_t *entries = json_object();
-    for (size_t i = 0; i < graph->metadata_count; i++) {
-        json_t *key = nn_json_text(graph->metadata[i].key);
-        nn_json_set(&entries, json_string_value(key), nn_json_text(graph->metadata[i].text));
-        json_decref(key);
-    }
-    return entries;
-}
-
 /* A reader names the file in its errors. */
 static void build(nninfer_graph *graph, void *user) {
     request *load = user;
@@ -90,13 +79,6 @@ static void build(nninfer_graph *graph, void *user) {
         nn_graph_check(graph, nn_path_is_yaml(load->path)
                                   ? nn_model_file_read(graph, load->path, &load->options)
                                   : nn_onnx_load(graph, load->path, &load->options, load->report));
-    if (load->was_read && load->report && !*load->report)
-        *load->report = json_object();
-    if (load->report && *load->report) {
-        nn_json_set(load->report, "metadata", metadata_json(graph));
-        if (!*load->report)
-            graph->status = NN_OUT_OF_MEMORY(); /* in place of a refusal, which the report held */
-    }
     if (load->was_read && load->noting)
         nninfer_graph_out_of_memory(graph);
 }

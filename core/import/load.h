@@ -5,8 +5,8 @@
 
 #include <jansson.h>
 
-/* nninfer_model_load. Unless `report` is NULL, it may get an object with what the file declares
- * and its `metadata`, even if the load fails. */
+/* nninfer_model_load. Unless `report` is NULL, it may get an object with what an ONNX file
+ * declares, even if the load fails. */
 nninfer_status nn_load(const char *path, const nninfer_model_options *options, json_t **report,
                        nninfer_model **model);
 

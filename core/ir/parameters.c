@@ -51,6 +51,26 @@ nninfer_status nn_parameters_end(nninfer_graph *graph, const nninfer_model_optio
     return NNINFER_OK;
 }
 
+void nn_parameters_note_initializer(nninfer_graph *graph, const char *name) {
+    nn_parameters *parameters = nn_store_parameters(graph->store);
+    const char **names = nn_arena_grow(&parameters->arena, parameters->initializers,
+                                       parameters->initializer_count, sizeof name);
+    name = nn_arena_string(&parameters->arena, name);
+    if (!names || !name) {
+        nninfer_graph_out_of_memory(graph);
+        return;
+    }
+    names[parameters->initializer_count++] = name;
+    parameters->initializers = names;
+}
+
+bool nn_exporter_dropped(const nn_parameters *parameters, const char *name) {
+    for (size_t i = 0; i < parameters->initializer_count; i++)
+        if (!strcmp(parameters->initializers[i], name))
+            return false;
+    return parameters->initializer_count > 0;
+}
+
 const nn_parameter *nn_parameters_find(const nn_parameters *parameters, const char *name) {
     for (size_t i = 0; i < parameters->count; i++)
         if (!strcmp(parameters->at[i]->port.name, name))

@@ -22,6 +22,8 @@ typedef struct {
     nn_arena arena;
     nn_parameter **at;
     size_t count;
+    const char **initializers; /* the names of all an ONNX file's, replaceable or not */
+    size_t initializer_count;
 } nn_parameters;
 
 /* These two enclose that time. The second fails if a pattern has matched nothing. */
@@ -30,6 +32,12 @@ nninfer_status nn_parameters_end(nninfer_graph *graph, const nninfer_model_optio
 
 /* Makes a constant that was just named replaceable, if it was declared so. */
 void nn_parameters_admit(nninfer_graph *graph, const nninfer_value *constant, const char *name);
+
+void nn_parameters_note_initializer(nninfer_graph *graph, const char *name);
+
+/* An exporter merges equal weights and folds some into others. So a tensor that an ONNX file has no
+ * initializer for may be part of the model, although no replacement can reach it. */
+bool nn_exporter_dropped(const nn_parameters *parameters, const char *name);
 
 /* NULL if there is none. */
 const nn_parameter *nn_parameters_find(const nn_parameters *parameters, const char *name);

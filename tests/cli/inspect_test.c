@@ -33,6 +33,10 @@ START_TEST(an_onnx_model_is_described_as_it_declares_itself) {
                   "[{\"name\":\"w\",\"type\":\"float32\",\"shape\":[2,3]}]");
     assert_member("m.onnx", "unsupported", "[]");
     ASSERT_CONTAINS(output_of(INSPECT "m.onnx"), "  x: float32 [batch, n, 2]\n");
+    write_onnx_as("d.onnx", "in x f32[batch,2]; w f32[2,3]; y = MatMul x,w; out y");
+    const char *derived = output_of(INSPECT "d.onnx --jacobian x --vjp x");
+    ASSERT_CONTAINS(derived, "[batch, 2]\n  cotangent: float32 [rows, 3]\n");
+    ASSERT_CONTAINS(derived, "\n  jacobian: float32 [rows, 3, 2]\n  vjp: float32 [rows, 2]\n");
 }
 END_TEST
 

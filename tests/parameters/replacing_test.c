@@ -249,6 +249,8 @@ START_TEST(a_file_holds_all_the_parameters_or_only_some_of_them) {
         const char *entries, *message;
         bool partial;
     } BAD[] = {{W1 "," WB, "tensor 'w2': it is missing"},
+               {W1 "," WB "," W2 "," ENTRY("merged", "F16", "[8]", "[128,144]"),
+                "no initializer 'merged'"},
                {W1 "," EXTRA, "no replaceable parameter 'critic'", true},
                {W1 "," ENTRY("w2", "F16", "[8,3]", "[80,128]"), "the parameter is [3, 8]", true},
                {ENTRY("wb", "I16", "[8]", "[0,16]"), "real type", true},

@@ -33,6 +33,16 @@ def test_outputs_come_as_they_are_asked_for():
         session.run(None, {"x": X, "X": X})
 
 
+def test_ports_follow_the_options_of_the_model():
+    session = ort.InferenceSession(MODEL, device="reference", outputs="z", jacobian="x")
+    assert [port.name for port in session.get_outputs()] == ["z", "jacobian"]
+    assert_array_equal(session.run(None, {"x": X})[1], [-np.eye(3)] * 2)
+    summing = serialize({"x": ["rows", 3], "h": ["rows", 3]}, "g = Add x h; y = Neg g", "yg")
+    session = ort.InferenceSession(summing, device="reference", state={"h": "g"})
+    assert [port.name for port in session.get_inputs()] == ["x"]
+    assert_array_equal([session.run(None, {"x": X}) for _ in range(2)], [[-X], [-2 * X]])
+
+
 def test_a_classifier_gives_a_dictionary_for_each_row(root):
     case = root / "tests/onnx/cases/sklearn-binary"
     options = ort.SessionOptions()

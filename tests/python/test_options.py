@@ -2,6 +2,9 @@
 
 import importlib.metadata
 import logging
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -82,3 +85,10 @@ def test_after_preparing_no_size_compiles(root):
     events.clear()
     assert model([[1, 0]] * 100, on_event=events.append).tolist() == [[1]] * 100
     assert [event.kind for event in events if event.kind != "layer"] == ["start", "done"]
+
+
+def test_the_doctor_says_what_to_install(tmp_path):
+    script = "import nninfer; report = nninfer.doctor(); print(report['works'], report['advice'])"
+    hidden = os.environ | {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=hidden, text=True)
+    assert printed.startswith("False ") and "driver" in printed

@@ -4,6 +4,7 @@ import threading
 
 import numpy as np
 import pytest
+from onnx_bytes import serialize
 
 import nninfer
 
@@ -110,6 +111,26 @@ def test_a_replacement_that_fails_changes_nothing():
     assert number_in(model) == 1
     with pytest.raises(nninfer.ArgumentError, match="replaceable"):
         load(replaceable=()).set_parameters(weights(1))
+
+
+def test_a_weight_that_an_exporter_merged_is_not_passed_over():
+    tensors = {"a": [0], "c": [0]}
+    merged = serialize({"x": [1]}, "h = Add x a; y = Add h a; z = Add x c", "yz", tensors)
+    model = nninfer.Model("m.onnx", files={"m.onnx": merged}, outputs="y", replaceable="*")
+    one = np.float32([1])
+    with pytest.raises(nninfer.InputError, match="no initializer 'b'"):
+        model.set_parameters({"a": one, "b": one})
+    model.set_parameters({"a": one, "c": one, "steps": np.int64(9)})
+    assert model.get_parameters() == {"a": 1}
+
+
+def test_no_file_is_written_with_weights_that_were_replaced(tmp_path):
+    model = load()
+    model.set_parameters(weights(1))
+    for write, name in (model.emit, "f.cl"), (model.compile, "f.nnb"):
+        with pytest.raises(nninfer.ArgumentError, match="have been replaced"):
+            write(tmp_path / name)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_call_sees_one_set_of_weights():

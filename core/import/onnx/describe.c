@@ -53,16 +53,21 @@ static json_t *ports_json(const nn_onnx_source *source, NnOnnx__Port *const *por
 json_t *nn_onnx_describe(const nn_onnx_source *source) {
     const NnOnnx__Model *model = source->model;
     const NnOnnx__Graph *graph = model->graph;
-    json_t *opsets = json_array();
+    json_t *opsets = json_array(), *metadata = json_object(), *initializers = json_array();
+    for (size_t i = 0; i < graph->n_initializers; i++)
+        nn_json_append(&initializers, nn_json_text(graph->initializers[i]->name));
+    for (size_t i = 0; i < model->n_metadata; i++)
+        nn_json_set_text(&metadata, model->metadata[i]->key, model->metadata[i]->value);
     for (size_t i = 0; i < model->n_opsets; i++)
         nn_json_append(&opsets, json_pack("{so sI}", "domain",
                                           nn_json_text(nn_onnx_domain(model->opsets[i]->domain)),
                                           "version", (json_int_t)model->opsets[i]->version));
-    return json_pack("{so so s{so so sI so so so so}}", "inputs",
-                     ports_json(source, graph->inputs, graph->n_inputs), "outputs",
-                     ports_json(source, graph->outputs, graph->n_outputs), "onnx", "producer",
-                     nn_json_text(model->producer), "domain", nn_json_text(model->domain),
-                     "version", (json_int_t)model->version, "description",
-                     nn_json_text(model->description), "graph_name", nn_json_text(graph->name),
-                     "graph_description", nn_json_text(graph->description), "opsets", opsets);
+    return json_pack(
+        "{so so so s{so so sI so so so so so}}", "inputs",
+        ports_json(source, graph->inputs, graph->n_inputs), "outputs",
+        ports_json(source, graph->outputs, graph->n_outputs), "metadata", metadata, "onnx",
+        "producer", nn_json_text(model->producer), "domain", nn_json_text(model->domain), "version",
+        (json_int_t)model->version, "description", nn_json_text(model->description), "graph_name",
+        nn_json_text(graph->name), "graph_description", nn_json_text(graph->description), "opsets",
+        opsets, "initializers", initializers);
 }

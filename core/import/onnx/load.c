@@ -13,6 +13,7 @@
 #include "core/import/onnx/rows.h"
 #include "core/import/onnx/sizes.h"
 #include "core/ir/constant.h"
+#include "core/ir/parameters.h"
 #include "core/ir/produced.h"
 #include "core/model/source.h"
 
@@ -289,6 +290,10 @@ static nninfer_status load(loader *state, nninfer_graph *graph, const char *path
                            const nninfer_model_options *options) {
     NN_TRY(nn_onnx_open(&state->source, path, options));
     NN_TRY(read_metadata(state->source.model, graph));
+    const NnOnnx__Graph *top = state->source.model->graph;
+    for (size_t i = 0; i < top->n_initializers && options->replaceable_count; i++)
+        nn_parameters_note_initializer(graph, top->initializers[i]->name);
+    NN_TRY(graph->status);
     if (state->report && !(*state->report = nn_onnx_describe(&state->source)))
         return NN_OUT_OF_MEMORY();
     NN_TRY(nn_onnx_sizes_read(&state->sizes, &state->source, options));

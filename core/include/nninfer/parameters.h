@@ -33,7 +33,8 @@ NNINFER_API nninfer_status nninfer_replace_parameters(nninfer_session *session,
                                                       size_t count);
 
 /* The same from a safetensors file, which must hold every replaceable parameter, and may hold more.
- * If `partial`, it may hold only some of them, but nothing else. */
+ * For an ONNX model, further tensors of reals must be among its initializers. If `partial`, it may
+ * hold only some of them, but nothing else. */
 NNINFER_API nninfer_status nninfer_load_parameters(nninfer_session *session, const char *path,
                                                    bool partial);
 

@@ -143,13 +143,21 @@ static PyObject *emit(PyObject *module, PyObject *arguments) {
     const nninfer_emit_options options = {sizeof options, (nninfer_precision)precision};
     nninfer_status status = NNINFER_OK;
     WITHOUT_GIL(status = nninfer_model_emit(model, path, &options));
-    return status ? raise_status(status) : Py_NewRef(Py_None);
+    return finish(status);
+}
+
+static PyObject *doctor(PyObject *module, PyObject *capsule) {
+    nninfer_model *model = NULL;
+    if (!parse_model(capsule, &model))
+        return NULL;
+    char *json = NULL;
+    nninfer_status status = NNINFER_OK;
+    WITHOUT_GIL(status = nninfer_doctor(model, &(bool){0}, &json));
+    return take_report(status, json);
 }
 
 PyMethodDef model_functions[] = {
-    {"load", load, METH_VARARGS},
-    {"inspect", inspect, METH_VARARGS},
-    {"describe", describe, METH_O},
-    {"emit", emit, METH_VARARGS},
-    {0},
+    {"load", load, METH_VARARGS},   {"inspect", inspect, METH_VARARGS},
+    {"describe", describe, METH_O}, {"emit", emit, METH_VARARGS},
+    {"doctor", doctor, METH_O},     {0},
 };

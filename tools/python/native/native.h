@@ -26,6 +26,11 @@ static inline bool failed(nninfer_status status) { return status || PyErr_Occurr
 /* Sets the exception that stands for `status`, unless a callback has raised one. Returns NULL. */
 PyObject *raise_status(nninfer_status status);
 
+/* None, or the exception. */
+static inline PyObject *finish(nninfer_status status) {
+    return failed(status) ? raise_status(status) : Py_NewRef(Py_None);
+}
+
 /* Names come from files and drivers, so they may be any bytes. */
 PyObject *decode(const char *text);
 

@@ -24,7 +24,7 @@ static PyObject *read_parameter(PyObject *module, PyObject *arguments) {
     nninfer_status status = NNINFER_OK;
     WITHOUT_GIL(status = nninfer_read_parameter(session, name, tensor));
     PyBuffer_Release(&view);
-    return failed(status) ? raise_status(status) : Py_NewRef(Py_None);
+    return finish(status);
 }
 
 /* It points into the item, which the caller's tuple keeps alive. */
@@ -50,7 +50,7 @@ static PyObject *replace_parameters(PyObject *module, PyObject *arguments) {
     if (!PyErr_Occurred())
         WITHOUT_GIL(status = nninfer_replace_parameters(session, all, count));
     PyMem_Free(all);
-    return failed(status) ? raise_status(status) : Py_NewRef(Py_None);
+    return finish(status);
 }
 
 static PyObject *load_parameters(PyObject *module, PyObject *arguments) {
@@ -61,7 +61,7 @@ static PyObject *load_parameters(PyObject *module, PyObject *arguments) {
         return NULL;
     nninfer_status status = NNINFER_OK;
     WITHOUT_GIL(status = nninfer_load_parameters(session, path, partial));
-    return failed(status) ? raise_status(status) : Py_NewRef(Py_None);
+    return finish(status);
 }
 
 PyMethodDef parameter_functions[] = {

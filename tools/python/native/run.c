@@ -4,13 +4,14 @@
 
 #include <string.h>
 
-static PyObject *make_empty, *shape_name, *dtype_name;
+static PyObject *make_empty, *array_type, *shape_name, *dtype_name;
 
 bool set_up_runs(void) {
     PyObject *numpy = PyImport_ImportModule("numpy");
     make_empty = numpy ? PyObject_GetAttrString(numpy, "empty") : NULL;
+    array_type = make_empty ? PyObject_GetAttrString(numpy, "ndarray") : NULL;
     Py_XDECREF(numpy);
-    shape_name = make_empty ? PyUnicode_InternFromString("shape") : NULL;
+    shape_name = array_type ? PyUnicode_InternFromString("shape") : NULL;
     dtype_name = shape_name ? PyUnicode_InternFromString("dtype") : NULL;
     return dtype_name != NULL;
 }
@@ -64,7 +65,8 @@ static bool view_inputs(const nninfer_model *model, PyObject *arrays, PyObject *
         PyObject *array = PyTuple_GetItem(arrays, i), *form = PyTuple_GetItem(forms, i);
         nninfer_type type = nninfer_model_input(model, (size_t)i)->type;
         Py_buffer *view = &call->views[i];
-        if (!attribute_is(array, dtype_name, PyTuple_GetItem(form, 1)) ||
+        if ((PyObject *)Py_TYPE(array) != array_type || /* any other may have a mask, or names */
+            !attribute_is(array, dtype_name, PyTuple_GetItem(form, 1)) ||
             !attribute_is(array, shape_name, PyTuple_GetItem(form, 0)) ||
             PyObject_GetBuffer(array, view, PyBUF_SIMPLE) != 0 ||
             (view->len && (uintptr_t)view->buf % nninfer_type_size(type)) ||

@@ -26,9 +26,9 @@ static PyObject *open_session(PyObject *module, PyObject *arguments) {
     nninfer_options options = {.size = sizeof options, .logger = log_message};
     int strategy = 0, precision = 0, resident = 0, waiting = 0, no_compile = 0;
     Py_ssize_t threads = 0;
-    if (!PyArg_ParseTuple(arguments, "O&ziipiz#|np", parse_model, &model, &options.device,
-                          &strategy, &precision, &resident, &waiting, &options.cache_dir,
-                          &(Py_ssize_t){0}, &threads, &no_compile))
+    if (!PyArg_ParseTuple(arguments, "O&ziipiz#np", parse_model, &model, &options.device, &strategy,
+                          &precision, &resident, &waiting, &options.cache_dir, &(Py_ssize_t){0},
+                          &threads, &no_compile))
         return NULL;
     options.strategy = (nninfer_strategy)strategy;
     options.precision = (nninfer_precision)precision;
@@ -86,7 +86,7 @@ static PyObject *prepare(PyObject *module, PyObject *arguments) {
                                                    longest, count));
     PyMem_Free(shortest);
     PyMem_Free(longest);
-    return failed(status) ? raise_status(status) : Py_NewRef(Py_None);
+    return finish(status);
 }
 
 static PyObject *save_bundle(PyObject *module, PyObject *arguments) {
@@ -96,7 +96,7 @@ static PyObject *save_bundle(PyObject *module, PyObject *arguments) {
         return NULL;
     nninfer_status status = NNINFER_OK;
     WITHOUT_GIL(status = nninfer_save_bundle(session, path));
-    return failed(status) ? raise_status(status) : Py_NewRef(Py_None);
+    return finish(status);
 }
 
 static PyObject *explain(PyObject *module, PyObject *arguments) {

@@ -1,10 +1,6 @@
 /* The state of a session. Arrays come as bytes, so that any type has a buffer. */
 #include "native.h"
 
-static PyObject *finish(nninfer_status status) {
-    return failed(status) ? raise_status(status) : Py_NewRef(Py_None);
-}
-
 static PyObject *describe_state(PyObject *module, PyObject *capsule) {
     nninfer_session *session = NULL;
     if (!parse_session(capsule, &session))

@@ -2,6 +2,7 @@
 
 from . import _driver, _native
 from ._devices import Device, devices, set_up_pocl
+from ._doctor import doctor
 from ._errors import (
     ArgumentError,
     DeviceError,
@@ -55,6 +56,7 @@ __all__ = [
     "RunOptions",
     "SessionOptions",
     "devices",
+    "doctor",
     "get_available_providers",
     "get_device",
     "inspect",

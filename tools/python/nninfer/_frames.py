@@ -1,12 +1,12 @@
 """Data frames, of pandas, Polars or Arrow, as a model's inputs."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ._errors import InputError
-from ._ports import Array, Port, shown
+from ._ports import Array, Port, Shape, shown
 
 
 def column_names(data: Any) -> list[Any] | None:
@@ -27,22 +27,46 @@ def _column(frame: Any, name: Any) -> Array:
     return values
 
 
-def _stack(frame: Any, names: Sequence[Any], port: Port) -> Array:
+def _table(frame: Any, names: Sequence[Any]) -> Array:
     columns = [_column(frame, name) for name in names]
     for name, column in zip(names, columns, strict=True):
         if column.dtype.kind not in "biuf" or column.ndim != 1:
             raise InputError(f"the column {name!r} does not hold a number in each row")
-    return np.stack(columns, 1).reshape(len(columns[0]), *(size or -1 for size in port.shape))
+    return np.stack(columns, 1)
+
+
+def _stack(frame: Any, names: Sequence[Any], port: Port) -> Array:
+    table = _table(frame, names)
+    return table.reshape(len(table), *(size or -1 for size in port.shape))
+
+
+def _check_names(present: Sequence[Any], wanted: Sequence[str], port: Port) -> None:
+    for name in wanted:
+        if present.count(name) != 1:
+            count = "more than one" if name in present else "no"
+            raise InputError(f"the frame has {count} column {name!r}, for '{shown(port)}'")
+
+
+def arrange(data: Any, port: Port) -> Any:
+    """What is given for one input. Names that it has are matched with the input's features."""
+    if (present := column_names(data)) is not None:
+        if port.features:
+            return take(data, port, alone=True)
+        array = np.asarray(data)
+        return _table(data, present) if array.dtype == object else array
+    if len(port.features) > 1 and hasattr(data, "keys"):  # one row of a frame
+        present = list(data.keys())
+        if any(isinstance(name, str) for name in present):
+            _check_names(present, port.features, port)
+            return np.reshape([data[name] for name in port.features], cast(Shape, port.shape))
+    return data
 
 
 def take(frame: Any, port: Port, alone: bool) -> Array:
     """By the input's features, or its own name; or all columns in order, if it is `alone`."""
     present = column_names(frame) or []
     wanted = [port.name] if port.name in present and not port.features else port.features
-    for name in wanted:
-        if present.count(name) != 1:
-            count = "more than one" if name in present else "no"
-            raise InputError(f"the frame has {count} column {name!r}, for '{shown(port)}'")
+    _check_names(present, wanted, port)
     if port.features:
         return _stack(frame, port.features, port)
     if wanted:

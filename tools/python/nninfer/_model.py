@@ -18,7 +18,7 @@ from ._progress import Event, EventHandler, Listener, Progress
 from ._sessions import Pool, Size, Span, end_of
 from ._snapshot import Snapshot, snapshot
 from ._state import StatePool
-from ._weights import Opened, Weights, list_parameters
+from ._weights import Opened, Weights, list_parameters, refuse_dropped
 
 # In the order of the library's enums.
 Strategy = Literal["auto", "fused", "layered"]
@@ -158,7 +158,6 @@ class Model:
         self.outputs = tuple(make_port(*fields) for fields in outputs)
         self.states = tuple(make_port(*fields) for fields in states)
         self.labels, self.metadata = tuple(labels), dict(metadata)
-        self._has_features = any(port.features for port in self.inputs)
         self._input_names = tuple(port.name for port in self.inputs)
         self._output_names = tuple(port.name for port in self.outputs)
         self.optional_inputs, self._optional = tuple(optional), frozenset(optional)
@@ -184,11 +183,11 @@ class Model:
         )
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._path, self._files, self._load_options, self._options, prepared, *values = state
-        self._weights = Weights(values[1] if len(values) > 1 else {})
+        self._path, self._files, self._load_options, self._options, prepared, values, new = state
+        self._weights = Weights(new)
         self._load(prepared)
-        if values and values[0]:
-            self.set_state(values[0])
+        if values:
+            self.set_state(values)
 
     def __repr__(self) -> str:
         return f"<nninfer.Model {self.name!r}: {names(self.inputs)} -> {names(self.outputs)}>"
@@ -202,11 +201,6 @@ class Model:
         """Runs a model that has one output. The inputs come in the model's order."""
         if len(self.outputs) != 1:
             raise ArgumentError(f"use run(), or load one of the outputs {names(self.outputs)}")
-        if self._has_features and len(inputs) == len(self.inputs):
-            pairs = zip(inputs, self.inputs, strict=True)
-            inputs = tuple(
-                take(x, p, True) if p.features and column_names(x) else x for x, p in pairs
-            )
         return self._run(inputs, progress, on_event)[0]
 
     def run(
@@ -226,7 +220,7 @@ class Model:
             inputs = {port.name: take(inputs, port, len(self.inputs) == 1) for port in self.inputs}
         try:
             ordered = _native.pick(self._input_names, inputs)
-        except (KeyError, IndexError, TypeError):
+        except (LookupError, TypeError, ValueError):
             raise InputError(f"run() takes a mapping with the keys {names(self.inputs)}") from None
         return _native.label(self._output_names, self._run(ordered, progress, on_event))
 
@@ -321,6 +315,11 @@ class Model:
 
     def emit(self, path: str | os.PathLike[str]) -> None:
         """Writes NAME.cl, a function for your own kernels, and NAME.weights. See docs/emit.md."""
+        if self._weights.values:
+            raise ArgumentError(
+                "emit writes the weights of the model's files, and these have been replaced: "
+                "save the new ones, and load a model that names them"
+            )
         _native.emit(self._handle, os.fsencode(path), self._options[2])
 
     def _size(self, rows: Span, shapes: Mapping[str, Sequence[Span]]) -> Size:
@@ -380,7 +379,20 @@ class Model:
         That must hold every replaceable parameter, and may hold more. If `partial`, it may hold
         only some of them, but nothing else.
         """
-        self._weights.write(self._opened(), values, partial)
+        opened = self._opened()
+        more = isinstance(values, Mapping) and len(values) > len(self.parameters)
+        if more and not partial and self._initializers:
+            refuse_dropped(cast(Mapping[str, Any], values), self._initializers)
+        self._weights.write(opened, values, partial)
+
+    @functools.cached_property
+    def _initializers(self) -> frozenset[str]:
+        """Their names, if the model is from an ONNX file."""
+        if self._path.lower().endswith((b".yaml", b".yml")):
+            return frozenset()
+        files = tuple(self._contents().items())
+        report = _native.inspect(self._path, files, *self._load_options, Listener(None, None))
+        return frozenset(json.loads(report).get("onnx", {}).get("initializers", ()))
 
     def clone(self) -> Self:
         """A model that shares this one's kernels and weights, with a copy of its state."""

@@ -39,6 +39,7 @@ def inspect(*arguments: object) -> str:
 def describe(
     model: ModelHandle, /
 ) -> tuple[str, list[PortFields], list[PortFields], list[PortFields], list[str], list[str], list[tuple[str, str]]]: ...
+def doctor(self_test: ModelHandle, /) -> str: ...
 def emit(model: ModelHandle, path: bytes, precision: int, /) -> None: ...
 def open(
     model: ModelHandle,
@@ -48,8 +49,8 @@ def open(
     resident: bool,
     waiting: int,
     cache_dir: bytes | None,
-    threads: int = 0,
-    no_compile: bool = False,
+    threads: int,
+    no_compile: bool,
     /,
 ) -> SessionHandle: ...
 def clone(session: SessionHandle, /) -> SessionHandle: ...

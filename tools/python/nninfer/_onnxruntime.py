@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from ._devices import devices, set_up_pocl
 from ._errors import ArgumentError, InputError, ModelError, NoDeviceError
 from ._model import Model, inspect
-from ._ports import Array
+from ._ports import Array, Port
 
 CPU = "CPUExecutionProvider"
 GPU_PROVIDERS = [f"{name}ExecutionProvider" for name in ("CUDA", "Tensorrt", "ROCM", "Dml")]
@@ -146,6 +146,13 @@ def _node_arg(port: Mapping[str, Any]) -> NodeArg:
     return NodeArg(port["name"], kind, port["shape"] or [])
 
 
+def _with_others(declared: dict[str, Any], ports: Sequence[Port]) -> dict[str, Any]:
+    for port in ports:
+        shape = ["rows"] * port.batch_axis + [*port.shape]
+        declared.setdefault(port.name, {"name": port.name, "type": port.dtype.name, "shape": shape})
+    return declared
+
+
 class InferenceSession:
     """Further keywords are Model's, such as `precision`."""
 
@@ -171,8 +178,6 @@ class InferenceSession:
             self._path = os.fspath(path_or_bytes)
         self._options = options
         self._report = inspect(self._path, options.get("files"))
-        self._outputs = {port["name"]: port for port in self._report["outputs"]}
-        self._inputs = {port["name"]: port for port in self._report["inputs"]}
         self._given_device = "device" in options
         self.set_providers(providers, provider_options)
 
@@ -187,16 +192,25 @@ class InferenceSession:
             self._provider, options["device"] = _choose_device(providers, provider_options)
         if hints := self._fixed_sizes():
             options.setdefault("shape_hints", hints)
-        self._texts = [name for name, port in self._outputs.items() if port["type"] == "string"]
-        if self._texts and len(self._texts) < len(self._outputs):
-            options.setdefault("outputs", [n for n in self._outputs if n not in self._texts])
-        self.model = Model(self._path, **options)
+        inputs, outputs = (
+            {port["name"]: port for port in self._report[key]} for key in ("inputs", "outputs")
+        )
+        self._texts = [name for name, port in outputs.items() if port["type"] == "string"]
+        if self._texts and len(self._texts) < len(outputs):
+            options.setdefault("outputs", [name for name in outputs if name not in self._texts])
+        self.model = model = Model(self._path, **options)
+        # Options, a bundle's too, may drop ports that the file declares, or add others.
+        for state in model.states:
+            inputs.pop(state.name, None)
+        kept = {*self._texts, *(port.name for port in model.outputs)}
+        self._inputs = _with_others(inputs, model.inputs)
+        self._outputs = _with_others({n: p for n, p in outputs.items() if n in kept}, model.outputs)
 
     def _fixed_sizes(self) -> dict[str, list[int]]:
         sizes = self._session_options._sizes
         shapes = {
-            name: [sizes.get(size, size) for size in port["shape"]]
-            for name, port in self._inputs.items()
+            port["name"]: [sizes.get(size, size) for size in port["shape"]]
+            for port in self._report["inputs"]
             if sizes.keys() & set(port["shape"] or ())
         }
         return {name: s for name, s in shapes.items() if all(isinstance(n, int) for n in s)}

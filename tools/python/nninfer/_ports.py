@@ -57,6 +57,8 @@ def names(ports: Sequence[Port]) -> str:
 
 def convert(data: ArrayLike, port: Port) -> Array:
     """Copies only if it must. Numbers are rounded to a float, but must fit any other type."""
+    if hasattr(data, "filled") and np.ma.is_masked(data):
+        raise InputError(f"'{shown(port)}' has masked values; replace them with its filled()")
     try:
         array = np.asarray(data)
     except ValueError as error:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._errors import ArgumentError
+from ._frames import arrange
 from ._ports import Array, Port, Shape, convert, make_port, names, split_all
 from ._progress import Listener
 from ._weights import Opened
@@ -72,7 +73,7 @@ class Session:
         """For inputs that are not just like the last."""
         if len(inputs) != len(self.inputs):
             raise ArgumentError(f"the model takes {names(self.inputs)}, not {len(inputs)} inputs")
-        arrays = tuple(map(convert, inputs, self.inputs))
+        arrays = tuple(map(convert, map(arrange, inputs, self.inputs), self.inputs))
         forms = tuple([(array.shape, array.dtype) for array in arrays])
         if forms != self.takes:
             self.adapt([array.shape for array in arrays])

@@ -3,7 +3,7 @@
 import os
 import threading
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -58,6 +58,16 @@ def _choose(given: Mapping[str, Any], ports: Sequence[Port], partial: bool) -> V
     if not partial and (missing := [port for port in ports if port.name not in given]):
         raise InputError(f"the parameter '{shown(missing[0])}' is missing, and partial is not set")
     return {port.name: _elements(given[port.name], port) for port in ports if port.name in given}
+
+
+def refuse_dropped(given: Mapping[str, Any], initializers: Collection[str]) -> None:
+    """An exporter merges equal weights and folds some into others, out of a replacement's reach."""
+    for name in given:
+        if name not in initializers and "float" in str(getattr(given[name], "dtype", "")):
+            raise InputError(
+                f"the ONNX model has no initializer {name!r}. If its exporter merged or folded that "
+                "weight, it cannot be replaced; if the model does not use it, leave it out"
+            )
 
 
 def _replace(opened: Opened, values: Values) -> None:
