@@ -28,8 +28,7 @@ static nninfer_status find_names(const nninfer_model *model, const char *path, e
     if (refusal)
         return NN_FAIL(NNINFER_ERROR_ARGUMENT, "%s: the function cannot be named '%s': %s", path,
                        names->function, refusal);
-    NN_TRY(nn_model_check_target(model, path));
-    return nn_model_check_target(model, names->weights);
+    return nn_model_check_pair(model, path, names->weights);
 }
 
 static nninfer_status make_plan(nn_arena *arena, const nninfer_model *model,

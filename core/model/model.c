@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/ir/produced.h"
 #include "core/os/files.h"
+#include "core/os/path.h"
 #include "core/passes/halves.h"
 
 #include <stdlib.h>
@@ -80,6 +81,17 @@ nninfer_status nn_model_check_target(const nninfer_model *model, const char *pat
         if (nn_path_info(model->files[i], &source) && nn_same_file(&source, &target))
             return NN_FAIL(NNINFER_ERROR_FILE,
                            "%s: the model was read from this file; choose another name", path);
+    return NNINFER_OK;
+}
+
+nninfer_status nn_model_check_pair(const nninfer_model *model, const char *path,
+                                   const char *weights) {
+    NN_TRY(nn_model_check_target(model, path));
+    NN_TRY(nn_model_check_target(model, weights));
+    if (!nn_path_exists(path) && nn_path_exists(weights))
+        return NN_FAIL(NNINFER_ERROR_FILE,
+                       "%s: exists, and belongs to no %s; move it, or choose another name", weights,
+                       nn_path_name(path));
     return NNINFER_OK;
 }
 

@@ -35,6 +35,11 @@ void nn_model_drop(nninfer_model *model);
 /* What is saved of a model never replaces a file that it was read from. */
 nninfer_status nn_model_check_target(const nninfer_model *model, const char *path);
 
+/* The same for a file and its weights. The caller did not name those, so they replace only the
+ * weights of an earlier `path`: model.safetensors beside model.onnx is likely its state dict. */
+nninfer_status nn_model_check_pair(const nninfer_model *model, const char *path,
+                                   const char *weights);
+
 /* The caller's hint for an input, or NULL. */
 const nninfer_shape *nn_hint_for(const nninfer_model_options *options, const char *name,
                                  bool first);

@@ -118,6 +118,15 @@ START_TEST(the_models_own_files_stay) {
 }
 END_TEST
 
+START_TEST(only_the_weights_of_an_earlier_source_are_replaced) {
+    const char *weights = test_write_text("yolo.weights", "trained");
+    ASSERT_FAILS(emit(DENSE, "yolo.cl"), NNINFER_ERROR_FILE, "belongs to no yolo.cl");
+    ck_assert_str_eq(test_read(weights, NULL), "trained");
+    ASSERT_OK(emit(DENSE, "again.cl"));
+    ASSERT_OK(emit(DENSE, "again.cl"));
+}
+END_TEST
+
 START_TEST(the_old_source_stays_if_the_weights_cannot_be_written) {
     const char *source = test_write_text("pair.cl", "old");
     ck_assert_int_eq(symlink("nowhere/file", test_path("pair.weights")), 0);
@@ -134,5 +143,6 @@ void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, a_refusal_gives_its_reason_and_writes_nothing, COUNT_OF(REFUSALS));
     ADD_TEST(suite, a_weight_must_fit_the_precision);
     ADD_LOOP_TEST(suite, the_models_own_files_stay, 2);
+    ADD_TEST(suite, only_the_weights_of_an_earlier_source_are_replaced);
     ADD_TEST(suite, the_old_source_stays_if_the_weights_cannot_be_written);
 }

@@ -201,6 +201,9 @@ nninfer_status job_open_session(cli_job *job) {
         return NNINFER_OK;
     if (is_bundle(job) && job->options->has_precision && !job->options->precision)
         TRY(check_full_precision(job));
+    command_kind command = job->options->command;
+    bool should_not_compile =
+        is_bundle(job) && command != COMMAND_VERIFY && command != COMMAND_TUNE;
     nninfer_options options = {.size = sizeof options,
                                .device = job->options->device,
                                .strategy = job->options->strategy,
@@ -209,7 +212,7 @@ nninfer_status job_open_session(cli_job *job) {
                                .threads = job->options->threads,
                                .resident = job->options->resident,
                                .no_compile = job->options->no_compile,
-                               .logger = is_bundle(job) ? show_warning : NULL,
+                               .logger = should_not_compile ? show_warning : NULL,
                                .logger_user = &job->progress,
                                .listener = progress_listener(&job->progress),
                                .user = &job->progress};

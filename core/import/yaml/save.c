@@ -6,7 +6,6 @@
 #include "core/import/yaml/outline.h"
 #include "core/ir/loop.h"
 #include "core/model/model.h"
-#include "core/os/files.h"
 
 static void emit_pair(nn_emitter *out, const char *key, const char *text) {
     nn_emit_text(out, key);
@@ -333,14 +332,8 @@ static nninfer_status write_files(nn_emitter *out, const nninfer_model *model,
     if (nn_format(weights, sizeof weights, "%.*s.safetensors",
                   (int)(nn_path_extension(path) - path), path) >= (int)sizeof weights)
         return NN_FAIL(NNINFER_ERROR_FILE, "%s: the name is too long", path);
-    NN_TRY(nn_model_check_target(model, path));
-    /* model.safetensors beside model.onnx is likely the state dict that it was made from. */
-    if (outline->tensor_count && !nn_path_exists(path) && nn_path_exists(weights))
-        return NN_FAIL(NNINFER_ERROR_FILE,
-                       "%s: exists, and belongs to no %s; move it, or choose another name", weights,
-                       nn_path_name(path));
-    if (outline->tensor_count)
-        NN_TRY(nn_model_check_target(model, weights));
+    NN_TRY(outline->tensor_count ? nn_model_check_pair(model, path, weights)
+                                 : nn_model_check_target(model, path));
     emit_model(out, outline, nn_path_name(weights));
     NN_TRY(nn_emitter_end(out));
     nn_draft text = {0}, tensors = {0};
