@@ -2,15 +2,16 @@ load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//tests/support:defs.bzl", "nninfer_test")
 load("//tools/bazel:rules.bzl", "c_library")
 
-# A release's folder records what that release promised, and never changes.
+# A release's folder records what that release added to the promises, and never changes.
 
 nninfer_test(
     name = "interface_test",
     srcs = [
         "0.1/declarations.h",
+        "0.2/declarations.h",
         "interface_test.c",
     ],
-    data = ["0.1/layers.txt"],
+    data = glob(["*/layers.txt"]),
     deps = ["@nninfer_opencl//:lib"],
 )
 
@@ -20,6 +21,8 @@ nninfer_test(
         "0.1/model/*",
         "0.1/tuning/*",
         "0.2/*.nnb",
+        "0.2/*.npy",
+        "0.2/*.yaml",
     ]),
     deps = ["//tests/session:fixtures"],
 )
@@ -46,8 +49,7 @@ sh_test(
     name = "flags_test",
     size = "small",
     srcs = ["flags_test.sh"],
-    data = [
-        "0.1/flags.txt",
+    data = glob(["*/flags.txt"]) + [
         "//tests/package:support.sh",
         "//tools:nninfer",
     ],

@@ -2,6 +2,7 @@
 #include "nninfer/conformance.h"
 #include "nninfer/npy.h"
 #include "nninfer/opencl.h"
+#include "nninfer/parameters.h"
 #include "tests/support/support.h"
 
 #define HAS_TYPE(thing, ...) __builtin_types_compatible_p(__typeof__(thing), __VA_ARGS__)
@@ -20,6 +21,7 @@
 #define CONSTANT(name, value) _Static_assert((name) == (value), #name)
 
 #include "tests/compatibility/0.1/declarations.h"
+#include "tests/compatibility/0.2/declarations.h"
 
 /* A later field must not lie in padding that an older caller leaves unset. */
 #define ENDS_WITH(owner, last) \
@@ -49,8 +51,11 @@ static const nninfer_layer_type *type_named(const char *name) {
     ck_abort_msg("the layer type %s is gone", name);
 }
 
+static const char *const RELEASES[] = {"0.1", "0.2"};
+
 START_TEST(released_layer_types_keep_their_operands_and_defaults) {
-    char *rest = NULL, *text = test_read("tests/compatibility/0.1/layers.txt", NULL);
+    const char *path = test_format("tests/compatibility/%s/layers.txt", RELEASES[_i]);
+    char *rest = NULL, *text = test_read(path, NULL);
     ck_assert_uint_gt(strlen(text), 0);
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         char *words = NULL;
@@ -86,6 +91,6 @@ START_TEST(what_a_later_release_added_is_refused_if_it_is_used) {
 END_TEST
 
 void add_tests(Suite *suite) {
-    ADD_TEST(suite, released_layer_types_keep_their_operands_and_defaults);
+    ADD_LOOP_TEST(suite, released_layer_types_keep_their_operands_and_defaults, COUNT_OF(RELEASES));
     ADD_LOOP_TEST(suite, what_a_later_release_added_is_refused_if_it_is_used, 2);
 }

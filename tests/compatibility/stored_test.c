@@ -39,6 +39,20 @@ START_TEST(a_stored_model_gives_what_pytorch_does) {
 }
 END_TEST
 
+/* It adds x times the int8 [3, -2] to its state, and doubles that five times. */
+START_TEST(a_model_file_of_version_2_keeps_its_state_loop_and_names) {
+    nninfer_model *model = load("tests/compatibility/0.2/written.yaml");
+    nninfer_session *session = open_session(model, "reference", NNINFER_STRATEGY_AUTO, NULL);
+    nninfer_model_release(model);
+    float y[2];
+    for (int step = 0; step < 2; step++)
+        ASSERT_OK(nninfer_run(session, (const float[]){1, 2}, y, 1));
+    ck_assert(y[0] == 192 && y[1] == -256);
+    ck_assert_str_eq(nninfer_model_input(model, 0)->features[1], "right");
+    ck_assert_str_eq(nninfer_model_metadata(model, "unit"), "metres");
+}
+END_TEST
+
 static const nn_device DEVICES[] = {
     {{0, "CPU", "Platform", "1", "OpenCL 1.2", NNINFER_DEVICE_CPU, .compute_units = 8,
       .clock_mhz = 3000, .vector_width = 8, .max_group_size = 4096, .local_bytes = 512 << 10,
@@ -129,6 +143,7 @@ END_TEST
 
 void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, a_stored_model_gives_what_pytorch_does, COUNT_OF(MODELS));
+    ADD_TEST(suite, a_model_file_of_version_2_keeps_its_state_loop_and_names);
     ADD_LOOP_TEST(suite, stored_tuning_results_are_found_and_followed, 3);
     ADD_TEST(suite, a_result_is_found_whatever_the_rewrites_do);
 }

@@ -43,7 +43,7 @@ cmake_links_both_from_a_prefix_that_has_moved() {
     assert_lacks "$(readelf --dynamic build/static)" libnninfer
     assert_runs_xor build/static
 
-    sed -i 's/nninfer 0.1 /nninfer 99 /' CMakeLists.txt
+    sed -i 's/nninfer 0.2 /nninfer 99 /' CMakeLists.txt
     assert_fails 'requested version "99"' cmake -B build
 }
 

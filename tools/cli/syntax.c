@@ -168,6 +168,6 @@ void print_help(FILE *stream) {
                  each->value ? each->value : "");
         print_entry(stream, 28, term, each->help);
     }
-    print_definitions(stream, "Environment", 21, environment_table);
+    print_definitions(stream, "Environment", 28, environment_table);
     print_definitions(stream, "Exit status", 7, exit_status_table);
 }

@@ -173,6 +173,7 @@ typedef struct nninfer_chain_rule {
     const nninfer_value *(*broadcast)(nninfer_graph *graph, const nninfer_value *x,
                                       const nninfer_shape *shape);
     const nninfer_value *(*transpose)(nninfer_graph *graph, const nninfer_value *matrix);
+    void *reserved[2];
 } nninfer_chain_rule;
 
 /* ---- The descriptor ---- */
