@@ -4,6 +4,8 @@
 #include "core/import/weights/safetensors.h"
 #include "nninfer/parameters.h"
 
+#include <stdlib.h>
+
 typedef struct {
     const char *path;
     bool partial;
@@ -69,15 +71,19 @@ static nninfer_status read_tensors(nn_revision *revision, const nn_parameters *p
 static nninfer_status fill_from_file(nn_revision *revision, const nn_parameters *parameters,
                                      const void *source) {
     const request *given = source;
+    void *data = NULL;
+    size_t size = 0;
+    NN_TRY(nn_file_read(given->path, &data, &size));
+    const nn_files copy = {&(const nninfer_file){given->path, data, size}, 1};
     nn_safetensors file;
-    nninfer_status status =
-        nn_safetensors_open(&(nn_files){0}, given->path, &(nn_header_tally){0}, &file);
+    nninfer_status status = nn_safetensors_open(&copy, given->path, &(nn_header_tally){0}, &file);
     if (status == NNINFER_OK) {
         status = read_tensors(revision, parameters, &file, given->partial);
         if (status != NNINFER_OK)
             nn_error_context("%s", given->path);
     }
     nn_safetensors_close(&file);
+    free(data);
     return status == NNINFER_ERROR_MODEL ? NNINFER_ERROR_INPUT : status; /* the model is sound */
 }
 

@@ -4,8 +4,10 @@
 #include "core/base/text.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "core/os/stdio.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 nninfer_status nn_file_fail(const char *path, const char *action, int code) {
@@ -15,6 +17,13 @@ nninfer_status nn_file_fail(const char *path, const char *action, int code) {
                    path, action, reason);
 }
 
+static nninfer_status check_regular(const char *path, const nn_file_info *info) {
+    return info->kind == NN_REGULAR_FILE
+               ? NNINFER_OK
+               : NN_FAIL(NNINFER_ERROR_FILE, "%s: is %s", path,
+                         info->kind == NN_FOLDER ? "a folder, not a file" : "not a regular file");
+}
+
 nninfer_status nn_file_map(const char *path, nn_bytes *file) {
     *file = (nn_bytes){(const unsigned char *)"", 0};
     nn_file_info info;
@@ -22,9 +31,7 @@ nninfer_status nn_file_map(const char *path, nn_bytes *file) {
     int code = nn_path_map(path, &info, &data);
     if (code)
         return nn_file_fail(path, info.kind ? "read" : "open", code);
-    if (info.kind != NN_REGULAR_FILE)
-        return NN_FAIL(NNINFER_ERROR_FILE, "%s: is %s", path,
-                       info.kind == NN_FOLDER ? "a folder, not a file" : "not a regular file");
+    NN_TRY(check_regular(path, &info));
     if (data)
         *file = (nn_bytes){data, (size_t)info.bytes, true};
     return NNINFER_OK;
@@ -34,6 +41,38 @@ void nn_file_unmap(nn_bytes *file) {
     if (file->mapped)
         nn_path_unmap(file->data, file->size);
     *file = (nn_bytes){0};
+}
+
+static nninfer_status read_stream(const char *path, FILE *stream, void **data, size_t *size) {
+    nn_file_info before, after;
+    if (!nn_stdio_info(stream, &before))
+        return nn_file_fail(path, "read", errno);
+    if (before.bytes >= SIZE_MAX || !(*data = malloc((size_t)before.bytes + 1)))
+        return NN_OUT_OF_MEMORY();
+    *size = fread(*data, 1, (size_t)before.bytes, stream);
+    if (ferror(stream) || !nn_stdio_info(stream, &after))
+        return nn_file_fail(path, "read", errno);
+    if (after.bytes != *size || after.changed_seconds != before.changed_seconds ||
+        after.changed_ns != before.changed_ns)
+        return NN_FAIL(NNINFER_ERROR_FILE, "%s: was being written as it was read", path);
+    return NNINFER_OK;
+}
+
+nninfer_status nn_file_read(const char *path, void **data, size_t *size) {
+    nn_file_info info;
+    *data = NULL;
+    if (nn_path_info(path, &info)) /* opening a pipe would wait */
+        NN_TRY(check_regular(path, &info));
+    FILE *stream = nn_stdio_open(path, "rb");
+    if (!stream)
+        return nn_file_fail(path, "open", errno);
+    nninfer_status status = read_stream(path, stream, data, size);
+    fclose(stream);
+    if (status) {
+        free(*data);
+        *data = NULL;
+    }
+    return status;
 }
 
 /* The next character of a path, past any "./" that begins one of its parts. */

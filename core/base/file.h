@@ -13,6 +13,10 @@ typedef struct {
 nninfer_status nn_file_map(const char *path, nn_bytes *file);
 void nn_file_unmap(nn_bytes *file);
 
+/* A copy to free, for a file that someone may be writing: cutting a mapped one short ends the
+ * process. It fails if the file changes meanwhile. */
+nninfer_status nn_file_read(const char *path, void **data, size_t *size);
+
 /* Where a model's files are: in the caller's memory, or on disk if there are none. */
 typedef struct {
     const nninfer_file *files;

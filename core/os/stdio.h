@@ -1,4 +1,4 @@
-/* What the program needs of its streams beyond C's functions. These set errno where they fail. */
+/* What streams need beyond C's functions. These set errno where they fail. */
 #ifndef NN_OS_STDIO_H
 #define NN_OS_STDIO_H
 

@@ -2,6 +2,9 @@
 #include "tests/faults/sweep.h"
 #include "tests/parameters/weights.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
 /* The second product's weight is a recipe. */
 static const char MODEL[] = "in x f32[batch,4]; w1 f32[4,4] @; w2 f32[4,4] @; a = Sqrt w2;"
                             "h = MatMul x,w1; y = MatMul h,a; out y";
@@ -50,6 +53,39 @@ START_TEST(a_replacement_that_fails_changes_nothing) {
 }
 END_TEST
 
+static const char *trainers_file;
+static int calls_before_cut;
+
+/* As a trainer does when it saves again. */
+static verdict cut_file(call_kind kind, const char *function) {
+    if (calls_before_cut-- == 0 && truncate(trainers_file, 0) != 0)
+        abort();
+    return VERDICT_PASS;
+}
+
+START_TEST(a_file_may_be_cut_short_at_any_moment) {
+    static const char header[] = "{\"w\":{\"dtype\":\"F32\",\"shape\":[1],\"data_offsets\":[0,4]}}";
+    const nninfer_options options = {.size = sizeof options, .device = "reference"};
+    nninfer_session *session = NULL;
+    ASSERT_OK(nninfer_open_model(load_live("in x f32[1]; w f32[1] @; y = Mul x,w; out y", ALL(0)),
+                                 &options, &session));
+    float present = 0, result = 0;
+    for (int calls = 0; calls_before_cut <= 0; calls++) {
+        const float saved = (float)calls + 1;
+        trainers_file = write_safetensors("live.safetensors", header, &saved, sizeof saved);
+        calls_before_cut = calls;
+        layer_set_hook(cut_file);
+        nninfer_status status = nninfer_load_parameters(session, trainers_file, false);
+        layer_set_hook(NULL);
+        present = status ? present : saved;
+        ASSERT_OK(nninfer_run(session, &(const float){1}, &result, 1));
+        ck_assert_float_eq(result, present);
+    }
+    ck_assert_float_gt(present, 1);
+    nninfer_close(session);
+}
+END_TEST
+
 static long allocations;
 
 static verdict count_allocations(call_kind kind, const char *function) {
@@ -80,5 +116,6 @@ END_TEST
 void add_tests(Suite *suite) {
     nninfer_set_up_pocl();
     ADD_LOOP_TEST(suite, a_replacement_that_fails_changes_nothing, 2);
+    ADD_TEST(suite, a_file_may_be_cut_short_at_any_moment);
     ADD_TEST(suite, a_call_allocates_nothing_and_old_weights_are_freed);
 }
