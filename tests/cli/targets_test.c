@@ -27,7 +27,7 @@ static const struct {
     {RUN "-o new --trace dangling", 2, "twice"},
     {"nninfer k.yaml input.bin -o mlp.safetensors --trace soft", 2, "twice"},
     {"nninfer convert mlp.yaml -o mlp.yaml", 1, "mlp.yaml: the model was read from this file"},
-    {"nninfer convert mlp.yaml -o mlp.yml", 1, "mlp.safetensors: exists"},
+    {"nninfer convert mlp.yaml -o mlp.yml", 1, "mlp.safetensors: the model was read"},
     {"nninfer convert other.yaml -o mlp.yaml", 1, "mlp.safetensors: the model was read from"},
     {RUN "-o p.parquet", 2, "cannot write a .parquet file"},
     {RUN "-o p.csv.gz", 2, "cannot write a .gz file"},
