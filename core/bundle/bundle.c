@@ -57,14 +57,6 @@ nninfer_status nn_bundle_keep_file(nn_bundle *bundle, const nn_files *files, con
     return add_file(bundle, nn_arena_string(&bundle->arena, path), copy);
 }
 
-static bool mentions(const nninfer_file *file, const char *name) {
-    size_t length = strlen(name);
-    for (size_t at = 0; at + length <= file->bytes; at++)
-        if (!memcmp((const char *)file->data + at, name, length))
-            return true;
-    return false;
-}
-
 static nninfer_status store_file(const nninfer_file *file, const char *name, json_t **names,
                                  nn_archive_draft *draft) {
     json_t *text = nn_json_text(name);
@@ -84,8 +76,7 @@ static nninfer_status store_files(const nn_bundle *bundle, json_t **names,
         bool within = folder && !strncmp(file->name, model->name, folder);
         if (within)
             NN_TRY(store_file(file, file->name + folder, names, draft));
-        if (!within ||
-            (file > model && nn_path_is_yaml(model->name) && mentions(model, file->name)))
+        if (!within || (file > model && bundle->spells_folder))
             NN_TRY(store_file(file, file->name, names, draft));
     }
     return NNINFER_OK;

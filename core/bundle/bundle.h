@@ -21,7 +21,8 @@ typedef struct nn_bundle {
     nn_arena arena;
     nninfer_file *files; /* the model's own is the first */
     size_t file_count;
-    json_t *options; /* with which they were loaded */
+    json_t *options;    /* with which they were loaded */
+    bool spells_folder; /* the model names some of them by absolute paths within its folder */
     bool may_be_saved;
     /* The rest is empty unless the model was read from a bundle. */
     nn_bytes archive;

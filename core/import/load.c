@@ -75,10 +75,13 @@ static void build(nninfer_graph *graph, void *user) {
     if (load->from_disk) /* what was given in memory may be meant to stay off a disk */
         nn_store_allow_spilling(graph->store);
     nn_parameters_begin(graph, &load->options);
-    load->was_read =
-        nn_graph_check(graph, nn_path_is_yaml(load->path)
-                                  ? nn_model_file_read(graph, load->path, &load->options)
-                                  : nn_onnx_load(graph, load->path, &load->options, load->report));
+    bool spells_folder = false;
+    load->was_read = nn_graph_check(
+        graph, nn_path_is_yaml(load->path)
+                   ? nn_model_file_read(graph, load->path, &load->options, &spells_folder)
+                   : nn_onnx_load(graph, load->path, &load->options, load->report));
+    if (load->bundle)
+        load->bundle->spells_folder = spells_folder;
     if (load->was_read && load->noting)
         nninfer_graph_out_of_memory(graph);
 }

@@ -27,6 +27,15 @@ START_TEST(a_bundle_needs_no_model_cache_or_linker) {
 }
 END_TEST
 
+START_TEST(a_path_may_be_absolute_and_in_any_encoding) {
+    compile_sample();
+    output_of("cp -RL $MODELS beside && sed \"s|mlp.safe|$PWD/beside/&|\" beside/mlp.yaml |"
+              "iconv -t UTF-16 > beside/wide.yaml &&"
+              "nninfer compile $PWD/beside/wide.yaml -o wide.nnb --batch 8 && rm -r beside");
+    assert_same("nninfer wide.nnb $MODELS/input.bin", "nninfer mlp.nnb $MODELS/input.bin");
+}
+END_TEST
+
 static const char *const USES[] = {"mlp.nnb $MODELS/input.bin", "explain mlp.nnb --batch 1000",
                                    "bench mlp.nnb --runs 2"};
 
@@ -128,6 +137,7 @@ END_TEST
 
 void add_tests(Suite *suite) {
     ADD_TEST(suite, a_bundle_needs_no_model_cache_or_linker);
+    ADD_TEST(suite, a_path_may_be_absolute_and_in_any_encoding);
     ADD_LOOP_TEST(suite, any_rows_send_no_compile_event, COUNT_OF(USES));
     ADD_TEST(suite, it_serves_a_program_that_has_not_set_up_pocl);
     ADD_TEST(suite, on_another_device_it_says_so_and_compiles_unless_forbidden);

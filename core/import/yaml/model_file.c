@@ -370,7 +370,7 @@ static nninfer_status read_first(nn_document *document, nninfer_graph *graph,
 }
 
 nninfer_status nn_model_file_read(nninfer_graph *graph, const char *path,
-                                  const nninfer_model_options *options) {
+                                  const nninfer_model_options *options, bool *spells_folder) {
     nn_document *document = calloc(1, sizeof *document);
     if (!document)
         return NN_OUT_OF_MEMORY();
@@ -384,6 +384,7 @@ nninfer_status nn_model_file_read(nninfer_graph *graph, const char *path,
         nn_graph_seal(&document->tensors);
         status = document->tensors.status;
     }
+    *spells_folder = document->spells_folder;
     if (status == NNINFER_OK && (document->source.symbols || nn_graph_reads_back(graph)))
         graph->source = &document->source;
     else

@@ -11,8 +11,9 @@ enum { NN_MODEL_FILE_VERSION = 2 };
 extern const char *const nn_layer_keys[];
 extern const char *const nn_strategy_names[];
 
+/* `*spells_folder` says whether it names a file in its own folder by an absolute path. */
 nninfer_status nn_model_file_read(nninfer_graph *graph, const char *path,
-                                  const nninfer_model_options *options);
+                                  const nninfer_model_options *options, bool *spells_folder);
 
 /* True if an output has a score for each label, or is an index that may pick one. */
 bool nn_labels_fit(const nninfer_graph *graph);

@@ -11,8 +11,10 @@ enum { MAX_WEIGHTS_FILES = 1024 };
 
 /* Resolves a path against the model file's folder, and announces the file. */
 static nninfer_status locate(nn_reader *reader, const char *name, const char **path) {
-    int folder = nn_path_root(name) ? 0 : nn_path_folder_length(reader->path);
-    *path = nn_reader_format(reader, "%.*s%s", folder, reader->path, name);
+    int folder = nn_path_folder_length(reader->path);
+    bool absolute = nn_path_root(name) > 0;
+    reader->document->spells_folder |= absolute && !strncmp(name, reader->path, (size_t)folder);
+    *path = nn_reader_format(reader, "%.*s%s", absolute ? 0 : folder, reader->path, name);
     if (!*path)
         return NNINFER_ERROR_MEMORY;
     return nn_notify(&reader->listener, (nninfer_event){.kind = NNINFER_EVENT_LOAD, .name = *path});

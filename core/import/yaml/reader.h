@@ -20,6 +20,7 @@ typedef struct {
     const nn_yaml *root;
     nninfer_graph tensors; /* those of its other files, */
     nn_names stored;       /* and their names */
+    bool spells_folder;
 } nn_document;
 
 typedef struct {
