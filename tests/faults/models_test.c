@@ -120,16 +120,18 @@ START_TEST(loading) {
 END_TEST
 
 static void play_inspecting(const void *path) {
+    const nninfer_model_options options = {.size = sizeof options, .jacobian = "x"};
     char *json = NULL;
     start_faults();
-    if (STEP(nninfer_inspect(path, NULL, &json)) &&
-        !strstr(json, "\"unsupported\":[\"the operator"))
+    if (STEP(nninfer_inspect(path, &options, &json)) &&
+        !strstr(json, "\"unsupported\":[\"the operator") && !strstr(json, "\"jacobian\""))
         complain("the report is %s", json);
     nninfer_free(json);
 }
 
 START_TEST(inspecting) {
-    sweep((scenario){"inspecting", play_inspecting, write_onnx("in x f32[n,2]; y = Odd x; out y")});
+    const char *text = test_format("in x f32[n,2]; y = %s x; out y", _i ? "Neg" : "Odd");
+    sweep((scenario){"inspecting", play_inspecting, write_onnx(text)});
 }
 END_TEST
 
@@ -281,7 +283,7 @@ END_TEST
 void add_tests(Suite *suite) {
     ADD_TEST(suite, the_layer_reaches_into_other_libraries);
     ADD_LOOP_TEST(suite, loading, COUNT_OF(MODELS));
-    ADD_TEST(suite, inspecting);
+    ADD_LOOP_TEST(suite, inspecting, 2);
     ADD_LOOP_TEST(suite, saving_gives_both_files_or_changes_neither, 2);
     ADD_LOOP_TEST(suite, a_kill_while_saving_leaves_no_partial_file, 2);
     ADD_LOOP_TEST(suite, a_file_is_synced_unless_it_is_disposable, 2);

@@ -53,6 +53,11 @@ def test_a_stream_that_is_not_there_is_refused(summer, streams):
         summer.reset_state(streams)
 
 
+def test_a_mask_of_integers_is_not_taken_for_numbers(summer):
+    with pytest.raises(nninfer.ArgumentError, match="of bools"):
+        summer.reset_state(np.int64([0, 0, 1]))
+
+
 def test_a_stream_can_be_set(summer):
     summer.set_state({"total": [8, 9]}, first=1)
     assert_array_equal(summer(np.zeros((3, 2))), [[0, 1], [8, 9], [4, 5]])

@@ -68,6 +68,8 @@ class StatePool(Pool):
             indices = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.reshape(-1)
             if (indices < 0).any():
                 raise ArgumentError("streams are counted from 0")
+            if len(indices) == count > 1 and indices.max() <= 1 and len(set(indices)) < count:
+                raise ArgumentError("a mask of streams is of bools; these would be their numbers")
             return _native.reset_state(session.handle, tuple(map(operator.index, indices)))
 
     def read(self) -> dict[str, Array]:
