@@ -132,7 +132,7 @@ static nninfer_status probe_once(const nn_context *context, nn_matrix_sources un
                                  const probe *test) {
     static atomic_bool passed[NN_MAX_DEVICES][2][2];
     atomic_bool *known = &passed[context->device->info.index][test->half][*units.warpgroup != 0];
-    bool own = !strcmp(units.warp, nvidia_matrix_cl);
+    bool own = units.warp && !strcmp(units.warp, nvidia_matrix_cl);
     if (own && *known)
         return NNINFER_OK;
     NN_TRY(run_probe(context, units, test));

@@ -10,7 +10,7 @@ class ArgumentError(Error, ValueError):
 
 
 class FileError(Error, OSError):
-    """A file cannot be read."""
+    """A file cannot be read or written."""
 
 
 class ModelError(Error):

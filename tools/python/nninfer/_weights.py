@@ -65,8 +65,8 @@ def refuse_dropped(given: Mapping[str, Any], initializers: Collection[str]) -> N
     for name in given:
         if name not in initializers and "float" in str(getattr(given[name], "dtype", "")):
             raise InputError(
-                f"the ONNX model has no initializer {name!r}. If its exporter merged or folded that "
-                "weight, it cannot be replaced; if the model does not use it, leave it out"
+                f"the ONNX model has no initializer {name!r}. If its exporter merged or folded "
+                "that weight, it cannot be replaced; if the model does not use it, leave it out"
             )
 
 
