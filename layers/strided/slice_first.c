@@ -3,7 +3,7 @@
 #include "layers/strided/slice.h"
 #include "layers/strided/strided.h"
 
-enum { MOST_VALUES = 48, MOST_INPUTS = 8 };
+enum { MOST_VALUES = 48, MOST_INPUTS = 8, LISTS = 3 /* of a slice */ };
 
 typedef struct {
     const nninfer_value *whole, *sliced;
@@ -63,13 +63,13 @@ static bool grow(cone *all) {
     return pays;
 }
 
-static const nninfer_value *add_sliced(nninfer_graph *graph, const nninfer_node *slice, cone *all,
-                                       const nninfer_value *value) {
+static const nninfer_value *add_sliced(nninfer_graph *graph, const nninfer_setting *slice,
+                                       cone *all, const nninfer_value *value) {
     member *own = find(all, value);
     if (own->sliced)
         return own->sliced;
     if (!own->moves)
-        return own->sliced = nninfer_add_node(graph, "slice", &value, 1, slice->settings);
+        return own->sliced = nninfer_add_node(graph, "slice", &value, 1, slice);
     const nninfer_node *node = value->producer;
     const nninfer_value *inputs[MOST_INPUTS];
     for (size_t i = 0; i < node->input_count; i++)
@@ -84,9 +84,15 @@ const nninfer_value *slice_first(nninfer_graph *graph, const nninfer_node *node)
     if (!is_a(node, "slice") || !node->output->count ||
         node->output->count == node->inputs[0]->count)
         return NULL;
-    for (size_t i = 0; node->type->attributes[i].name; i++)
-        if (node->settings[i].length == (size_t)node->output->shape.rank)
-            return NULL; /* it names the last axis, whose size may be another before */
+    int last = node->output->shape.rank - 1;
     cone all = {{{node->inputs[0], .reads = 1}}, 1};
-    return grow(&all) ? add_sliced(graph, node, &all, node->inputs[0]) : NULL;
+    if (slice_pass_axis(node, 0, last) < 0 || !grow(&all))
+        return NULL;
+    nninfer_setting lists[LISTS + 1] = {{0}};
+    for (size_t i = 0; i < LISTS;
+         i++) { /* without the last axis, whose size may be another before */
+        lists[i] = node->settings[i];
+        lists[i].length = (size_t)nninfer_min((int64_t)lists[i].length, last);
+    }
+    return add_sliced(graph, lists, &all, node->inputs[0]);
 }

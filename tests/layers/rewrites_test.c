@@ -5,6 +5,10 @@
 static const char common[] = "in x f32[1,3]; w f32[3,2]; p f32[2] 2 -4; q f32[3] 0.5 1 -2;"
                              "half f32[] 0.5; one f32[] 1; two f32[] 2;";
 
+#define BLOCK \
+    "s i64[3] 1 3 1; v = Reshape x,s; u f32[1,2]; k f32[2,2]; d = MatMul v,u; e = MatMul d,k;" \
+    "r = Relu e; from i64[1] 2; to i64[1] 3; axis i64[1] 1;"
+
 static const struct {
     const char *model, *nodes, *expected;
 } cases[] = {
@@ -54,6 +58,12 @@ static const struct {
      "-0.27363829 0.14054413 1.7615942 | 0.18242552 0.5621765 0.88079708"},
     {"a = Add x,one; s = Sigmoid a; y = Mul s,x; out y", "add sigmoid mul",
      "-0.566311 0.19432497 1.9051483"},
+    /* A slice of lines goes before what only it needs. */
+    {BLOCK "a = Add r,d; y = Slice a,from,to,axis; out y", "slice dense dense relu add", "16 24"},
+    {BLOCK "a = Add r,d; y = Slice a,from,to,axis; out y d", "dense slice dense relu add",
+     "16 24 | -1.5 -3 0.25 0.5 2 4"},
+    {BLOCK "c f32[3,1]; a = Add r,c; y = Slice a,from,to,axis; out y", "dense dense relu add slice",
+     "17 23"},
     /* GELU. */
     {"r f32[] 1.4142135; a = Div x,r; e = Erf a; b = Add e,one; c = Mul x,b; y = Mul c,half; "
      "out y",
