@@ -7,13 +7,21 @@ enum { RESERVED_LOCAL_BYTES = 128 };
 /* Of a kernel, besides the buffers of its values. */
 enum { OTHER_ARGUMENTS = 10 };
 
+/* OpenCL does not say, but a CPU device is the host's own. NEON has as many as AVX-512. */
+#if defined(__aarch64__) || defined(_M_ARM64)
+enum { NARROW_REGISTERS = 32 };
+#else
+enum { NARROW_REGISTERS = 16 };
+#endif
+
 static nninfer_target target_of(const nninfer_device_info *device, const nn_compute_unit *unit) {
     int vector = unit->cooperative || device->vector_width < 8 ? 4
                  : device->vector_width < 16                   ? 8
                                                                : 16;
     return (nninfer_target){.cooperative = unit->cooperative,
                             .vector = vector,
-                            .vector_registers = vector == 16 || unit->cooperative ? 32 : 16,
+                            .vector_registers =
+                                vector == 16 || unit->cooperative ? 32 : NARROW_REGISTERS,
                             .compute_units = nn_unit_count(device, unit),
                             .local_bytes = (int64_t)device->local_bytes - RESERVED_LOCAL_BYTES,
                             .subgroup_size = unit->subgroup_size,
