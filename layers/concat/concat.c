@@ -49,13 +49,28 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
     return NNINFER_OK;
 }
 
+enum { BY_LINES };
+enum { MIN_LINES = 3 }; /* which are what its parts share */
+
 static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
                         nninfer_stage_plan *result) {
     int vector = tile->target->vector;
-    int64_t pieces = 0;
+    int64_t pieces = 0, singles = 0;
     for (size_t i = 0; i < node->input_count; i++) {
         int64_t width = nninfer_width(node->inputs[i]);
         pieces += node->inputs[i]->count / width * (width / vector + width % vector);
+        singles += width % vector;
+    }
+    const nninfer_value *y = node->output;
+    result->knobs[BY_LINES] = singles && !tile->target->cooperative && y->type == NNINFER_FLOAT32 &&
+                              axis_of(node) == y->shape.rank - 1 && !nninfer_is_open(y) &&
+                              y->count >= MIN_LINES * nninfer_width(y);
+    if (result->knobs[BY_LINES]) {
+        int64_t vectors = nninfer_ceil_div(nninfer_width(y), vector);
+        nninfer_plan_elements(tile, y->count / nninfer_width(y), (double)(2 * vectors + singles),
+                              (double)vectors, result);
+        result->bytes *= vector;
+        return NULL;
     }
     nninfer_plan_elements(tile, pieces, 2, 1, result);
     result->bytes *= (double)node->output->count / (double)pieces;
@@ -156,7 +171,8 @@ static const nninfer_layer_type concat_type = {
     .infer = infer,
     .stages =
         (const nninfer_stage *const[]){
-            &(const nninfer_stage){"concat", concat_cl, .plan = plan, .define = define},
+            &(const nninfer_stage){"concat", concat_cl, .knobs = {"BY_LINES"}, .plan = plan,
+                                   .define = define},
             NULL,
         },
     .reference = reference,

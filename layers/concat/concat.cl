@@ -33,7 +33,40 @@
 #define COPY(n) \
     FOR_EACH_PIECE(n, VECTORS(n), COPY_VECTOR(n)) FOR_EACH_PIECE(n, SINGLES(n), COPY_SINGLE(n))
 
+#if BY_LINES
+// A CPU would spend a vector's work on each single element. So there an input also stores the
+// vector that it ends in, with what the next inputs put there.
+#define FIND(n) \
+    if (column < COLUMN##n + IN##n##_WIDTH) \
+        return IN(n, row)[line * IN##n##_WIDTH + column - COLUMN##n];
+#define LANE(n, s) OWN(element)(ARGUMENTS, row, line, column + n)
+#define COPY_LINE(n) \
+    for (int i = HEAD(n); i + VECTOR <= IN##n##_WIDTH; i += VECTOR) \
+        STORE_VECTOR(row, line *OUT_WIDTH + COLUMN##n + i, \
+                     PASTE(vload, VECTOR)(0, IN(n, row) + line * IN##n##_WIDTH + i), VECTOR); \
+    if (SINGLES(n) > HEAD(n)) { \
+        const int column = COLUMN##n + HEAD(n) + VECTORS(n) * VECTOR; \
+        STORE_VECTOR(row, line *OUT_WIDTH + column, (floatv)(EACH_LANE(LANE)), \
+                     OUT_WIDTH - column); \
+    }
+
+INLINE float OWN(element)(PARAMETERS, int row, int line, const int column) {
+    FOR_EACH_INPUT(FIND)
+    return 0;
+}
+
+STAGE {
+    FOR_EACH_ELEMENT (row, line, LINES(0)) {
+        FOR_EACH_INPUT(COPY_LINE)
+    }
+}
+
+#undef FIND
+#undef LANE
+#undef COPY_LINE
+#else
 STAGE { FOR_EACH_INPUT(COPY) }
+#endif
 
 #undef HEAD
 #undef VECTORS

@@ -1,9 +1,11 @@
 // A depthwise convolution for one item. STRIP neighbouring outputs share each vector of inputs, and
 // each weight. The last vector of channels ends with them, and so overlaps the one before.
+// Groups of a few channels are taken alike: each channel of a group in turn fills all its lanes.
 
 #define STRIPS CEIL_DIV(LINE_OUTPUTS, STRIP)
 #define REACH ((STRIP - 1) * STRIDE + (LINE_TAPS - 1) * DILATION + 1)
 #define OVERLAP (PANEL - N)
+#define OF_GROUP(n, s) ((const float *)&pixel)[n / SEGMENT * SEGMENT + member]
 #define LANE(n, s) ((const float *)&sum)[(n + OVERLAP) % VECTOR]
 
 INLINE void OWN(strip)(PARAMETERS, int row, uint line, int channel, floatv *results) {
@@ -19,17 +21,20 @@ INLINE void OWN(strip)(PARAMETERS, int row, uint line, int channel, floatv *resu
     for (uint tap = 0; tap < TAPS; tap += LINE_TAPS) {
         if (!LINE_INSIDE(line, tap))
             continue;
-        floatv w[LINE_TAPS];
-        UNROLLED (k, LINE_TAPS)
-            w[k] = PASTE(vload, VECTOR)(0, filter + (tap + k) * PANEL);
         const int first = TAP_AT(line, tap) + channel;
-        UNROLLED (j, REACH) {
-            const floatv x =
-                REACHES(line, j) ? PASTE(vload, VECTOR)(0, IN(0, row) + first + j * N) : 0;
-            UNROLLED (k, LINE_TAPS) {
-                const int from = j - k * DILATION;
-                if (from >= 0 && from % STRIDE == 0 && from / STRIDE < STRIP)
-                    sums[from / STRIDE] += x * w[k];
+        UNROLLED (member, SEGMENT) {
+            floatv w[LINE_TAPS];
+            UNROLLED (k, LINE_TAPS)
+                w[k] = PASTE(vload, VECTOR)(0, filter + ((tap + k) * SEGMENT + member) * PANEL);
+            UNROLLED (j, REACH) {
+                const floatv pixel =
+                    REACHES(line, j) ? PASTE(vload, VECTOR)(0, IN(0, row) + first + j * N) : 0;
+                const floatv x = SEGMENT == 1 ? pixel : (floatv)(EACH_LANE(OF_GROUP));
+                UNROLLED (k, LINE_TAPS) {
+                    const int from = j - k * DILATION;
+                    if (from >= 0 && from % STRIDE == 0 && from / STRIDE < STRIP)
+                        sums[from / STRIDE] += x * w[k];
+                }
             }
         }
     }
@@ -62,4 +67,5 @@ STAGE {
 #undef STRIPS
 #undef REACH
 #undef OVERLAP
+#undef OF_GROUP
 #undef LANE

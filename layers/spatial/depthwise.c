@@ -1,4 +1,4 @@
-/* The stage `depthwise`: a convolution with a group for each channel. */
+/* The stage `depthwise`: a convolution with a group for each channel, or on a CPU for a few. */
 #include "layers/common/costs.h"
 #include "layers/spatial/cpu_depthwise.cl.h"
 #include "layers/spatial/gpu_depthwise.cl.h"
@@ -22,8 +22,9 @@ static const char *plan_strips(const nninfer_node *node, const nninfer_tile *til
     plan->knobs[STRIP] =
         nninfer_ceil_div(w.width.outputs, nninfer_ceil_div(w.width.outputs, longest));
     gemm_plan_panels(&sizes, tile, nninfer_round_up(sizes.n, vector), sizes.k, vector, plan);
-    if (sizes.segment > 1 || sizes.group_units > 1 || sizes.n < vector)
-        return "it takes at least a vector of channels, each a group";
+    int64_t widest = tile->target->cooperative ? 1 : vector / 2;
+    if (sizes.segment != sizes.group_units || widest % sizes.segment || sizes.n < vector)
+        return "it takes at least a vector of channels, in groups that share it evenly";
     if (w.width.taps > MAX_LINE_TAPS || reach_of(&w, plan->knobs[STRIP]) > MAX_REACH ||
         !gemm_sums_suit(&sizes, 1))
         return "its window is too large";
@@ -43,7 +44,8 @@ static const char *plan_cpu(const nninfer_node *node, const nninfer_tile *tile, 
     int64_t strip = plan->knobs[STRIP], strips = nninfer_ceil_div(w.width.outputs, strip),
             reach = reach_of(&w, strip);
     double along =
-        (double)(w.depth.taps * w.height.taps * (2 * reach + (strip + 1) * w.width.taps));
+        (double)(w.depth.taps * w.height.taps *
+                 ((3 + sizes.segment) * reach / 2 + sizes.segment * (strip + 1) * w.width.taps));
     nninfer_plan_elements(tile, sizes.m / w.width.outputs * strips,
                           30 + (double)vectors * (along + 8 * (double)strip),
                           (double)(strip * w.width.stride * w.height.stride * vectors), plan);

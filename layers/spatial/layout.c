@@ -239,6 +239,12 @@ static const nninfer_value *rebuild(nninfer_graph *graph, const nninfer_node *no
                : y;
 }
 
+/* Such as what is left of a slice that takes every channel. */
+static bool changes_nothing(const nninfer_node *view) {
+    return nninfer_shape_equal(&view->inputs[0]->shape, &view->output->shape) &&
+           !nninfer_is_open(view->output);
+}
+
 const nninfer_value *spatial_put_channels_last(nninfer_graph *graph, const nninfer_node *node) {
     move how;
     if (window_axes(node)) {
@@ -246,6 +252,8 @@ const nninfer_value *spatial_put_channels_last(nninfer_graph *graph, const nninf
         return how.channel < how.rank - 1 ? rebuild(graph, node, how) : NULL;
     }
     if (is_a(node, "reshape"))
-        return shuffle_channels(graph, node);
+        return changes_nothing(node) && comes_back(node->inputs[0], &how)
+                   ? node->inputs[0]
+                   : shuffle_channels(graph, node);
     return takes_any_layout(node) && find_move(node, &how) ? rebuild(graph, node, how) : NULL;
 }

@@ -37,6 +37,15 @@ nninfer_test(
 )
 
 nninfer_test(
+    name = "cpu_paths_test",
+    cache = False,
+    deps = [
+        "//tests/onnx:writer",
+        "//tests/session:fixtures",
+    ],
+)
+
+nninfer_test(
     name = "types_test",
     cache = False,
     deps = [

@@ -47,6 +47,9 @@ static const struct {
     {SAME "j = Concat c,c axis=1; p i64[8] 0 0 0 1 0 0 0 0; t = Pad j,p mode=edge; k f32[1,4,2,2]; "
           "y = Conv t,k",
      "transpose conv2d concat pad conv2d", "1147 1573 771"},
+    {SAME "z i64[1] 0; e i64[1] 2; a i64[1] 1; s = Slice c,z,e,a; m = GlobalMaxPool s; g = Mul s,m;"
+          "k f32[3] 1 2 3; t = Add g,k; y = MaxPool t kernel_shape=[2,2]",
+     "transpose conv2d reduce_max mul add max_pool2d transpose", "464.25 464.25 442 401"},
     {SAME "a i64[1] 2; y = ReduceSum c,a keepdims=0", "transpose conv2d reduce_sum transpose",
      "4 23.5 29 26.5 34 -23"},
     {"s i64[4] 1 2 3 2; v = Reshape x,s; t = Transpose v perm=[0,3,1,2]; c = Conv t,w; r = Relu c; "
