@@ -4,8 +4,6 @@
 #include "core/import/weights/safetensors.h"
 #include "nninfer/parameters.h"
 
-#include <stdlib.h>
-
 typedef struct {
     const char *path;
     bool partial;
@@ -24,8 +22,7 @@ static nninfer_status check_name(const nn_parameters *parameters, const nn_safet
                    ? NNINFER_ERROR_INPUT
                    : NNINFER_OK;
     if (!nn_exporter_dropped(parameters, name) ||
-        nn_safetensors_find(file, name, &format, &(const unsigned char *){NULL}) ||
-        !is_real(&format))
+        nn_safetensors_find(file, name, &format, &(nn_file){0}) || !is_real(&format))
         return NNINFER_OK;
     return NN_FAIL(NNINFER_ERROR_INPUT,
                    "the ONNX model has no initializer '%s'. If its exporter merged or folded that "
@@ -37,7 +34,7 @@ static nninfer_status read_tensor(nn_revision *revision, const nn_safetensors *f
                                   const nn_parameter *parameter) {
     const nninfer_port *port = &parameter->port;
     nninfer_array format;
-    const unsigned char *data = NULL;
+    nn_file data;
     if (!nn_safetensors_has(file, port->name))
         return NN_FAIL(NNINFER_ERROR_INPUT, "it is missing, and `partial` is not set");
     NN_TRY(nn_safetensors_find(file, port->name, &format, &data));
@@ -47,7 +44,11 @@ static nninfer_status read_tensor(nn_revision *revision, const nn_safetensors *f
         return NN_FAIL(NNINFER_ERROR_INPUT, "it is %s, but the parameter is %s",
                        nninfer_shape_text(&format.shape).text,
                        nninfer_shape_text(&port->shape).text);
-    return nn_revision_set(revision, parameter, &format, data);
+    nn_bytes bytes;
+    NN_TRY(nn_file_view(&data, SIZE_MAX, &bytes));
+    nninfer_status status = nn_revision_set(revision, parameter, &format, bytes.data);
+    nn_bytes_free(&bytes);
+    return status;
 }
 
 static nninfer_status read_tensors(nn_revision *revision, const nn_parameters *parameters,
@@ -71,19 +72,14 @@ static nninfer_status read_tensors(nn_revision *revision, const nn_parameters *p
 static nninfer_status fill_from_file(nn_revision *revision, const nn_parameters *parameters,
                                      const void *source) {
     const request *given = source;
-    void *data = NULL;
-    size_t size = 0;
-    NN_TRY(nn_file_read(given->path, &data, &size));
-    const nn_files copy = {&(const nninfer_file){given->path, data, size}, 1};
     nn_safetensors file;
-    nninfer_status status = nn_safetensors_open(&copy, given->path, &(nn_header_tally){0}, &file);
+    nninfer_status status = nn_safetensors_open(NULL, given->path, &(nn_header_tally){0}, &file);
     if (status == NNINFER_OK) {
         status = read_tensors(revision, parameters, &file, given->partial);
         if (status != NNINFER_OK)
             nn_error_context("%s", given->path);
     }
     nn_safetensors_close(&file);
-    free(data);
     return status == NNINFER_ERROR_MODEL ? NNINFER_ERROR_INPUT : status; /* the model is sound */
 }
 

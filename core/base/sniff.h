@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* No signature is longer. */
+enum { NN_SNIFFED_BYTES = 256 };
+
 /* Words that follow "is", such as "a PNG image". NULL if no known format begins so. */
 const char *nn_sniff_format(const unsigned char *head, size_t size);
 

@@ -3,7 +3,6 @@
 #include "core/base/error.h"
 #include "core/base/replace.h"
 #include "core/base/sniff.h"
-#include "core/os/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,7 +11,7 @@
 
 static const unsigned char MAGIC[8] = {0x89, 'N', 'N', 'B', '\r', '\n', 0x1a, '\n'};
 
-enum { ALIGNMENT = 64, CHECKED_BLOCK_BYTES = 4 << 20 };
+enum { ALIGNMENT = 64, CHECKED_BLOCK_BYTES = 256 << 10 };
 
 typedef struct {
     char magic[8];
@@ -56,88 +55,102 @@ static int compare_names(nn_entry_name a, nn_entry_name b) {
                             : (a.low > b.low) - (a.low < b.low);
 }
 
-/* A mapped piece's pages are given back on the way, so that the file is never resident whole. */
-static nninfer_status checksum(const nn_bytes *pieces, size_t count, uint64_t *sum) {
+/* Of a file that is open, or else of the pieces of a new one. */
+static nninfer_status checksum(const nn_file *file, const nn_bytes *pieces, size_t count,
+                               uint64_t *sum) {
     XXH3_state_t *state = XXH3_createState();
     if (!state)
         return NN_OUT_OF_MEMORY();
     XXH3_64bits_reset(state);
-    for (const nn_bytes *piece = pieces; piece < pieces + count; piece++)
-        for (size_t at = piece == pieces ? UNCHECKED_BYTES : 0, bytes = 0; at < piece->size;
-             at += bytes) {
-            bytes = piece->size - at < CHECKED_BLOCK_BYTES ? piece->size - at : CHECKED_BLOCK_BYTES;
-            XXH3_64bits_update(state, piece->data + at, bytes);
-            if (piece->mapped)
-                nn_release_pages(piece->data + at, bytes);
-        }
+    nninfer_status status = NNINFER_OK;
+    for (size_t at = UNCHECKED_BYTES; at < file->size && !status; at += CHECKED_BLOCK_BYTES) {
+        nn_file rest = nn_file_part(file, at, file->size - at);
+        nn_bytes block;
+        status = nn_file_view(&rest, CHECKED_BLOCK_BYTES, &block);
+        XXH3_64bits_update(state, block.data, block.size);
+        nn_bytes_free(&block);
+    }
+    for (size_t i = 0, at = UNCHECKED_BYTES; i < count; i++, at = 0)
+        if (pieces[i].size)
+            XXH3_64bits_update(state, pieces[i].data + at, pieces[i].size - at);
     *sum = XXH3_64bits_digest(state);
     XXH3_freeState(state);
-    return NNINFER_OK;
+    return status;
 }
 
 /* ---- Reading. The caller's memory need not be aligned. ---- */
 
-static header header_of(nn_bytes file) {
-    header head = {0};
-    if (file.size)
-        memcpy(&head, file.data, file.size < sizeof head ? file.size : sizeof head);
-    return head;
-}
-
-static index_entry entry_at(nn_bytes file, size_t index) {
+static index_entry entry_at(const nn_archive *archive, size_t index) {
     index_entry entry;
-    memcpy(&entry, file.data + sizeof(header) + index * sizeof entry, sizeof entry);
+    memcpy(&entry, archive->index.data + index * sizeof entry, sizeof entry);
     return entry;
 }
 
-static bool has_sound_index(nn_bytes file, size_t count) {
-    if (count > NN_MAX_ARCHIVE_ENTRIES || count * sizeof(index_entry) > file.size - sizeof(header))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        index_entry entry = entry_at(file, i);
-        if (entry.start > file.size || entry.bytes > file.size - entry.start ||
-            (i && compare_names(entry_at(file, i - 1).name, entry.name) >= 0))
-            return false;
-    }
-    return true;
-}
-
-nninfer_status nn_archive_check(nn_bytes file) {
-    header head = header_of(file);
-    if (memcmp(head.magic, MAGIC, sizeof MAGIC) != 0) {
-        const char *format = nn_sniff_format(file.data, file.size);
+static nninfer_status read_header(const nn_file *file, header *head) {
+    nn_bytes start;
+    NN_TRY(nn_file_view(file, NN_SNIFFED_BYTES, &start));
+    memcpy(head, start.data, start.size < sizeof *head ? start.size : sizeof *head);
+    const char *format = nn_sniff_format(start.data, start.size);
+    nn_bytes_free(&start);
+    if (memcmp(head->magic, MAGIC, sizeof MAGIC) != 0)
         return format ? NN_FAIL(NNINFER_ERROR_MODEL, "is %s, not a bundle", format)
                       : NN_FAIL(NNINFER_ERROR_MODEL, "is not a bundle, or its start is damaged");
-    }
-    if (file.size >= sizeof head && head.version > NN_ARCHIVE_VERSION)
+    if (file->size >= sizeof *head && head->version > NN_ARCHIVE_VERSION)
         return NN_FAIL(NNINFER_ERROR_MODEL,
                        "the bundle is of version %" PRIu32
                        ", or damaged; nninfer %s reads up to version %d",
-                       head.version, NNINFER_VERSION, NN_ARCHIVE_VERSION);
-    if (file.size < sizeof head || file.size < head.bytes)
+                       head->version, NNINFER_VERSION, NN_ARCHIVE_VERSION);
+    if (file->size < sizeof *head || file->size < head->bytes)
         return NN_FAIL(NNINFER_ERROR_MODEL, "the bundle is cut short, or damaged");
-    uint64_t sum = 0;
-    NN_TRY(checksum(&file, 1, &sum));
-    if (sum != head.checksum || file.size != head.bytes)
-        return NN_FAIL(NNINFER_ERROR_MODEL, "the bundle is damaged: its checksum differs");
-    return has_sound_index(file, head.count)
-               ? NNINFER_OK
-               : NN_FAIL(NNINFER_ERROR_MODEL, "the bundle's index is damaged");
+    return NNINFER_OK;
 }
 
-bool nn_archive_find(nn_bytes file, nn_entry_name name, nn_bytes *entry) {
-    for (size_t low = 0, high = header_of(file).count; low < high;) {
+nninfer_status nn_archive_read_index(nn_archive *archive) {
+    const nn_file *file = &archive->file;
+    header head = {0};
+    uint64_t sum = 0;
+    NN_TRY(read_header(file, &head));
+    NN_TRY(checksum(file, NULL, 0, &sum));
+    if (sum != head.checksum || file->size != head.bytes)
+        return NN_FAIL(NNINFER_ERROR_MODEL, "the bundle is damaged: its checksum differs");
+    nn_file rest = nn_file_part(file, sizeof head, file->size - sizeof head);
+    size_t bytes = head.count * sizeof(index_entry);
+    bool sound = head.count <= NN_MAX_ARCHIVE_ENTRIES && bytes <= rest.size;
+    if (sound)
+        NN_TRY(nn_file_view(&rest, bytes, &archive->index));
+    for (size_t i = 0; sound && i < head.count; i++) {
+        index_entry entry = entry_at(archive, i);
+        sound = entry.start <= file->size && entry.bytes <= file->size - entry.start &&
+                (!i || compare_names(entry_at(archive, i - 1).name, entry.name) < 0);
+    }
+    return sound ? NNINFER_OK : NN_FAIL(NNINFER_ERROR_MODEL, "the bundle's index is damaged");
+}
+
+void nn_archive_close(nn_archive *archive) {
+    nn_bytes_free(&archive->index);
+    nn_file_close(&archive->file);
+}
+
+bool nn_archive_find(const nn_archive *archive, nn_entry_name name, nn_file *entry) {
+    for (size_t low = 0, high = archive->index.size / sizeof(index_entry); low < high;) {
         size_t middle = (low + high) / 2;
-        index_entry found = entry_at(file, middle);
+        index_entry found = entry_at(archive, middle);
         int order = compare_names(found.name, name);
         if (order == 0) {
-            *entry = (nn_bytes){file.data + found.start, (size_t)found.bytes};
+            *entry = nn_file_part(&archive->file, (size_t)found.start, (size_t)found.bytes);
             return true;
         }
         low = order < 0 ? middle + 1 : low;
         high = order < 0 ? high : middle;
     }
     return false;
+}
+
+nninfer_status nn_archive_view(const nn_archive *archive, nn_entry_name name, nn_bytes *entry) {
+    nn_file part = {0};
+    nn_archive_find(archive, name, &part);
+    nninfer_status status = nn_file_view(&part, SIZE_MAX, entry);
+    return status == NNINFER_ERROR_FILE ? NNINFER_OK : status;
 }
 
 /* ---- Writing ---- */
@@ -203,6 +216,6 @@ nninfer_status nn_archive_write(nn_archive_draft *draft, const char *path) {
         pieces[count++] = contents;
         head.bytes += gap + contents.size;
     }
-    NN_TRY(checksum(pieces, count, &head.checksum));
+    NN_TRY(checksum(&(nn_file){0}, pieces, count, &head.checksum));
     return nn_file_replace(path, pieces, count);
 }

@@ -23,11 +23,21 @@ nn_entry_name nn_entry_within(nn_entry_name name, const char *key);
 
 /* ---- Reading ---- */
 
-/* Checks the whole file. Its messages do not name it. */
-nninfer_status nn_archive_check(nn_bytes file);
+/* {0} has no entries. */
+typedef struct {
+    nn_file file;
+    nn_bytes index;
+} nn_archive;
 
-/* In a file that has passed, or is {0}. */
-bool nn_archive_find(nn_bytes file, nn_entry_name name, nn_bytes *entry);
+/* Checks all of `archive->file`, and reads its index. Its messages do not name the file. */
+nninfer_status nn_archive_read_index(nn_archive *archive);
+void nn_archive_close(nn_archive *archive);
+
+bool nn_archive_find(const nn_archive *archive, nn_entry_name name, nn_file *entry);
+
+/* Empty if there is no such entry, or the file has been written to: all that a bundle holds beside
+ * the model can be made again. */
+nninfer_status nn_archive_view(const nn_archive *archive, nn_entry_name name, nn_bytes *entry);
 
 /* ---- Writing ---- */
 

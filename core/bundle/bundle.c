@@ -4,7 +4,6 @@
 #include "core/base/json.h"
 #include "core/base/path.h"
 #include "core/bundle/options.h"
-#include "core/os/memory.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -24,24 +23,25 @@ void nn_bundle_free(nn_bundle *bundle) {
         return;
     json_decref(bundle->options);
     json_decref(bundle->manifest);
-    nn_file_unmap(&bundle->archive);
+    nn_archive_close(&bundle->archive);
     nn_arena_free(&bundle->arena);
     free(bundle);
 }
 
-void nn_bundle_rest(const nn_bundle *bundle) {
-    if (bundle && bundle->archive.mapped)
-        nn_release_pages(bundle->archive.data, bundle->archive.size);
-}
-
-static nninfer_status add_file(nn_bundle *bundle, const char *name, nn_bytes contents) {
+static nninfer_status add_file(nn_bundle *bundle, const char *name) {
     nninfer_file *files =
         nn_arena_grow(&bundle->arena, bundle->files, bundle->file_count, sizeof *files);
-    if (!files || !name || !contents.data)
+    if (!files || !name)
         return NNINFER_ERROR_MEMORY;
-    files[bundle->file_count++] = (nninfer_file){name, contents.data, contents.size};
+    files[bundle->file_count++] = (nninfer_file){name};
     bundle->files = files;
     return NNINFER_OK;
+}
+
+static nninfer_status copy_contents(nn_bundle *bundle, const nn_file *file, nninfer_file *copy) {
+    unsigned char *data = NN_NEW(&bundle->arena, unsigned char, file->size);
+    *copy = (nninfer_file){copy->name, data, file->size};
+    return data ? nn_file_read(file, 0, data, file->size) : NNINFER_ERROR_MEMORY;
 }
 
 /* ---- Saving ---- */
@@ -50,11 +50,17 @@ nninfer_status nn_bundle_keep_file(nn_bundle *bundle, const nn_files *files, con
     for (size_t i = 0; i < bundle->file_count; i++)
         if (!strcmp(bundle->files[i].name, path))
             return NNINFER_OK;
-    nn_bytes file;
-    NN_TRY(nn_files_open(files, path, &file));
-    nn_bytes copy = {nn_arena_copy(&bundle->arena, file.data, file.size, 1), file.size};
-    nn_file_unmap(&file);
-    return add_file(bundle, nn_arena_string(&bundle->arena, path), copy);
+    nn_file file;
+    NN_TRY(add_file(bundle, nn_arena_string(&bundle->arena, path)));
+    NN_TRY(nn_file_open(files, path, &file));
+    nninfer_status status = copy_contents(bundle, &file, &bundle->files[bundle->file_count - 1]);
+    nn_file_info now; /* of the file that the reader is about to open */
+    if (!status && file.owned && !(nn_path_info(path, &now) && nn_same_contents(&now, &file.info)))
+        status = NN_FAIL(NNINFER_ERROR_FILE, "was being written as it was read");
+    nn_file_close(&file);
+    if (status)
+        nn_error_context("%s", path);
+    return status;
 }
 
 static nninfer_status store_file(const nninfer_file *file, const char *name, json_t **names,
@@ -128,45 +134,67 @@ static nninfer_status read_target(nn_bundle *bundle) {
 }
 
 static nninfer_status read_manifest(nn_bundle *bundle) {
-    nn_bytes entry;
-    if (!nn_archive_find(bundle->archive, nn_entry_named("manifest", ""), &entry) ||
+    nn_file entry;
+    nn_bytes text;
+    if (!nn_archive_find(&bundle->archive, nn_entry_named("manifest", ""), &entry) ||
         entry.size > NN_MAX_MANIFEST_BYTES)
         return damaged();
-    if (!nn_json_parse(entry.data, entry.size, 0, &bundle->manifest, NULL))
-        return NN_OUT_OF_MEMORY();
+    NN_TRY(nn_file_view(&entry, SIZE_MAX, &text));
+    bool parsed = nn_json_parse(text.data, text.size, 0, &bundle->manifest, NULL);
+    nn_bytes_free(&text);
     const json_t *names = json_object_get(bundle->manifest, "files");
+    bundle->parts = NN_NEW(&bundle->arena, nn_file, json_array_size(names));
+    if (!parsed || !bundle->parts)
+        return NN_OUT_OF_MEMORY();
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i));
-        if (!name || !nn_archive_find(bundle->archive, nn_entry_named("file", name), &entry))
+        if (!name ||
+            !nn_archive_find(&bundle->archive, nn_entry_named("file", name), &bundle->parts[i]))
             return damaged();
-        NN_TRY(add_file(bundle, name, entry));
+        NN_TRY(add_file(bundle, name));
     }
     return bundle->file_count ? read_target(bundle) : damaged();
 }
 
+/* Two names may share an entry, and then share the copy. */
+static nninfer_status keep_parts(nn_bundle *bundle) {
+    for (size_t i = 0; i < bundle->file_count; i++) {
+        const nn_file *part = &bundle->parts[i];
+        nninfer_file *file = &bundle->files[i];
+        if (i && part[-1].start == part->start && part[-1].size == part->size)
+            *file = (nninfer_file){file->name, file[-1].data, file[-1].bytes};
+        else
+            NN_TRY(copy_contents(bundle, part, file));
+    }
+    return NNINFER_OK;
+}
+
 static nninfer_status read_bundle(nn_bundle *bundle, nninfer_model_options *options) {
-    nn_bytes *archive = &bundle->archive;
-    NN_TRY(nn_archive_check(*archive));
-    if (!archive->mapped) /* the caller may free its memory after the load */
-        archive->data = nn_arena_copy(&bundle->arena, archive->data, archive->size, 1);
-    NN_TRY(archive->data ? read_manifest(bundle) : NNINFER_ERROR_MEMORY);
-    options->files = bundle->files;
-    options->file_count = bundle->file_count;
+    nn_file *file = &bundle->archive.file;
+    if (file->memory) { /* the caller may free it after the load */
+        file->memory = nn_arena_copy(&bundle->arena, file->memory, file->size, 1);
+        if (!file->memory)
+            return NNINFER_ERROR_MEMORY;
+    }
+    NN_TRY(nn_archive_read_index(&bundle->archive));
+    NN_TRY(read_manifest(bundle));
     NN_TRY(nn_load_options_complete(&bundle->arena, json_object_get(bundle->manifest, "load"),
                                     options));
     bundle->may_be_saved = options->keep_files;
+    if (bundle->may_be_saved)
+        NN_TRY(keep_parts(bundle));
     bundle->options = nn_load_options_json(options);
     return bundle->options ? NNINFER_OK : NN_OUT_OF_MEMORY();
 }
 
-nninfer_status nn_bundle_open(const char *path, nninfer_model_options *options,
+nninfer_status nn_bundle_open(const char *path, nn_files *files, nninfer_model_options *options,
                               nn_bundle **bundle) {
     *bundle = calloc(1, sizeof **bundle);
     if (!*bundle)
         return NN_OUT_OF_MEMORY();
-    NN_TRY(
-        nn_files_open(&(nn_files){options->files, options->file_count}, path, &(*bundle)->archive));
+    NN_TRY(nn_file_open(files, path, &(*bundle)->archive.file));
     nninfer_status status = read_bundle(*bundle, options);
+    *files = (nn_files){(*bundle)->files, (*bundle)->file_count, (*bundle)->parts};
     if (status)
         nn_error_context("%s", path);
     return status;

@@ -25,7 +25,8 @@ typedef struct nn_bundle {
     bool spells_folder; /* the model names some of them by absolute paths within its folder */
     bool may_be_saved;
     /* The rest is empty unless the model was read from a bundle. */
-    nn_bytes archive;
+    nn_archive archive;
+    nn_file *parts; /* of it: one for each of `files`, which have no data unless it may be saved */
     json_t *manifest;
     nn_bundle_target target;
 } nn_bundle;
@@ -33,8 +34,14 @@ typedef struct nn_bundle {
 /* With no files yet. Free the bundle even if this or the next fails. */
 nninfer_status nn_bundle_create(const nninfer_model_options *options, nn_bundle **bundle);
 
-/* Completes `options` from the bundle's own, and gives them its files. They then point into it. */
-nninfer_status nn_bundle_open(const char *path, nninfer_model_options *options, nn_bundle **bundle);
+/* Completes `options` from the bundle's own, and makes `*files`, among which it is, those within
+ * it. Both then point into it. */
+nninfer_status nn_bundle_open(const char *path, nn_files *files, nninfer_model_options *options,
+                              nn_bundle **bundle);
+
+static inline bool nn_bundle_was_read(const nn_bundle *bundle) {
+    return bundle && bundle->archive.file.size;
+}
 
 void nn_bundle_free(nn_bundle *bundle);
 
@@ -44,8 +51,5 @@ nninfer_status nn_bundle_keep_file(nn_bundle *bundle, const nn_files *files, con
 /* Adds all that any release needs to load the model again. */
 nninfer_status nn_bundle_add_model(const nn_bundle *bundle, const nn_bundle_target *target,
                                    nn_archive_draft *draft);
-
-/* Gives back the pages of the file that have been read. */
-void nn_bundle_rest(const nn_bundle *bundle);
 
 #endif

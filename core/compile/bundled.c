@@ -39,11 +39,10 @@ static nninfer_status find(const nn_tuning_subject *subject, int64_t rows, nn_by
     const nn_bundle *bundle = subject->device->settings->programs->bundle;
     nn_entry_name list;
     *entry = (nn_bytes){0};
-    if (!bundle || !bundle->archive.size)
+    if (!nn_bundle_was_read(bundle))
         return NNINFER_OK;
     NN_TRY(name_list(subject, &list));
-    nn_archive_find(bundle->archive, rows ? name_plan(list, rows) : list, entry);
-    return NNINFER_OK;
+    return nn_archive_view(&bundle->archive, rows ? name_plan(list, rows) : list, entry);
 }
 
 nninfer_status nn_bundled_rows(const nn_specialization *specialization, int64_t *rows) {
@@ -60,6 +59,7 @@ nninfer_status nn_bundled_rows(const nn_specialization *specialization, int64_t 
             *rows = distance < least ? nn_planned_rows((size_t)own) : *rows;
             least = fmin(least, distance);
         }
+        nn_bytes_free(&list);
     }
     return NNINFER_OK;
 }
@@ -69,8 +69,10 @@ nninfer_status nn_bundled_plan(nn_arena *arena, const nn_tuning_subject *subject
     json_t *record = NULL;
     nn_bytes entry;
     NN_TRY(find(subject, subject->request.rows, &entry));
-    if (entry.size && entry.size <= MAX_PLAN_BYTES &&
-        !nn_json_parse(entry.data, entry.size, 0, &record, NULL))
+    bool parsed = !entry.size || entry.size > MAX_PLAN_BYTES ||
+                  nn_json_parse(entry.data, entry.size, 0, &record, NULL);
+    nn_bytes_free(&entry);
+    if (!parsed)
         return NN_OUT_OF_MEMORY();
     double time_ns = json_number_value(json_object_get(record, "time_ns"));
     nninfer_status status = NNINFER_ERROR_PLAN;

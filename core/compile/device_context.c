@@ -149,7 +149,7 @@ static nninfer_status measure(nn_device_context *device, const nninfer_graph *gr
 nninfer_status nn_device_context_probe(nn_device_context *device, const nninfer_graph *graph) {
     const nn_program_store *programs = device->settings->programs;
     /* A bundle has its plans, and is to start at once. */
-    bool planned = programs->no_compile || (programs->bundle && programs->bundle->archive.size);
+    bool planned = programs->no_compile || nn_bundle_was_read(programs->bundle);
     if (device->unmeasured && !planned)
         NN_TRY(tolerate(device, measure(device, graph)));
     if (device->limits.target.cooperative && device->device->subgroup_options && !device->signals)

@@ -18,9 +18,9 @@ static nninfer_status select_by_queue(nn_device_list *devices, nn_arena *arena,
 static void prefer_bundled(const nn_bundle *bundle, nn_selection *selection) {
     size_t kept = 0;
     for (size_t i = 0; bundle && !selection->shares_calls && i < selection->count; i++)
-        if (nn_archive_find(bundle->archive,
+        if (nn_archive_find(&bundle->archive,
                             nn_entry_for(&selection->devices[i]->info, "device", ""),
-                            &(nn_bytes){0}))
+                            &(nn_file){0}))
             selection->devices[kept++] = selection->devices[i];
     selection->count = kept ? kept : selection->count;
 }

@@ -31,10 +31,10 @@ static bool load(nn_arena *arena, const nn_tuning_subject *subject, key_kind kin
     if (locate(subject, kind, &path) != NNINFER_OK || !nn_path_exists(path.text))
         return false;
     nn_bytes file;
-    json_t *record = nn_file_map(path.text, &file)
+    json_t *record = nn_file_load(NULL, path.text, &file)
                          ? NULL
                          : json_loadb((const char *)file.data, file.size, 0, NULL);
-    nn_file_unmap(&file);
+    nn_bytes_free(&file);
     double time_ns = json_number_value(json_object_get(record, "time_ns"));
     bool loaded = time_ns > 0 && !nn_tuning_record_apply(arena, &subject->request, record, plan);
     json_decref(record);

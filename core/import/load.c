@@ -16,6 +16,7 @@
 typedef struct {
     const char *path;
     nninfer_model_options options;
+    nn_files sources;
     json_t **report;
     nn_bundle *bundle;
     bool from_disk;
@@ -30,7 +31,7 @@ typedef struct {
 
 static nninfer_status note_file(request *load, const char *name) {
     char path[NN_MAX_PATH];
-    if (load->options.file_count || !nn_path_resolve(name, path) || nn_names_get(&load->seen, path))
+    if (load->sources.count || !nn_path_resolve(name, path) || nn_names_get(&load->seen, path))
         return NNINFER_OK;
     const char *copy = nn_arena_string(&load->arena, path);
     const char **files = nn_arena_grow(&load->arena, load->files, load->file_count, sizeof copy);
@@ -41,18 +42,15 @@ static nninfer_status note_file(request *load, const char *name) {
     return nn_names_put(&load->seen, copy, copy);
 }
 
-static bool is_bundled(const request *load) { return load->bundle && load->bundle->archive.size; }
-
 /* A reader announces each file before it opens it. Those within a bundle are nobody's business. */
 static bool on_file(const nninfer_event *event, void *user) {
     request *load = user;
-    if (is_bundled(load))
+    if (nn_bundle_was_read(load->bundle))
         return true;
     if (!load->noting)
         load->noting = note_file(load, event->name);
     if (!load->noting && load->bundle)
-        load->noting = nn_bundle_keep_file(
-            load->bundle, &(nn_files){load->options.files, load->options.file_count}, event->name);
+        load->noting = nn_bundle_keep_file(load->bundle, &load->sources, event->name);
     return nn_notify(&load->listener, *event) == NNINFER_OK;
 }
 
@@ -77,13 +75,17 @@ static void build(nninfer_graph *graph, void *user) {
     nn_parameters_begin(graph, &load->options);
     bool spells_folder = false;
     load->was_read = nn_graph_check(
-        graph, nn_path_is_yaml(load->path)
-                   ? nn_model_file_read(graph, load->path, &load->options, &spells_folder)
-                   : nn_onnx_load(graph, load->path, &load->options, load->report));
+        graph,
+        nn_path_is_yaml(load->path)
+            ? nn_model_file_read(graph, &load->sources, load->path, &load->options, &spells_folder)
+            : nn_onnx_load(graph, &load->sources, load->path, &load->options, load->report));
     if (load->bundle)
         load->bundle->spells_folder = spells_folder;
-    if (load->was_read && load->noting)
+    if (load->was_read && load->noting == NNINFER_ERROR_MEMORY)
         nninfer_graph_out_of_memory(graph);
+    else if (load->was_read && load->noting)
+        nn_graph_check(
+            graph, NN_FAIL(load->noting, "one of its files changed, or failed, as it was copied"));
 }
 
 static nninfer_status read_model(request *load, nninfer_model **model) {
@@ -110,10 +112,9 @@ static nninfer_status read_any(request *load, nninfer_model **model) {
     }
     if (!on_file(&(nninfer_event){NNINFER_EVENT_LOAD, .name = path}, load))
         return NNINFER_CANCELLED;
-    NN_TRY(nn_bundle_open(path, &load->options, &load->bundle));
+    NN_TRY(nn_bundle_open(path, &load->sources, &load->options, &load->bundle));
     load->path = load->bundle->files->name;
     nninfer_status status = read_model(load, model);
-    nn_bundle_rest(load->bundle);
     if (status)
         nn_error_context("%s", path);
     return status == NNINFER_ERROR_ARGUMENT ? NNINFER_ERROR_MODEL : status;
@@ -125,6 +126,7 @@ nninfer_status nn_load(const char *path, const nninfer_model_options *options, j
     request load = {.path = path, .report = report};
     NN_TRY(nn_read_options(&load.options, sizeof load.options, options));
     load.options.size = sizeof load.options;
+    load.sources = (nn_files){load.options.files, load.options.file_count};
     load.from_disk = !load.options.file_count;
     load.listener = (nn_listener){load.options.listener, load.options.user};
     nninfer_status status = read_any(&load, model);

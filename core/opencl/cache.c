@@ -49,7 +49,7 @@ nninfer_status nn_cache_store(const nn_cache_path *path, nn_bytes contents) {
 
 bool nn_cache_fetch(const nn_cache_path *path, nn_bytes *file, nn_bytes *contents) {
     XXH64_hash_t sum = 0;
-    if (nn_file_map(path->text, file) != NNINFER_OK || file->size <= sizeof sum)
+    if (nn_file_load(NULL, path->text, file) != NNINFER_OK || file->size <= sizeof sum)
         return false;
     memcpy(&sum, file->data, sizeof sum);
     *contents = (nn_bytes){file->data + sizeof sum, file->size - sizeof sum};

@@ -21,7 +21,7 @@ bool nn_cache_locate(const char *dir, const char *kind, const char *extension,
 /* Stores bytes with a checksum. */
 nninfer_status nn_cache_store(const nn_cache_path *path, nn_bytes contents);
 
-/* False if the entry is absent or damaged; else it counts as used now. Unmap `file` when done with
+/* False if the entry is absent or damaged; else it counts as used now. Free `file` when done with
  * `contents`. */
 bool nn_cache_fetch(const nn_cache_path *path, nn_bytes *file, nn_bytes *contents);
 

@@ -83,8 +83,12 @@ static nninfer_status load(const nn_context *context, const program_name *name,
     nn_bytes file = {0}, binary = {0};
     const char *origin = "the bundle";
     *program = NULL;
-    if (bundle_of(context) && nn_archive_find(bundle_of(context)->archive, name->entry, &binary))
-        *program = build_binary(context, binary);
+    if (bundle_of(context))
+        NN_TRY(nn_archive_view(&bundle_of(context)->archive, name->entry, &file));
+    if (file.size)
+        *program = build_binary(context, binary = file);
+    if (!*program)
+        nn_bytes_free(&file);
     if (!*program && name->cached && nn_cache_fetch(&name->path, &file, &binary)) {
         *program = build_binary(context, binary);
         origin = name->path.text;
@@ -92,7 +96,7 @@ static nninfer_status load(const nn_context *context, const program_name *name,
     if (*program)
         nn_log(&context->logger, NNINFER_LOG_DEBUG, "loaded a kernel from %s", origin);
     nninfer_status status = *program ? keep(context, name, binary) : NNINFER_OK;
-    nn_file_unmap(&file);
+    nn_bytes_free(&file);
     return status;
 }
 
@@ -229,10 +233,12 @@ static nninfer_status permit(const nn_context *context) {
     nn_program_store *store = context->programs;
     const nninfer_device_info *device = &context->device->info;
     const nn_bundle *bundle = bundle_of(context);
-    bool bundled = bundle && bundle->archive.size;
+    bool bundled = nn_bundle_was_read(bundle);
     char cause[NN_MESSAGE_BYTES / 4] = "the cache lacks a kernel";
-    if (bundled &&
-        nn_archive_find(bundle->archive, nn_entry_for(device, "device", ""), &(nn_bytes){0}))
+    if (bundled && nn_file_read(&bundle->archive.file, 0, &(char){0}, 1))
+        nn_format(cause, sizeof cause, "the bundle's file has changed since it was loaded");
+    else if (bundled &&
+             nn_archive_find(&bundle->archive, nn_entry_for(device, "device", ""), &(nn_file){0}))
         nn_format(cause, sizeof cause, "the bundle has no kernel for these sizes or options");
     else if (bundled)
         nn_format(cause, sizeof cause,

@@ -27,6 +27,11 @@ static inline bool nn_same_file(const nn_file_info *a, const nn_file_info *b) {
     return a->volume == b->volume && a->number == b->number;
 }
 
+static inline bool nn_same_contents(const nn_file_info *a, const nn_file_info *b) {
+    return nn_same_file(a, b) && a->bytes == b->bytes && a->changed_seconds == b->changed_seconds &&
+           a->changed_ns == b->changed_ns;
+}
+
 /* For the length that snprintf gives. It sets errno. */
 static inline bool nn_path_fits(int length) {
     errno = ENAMETOOLONG;
@@ -58,10 +63,14 @@ void nn_folder_visit(const char *path,
  * the last part. */
 size_t nn_paths_visit(const char *pattern, void (*visit)(const char *path, void *user), void *user);
 
-/* Maps a regular file that is not empty, to be read; for any other, `*data` stays NULL. Never waits
- * on a pipe. `info->kind` stays 0 if the file cannot be opened. */
-int nn_path_map(const char *path, nn_file_info *info, const void **data);
-void nn_path_unmap(const void *data, size_t bytes);
+/* Opens a regular file to be read; for any other, `*descriptor` is -1. Never waits on a pipe.
+ * `info->kind` stays 0 if the file cannot be opened. */
+int nn_path_open(const char *path, nn_file_info *info, int *descriptor);
+int nn_descriptor_info(int descriptor, nn_file_info *info);
+
+/* Any thread may call it. EIO if the file ends too soon. */
+int nn_descriptor_read(int descriptor, uint64_t start, void *data, size_t bytes);
+void nn_descriptor_close(int descriptor);
 
 /* What an errno code means. */
 void nn_errno_text(int code, char *text, size_t size);

@@ -20,7 +20,4 @@ void nn_advise_huge_pages(void *memory, size_t bytes);
 /* As free, but the system gets the pages of a large block back at once. */
 void nn_free_pages(void *memory, size_t bytes);
 
-/* Gives back the pages of this part of a mapped file. They are read again if they are touched. */
-void nn_release_pages(const void *mapped, size_t bytes);
-
 #endif

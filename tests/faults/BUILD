@@ -56,8 +56,6 @@ WRAPPED = [
     "fsync",
     "malloc",
     "mkdir",
-    "mmap",
-    "munmap",
     "nanosleep",
     "open",
     "opendir",

@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 
 const char *const LIVE_NAMES[LIVE_KINDS] = {
-    "blocks of memory", "mapped files", "descriptors", "threads", "mapped buffers", "contexts",
-    "queues",           "programs",     "kernels",     "buffers", "events"};
+    "blocks of memory", "descriptors", "threads", "mapped buffers", "contexts",
+    "queues",           "programs",    "kernels", "buffers",        "events"};
 
 static _Atomic call_hook present_hook;
 static atomic_long live[LIVE_KINDS];

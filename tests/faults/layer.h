@@ -25,7 +25,6 @@ void layer_set_hook(call_hook hook);
 
 typedef enum {
     LIVE_BLOCKS,
-    LIVE_MAPPINGS,
     LIVE_DESCRIPTORS,
     LIVE_THREADS,
     LIVE_BUFFER_MAPPINGS,

@@ -119,6 +119,49 @@ START_TEST(loading) {
 }
 END_TEST
 
+static const char *trainers_file;
+static long calls_before_cut;
+
+/* As a trainer does when it saves again. */
+static verdict cut_file(call_kind kind, const char *function) {
+    if (calls_before_cut-- == 0 && truncate(trainers_file, 0) != 0)
+        abort();
+    return VERDICT_PASS;
+}
+
+static const struct {
+    const char *name, *(*write)(void);
+} FILES[] = {{"model.yaml", write_yaml},
+             {"model.safetensors", write_yaml},
+             {"out.npy", write_yaml},
+             {NULL, write_small_onnx},
+             {"side.bin", write_small_onnx}};
+
+START_TEST(a_file_may_be_cut_short_at_any_moment) {
+    const char *path = FILES[_i].write();
+    results right = {0};
+    ck_assert(open_and_run(path, &right));
+    trainers_file = FILES[_i].name ? test_path(FILES[_i].name) : path;
+    nn_bytes whole;
+    ASSERT_OK(nn_file_load(NULL, trainers_file, &whole));
+    nninfer_session *session = NULL;
+    long calls = 0;
+    for (; !session; calls++) {
+        ASSERT_OK(nn_file_replace_disposable(trainers_file, &whole, 1));
+        calls_before_cut = calls;
+        layer_set_hook(cut_file);
+        nninfer_open(path, &(nninfer_options){sizeof(nninfer_options), .device = "reference"},
+                     &session);
+        layer_set_hook(NULL);
+    }
+    results got = {0};
+    ASSERT_OK(run_row(session, &got));
+    ck_assert(calls > 2 && !memcmp(&got, &right, sizeof got));
+    nninfer_close(session);
+    nn_bytes_free(&whole);
+}
+END_TEST
+
 static void play_inspecting(const void *path) {
     const nninfer_model_options options = {.size = sizeof options, .jacobian = "x"};
     char *json = NULL;
@@ -150,14 +193,14 @@ typedef enum { AS_BEFORE, AS_SAVED, PARTIAL, MISSING } file_state;
 
 static file_state state_of(const saving *job, size_t index) {
     nn_bytes file;
-    if (nn_file_map(job->paths[index], &file) != NNINFER_OK)
+    if (nn_file_load(NULL, job->paths[index], &file) != NNINFER_OK)
         return job->replaces ? MISSING : AS_BEFORE;
     const nn_bytes known[] = {{(const unsigned char *)OLD, sizeof OLD}, job->saved[index]};
     file_state state = AS_BEFORE;
     while (state < PARTIAL &&
            (file.size != known[state].size || memcmp(file.data, known[state].data, file.size) != 0))
         state++;
-    nn_file_unmap(&file);
+    nn_bytes_free(&file);
     return state;
 }
 
@@ -283,6 +326,7 @@ END_TEST
 void add_tests(Suite *suite) {
     ADD_TEST(suite, the_layer_reaches_into_other_libraries);
     ADD_LOOP_TEST(suite, loading, COUNT_OF(MODELS));
+    ADD_LOOP_TEST(suite, a_file_may_be_cut_short_at_any_moment, COUNT_OF(FILES));
     ADD_LOOP_TEST(suite, inspecting, 2);
     ADD_LOOP_TEST(suite, saving_gives_both_files_or_changes_neither, 2);
     ADD_LOOP_TEST(suite, a_kill_while_saving_leaves_no_partial_file, 2);

@@ -127,7 +127,7 @@ static size_t check_cache(const setup *job, bool empties) {
         if (is_json ? !record : !nn_cache_fetch(&path, &file, &contents))
             complain("%s is damaged", path.text);
         json_decref(record);
-        nn_file_unmap(&file);
+        nn_bytes_free(&file);
         if (empties)
             unlink(path.text);
     }
@@ -379,6 +379,30 @@ START_TEST(each_call_fails_in_turn) {
 }
 END_TEST
 
+START_TEST(a_bundle_may_be_written_over_while_in_use) {
+    setup job = {.model = small_model(), .rows = ROWS, .options.size = sizeof job.options};
+    const char *source = test_path("model.yaml"), *path = test_path("model.nnb");
+    job.options.device = getenv("NNINFER_DEVICE") ? NULL : pocl_device(true);
+    job.data = make_batch(job.model, ROWS);
+    ASSERT_OK(nninfer_model_save(job.model, source));
+    nninfer_model_release(job.model);
+    nninfer_model_options options = {.size = sizeof options, .keep_files = true};
+    nninfer_session *session = NULL;
+    ASSERT_OK(nninfer_model_load(source, &options, &job.model));
+    ASSERT_OK(nninfer_open_model(job.model, &job.options, &session));
+    ASSERT_OK(nninfer_prepare(session, ROWS));
+    ASSERT_OK(nninfer_save_bundle(session, path));
+    nninfer_close(session);
+    ASSERT_OK(nninfer_open(path, &job.options, &session));
+    ck_assert_int_eq(truncate(path, 0), 0);
+    ASSERT_OK(nninfer_run(session, job.data.input, job.data.output, ROWS));
+    ck_assert(test_relative_error(job.data.output, job.data.expected, job.data.output_count) <
+              1e-5);
+    nninfer_close(session);
+    nninfer_model_release(job.model);
+}
+END_TEST
+
 static long calls_to_pass;
 static call_kind refused_kind;
 
@@ -412,6 +436,7 @@ END_TEST
 void add_tests(Suite *suite) {
     nninfer_set_up_pocl();
     ADD_TEST(suite, each_call_fails_in_turn_while_devices_are_found);
+    ADD_TEST(suite, a_bundle_may_be_written_over_while_in_use);
     for (int i = 0; i < (int)COUNT_OF(SETUPS); i++)
         tcase_add_loop_test(test_case(suite, SETUPS[i].name), each_call_fails_in_turn, i, i + 1);
 }

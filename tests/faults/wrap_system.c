@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdarg.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -42,19 +41,6 @@ WRAP(void *, realloc, void *old, size_t size) {
 WRAP(void, free, void *block) {
     layer_count(LIVE_BLOCKS, -(block != NULL));
     REAL(free)(block);
-}
-
-WRAP(void *, mmap, void *address, size_t size, int access, int flags, int file, off_t offset) {
-    if (REFUSED(CALL_MEMORY))
-        return MAP_FAILED;
-    address = REAL(mmap)(address, size, access, flags, file, offset);
-    layer_count(LIVE_MAPPINGS, address != MAP_FAILED);
-    return address;
-}
-
-WRAP(int, munmap, void *address, size_t size) {
-    layer_count(LIVE_MAPPINGS, -1);
-    return REAL(munmap)(address, size);
 }
 
 WRAP(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),

@@ -35,21 +35,6 @@ START_TEST(a_yaml_model_finds_its_weights_there_and_keeps_none_of_the_memory) {
 }
 END_TEST
 
-/* Of a mapped file, the pages of so large a tensor would be given back. */
-START_TEST(a_large_tensor_is_left_as_it_was) {
-    enum { COUNT = 3 << 20 };
-    static const char text[] =
-        "input: 3145728\nlayers: [{type: dense, units: 1, weight: w.npy, bias: false}]";
-    const char *path =
-        write_npy("w", "<f4", "(1, 3145728)", test_random(COUNT, 1), COUNT * sizeof(float));
-    const nninfer_file files[] = {{"m.yml", text, sizeof text - 1}, take("w.npy", path)};
-    nninfer_model *model = NULL;
-    ASSERT_OK(load(files, 2, &model));
-    ck_assert(!memcmp(files[1].data, test_read(path, NULL), files[1].bytes));
-    nninfer_model_release(model);
-}
-END_TEST
-
 static void run_reference(nninfer_model *model, float *output) {
     nninfer_options options = {.size = sizeof options, .device = "reference"};
     nninfer_session *session = NULL;
@@ -81,6 +66,5 @@ END_TEST
 
 void add_tests(Suite *suite) {
     ADD_TEST(suite, a_yaml_model_finds_its_weights_there_and_keeps_none_of_the_memory);
-    ADD_TEST(suite, a_large_tensor_is_left_as_it_was);
     ADD_TEST(suite, an_onnx_model_finds_its_side_file_there_and_never_on_disk);
 }

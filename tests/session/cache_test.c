@@ -116,13 +116,13 @@ START_TEST(an_entry_serves_only_its_own_source_device_and_driver) {
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         nn_cache_store(&stored, (nn_bytes){(const unsigned char *)"binary", 6});
         ck_assert(nn_cache_fetch(&stored, &file, &contents));
-        nn_file_unmap(&file);
+        nn_bytes_free(&file);
         ck_assert(
             nn_cache_locate(dir, "programs", "bin", &others[i], i ? "source" : "new", &wanted));
         ck_assert_str_ne(wanted.text, stored.text);
         ck_assert_int_eq(rename(stored.text, wanted.text), 0);
         ck_assert(!nn_cache_fetch(&wanted, &file, &contents));
-        nn_file_unmap(&file);
+        nn_bytes_free(&file);
     }
 }
 END_TEST

@@ -53,11 +53,13 @@ static void write_text(const path *file, const char *text) {
 
 static bool holds(const path *file, const char *text) {
     nn_file_info info;
-    const void *data = NULL;
-    CHECK(nn_path_map(file->text, &info, &data) == 0 && data);
-    nn_release_pages(data, (size_t)info.bytes);
+    char data[64];
+    int descriptor = -1;
+    CHECK(nn_path_open(file->text, &info, &descriptor) == 0 && info.bytes < sizeof data);
+    CHECK(nn_descriptor_read(descriptor, 0, data, (size_t)info.bytes + 1) == EIO);
+    CHECK(nn_descriptor_read(descriptor, 0, data, (size_t)info.bytes) == 0);
     bool same = info.bytes == strlen(text) && !memcmp(data, text, strlen(text));
-    nn_path_unmap(data, (size_t)info.bytes);
+    nn_descriptor_close(descriptor);
     return same;
 }
 
@@ -125,18 +127,18 @@ static void files_are_found_in_deep_folders(void) {
     CHECK(nn_paths_visit(in(&inner, "*.icd").text, expect_path, file.text) == 1);
 
     nn_file_info info, again;
-    const void *data = NULL;
+    int opened = 0;
     /* Wine cannot resolve a path as long as the file's. */
     CHECK(nn_path_resolve(in(&scratch, ".").text, real.text) && !strchr(real.text, '\\'));
     CHECK(nn_path_info(file.text, &info));
     CHECK(nn_path_info(in(&real, file.text + strlen(scratch.text) + 1).text, &again));
     CHECK(nn_same_file(&info, &again) && info.bytes == 10 && info.links == 1);
     CHECK(llabs(info.changed_seconds - time(NULL)) < (int64_t)24 * 3600);
-    CHECK(nn_path_map(inner.text, &again, &data) == 0 && again.kind == NN_FOLDER && !data);
+    CHECK(nn_path_open(inner.text, &again, &opened) == 0 && again.kind == NN_FOLDER && opened < 0);
     CHECK(!nn_same_file(&info, &again));
-    CHECK(nn_path_map(in(&inner, "b").text, &again, &data) == ENOENT && !again.kind);
-    CHECK(nn_path_map(NN_WINDOWS_PATHS ? "NUL" : "/dev/null", &again, &data) == 0);
-    CHECK(again.kind == NN_DUPLEX_FILE && !data);
+    CHECK(nn_path_open(in(&inner, "b").text, &again, &opened) == ENOENT && !again.kind);
+    CHECK(nn_path_open(NN_WINDOWS_PATHS ? "NUL" : "/dev/null", &again, &opened) == 0);
+    CHECK(again.kind == NN_DUPLEX_FILE && opened < 0);
 
     char text[8] = "";
     FILE *stream = nn_stdio_open(file.text, "rb");

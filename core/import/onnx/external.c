@@ -6,6 +6,7 @@
 #include "core/import/onnx/tensor.h"
 #include "core/os/files.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -94,15 +95,21 @@ static nninfer_status check_place(const nn_onnx_origin *origin, const char *path
     return NNINFER_OK;
 }
 
-static nninfer_status allow_read(nn_onnx_origin *origin, const char *path, nn_bytes file,
+/* A file is opened for each of its tensors, and all must be of one version. */
+static nninfer_status allow_read(nn_onnx_origin *origin, const char *path, const nn_file *file,
                                  size_t size) {
     char identity[NN_MAX_PATH];
     if (origin->files.count || !nn_path_resolve(path, identity))
-        nn_format(identity, sizeof identity, "%p", (const void *)file.data);
-    if (!nn_names_get(&origin->side_files, identity)) {
-        NN_TRY(nn_names_put(&origin->side_files, identity, origin));
-        origin->allowed_bytes += MAX_READS_OF_A_BYTE * (uint64_t)file.size;
+        nn_format(identity, sizeof identity, "%p %" PRIu64, (const void *)file->memory,
+                  file->start);
+    const nn_file_info *first = nn_names_get(&origin->side_files, identity);
+    if (!first) {
+        first = nn_arena_copy(&origin->arena, &file->info, 1, sizeof *first);
+        NN_TRY(first ? nn_names_put(&origin->side_files, identity, first) : NNINFER_ERROR_MEMORY);
+        origin->allowed_bytes += MAX_READS_OF_A_BYTE * (uint64_t)file->size;
     }
+    if (!nn_same_contents(first, &file->info))
+        return NN_FAIL(NNINFER_ERROR_FILE, "%s: was being written as it was read", path);
     if (size > origin->allowed_bytes)
         return NN_FAIL(NNINFER_ERROR_MODEL,
                        "the tensors overlap, and take more than %d times the size of their files",
@@ -111,19 +118,22 @@ static nninfer_status allow_read(nn_onnx_origin *origin, const char *path, nn_by
     return NNINFER_OK;
 }
 
-static nninfer_status copy_range(nn_onnx_origin *origin, const char *path, nn_bytes file,
+static nninfer_status copy_range(nn_onnx_origin *origin, const char *path, const nn_file *file,
                                  size_t offset, size_t size, NnOnnx__Tensor *tensor) {
-    if (offset > file.size || size > file.size - offset)
+    if (offset > file->size || size > file->size - offset)
         return NN_FAIL(NNINFER_ERROR_MODEL, "%s is cut short: it has %zu bytes, and needs %zu",
-                       path, file.size, offset + size);
+                       path, file->size, offset + size);
     NN_TRY(allow_read(origin, path, file, size));
     uint8_t *copy = malloc(size + 1);
     if (!copy)
         return NN_OUT_OF_MEMORY();
     free(tensor->raw.data);
-    tensor->raw = (ProtobufCBinaryData){size, memcpy(copy, file.data + offset, size)};
-    tensor->is_external = false;
-    return NNINFER_OK;
+    tensor->raw = (ProtobufCBinaryData){size, copy};
+    nninfer_status status = nn_file_read(file, offset, copy, size);
+    tensor->is_external = status != NNINFER_OK;
+    if (status)
+        nn_error_context("%s", path);
+    return status;
 }
 
 nninfer_status nn_onnx_read_external(NnOnnx__Tensor *tensor, nn_onnx_origin *origin, size_t size) {
@@ -143,9 +153,9 @@ nninfer_status nn_onnx_read_external(NnOnnx__Tensor *tensor, nn_onnx_origin *ori
     if (!origin->announced || strcmp(origin->announced, location) != 0)
         NN_TRY(nn_notify(&origin->listener, (nninfer_event){NNINFER_EVENT_LOAD, .name = path}));
     origin->announced = location;
-    nn_bytes file;
-    NN_TRY(nn_files_open(&origin->files, path, &file));
-    nninfer_status status = copy_range(origin, path, file, offset, size, tensor);
-    nn_file_unmap(&file);
+    nn_file file;
+    NN_TRY(nn_file_open(&origin->files, path, &file));
+    nninfer_status status = copy_range(origin, path, &file, offset, size, tensor);
+    nn_file_close(&file);
     return status;
 }

@@ -286,9 +286,9 @@ static nninfer_status read_metadata(const NnOnnx__Model *model, nninfer_graph *g
     return graph->status;
 }
 
-static nninfer_status load(loader *state, nninfer_graph *graph, const char *path,
-                           const nninfer_model_options *options) {
-    NN_TRY(nn_onnx_open(&state->source, path, options));
+static nninfer_status load(loader *state, nninfer_graph *graph, const nn_files *files,
+                           const char *path, const nninfer_model_options *options) {
+    NN_TRY(nn_onnx_open(&state->source, files, path, options));
     NN_TRY(read_metadata(state->source.model, graph));
     const NnOnnx__Graph *top = state->source.model->graph;
     for (size_t i = 0; i < top->n_initializers && options->replaceable_count; i++)
@@ -316,14 +316,14 @@ static nninfer_status load(loader *state, nninfer_graph *graph, const char *path
     return state->weights.status;
 }
 
-nninfer_status nn_onnx_load(nninfer_graph *graph, const char *path,
+nninfer_status nn_onnx_load(nninfer_graph *graph, const nn_files *files, const char *path,
                             const nninfer_model_options *options, json_t **report) {
     loader *state = calloc(1, sizeof *state);
     if (!state)
         return NN_OUT_OF_MEMORY();
     state->budget_owner = graph;
     state->report = report;
-    nninfer_status status = load(state, graph, path, options);
+    nninfer_status status = load(state, graph, files, path, options);
     state->report = NULL;
     if (status && status != NNINFER_CANCELLED && state->source.model)
         nn_error_context("%s", path);

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/sniff.h"
+#include "core/import/onnx/skeleton.h"
 #include "core/import/onnx/tensor.h"
 #include "core/ir/budget.h"
 
@@ -30,20 +31,39 @@ static void *allocate(void *user, size_t size) {
 
 static void release(void *user, void *block) { free(block); }
 
-static nninfer_status refuse(nn_bytes file) {
-    const char *format = nn_sniff_format(file.data, file.size);
+static nninfer_status refuse(const nn_file *file) {
+    nn_bytes head;
+    NN_TRY(nn_file_view(file, NN_SNIFFED_BYTES, &head));
+    const char *format = nn_sniff_format(head.data, head.size);
+    nn_bytes_free(&head);
     return format
                ? NN_FAIL(NNINFER_ERROR_MODEL, "is %s, not an ONNX model", format)
                : NN_FAIL(NNINFER_ERROR_MODEL, "is not an ONNX model, or is damaged or cut short");
 }
 
-static nninfer_status unpack(nn_onnx_parser *parser, nn_bytes file, NnOnnx__Model **model) {
-    if (file.size > MAX_FILE_BYTES)
+static nninfer_status read_raw(nn_onnx_parser *parser, const nn_file *file,
+                               ProtobufCBinaryData *raw) {
+    nn_onnx_extent extent;
+    if (raw->len != sizeof extent)
+        return raw->len ? refuse(file) : NNINFER_OK;
+    memcpy(&extent, raw->data, sizeof extent);
+    uint8_t *data = allocate(parser, extent.size);
+    NN_TRY(parser->status);
+    free(raw->data);
+    *raw = (ProtobufCBinaryData){extent.size, data};
+    return nn_file_read(file, extent.start, data, extent.size);
+}
+
+static nninfer_status unpack(nn_onnx_parser *parser, const nn_file *file, NnOnnx__Model **model) {
+    if (file->size > MAX_FILE_BYTES)
         return NN_FAIL(NNINFER_ERROR_MODEL,
                        "an ONNX file is smaller than 2 GiB; export the weights to a side file");
-    parser->left = FREE_BYTES + BYTES_PER_FILE_BYTE * (uint64_t)file.size;
-    *model = nn_onnx__model__unpack(&(ProtobufCAllocator){allocate, release, parser}, file.size,
-                                    file.data);
+    parser->left = FREE_BYTES + BYTES_PER_FILE_BYTE * (uint64_t)file->size;
+    nn_bytes skeleton;
+    NN_TRY(nn_onnx_skeleton(file, &skeleton));
+    *model = nn_onnx__model__unpack(&(ProtobufCAllocator){allocate, release, parser}, skeleton.size,
+                                    skeleton.data);
+    nn_bytes_free(&skeleton);
     NN_TRY(parser->status);
     if (!*model || !(*model)->graph || !(*model)->n_opsets)
         return refuse(file);
@@ -52,16 +72,18 @@ static nninfer_status unpack(nn_onnx_parser *parser, nn_bytes file, NnOnnx__Mode
                        NN_ONNX_MAX_OPSETS);
     if ((*model)->graph->n_nodes > NN_MAX_LAYERS)
         return NN_FAIL(NNINFER_ERROR_MODEL, "a model has at most %d nodes", NN_MAX_LAYERS);
+    for (size_t i = 0; i < (*model)->graph->n_initializers; i++)
+        NN_TRY(read_raw(parser, file, &(*model)->graph->initializers[i]->raw));
     return NNINFER_OK;
 }
 
 nninfer_status nn_onnx_parse(nn_onnx_parser *parser, const nn_files *files, const char *path,
                              NnOnnx__Model **model) {
-    nn_bytes file;
+    nn_file file;
     *model = NULL;
-    NN_TRY(nn_files_open(files, path, &file));
-    nninfer_status status = unpack(parser, file, model);
-    nn_file_unmap(&file);
+    NN_TRY(nn_file_open(files, path, &file));
+    nninfer_status status = unpack(parser, &file, model);
+    nn_file_close(&file);
     if (status == NNINFER_OK)
         return NNINFER_OK;
     if (*model)

@@ -103,11 +103,9 @@ static nninfer_status list_outputs(nn_onnx_source *source, const nninfer_model_o
     return NNINFER_OK;
 }
 
-nninfer_status nn_onnx_open(nn_onnx_source *source, const char *path,
+nninfer_status nn_onnx_open(nn_onnx_source *source, const nn_files *files, const char *path,
                             const nninfer_model_options *options) {
-    *source = (nn_onnx_source){.origin = {path,
-                                          {options->listener, options->user},
-                                          {options->files, options->file_count}}};
+    *source = (nn_onnx_source){.origin = {path, {options->listener, options->user}, *files}};
     NN_TRY(nn_notify(&source->origin.listener, (nninfer_event){NNINFER_EVENT_LOAD, .name = path}));
     NN_TRY(nn_onnx_parse(&source->parser, &source->origin.files, path, &source->model));
     source->top.proto = source->model->graph;
@@ -125,5 +123,6 @@ void nn_onnx_close(nn_onnx_source *source) {
     source->model = NULL;
     nn_onnx_parser_free(&source->parser);
     nn_names_free(&source->origin.side_files);
+    nn_arena_free(&source->origin.arena);
     nn_arena_free(&source->arena);
 }

@@ -19,7 +19,7 @@ typedef struct nn_onnx_source {
 } nn_onnx_source;
 
 /* Keeps the outputs that `options` names, or else all. Close the source even if this fails. */
-nninfer_status nn_onnx_open(nn_onnx_source *source, const char *path,
+nninfer_status nn_onnx_open(nn_onnx_source *source, const nn_files *files, const char *path,
                             const nninfer_model_options *options);
 void nn_onnx_close(nn_onnx_source *source);
 

@@ -16,8 +16,9 @@ typedef struct {
     const char *path; /* of the model; NULL once it is loaded */
     nn_listener listener;
     nn_files files;
-    const char *announced;  /* the last side file that the listener was told of */
-    nn_names side_files;    /* those that were opened, each under one name */
+    const char *announced; /* the last side file that the listener was told of */
+    nn_names side_files;   /* the nn_file_info of those that were opened, each under one name */
+    nn_arena arena;
     uint64_t allowed_bytes; /* that may still be read from them */
 } nn_onnx_origin;
 

@@ -30,29 +30,50 @@ enum { DTYPE_COUNT = sizeof dtypes / sizeof dtypes[0] };
 
 /* ---- Reading ---- */
 
-static nninfer_status not_safetensors(const nn_safetensors *file) {
-    nn_bytes bytes = file->file;
+static nninfer_status not_safetensors(nn_bytes bytes) {
     const char *kind = nn_sniff_format(bytes.data, bytes.size);
     if (bytes.size > LENGTH_BYTES && bytes.data[LENGTH_BYTES] == '{' && !bytes.data[4])
-        return NN_FAIL(NNINFER_ERROR_MODEL, "%s: is cut short within its header", file->path);
+        return NN_FAIL(NNINFER_ERROR_MODEL, "is cut short within its header");
     if (!kind)
         kind = bytes.size == 0 ? "empty" : "not a safetensors file";
     return NN_FAIL(NNINFER_ERROR_MODEL,
-                   "%s: is %s; `weights` takes what safetensors' save_file writes, and a layer's "
+                   "is %s; `weights` takes what safetensors' save_file writes, and a layer's "
                    "own key a .npy file",
-                   file->path, kind);
+                   kind);
+}
+
+static nninfer_status read_length(const nn_file *file, uint64_t *length) {
+    nn_bytes head;
+    NN_TRY(nn_file_view(file, NN_SNIFFED_BYTES, &head));
+    if (head.size >= LENGTH_BYTES)
+        memcpy(length, head.data, LENGTH_BYTES);
+    bool sound = head.size >= LENGTH_BYTES && *length <= file->size - LENGTH_BYTES;
+    nninfer_status status = sound ? NNINFER_OK : not_safetensors(head);
+    nn_bytes_free(&head);
+    return status;
+}
+
+static nninfer_status check_tally(const nn_header_tally *tally) {
+    return tally->bytes > MAX_HEADER_BYTES || tally->values > MAX_HEADER_VALUES
+               ? NN_FAIL(NNINFER_ERROR_MODEL,
+                         "the headers of the weights exceed %d MB or %d values",
+                         MAX_HEADER_BYTES / 1000000, MAX_HEADER_VALUES)
+               : NNINFER_OK;
 }
 
 /* A parsed value takes a hundred times the bytes that it may take in the file. */
-static nninfer_status charge(const nn_safetensors *file, const unsigned char *header, size_t length,
-                             nn_header_tally *tally) {
-    tally->bytes += length;
-    for (size_t i = 0; i < length && tally->bytes <= MAX_HEADER_BYTES; i++)
-        tally->values += header[i] == ',' || header[i] == '[' || header[i] == '{';
-    if (tally->bytes > MAX_HEADER_BYTES || tally->values > MAX_HEADER_VALUES)
-        return NN_FAIL(NNINFER_ERROR_MODEL,
-                       "%s: the headers of the weights exceed %d MB or %d values", file->path,
-                       MAX_HEADER_BYTES / 1000000, MAX_HEADER_VALUES);
+static nninfer_status parse_header(nn_bytes text, nn_header_tally *tally, json_t **header) {
+    for (size_t i = 0; i < text.size; i++)
+        tally->values += text.data[i] == ',' || text.data[i] == '[' || text.data[i] == '{';
+    NN_TRY(check_tally(tally));
+    json_error_t error;
+    if (!nn_json_parse(text.data, text.size, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, header,
+                       &error))
+        return NN_OUT_OF_MEMORY();
+    if (!json_is_object(*header))
+        return NN_FAIL(NNINFER_ERROR_MODEL, "has a damaged header: %s",
+                       *header ? "it is not a JSON object" : error.text);
+    json_object_del(*header, NN_SAFETENSORS_METADATA);
     return NNINFER_OK;
 }
 
@@ -84,39 +105,40 @@ static nninfer_status refuse_overlap(const nn_safetensors *file) {
     nninfer_status status = NNINFER_OK;
     for (size_t i = 1; i < count && !status; i++)
         if (extents[i].begin < extents[i - 1].end)
-            status = NN_FAIL(NNINFER_ERROR_MODEL, "%s: the tensors '%s' and '%s' overlap",
-                             file->path, extents[i - 1].name, extents[i].name);
+            status = NN_FAIL(NNINFER_ERROR_MODEL, "the tensors '%s' and '%s' overlap",
+                             extents[i - 1].name, extents[i].name);
     free(extents);
     return status;
+}
+
+static nninfer_status read_header(nn_safetensors *file, nn_header_tally *tally) {
+    uint64_t length = 0;
+    NN_TRY(read_length(&file->file, &length));
+    tally->bytes += length;
+    NN_TRY(check_tally(tally));
+    nn_file header = nn_file_part(&file->file, LENGTH_BYTES, length);
+    file->data =
+        nn_file_part(&file->file, LENGTH_BYTES + length, file->file.size - LENGTH_BYTES - length);
+    nn_bytes text;
+    NN_TRY(nn_file_view(&header, SIZE_MAX, &text));
+    nninfer_status status = parse_header(text, tally, &file->header);
+    nn_bytes_free(&text);
+    return status ? status : refuse_overlap(file);
 }
 
 nninfer_status nn_safetensors_open(const nn_files *files, const char *path, nn_header_tally *tally,
                                    nn_safetensors *file) {
     *file = (nn_safetensors){.path = path};
-    NN_TRY(nn_files_open(files, path, &file->file));
-    uint64_t length = 0;
-    if (file->file.size < LENGTH_BYTES)
-        return not_safetensors(file);
-    memcpy(&length, file->file.data, LENGTH_BYTES);
-    if (length > file->file.size - LENGTH_BYTES)
-        return not_safetensors(file);
-    const unsigned char *header = file->file.data + LENGTH_BYTES;
-    NN_TRY(charge(file, header, length, tally));
-    json_error_t error;
-    if (!nn_json_parse(header, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &file->header,
-                       &error))
-        return NN_OUT_OF_MEMORY();
-    if (!json_is_object(file->header))
-        return NN_FAIL(NNINFER_ERROR_MODEL, "%s: has a damaged header: %s", path,
-                       file->header ? "it is not a JSON object" : error.text);
-    json_object_del(file->header, NN_SAFETENSORS_METADATA);
-    file->data = (nn_bytes){header + length, file->file.size - LENGTH_BYTES - length};
-    return refuse_overlap(file);
+    NN_TRY(nn_file_open(files, path, &file->file));
+    nninfer_status status = read_header(file, tally);
+    if (status)
+        nn_error_context("%s", path);
+    return status;
 }
 
 void nn_safetensors_close(nn_safetensors *file) {
     json_decref(file->header);
-    nn_file_unmap(&file->file);
+    nn_file_close(&file->file);
     *file = (nn_safetensors){0};
 }
 
@@ -155,7 +177,7 @@ static nninfer_status describe(const char *dtype, const json_t *sizes, nninfer_a
 }
 
 nninfer_status nn_safetensors_find(const nn_safetensors *file, const char *name,
-                                   nninfer_array *array, const unsigned char **data) {
+                                   nninfer_array *array, nn_file *data) {
     json_t *entry = json_object_get(file->header, name);
     const char *dtype = NULL;
     json_t *sizes = NULL;
@@ -174,17 +196,17 @@ nninfer_status nn_safetensors_find(const nn_safetensors *file, const char *name,
                        nninfer_shape_text(&array->shape).text);
     if ((uint64_t)end > file->data.size)
         return NN_FAIL(NNINFER_ERROR_MODEL, "the file is cut short before its end");
-    *data = file->data.data + begin;
+    *data = nn_file_part(&file->data, (size_t)begin, (size_t)(end - begin));
     return NNINFER_OK;
 }
 
 nninfer_status nn_safetensors_add(nn_safetensors *file, const char *name, nninfer_graph *graph,
                                   nn_integers integers, const nninfer_value **value) {
     nninfer_array array;
-    const unsigned char *data = NULL;
+    nn_file data;
     nninfer_status status = nn_safetensors_find(file, name, &array, &data);
     if (status == NNINFER_OK)
-        status = nn_stored_add(graph, name, &array, data, file->file.mapped, integers, value);
+        status = nn_stored_add(graph, name, &array, &data, integers, value);
     if (status)
         nn_error_context("%s: tensor '%s'", file->path, name);
     return status;

@@ -11,7 +11,7 @@
 
 typedef struct {
     const char *path;
-    nn_bytes file, data;
+    nn_file file, data;
     struct json_t *header;
 } nn_safetensors;
 
@@ -33,7 +33,7 @@ const char *nn_safetensors_next(const nn_safetensors *file, const char *name);
 
 /* Where a tensor that the file has lies. A failure names neither. */
 nninfer_status nn_safetensors_find(const nn_safetensors *file, const char *name,
-                                   nninfer_array *array, const unsigned char **data);
+                                   nninfer_array *array, nn_file *data);
 
 /* Adds a tensor that the file has as a constant. Add each at most once. */
 nninfer_status nn_safetensors_add(nn_safetensors *file, const char *name, nninfer_graph *graph,

@@ -1,15 +1,14 @@
 /* A model outlives its files, which a training job may rewrite, so it owns its constants. They are
- * read in blocks, and each block's pages are given back, so no weight is in memory twice. */
+ * read in place, or converted in blocks, so no weight is in memory twice. */
 #include "core/import/weights/stored.h"
 
 #include "core/base/error.h"
+#include "core/base/sniff.h"
 #include "core/ir/constant.h"
 
-#include "core/os/memory.h"
 #include <stdlib.h>
-#include <string.h>
 
-enum { BLOCK_ELEMENTS = 1 << 20 };
+enum { BLOCK_ELEMENTS = 1 << 16 };
 
 /* Reals of any width are float32 to a model file, so that no output's type depends on them. */
 static nninfer_type nearest_type(const nninfer_array *array, nn_integers integers) {
@@ -20,8 +19,26 @@ static nninfer_type nearest_type(const nninfer_array *array, nn_integers integer
     return NNINFER_FLOAT32;
 }
 
+/* In Fortran order a block's elements are from all over the file. */
+static nninfer_status convert(const nninfer_array *array, const nn_file *data, nninfer_type type,
+                              size_t count, char *elements) {
+    size_t block = array->fortran_order ? count : BLOCK_ELEMENTS;
+    for (size_t first = 0; first < count; first += block) {
+        size_t size = count - first < block ? count - first : block;
+        nn_file part = nn_file_part(data, first * array->item_bytes, size * array->item_bytes);
+        nn_bytes bytes;
+        NN_TRY(nn_file_view(&part, SIZE_MAX, &bytes));
+        bool fits = !nninfer_array_read(array, bytes.data, 0, size, type,
+                                        elements + first * nninfer_type_size(type));
+        nn_bytes_free(&bytes);
+        if (!fits)
+            return NNINFER_ERROR_MODEL;
+    }
+    return NNINFER_OK;
+}
+
 nninfer_status nn_stored_add(nninfer_graph *graph, const char *name, const nninfer_array *array,
-                             const unsigned char *data, bool mapped, nn_integers integers,
+                             const nn_file *data, nn_integers integers,
                              const nninfer_value **value) {
     nninfer_type type = nearest_type(array, integers);
     void *elements = NULL;
@@ -34,42 +51,47 @@ nninfer_status nn_stored_add(nninfer_graph *graph, const char *name, const nninf
         return NN_OUT_OF_MEMORY();
     nn_constant_name(graph, *value, name, array, stored);
     NN_TRY(graph->status);
-    for (int64_t first = 0; first < (*value)->count; first += BLOCK_ELEMENTS) {
-        size_t count = (size_t)nninfer_min(BLOCK_ELEMENTS, (*value)->count - first);
-        if (nninfer_array_read(array, data, (size_t)first, count, type,
-                               (char *)elements + first * nninfer_type_size(type)))
-            return NNINFER_ERROR_MODEL;
-        if (stored)
-            memcpy(stored + first * array->item_bytes, data + first * array->item_bytes,
-                   count * array->item_bytes);
-        if (mapped && (count == BLOCK_ELEMENTS || first))
-            nn_release_pages(data + first * array->item_bytes, count * array->item_bytes);
-    }
-    return NNINFER_OK;
+    if (stored)
+        NN_TRY(nn_file_read(data, 0, stored, data->size));
+    return nninfer_array_is_native(array, type)
+               ? nn_file_read(data, 0, elements, data->size)
+               : convert(array, stored ? &(nn_file){data->size, stored} : data, type,
+                         (size_t)(*value)->count, elements);
 }
 
-static nninfer_status add_npy(nninfer_graph *graph, const char *name, nn_bytes file,
+static nninfer_status read_npy_header(const nn_file *file, size_t *size, nninfer_array *array) {
+    nn_bytes head;
+    NN_TRY(nn_file_view(file, NN_SNIFFED_BYTES, &head));
+    nninfer_status status = nninfer_npy_header_size(head.data, head.size, size);
+    nn_bytes_free(&head);
+    if (status)
+        return NNINFER_ERROR_MODEL;
+    NN_TRY(nn_file_view(file, *size, &head));
+    status = nninfer_npy_read_header(head.data, head.size, array);
+    nn_bytes_free(&head);
+    return status ? NNINFER_ERROR_MODEL : NNINFER_OK;
+}
+
+static nninfer_status add_npy(nninfer_graph *graph, const char *name, const nn_file *file,
                               nn_integers integers, const nninfer_value **value) {
     size_t header_size = 0;
     nninfer_array array;
-    if (nninfer_npy_header_size(file.data, file.size, &header_size) ||
-        nninfer_npy_read_header(file.data, file.size, &array))
-        return NNINFER_ERROR_MODEL;
+    NN_TRY(read_npy_header(file, &header_size, &array));
     size_t bytes = (size_t)nninfer_shape_count(&array.shape) * array.item_bytes;
-    if (file.size - header_size != bytes)
+    nn_file data = nn_file_part(file, header_size, file->size - header_size);
+    if (data.size != bytes)
         return NN_FAIL(NNINFER_ERROR_MODEL, "has %zu bytes of data, but its shape %s needs %zu",
-                       file.size - header_size, nninfer_shape_text(&array.shape).text, bytes);
-    return nn_stored_add(graph, name, &array, file.data + header_size, file.mapped, integers,
-                         value);
+                       data.size, nninfer_shape_text(&array.shape).text, bytes);
+    return nn_stored_add(graph, name, &array, &data, integers, value);
 }
 
 nninfer_status nn_stored_add_npy(nninfer_graph *graph, const char *name, const nn_files *files,
                                  const char *path, nn_integers integers,
                                  const nninfer_value **value) {
-    nn_bytes file;
-    NN_TRY(nn_files_open(files, path, &file));
-    nninfer_status status = add_npy(graph, name, file, integers, value);
-    nn_file_unmap(&file);
+    nn_file file;
+    NN_TRY(nn_file_open(files, path, &file));
+    nninfer_status status = add_npy(graph, name, &file, integers, value);
+    nn_file_close(&file);
     if (status)
         nn_error_context("%s", path);
     return status;

@@ -303,7 +303,6 @@ static nninfer_status read_once(nn_reader *reader) {
     const nninfer_model_options *options = reader->options;
     reader->path = reader->document->path;
     reader->listener = (nn_listener){options->listener, options->user};
-    reader->files = (nn_files){options->files, options->file_count};
     nn_graph_share_store(reader->graph, &reader->document->tensors);
     nninfer_status status = read_model(reader);
     if (status && status != NNINFER_CANCELLED)
@@ -344,9 +343,9 @@ static nninfer_status parse(nn_document *document, const nninfer_model_options *
     nn_bytes text;
     NN_TRY(nn_notify(&(nn_listener){options->listener, options->user},
                      (nninfer_event){.kind = NNINFER_EVENT_LOAD, .name = place.path}));
-    NN_TRY(nn_files_open(&(nn_files){options->files, options->file_count}, place.path, &text));
+    NN_TRY(nn_file_load(document->files, place.path, &text));
     nninfer_status status = nn_yaml_parse(text, &document->arena, &document->root, &place.line);
-    nn_file_unmap(&text);
+    nn_bytes_free(&text);
     if (status)
         add_place(&place);
     return status;
@@ -369,12 +368,13 @@ static nninfer_status read_first(nn_document *document, nninfer_graph *graph,
     return NNINFER_ERROR_MEMORY;
 }
 
-nninfer_status nn_model_file_read(nninfer_graph *graph, const char *path,
+nninfer_status nn_model_file_read(nninfer_graph *graph, const nn_files *files, const char *path,
                                   const nninfer_model_options *options, bool *spells_folder) {
     nn_document *document = calloc(1, sizeof *document);
     if (!document)
         return NN_OUT_OF_MEMORY();
     document->source = (nn_source){read_again, free_document};
+    document->files = files;
     nn_graph_share_store(&document->tensors, graph);
     document->path = nn_arena_string(&document->arena, path);
     nninfer_status status = document->path ? parse(document, options) : NNINFER_ERROR_MEMORY;
@@ -385,6 +385,7 @@ nninfer_status nn_model_file_read(nninfer_graph *graph, const char *path,
         status = document->tensors.status;
     }
     *spells_folder = document->spells_folder;
+    document->files = NULL;
     if (status == NNINFER_OK && (document->source.symbols || nn_graph_reads_back(graph)))
         graph->source = &document->source;
     else

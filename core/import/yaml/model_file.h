@@ -2,6 +2,7 @@
 #ifndef NN_IMPORT_YAML_MODEL_FILE_H
 #define NN_IMPORT_YAML_MODEL_FILE_H
 
+#include "core/base/file.h"
 #include "core/ir/graph.h"
 
 /* The newest. Version 2 differs in that tensors of integers keep their types. */
@@ -12,7 +13,7 @@ extern const char *const nn_layer_keys[];
 extern const char *const nn_strategy_names[];
 
 /* `*spells_folder` says whether it names a file in its own folder by an absolute path. */
-nninfer_status nn_model_file_read(nninfer_graph *graph, const char *path,
+nninfer_status nn_model_file_read(nninfer_graph *graph, const nn_files *files, const char *path,
                                   const nninfer_model_options *options, bool *spells_folder);
 
 /* True if an output has a score for each label, or is an index that may pick one. */

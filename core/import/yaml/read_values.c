@@ -32,7 +32,7 @@ nninfer_status nn_open_weights(nn_reader *reader, const nn_yaml *paths) {
         const char *name = NULL, *path = NULL;
         NN_TRY(nn_read_text(reader, nn_item(paths, i), "weights", &name));
         NN_TRY(locate(reader, name, &path));
-        NN_TRY(nn_safetensors_open(&reader->files, path, &tally,
+        NN_TRY(nn_safetensors_open(reader->document->files, path, &tally,
                                    &reader->weights[reader->weights_count++]));
     }
     return NNINFER_OK;
@@ -120,7 +120,7 @@ static nninfer_status read_named(nn_reader *reader, const nn_yaml *node,
     if (nn_path_is(node->text, ".npy")) {
         const char *path = NULL;
         NN_TRY(locate(reader, node->text, &path));
-        NN_TRY(nn_stored_add_npy(home_of_tensors(reader), node->text, &reader->files, path,
+        NN_TRY(nn_stored_add_npy(home_of_tensors(reader), node->text, reader->document->files, path,
                                  reader->integers, value));
         return name_tensor(reader, node->text, value);
     }

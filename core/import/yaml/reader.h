@@ -21,6 +21,7 @@ typedef struct {
     nninfer_graph tensors; /* those of its other files, */
     nn_names stored;       /* and their names */
     bool spells_folder;
+    const nn_files *files; /* NULL once it is loaded */
 } nn_document;
 
 typedef struct {
@@ -33,7 +34,6 @@ typedef struct {
     nninfer_graph *graph;
     const char *path;
     nn_listener listener;
-    nn_files files;
     nn_arena arena;
     size_t line;
     const char *layer;

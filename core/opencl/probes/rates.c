@@ -191,7 +191,7 @@ static nninfer_status fetch_or_measure(const nn_context *context, nn_rates *rate
         cached && nn_cache_fetch(&path, &file, &contents) && contents.size == sizeof *rates;
     if (found)
         memcpy(rates, contents.data, sizeof *rates);
-    nn_file_unmap(&file);
+    nn_bytes_free(&file);
     if (found)
         return NNINFER_OK;
     nn_log(&context->logger, NNINFER_LOG_INFO, "measuring %s, which has no profile", device->name);

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -73,34 +72,40 @@ size_t nn_paths_visit(const char *pattern, void (*visit)(const char *path, void 
     return count;
 }
 
-static int map_descriptor(int descriptor, nn_file_info *info, const void **data) {
-    struct stat found;
-    info->kind = NN_SPECIAL_FILE;
-    if (fstat(descriptor, &found) != 0)
-        return errno;
-    *info = info_from(&found);
-    if (info->kind != NN_REGULAR_FILE || info->bytes == 0)
-        return 0;
-    if ((size_t)info->bytes != info->bytes)
-        return EFBIG;
-    void *mapped = mmap(NULL, (size_t)info->bytes, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (mapped == MAP_FAILED)
-        return errno;
-    *data = mapped;
-    return 0;
-}
-
-int nn_path_map(const char *path, nn_file_info *info, const void **data) {
+int nn_path_open(const char *path, nn_file_info *info, int *descriptor) {
     *info = (nn_file_info){0};
-    *data = NULL;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
+    *descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (*descriptor < 0)
         return errno;
-    int code = map_descriptor(descriptor, info, data);
-    close(descriptor);
+    info->kind = NN_SPECIAL_FILE;
+    int code = nn_descriptor_info(*descriptor, info);
+    if (info->kind != NN_REGULAR_FILE) {
+        close(*descriptor);
+        *descriptor = -1;
+    }
     return code;
 }
 
-void nn_path_unmap(const void *data, size_t bytes) { munmap((void *)data, bytes); }
+int nn_descriptor_info(int descriptor, nn_file_info *info) {
+    struct stat found;
+    if (fstat(descriptor, &found) != 0)
+        return errno;
+    *info = info_from(&found);
+    return 0;
+}
+
+int nn_descriptor_read(int descriptor, uint64_t start, void *data, size_t bytes) {
+    enum { MAX_PIECE = 1 << 30 }; /* macOS refuses more than INT_MAX */
+    for (size_t done = 0; done < bytes;) {
+        size_t piece = bytes - done < MAX_PIECE ? bytes - done : MAX_PIECE;
+        ssize_t count = pread(descriptor, (char *)data + done, piece, (off_t)(start + done));
+        if (count == 0 || (count < 0 && errno != EINTR))
+            return count ? errno : EIO;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return 0;
+}
+
+void nn_descriptor_close(int descriptor) { close(descriptor); }
 
 void nn_errno_text(int code, char *text, size_t size) { (void)strerror_r(code, text, size); }

@@ -15,11 +15,6 @@ void nn_advise_huge_pages(void *memory, size_t bytes) {
 #endif
 }
 
-void nn_release_pages(const void *mapped, size_t bytes) {
-    size_t lead = (uintptr_t)mapped % (size_t)sysconf(_SC_PAGESIZE);
-    (void)madvise((char *)mapped - lead, lead + bytes, MADV_DONTNEED);
-}
-
 void nn_free_pages(void *memory, size_t bytes) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), lead = -(uintptr_t)memory % page;
     if (memory && bytes >= 16 * page)

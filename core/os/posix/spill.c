@@ -1,6 +1,8 @@
 #define _GNU_SOURCE /* NOLINT: for O_TMPFILE */
 #include "core/os/spill.h"
 
+#include "core/os/files.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -45,14 +47,7 @@ bool nn_spill_write(nn_spill *spill, const void *data, size_t bytes, uint64_t *s
 }
 
 int nn_spill_read(const nn_spill *spill, uint64_t start, void *data, size_t bytes) {
-    for (size_t done = 0; done < bytes;) {
-        ssize_t count =
-            pread(spill->descriptor, (char *)data + done, bytes - done, (off_t)(start + done));
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return count ? errno : EIO;
-        done += count > 0 ? (size_t)count : 0;
-    }
-    return 0;
+    return nn_descriptor_read(spill->descriptor, start, data, bytes);
 }
 
 void nn_spill_close(nn_spill *spill) {

@@ -153,25 +153,9 @@ size_t nn_paths_visit(const char *pattern, void (*visit)(const char *path, void 
     return search.count;
 }
 
-static int map_handle(HANDLE file, nn_file_info *info, const void **data) {
-    info->kind = NN_SPECIAL_FILE;
-    if (!nn_handle_info(file, info))
-        return errno;
-    if (info->kind != NN_REGULAR_FILE || info->bytes == 0)
-        return 0;
-    HANDLE mapping = CreateFileMappingW(file, NULL, PAGE_READONLY, (DWORD)(info->bytes >> 32),
-                                        (DWORD)info->bytes, NULL);
-    if (!mapping)
-        return nn_win32_errno();
-    *data = MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, 0);
-    int code = *data ? 0 : nn_win32_errno();
-    CloseHandle(mapping);
-    return code;
-}
-
-int nn_path_map(const char *path, nn_file_info *info, const void **data) {
+int nn_path_open(const char *path, nn_file_info *info, int *descriptor) {
     *info = (nn_file_info){0};
-    *data = NULL;
+    *descriptor = -1;
     nn_wide_path wide;
     if (!nn_widen_path(path, &wide))
         return errno;
@@ -182,11 +166,25 @@ int nn_path_map(const char *path, nn_file_info *info, const void **data) {
     HANDLE file = open_existing(&wide, GENERIC_READ);
     if (file == INVALID_HANDLE_VALUE)
         return nn_win32_errno();
-    int code = map_handle(file, info, data);
-    CloseHandle(file);
-    return code;
+    info->kind = NN_SPECIAL_FILE;
+    int code = nn_handle_info(file, info) ? 0 : errno;
+    if (code || info->kind != NN_REGULAR_FILE) {
+        CloseHandle(file);
+        return code;
+    }
+    *descriptor = nn_descriptor_of(file);
+    return *descriptor < 0 ? errno : 0;
 }
 
-void nn_path_unmap(const void *data, size_t bytes) { UnmapViewOfFile(data); }
+int nn_descriptor_info(int descriptor, nn_file_info *info) {
+    return nn_handle_info(nn_handle_of(descriptor), info) ? 0 : errno;
+}
+
+int nn_descriptor_read(int descriptor, uint64_t start, void *data, size_t bytes) {
+    ptrdiff_t count = nn_read_at(nn_handle_of(descriptor), start, data, bytes);
+    return count < 0 ? errno : (size_t)count < bytes ? EIO : 0;
+}
+
+void nn_descriptor_close(int descriptor) { _close(descriptor); }
 
 void nn_errno_text(int code, char *text, size_t size) { (void)strerror_s(text, size, code); }

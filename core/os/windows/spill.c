@@ -2,8 +2,6 @@
 
 #include "core/os/windows/win32.h"
 
-#include <errno.h>
-
 /* It has a name, but nothing else can open it, and the system removes it even after a kill. */
 static bool create(nn_spill *spill) {
     wchar_t folder[MAX_PATH + 1], name[MAX_PATH];
@@ -28,8 +26,7 @@ bool nn_spill_write(nn_spill *spill, const void *data, size_t bytes, uint64_t *s
 }
 
 int nn_spill_read(const nn_spill *spill, uint64_t start, void *data, size_t bytes) {
-    ptrdiff_t count = nn_read_at(nn_handle_of(spill->descriptor), start, data, bytes);
-    return count < 0 ? errno : (size_t)count < bytes ? EIO : 0;
+    return nn_descriptor_read(spill->descriptor, start, data, bytes);
 }
 
 void nn_spill_close(nn_spill *spill) {
