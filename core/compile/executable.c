@@ -216,6 +216,5 @@ nninfer_status nn_executable_build(nn_executable *executable, nn_device_context 
         status = nn_revisions_load(device->cache.revisions, executable);
     if (status != NNINFER_OK)
         drop_held(executable);
-    nn_bundle_rest(device->settings->programs->bundle);
     return status;
 }

@@ -64,16 +64,14 @@ static nninfer_status fill(const nn_device_context *device, const nn_built_kerne
                            void *memory) {
     const nn_bundle *bundle = device->settings->programs->bundle;
     nn_entry_name name = {0};
-    nn_bytes ready = {0};
-    if (bundle && bundle->archive.size) {
+    nn_file ready = {0};
+    if (nn_bundle_was_read(bundle)) {
         NN_TRY(nn_name_weights(device, built, &name));
-        nn_archive_find(bundle->archive, name, &ready);
+        nn_archive_find(&bundle->archive, name, &ready);
     }
-    if (!ready.data || ready.size != built->kernel.weight_bytes)
-        return nn_kernel_pack(&built->kernel, memory);
-    memcpy(memory, ready.data, ready.size);
-    nn_bundle_rest(bundle);
-    return NNINFER_OK;
+    return ready.size == built->kernel.weight_bytes && !nn_file_read(&ready, 0, memory, ready.size)
+               ? NNINFER_OK
+               : nn_kernel_pack(&built->kernel, memory);
 }
 
 typedef struct {

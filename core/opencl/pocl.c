@@ -1,6 +1,7 @@
 /* The settings that make PoCL fast, which it takes only from the environment. */
 #include "core/opencl/pocl.h"
 
+#include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/opencl/loader.h"
 #include "core/os/files.h"
@@ -94,12 +95,11 @@ static void judge_name(const char *name, installations *all) {
 
 static void judge_icd_file(const char *path, void *all) {
     char name[NN_MAX_PATH] = "";
-    nn_file_info info;
-    const void *text = NULL;
-    if (nn_path_map(path, &info, &text) != 0 || !text)
+    nn_bytes text;
+    if (nn_file_load(NULL, path, &text) != NNINFER_OK || !text.size)
         return;
-    memcpy(name, text, info.bytes < sizeof name ? (size_t)info.bytes : sizeof name - 1);
-    nn_path_unmap(text, (size_t)info.bytes);
+    memcpy(name, text.data, text.size < sizeof name ? text.size : sizeof name - 1);
+    nn_bytes_free(&text);
     name[strcspn(name, "\r\n")] = '\0';
     judge_name(name, all);
 }
