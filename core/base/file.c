@@ -113,7 +113,7 @@ nninfer_status nn_file_read(const nn_file *file, size_t start, void *data, size_
 nninfer_status nn_file_view(const nn_file *file, size_t size, nn_bytes *bytes) {
     size = size < file->size ? size : file->size;
     *bytes = (nn_bytes){size ? file->memory : (const unsigned char *)"", size};
-    if (bytes->data)
+    if (!size || file->memory)
         return NNINFER_OK;
     unsigned char *copy = malloc(size);
     *bytes = (nn_bytes){copy, size, true};
