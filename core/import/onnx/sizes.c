@@ -139,7 +139,9 @@ nninfer_status nn_onnx_sizes_choose(nn_onnx_sizes *sizes, int64_t rows) {
                                 << (input == sizes->doubled && axis == 1);
             if (!sizes->guess && !status)
                 status = NN_FAIL(NNINFER_ERROR_MODEL,
-                                 "axis %d%s%s%s of the input '%s' has no size, so it needs data "
+                                 "axis %d%s%s%s of the input '%s' is open, but the model takes "
+                                 "none of the sizes "
+                                 "that were tried, so its exporter may have fixed one; give data "
                                  "with all %d axes (a .npy file), or a shape hint",
                                  axis, *symbol ? " ('" : "", symbol, *symbol ? "')" : "",
                                  input->name, shape->rank);
