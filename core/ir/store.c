@@ -415,13 +415,6 @@ bool nn_blob_was_narrow(const nn_blob *blob) { return blob->was_narrow; }
 
 /* ---- Parameters ---- */
 
-static nn_blob *find_parameter(const nn_store *store, const char *name) {
-    nn_blob *blob = store->oldest;
-    while (blob && (!blob->parameter || strcmp(blob->parameter->name, name) != 0))
-        blob = blob->newer;
-    return blob;
-}
-
 void nn_store_visit_parameters(nn_store *store,
                                void (*visit)(const char *name, nninfer_type type,
                                              const nninfer_array *format, void *user),
@@ -431,15 +424,6 @@ void nn_store_visit_parameters(nn_store *store,
         if (blob->parameter)
             visit(blob->parameter->name, blob->type, &blob->parameter->format, user);
     nn_mutex_unlock(&store->lock);
-}
-
-bool nn_store_format(nn_store *store, const char *name, nninfer_array *format) {
-    nn_mutex_lock(&store->lock);
-    const nn_blob *blob = find_parameter(store, name);
-    if (blob)
-        *format = blob->parameter->format;
-    nn_mutex_unlock(&store->lock);
-    return blob != NULL;
 }
 
 nn_parameters *nn_store_parameters(nn_store *store) { return &store->replaceable; }

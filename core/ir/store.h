@@ -81,9 +81,6 @@ void nn_store_visit_parameters(nn_store *store,
                                              const nninfer_array *format, void *user),
                                void *user);
 
-/* False if no graph needs such a parameter. */
-bool nn_store_format(nn_store *store, const char *name, nninfer_array *format);
-
 /* Those that are replaceable. The store releases their blobs. */
 nn_parameters *nn_store_parameters(nn_store *store);
 

@@ -96,9 +96,6 @@ START_TEST(a_parameter_stays_in_its_narrow_storage) {
     write_npy("h.npy", "<f2", "(96, 96)", halves, WEIGHT_BYTES / 2);
     nninfer_model *model = load_file(
         test_write_text("m.yaml", "input: 96\nlayers: [{type: dense, units: 96, weight: h.npy}]"));
-    nninfer_array format;
-    ck_assert(nn_store_format(model->graph.store, "h.npy", &format));
-    ck_assert(format.kind == NNINFER_NUMBER_FLOAT && format.item_bytes == 2);
     ck_assert_uint_eq(bytes_of(model), WEIGHT_BYTES / 2);
     const void *data = NULL;
     ASSERT_OK(nn_constant_read(weight_of(model), &data));
