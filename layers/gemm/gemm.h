@@ -61,8 +61,8 @@ void gemm_quantize_sample(nninfer_graph *graph, const nninfer_value **x,
 
 /* These take any GEMM. */
 extern const nninfer_stage gemm_cpu_blocks, gemm_cpu_indirect, gemm_cpu_pairs, gemm_cpu_sparse,
-    gemm_gpu_gemm, gemm_gpu_split, gemm_gpu_tensor, gemm_gpu_tensor_split, gemm_gpu_warpgroup,
-    gemm_gpu_pipeline;
+    gemm_gpu_gemm, gemm_gpu_split, gemm_gpu_local_split, gemm_gpu_tensor, gemm_gpu_tensor_split,
+    gemm_gpu_warpgroup, gemm_gpu_pipeline;
 /* These are for types that do not gather. */
 extern const nninfer_stage gemm_cpu_tiles, gemm_cpu_stream, gemm_gpu_matvec, gemm_gpu_subgroup,
     gemm_gpu_held;
