@@ -93,6 +93,9 @@ int spatial_read_conv(nninfer_onnx_node *node, nninfer_setting *settings);
 /* depthwise.c and winograd.c */
 extern const nninfer_stage depthwise_stage, gpu_depthwise_stage, winograd_stage;
 
+/* gpu_pixels.c */
+extern const nninfer_stage tensor_pixels_stage;
+
 /* onnx_pool.c, onnx_resize.c and onnx_sample.c */
 extern const nninfer_onnx_operator pool_onnx[];
 extern const nninfer_layer_type resize_rules, sampling_rules;
