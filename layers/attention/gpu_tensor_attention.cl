@@ -1,13 +1,14 @@
 // Attention on tensor cores, in half. A job is BLOCK queries of one head. A TEAM of warps shares
 // its keys, a CHUNK at a time, and joins its sums in local memory. Queries, keys and values go
 // straight to registers: a sum may take its terms in any order, so a lane reads those that lie
-// together.
+// together. With SHARED, all warps have the same head, and its keys and values come through local
+// memory, in two buffers.
 //
 // Lane 4g + t has the scores of queries g and g + 8 for keys 2t and 2t + 1 of every 8, which is how
 // the next product wants them. It sums features 8t to 8t + 7 of every 32.
 
 #define TILES (BLOCK / 16)
-#define BLOCKS CEIL_DIV(QUERIES, BLOCK)
+#define BLOCKS (SHARED ? CEIL_DIV(QUERIES, BLOCK * TEAMS) * TEAMS : CEIL_DIV(QUERIES, BLOCK))
 #define JOBS (ROWS * STACKS * HEADS * BLOCKS)
 #define TEAMS (ITEMS / 32 / TEAM)
 #define WARP ((int)((uint)ITEM / 32))
@@ -35,6 +36,39 @@
 #define EXP(x) nn_exp((float4)(x)).s0
 // The same half of two words.
 #define PAIR(a, b, upper) ((upper) ? (a) >> 16 | ((b)&0xFFFF0000) : ((a)&0xFFFF) | (b) << 16)
+
+#if SHARED
+// The strides keep the lanes that read together in different banks.
+#define KEY_STRIDE (HEAD_SIZE / 8 | 4)
+#define VALUE_STRIDE (VALUE_SIZE / 8 + 1)
+#define KEY_IN(turn, key) \
+    ((local uint4 *)SCRATCH + (turn)*CHUNK * (KEY_STRIDE + VALUE_STRIDE) + (key)*KEY_STRIDE)
+#define VALUE_IN(turn, key) (KEY_IN(turn, CHUNK) + (key)*VALUE_STRIDE)
+#define COPY_FROM(to, input, row, start, i) \
+    (IN##input##_HALF \
+         ? copy_begin(to, (global const uint4 *)(IN(input, row) + (start) + (i)), true) \
+         : (void)(*(to) = EIGHT_FROM(input, row, start, i)))
+#define COPY_ONE(to, part, i) COPY_FROM(to, part, i)
+#define COPY(PART, PLACE, size) \
+    UNROLLED (n, CEIL_DIV(CHUNK * size / 8, ITEMS)) { \
+        const int key = (uint)(n * ITEMS + ITEM) / (size / 8), \
+                  i = (uint)(n * ITEMS + ITEM) % (size / 8); \
+        if (CHUNK * size / 8 % ITEMS == 0 || key < CHUNK) \
+            COPY_ONE(PLACE(turn, key) + i, PART(LAST(start + key)), 8 * i); \
+    }
+
+INLINE void OWN(fetch)(PARAMETERS, int job, int start, int turn) {
+    PLACE_OF(job);
+    COPY(KEY, KEY_IN, HEAD_SIZE)
+    COPY(VALUE, VALUE_IN, VALUE_SIZE)
+    COPY_END_BATCH();
+}
+#define KEY_WORDS(key, i) KEY_IN(turn, key)[(i) / 8]
+#define VALUE_WORDS(key, i) ((local uint2 *)VALUE_IN(turn, key))[(i) / 4]
+#else
+#define KEY_WORDS(key, i) EIGHT(KEY(LAST(start + (key))), i)
+#define VALUE_WORDS(key, i) FOUR(VALUE(LAST(start + (key))), i)
+#endif
 
 // Turns a tile's products into weights, and rescales what it has summed so far.
 INLINE void OWN(weigh)(PARAMETERS, int job, int tile, int start, float4 *scores, float4 *sums,
@@ -78,6 +112,9 @@ INLINE void OWN(attend)(PARAMETERS, int job, int end) {
     matrix_weights queries[TILES][HEAD_SIZE / 16];
     float4 sums[TILES][VALUE_SIZE / 8];
     float2 largest[TILES], total[TILES];
+#if SHARED
+    OWN(fetch)(ARGUMENTS, job, 0, 0);
+#endif
     UNROLLED (tile, TILES) {
         UNROLLED (i, HEAD_SIZE / 32) {
             const uint4 lower =
@@ -96,15 +133,25 @@ INLINE void OWN(attend)(PARAMETERS, int job, int end) {
 #pragma unroll 1
     do {
         const int start = done + WARP % TEAM * CHUNK;
+#if SHARED
+        const int turn = (uint)done / CHUNK % 2;
+        COPY_AWAIT_ALL_BUT(0);
+        SYNC();
+        if (start + CHUNK < end)
+            OWN(fetch)(ARGUMENTS, job, start + CHUNK, 1 - turn);
+#endif
         uint4 keys[CHUNK / 8][HEAD_SIZE / 32];
         uint2 values[CHUNK / 4][VALUE_SIZE / 32];
         float4 scores[TILES][CHUNK / 8];
         UNROLLED (n, CHUNK / 8)
             UNROLLED (i, HEAD_SIZE / 32)
-                keys[n][i] = EIGHT(KEY(LAST(start + 8 * n + G)), 32 * i + 8 * T);
-        UNROLLED (n, CHUNK / 4)
-            UNROLLED (i, VALUE_SIZE / 32)
-                values[n][i] = FOUR(VALUE(LAST(start + n / 2 * 8 + 2 * T + n % 2)), 32 * i + 4 * G);
+                keys[n][i] = KEY_WORDS(8 * n + G, 32 * i + 8 * T);
+#define READ_VALUES() \
+    UNROLLED (n, CHUNK / 4) \
+        UNROLLED (i, VALUE_SIZE / 32) \
+    values[n][i] = VALUE_WORDS(n / 2 * 8 + 2 * T + n % 2, 32 * i + 4 * G)
+        if (!SHARED) // early, since they have far to come
+            READ_VALUES();
         UNROLLED (i, HEAD_SIZE / 16)
             UNROLLED (n, CHUNK / 8) {
                 const matrix_lines lines =
@@ -116,6 +163,8 @@ INLINE void OWN(attend)(PARAMETERS, int job, int end) {
         UNROLLED (tile, TILES)
             OWN(weigh)
         (ARGUMENTS, job, tile, start, scores[tile], sums[tile], largest + tile, total + tile);
+        if (SHARED)
+            READ_VALUES();
         UNROLLED (step, CHUNK / 16) {
             matrix_weights weights[TILES];
             UNROLLED (tile, TILES)
@@ -132,6 +181,8 @@ INLINE void OWN(attend)(PARAMETERS, int job, int end) {
         }
         REJOIN();
     } while ((done += TEAM * CHUNK) < end);
+    if (SHARED)
+        SYNC();
 
     UNROLLED (tile, TILES) {
         UNROLLED (step, 2)
@@ -228,3 +279,13 @@ STAGE {
 #undef EXP
 #undef PAIR
 #undef WORD
+#undef KEY_STRIDE
+#undef VALUE_STRIDE
+#undef KEY_IN
+#undef VALUE_IN
+#undef COPY_FROM
+#undef COPY_ONE
+#undef COPY
+#undef KEY_WORDS
+#undef VALUE_WORDS
+#undef READ_VALUES

@@ -12,7 +12,7 @@
 
 #include <inttypes.h>
 
-enum { BLOCK, CHUNK, TEAM, SHARERS };
+enum { BLOCK, CHUNK, TEAM, SHARERS, SHARED = SHARERS };
 
 /* ---- Macros ---- */
 
@@ -253,37 +253,47 @@ const nninfer_stage attention_gpu_query = {
 static const char *plan_tensor(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                nninfer_stage_plan *plan) {
     attention_sizes sizes = attention_sizes_of(node);
-    int64_t tiles = 1 + variant % 2, chunk = 16 << variant / 2 % 3, team = 1 << variant / 6;
+    bool shared = variant / 6 == 4;
+    int64_t tiles = 1 + variant % 2, chunk = 16 << variant / 2 % 3, team = 1 << variant / 6 % 4;
     int64_t warps = tile->items / 32, features = sizes.head_size + sizes.value_size;
     if (tile->target->precision != NNINFER_PRECISION_F16 || !is_aligned(node, &sizes, 8) ||
         (sizes.head_size | sizes.value_size) % 32)
         return "it is for f16, and heads that are multiples of 32";
     if (team > warps || team * chunk >= 2 * nninfer_max(sizes.keys, 16))
         return "its warps would have no keys";
+    if (shared && (!tile->alone || tile->input_on_chip || warps < 2))
+        return "it needs a dispatch of its own, and warps to share with";
     plan->knobs[BLOCK] = 16 * tiles;
     plan->knobs[CHUNK] = chunk;
     plan->knobs[TEAM] = team;
-    plan->scratch_floats = warps * 16 * tiles * (sizes.value_size + 4);
+    plan->knobs[SHARED] = shared;
+    plan->scratch_floats =
+        nninfer_max(warps * 16 * tiles * (sizes.value_size + 4), shared * chunk * (features + 40));
     plan->registers = (int)(tiles * (sizes.head_size / 4 + sizes.value_size / 2 + chunk / 2 + 6) +
-                            chunk * features / (tile->input_half ? 64 : 48) + 12);
+                            chunk * features /
+                                (shared             ? 160
+                                 : tile->input_half ? 64
+                                                    : 48) +
+                            12);
     if (plan->registers > nninfer_free_registers(tile->target, tile->items))
         return "it needs more registers than the device has";
     share_jobs(&sizes, tile, 1, plan);
     int64_t jobs =
-        tile->rows * sizes.stacks * sizes.heads * nninfer_ceil_div(sizes.queries, 16 * tiles);
+        tile->rows * sizes.stacks * sizes.heads *
+        nninfer_round_up(nninfer_ceil_div(sizes.queries, 16 * tiles), shared ? warps : 1);
     int64_t rounds = nninfer_ceil_div(jobs, warps / team);
     plan->parts = tile->alone ? rounds : 1;
     double own = tile->alone ? 1 : (double)rounds,
            turns = own * (double)nninfer_ceil_div(sizes.keys, team * chunk);
-    int64_t each =
-        tiles * (chunk * (5 + features / 32) + sizes.value_size / 2 + 30) + chunk * features / 16;
+    int64_t each = tiles * (chunk * (5 + features / 32) + sizes.value_size / 2 + 30) +
+                   chunk * features / (shared ? 64 : 16);
     plan->operations =
         tile->items * (turns * (double)each + own * (double)(100 + tiles * sizes.value_size * 2));
     plan->bytes = tile->input_on_chip
                       ? 0
                       : turns * (double)(team * chunk * features) * (tile->input_half ? 2 : 4);
-    plan->waits = tile->input_on_chip ? 0 : turns + own;
-    plan->barriers = 2 * own;
+    plan->waits = tile->input_on_chip ? 0 : (shared ? 1 + turns / 2 : turns) + own;
+    plan->barriers = 2 * own + shared * turns;
     scale_costs(tile, (cost_factors){1, 1, 1, 1}, plan);
     return NULL;
 }
@@ -292,8 +302,8 @@ const nninfer_stage attention_tensor = {
     .name = "tensor_attention",
     .source = gpu_tensor_attention_cl,
     .library = math_cl,
-    .knobs = {"BLOCK", "CHUNK", "TEAM"},
-    .variants = 2 * 3 * 4,
+    .knobs = {"BLOCK", "CHUNK", "TEAM", "SHARED"},
+    .variants = 2 * 3 * 5,
     .plan = plan_tensor,
     .define = define,
     .units = NNINFER_UNIT_MATRIX,
