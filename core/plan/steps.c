@@ -45,9 +45,12 @@ static bool is_factor(const nninfer_node *node, size_t input) {
     return operand->flags & NNINFER_OPERAND_FACTOR;
 }
 
+static bool is_smooth(const nninfer_node *node) {
+    return nn_is_map(node->type) && !node->type->map.jumps && node->output->type == NNINFER_FLOAT32;
+}
+
 static void note_precision(nn_lifetime *read, const nninfer_node *node, size_t input) {
-    bool smooth =
-        nn_is_map(node->type) && !node->type->map.jumps && node->output->type == NNINFER_FLOAT32;
+    bool smooth = is_smooth(node);
     read->factor |= is_factor(node, input);
     read->mapped |= smooth;
     read->needs_float |= !smooth && !is_factor(node, input) && (input || !node->type->takes_half);
@@ -60,6 +63,18 @@ static bool is_rounded(const nn_steps *steps, const nninfer_node *node) {
             node->inputs[i] &&
             (is_factor(node, i) || steps->lifetimes[nn_storage_of(node->inputs[i])->id].rounded);
     return rounded;
+}
+
+/* A product's result that only passes a pool or a sum on its way to the next counts as a factor. */
+static void pass_factors_back(nn_steps *steps, const nninfer_node *node) {
+    const nn_lifetime *result = &steps->lifetimes[nn_storage_of(node->output)->id];
+    if (!result->factor || result->needs_float || result->port != NN_NONE ||
+        !(is_smooth(node) || node->type->takes_half))
+        return;
+    for (size_t i = 0; i < node->input_count && node->inputs[i]; i++) {
+        nn_lifetime *read = &steps->lifetimes[nn_storage_of(node->inputs[i])->id];
+        read->factor |= read->rounded;
+    }
 }
 
 static nninfer_status note_reads(nn_arena *arena, nn_steps *steps, size_t index,
@@ -206,5 +221,7 @@ nninfer_status nn_steps_make(nn_arena *arena, const nninfer_graph *graph,
         steps->lifetimes[steps->ports[i]->id].state = nn_state_of(graph, i);
     for (size_t i = 0; i < watched_count; i++)
         add_port(steps, watched[i]);
+    for (size_t i = graph->node_count; i-- > 0;)
+        pass_factors_back(steps, &graph->nodes[i]->base);
     return NNINFER_OK;
 }

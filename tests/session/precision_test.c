@@ -10,7 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-extern const nninfer_stage attention_tensor;
+extern const nninfer_stage attention_tensor, tensor_pixels_stage;
 
 #define F16 NNINFER_PRECISION_F16
 #define TF32 NNINFER_PRECISION_TF32
@@ -103,6 +103,7 @@ static const struct {
     {&gemm_cpu_sparse, 0, 13},
     {&gemm_cpu_blocks, 0, 13},
     {&gemm_gpu_split, 1 + 4 * 4 * 4 * 2, 13},
+    {&gemm_gpu_local_split, 1 + 5 * 3 + 5 * 5 + 5 * 5 * 6 * 3, 64},
     {&gemm_gpu_gemm, 1, 37},
     {&gemm_gpu_gemm, 1 + 8 * 2 * 3, 37},
     {&gemm_gpu_matvec, 2, 2},
@@ -110,14 +111,11 @@ static const struct {
 
 START_TEST(every_portable_gemm_takes_half_weights_and_tensors) {
     const nninfer_stage *stage = portable[_i].stage;
-    const nn_overrides overrides = {.device.shape = stage == &gemm_gpu_gemm ||
-                                                            stage == &gemm_gpu_matvec ||
-                                                            stage == &gemm_gpu_split
-                                                        ? NN_GPU_SHAPE
-                                                        : NN_CPU_SHAPE,
-                                    .guard = true,
-                                    .only_stage = stage,
-                                    .only_variant = portable[_i].variant};
+    const nn_overrides overrides = {
+        .device.shape = stage->groups == NNINFER_GROUPS_COOPERATIVE ? NN_GPU_SHAPE : NN_CPU_SHAPE,
+        .guard = true,
+        .only_stage = stage,
+        .only_variant = portable[_i].variant};
     nninfer_session *session = NULL;
     ASSERT_OK(open_built(add_chain, &(chain){WIDTHS(131, 77)}, true,
                          (nninfer_options){.precision = F16}, &overrides, &session));
@@ -158,6 +156,24 @@ static void add_convolution(nninfer_graph *graph, void *user) {
         nninfer_add_random(graph, &(nninfer_shape){3, {widths[1], widths[0], 3}}, 1, -1, 1);
     x = nninfer_add_node(graph, "conv1d", NNINFER_INPUTS(x, weight),
                          NNINFER_SETTINGS({"kernel_size", .list = WIDTHS(3), .length = 1},
+                                          {"padding", .list = WIDTHS(1), .length = 1},
+                                          {"layout", .number = 1},
+                                          {"out_channels", .number = (double)widths[1]}));
+    nninfer_add_output(graph, "y", x);
+}
+
+/* A band and a span that overhang, and taps that do not fill their last step. */
+static void add_stem(nninfer_graph *graph, void *user) {
+    const int64_t *widths = ((const chain *)user)->widths;
+    const nninfer_value *x =
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){3, {5, 65, widths[0]}});
+    const nninfer_value *weight =
+        nninfer_add_random(graph, &(nninfer_shape){4, {widths[1], widths[0], 3, 3}}, 1, -1, 1);
+    const nninfer_value *bias =
+        nninfer_add_random(graph, &(nninfer_shape){1, {widths[1]}}, 2, -1, 1);
+    x = nninfer_add_node(graph, "conv2d", NNINFER_INPUTS(x, weight, bias),
+                         NNINFER_SETTINGS({"kernel_size", .list = WIDTHS(3), .length = 1},
+                                          {"stride", .list = WIDTHS(2, 1), .length = 2},
                                           {"padding", .list = WIDTHS(1), .length = 1},
                                           {"layout", .number = 1},
                                           {"out_channels", .number = (double)widths[1]}));
@@ -213,6 +229,8 @@ static const struct {
     {&gemm_gpu_pipeline, 0, {WIDTHS(23, 9)}, F16, "SEGMENT 23", add_convolution},
     {&attention_tensor, 6, {WIDTHS(37)}, F16, "TEAM 2", add_attention},
     {&attention_tensor, 0, {WIDTHS(21), 1}, F16, "IN0_HALF 1", add_attention},
+    {&attention_tensor, 24, {WIDTHS(37), 1}, F16, "SHARED 1", add_attention, .rows = 3},
+    {&tensor_pixels_stage, 1, {WIDTHS(3, 37), 0, true}, F16, "SPAN 33", add_stem, .rows = 3},
 };
 
 START_TEST(tensor_cores_multiply_any_widths) {
