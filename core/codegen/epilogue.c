@@ -177,11 +177,11 @@ static void write_map_call(nn_writer *writer, const nninfer_node *map, size_t st
     nn_text_append(text, ");\n");
 }
 
-/* Of the variable y + `result`. */
-static void write_stores(nn_writer *writer, const nninfer_value *value, int64_t line,
-                         size_t result) {
+/* Of the variable y + `result`. The stage may keep the chip's copy for itself to store. */
+static void write_stores(nn_writer *writer, const nninfer_value *value, int64_t line, size_t result,
+                         bool kept) {
     const nn_operand *operand = nn_find_operand(writer->region, value);
-    for (int on_chip = 0; operand && on_chip <= 1; on_chip++) {
+    for (int on_chip = 0; operand && on_chip <= !kept; on_chip++) {
         if (!(on_chip ? operand->on_chip && !operand->in_registers : operand->global))
             continue;
         nn_access access = nn_access_operand(writer, operand, on_chip, line);
@@ -229,9 +229,25 @@ static void write_further_stores(nn_writer *writer, const nninfer_node *node, si
         nn_text_printf(&writer->text,
                        "INLINE void %s(PARAMETERS, int row, int i, %sv y0, int lanes) {\n", store,
                        type);
-        write_stores(writer, output, nninfer_width(output), 0);
+        write_stores(writer, output, nninfer_width(output), 0, false);
         nn_text_append(&writer->text, "}\n");
     }
+}
+
+/* The result that OUT_COLUMN is defined for, or NN_NONE. */
+static size_t define_columns(nn_writer *writer, size_t index) {
+    const nn_step *step = &writer->region->steps[index];
+    for (size_t i = 0;
+         writer->region->choices[index].plan.stores_columns && i < nn_step_result_count(step); i++) {
+        const nn_operand *operand = nn_find_operand(writer->region, &nn_step_result(step, i)->base);
+        if (operand && operand->on_chip && operand->transposed) {
+            nninfer_define(&writer->macros, "OUT_COLUMN(i)",
+                           "((local float *)(chip + %" PRId64 ") + (i) * %" PRId64 ")",
+                           operand->offset, operand->stride);
+            return i;
+        }
+    }
+    return NN_NONE;
 }
 
 void nn_write_epilogue(nn_writer *writer, size_t index) {
@@ -240,6 +256,7 @@ void nn_write_epilogue(nn_writer *writer, size_t index) {
     for (size_t result = first_map; result < count; result++)
         write_map_function(writer, nn_step_node(step, result), index, result);
 
+    size_t kept = define_columns(writer, index);
     bool fetches = writer->region->choices[index].plan.fetches;
     if (fetches)
         write_fetch(writer, step, index);
@@ -257,8 +274,10 @@ void nn_write_epilogue(nn_writer *writer, size_t index) {
         write_map_call(writer, map, index, result);
     }
     for (size_t result = 0; result < count; result++)
-        write_stores(writer, &nn_step_result(step, result)->base, nn_step_line(step), result);
-    if (nn_cl_is_float(nn_step_result(step, count - 1)->base.type))
+        write_stores(writer, &nn_step_result(step, result)->base, nn_step_line(step), result, result == kept);
+    if (kept != NN_NONE)
+        nn_text_printf(&writer->text, "    return y%zu;\n}\n", kept);
+    else if (nn_cl_is_float(nn_step_result(step, count - 1)->base.type))
         nn_text_printf(&writer->text, "    return y%zu;\n}\n", count - 1 - nn_ends_rectified(step));
     else
         nn_text_append(&writer->text, "    return 0;\n}\n");

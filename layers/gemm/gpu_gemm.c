@@ -96,6 +96,7 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     plan->parts = tile->alone ? blocks : 1;
     plan->in_place = blocks == 1 && !tile->alone;
     plan->prefers_transposed = by_input && !copy_x && lines % block_lines == 0;
+    plan->stores_columns = by_input && sizes.m == 1 && lines % block_lines == 0 && sizes.n % 4 == 0;
     int64_t x_floats = by_input ? chunk * (block_lines + 4) : block_lines * (chunk + 4);
     plan->scratch_floats = 2 * (copy_x * x_floats + copy_w * chunk * panel);
 

@@ -85,6 +85,19 @@ INLINE void OWN(read_x)(PARAMETERS, local const float4 *buffer, int first_line, 
 #endif
 }
 
+#ifdef OUT_COLUMN
+// Four units of four of an item's lines. A compiler joins such stores itself only if no others lie
+// between them.
+INLINE void OWN(store_columns)(PARAMETERS, int line, int unit, float16 all) {
+    const float4 columns[] = {all.s048c, all.s159d, all.s26ae, all.s37bf};
+    UNROLLED (i, 4)
+        if (BY_INPUT)
+            *(local float4 *)(OUT_COLUMN(unit + i) + line) = columns[i];
+        else
+            STORE_STRIDED(OUT_COLUMN(unit + i) + line, 0, DOWN, columns[i], 4);
+}
+#endif
+
 STAGE {
     // Pairs of items share their weights and alternate items their lines, which lets local memory
     // serve a vector to each in half the time.
@@ -134,7 +147,7 @@ STAGE {
             UNROLLED (quad, CHUNK / 4) {
                 float x[ITEM_LINES][4];
                 OWN(read_x)(ARGUMENTS, buffer, first_line, line, chunk, quad, x);
-                UNROLLED (k, 4) {
+                UNROLLED (k, CHUNKS == 1 && K - 4 * quad < 4 ? K - 4 * quad : 4) {
                     float4 factors[ITEM_VECTORS];
                     UNROLLED (v, ITEM_VECTORS) {
                         const int at = (quad * 4 + k) * (PANEL / 4) + v * ACROSS;
@@ -177,14 +190,22 @@ STAGE {
 #else
         REJOIN();
 #endif
-        UNROLLED (v, ITEM_VECTORS)
+        UNROLLED (v, ITEM_VECTORS) {
+            const int unit = panel * PANEL + (v * ACROSS + column) * 4;
             UNROLLED (m, ITEM_LINES) {
                 const int at = first_line + ITEM_LINE(m);
-                const int unit = panel * PANEL + (v * ACROSS + column) * 4;
                 const bool any_row = OUT_ON_CHIP && TILE_ROWS * M % BLOCK_LINES == 0;
                 if ((any_row || at < ROWS * M) && (N % PANEL == 0 || unit < N))
-                    STORE_VECTOR(at / M, at % M * N + unit, sums[m][v], LANES_LEFT(N, unit));
+                    sums[m][v] =
+                        STORE_VECTOR(at / M, at % M * N + unit, sums[m][v], LANES_LEFT(N, unit));
+#ifdef OUT_COLUMN
+                if (m % 4 == 3 && (N % PANEL == 0 || unit < N))
+                    OWN(store_columns)
+                (ARGUMENTS, first_line + ITEM_LINE(m - 3), unit,
+                 (float16)(sums[m & ~3][v], sums[m & ~2][v], sums[m & ~1][v], sums[m][v]));
+#endif
             }
+        }
         REJOIN();
     }
 }

@@ -108,6 +108,7 @@ typedef struct nninfer_stage_plan {
 
     double products; /* the multiply-adds that one row needs, for its roofline */
     bool fetches;    /* it reads the maps' operands ahead of its stores: see FETCH_FOR */
+    bool stores_columns; /* it stores a transposed result itself: see OUT_COLUMN */
 } nninfer_stage_plan;
 
 /* Collects the macros that a stage's source needs. */
