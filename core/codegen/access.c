@@ -17,7 +17,7 @@ const nn_operand *nn_find_operand(const nn_region *region, const nninfer_value *
  * of any alignment, and loses nothing by assuming none. */
 static const char *alignment(const nn_writer *writer, const nninfer_value *value, int64_t line,
                              bool padded) {
-    bool aligned = nn_cl_is_float(value->type) &&
+    bool aligned = (nn_cl_is_float(value->type) || (padded && value->type == NNINFER_BOOL)) &&
                    (line % writer->target->vector == 0 || (padded && line == value->count));
     return aligned && (padded || writer->target->cooperative) ? "ALIGNED" : "UNALIGNED";
 }

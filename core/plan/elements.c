@@ -92,6 +92,7 @@ const char *nn_step_plan(const nn_step *step, const nninfer_tile *tile, nn_choic
             return refusal;
     } else {
         nninfer_plan_elements(tile, vectors, 0, target->cooperative ? target->vector : 1, plan);
+        plan->stores_columns = target->cooperative && tile->input_on_chip;
     }
     plan->parts = nninfer_max(plan->parts, 1);
     if (plan->parts > 1 && !tile->alone)

@@ -3,11 +3,23 @@
 #define LINE_VECTORS CEIL_DIV(OUT_WIDTH, VECTOR)
 
 STAGE {
+#ifdef OUT_COLUMN // neighbouring items then take neighbouring rows, which lie in different banks
+#pragma unroll 4
+    for (uint each = ITEM; each < TILE_ROWS * (OUT_SIZE / OUT_WIDTH) * LINE_VECTORS; each += ITEMS) {
+        const int row = each % TILE_ROWS, index = each / TILE_ROWS;
+        const int column = index % LINE_VECTORS * VECTOR,
+                  i = index / LINE_VECTORS * OUT_WIDTH + column;
+        const floatv y = STORE_VECTOR(min(row, ROWS - 1), i, 0, LANES_LEFT(OUT_WIDTH, column));
+        STORE_STRIDED(OUT_COLUMN(i) + row, 0, OUT_COLUMN(1) - OUT_COLUMN(0), y,
+                      LANES_LEFT(OUT_WIDTH, column));
+    }
+#else
     FOR_EACH_ELEMENT (row, used, USED_LINES * LINE_VECTORS) {
         const int index = SKIP_PADDING(used, LINE_VECTORS), column = index % LINE_VECTORS * VECTOR;
         STORE_VECTOR(row, index / LINE_VECTORS * OUT_WIDTH + column, 0,
                      LANES_LEFT(OUT_WIDTH, column));
     }
+#endif
 }
 
 #undef LINE_VECTORS

@@ -12,6 +12,14 @@ size_t nn_steps_finishing(const nn_steps *steps, const nninfer_node *node) {
     return made == NN_NONE ? 0 : made;
 }
 
+/* Whether it makes floats from nothing but bools and constants. */
+static bool widens_mask(const nninfer_node *map) {
+    bool widens = map->output->type == NNINFER_FLOAT32;
+    for (size_t i = 0; i < map->input_count; i++)
+        widens &= map->inputs[i]->data || map->inputs[i]->type == NNINFER_BOOL;
+    return widens;
+}
+
 /* A map joins the step that makes the last of its inputs, if their elements pair off. */
 static size_t host_of(const nn_steps *steps, const nninfer_graph *graph, const nn_node *map) {
     size_t host = NN_NONE;
@@ -24,6 +32,9 @@ static size_t host_of(const nn_steps *steps, const nninfer_graph *graph, const n
         return NN_NONE;
     const nn_step *step = &steps->steps[host];
     if (step->head && NNINFER_FIELD(step->head->type, extends))
+        return NN_NONE;
+    /* While other steps run, the mask takes less room than what is made of it. */
+    if (step->head && host + 1 < steps->count && widens_mask(&map->base))
         return NN_NONE;
     /* A stage stores its further outputs at other times than its first. */
     for (size_t i = 0; step->head && i < map->base.input_count; i++) {

@@ -14,6 +14,7 @@ nninfer_layer(
         "//layers/concat",
         "//layers/dense",
         "//layers/gather",
+        "//layers/logic",
         "//layers/math",
         "//layers/matmul",
         "//layers/reduce",

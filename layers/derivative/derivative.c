@@ -23,7 +23,6 @@ static const nninfer_layer_type chain_type = {
     .map = {"(a == 0.0f) | (b == 0.0f) ? (floatv)(0.0f) : a * b", .operations = 3,
             .evaluate = chain},
     .infer = infer_chain,
-    .takes_types = NNINFER_TYPE_BIT(NNINFER_FLOAT16),
 };
 
 static double if_less(const nninfer_node *node, const double *x) {
@@ -59,7 +58,7 @@ static const nninfer_value *transpose(nninfer_graph *graph, const nninfer_value 
 
 static const nninfer_value *chain_slope(nninfer_graph *graph, const nninfer_node *node,
                                         size_t input) {
-    return add_cast(graph, node->inputs[1 - input], NNINFER_FLOAT32);
+    return node->inputs[1 - input];
 }
 
 static const nninfer_value *if_less_slope(nninfer_graph *graph, const nninfer_node *node,
@@ -69,21 +68,21 @@ static const nninfer_value *if_less_slope(nninfer_graph *graph, const nninfer_no
                : IF_LESS(node->inputs[0], node->inputs[1], SCALAR(input == 2), SCALAR(input == 3));
 }
 
-/* A slope of 1 or 0, as relu's is, waits for its cotangent as float16, so a GPU's tiles can be
- * taller. A bool would be smaller still, but a CPU takes that lane by lane. */
-static const nninfer_value *halve_mask(nninfer_graph *graph, const nninfer_node *node) {
+/* A slope of 1 or 0, as relu's is, waits for its cotangent as a bool, so a GPU has room for more
+ * tiles at once. */
+static const nninfer_value *find_mask(nninfer_graph *graph, const nninfer_node *node) {
     const nninfer_node *slope = is_a(node, "chain") ? made_by(node->inputs[1], "if_less") : NULL;
-    if (!slope || node->inputs[0]->data || slope->output->count != node->output->count ||
-        slope->output->uses != 1 || !is_number(slope->inputs[2], 1) ||
-        !is_number(slope->inputs[3], 0))
+    if (!slope || slope->output->count != node->output->count || slope->output->uses != 1 ||
+        !is_number(slope->inputs[2], 1) || !is_number(slope->inputs[3], 0))
         return NULL;
-    return CHAIN(node->inputs[0], add_cast(graph, slope->output, NNINFER_FLOAT16));
+    const nninfer_value *mask = add_binary(graph, "less", slope->inputs[0], slope->inputs[1]);
+    return nninfer_add_node(graph, "where", NNINFER_INPUTS(mask, node->inputs[0], SCALAR(0)), NULL);
 }
 
 static const nninfer_layer_type rules = {
     .size = sizeof(nninfer_layer_type),
     .name = "derivative",
-    .rewrites = NNINFER_REWRITES({"halve_mask", halve_mask}),
+    .rewrites = NNINFER_REWRITES({"find_mask", find_mask}),
     .derivatives = NNINFER_DERIVATIVES({"chain", chain_slope}, {"if_less", if_less_slope}),
     .chain_rule = &(const nninfer_chain_rule){add, multiply, add_reshape, add_broadcast, transpose},
 };
