@@ -10,11 +10,20 @@
 
 #include <inttypes.h>
 
-static bool all_float(const nninfer_node *map) {
-    bool floats = nn_cl_is_float(map->output->type);
+static bool is_mask(const nninfer_node *map, const nninfer_value *value) {
+    return NNINFER_FIELD(map->type, takes_masks) && value->type == NNINFER_BOOL;
+}
+
+static bool takes_vectors(const nninfer_node *map) {
+    bool floats = nn_cl_is_float(map->output->type) || is_mask(map, map->output);
     for (size_t i = 0; i < map->input_count; i++)
-        floats &= nn_cl_is_float(map->inputs[i]->type);
+        floats &= nn_cl_is_float(map->inputs[i]->type) || is_mask(map, map->inputs[i]);
     return floats;
+}
+
+/* Of an operand or the result, in the map's function. */
+static const char *type_in(const nninfer_node *map, const nninfer_value *value) {
+    return !takes_vectors(map) ? nn_cl_type(value->type) : is_mask(map, value) ? "intv" : "floatv";
 }
 
 /* A map computes with floats, and so is never told that an input is stored as half. */
@@ -37,11 +46,9 @@ static void write_map_function(nn_writer *writer, const nninfer_node *map, size_
                                size_t result) {
     nn_text *text = &writer->text;
     const nninfer_layer_type *type = map->type;
-    const char *suffix = all_float(map) ? "v" : "";
-    nn_text_printf(text, "INLINE %s%s NAMED(map%zu_%zu)(", nn_cl_type(map->output->type), suffix,
-                   step, result);
+    nn_text_printf(text, "INLINE %s NAMED(map%zu_%zu)(", type_in(map, map->output), step, result);
     for (size_t i = 0; i < map->input_count; i++)
-        nn_text_printf(text, "%s%s%s %s", i ? ", " : "", nn_cl_type(map->inputs[i]->type), suffix,
+        nn_text_printf(text, "%s%s %s", i ? ", " : "", type_in(map, map->inputs[i]),
                        nninfer_operands_of(type)[i].name);
     nn_text_printf(text, ") { // %s\n", type->name);
     const nninfer_attribute *attributes = nninfer_attributes_of(type);
@@ -163,12 +170,14 @@ static void write_fetch(nn_writer *writer, const nn_step *step, size_t index) {
 static void write_map_call(nn_writer *writer, const nninfer_node *map, size_t step, size_t result) {
     nn_text *text = &writer->text;
     const char *type = nn_cl_type(map->output->type);
-    bool whole = all_float(map);
-    nn_text_printf(text, "    const %sv y%zu = (%sv)(", type, result, type);
+    bool whole = takes_vectors(map);
+    nn_text_printf(text, "    const %sv y%zu = (%sv)%s(", type, result, type,
+                   whole && is_mask(map, map->output) ? "nn_bools_of" : "");
     for (int lane = 0; lane < (whole ? 1 : writer->target->vector); lane++) {
         nn_text_printf(text, "%sNAMED(map%zu_%zu)(", lane ? ", " : "", step, result);
         for (size_t i = 0; i < map->input_count; i++) {
-            nn_text_printf(text, "%sx%zu_%zu", i ? ", " : "", result, i);
+            bool mask = whole && is_mask(map, map->inputs[i]);
+            nn_text_printf(text, mask ? "%snn_mask_of(x%zu_%zu)" : "%sx%zu_%zu", i ? ", " : "", result, i);
             if (!whole)
                 nn_text_printf(text, ".s%x", (unsigned)lane);
         }

@@ -72,8 +72,25 @@ typedef PASTE(ulong, VECTOR) ulongv;
 #define LOAD_APART(SPACE, p) (*(p))
 #endif
 
-// Unlike fmax, it keeps a NaN.
+// Unlike fmax, it keeps a NaN. Each form is one instruction on its kind of device.
+#if COOPERATIVE
+#define NOT_NEGATIVE(v) ((v) <= 0.0f ? (floatv)(0.0f) : (v))
+#else
 #define NOT_NEGATIVE(v) ((v) < 0.0f ? (floatv)(0.0f) : (v))
+#endif
+
+// Between bools and what comparing vectors gives. A GPU keeps four bools in one register.
+#if COOPERATIVE && defined(__ENDIAN_LITTLE__)
+#define NN_BYTE_BITS (uint4)(1, 1 << 8, 1 << 16, 1 << 24)
+INLINE int4 nn_mask_of(uchar4 bools) { return ((uint4)(as_uint(bools)) & 0xFF * NN_BYTE_BITS) != 0; }
+INLINE uchar4 nn_bools_of(int4 mask) {
+    const uint4 bits = as_uint4(mask) & NN_BYTE_BITS;
+    return as_uchar4(bits.x | bits.y | bits.z | bits.w);
+}
+#else
+INLINE intv nn_mask_of(ucharv bools) { return PASTE(convert_int, VECTOR)(bools) != 0; }
+INLINE ucharv nn_bools_of(intv mask) { return PASTE(convert_uchar, VECTOR)(-mask); }
+#endif
 
 // For a long sum: moves `sum` into `total`, and leaves what that rounded off to start the next run
 // of terms. The result is their sum, and its error does not grow with the number of runs.

@@ -4,8 +4,12 @@
 
 STAGE {
 #ifdef OUT_COLUMN // neighbouring items then take neighbouring rows, which lie in different banks
-#pragma unroll 4
-    for (uint each = ITEM; each < TILE_ROWS * (OUT_SIZE / OUT_WIDTH) * LINE_VECTORS; each += ITEMS) {
+    const uint count = TILE_ROWS * (OUT_SIZE / OUT_WIDTH) * LINE_VECTORS;
+#pragma unroll 16
+    for (uint first = 0; first < count; first += ITEMS) {
+        const uint each = first + ITEM;
+        if (count % ITEMS && each >= count)
+            continue;
         const int row = each % TILE_ROWS, index = each / TILE_ROWS;
         const int column = index % LINE_VECTORS * VECTOR,
                   i = index / LINE_VECTORS * OUT_WIDTH + column;

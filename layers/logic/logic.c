@@ -34,6 +34,7 @@ static const nninfer_value *sample_bits(nninfer_graph *graph, const nninfer_valu
                                                    .name = #NAME, \
                                                    .help = about, \
                                                    .operands = pair_operands, \
+                                                   .takes_masks = true, \
                                                    .map = {#test, .evaluate = NAME##_real, \
                                                            .evaluate_integers = NAME##_integer, \
                                                            .evaluate_sizes = (sizes)}, \
@@ -115,6 +116,7 @@ static const nninfer_layer_type where_type = {
     .infer = infer_where,
     .map = {"condition ? a : b", .evaluate = where_real, .evaluate_integers = where_integer,
             .evaluate_sizes = where_sizes},
+    .takes_masks = true,
     .sample = sample_where,
     .onnx = NNINFER_ONNX({"Where", .inputs = 3}),
 };
