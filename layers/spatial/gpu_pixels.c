@@ -19,8 +19,8 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
         return "it is for f16, and needs a dispatch of its own";
     window w = window_of(node);
     gemm_sizes sizes = gemm_sizes_of(node);
-    if (w.axes > 2 || w.channels > MOST_CHANNELS || sizes.segment < w.channels ||
-        !node->inputs[GEMM_X]->count || !node->output->count)
+    if (w.channels > MOST_CHANNELS || sizes.segment < w.channels || !node->inputs[GEMM_X]->count ||
+        !node->output->count)
         return "it is for few channels";
     int64_t band = 1 << gemm_digit(&variant, BAND_CHOICES);
     int64_t spans = nninfer_ceil_div(w.width.outputs, 64 << variant);
