@@ -177,7 +177,8 @@ static void write_map_call(nn_writer *writer, const nninfer_node *map, size_t st
         nn_text_printf(text, "%sNAMED(map%zu_%zu)(", lane ? ", " : "", step, result);
         for (size_t i = 0; i < map->input_count; i++) {
             bool mask = whole && is_mask(map, map->inputs[i]);
-            nn_text_printf(text, mask ? "%snn_mask_of(x%zu_%zu)" : "%sx%zu_%zu", i ? ", " : "", result, i);
+            nn_text_printf(text, mask ? "%snn_mask_of(x%zu_%zu)" : "%sx%zu_%zu", i ? ", " : "",
+                           result, i);
             if (!whole)
                 nn_text_printf(text, ".s%x", (unsigned)lane);
         }
@@ -247,7 +248,8 @@ static void write_further_stores(nn_writer *writer, const nninfer_node *node, si
 static size_t define_columns(nn_writer *writer, size_t index) {
     const nn_step *step = &writer->region->steps[index];
     for (size_t i = 0;
-         writer->region->choices[index].plan.stores_columns && i < nn_step_result_count(step); i++) {
+         writer->region->choices[index].plan.stores_columns && i < nn_step_result_count(step);
+         i++) {
         const nn_operand *operand = nn_find_operand(writer->region, &nn_step_result(step, i)->base);
         if (operand && operand->on_chip && operand->transposed) {
             nninfer_define(&writer->macros, "OUT_COLUMN(i)",
@@ -283,7 +285,8 @@ void nn_write_epilogue(nn_writer *writer, size_t index) {
         write_map_call(writer, map, index, result);
     }
     for (size_t result = 0; result < count; result++)
-        write_stores(writer, &nn_step_result(step, result)->base, nn_step_line(step), result, result == kept);
+        write_stores(writer, &nn_step_result(step, result)->base, nn_step_line(step), result,
+                     result == kept);
     if (kept != NN_NONE)
         nn_text_printf(&writer->text, "    return y%zu;\n}\n", kept);
     else if (nn_cl_is_float(nn_step_result(step, count - 1)->base.type))

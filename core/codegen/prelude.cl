@@ -82,7 +82,9 @@ typedef PASTE(ulong, VECTOR) ulongv;
 // Between bools and what comparing vectors gives. A GPU keeps four bools in one register.
 #if COOPERATIVE && defined(__ENDIAN_LITTLE__)
 #define NN_BYTE_BITS (uint4)(1, 1 << 8, 1 << 16, 1 << 24)
-INLINE int4 nn_mask_of(uchar4 bools) { return ((uint4)(as_uint(bools)) & 0xFF * NN_BYTE_BITS) != 0; }
+INLINE int4 nn_mask_of(uchar4 bools) {
+    return ((uint4)(as_uint(bools)) & 0xFF * NN_BYTE_BITS) != 0;
+}
 INLINE uchar4 nn_bools_of(int4 mask) {
     const uint4 bits = as_uint4(mask) & NN_BYTE_BITS;
     return as_uchar4(bits.x | bits.y | bits.z | bits.w);

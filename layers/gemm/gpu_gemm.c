@@ -14,7 +14,8 @@ enum {
     GEMM_CHUNK,
     GEMM_COPY_X,
     GEMM_COPY_W,
-    GEMM_AHEAD
+    GEMM_AHEAD,
+    GEMM_UNROLL
 };
 enum { COLUMN_CHOICES = 8, SHORT_SUM = 64 };
 
@@ -27,12 +28,17 @@ static void cost_gemm(const gemm_sizes *sizes, const nninfer_tile *tile, double 
     double sums = 4 * lines * vectors;
     bool cached = gemm_weights_stay_cached(plan, tile);
     double arithmetic = chunk * sums * (knobs[GEMM_ITEM_LINES] % 4 ? 1 : 0.92);
-    double loads = chunk * (lines / 4 + vectors * (knobs[GEMM_COPY_W] || cached ? 5.6 : 21)) +
+    /* Where groups come and go, only the items of one are in step, and share their misses. */
+    double sharers = tile->input_on_chip && tile->tiles > 8 * (int64_t)tile->target->compute_units
+                         ? 4 * vectors * tile->items / (double)knobs[GEMM_PANEL]
+                         : 1;
+    double w_load = knobs[GEMM_COPY_W] || cached ? 5.6 : 5.6 + 15.4 / sharers;
+    double loads = chunk * (lines / 4 + vectors * w_load) +
                    x_loads * ((sizes->segment % 4 ? 130 : 20) + 10 * sizes->gathers) + w_loads * 20;
     plan->operations = tile->items * blocks *
                        (chunks * (fmax(arithmetic, loads) + fmin(arithmetic, loads) / 2 +
                                   (x_loads + w_loads > 0 ? 33 : 8)) +
-                        18 * sums);
+                        18 * sums + (blocks > 1 && x_loads > 0 ? 64 : 0));
     plan->bytes =
         blocks * chunks * sizeof(float) *
         (chunk * (double)knobs[GEMM_PANEL] + !tile->input_on_chip * x_loads * 4 * tile->items);
@@ -93,6 +99,10 @@ static const char *plan_gemm(const nninfer_node *node, const nninfer_tile *tile,
     plan->knobs[GEMM_COPY_X] = copy_x;
     plan->knobs[GEMM_COPY_W] = copy_w;
     plan->knobs[GEMM_AHEAD] = ahead;
+    /* A chunk of so few sums is over before the next one's weights could come. */
+    bool brief = item_lines * item_vectors == 1 && !copy_x && route == 0;
+    plan->knobs[GEMM_UNROLL] =
+        brief && !tile->target->hoists_loads && tile->tiles > tile->target->compute_units ? 4 : 1;
     plan->parts = tile->alone ? blocks : 1;
     plan->in_place = blocks == 1 && !tile->alone;
     plan->prefers_transposed = by_input && !copy_x && lines % block_lines == 0;
@@ -111,7 +121,7 @@ const nninfer_stage gemm_gpu_gemm = {
     .source = gpu_gemm_cl,
     .library = operand_cl,
     .knobs = {"PANEL", "DEPTH", "HALF", "ITEM_LINES", "ITEM_VECTORS", "CHUNK", "COPY_X", "COPY_W",
-              "AHEAD"},
+              "AHEAD", "UNROLL"},
     .layout_knobs = GEMM_LAYOUT_KNOBS,
     .variants = COLUMN_CHOICES * 2 * 3 * 3,
     .groups = NNINFER_GROUPS_COOPERATIVE,

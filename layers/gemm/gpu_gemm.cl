@@ -130,7 +130,7 @@ STAGE {
                 carried[m][v] = 0;
 #endif
 
-#pragma unroll 1
+#pragma unroll UNROLL
         for (int chunk = 0; chunk < CHUNKS; chunk++, turn ^= 1) {
             local float4 *buffer = (local float4 *)SCRATCH + turn * BUFFER_VECTORS;
 #if COPY_X || COPY_W

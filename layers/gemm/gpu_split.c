@@ -166,10 +166,14 @@ static const char *plan_local(const nninfer_node *node, const nninfer_tile *tile
         nninfer_max(plan->scratch_floats, 2 * (chunk * panel + block_lines * (chunk + 4)));
     plan->registers = (int)(4 * (team.lines * team.vectors + ahead * (x_loads + w_loads)) +
                             7 * (team.lines + 4 * team.vectors) + x_loads * (2 + sizes.gathers));
+    if (tile->target->hoists_loads)
+        plan->registers += (int)((chunk / split - 3) * (team.lines + 4 * team.vectors));
     cost_local(&sizes, tile, (double)chunk / 4 / (double)split,
                (double)((block_lines + panel) * chunk) / 4 / tile->items, plan);
     scale_costs(tile, (cost_factors){1.05, 1.35, 0.7, 1}, plan);
-    const char *refusal = gemm_refuse_registers(plan, tile);
+    /* The smallest is left to the planner's estimate, so that it can be tested on any GPU. */
+    bool smallest = team.lines * team.vectors * ahead == LEAST_LINES;
+    const char *refusal = smallest ? NULL : gemm_refuse_registers(plan, tile);
     return refusal ? refusal : gemm_refuse_groups(&sizes, tile, panel);
 }
 

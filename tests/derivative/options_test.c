@@ -215,7 +215,8 @@ static nninfer_model *field_of(const int64_t *widths) {
     return model;
 }
 
-/* Four GEMMs give the value and three the gradient. All else folds into their stores. */
+/* Four GEMMs give the value and three the gradient. All else folds into their stores, but for
+ * the last mask, which is widened only when the value is done. */
 START_TEST(a_field_and_its_gradient_are_one_kernel_on_a_gpu) {
     const nninfer_device_info gpu = {.kind = NNINFER_DEVICE_GPU,
                                      .compute_units = 132,
@@ -233,8 +234,9 @@ START_TEST(a_field_and_its_gradient_are_one_kernel_on_a_gpu) {
     ASSERT_OK(nn_steps_make(&arena, &model->graph, NULL, 0, &steps));
     nn_request request = {.steps = &steps, .limits = nn_limits_of(&gpu, true), .rows = 1 << 20};
     ASSERT_OK(nn_plan_make(&arena, &request, &plan));
-    ck_assert_uint_eq(steps.count, 7);
-    ASSERT_CONTAINS(nodes_of(model), "cast chain");
+    ck_assert_uint_eq(steps.count, 8);
+    ck_assert_ptr_null(steps.steps[4].head);
+    ASSERT_CONTAINS(nodes_of(model), "less where");
     ck_assert_uint_eq(plan.region_count, 1);
     nn_arena_free(&arena);
     nninfer_model_release(model);
@@ -248,6 +250,21 @@ START_TEST(kernels_match_the_reference_in_each_mode) {
                                     .device.shape = _i ? NN_GPU_SHAPE : NN_CPU_SHAPE};
     assert_matches_reference(open_session(model, "cpu", NNINFER_STRATEGY_FUSED, &overrides), 9);
     nninfer_model_release(model);
+}
+END_TEST
+
+/* By a GEMM and by the mask's own step, with a last tile that is not full. */
+START_TEST(transposed_results_are_stored_by_columns) {
+    const nn_overrides overrides = {
+        .guard = true, .device = {.shape = NN_GPU_SHAPE, .compute_units = 1, .max_items = 32}};
+    nninfer_session *session =
+        open_session(field_of(WIDTHS(3, 32, 32, 32, 1)), "cpu", NNINFER_STRATEGY_FUSED, &overrides);
+    assert_matches_reference(session, 509);
+    const char *source = executable_for(session, 509)->kernels->source;
+    const char *first = strstr(source, "#define OUT_COLUMN"), *mask = strstr(source, "\"step 4\"");
+    ck_assert(first && first < mask);
+    const char *own = strstr(mask, "#define OUT_COLUMN");
+    ck_assert(own && own < strstr(source, "\"step 5\""));
 }
 END_TEST
 
@@ -278,5 +295,6 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, a_plugin_inherits_no_rule_and_its_own_is_checked);
     ADD_TEST(suite, a_field_and_its_gradient_are_one_kernel_on_a_gpu);
     ADD_LOOP_TEST(suite, kernels_match_the_reference_in_each_mode, 2);
+    ADD_TEST(suite, transposed_results_are_stored_by_columns);
     ADD_TEST(suite, a_bundle_remembers_the_derivatives);
 }

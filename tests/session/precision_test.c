@@ -1,6 +1,7 @@
 /* Half weights, half tensors and tensor cores. A device without tensor cores gets plain_matrix.cl.
  */
 #include "core/base/half.h"
+#include "core/plan/fit.h"
 #include "layers/gemm/gemm.h"
 #include "tests/session/fixtures.h"
 
@@ -266,6 +267,34 @@ START_TEST(tensor_cores_multiply_any_widths) {
 }
 END_TEST
 
+/* Only a sum reads the shortcut. A product reads that sum, or else a softmax does. */
+static void add_shortcut(nninfer_graph *graph, void *to_product) {
+    const nninfer_value *x =
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){1, {16}});
+    const nninfer_value *shortcut = add_dense(graph, "short", NNINFER_STRATEGY_AUTO, x, 8, "tanh");
+    x = add_dense(graph, "long", NNINFER_STRATEGY_AUTO, x, 8, "relu");
+    x = nninfer_add_node(graph, "add", NNINFER_INPUTS(shortcut, x), NULL);
+    nninfer_add_output(graph, "y",
+                       *(bool *)to_product
+                           ? add_dense(graph, "next", NNINFER_STRATEGY_AUTO, x, 4, NULL)
+                           : nninfer_add_node(graph, "softmax", &x, 1, NULL));
+}
+
+START_TEST(a_shortcut_is_half_only_on_its_way_to_a_product) {
+    nninfer_model *model = NULL;
+    ASSERT_OK(nninfer_model_build("test", add_shortcut, &(bool){_i}, NULL, &model));
+    nn_arena arena = {0};
+    nn_steps steps;
+    ASSERT_OK(nn_steps_make(&arena, &model->graph, NULL, 0, &steps));
+    const nn_request request = {.steps = &steps,
+                                .limits.target = {.precision = F16, .units = NNINFER_UNIT_MATRIX},
+                                .rows = 64};
+    ck_assert_int_eq(nn_stored_half(&request, &nn_step_result(steps.steps, 1)->base), _i);
+    nn_arena_free(&arena);
+    nninfer_model_release(model);
+}
+END_TEST
+
 static void keep_warning(nninfer_log_level level, const char *message, void *kept) {
     if (level == NNINFER_LOG_WARNING)
         *(char **)kept = test_format("%s", message);
@@ -339,6 +368,7 @@ void add_tests(Suite *suite) {
     ADD_LOOP_TEST(suite, every_portable_gemm_takes_half_weights_and_tensors, COUNT_OF(portable));
     ADD_TEST(suite, any_layer_takes_half_tensors);
     ADD_LOOP_TEST(suite, tensor_cores_multiply_any_widths, COUNT_OF(on_tensor_cores));
+    ADD_LOOP_TEST(suite, a_shortcut_is_half_only_on_its_way_to_a_product, 2);
     ADD_TEST(suite, a_unit_that_multiplies_wrong_is_not_used);
     ADD_TEST(suite, a_weight_that_half_cannot_hold_is_an_error);
     ADD_TEST(suite, verify_reports_what_half_costs);

@@ -106,8 +106,8 @@ typedef struct nninfer_stage_plan {
     bool prefers_transposed;
     int64_t input_registers, output_registers;
 
-    double products; /* the multiply-adds that one row needs, for its roofline */
-    bool fetches;    /* it reads the maps' operands ahead of its stores: see FETCH_FOR */
+    double products;     /* the multiply-adds that one row needs, for its roofline */
+    bool fetches;        /* it reads the maps' operands ahead of its stores: see FETCH_FOR */
     bool stores_columns; /* it stores a transposed result itself: see OUT_COLUMN */
 } nninfer_stage_plan;
 
