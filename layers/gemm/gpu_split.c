@@ -146,24 +146,26 @@ static const char *plan_local(const nninfer_node *node, const nninfer_tile *tile
     team.vectors = 1 + gemm_digit(&variant, MOST_VECTORS);
     int64_t ahead = 1 + gemm_digit(&variant, 2), split = tile->items / (team.across * team.down);
     int64_t chunk = nninfer_max(4 * split, 16) << variant, panel = 4 * team.across * team.vectors;
-    if (!tile->alone || split < 1 || team.across * team.down < LEAST_TEAM || chunk > tile->items)
-        return "it needs a dispatch of its own, with whole teams";
+    int64_t block_lines = team.down * team.lines;
+    int64_t buffers = 2 * (chunk * panel + block_lines * (chunk + 4));
+    if (!tile->alone || split < 1 || team.across * team.down < LEAST_TEAM || chunk > tile->items ||
+        chunk > 16 * split || 4 * buffers > tile->target->local_bytes)
+        return "it needs a dispatch of its own, with whole teams and room for two chunks";
+    /* This spares the planner most variants of a large layer, which `gemm` suits. */
+    if ((double)(tile->tiles * tile->rows) * (double)node->output->count >
+        (double)(4 * nninfer_max(tile->target->compute_units, 64) * block_lines * panel))
+        return "it is for a few blocks on each unit";
     gemm_sizes sizes = gemm_sizes_of(node);
     if (!gemm_sums_suit(&sizes, split))
         return GEMM_TOO_LONG;
-    if (tile->rows * sizes.m <= team.down * team.lines / 2 || panel >= 2 * sizes.n ||
-        chunk >= sizes.k || chunk > 16 * split)
-        return "its block does not suit the tile";
     plan_teams(&sizes, tile, team, nninfer_round_up(sizes.k, 2 * chunk), plan);
-    if (plan->knobs[ITEM_LINES] != team.lines)
-        return "it is the same as another variant";
+    if (plan->knobs[ITEM_LINES] != team.lines || panel >= 2 * sizes.n || chunk >= sizes.k)
+        return "its block does not suit the tile";
     plan->knobs[AHEAD] = ahead;
     plan->knobs[CHUNK] = chunk;
-    int64_t block_lines = team.down * team.lines;
     int64_t x_loads = nninfer_ceil_div(block_lines * chunk / 4, tile->items),
             w_loads = nninfer_ceil_div(panel * chunk / 4, tile->items);
-    plan->scratch_floats =
-        nninfer_max(plan->scratch_floats, 2 * (chunk * panel + block_lines * (chunk + 4)));
+    plan->scratch_floats = nninfer_max(plan->scratch_floats, buffers);
     plan->registers = (int)(4 * (team.lines * team.vectors + ahead * (x_loads + w_loads)) +
                             7 * (team.lines + 4 * team.vectors) + x_loads * (2 + sizes.gathers));
     if (tile->target->hoists_loads)
