@@ -140,6 +140,8 @@ static void cost_local(const gemm_sizes *sizes, const nninfer_tile *tile, double
 
 static const char *plan_local(const nninfer_node *node, const nninfer_tile *tile, int variant,
                               nninfer_stage_plan *plan) {
+    if (!tile->alone || tile->items < 64 || tile->items > 256)
+        return "it needs a dispatch of its own, with 64 to 256 items";
     team_shape team = {.across = 2 << gemm_digit(&variant, SIDE_CHOICES)};
     team.down = 2 << gemm_digit(&variant, SIDE_CHOICES);
     team.lines = LEAST_LINES + gemm_digit(&variant, MOST_LINES - LEAST_LINES + 1);
@@ -148,9 +150,9 @@ static const char *plan_local(const nninfer_node *node, const nninfer_tile *tile
     int64_t chunk = nninfer_max(4 * split, 16) << variant, panel = 4 * team.across * team.vectors;
     int64_t block_lines = team.down * team.lines;
     int64_t buffers = 2 * (chunk * panel + block_lines * (chunk + 4));
-    if (!tile->alone || split < 1 || team.across * team.down < LEAST_TEAM || chunk > tile->items ||
+    if (split < 1 || team.across * team.down < LEAST_TEAM || chunk > tile->items ||
         chunk > 16 * split || 4 * buffers > tile->target->local_bytes)
-        return "it needs a dispatch of its own, with whole teams and room for two chunks";
+        return "it needs whole teams, and room for two chunks";
     /* This spares the planner most variants of a large layer, which `gemm` suits. */
     if ((double)(tile->tiles * tile->rows) * (double)node->output->count >
         (double)(4 * nninfer_max(tile->target->compute_units, 64) * block_lines * panel))
