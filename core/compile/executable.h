@@ -26,6 +26,7 @@ typedef struct nn_executable {
     nn_cached **held;         /* what they use of the device's cache */
     size_t held_count;
     bool faults;
+    bool maps_fault; /* its kernels report one straight to host memory */
     bool refused; /* the build failed because the driver would not compile or launch a kernel */
     nn_transfer input_transfer, output_transfer; /* both in place, or neither */
     size_t host_rows;                            /* in one slice of host data */

@@ -26,6 +26,10 @@ void nn_choose_transfer(nn_executable *executable) {
     const nn_overrides *overrides = &executable->device->settings->overrides;
     size_t bytes = (size_t)plan->request.rows * nn_plan_visible_bytes(plan);
     bool may_share = !overrides->guard && !overrides->staged;
+    /* Only where a wait tells of a failed kernel, since no read then follows it. */
+    executable->maps_fault = executable->faults && may_share &&
+                             executable->context->device->halts_on_fault &&
+                             nn_mapping_works(executable->context);
     size_t inputs = nn_plan_visible_bytes_before(plan, plan->request.steps->input_count);
     bool small = bytes <= MAX_MAPPED_BYTES ||
                  (plan->request.rows == 1 && plan->request.limits.transfer_bytes_per_ns > 0 &&

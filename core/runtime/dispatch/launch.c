@@ -139,14 +139,17 @@ nninfer_status nn_stream_launch(nn_stream *stream, bool profiling, size_t first_
     const nn_plan *plan = &stream->executable->plan;
     launch self = {stream, plan, &stream->queues[profiling], profiling, rows};
     set_slice(stream, (cl_uint2){{(cl_uint)first_row, (cl_uint)rows}});
-    if (stream->fault && stream->fault_step)
+    volatile cl_int *mapped = stream->mapped_fault.memory;
+    if (mapped)
+        *mapped = 0;
+    else if (stream->fault && stream->fault_step)
         NN_TRY(nn_buffer_fill(self.queue, stream->fault, 0, sizeof stream->fault_step, 0));
     stream->fault_step = NN_UNKNOWN_STEP;
     NN_TRY(
         nn_walk(&(nn_walker){&self, plan->region_count, marks, dispatch_region, goes_on, carry}));
     if (!plan->request.steps->loops) /* whose kernels may have missed a change, or never run */
         stream->stale = 0;
-    return stream->fault ? nn_buffer_read(self.queue, stream->fault, 0, sizeof stream->fault_step,
-                                          &stream->fault_step)
-                         : NNINFER_OK;
+    return stream->fault && !mapped ? nn_buffer_read(self.queue, stream->fault, 0,
+                                                     sizeof stream->fault_step, &stream->fault_step)
+                                    : NNINFER_OK;
 }

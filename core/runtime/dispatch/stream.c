@@ -109,8 +109,12 @@ nninfer_status nn_stream_open(nn_stream *stream, nn_arena *arena, const nn_execu
     NN_TRY(nn_queue_retain(queue, &stream->queues[0].handle));
     NN_TRY(nn_stream_queue(stream, false, &(nn_queue *){NULL}));
     NN_TRY(create_kernels(stream));
-    if (executable->faults)
+    if (executable->maps_fault) {
+        NN_TRY(nn_host_buffer_mapped(executable->context, sizeof(cl_int), &stream->mapped_fault));
+        stream->fault = stream->mapped_fault.buffer;
+    } else if (executable->faults) {
         NN_TRY(nn_buffer_create(executable->context, sizeof stream->fault_step, &stream->fault));
+    }
     stream->fault_step = NN_UNKNOWN_STEP;
     stream->bindings = (nn_bindings){.buffer_of = plan->buffer_of,
                                      .ports = stream->buffers,
@@ -149,7 +153,9 @@ void nn_stream_close(nn_stream *stream) {
             nn_buffer_release(&stream->buffers[i]);
     for (size_t i = 0; i < port_count(stream); i++)
         nn_host_buffer_release(executable->context, &stream->hosts[i]);
-    nn_buffer_release(&stream->fault);
+    if (!executable->maps_fault)
+        nn_buffer_release(&stream->fault);
+    nn_host_buffer_release(executable->context, &stream->mapped_fault);
     nn_buffer_release(&stream->counters);
     nn_queue_release(stream->queues[0].handle);
     nn_queue_release(stream->queues[1].handle);
@@ -192,6 +198,8 @@ nninfer_status nn_stream_wait(const nn_stream *stream, nn_queue *queue) {
 }
 
 nninfer_status nn_stream_check_fault(nn_stream *stream) {
+    if (stream->mapped_fault.memory)
+        stream->fault_step = *(volatile cl_int *)stream->mapped_fault.memory;
     if (!stream->fault || stream->fault_step == 0)
         return NNINFER_OK;
     if (stream->fault_step == NN_UNKNOWN_STEP)

@@ -25,6 +25,7 @@ typedef struct {
     unsigned stale;        /* the kinds of argument that must be set before the next launch */
     const nn_call *call;   /* during its launch, or NULL */
     cl_mem fault, counters;
+    nn_host_buffer mapped_fault; /* if it has memory, `fault` is its buffer */
     cl_int fault_step;
     size_t capacity, guard_bytes; /* rows of scratch; bytes after each buffer */
     size_t first_row, rows;       /* of the slice under way; no rows if idle */
