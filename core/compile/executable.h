@@ -27,7 +27,7 @@ typedef struct nn_executable {
     size_t held_count;
     bool faults;
     bool maps_fault; /* its kernels report one straight to host memory */
-    bool refused; /* the build failed because the driver would not compile or launch a kernel */
+    bool refused;    /* the build failed because the driver would not compile or launch a kernel */
     nn_transfer input_transfer, output_transfer; /* both in place, or neither */
     size_t host_rows;                            /* in one slice of host data */
 } nn_executable;
