@@ -14,11 +14,14 @@ static bool is_mask(const nninfer_node *map, const nninfer_value *value) {
     return NNINFER_FIELD(map->type, takes_masks) && value->type == NNINFER_BOOL;
 }
 
+/* Bools alone go lane by lane: as masks, true would be less than false. */
 static bool takes_vectors(const nninfer_node *map) {
-    bool floats = nn_cl_is_float(map->output->type) || is_mask(map, map->output);
-    for (size_t i = 0; i < map->input_count; i++)
-        floats &= nn_cl_is_float(map->inputs[i]->type) || is_mask(map, map->inputs[i]);
-    return floats;
+    bool any = nn_cl_is_float(map->output->type), all = any || is_mask(map, map->output);
+    for (size_t i = 0; i < map->input_count; i++) {
+        any |= nn_cl_is_float(map->inputs[i]->type);
+        all &= nn_cl_is_float(map->inputs[i]->type) || is_mask(map, map->inputs[i]);
+    }
+    return any && all;
 }
 
 /* Of an operand or the result, in the map's function. */

@@ -14,6 +14,10 @@ static const struct {
      "k i64[2] -1 1; u = Unsqueeze s,k; c = Shape u start=1; m i64[3] -1 0 1; r = Reshape x,m;"
      "d = Shape r; e = Size x; out a b c d e",
      1, "1 2 3 4 5 6", "2 3 | 2 3 | 1 3 1 | 3 2 1 | 6"},
+    /* Masks, which are ordered as bools and not as -1 and 0. */
+    {"in x f32[n,5]; in y f32[n,5]; a = Less x,y; b = Greater x,y; c = Less a,b; d = Where c,x,y;"
+     "out a c d",
+     1, "1 4 2 nan 7 | 3 2 2 5 0", "1 0 0 0 0 | 0 1 0 0 1 | 3 4 2 5 7"},
     /* Constants. */
     {"in x f32[2,3]; p f32[] 1; q f32[] -1; r f32[] -0.75; a = Range p,q,r; s i64[1] 2;"
      "b = ConstantOfShape s; c = Constant value_ints=[4,5]; d = EyeLike x k=1; out a b c d",

@@ -274,8 +274,8 @@ typedef struct nninfer_layer_type {
     /* Its functions, mappings and rewrites ask nninfer_is_replaceable before they decide anything
      * by a constant's elements. Otherwise they are given no such constant. */
     bool follows_parameters;
-    /* For a map. Among float32 and bool alone its expression also suits vectors, with each bool as
-     * an `intv` of -1 or 0, as a comparison's does. That is faster than lane by lane. */
+    /* For a map. Where it mixes float32 and bool, its expression also suits vectors, with each bool
+     * as an `intv` of -1 or 0, as a comparison's does. That is faster than lane by lane. */
     bool takes_masks;
     /* For its own type or any other. The rule that was registered last holds. */
     const nninfer_derivative *derivatives;
