@@ -1,11 +1,11 @@
 /* The chain rule, and the two maps that derivatives are written with. */
 #include "layers/derivative/derivative.h"
 
-static double chain(const nninfer_node *node, const double *x) {
+static double mul_or_zero(const nninfer_node *node, const double *x) {
     return x[0] == 0 || x[1] == 0 ? 0 : x[0] * x[1];
 }
 
-static nninfer_status infer_chain(const nninfer_node *node, nninfer_type *type,
+static nninfer_status infer_float(const nninfer_node *node, nninfer_type *type,
                                   nninfer_shape *shape) {
     *type = NNINFER_FLOAT32;
     return NNINFER_OK;
@@ -13,16 +13,16 @@ static nninfer_status infer_chain(const nninfer_node *node, nninfer_type *type,
 
 /* A Jacobian starts as the identity, whose zeros must stay so beside an infinite slope. So must
  * those of a branch that is not taken, beside its NaN. */
-static const nninfer_layer_type chain_type = {
+static const nninfer_layer_type mul_or_zero_type = {
     .size = sizeof(nninfer_layer_type),
-    .name = "chain",
+    .name = "mul_or_zero",
     .help = "a * b, but 0 where either is 0, even if the other is infinite or NaN",
     .operands = (const nninfer_operand[]){{"a", 0, "a derivative"},
                                           {"b", 0, "another, broadcast with the first"},
                                           {0}},
     .map = {"(a == 0.0f) | (b == 0.0f) ? (floatv)(0.0f) : a * b", .operations = 3,
-            .evaluate = chain},
-    .infer = infer_chain,
+            .evaluate = mul_or_zero},
+    .infer = infer_float,
 };
 
 static double if_less(const nninfer_node *node, const double *x) {
@@ -71,7 +71,8 @@ static const nninfer_value *if_less_slope(nninfer_graph *graph, const nninfer_no
 /* A slope of 1 or 0, as relu's is, waits for its cotangent as a bool, so a GPU has room for more
  * tiles at once. */
 static const nninfer_value *find_mask(nninfer_graph *graph, const nninfer_node *node) {
-    const nninfer_node *slope = is_a(node, "chain") ? made_by(node->inputs[1], "if_less") : NULL;
+    const nninfer_node *slope =
+        is_a(node, "mul_or_zero") ? made_by(node->inputs[1], "if_less") : NULL;
     if (!slope || slope->output->count != node->output->count || slope->output->uses != 1 ||
         !is_number(slope->inputs[2], 1) || !is_number(slope->inputs[3], 0))
         return NULL;
@@ -83,17 +84,11 @@ static const nninfer_layer_type rules = {
     .size = sizeof(nninfer_layer_type),
     .name = "derivative",
     .rewrites = NNINFER_REWRITES({"find_mask", find_mask}),
-    .derivatives = NNINFER_DERIVATIVES({"chain", chain_slope}, {"if_less", if_less_slope}),
+    .derivatives = NNINFER_DERIVATIVES({"mul_or_zero", chain_slope}, {"if_less", if_less_slope}),
     .chain_rule = &(const nninfer_chain_rule){add, multiply, add_reshape, add_broadcast, transpose},
 };
 
 const nninfer_layer_type *const derivative_layers[] = {
-    &chain_type,
-    &if_less_type,
-    &rules,
-    &derivative_slopes,
-    &derivative_products,
-    &derivative_reductions,
-    &derivative_moves,
-    NULL,
+    &mul_or_zero_type,      &if_less_type,     &rules, &derivative_slopes, &derivative_products,
+    &derivative_reductions, &derivative_moves, NULL,
 };

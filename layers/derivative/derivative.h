@@ -13,7 +13,7 @@
 #define SUB(a, b) add_binary(graph, "sub", a, b)
 #define MUL(a, b) add_binary(graph, "mul", a, b)
 #define DIV(a, b) add_binary(graph, "div", a, b)
-#define CHAIN(a, b) add_binary(graph, "chain", a, b)
+#define CHAIN(a, b) add_binary(graph, "mul_or_zero", a, b)
 #define IF_LESS(a, b, yes, no) add_if_less(graph, a, b, yes, no)
 
 static inline const nninfer_value *add_if_less(nninfer_graph *graph, const nninfer_value *a,

@@ -54,7 +54,7 @@ static const struct {
     {"sloped_relu",
      {-2500, -22.5, -3.375, -0.375, -2.5e-05, 0, 0.5, 2.5, 13.5, 90, 10000, -INFINITY, INFINITY,
       NAN}},
-    {"chain", {0}}, /* with 0 */
+    {"mul_or_zero", {0}}, /* with 0 */
     {"if_less", {-10000, -90, -13.5, -1.5, -1e-4, 0, 0, 0, 0, 0, 0, -INFINITY, 0, 0}},
     {"clip", {-0.5, -0.5, -0.5, -0.5, -1e-4, 0, 0.5, 0.75, 0.75, 0.75, 0.75, -0.5, 0.75, NAN}},
     {"exp",
@@ -122,9 +122,9 @@ enum { FUNCTIONS = COUNT_OF(functions), WIDTH = 16 };
 
 static const nninfer_value *apply(nninfer_graph *graph, const char *type, const nninfer_value *x) {
     const nninfer_value *zero = nninfer_add_scalar(graph, 0);
-    if (!strcmp(type, "chain") || !strcmp(type, "if_less"))
+    if (!strcmp(type, "mul_or_zero") || !strcmp(type, "if_less"))
         return nninfer_add_node(graph, type, (const nninfer_value *[]){x, zero, x, zero},
-                                strcmp(type, "chain") ? 4 : 2, NULL);
+                                strcmp(type, "mul_or_zero") ? 4 : 2, NULL);
     if (!strcmp(type, "sloped_relu"))
         return nninfer_add_node(graph, type, NNINFER_INPUTS(x, nninfer_add_scalar(graph, 0.25F)),
                                 NULL);
