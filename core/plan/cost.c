@@ -11,6 +11,16 @@ static double busy_cycles(const nn_compute_unit *unit, const nn_work *work) {
     return overlap(work->operations / unit->lanes, work->bytes / unit->cache_bytes_per_cycle);
 }
 
+/* A chain compiles like layers once, and a region compiles each: a whole transformer then takes ten
+ * times as long to build. So where a cut costs next to nothing, each fused step must gain a little.
+ */
+static double price_of_code(const nn_limits *limits, const nn_work *work, double cycles) {
+    enum { LONG_CYCLES = 500000 };
+    return limits->chain_ns > 0 && cycles > LONG_CYCLES && work->steps > 1
+               ? cycles * 0.005 * (double)(work->steps - 1)
+               : 0;
+}
+
 static double cpu_cycles(const nn_limits *limits, const nn_work *work) {
     const nn_compute_unit *unit = &limits->unit;
     int64_t units = nninfer_min(limits->target.compute_units, work->groups);
@@ -25,7 +35,8 @@ static double cpu_cycles(const nn_limits *limits, const nn_work *work) {
     double from_memory = work->distinct_bytes < (double)limits->cache_bytes / 2
                              ? work->cold_bytes
                              : work->distinct_bytes;
-    return overlap(cycles, from_memory / unit->memory_bytes_per_cycle / (double)units);
+    cycles = overlap(cycles, from_memory / unit->memory_bytes_per_cycle / (double)units);
+    return cycles + price_of_code(limits, work, cycles);
 }
 
 static int64_t live_floats(const nn_limits *limits, const nn_work *work) {

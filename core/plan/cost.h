@@ -14,6 +14,7 @@ typedef struct {
     int items, registers;
     int map_registers; /* more, while a long map is applied to all that a stage has summed */
     bool fused;        /* it has several stages */
+    size_t steps;      /* of its region, if known */
     bool chained;      /* on a GPU */
 } nn_work;
 

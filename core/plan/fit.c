@@ -217,8 +217,10 @@ bool nn_weights_fit(const nn_limits *limits, const nninfer_node *node) {
 static bool fit(nn_region_search *search, nn_geometry geometry, double cost_to_beat) {
     const nn_request *request = search->request;
     nn_region *region = &search->region;
-    nn_work work = {
-        .items = geometry.items, .fused = region->count > 1, .chained = request->chained};
+    nn_work work = {.items = geometry.items,
+                    .fused = region->count > 1,
+                    .steps = region->count,
+                    .chained = request->chained};
     for (size_t i = 0; i < region->count; i++) {
         const char *refusal =
             nn_fit_stage(search, &region->steps[i], geometry, &region->choices[i]);
