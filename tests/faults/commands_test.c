@@ -115,6 +115,7 @@ static nninfer_session *open_path(const struct path *path, batch *data) {
         nn_dispatch_executor *dispatch = session->shape->batches->dispatch;
         ((nn_context *)dispatch->executable->context)->sharing.polls = true;
         dispatch->polls = nn_transfer_can_poll(dispatch->executable);
+        dispatch->streams[0].yield_ns = 0; /* as for a GPU */
     }
     batch both = make_batch(model, 2 * path->rows);
     for (size_t i = 0, count = path->rows * WIDTH; i < 2; i++)

@@ -227,7 +227,7 @@ const char *const onnx_seeds[] = {
 const char *const yaml_seeds[] = {
     "inputs:\n  m: {shape: [4], type: bool}\nlayers:\n- {type: compact, length: [2]}\n",
     "input: 4\nlayers:\n- {type: compress, from: [input, input]}\n",
-    "input: 4\nlayers:\n- {type: if_less, b: 0, yes: 1, no: 0}\n- {type: chain, b: input}\n",
+    "input: 4\nlayers:\n- {type: if_less, b: 0, yes: 1, no: 0}\n- {type: mul_or_zero, b: input}\n",
     "inputs:\n  b: [1, 3, 4]\n  s: [1, 2, 3]\nlayers:\n- {type: nms, from: [b, s]}\n",
     "inputs:\n  b: [1, 3, 4]\n  s: [1, 2, 3]\n  k: {shape: [1], type: int64}\n  o: [1]\n"
     "layers:\n- {type: suppress, from: [b, s, k, o], length: 2}\n",
