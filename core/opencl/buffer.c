@@ -89,7 +89,7 @@ nninfer_status nn_buffer_create_filled(const nn_context *context, size_t bytes,
                                        void (*fill)(const void *user, void *memory),
                                        const void *user, cl_mem *buffer) {
     /* A page that is mostly empty pays only for few weights, which stay in cache. */
-    size_t spare = HUGE_PAGE_BYTES / 8 *
+    size_t spare = (size_t)HUGE_PAGE_BYTES / 8 *
                    (context->streams_weights  ? 2
                     : bytes > HUGE_PAGE_BYTES ? 4
                                               : 7);

@@ -43,9 +43,9 @@ static const char *plan_cpu(const nninfer_node *node, const nninfer_tile *tile, 
     int64_t vector = tile->target->vector, vectors = nninfer_ceil_div(sizes.n, vector);
     int64_t strip = plan->knobs[STRIP], strips = nninfer_ceil_div(w.width.outputs, strip),
             reach = reach_of(&w, strip);
-    double along =
-        (double)(w.depth.taps * w.height.taps *
-                 ((3 + sizes.segment) * reach / 2 + sizes.segment * (strip + 1) * w.width.taps));
+    int64_t loads = (3 + sizes.segment) * reach / 2; /* with the shuffles of a group */
+    double along = (double)(w.depth.taps * w.height.taps *
+                            (loads + sizes.segment * (strip + 1) * w.width.taps));
     nninfer_plan_elements(tile, sizes.m / w.width.outputs * strips,
                           30 + (double)vectors * (along + 8 * (double)strip),
                           (double)(strip * w.width.stride * w.height.stride * vectors), plan);

@@ -164,7 +164,7 @@ static nninfer_status check_stage(const nninfer_layer_type *type, const nninfer_
     size_t cases = rounds_of(options) * COUNT(WIDTHS) * (stage->variants > 1 ? 2 : 1);
     size_t share = (size_t)nninfer_ceil_div((int64_t)cases, nninfer_max((int64_t)sharers, 1));
     /* A share in which the stage never runs is followed by others. */
-    for (size_t i = 0; i < share || (runs == 0 && i < 4 * COUNT(WIDTHS)); i++)
+    for (size_t i = 0; i < share || (runs == 0 && i < 16 * COUNT(WIDTHS)); i++)
         for (int gpu = stage->units != 0; gpu <= 1; gpu++) {
             trial test = trial_at(place * share + i, gpu, all, options);
             test.types[test.type_count++] = type;
