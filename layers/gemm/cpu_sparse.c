@@ -35,7 +35,7 @@ static void plan_jobs(const gemm_sizes *sizes, const nninfer_tile *tile, bool cu
 
 /* For one input of one line. Each weight is a load, and a few sums wait for each other. */
 static double input_operations(const nninfer_target *target, int64_t vectors) {
-    /* Processors with the widest vectors mostly have one unit for them, which four sums fill. */
+    /* Four sums fill Zen 4's one unit for the widest vectors, and half of two units elsewhere. */
     return 0.7 + (double)nninfer_max(vectors, target->vector == 16 ? CHAINS / 2 : CHAINS);
 }
 
