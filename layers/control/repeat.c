@@ -117,6 +117,12 @@ static value roll(nninfer_graph *graph, repetition *loop, bool keeps) {
 
 /* ---- Unrolled ---- */
 
+/* There is no index once the graph has failed, as it does for an axis that is out of range. */
+static bool add_iteration(nninfer_graph *graph, repetition *loop, size_t number) {
+    value index = add_size(graph, NUMBER((int64_t)number));
+    return index && loop->body(graph, loop, index);
+}
+
 /* `items` has room for all iterations of each stack in turn. The condition is negated, so that the
  * loop ends while its value is not known yet. */
 static bool add_iterations(nninfer_graph *graph, repetition *loop, value *items, size_t *count) {
@@ -127,7 +133,7 @@ static bool add_iterations(nninfer_graph *graph, repetition *loop, value *items,
         if (*count == MAX_UNROLLED)
             return nninfer_graph_fail(graph, "it must be unrolled, but has more than %d iterations",
                                       MAX_UNROLLED);
-        if (!loop->body(graph, loop, add_size(graph, NUMBER((int64_t)*count))))
+        if (!add_iteration(graph, loop, *count))
             return false;
         for (size_t i = 0; i < loop->stack_count; i++)
             items[i * MAX_UNROLLED + *count] = loop->stacks[i].item;
@@ -141,7 +147,7 @@ static bool stack_nothing(nninfer_graph *graph, repetition *loop, value *room) {
     once.states = room;
     for (size_t i = 0; i < loop->state_count; i++)
         room[i] = loop->states[i];
-    if (!once.body(graph, &once, add_size(graph, NUMBER(0))))
+    if (!add_iteration(graph, &once, 0))
         return false;
     for (stacked *stack = loop->stacks; stack < loop->stacks + loop->stack_count; stack++) {
         int axis = new_axis(graph, stack, stack->item);

@@ -107,6 +107,7 @@ static const struct {
     {"graph b; in i; in c; in s; out c s; end; y = Loop _,_,x body=@b", "it never ends"},
     {"graph b; in i; in c; in s; out c s; end; y = Loop _,go,x body=@b", "10000 iterations"},
     {"graph b; in i; in c; in s; out c; end; y = Loop _,go,x body=@b", "too few outputs"},
+    {SUMS "w f32[3,2]; y = Scan x,w body=@b num_scan_inputs=1 scan_input_axes=[5]", "axis 5"},
     {SUMS "w f32[3]; y = Scan x,w body=@b num_scan_inputs=2", "differ in length"},
 };
 
