@@ -102,7 +102,7 @@ nninfer_status nn_file_read(const nn_file *file, size_t start, void *data, size_
     int code = nn_descriptor_read(file->descriptor, file->start + start, data, size);
     int unknown = nn_descriptor_info(file->descriptor, &now);
     if (!unknown && !nn_same_contents(&now, &file->info))
-        return NN_FAIL(NNINFER_ERROR_FILE, "was being written as it was read");
+        return NN_FAIL(NNINFER_ERROR_FILE, NN_FILE_CHANGED);
     if (!code && !unknown)
         return NNINFER_OK;
     char reason[128] = "unknown error";

@@ -41,6 +41,8 @@ nninfer_status nn_file_load(const nn_files *files, const char *path, nn_bytes *b
 /* It lasts as long as the whole, within which it must lie. */
 nn_file nn_file_part(const nn_file *whole, size_t start, size_t size);
 
+#define NN_FILE_CHANGED "was being written as it was read"
+
 /* The failures of these two do not name the file. */
 nninfer_status nn_file_read(const nn_file *file, size_t start, void *data, size_t size);
 

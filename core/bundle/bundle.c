@@ -56,7 +56,7 @@ nninfer_status nn_bundle_keep_file(nn_bundle *bundle, const nn_files *files, con
     nninfer_status status = copy_contents(bundle, &file, &bundle->files[bundle->file_count - 1]);
     nn_file_info now; /* of the file that the reader is about to open */
     if (!status && file.owned && !(nn_path_info(path, &now) && nn_same_contents(&now, &file.info)))
-        status = NN_FAIL(NNINFER_ERROR_FILE, "was being written as it was read");
+        status = NN_FAIL(NNINFER_ERROR_FILE, NN_FILE_CHANGED);
     nn_file_close(&file);
     if (status)
         nn_error_context("%s", path);

@@ -3,25 +3,20 @@
 
 #include "layers/common/nodes.h"
 
-static const nninfer_node *maker_of(const nninfer_value *value) {
-    const nninfer_node *producer = value->producer;
-    while (producer && producer->type->view)
-        producer = producer->inputs[0]->producer;
-    return producer;
+static bool is_rectified(const nninfer_value *value) {
+    const nninfer_node *producer = under_views(value)->producer;
+    return producer && producer->type->map.often_zero;
 }
-
-static bool rectifies(const nninfer_node *node) { return node && node->type->map.often_zero; }
 
 /* As after a skip connection from an earlier ReLU: that term is never negative, and grows. */
 static bool takes_rectified_term(const nninfer_node *node) {
-    const nninfer_node *sum = maker_of(node->inputs[0]);
-    return is_a(sum, "add") &&
-           (rectifies(maker_of(sum->inputs[0])) || rectifies(maker_of(sum->inputs[1])));
+    const nninfer_node *sum = made_by(under_views(node->inputs[0]), "add");
+    return sum && (is_rectified(sum->inputs[0]) || is_rectified(sum->inputs[1]));
 }
 
 bool gemm_input_often_zero(const nninfer_node *node) {
-    const nninfer_node *producer = maker_of(node->inputs[GEMM_X]);
-    return rectifies(producer) && !takes_rectified_term(producer) &&
+    const nninfer_value *x = under_views(node->inputs[GEMM_X]);
+    return is_rectified(x) && !takes_rectified_term(x->producer) &&
            !nninfer_is_replaceable(node->inputs[GEMM_WEIGHT]); /* it may not stay finite */
 }
 

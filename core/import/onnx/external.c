@@ -109,7 +109,7 @@ static nninfer_status allow_read(nn_onnx_origin *origin, const char *path, const
         origin->allowed_bytes += MAX_READS_OF_A_BYTE * (uint64_t)file->size;
     }
     if (!nn_same_contents(first, &file->info))
-        return NN_FAIL(NNINFER_ERROR_FILE, "%s: was being written as it was read", path);
+        return NN_FAIL(NNINFER_ERROR_FILE, "%s: " NN_FILE_CHANGED, path);
     if (size > origin->allowed_bytes)
         return NN_FAIL(NNINFER_ERROR_MODEL,
                        "the tensors overlap, and take more than %d times the size of their files",
