@@ -67,9 +67,9 @@ typedef PASTE(ulong, VECTOR) ulongv;
 // One lane of a vector whose elements lie apart. Clang would join the loads into x86's gather
 // instruction, which takes several times as long.
 #if !COOPERATIVE && defined(__x86_64__)
-#define LOAD_APART(SPACE, p) (*(volatile SPACE const float *)(p))
+#define NN_LOAD_APART(SPACE, p) (*(volatile SPACE const float *)(p))
 #else
-#define LOAD_APART(SPACE, p) (*(p))
+#define NN_LOAD_APART(SPACE, p) (*(p))
 #endif
 
 // Unlike fmax, it keeps a NaN. Each form is one instruction on its kind of device.

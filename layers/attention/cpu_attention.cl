@@ -13,14 +13,14 @@
 #define READ_FROM(input, row, start, i) (IN(input, row) + (start))[i]
 #define READ(part, i) READ_FROM(part, i)
 #define READ_APART_FROM(input, row, start, i) \
-    LOAD_APART(IN0_SPACE, &READ_FROM(input, row, start, i))
+    NN_LOAD_APART(IN0_SPACE, &READ_FROM(input, row, start, i))
 #define READ_APART(part, i) READ_APART_FROM(part, i)
 #define LANE_QUERY(lane) min(first + v * VECTOR + lane, QUERIES - 1)
 #define LANE_INDEX(lane, name) lane
 #define LANE_FEATURE(lane, name) READ_APART(QUERY(LANE_QUERY(lane)), i)
 #define LANE_MASK(lane, name) MASK(LANE_QUERY(lane), key)
 #define LANE_BIAS(lane, name) BIAS(LANE_QUERY(lane), key)
-#define LANE_SUM(lane, name) LOAD_APART(local, column + min(i + lane, VALUE_SIZE - 1) * BLOCK)
+#define LANE_SUM(lane, name) NN_LOAD_APART(local, column + min(i + lane, VALUE_SIZE - 1) * BLOCK)
 #define IS_LATER(key) ((intv)(EACH_LANE(LANE_INDEX)) < (key)-first - v * VECTOR)
 #define FEATURE(key) \
     READ(VALUE(key), (size_t)i + (SUMS == VALUE_SIZE ? s : min(s, VALUE_SIZE - 1 - i)))

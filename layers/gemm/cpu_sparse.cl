@@ -25,8 +25,8 @@ INLINE float2 OWN(nonzero_bits)(PARAMETERS, int row, int first, const int count)
     ulong bits = 0;
     UNROLLED (v, CHUNK / VECTOR)
         if (v * VECTOR < count)
-            bits |= (ulong)LANE_BITS(LOAD_VECTOR(0, row, first + v * VECTOR, count - v * VECTOR) !=
-                                     0.0f)
+            bits |= (ulong)NN_LANE_BITS(
+                        LOAD_VECTOR(0, row, first + v * VECTOR, count - v * VECTOR) != 0.0f)
                     << v * VECTOR;
     return as_float2(SKIP_ZEROS ? bits : ULONG_MAX >> (64 - count));
 }

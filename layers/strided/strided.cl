@@ -1,9 +1,9 @@
 // Output element i is input element FIRST + OFFSET(i). Padding is not copied: where a slice's start
 // moves, it would lie outside the input.
 
-#define WHOLE_LANE(n, s) LOAD_APART(IN0_SPACE, from + n * STEP)
+#define WHOLE_LANE(n, s) NN_LOAD_APART(IN0_SPACE, from + n * STEP)
 #define LANE(n, s) (n < lanes ? WHOLE_LANE(n, s) : 0)
-#define RUN_LANE(n, s) (i + n < RUN ? LOAD_APART(IN0_SPACE, from + OFFSET(i + n)) : 0)
+#define RUN_LANE(n, s) (i + n < RUN ? NN_LOAD_APART(IN0_SPACE, from + OFFSET(i + n)) : 0)
 
 STAGE {
 #if RUN // short lines are taken together, so that they fill vectors

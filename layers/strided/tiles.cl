@@ -6,7 +6,7 @@
 #define DOWN CEIL_DIV(HEIGHT, SIDE)
 #define ACROSS CEIL_DIV(OUT_WIDTH, SIDE)
 #define TILES (OUT_SIZE / (HEIGHT * OUT_WIDTH) * DOWN * ACROSS)
-#define LANE(index, lane) LOAD_APART(local, SCRATCH + (x + index) * (SIDE + 1) + y)
+#define LANE(index, lane) NN_LOAD_APART(local, SCRATCH + (x + index) * (SIDE + 1) + y)
 
 STAGE {
     for (int job = PART; job < ROWS * TILES; job += PARTS) {
