@@ -11,22 +11,31 @@
 // A mean is taken from the line's first element, so that equal values have a distance of 0 and a
 // large offset costs no digits.
 // With KEEP, an item holds its share of the line in private memory, and reads it only once.
+// With SWAPS, a team is part of a warp, and joins its sums in registers.
+// With EARLY, it asks for the weight and bias along with the line, and so waits only once.
+// With AHEAD, a prologue asks for the next lines while it works on these.
 // With PADDED, only the first SIZE elements of a line count.
 
 #define TEAMS (ITEMS / TEAM)
-#define MEMBER (ITEM % TEAM)
+#define MEMBER (ITEM & (TEAM - 1))
 #define STEPS CEIL_DIV(OUT_WIDTH, TEAM *VECTOR)
 #define COLUMN ((step * TEAM + MEMBER) * VECTOR)
 #define SLOT (KEEP ? step : 0)
 #define LANES LANES_LEFT(OUT_WIDTH, COLUMN)
+#if AHEAD
+#define LOAD_STEP (ahead[step] - origin)
+#define FIRST_ELEMENT ahead[STEPS].s0
+#else
 #define LOAD_STEP (LOAD_VECTOR(0, row, start + COLUMN, LANES) - origin)
+#define FIRST_ELEMENT IN(0, row)[start]
+#endif
 #define CARRIES (STEPS > 256)
 #define LANE_INDEX(index, lane) index
 #define IN_LINE(v, padding) \
     ((intv)(EACH_LANE(LANE_INDEX)) < (PADDED ? SIZE - COLUMN : LANES) ? (v) : (floatv)(padding))
 #define SUM(a, b) ((a) + (b))
 
-#if STEPS <= 8
+#if STEPS <= 8 || (COOPERATIVE && KEEP)
 #define FOR_EACH_VECTOR(step) \
     UNROLLED (step, STEPS) \
         if (COLUMN < OUT_WIDTH)
@@ -34,9 +43,15 @@
 #define FOR_EACH_VECTOR(step) for (int step = 0; COLUMN < OUT_WIDTH; step++)
 #endif
 
+#if SWAPS
+#define JOIN_TEAM(total, JOIN) \
+    _Pragma("unroll") for (int bit = 1; bit < TEAM; bit *= 2) { \
+        const float other = MATRIX_SWAP(total, bit); \
+        total = JOIN(total, other); \
+    }
 // Two rounds through scratch: FAN members each join a share, and then every member joins theirs.
 // The two barriers also keep one use of scratch apart from the next.
-#if TEAM > 1
+#elif TEAM > 1
 #define JOIN_TEAM(total, JOIN) \
     do { \
         local float *const shares = SCRATCH + ITEMS + ITEM / TEAM * FAN; \
@@ -81,16 +96,50 @@ INLINE float OWN(scaled_squares)(PARAMETERS, int row, int start, float origin, f
     return carried + sum;
 }
 
+#if AHEAD
+// An item's share of a line, and then the line's first element.
+INLINE void OWN(read_ahead)(PARAMETERS, int job, floatv *ahead) {
+    const int row = job / (OUT_SIZE / OUT_WIDTH), start = job * OUT_WIDTH - row * OUT_SIZE;
+    FOR_EACH_VECTOR (step)
+        ahead[step] = LOAD_VECTOR(0, row, start + COLUMN, LANES);
+    ahead[STEPS] = IN(0, row)[start];
+}
+#endif
+
 STAGE {
+#ifdef PROLOGUE_LINES
+    const int jobs = min(ROWS * (OUT_SIZE / OUT_WIDTH), PROLOGUE_FIRST + PROLOGUE_LINES);
+#if AHEAD
+    floatv ahead[STEPS + 1];
+    OWN(read_ahead)(ARGUMENTS, min(PROLOGUE_FIRST + ITEM / TEAM, jobs - 1), ahead);
+#endif
+    for (int first = PROLOGUE_FIRST; first < jobs; first += TEAMS) {
+#else
     const int jobs = ROWS * USED_LINES;
     for (int first = PART * TEAMS; first < jobs; first += PARTS * TEAMS) {
+#endif
         // A team with no line repeats the last one, so that it reaches the barriers.
         const bool busy = first + ITEM / TEAM < jobs;
         const int job = busy ? first + ITEM / TEAM : jobs - 1;
+#ifdef PROLOGUE_LINES
+        const int row = job / (OUT_SIZE / OUT_WIDTH), start = job * OUT_WIDTH - row * OUT_SIZE;
+#else
         const int row = job / USED_LINES, start = SKIP_PADDING(job % USED_LINES, 1) * OUT_WIDTH;
+#endif
         floatv values[KEEP ? STEPS : 1], terms[KEEP ? STEPS : 1];
+        floatv scales[KEEP ? STEPS : 1], shifts[KEEP ? STEPS : 1];
+#if EARLY
+        FOR_EACH_VECTOR (step) {
+#if HAS_IN1
+            scales[step] = LOAD_VECTOR(1, row, COLUMN, LANES);
+#endif
+#if HAS_IN2
+            shifts[step] = LOAD_VECTOR(2, row, COLUMN, LANES);
+#endif
+        }
+#endif
 #ifdef CENTRE_IS_MEAN
-        const float origin = IN(0, row)[start];
+        const float origin = FIRST_ELEMENT;
 #else
         const float origin = 0.0f;
 #endif
@@ -118,6 +167,10 @@ STAGE {
             FOR_EACH_VECTOR (step)
                 values[SLOT] = LOAD_STEP;
 #endif
+#if AHEAD
+        if (first + TEAMS < jobs)
+            OWN(read_ahead)(ARGUMENTS, min(job + TEAMS, jobs - 1), ahead);
+#endif
 
         floatv sums = 0.0f, carried = 0.0f;
         FOR_EACH_VECTOR (step) {
@@ -140,18 +193,22 @@ STAGE {
         }
 #endif
         const floatv factor = (floatv)(FACTOR(sum, scale));
+        if (busy)
         FOR_EACH_VECTOR (step) {
             const floatv distance = ((KEEP ? values[SLOT] : LOAD_STEP) - centre) * scale;
             const floatv term = KEEP ? terms[SLOT] : TERM(distance);
             floatv y = RESULT(distance, term, factor);
 #if HAS_IN1
-            y *= LOAD_VECTOR(1, row, COLUMN, LANES);
+            y *= EARLY ? scales[SLOT] : LOAD_VECTOR(1, row, COLUMN, LANES);
 #endif
 #if HAS_IN2
-            y += LOAD_VECTOR(2, row, COLUMN, LANES);
+            y += EARLY ? shifts[SLOT] : LOAD_VECTOR(2, row, COLUMN, LANES);
 #endif
-            if (busy)
+#ifdef PROLOGUE_LINES
+                HAND_OVER(job - PROLOGUE_FIRST, COLUMN, STORE_VECTOR(row, start + COLUMN, y, LANES));
+#else
                 STORE_VECTOR(row, start + COLUMN, y, LANES);
+#endif
         }
 #if TEAM > 1
         REJOIN();
@@ -166,6 +223,7 @@ STAGE {
 #undef SLOT
 #undef LANES
 #undef LOAD_STEP
+#undef FIRST_ELEMENT
 #undef CARRIES
 #undef LANE_INDEX
 #undef IN_LINE

@@ -115,6 +115,27 @@ static bool stores_on_chip(const nn_region *region, const nn_step *step) {
     return true;
 }
 
+#define TAKE "INLINE void NAMED(take)(PARAMETERS, int line, int column, floatv value)"
+
+static int64_t prologue_sharers(const nn_region *region) {
+    const nninfer_stage_plan *taker = &region->choices[1].plan;
+    int64_t lines = region->tile_rows * nn_step_result(region->steps, 0)->base.count / taker->taken_width;
+    return region->parts / nninfer_ceil_div(lines, taker->taken_lines);
+}
+
+static void define_prologue(nn_writer *writer) {
+    const nninfer_stage_plan *taker = &writer->region->choices[1].plan;
+    nninfer_macros *macros = &writer->macros;
+    nn_text_append(&writer->text, TAKE ";\n");
+    nninfer_define_int(macros, "PROLOGUE_LINES", taker->taken_lines);
+    nninfer_define_int(macros, "PROLOGUE_WIDTH", taker->taken_width);
+    nninfer_define(macros, "PROLOGUE_FIRST", "((int)((uint)PART / %" PRId64 ") * PROLOGUE_LINES)",
+                   writer->sharers);
+    nninfer_define(macros, "HAND_OVER(line, column, stored)",
+                   "do { const floatv nn_y = stored; NAMED(take)(ARGUMENTS, line, column, %s(nn_y)); } while (0)",
+                   nn_ends_rectified(writer->region->steps) ? "NOT_NEGATIVE" : "");
+}
+
 void nn_write_step(nn_writer *writer, size_t index) {
     const nn_step *step = &writer->region->steps[index];
     const nn_choice *choice = &writer->region->choices[index];
@@ -125,7 +146,12 @@ void nn_write_step(nn_writer *writer, size_t index) {
         nn_text_printf(&writer->text, "INLINE void NAMED(stage%zu)(PARAMETERS) {}\n", index);
         return;
     }
+    writer->sharers = nn_is_prologue(writer->region, step) ? prologue_sharers(writer->region) : 0;
     nn_write_epilogue(writer, index);
+    if (writer->sharers)
+        define_prologue(writer);
+    else if (writer->region->prologue)
+        nninfer_define(macros, "TAKE", TAKE);
     const char *held = choice->plan.held_vectors ? ", floatv *HELD" : "";
     nninfer_define(macros, "STAGE", "INLINE void NAMED(stage%zu)(PARAMETERS%s)", index, held);
     if (*held || choice->plan.holds_scratch)

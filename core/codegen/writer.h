@@ -20,6 +20,7 @@ typedef struct nn_writer {
     size_t inline_words; /* the region's one input port may arrive as an argument of this size */
     nn_text text;
     nninfer_macros macros; /* those of the current step */
+    int64_t sharers;       /* in a prologue, the parts that compute the same; the first stores it */
     bool in_chain;         /* the region is a function, and no kernel */
     bool private_chip;     /* its local memory is on its one item's stack */
     bool sends;            /* results leave through the macro SEND + their operand's index */

@@ -45,7 +45,11 @@ static json_t *region_reason(const nn_plan *plan, const nn_region *region) {
     const char *plural = groups == 1 ? "" : "s";
     int units = plan->request.limits.target.compute_units;
     char text[256];
-    if (region->count > 1)
+    if (region->prologue)
+        nn_format(text, sizeof text,
+                  "%seach part of a stage first computes its own lines of the one before, in %zu group%s on %d units",
+                  pinned, groups, plural, units);
+    else if (region->count > 1)
         nn_format(text, sizeof text,
                   "%s%zu stages pass their values through local memory, in %zu group%s on "
                   "%d units",

@@ -248,14 +248,15 @@ static nn_algebra *algebra_of(nninfer_size a, nninfer_size b) {
 
 /* a + factor * b, or else a * b. Plain numbers wrap. */
 static nninfer_size combine(nninfer_size a, nninfer_size b, int64_t factor) {
-    nn_formula made = {0};
-    nninfer_size size;
-    if (algebra_of(a, b) &&
-        (factor ? add_product(&made, a, (nninfer_size){1}) &&
-                      add_product(&made, b, (nninfer_size){factor})
-                : add_product(&made, a, b)) &&
-        intern(algebra_of(a, b), &made, &size))
-        return size;
+    if (algebra_of(a, b)) {
+        nn_formula made = {0};
+        nninfer_size size;
+        if ((factor ? add_product(&made, a, (nninfer_size){1}) &&
+                          add_product(&made, b, (nninfer_size){factor})
+                    : add_product(&made, a, b)) &&
+            intern(algebra_of(a, b), &made, &size))
+            return size;
+    }
     uint64_t x = (uint64_t)nninfer_size_fix(a), y = (uint64_t)nninfer_size_fix(b);
     return (nninfer_size){(int64_t)(factor ? x + (uint64_t)factor * y : x * y)};
 }
@@ -333,10 +334,10 @@ int64_t nn_size_multiple(nninfer_size size) {
 
 /* The number of rows is positive, so as a common factor it changes no sign. */
 static nninfer_size without_rows(nninfer_size size) {
-    nn_formula whole = {0}, rest = {0};
-    nninfer_size quotient;
     if (!size.formula || !size.formula->algebra->counts_rows)
         return size;
+    nn_formula whole = {0}, rest = {0};
+    nninfer_size quotient;
     take_multiples(size.formula, &(nn_term){1, {1}}, &whole, &rest);
     return !rest.term_count && intern(size.formula->algebra, &whole, &quotient) ? quotient : size;
 }

@@ -2,6 +2,8 @@
 #include "core/base/error.h"
 #include "core/plan/plan.h"
 
+#include <math.h>
+
 bool nn_may_chain(const nn_request *request, size_t first) {
     if (first == 0 || !nn_request_chains(request))
         return false;
@@ -25,12 +27,16 @@ bool nn_must_follow(const nn_request *request, size_t phase, size_t first, size_
     return false;
 }
 
-double nn_start_ns(const nn_request *request, size_t first, bool follows) {
+double nn_start_ns(const nn_request *request, size_t first, bool follows, double region_ns) {
     const nn_limits *limits = &request->limits;
-    return !follows                       ? 0
-           : nn_may_chain(request, first) ? limits->chain_ns
-           : first                        ? limits->next_dispatch_ns
-                                          : limits->first_dispatch_ns;
+    if (!follows || nn_may_chain(request, first))
+        return follows ? limits->chain_ns : 0;
+    if (first == 0)
+        return limits->first_dispatch_ns;
+    /* The host enqueues while a GPU works, so a long dispatch costs only a chain's wait. */
+    return limits->target.cooperative && limits->chain_ns > 0
+               ? fmax(limits->chain_ns, limits->next_dispatch_ns - region_ns)
+               : limits->next_dispatch_ns;
 }
 
 size_t nn_plan_row_bytes(const nn_plan *plan, size_t from, size_t to) {
@@ -114,7 +120,7 @@ nninfer_status nn_plan_complete(nn_arena *arena, nn_plan *plan) {
         phase = region->follows ? region->first : phase;
         assign_buffers(plan, region, phase, busy_until);
         plan->cost_ns +=
-            (region->cost_ns + nn_start_ns(&plan->request, region->first, region->follows)) *
+            (region->cost_ns + nn_start_ns(&plan->request, region->first, region->follows, region->cost_ns)) *
             (region->steps->repeats ? region->steps->repeats : 1);
     }
     plan->kind = kind_of(plan);

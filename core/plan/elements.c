@@ -57,7 +57,7 @@ int64_t nn_step_line(const nn_step *step) {
     return line;
 }
 
-static const nninfer_stage elements_stage = {.name = "elements", .source = elements_cl};
+static const nninfer_stage elements_stage = {.name = "elements", .source = elements_cl, .size = sizeof(nninfer_stage), .can_be_prologue = true};
 
 const nninfer_stage *const *nn_step_stages(const nn_step *step) {
     static const nninfer_stage *const maps_alone[] = {&elements_stage, NULL};
@@ -74,6 +74,20 @@ static double map_operations(const nn_step *step) {
     return operations;
 }
 
+static void plan_maps(const nninfer_tile *tile, int64_t vectors, nninfer_stage_plan *plan) {
+    enum { AT_ONCE = 8 }; /* a prologue's turns, as in elements.cl */
+    const nninfer_target *target = tile->target;
+    int64_t handed = tile->prologue_lines * tile->prologue_width;
+    if (!handed) {
+        nninfer_plan_elements(tile, vectors, 0, target->cooperative ? target->vector : 1, plan);
+        plan->stores_columns = target->cooperative && tile->input_on_chip;
+        return;
+    }
+    plan->operations = 8 * (double)handed;
+    plan->bytes = (double)handed * (tile->input_half ? 2 : 4);
+    plan->waits = 3 * (double)nninfer_ceil_div(handed / target->vector, (int64_t)AT_ONCE * tile->items);
+}
+
 const char *nn_step_plan(const nn_step *step, const nninfer_tile *tile, nn_choice *choice) {
     nninfer_stage_plan *plan = &choice->plan;
     const nninfer_target *target = tile->target;
@@ -83,21 +97,22 @@ const char *nn_step_plan(const nn_step *step, const nninfer_tile *tile, nn_choic
         *plan = (nninfer_stage_plan){.parts = 1};
         return NULL;
     }
+    *plan = (nninfer_stage_plan){0};
+    const char *refusal =
+        step->head ? choice->stage->plan(step->head, tile, choice->variant, plan) : NULL;
+    if (refusal)
+        return refusal;
     int64_t line = nn_step_line(step), count = nn_step_result(step, 0)->base.count;
     int64_t vectors = count / line * nninfer_ceil_div(line, target->vector);
-    *plan = (nninfer_stage_plan){0};
-    if (step->head) {
-        const char *refusal = choice->stage->plan(step->head, tile, choice->variant, plan);
-        if (refusal)
-            return refusal;
-    } else {
-        nninfer_plan_elements(tile, vectors, 0, target->cooperative ? target->vector : 1, plan);
-        plan->stores_columns = target->cooperative && tile->input_on_chip;
-    }
+    int64_t handed = tile->prologue_lines * tile->prologue_width;
+    if (handed && (line % target->vector || tile->prologue_width % target->vector))
+        return "a prologue hands over whole vectors";
+    if (!step->head)
+        plan_maps(tile, vectors, plan);
     plan->parts = nninfer_max(plan->parts, 1);
     if (plan->parts > 1 && !tile->alone)
         return "it needs a dispatch of its own";
-    double stored = (double)(tile->rows * (target->cooperative ? count : vectors));
+    double stored = (double)(handed ? handed : tile->rows * (target->cooperative ? count : vectors));
     plan->operations += stored / (double)plan->parts * map_operations(step);
     return NULL;
 }

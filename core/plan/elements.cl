@@ -3,7 +3,19 @@
 #define LINE_VECTORS CEIL_DIV(OUT_WIDTH, VECTOR)
 
 STAGE {
-#ifdef OUT_COLUMN // neighbouring items then take neighbouring rows, which lie in different banks
+#ifdef PROLOGUE_LINES // with no branch, so that the loads of several turns are under way together
+    const uint across = PROLOGUE_WIDTH / VECTOR, lines = OUT_SIZE / PROLOGUE_WIDTH;
+    const uint count = min((uint)PROLOGUE_LINES, ROWS * lines - PROLOGUE_FIRST) * across;
+    if (PROLOGUE_FIRST >= ROWS * lines)
+        return;
+#pragma unroll 8
+    for (uint first = 0; first < PROLOGUE_LINES * across; first += ITEMS) {
+        const uint each = min(first + ITEM, count - 1), line = PROLOGUE_FIRST + each / across;
+        const int column = each % across * VECTOR;
+        HAND_OVER(each / across, column,
+                  STORE_VECTOR(line / lines, line % lines * PROLOGUE_WIDTH + column, 0, VECTOR));
+    }
+#elif defined(OUT_COLUMN) // neighbouring items then take neighbouring rows, which lie in different banks
     const uint count = TILE_ROWS * (OUT_SIZE / OUT_WIDTH) * LINE_VECTORS;
 #pragma unroll 16
     for (uint first = 0; first < count; first += ITEMS) {

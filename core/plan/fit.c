@@ -4,6 +4,7 @@
 #include "core/plan/cost.h"
 
 #include <math.h>
+#include <string.h>
 
 /* A step's best stage within a chain, for one geometry, with its input on or off the chip, and with
  * or without leave to hold weights in registers. */
@@ -69,13 +70,14 @@ nninfer_status nn_region_search_init(nn_region_search *search, nn_arena *arena,
     list_geometries(search);
     search->region.choices = NN_NEW(arena, nn_choice, steps->count);
     search->region.operands = NN_NEW(arena, nn_operand, steps->value_count);
+    search->tiles = NN_NEW(arena, nninfer_tile, steps->count);
     search->operand_of = NN_NEW(arena, size_t, steps->value_count);
     search->first_read = NN_NEW(arena, size_t, steps->value_count);
     search->last_read = NN_NEW(arena, size_t, steps->value_count);
     search->blocks = NN_NEW(arena, nn_block, steps->value_count + steps->count);
     search->best_variants =
         NN_NEW(arena, struct nn_best_variant, 4 * steps->count * search->geometry_count);
-    return search->region.choices && search->region.operands && search->operand_of &&
+    return search->region.choices && search->region.operands && search->tiles && search->operand_of &&
                    search->first_read && search->last_read && search->blocks &&
                    search->best_variants
                ? NNINFER_OK
@@ -87,6 +89,35 @@ static bool refuse(nn_region_search *search, const char *refusal) {
     return false;
 }
 
+static bool input_on_chip(const nn_region_search *search, const nn_step *step) {
+    const nninfer_value *input = nn_step_node(step, 0)->inputs[0];
+    size_t made = search->request->steps->lifetimes[nn_storage_of(input)->id].made;
+    return nn_receives_inputs(search->request) ? !nn_storage_of(input)->base.data
+                                               : made != NN_NONE && made >= search->region.first;
+}
+
+/* At most: a map may also take a result of its step other than the one before it. */
+static int map_loads(const nn_step *step) {
+    int loads = 0;
+    for (size_t i = 1; i < nn_step_result_count(step); i++) {
+        const nninfer_node *map = nn_step_node(step, i);
+        for (size_t k = 0; k < map->input_count; k++)
+            loads += map->inputs[k]->count > 1 &&
+                     nn_storage_of(map->inputs[k]) != nn_step_result(step, i - 1);
+    }
+    return loads;
+}
+
+/* What no geometry changes. */
+static nninfer_tile tile_for(const nn_region_search *search, const nn_step *step) {
+    return (nninfer_tile){
+        .target = &search->target,
+        .resident = search->request->persistent,
+        .chained = search->request->chained,
+        .map_loads = map_loads(step),
+        .input_half = nn_stored_half(search->request, nn_step_node(step, 0)->inputs[0])};
+}
+
 bool nn_fit_steps(nn_region_search *search, size_t first, size_t count) {
     const nn_request *request = search->request;
     nn_region *region = &search->region;
@@ -95,6 +126,12 @@ bool nn_fit_steps(nn_region_search *search, size_t first, size_t count) {
     region->count = count;
     nninfer_strategy strategy = request->strategy ? request->strategy : region->steps->strategy;
     region->alone = count == 1 && strategy != NNINFER_STRATEGY_FUSED;
+    region->prologue = false;
+    for (size_t i = first; i < first + count; i++) {
+        if (!search->tiles[i].target)
+            search->tiles[i] = tile_for(search, &request->steps->steps[i]);
+        search->tiles[i].input_on_chip = input_on_chip(search, &request->steps->steps[i]);
+    }
     nn_find_operands(search);
     /* Two open sizes take a buffer's place. No kernel reads nearly as many as a graph may have. */
     size_t buffers = (size_t)nninfer_min((int64_t)request->steps->size_count, 40) / 2;
@@ -102,6 +139,12 @@ bool nn_fit_steps(nn_region_search *search, size_t first, size_t count) {
         buffers += region->operands[i].global + 2 * region->operands[i].state;
     return buffers <= request->limits.max_buffers ||
            refuse(search, "it has more inputs and outputs than a kernel can take");
+}
+
+bool nn_fit_like(nn_region_search *search, const nn_region *region) {
+    memcpy(search->region.choices, region->choices, region->count * sizeof(nn_choice));
+    return nn_fit_steps(search, region->first, region->count) &&
+           (!region->prologue || nn_fit_prologue(search));
 }
 
 bool nn_next_variant(const nninfer_target *target, const nn_step *step, nn_choice *choice) {
@@ -129,38 +172,28 @@ static bool next_allowed_variant(const nn_request *request, const nn_step *step,
     return nn_next_variant(&request->limits.target, step, choice);
 }
 
-static bool input_on_chip(const nn_region_search *search, const nn_step *step) {
-    const nninfer_value *input = nn_step_node(step, 0)->inputs[0];
-    size_t made = search->request->steps->lifetimes[nn_storage_of(input)->id].made;
-    return nn_receives_inputs(search->request) ? !nn_storage_of(input)->base.data
-                                               : made != NN_NONE && made >= search->region.first;
-}
-
-/* At most: a map may also take a result of its step other than the one before it. */
-static int map_loads(const nn_step *step) {
-    int loads = 0;
-    for (size_t i = 1; i < nn_step_result_count(step); i++) {
-        const nninfer_node *map = nn_step_node(step, i);
-        for (size_t k = 0; k < map->input_count; k++)
-            loads += map->inputs[k]->count > 1 &&
-                     nn_storage_of(map->inputs[k]) != nn_step_result(step, i - 1);
-    }
-    return loads;
+static bool suits_prologue(const nn_region *region, const nn_step *step, const nninfer_stage *stage) {
+    return step == region->steps ? NNINFER_FIELD(stage, can_be_prologue)
+                                 : NNINFER_FIELD(stage, can_take_prologue);
 }
 
 const char *nn_fit_stage(const nn_region_search *search, const nn_step *step, nn_geometry geometry,
                          nn_choice *choice) {
-    nninfer_tile tile = {.target = &search->target,
-                         .rows = geometry.tile_rows,
-                         .tiles = nninfer_ceil_div(search->request->rows, geometry.tile_rows),
-                         .items = geometry.items,
-                         .alone = search->region.alone,
-                         .resident = search->request->persistent,
-                         .chained = search->request->chained,
-                         .map_loads = map_loads(step),
-                         .input_on_chip = input_on_chip(search, step),
-                         .input_half =
-                             nn_stored_half(search->request, nn_step_node(step, 0)->inputs[0])};
+    const nn_region *region = &search->region;
+    if (region->prologue && !suits_prologue(region, step, choice->stage))
+        return "it cannot share a kernel as a prologue, or with one";
+    nninfer_tile tile = search->tiles[step - search->request->steps->steps];
+    tile.rows = geometry.tile_rows;
+    tile.tiles = nninfer_ceil_div(search->request->rows, geometry.tile_rows);
+    tile.items = geometry.items;
+    tile.alone = region->alone;
+    if (nn_is_prologue(region, step)) {
+        tile.alone = false;
+        tile.prologue_lines = region->choices[1].plan.taken_lines;
+        tile.prologue_width = region->choices[1].plan.taken_width;
+    } else {
+        tile.after_prologue = region->prologue;
+    }
     if (tile.chained && choice->stage->units & NNINFER_UNIT_WARPGROUP)
         return "in a chain's function, the assembler would wait after each of its products";
     const char *refusal = nn_step_plan(step, &tile, choice);
@@ -218,10 +251,10 @@ static bool fit(nn_region_search *search, nn_geometry geometry, double cost_to_b
     const nn_request *request = search->request;
     nn_region *region = &search->region;
     nn_work work = {.items = geometry.items,
-                    .fused = region->count > 1,
+                    .fused = region->count > 1 && !region->prologue,
                     .steps = region->count,
                     .chained = request->chained};
-    for (size_t i = 0; i < region->count; i++) {
+    for (size_t i = region->count; i-- > 0;) {
         const char *refusal =
             nn_fit_stage(search, &region->steps[i], geometry, &region->choices[i]);
         if (refusal)
@@ -235,11 +268,11 @@ static bool fit(nn_region_search *search, nn_geometry geometry, double cost_to_b
         return refuse(search, NO_BUFFER);
     region->tile_rows = geometry.tile_rows;
     region->items = geometry.items;
-    region->parts = region->choices[0].plan.parts;
+    region->parts = region->choices[region->count - 1].plan.parts;
     region->max_groups = 0;
     for (size_t i = 0; i < region->count; i++) {
         work.distinct_bytes -= region->choices[i].plan.skipped_bytes;
-        if (region->choices[i].plan.holds_scratch && region->parts == 1)
+        if (region->choices[i].plan.holds_scratch && region->parts == 1 && !region->prologue)
             region->max_groups = LASTING_GROUPS * (int64_t)request->limits.target.compute_units;
     }
     if (request->steps->weight_bytes > (double)request->limits.cache_bytes / 2)
@@ -363,6 +396,21 @@ static bool choose_best_variants(nn_region_search *search, size_t geometry, doub
     return nn_work_ns(&search->request->limits, &least) < cost_to_beat;
 }
 
+static void fit_each_after_prologue(nn_region_search *search, double cost_to_beat,
+                                    nn_fit_visitor visit, void *user) {
+    nn_region *region = &search->region;
+    nn_choice *first = region->choices, *second = first + 1;
+    *first = (nn_choice){0};
+    while (next_allowed_variant(search->request, region->steps, first))
+        for (size_t i = 0;
+             suits_prologue(region, region->steps, first->stage) && !first->variant && i < search->geometry_count; i++)
+            for (*second = (nn_choice){0};
+                 next_allowed_variant(search->request, region->steps + 1, second);)
+                if (suits_prologue(region, region->steps + 1, second->stage) &&
+                    fit(search, search->geometries[i], cost_to_beat))
+                    cost_to_beat = visit(search, user);
+}
+
 void nn_fit_each(nn_region_search *search, double cost_to_beat, nn_fit_visitor visit, void *user) {
     nn_region *region = &search->region;
     const char *shortage = NULL; /* which says more than whatever the last variant said */
@@ -387,8 +435,10 @@ void nn_fit_each(nn_region_search *search, double cost_to_beat, nn_fit_visitor v
                 shortage = search->refusal;
         }
     }
-    if (shortage)
-        search->refusal = shortage;
+    const char *refusal = shortage ? shortage : search->refusal;
+    if (nn_fit_prologue(search))
+        fit_each_after_prologue(search, cost_to_beat, visit, user);
+    search->refusal = refusal;
 }
 
 nninfer_status nn_region_copy(nn_arena *arena, const nn_region *region, nn_region *copy) {

@@ -27,6 +27,7 @@ typedef struct {
     nn_region region;               /* the one being tried */
     nn_work work;                   /* what it does, if it fits and not `only_costs` */
     const char *refusal;            /* why it does not fit */
+    nninfer_tile *tiles;            /* by step, but for their geometry */
     size_t *operand_of;             /* by value id */
     size_t *first_read, *last_read; /* by operand */
     nn_block *blocks;
@@ -41,7 +42,11 @@ nninfer_status nn_region_search_init(nn_region_search *search, nn_arena *arena,
 /* Starts on a run of steps. False if no geometry could fit it. */
 bool nn_fit_steps(nn_region_search *search, size_t first, size_t count);
 
-/* Asks one step's chosen stage for its plan. Returns NULL, or why it cannot run so. */
+/* The same for the steps of a region, with its prologue if it has one, and its choices. */
+bool nn_fit_like(nn_region_search *search, const nn_region *region);
+
+/* Asks one step's chosen stage for its plan, which for a prologue follows from the next one's.
+ * Returns NULL, or why it cannot run so. */
 const char *nn_fit_stage(const nn_region_search *search, const nn_step *step, nn_geometry geometry,
                          nn_choice *choice);
 
@@ -52,7 +57,8 @@ bool nn_fit_choices(nn_region_search *search, nn_geometry geometry);
  */
 typedef double (*nn_fit_visitor)(const nn_region_search *search, void *user);
 
-/* Tries each geometry: for one step with each variant, for several with each one's best. */
+/* Tries each geometry: for one step with each variant, for several with each one's best, and for a
+ * prologue with each variant of the step after it. */
 void nn_fit_each(nn_region_search *search, double cost_to_beat, nn_fit_visitor visit, void *user);
 
 /* Steps through a step's variants of every stage that suits the target. Start from a zeroed choice.
@@ -64,6 +70,8 @@ nninfer_status nn_region_copy(nn_arena *arena, const nn_region *region, nn_regio
 /* layout.c: finds the region's operands, their blocks of local memory, and then the blocks'
  * offsets. Listing gives the bytes that the blocks would take if none shared. */
 void nn_find_operands(nn_region_search *search);
+/* After that, makes the first of two steps a prologue. False if their values do not allow it. */
+bool nn_fit_prologue(nn_region_search *search);
 int64_t nn_list_blocks(nn_region_search *search);
 void nn_lay_out(nn_region_search *search);
 bool nn_stored_half(const nn_request *request, const nninfer_value *value);

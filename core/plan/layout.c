@@ -92,6 +92,25 @@ static bool reads_once(const nn_step *step, const nn_value *value) {
     return reads == 1 && step->head && nn_storage_of(step->head->inputs[0]) == value;
 }
 
+/* A part has only its own lines, and sees nothing that the others store. */
+bool nn_fit_prologue(nn_region_search *search) {
+    const nn_request *request = search->request;
+    nn_region *region = &search->region;
+    const nn_step *maker = region->steps;
+    if (region->count != 2 || !request->limits.target.cooperative || nn_receives_inputs(request) ||
+        (request->strategy ? request->strategy : maker->strategy) == NNINFER_STRATEGY_FUSED ||
+        nn_step_is_empty(maker))
+        return false;
+    const nn_value *result = nn_step_result(maker, nn_step_result_count(maker) - 1);
+    if (!reads_once(maker + 1, result) || result->base.type != NNINFER_FLOAT32)
+        return false;
+    for (size_t i = 0; i < region->operand_count; i++)
+        if (region->operands[i].on_chip && region->operands[i].value != result)
+            return false;
+    region->operands[search->operand_of[result->id]].handed_over = true;
+    return region->prologue = region->alone = true;
+}
+
 static bool can_stay_in_registers(const nn_region *region, const nn_operand *operand, size_t made,
                                   size_t last) {
     const nn_step *maker = &region->steps[made];
@@ -108,7 +127,7 @@ static size_t collect_blocks(nn_region_search *search) {
     size_t count = 0;
     for (size_t i = 0; i < region->operand_count; i++) {
         nn_operand *operand = &region->operands[i];
-        if (!operand->on_chip)
+        if (!operand->on_chip || operand->handed_over)
             continue;
         const nninfer_value *value = &operand->value->base;
         size_t made = search->request->steps->lifetimes[operand->value->id].made - region->first;
@@ -144,7 +163,7 @@ static size_t collect_blocks(nn_region_search *search) {
         if (choice->plan.scratch_floats)
             search->blocks[count++] = (nn_block){
                 whole_vectors(target, choice->plan.scratch_floats * (int64_t)sizeof(float)),
-                &choice->scratch_offset, choice->plan.holds_scratch ? 0 : 2 * i,
+                &choice->scratch_offset, choice->plan.holds_scratch || region->prologue ? 0 : 2 * i,
                 choice->plan.holds_scratch ? SIZE_MAX : 2 * i + !choice->plan.in_place};
     }
     return count;

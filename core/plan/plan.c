@@ -2,7 +2,7 @@
 #include "core/plan/plan.h"
 
 #include "core/base/error.h"
-#include "core/plan/fit.h"
+#include "core/plan/cheapest.h"
 
 #include <math.h>
 
@@ -56,17 +56,6 @@ bool nn_may_be_region(const nn_request *request, size_t first, size_t end) {
            !kept_apart(request, first, end);
 }
 
-static double note_cost(const nn_region_search *search, void *cost) {
-    return *(double *)cost = search->region.cost_ns;
-}
-
-static double cheapest(nn_region_search *search, size_t first, size_t end, double cost_to_beat) {
-    double cost = INFINITY;
-    if (nn_fit_steps(search, first, end - first))
-        nn_fit_each(search, cost_to_beat, note_cost, &cost);
-    return cost;
-}
-
 /* The best way to run the steps before some step: its cost, and where its last region and its last
  * phase start. */
 typedef struct {
@@ -74,48 +63,37 @@ typedef struct {
     size_t start, phase, regions;
 } route;
 
-static void try_region(nn_region_search *search, route *routes, size_t first, size_t end) {
-    const nn_request *request = search->request;
+static void try_region(nn_cheapest *memo, route *routes, size_t first, size_t end) {
+    const nn_request *request = memo->search.request;
     if (!nn_may_be_region(request, first, end))
         return;
     bool follows = nn_must_follow(request, routes[first].phase, first, end);
-    double before = routes[first].cost_ns + nn_start_ns(request, first, follows);
-    double cost = before + cheapest(search, first, end, routes[end].cost_ns - before);
+    double before = routes[first].cost_ns, least = nn_start_ns(request, first, follows, INFINITY);
+    double own = nn_cheapest_ns(memo, first, end - first, routes[end].cost_ns - before - least);
+    double cost = before + nn_start_ns(request, first, follows, own) + own;
     if (cost < routes[end].cost_ns)
         routes[end] =
             (route){cost, first, follows ? first : routes[first].phase, routes[first].regions + 1};
 }
 
-static nninfer_status find_routes(nn_region_search *search, route *routes) {
-    const nn_request *request = search->request;
+static nninfer_status find_routes(nn_cheapest *memo, route *routes) {
+    const nn_request *request = memo->search.request;
     size_t count = request->steps->count, cut = 0;
     for (size_t end = 1; end <= count; end++) {
         routes[end].cost_ns = INFINITY;
         if (pinned_together(request, end))
             continue;
-        try_region(search, routes, cut, end);
+        try_region(memo, routes, cut, end);
         if (routes[end].regions == 0)
             return NN_FAIL(NNINFER_ERROR_PLAN, "steps %zu to %zu of %zu cannot be one dispatch: %s",
-                           cut + 1, end, count, search->refusal);
+                           cut + 1, end, count, memo->search.refusal);
         for (size_t first = cut; first-- > 0 && end - first <= MAX_CHAIN;)
-            try_region(search, routes, first, end);
+            try_region(memo, routes, first, end);
         cut = end;
     }
     if (count > MAX_CHAIN && count <= 4 * (size_t)MAX_CHAIN)
-        try_region(search, routes, 0, count);
+        try_region(memo, routes, 0, count);
     return NNINFER_OK;
-}
-
-typedef struct {
-    nn_arena *arena;
-    nn_region *region;
-    nninfer_status status;
-} keeper;
-
-static double keep_region(const nn_region_search *search, void *user) {
-    keeper *keep = user;
-    keep->status = nn_region_copy(keep->arena, &search->region, keep->region);
-    return keep->status ? 0 : search->region.cost_ns;
 }
 
 static nninfer_status cut_regions(nn_arena *arena, nn_arena *work, nn_plan *plan) {
@@ -123,26 +101,19 @@ static nninfer_status cut_regions(nn_arena *arena, nn_arena *work, nn_plan *plan
     const char *refusal = nn_steps_need_host(plan->request.steps);
     if (refusal && plan->request.strategy == NNINFER_STRATEGY_FUSED)
         return NN_FAIL(NNINFER_ERROR_PLAN, "the model cannot be one dispatch: %s", refusal);
-    nn_region_search search;
-    NN_TRY(nn_region_search_init(&search, work, &plan->request));
+    nn_cheapest memo;
+    NN_TRY(nn_cheapest_init(&memo, work, &plan->request));
     route *routes = NN_NEW(work, route, count + 1);
     if (!routes)
         return NNINFER_ERROR_MEMORY;
-    search.only_costs = true;
-    NN_TRY(find_routes(&search, routes));
-    search.only_costs = false;
+    NN_TRY(find_routes(&memo, routes));
     plan->region_count = routes[count].regions;
     plan->regions = NN_NEW(arena, nn_region, plan->region_count);
     if (!plan->regions)
         return NNINFER_ERROR_MEMORY;
-    for (size_t end = count; end > 0; end = routes[end].start) {
-        nn_region best = {0};
-        keeper keep = {work, &best, NNINFER_OK};
-        nn_fit_steps(&search, routes[end].start, end - routes[end].start);
-        nn_fit_each(&search, INFINITY, keep_region, &keep);
-        NN_TRY(keep.status);
-        NN_TRY(nn_region_copy(arena, &best, &plan->regions[routes[end].regions - 1]));
-    }
+    for (size_t end = count; end > 0; end = routes[end].start)
+        NN_TRY(nn_cheapest_region(&memo, routes[end].start, end - routes[end].start, arena,
+                                  &plan->regions[routes[end].regions - 1]));
     return nn_plan_complete(arena, plan);
 }
 
@@ -152,17 +123,6 @@ nninfer_status nn_plan_cut_as_asked(nn_arena *arena, const nn_request *request, 
     nninfer_status status = cut_regions(arena, &work, plan);
     nn_arena_free(&work);
     return status;
-}
-
-/* The host enqueues while the device works, so a long dispatch costs little more than a chain's
- * wait. */
-static double overlapped_ns(const nn_plan *plan) {
-    const nn_limits *limits = &plan->request.limits;
-    double ns = plan->cost_ns;
-    for (const nn_region *region = plan->regions + 1; region < plan->regions + plan->region_count;
-         region++)
-        ns -= fmin(region->cost_ns, limits->next_dispatch_ns - limits->chain_ns);
-    return ns;
 }
 
 nninfer_status nn_plan_cut(nn_arena *arena, const nn_request *request, nn_plan *plan) {
@@ -176,7 +136,7 @@ nninfer_status nn_plan_cut(nn_arena *arena, const nn_request *request, nn_plan *
     nn_plan chain;
     nninfer_status status = nn_plan_cut_as_asked(arena, &asked, &chain);
     if (status == NNINFER_OK && chain.region_count > 1 &&
-        (chain.cost_ns < overlapped_ns(plan) || asked.always_chain))
+        (chain.cost_ns < plan->cost_ns || asked.always_chain))
         *plan = chain;
     return status == NNINFER_ERROR_PLAN ? NNINFER_OK : status;
 }

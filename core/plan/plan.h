@@ -67,7 +67,7 @@ bool nn_may_chain(const nn_request *request, size_t first);
  * phase. Whether these steps must follow the phase that starts at step `phase`; and what starting
  * them then costs. */
 bool nn_must_follow(const nn_request *request, size_t phase, size_t first, size_t end);
-double nn_start_ns(const nn_request *request, size_t first, bool follows);
+double nn_start_ns(const nn_request *request, size_t first, bool follows, double region_ns);
 
 /* The region after which a layer's result exists. */
 size_t nn_layer_region(const nn_plan *plan, const nn_layer *layer);

@@ -67,6 +67,7 @@ typedef struct {
     bool history; /* and are as far apart */
     bool on_chip;
     bool in_registers; /* then there, from one step to the next, and not in local memory */
+    bool handed_over;  /* or there in the scratch of the stage that takes it from a prologue */
     bool half;         /* it is stored as half, wherever it is */
     bool transposed;   /* there, its rows are side by side for each element in turn */
     int64_t offset;    /* in local memory, in bytes */
@@ -89,11 +90,16 @@ typedef struct {
     int64_t tile_rows, parts, local_bytes;
     int64_t max_groups; /* if not 0, a group takes tile after tile, and these many are enough */
     int items;
-    bool alone;   /* its one stage may be split into parts */
+    bool alone;   /* its last stage may be split into parts */
+    bool prologue; /* each of those first computes its own lines of the one step before it */
     bool follows; /* it starts a phase: see plan.h */
     double cost_ns;
     double distinct_bytes; /* as in nn_work */
 } nn_region;
+
+static inline bool nn_is_prologue(const nn_region *region, const nn_step *step) {
+    return region->prologue && step == region->steps;
+}
 
 /* elements.c: the stages that can implement a step, NULL-terminated. */
 const nninfer_stage *const *nn_step_stages(const nn_step *step);

@@ -3,7 +3,6 @@
 #include "core/plan/fit.h"
 
 #include <math.h>
-#include <string.h>
 
 static const int64_t MAX_SLICE_BYTES = (int64_t)1 << 30, MAX_SLICE_ROWS = (int64_t)1 << 22;
 /* A slice keeps the cuts and stages of the whole call unless a row then costs this much more. */
@@ -28,9 +27,8 @@ static int64_t affordable_rows(const nn_plan *plan) {
 /* Fits the region's steps and stages to the rows of the search, in the geometry that suits them
  * best. */
 static bool refit_region(nn_region_search *search, const nn_region *region) {
-    if (!nn_fit_steps(search, region->first, region->count))
+    if (!nn_fit_like(search, region))
         return false;
-    memcpy(search->region.choices, region->choices, region->count * sizeof(nn_choice));
     const nn_geometry *best = NULL;
     double best_ns = INFINITY;
     for (size_t i = 0; i < search->geometry_count; i++)

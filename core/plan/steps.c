@@ -61,10 +61,12 @@ static bool is_smooth(const nninfer_node *node) {
 }
 
 static void note_precision(nn_lifetime *read, const nninfer_node *node, size_t input) {
-    bool smooth = is_smooth(node);
-    read->factor |= is_factor(node, input);
-    read->mapped |= smooth;
-    read->needs_float |= !smooth && !is_factor(node, input) && (input || !node->type->takes_half);
+    if (is_factor(node, input))
+        read->factor = true;
+    else if (is_smooth(node) || (input == 0 && node->type->takes_half))
+        read->mapped = true;
+    else
+        read->needs_float = true;
 }
 
 static bool is_rounded(const nn_steps *steps, const nninfer_node *node) {
@@ -76,15 +78,18 @@ static bool is_rounded(const nn_steps *steps, const nninfer_node *node) {
     return rounded;
 }
 
-/* A product's result that only passes a pool or a sum on its way to the next counts as a factor. */
+/* A product's result that only passes a pool or a sum on its way to the next counts as a factor.
+ * A stage must lead straight there: the squares under a variance would overflow as halves. */
 static void pass_factors_back(nn_steps *steps, const nninfer_node *node) {
-    const nn_lifetime *result = &steps->lifetimes[nn_storage_of(node->output)->id];
-    if (!result->factor || result->needs_float || result->port != NN_NONE ||
-        !(is_smooth(node) || node->type->takes_half))
-        return;
+    nn_lifetime *result = &steps->lifetimes[nn_value_of(node->output)->id];
+    bool other = !nn_is_map(node->type) && !result->factor;
+    result->factor |= result->before_factor && !result->before_other;
+    bool passes = result->factor && !result->needs_float && result->port == NN_NONE &&
+                  (is_smooth(node) || node->type->takes_half);
     for (size_t i = 0; i < node->input_count && node->inputs[i]; i++) {
         nn_lifetime *read = &steps->lifetimes[nn_storage_of(node->inputs[i])->id];
-        read->factor |= read->rounded;
+        read->before_factor |= passes && read->rounded;
+        read->before_other |= other;
     }
 }
 
@@ -233,6 +238,7 @@ nninfer_status nn_steps_make(nn_arena *arena, const nninfer_graph *graph,
     for (size_t i = 0; i < watched_count; i++)
         add_port(steps, watched[i]);
     for (size_t i = graph->node_count; i-- > 0;)
-        pass_factors_back(steps, &graph->nodes[i]->base);
+        if (!graph->nodes[i]->base.type->view)
+            pass_factors_back(steps, &graph->nodes[i]->base);
     return NNINFER_OK;
 }

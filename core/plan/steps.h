@@ -13,8 +13,10 @@ typedef struct {
     const nn_state *state;  /* if that port is a state's */
     bool own_buffer;        /* it lasts from one iteration of a loop to the next */
     /* For storing it as half. It is a factor of tensor cores; it follows from such a product; a map
-     * reads it; something reads it that must have floats. */
+     * or a pool reads it; something reads it that must have floats. */
     bool factor, rounded, mapped, needs_float;
+    /* A reader's result counts as a factor; a stage reads it whose result is none. */
+    bool before_factor, before_other;
 } nn_lifetime;
 
 typedef struct {

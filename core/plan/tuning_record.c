@@ -90,8 +90,8 @@ static json_t *region_record(const nn_region *region) {
          choice++)
         nn_json_append(&stages, json_pack("{ss so}", "stage", choice->stage->name, "knobs",
                                           nn_tuning_record_knobs(choice)));
-    return json_pack("{sI si sI so}", "tile_rows", (json_int_t)region->tile_rows, "items",
-                     region->items, "parts", (json_int_t)region->parts, "stages", stages);
+    return json_pack("{sI si sI sb so}", "tile_rows", (json_int_t)region->tile_rows, "items",
+                     region->items, "parts", (json_int_t)region->parts, "prologue", region->prologue, "stages", stages);
 }
 
 json_t *nn_tuning_record_of(const nn_plan *plan) {
@@ -127,15 +127,17 @@ static bool apply_region(nn_region_search *search, size_t first, const json_t *r
         !nn_fit_steps(search, first, count))
         return false;
     search->region.alone &= parts > 1;
+    if (json_is_true(json_object_get(record, "prologue")) && !nn_fit_prologue(search))
+        return false;
     nn_geometry geometry = {tile_rows, (int)items};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = count; i-- > 0;) {
         const nn_step *step = &search->region.steps[i];
         nn_choice *choice = &search->region.choices[i];
         *choice = (nn_choice){0};
         do {
             if (!nn_next_variant(&request->limits.target, step, choice))
                 return false;
-        } while (nn_fit_stage(search, step, geometry, choice) || choice->plan.parts != parts ||
+        } while (nn_fit_stage(search, step, geometry, choice) || (i == count - 1 && choice->plan.parts != parts) ||
                  !matches(choice, json_array_get(stages, i)));
     }
     return nn_fit_choices(search, geometry);

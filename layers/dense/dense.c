@@ -154,6 +154,7 @@ static const nninfer_stage *const stages[] = {&gemm_cpu_tiles,
                                               &gemm_cpu_indirect,
                                               &gemm_gpu_subgroup,
                                               &gemm_gpu_local_split,
+&gemm_gpu_stationary,
                                               NULL};
 
 static const gemm_type dense_type = {

@@ -62,7 +62,7 @@ void gemm_quantize_sample(nninfer_graph *graph, const nninfer_value **x,
 /* These take any GEMM. */
 extern const nninfer_stage gemm_cpu_blocks, gemm_cpu_indirect, gemm_cpu_pairs, gemm_cpu_sparse,
     gemm_gpu_gemm, gemm_gpu_split, gemm_gpu_local_split, gemm_gpu_tensor, gemm_gpu_tensor_split,
-    gemm_gpu_warpgroup, gemm_gpu_pipeline;
+    gemm_gpu_warpgroup, gemm_gpu_pipeline, gemm_gpu_stationary;
 /* These are for types that do not gather. */
 extern const nninfer_stage gemm_cpu_tiles, gemm_cpu_stream, gemm_gpu_matvec, gemm_gpu_subgroup,
     gemm_gpu_held;
@@ -95,6 +95,9 @@ bool gemm_sums_suit(const gemm_sizes *sizes, int64_t pieces);
 
 /* gpu.c: NULL if the plan's registers are there for every item of a group. Else the reason. */
 const char *gemm_refuse_registers(const nninfer_stage_plan *plan, const nninfer_tile *tile);
+
+/* gpu.c: notes that a part takes so many lines from the prologue. NULL, or why it cannot. */
+const char *gemm_take_lines(const gemm_sizes *sizes, int64_t lines, nninfer_stage_plan *plan);
 
 /* gpu.c: few weights that many groups read stay in the cache beside local memory. */
 bool gemm_weights_stay_cached(const nninfer_stage_plan *plan, const nninfer_tile *tile);

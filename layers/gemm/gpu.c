@@ -7,6 +7,12 @@ const char *gemm_refuse_registers(const nninfer_stage_plan *plan, const nninfer_
                : NULL;
 }
 
+const char *gemm_take_lines(const gemm_sizes *sizes, int64_t lines, nninfer_stage_plan *plan) {
+    plan->taken_lines = lines;
+    plan->taken_width = sizes->k;
+    return sizes->gathers || sizes->k % 8 ? "it takes whole lines, in whole vectors" : NULL;
+}
+
 bool gemm_weights_stay_cached(const nninfer_stage_plan *plan, const nninfer_tile *tile) {
     return plan->packed_bytes[GEMM_WEIGHT] < tile->target->local_bytes / 2 &&
            tile->tiles > 8 * (int64_t)tile->target->compute_units;

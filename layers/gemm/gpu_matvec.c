@@ -59,6 +59,8 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
            helpers * block_lines * panel < tile->items)
         helpers *= 2;
     int64_t sum_floats = 4 * block_lines * tile->items, x_floats = block_lines * sizes.k;
+    if (tile->after_prologue && (refusal = gemm_take_lines(&sizes, block_lines, plan)))
+        return refusal;
     bool copy_x =
         !tile->input_on_chip && lines == block_lines && across > 1 &&
         (sum_floats + x_floats) * (int64_t)sizeof(float) < tile->target->local_bytes * 3 / 4;
@@ -70,7 +72,7 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
     plan->knobs[MATVEC_BATCH] = batch;
     plan->knobs[MATVEC_SKIP] = skip;
     plan->parts = tile->alone ? blocks : 1;
-    plan->scratch_floats = sum_floats + copy_x * x_floats;
+    plan->scratch_floats = sum_floats + (copy_x || tile->after_prologue) * x_floats;
 
     cost_matvec(&sizes, tile, (double)(tile->alone ? 1 : blocks),
                 (double)nninfer_ceil_div(turns, batch), (double)sharers, plan);
@@ -95,4 +97,6 @@ const nninfer_stage gemm_gpu_matvec = {
     .plan = plan_matvec,
     .define = define_matvec,
     .pack = gemm_pack,
+    .size = sizeof(nninfer_stage),
+    .can_take_prologue = true,
 };

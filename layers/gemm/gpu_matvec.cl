@@ -21,7 +21,10 @@
     ((global const weightv *)IN(1, 0) + (block) % PANELS * (DEPTH * ACROSS) + ITEM)
 
 #define COPY (SCRATCH + 4 * BLOCK_LINES * ITEMS)
-#if COPY_X
+#ifdef TAKE
+TAKE { *(local float4 *)(COPY + line * K + column) = value; }
+#endif
+#if COPY_X || defined(TAKE)
 #define X(m, k) COPY[(m)*K + (k)]
 #else
 #define X(m, k) REAL(0, LINE_START(min(first_line + (m), (uint)ROWS * M - 1))[k])

@@ -1,4 +1,4 @@
-/* The stage `pipeline`: a large GEMM on Hopper's tensor cores. */
+/* The stages `pipeline` and `stationary`: large GEMMs on Hopper's tensor cores. */
 #include "layers/gemm/gemm.h"
 
 #include "layers/common/costs.h"
@@ -7,16 +7,20 @@
 
 #include <math.h>
 
-enum { SLABS = GEMM_KNOBS, STAGES, OVERLAP };
+enum { SLABS = GEMM_KNOBS, STAGES, OVERLAP, ACROSS = OVERLAP };
 enum { WARPGROUP_ITEMS = 128, SLAB_LINES = 64, CHUNK_BYTES = 128, MAX_SUMS = 192 };
 
-/* Operations are instruction slots, of which a cycle has 128. Products wait for local memory where
+/* Of one chunk, in instruction slots, of which a cycle has 128. Products wait for local memory where
  * a panel is narrow. */
+static double product_slots(double lines, double panel) {
+    return lines * fmax(4 * panel, 2 * (panel + 64) + 128);
+}
+
 static void cost(const nninfer_tile *tile, double lines, double chunks, double loads,
                  nninfer_stage_plan *plan) {
     const int64_t *knobs = plan->knobs;
     double panel = (double)knobs[GEMM_PANEL], lead = (double)(knobs[STAGES] - 1 - knobs[OVERLAP]);
-    double products = lines * fmax(4 * panel, 2 * (panel + 64) + 128);
+    double products = product_slots(lines, panel);
     plan->operations = chunks * (products + 128 * loads * lines) +
                        lines * panel * (4 + 4 * tile->map_loads) + 300.0 * tile->items;
     plan->bytes = chunks * (lines + panel) * CHUNK_BYTES;
@@ -84,4 +88,71 @@ const nninfer_stage gemm_gpu_pipeline = {
     .define = gemm_define,
     .pack = pack,
     .units = NNINFER_UNIT_WARPGROUP,
+};
+
+/* ---- With its lines in local memory throughout ---- */
+
+enum { ACROSS_CHOICES = 8, MAX_CHUNKS = 12 };
+
+static void cost_stationary(const gemm_sizes *sizes, const nninfer_tile *tile, double chunks, double panels, nninfer_stage_plan *plan) {
+    const int64_t *knobs = plan->knobs;
+    double panel = (double)knobs[GEMM_PANEL], lines = (double)knobs[SLABS] * SLAB_LINES;
+    double rounds = ceil(panels * WARPGROUP_ITEMS / tile->items);
+    double products = chunks * product_slots(lines, panel) * (double)sizes->k / (double)knobs[GEMM_DEPTH];
+    plan->operations = panels * (products + lines * panel * (2 + 4 * tile->map_loads)) + 300.0 * tile->items;
+    plan->bytes = chunks * (panels * panel + !tile->after_prologue * lines) * CHUNK_BYTES;
+    plan->waits = !tile->after_prologue + rounds * (1 + chunks / (double)(knobs[STAGES] - 1) + (tile->map_loads ? lines * panel / 4096 : 0));
+    plan->barriers = rounds * chunks;
+    scale_costs(tile, (cost_factors){0.6, 1.8, 1, 1}, plan);
+}
+
+static const char *plan_stationary(const nninfer_node *node, const nninfer_tile *tile, int variant,
+                                   nninfer_stage_plan *plan) {
+    int64_t teams = tile->items / WARPGROUP_ITEMS, panel = (int64_t)64 * (1 + gemm_digit(&variant, 4));
+    int64_t slabs = 1 + gemm_digit(&variant, 3), block_lines = slabs * SLAB_LINES;
+    int64_t across = 1 + gemm_digit(&variant, ACROSS_CHOICES), stages = 2 + variant;
+    if (!tile->alone || (tile->input_on_chip && !tile->after_prologue) || teams < 1 || teams > 2 || slabs * panel / 2 > MAX_SUMS)
+        return "it needs a dispatch of its own, with one warpgroup or two";
+    gemm_sizes sizes = gemm_sizes_of(node);
+    bool half = tile->target->precision == NNINFER_PRECISION_F16;
+    int64_t chunk = CHUNK_BYTES / (half ? 2 : 4), chunks = nninfer_ceil_div(sizes.k, chunk);
+    int64_t lines = tile->rows * sizes.m, panels = nninfer_ceil_div(sizes.n, panel);
+    int64_t own = nninfer_ceil_div(panels, across), rounds = nninfer_ceil_div(own, teams);
+    if (sizes.gathers || sizes.k % 8 || chunks > MAX_CHUNKS || (tile->input_half != half && !tile->after_prologue))
+        return "it takes short lines that can simply be copied";
+    if (panel - 64 >= sizes.n || block_lines >= 2 * nninfer_max(lines, SLAB_LINES) || own < teams ||
+        across != nninfer_ceil_div(panels, own) || stages > nninfer_max(rounds * chunks, 2))
+        return "its block does not suit the tile";
+    plan->registers = (int)(slabs * panel / 2 + nninfer_max(16, tile->map_loads * (int64_t)24) + 8);
+    const char *refusal = gemm_refuse_registers(plan, tile);
+    if (refusal || (refusal = gemm_refuse_groups(&sizes, tile, sizes.n)) ||
+        (tile->after_prologue && (refusal = gemm_take_lines(&sizes, block_lines, plan))))
+        return refusal;
+
+    sizes.storage = (nninfer_storage){0};
+    gemm_plan_panels(&sizes, tile, panel, chunks * chunk, panel, plan);
+    plan->knobs[SLABS] = slabs;
+    plan->knobs[STAGES] = stages;
+    plan->knobs[ACROSS] = across;
+    plan->parts = nninfer_ceil_div(lines, block_lines) * across;
+    plan->scratch_floats = (chunks * block_lines + teams * stages * panel) * CHUNK_BYTES / 4 + 2 * teams * stages;
+    plan->fetches = true;
+    plan->holds_scratch = tile->after_prologue;
+    cost_stationary(&sizes, tile, (double)chunks, (double)own, plan);
+    return NULL;
+}
+
+const nninfer_stage gemm_gpu_stationary = {
+    .name = "stationary",
+    .source = gpu_pipeline_cl,
+    .library = operand_cl,
+    .knobs = {"PANEL", "DEPTH", "HALF", "SLABS", "STAGES", "ACROSS"},
+    .layout_knobs = GEMM_LAYOUT_KNOBS,
+    .variants = 4 * 3 * ACROSS_CHOICES * 3,
+    .plan = plan_stationary,
+    .define = gemm_define,
+    .pack = pack,
+    .units = NNINFER_UNIT_WARPGROUP,
+    .size = sizeof(nninfer_stage),
+    .can_take_prologue = true,
 };

@@ -30,8 +30,8 @@ static void cost(const gemm_sizes *sizes, const nninfer_tile *tile, int64_t roun
     /* The taps of a window meet each other's inputs in the cache beside local memory. */
     double inputs = sqrt((double)sizes->k * (double)sizes->segment);
     plan->bytes = (double)sizes->k * units * (knobs[GEMM_HALF] ? 2 : 4) * (1 - held / 2) +
-                  lines * inputs * (tile->input_half ? 2 : 4);
-    plan->waits = (double)rounds + !tile->chained;
+                  !tile->after_prologue * lines * inputs * (tile->input_half ? 2 : 4);
+    plan->waits = (double)rounds + !tile->chained - tile->after_prologue;
     plan->barriers = 1;
     scale_costs(tile, (cost_factors){0.45, 1.15, 0.8, 1}, plan);
 }
@@ -46,7 +46,7 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
     int64_t down = tile->items / WARP / split / across;
     int64_t block_lines = down * warp_lines, block_units = across * strips * STRIP_UNITS;
     int64_t own_vectors = nninfer_ceil_div(block_lines * block_units / 4, tile->items);
-    if (!tile->alone || tile->input_on_chip)
+    if (!tile->alone || (tile->input_on_chip && !tile->after_prologue))
         return "it needs a dispatch of its own";
     if (down == 0 || own_vectors > MAX_OWN_VECTORS)
         return "its block does not suit the group";
@@ -61,7 +61,7 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
         return GEMM_TOO_LONG;
 
     int64_t piece = chunk_inputs(half) / 4;
-    bool as_stored = tile->input_half == half && sizes.segment % piece == 0;
+    bool as_stored = tile->after_prologue || (tile->input_half == half && sizes.segment % piece == 0);
     int64_t x_registers = warp_lines / 8 * (as_stored ? 4 : piece);
     int64_t fixed =
         strips * warp_lines / 2 + warp_lines / (sizes.gathers ? 2 : 4) + 16 +
@@ -74,7 +74,7 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
     if (most < 1)
         return "it needs more registers than the device has";
     const char *refusal = gemm_refuse_groups(&sizes, tile, block_units);
-    if (refusal)
+    if (refusal || (tile->after_prologue && (refusal = gemm_take_lines(&sizes, block_lines, plan))))
         return refusal;
     int64_t rounds = nninfer_ceil_div(turns, most), ahead = nninfer_ceil_div(turns, rounds);
 
@@ -86,7 +86,7 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
     plan->knobs[SPLIT] = split;
     plan->knobs[AHEAD] = ahead;
     plan->parts = nninfer_ceil_div(lines, block_lines) * nninfer_ceil_div(sizes.n, block_units);
-    plan->scratch_floats = split * block_lines * (block_units + 4);
+    plan->scratch_floats = split * block_lines * (block_units + 4) + plan->taken_lines * (chunks | 1) * CHUNK_WORDS;
     plan->registers = (int)(fixed + ahead * x_registers);
     plan->held_vectors = ahead * 2 * strips;
     plan->fetches = true;
@@ -134,4 +134,6 @@ const nninfer_stage gemm_gpu_tensor_split = {
     .define = gemm_define,
     .pack = pack,
     .units = NNINFER_UNIT_MATRIX,
+    .size = sizeof(nninfer_stage),
+    .can_take_prologue = true,
 };

@@ -22,8 +22,21 @@
 #define LINE_IN_BLOCK(i) ((int)((uint)(ITEM + (i)*ITEMS) / (BLOCK_UNITS / 4)))
 #define UNIT_IN_BLOCK(i) ((int)((uint)(ITEM + (i)*ITEMS) % (BLOCK_UNITS / 4)) * 4)
 
+#ifdef TAKE
+// A prologue's lines lie after the sums. An odd number of chunks keeps them in different banks.
+#define TAKEN(line) ((local uint4 *)SUMS(SPLIT, 0) + (line) * (CHUNKS | 1) * 4)
+TAKE {
+#if HALF
+    ((local ushort4 *)TAKEN(line))[(uint)column / 4] = narrow(value);
+#else
+    ((local float4 *)TAKEN(line))[(uint)column / 4] = value;
+#endif
+}
+
+typedef uint4 OWN(piece);
+#define WORDS_OF(piece) (piece)
 // A piece is converted only as it is used, so that nothing waits for it sooner.
-#if IN0_HALF == HALF && SEGMENT % PIECE == 0
+#elif IN0_HALF == HALF && SEGMENT % PIECE == 0
 typedef uint4 OWN(piece);
 #define READ_PIECE(line, k) \
     ((!GATHERS && CHUNKS == ROUNDS * SPLIT * AHEAD && DEPTH == K) || OPERAND_HAS(line, k) \
@@ -60,8 +73,14 @@ INLINE void OWN(read_weights)(PARAMETERS, int turn, float4 *w) {
 INLINE void OWN(read_lines)(PARAMETERS, int turn, OWN(piece) * x) {
     const int k = ((turn * SPLIT + SHARE) * 4 + (ITEM & 3)) * PIECE;
     UNROLLED (m, WARP_LINES / 8) {
-        const uint line = min(FIRST_LINE + WARP_LINE + 8 * m + (ITEM >> 2 & 7), ROWS * M - 1);
+        const int own = WARP_LINE + 8 * m + (ITEM >> 2 & 7);
+#ifdef TAKE
+        const bool inside = (CHUNKS == ROUNDS * SPLIT * AHEAD && DEPTH == K) || k < K;
+        x[m] = inside ? TAKEN(own)[(uint)k / PIECE] : (uint4)0;
+#else
+        const uint line = min(FIRST_LINE + own, ROWS * M - 1);
         x[m] = READ_PIECE(line, k);
+#endif
     }
 }
 
@@ -159,6 +178,7 @@ STAGE {
 #undef OWN_VECTORS
 #undef LINE_IN_BLOCK
 #undef UNIT_IN_BLOCK
+#undef TAKEN
 #undef READ_PIECE
 #undef WORDS_OF
 #undef READ_FOUR

@@ -4,10 +4,13 @@
 #include "layers/common/costs.h"
 #include "layers/normalize/normalize.h"
 
-enum { TEAM, FAN, KEEP };
+#include <math.h>
+
+enum { TEAM, FAN, KEEP, SWAPS, EARLY, AHEAD };
+enum { WARP = 32, PROLOGUE_BYTES_PER_WAIT = 16 << 10 };
 
 /* The vectors that an item may hold: in registers on a GPU, and on the stack on a CPU. */
-enum { GPU_KEPT_VECTORS = 8, CPU_KEPT_VECTORS = 256 };
+enum { GPU_KEPT_VECTORS = 8, PROLOGUE_KEPT_VECTORS = 16, CPU_KEPT_VECTORS = 256 };
 
 static bool is_named(const nninfer_node *node, const char *name) {
     return !strcmp(node->type->name, name);
@@ -44,6 +47,16 @@ static int64_t team_size(int64_t vectors, int items, int variant) {
     return team;
 }
 
+/* A prologue has few items for its lines, so each asks for as many vectors as it can keep. */
+static int64_t prologue_team(int64_t vectors, const nninfer_tile *tile) {
+    int64_t team = 1;
+    while (team < nninfer_min(tile->items, vectors) &&
+           (team < 4 || team * PROLOGUE_KEPT_VECTORS < vectors ||
+            2 * team * tile->prologue_lines <= tile->items))
+        team *= 2;
+    return team;
+}
+
 static void estimate(const nninfer_node *node, const nninfer_tile *tile, double turns, double steps,
                      nninfer_stage_plan *plan) {
     const nninfer_target *target = tile->target;
@@ -51,14 +64,15 @@ static void estimate(const nninfer_node *node, const nninfer_tile *tile, double 
     double reductions = is_named(node, "rms_norm") ? 1 : 2;
     double reads = plan->knobs[KEEP] ? 1 : reductions + 1;
     double per_vector = (is_softmax(node) ? 17 * (plan->knobs[KEEP] ? 1 : 2) : 4) + 4 + reads;
-    double per_line = 20 + reductions * (8 + (team > 1 ? 2 * (team / fan + fan) : 0));
+    double per_line = 20 + reductions * (8 + (plan->knobs[SWAPS] ? 2 * log2(team) : team > 1 ? 2 * (team / fan + fan) : 0));
     plan->operations = turns * tile->items *
                        (steps * per_vector * (target->cooperative ? target->vector : 1) + per_line);
-    plan->barriers = team > 1 ? turns * reductions * 2 : 0;
-    plan->registers = plan->knobs[KEEP] && target->cooperative ? (int)steps * target->vector : 0;
+    plan->barriers = plan->scratch_floats ? turns * reductions * 2 : 0;
+    plan->registers = plan->knobs[KEEP] && target->cooperative ? (int)steps * (int)(1 + 2 * plan->knobs[EARLY] + plan->knobs[AHEAD]) * target->vector : 0;
+    plan->registers += tile->prologue_lines ? 24 : 0;
     if (!tile->input_on_chip) {
-        plan->bytes = (double)(tile->rows * node->output->count) / (double)plan->parts * reads *
-                      sizeof(float);
+        int64_t elements = tile->prologue_lines ? tile->prologue_lines * tile->prologue_width : tile->rows * node->output->count;
+        plan->bytes = (double)elements / (double)plan->parts * reads * sizeof(float);
         plan->waits = turns * reads * (1 + steps / GPU_KEPT_VECTORS);
     }
 }
@@ -70,17 +84,25 @@ static const char *plan_lines(const nninfer_node *node, const nninfer_tile *tile
     int64_t team = team_size(vectors, tile->items, variant), fan = 1;
     if (variant > 0 && team == team_size(vectors, tile->items, variant - 1))
         return "it is the same as the variant before";
+    if (tile->prologue_lines && (variant || width != tile->prologue_width))
+        return "a prologue has one variant, for lines of its own width";
+    team = tile->prologue_lines ? prologue_team(vectors, tile) : team;
     while (4 * fan * fan <= team)
         fan *= 2;
     int64_t steps = nninfer_ceil_div(vectors, team), teams = tile->items / team;
-    int64_t turns = nninfer_ceil_div(tile->rows * (node->output->count / width), teams);
+    int64_t turns = nninfer_ceil_div(tile->prologue_lines ? tile->prologue_lines : tile->rows * (node->output->count / width), teams);
     plan->parts = nninfer_min(turns, nninfer_enough_parts(tile));
     plan->knobs[TEAM] = team;
     plan->knobs[FAN] = fan;
-    plan->knobs[KEEP] = steps <= (target->cooperative ? GPU_KEPT_VECTORS : CPU_KEPT_VECTORS);
-    plan->scratch_floats = team > 1 ? tile->items + teams * fan : 0;
+    plan->knobs[KEEP] = steps <= (tile->prologue_lines ? PROLOGUE_KEPT_VECTORS : target->cooperative ? GPU_KEPT_VECTORS : CPU_KEPT_VECTORS);
+    plan->knobs[SWAPS] = target->units & NNINFER_UNIT_MATRIX && team <= WARP && tile->items >= WARP;
+    plan->knobs[EARLY] = tile->chained && steps <= GPU_KEPT_VECTORS;
+    plan->knobs[AHEAD] = tile->prologue_lines && plan->knobs[KEEP] && turns > 1;
+    plan->scratch_floats = team > 1 && !plan->knobs[SWAPS] ? tile->items + teams * fan : 0;
     estimate(node, tile, (double)nninfer_ceil_div(turns, plan->parts), (double)steps, plan);
     scale_costs(tile, (cost_factors){0.3, 1, 1, 0.3}, plan);
+    if (tile->prologue_lines) /* nothing else of the group's is under way meanwhile */
+        plan->waits += plan->bytes / PROLOGUE_BYTES_PER_WAIT;
     return NULL;
 }
 
@@ -124,9 +146,10 @@ const nninfer_stage *const normalize_stages[] = {
     &(const nninfer_stage){.name = "lines",
                            .source = reduce_cl,
                            .library = math_cl,
-                           .knobs = {"TEAM", "FAN", "KEEP"},
+                           .knobs = {"TEAM", "FAN", "KEEP", "SWAPS", "EARLY", "AHEAD"},
                            .variants = 4,
                            .plan = plan_lines,
-                           .define = define},
+                           .define = define,
+ .size = sizeof(nninfer_stage), .can_be_prologue = true},
     NULL,
 };

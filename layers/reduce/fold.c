@@ -1,4 +1,5 @@
 /* Reductions that combine all their terms: sums, means, norms and extremes. */
+#include "layers/common/costs.h"
 #include "layers/reduce/fold.cl.h"
 #include "layers/reduce/reduce.h"
 #include "layers/shape/reshape.h"
@@ -106,6 +107,11 @@ static nninfer_status reference(const nninfer_node *node, const void *const *inp
 
 enum { TEAM, VECTORS, ACROSS };
 
+static bool keeps_last_axis(const nninfer_node *node) {
+    return nninfer_width(node->inputs[0]) > 1 &&
+           reduce_pass_axis(node, 0, node->inputs[0]->shape.rank - 1) >= 0;
+}
+
 static void plan_teams(const nninfer_node *node, const nninfer_tile *tile, int64_t terms,
                        nninfer_stage_plan *plan) {
     int64_t team = plan->knobs[TEAM], jobs = tile->rows * node->output->count;
@@ -118,13 +124,42 @@ static void plan_teams(const nninfer_node *node, const nninfer_tile *tile, int64
     plan->operations = own * tile->items * (double)(3 * nninfer_ceil_div(terms, team) + 2 * team);
     plan->barriers = 2 * own;
     if (!tile->input_on_chip) {
-        plan->bytes = 4 * (double)(jobs * terms) / (double)plan->parts;
+        /* Members of a team that read far apart each fetch a sector. */
+        plan->bytes = (keeps_last_axis(node) && tile->alone ? 32 : 4) * (double)(jobs * terms) / (double)plan->parts;
         plan->waits = own * (double)nninfer_ceil_div(terms, 4 * team);
     }
 }
 
+/* A group takes `columns` vectors of outputs at a time. */
+static const char *plan_teams_across(const nninfer_node *node, const nninfer_tile *tile,
+                                     int64_t terms, int64_t columns, nninfer_stage_plan *plan) {
+    enum { SECTOR_BYTES = 32, AT_ONCE = 8 };
+    int64_t team = tile->items / columns, width = nninfer_width(node->inputs[0]);
+    if (!tile->target->cooperative || !keeps_last_axis(node) || needs_peak(fold_of(node)) ||
+        team < 1 || team > terms)
+        return "it is for a GPU's teams, where the last axis is kept";
+    plan->knobs[TEAM] = team;
+    plan->knobs[ACROSS] = nninfer_ceil_div(width, tile->target->vector);
+    int64_t rounds =
+        nninfer_ceil_div(tile->rows * node->output->count / width * plan->knobs[ACROSS], columns);
+    plan->parts = nninfer_min(rounds, nninfer_enough_parts(tile));
+    plan->scratch_floats = team > 1 ? (int64_t)tile->items * tile->target->vector : 0;
+    plan->registers = AT_ONCE * tile->target->vector;
+    double own = (double)nninfer_ceil_div(rounds, plan->parts), halvings = log2((double)team);
+    int64_t turns = nninfer_ceil_div(terms, team), run = columns * (tile->input_half ? 8 : 16);
+    plan->operations = own * tile->items * (14 * (double)turns + 8 * halvings + 40);
+    plan->barriers = own * halvings;
+    if (!tile->input_on_chip) { /* a short run costs a sector more */
+        plan->bytes = own * (double)(terms * (run + SECTOR_BYTES));
+        plan->waits = own * (double)nninfer_ceil_div(turns, AT_ONCE);
+    }
+    scale_costs(tile, (cost_factors){1, 1, 1, 1}, plan);
+    return NULL;
+}
+
 /* Variant 1 is for many floats: teams on a GPU, and vectors on a CPU. Those lie along the terms, or
- * ACROSS the outputs where the last axis is kept, as an image's channels are. */
+ * ACROSS the outputs where the last axis is kept, as an image's channels are. The later variants
+ * are for that case on a GPU. */
 static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
                         nninfer_stage_plan *plan) {
     reduce_layout layout = reduce_layout_of(node);
@@ -132,6 +167,8 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
     plan->knobs[TEAM] = 1;
     if (variant && (node->output->type != NNINFER_FLOAT32 || terms < 2 * vector))
         return "it is for many float32 terms";
+    if (variant > 1)
+        return plan_teams_across(node, tile, terms, 1 << (variant - 1), plan);
     if (variant && tile->target->cooperative) {
         while (plan->knobs[TEAM] < tile->items && plan->knobs[TEAM] * plan->knobs[TEAM] < terms)
             plan->knobs[TEAM] *= 2;
@@ -139,8 +176,7 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
         return plan->knobs[TEAM] > 1 ? NULL : "a team needs several items";
     }
     int64_t width = nninfer_width(node->inputs[0]);
-    if (variant && width > 1 && !needs_peak(fold_of(node)) &&
-        reduce_pass_axis(node, 0, node->inputs[0]->shape.rank - 1) >= 0) {
+    if (variant && keeps_last_axis(node) && !needs_peak(fold_of(node))) {
         plan->knobs[ACROSS] = nninfer_ceil_div(width, vector);
         nninfer_plan_elements(tile, node->output->count / width * plan->knobs[ACROSS],
                               3 * (double)terms, (double)terms, plan);
@@ -214,7 +250,7 @@ static const nninfer_stage *const stages[] = {
     &(const nninfer_stage){.name = "fold",
                            .source = fold_cl,
                            .knobs = {"TEAM", "VECTORS", "ACROSS"},
-                           .variants = 2,
+                           .variants = 7,
                            .plan = plan,
                            .define = define},
     NULL,
@@ -255,6 +291,7 @@ static const nninfer_value *sample(nninfer_graph *graph, const nninfer_value *x,
          .infer = infer, \
          .infer_sizes = other_sizes_are_fixed, \
          .stages = stages, \
+         .takes_half = true, \
          .reference = reference, \
          .sample = sample_##id, \
          .onnx = NNINFER_ONNX(__VA_ARGS__), \

@@ -2,7 +2,7 @@
 // Term k COUNTS unless it is padding. With LEVEL, a first pass finds the peak of SIZE_OF the
 // elements, and TERM and FINISH may use the `level` that follows from it.
 
-#define ELEMENT(k) IN(0, row)[first + TERM_AT(k)]
+#define ELEMENT(k) REAL(0, IN(0, row)[first + TERM_AT(k)])
 #define LANE_COUNTS(index, lane) -COUNTS(v *VECTOR + index)
 #define FINISH_LANE(index, lane) FINISH(sums.lane)
 #define LARGER(a, b) ((b) > (a) ? (b) : (a)) // a NaN that this loses comes back through the sum
@@ -28,7 +28,7 @@ INLINE float OWN(peak)(PARAMETERS, int row, int first, int member) {
 #if VECTORS
     floatv peaks = peak;
     for (int v = 0; v < VECTORS; v++) {
-        const floatv size = SIZE_OF(PASTE(vload, VECTOR)(v, IN(0, row) + first));
+        const floatv size = SIZE_OF(LOAD_VECTOR(0, row, first + v * VECTOR, VECTOR));
         peaks = (intv)(EACH_LANE(LANE_COUNTS)) ? LARGER(peaks, size) : peaks;
     }
 #define JOIN_LANE(index, lane) peak = LARGER(peak, peaks.lane)
@@ -48,7 +48,7 @@ INLINE SUM_TYPE OWN(fold)(PARAMETERS, int row, int first, int member, float leve
 #if VECTORS
     floatv sums = (floatv)(START), carried_sums = 0.0f;
     for (int v = 0; v < VECTORS; v++) {
-        const floatv x = PASTE(vload, VECTOR)(v, IN(0, row) + first), term = TERM(x);
+        const floatv x = LOAD_VECTOR(0, row, first + v * VECTOR, VECTOR), term = TERM(x);
         sums = (intv)(EACH_LANE(LANE_COUNTS)) ? COMBINE(sums, term) : sums;
         CARRY(floatv, carried_sums, sums, v, VECTORS);
     }
@@ -59,7 +59,7 @@ INLINE SUM_TYPE OWN(fold)(PARAMETERS, int row, int first, int member, float leve
 #undef JOIN_LANE
 #endif
     for (int k = VECTORS * VECTOR + member; k < TERMS; k += TEAM) {
-        const IN0_TYPE x = ELEMENT(k);
+        const OUT_TYPE x = ELEMENT(k);
         const SUM_TYPE term = TERM(x);
         sum = COUNTS(k) ? COMBINE(sum, term) : sum;
         CARRY(SUM_TYPE, carried, sum, (uint)k / TEAM, (TERMS - VECTORS * VECTOR) / TEAM);
@@ -67,8 +67,51 @@ INLINE SUM_TYPE OWN(fold)(PARAMETERS, int row, int first, int member, float leve
     return CARRIES ? carried + sum : sum;
 }
 
+#if ACROSS
+#define PIECES (OUT_SIZE / OUT_WIDTH * ACROSS)
+#define PLACE_OF(piece) \
+    const int column = (piece) % ACROSS * VECTOR, i = (piece) / ACROSS * OUT_WIDTH + column; \
+    const int lanes = LANES_LEFT(OUT_WIDTH, column)
+
+// Of neighbouring outputs, from every TEAM-th term. A GPU asks for several before it adds any.
+INLINE floatv OWN(fold_across)(PARAMETERS, int row, int first, int lanes, int member) {
+    floatv sums = (floatv)(START), carried = 0.0f;
+#if COOPERATIVE
+#pragma unroll 8
+#endif
+    for (int turn = 0; turn < CEIL_DIV(TERMS, TEAM); turn++) {
+        const int own = turn * TEAM + member, k = TERMS % TEAM ? min(own, TERMS - 1) : own;
+        const floatv x = LOAD_VECTOR(0, row, first + TERM_AT(k), lanes), term = TERM(x);
+        sums = k == own && COUNTS(k) ? COMBINE(sums, term) : sums;
+        CARRY(floatv, carried, sums, turn, TERMS / TEAM);
+    }
+    return CARRIES ? sums + carried : sums;
+}
+#endif
+
 STAGE {
-#if TEAM > 1
+#if TEAM > 1 && ACROSS
+    // Neighbouring items take neighbouring vectors, and the members of a team join by halves.
+    const int member = (uint)ITEM / (ITEMS / TEAM), own = (uint)ITEM % (ITEMS / TEAM);
+    local floatv *const shares = (local floatv *)SCRATCH + ITEM;
+    for (int done = PART * (ITEMS / TEAM); done < ROWS * PIECES; done += PARTS * (ITEMS / TEAM)) {
+        const uint job = min(done + own, ROWS * PIECES - 1), row = job / PIECES;
+        PLACE_OF(job % PIECES);
+        floatv sums = OWN(fold_across)(ARGUMENTS, row, FIRST_AT(i), lanes, member);
+#pragma unroll
+        for (int apart = TEAM / 2; apart > 0; apart /= 2) {
+            if (member >= apart && member < 2 * apart)
+                *shares = sums;
+            SYNC();
+            if (member < apart)
+                sums = COMBINE(sums, shares[apart * (ITEMS / TEAM)]);
+            REJOIN();
+        }
+        if (member == 0 && done + own == job)
+            STORE_VECTOR(row, i, (floatv)(EACH_LANE(FINISH_LANE)), lanes);
+        SYNC();
+    }
+#elif TEAM > 1
     // TEAM neighbouring items share the terms of one element, and the first joins their sums.
     const int jobs = ROWS * OUT_SIZE, member = ITEM % TEAM;
     for (int done = PART * (ITEMS / TEAM); done < jobs; done += PARTS * (ITEMS / TEAM)) {
@@ -98,17 +141,9 @@ STAGE {
         SYNC();
     }
 #elif ACROSS
-    FOR_EACH_ELEMENT (row, piece, OUT_SIZE / OUT_WIDTH * ACROSS) {
-        const int column = piece % ACROSS * VECTOR, i = piece / ACROSS * OUT_WIDTH + column;
-        const int lanes = LANES_LEFT(OUT_WIDTH, column), first = FIRST_AT(i);
-        floatv sums = (floatv)(START), carried = 0.0f;
-        for (int k = 0; k < TERMS; k++) {
-            const floatv x = LOAD_VECTOR(0, row, first + TERM_AT(k), lanes), term = TERM(x);
-            sums = COUNTS(k) ? COMBINE(sums, term) : sums;
-            CARRY(floatv, carried, sums, k, TERMS);
-        }
-        if (CARRIES)
-            sums += carried;
+    FOR_EACH_ELEMENT (row, piece, PIECES) {
+        PLACE_OF(piece);
+        const floatv sums = OWN(fold_across)(ARGUMENTS, row, FIRST_AT(i), lanes, 0);
         STORE_VECTOR(row, i, (floatv)(EACH_LANE(FINISH_LANE)), lanes);
     }
 #else
@@ -124,6 +159,8 @@ STAGE {
 #endif
 }
 
+#undef PIECES
+#undef PLACE_OF
 #undef ELEMENT
 #undef LANE_COUNTS
 #undef FINISH_LANE

@@ -135,7 +135,7 @@ static const nninfer_stage direct_stage = {
     &gemm_cpu_blocks, &gemm_gpu_gemm, &gemm_gpu_split, &gemm_gpu_tensor, &gemm_gpu_warpgroup, \
         &direct_stage, &depthwise_stage, &gemm_cpu_pairs, &gemm_gpu_tensor_split, \
         &gpu_depthwise_stage, &gemm_gpu_pipeline, &gemm_cpu_indirect, &gemm_cpu_sparse, \
-        &gemm_gpu_local_split
+        &gemm_gpu_local_split, &gemm_gpu_stationary
 
 static const nninfer_stage *const stages[] = {STAGES, NULL};
 static const nninfer_stage *const image_stages[] = {STAGES, &winograd_stage, &tensor_pixels_stage,

@@ -12,13 +12,17 @@ STAGE {
     for (int job = PART; job < ROWS * TILES; job += PARTS) {
         const int row = job / TILES, matrix = job % TILES / (DOWN * ACROSS);
         const int top = job / ACROSS % DOWN * SIDE, left = job % ACROSS * SIDE;
-        IN0_SPACE const float *from = IN(0, row) + FIRST + FROM(matrix);
+        IN0_SPACE const IN0_TYPE *from = IN(0, row) + FIRST + FROM(matrix);
         for (int piece = ITEM; piece < SIDE * SIDE / VECTOR; piece += ITEMS) {
             const int x = piece / (SIDE / VECTOR), y = piece % (SIDE / VECTOR) * VECTOR;
             const int lanes = left + x < OUT_WIDTH ? HEIGHT - top - y : 0;
-            PASTE(vstore, VECTOR)
-            (LOAD_UNALIGNED(IN0_SPACE, float, from + (left + x) * STEP + top + y, lanes), 0,
-             SCRATCH + x * (SIDE + 1) + y);
+            const PASTE(IN0_TYPE, v) run =
+                LOAD_UNALIGNED(IN0_SPACE, IN0_TYPE, from + (left + x) * STEP + top + y, lanes);
+#if IN0_HALF
+            PASTE(vstore, VECTOR)(widen(run), 0, SCRATCH + x * (SIDE + 1) + y);
+#else
+            PASTE(vstore, VECTOR)(run, 0, SCRATCH + x * (SIDE + 1) + y);
+#endif
         }
         SYNC();
         for (int piece = ITEM; piece < SIDE * SIDE / VECTOR; piece += ITEMS) {

@@ -8,6 +8,7 @@ c_library(
     hdrs = [
         "children.h",
         "fixtures.h",
+        "rounded.h",
     ],
     visibility = ["//tests:__subpackages__"],
     deps = [
@@ -86,15 +87,18 @@ c_library(
     visibility = ["//tests:__subpackages__"],
 )
 
-nninfer_test(
-    name = "precision_test",
+[nninfer_test(
+    name = name + "_test",
     cache = False,
     deps = [
         ":fixtures",
         ":plain_matrix",
         "//layers/gemm",
     ],
-)
+) for name in [
+    "precision",
+    "prologue",
+]]
 
 nninfer_test(
     name = "strategies_test",

@@ -20,6 +20,10 @@ INLINE void send_weights(local uint4 *to, global const uint4 *from, int vectors,
 #define WARPGROUP_BEGIN() (void)0
 #define WARPGROUP_END() (void)0
 #define WARPGROUP_AWAIT_ALL_BUT(batches) (void)0
+#define WARPGROUP_SYNC() SYNC()
+#define WARPGROUP_MAY_LEAVE() (void)0
+#define WARPGROUP_LEAD() (void)0
+#define WARPGROUP_FOLLOW() (void)0
 #define warpgroup_copy(words) (words)
 #define narrow_rectified(x) as_uint2(narrow(NOT_NEGATIVE(x)))
 #define warpgroup_sum_ready(sum) (void)0

@@ -3,7 +3,7 @@
 #include "core/base/half.h"
 #include "core/plan/fit.h"
 #include "layers/gemm/gemm.h"
-#include "tests/session/fixtures.h"
+#include "tests/session/rounded.h"
 
 #include "tests/session/plain_matrix.cl.h"
 #include "tests/session/plain_warpgroup.cl.h"
@@ -32,49 +32,6 @@ static void add_chain(nninfer_graph *graph, void *user) {
         x = add_dense(graph, test_format("fc%zu", i), NNINFER_STRATEGY_AUTO, x, spec->widths[i],
                       spec->widths[i + 1] ? "relu" : NULL);
     nninfer_add_output(graph, "y", x);
-}
-
-static nninfer_status open_built(void (*build)(nninfer_graph *, void *), const void *user,
-                                 bool half_tensors, nninfer_options options,
-                                 const nn_overrides *overrides, nninfer_session **session) {
-    nninfer_model_options loading = {.size = sizeof loading, .half_tensors = half_tensors};
-    nninfer_model *model = NULL;
-    ASSERT_OK(nninfer_model_build("test", build, (void *)user, &loading, &model));
-    options.size = sizeof options;
-    nninfer_status status = nn_session_open(model, &options, overrides, session);
-    nninfer_model_release(model);
-    return status;
-}
-
-/* The error of output 0 on seeded rows. A NaN in the last but one must stay in that row. */
-static double error_of(nninfer_session *session, size_t rows) {
-    nninfer_model *model = session->shape->specialization->model;
-    const nninfer_port *in = nninfer_model_input(model, 0), *out = nninfer_model_output(model, 0);
-    size_t inputs = rows * in->elements, outputs = rows * out->elements;
-    float *x = test_random(inputs, rows), *y[2];
-    x[inputs - in->elements - 1] = NAN;
-    void *stored = test_alloc(inputs, sizeof(float));
-    for (size_t i = 0; i < inputs; i++)
-        nninfer_set_real(in->type, stored, (int64_t)i, x[i]);
-    nninfer_session *sides[] = {session, open_session(model, "reference", 0, NULL)};
-    for (size_t side = 0; side < 2; side++) {
-        void *result = test_alloc(outputs, sizeof(float));
-        ASSERT_OK(nninfer_run_tensors(sides[side], &(nninfer_input){in->type, stored, SIZE_MAX}, 1,
-                                      &(nninfer_output){out->type, result, SIZE_MAX}, 1, rows));
-        y[side] = test_alloc(outputs, sizeof(float));
-        for (size_t i = 0; i < outputs; i++)
-            y[side][i] = (float)nninfer_get_real(out->type, result, (int64_t)i);
-    }
-    ck_assert_float_nan(y[0][outputs - out->elements - 1]);
-    for (size_t i = 0; i < outputs; i++)
-        if (isnan(y[0][i]) && isnan(y[1][i]))
-            y[0][i] = y[1][i] = 0;
-    return test_relative_error(y[0], y[1], outputs);
-}
-
-static void assert_rounded_only(nninfer_session *session, size_t rows) {
-    double error = error_of(session, rows);
-    ck_assert_msg(error > 1e-5 && error < 2e-3, "the error is %g", error);
 }
 
 START_TEST(halves_convert_exactly_and_round_to_even) {
@@ -144,6 +101,27 @@ START_TEST(any_layer_takes_half_tensors) {
     ck_assert_double_lt(error_of(session, 5), 2e-4);
     float x[21] = {0}, y[21];
     ASSERT_FAILS(nninfer_run(session, x, y, 1), NNINFER_ERROR_INPUT, "float16, not float32");
+    nninfer_close(session);
+}
+END_TEST
+
+/* Copies and reductions read half tensors as they are. */
+static void add_moves(nninfer_graph *graph, void *user) {
+    static const char *const types[] = {"transpose", "reduce_max", "reduce_mean"};
+    const nninfer_value *x =
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){2, {35, 42}});
+    const nninfer_value *y = nninfer_add_node(
+        graph, types[*(int *)user], &x, 1,
+        *(int *)user == 2 ? NNINFER_SETTINGS({"axes", .list = &(int64_t){0}, .length = 1}) : NULL);
+    nninfer_add_output(graph, "y", y);
+}
+
+START_TEST(half_tensors_are_not_widened_for_a_copy_or_a_reduction) {
+    const nn_overrides overrides = {.device.shape = _i % 2 ? NN_GPU_SHAPE : NN_CPU_SHAPE, .guard = true};
+    nninfer_session *session = NULL;
+    ASSERT_OK(open_built(add_moves, &(int){_i / 2}, true, (nninfer_options){0}, &overrides, &session));
+    ck_assert_uint_eq(session->shape->specialization->steps.count, 1);
+    ck_assert_double_lt(error_of(session, 5), 1e-4);
     nninfer_close(session);
 }
 END_TEST
@@ -228,6 +206,8 @@ static const struct {
     {&gemm_gpu_pipeline, 8 + 16, {WIDTHS(72, 70), 0, true}, F16, "OVERLAP 1", add_convolution},
     {&gemm_gpu_pipeline, 1, {WIDTHS(68, 70)}, TF32, "PANEL 128"},
     {&gemm_gpu_pipeline, 0, {WIDTHS(23, 9)}, F16, "SEGMENT 23", add_convolution},
+    {&gemm_gpu_stationary, 96, {WIDTHS(72, 134), 0, true}, F16, "ACROSS 1"},
+    {&gemm_gpu_stationary, 96 + 12, {WIDTHS(40, 134)}, TF32, "ACROSS 2"},
     {&attention_tensor, 6, {WIDTHS(37)}, F16, "TEAM 2", add_attention},
     {&attention_tensor, 0, {WIDTHS(21), 1}, F16, "IN0_HALF 1", add_attention},
     {&attention_tensor, 24, {WIDTHS(37), 1}, F16, "SHARED 1", add_attention, .rows = 3},
@@ -267,29 +247,43 @@ START_TEST(tensor_cores_multiply_any_widths) {
 }
 END_TEST
 
-/* Only a sum reads the shortcut. A product reads that sum, or else a softmax does. */
-static void add_shortcut(nninfer_graph *graph, void *to_product) {
+enum { TO_SOFTMAX, TO_PRODUCT, SQUEEZED, CENTRED, SQUARED, USES };
+
+/* The first step makes a value that no product reads directly. */
+static void add_shortcut(nninfer_graph *graph, void *user) {
+    const int use = *(int *)user;
     const nninfer_value *x =
-        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){1, {16}});
-    const nninfer_value *shortcut = add_dense(graph, "short", NNINFER_STRATEGY_AUTO, x, 8, "tanh");
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){2, {6, 16}});
+    const nninfer_value *side = add_dense(graph, "short", NNINFER_STRATEGY_AUTO, x, 8, "tanh");
+    if (use == SQUARED)
+        side = nninfer_add_node(graph, "mul", NNINFER_INPUTS(side, side), NULL);
     x = add_dense(graph, "long", NNINFER_STRATEGY_AUTO, x, 8, "relu");
-    x = nninfer_add_node(graph, "add", NNINFER_INPUTS(shortcut, x), NULL);
+    const nninfer_value *mean =
+        nninfer_add_node(graph, "reduce_mean", &side, 1,
+                         NNINFER_SETTINGS({"axes", .list = &(int64_t){0}, .length = 1}));
+    if (use == SQUEEZED)
+        mean = add_dense(graph, "excite", NNINFER_STRATEGY_AUTO, mean, 8, "sigmoid");
+    if (use >= SQUEEZED)
+        x = nninfer_add_node(graph, "sub", NNINFER_INPUTS(x, mean), NULL);
+    if (use != SQUARED)
+        x = nninfer_add_node(graph, "add", NNINFER_INPUTS(side, x), NULL);
     nninfer_add_output(graph, "y",
-                       *(bool *)to_product
-                           ? add_dense(graph, "next", NNINFER_STRATEGY_AUTO, x, 4, NULL)
-                           : nninfer_add_node(graph, "softmax", &x, 1, NULL));
+                       use == TO_SOFTMAX
+                           ? nninfer_add_node(graph, "softmax", &x, 1, NULL)
+                           : add_dense(graph, "next", NNINFER_STRATEGY_AUTO, x, 4, NULL));
 }
 
-START_TEST(a_shortcut_is_half_only_on_its_way_to_a_product) {
+START_TEST(a_value_is_half_only_on_its_way_to_a_product) {
     nninfer_model *model = NULL;
-    ASSERT_OK(nninfer_model_build("test", add_shortcut, &(bool){_i}, NULL, &model));
+    ASSERT_OK(nninfer_model_build("test", add_shortcut, &(int){_i}, NULL, &model));
     nn_arena arena = {0};
     nn_steps steps;
     ASSERT_OK(nn_steps_make(&arena, &model->graph, NULL, 0, &steps));
     const nn_request request = {.steps = &steps,
                                 .limits.target = {.precision = F16, .units = NNINFER_UNIT_MATRIX},
                                 .rows = 64};
-    ck_assert_int_eq(nn_stored_half(&request, &nn_step_result(steps.steps, 1)->base), _i);
+    const nn_value *side = nn_step_result(steps.steps, steps.steps->map_count);
+    ck_assert_int_eq(nn_stored_half(&request, &side->base), _i == TO_PRODUCT || _i == SQUEEZED);
     nn_arena_free(&arena);
     nninfer_model_release(model);
 }
@@ -367,8 +361,9 @@ void add_tests(Suite *suite) {
     ADD_TEST(suite, halves_convert_exactly_and_round_to_even);
     ADD_LOOP_TEST(suite, every_portable_gemm_takes_half_weights_and_tensors, COUNT_OF(portable));
     ADD_TEST(suite, any_layer_takes_half_tensors);
+    ADD_LOOP_TEST(suite, half_tensors_are_not_widened_for_a_copy_or_a_reduction, 6);
     ADD_LOOP_TEST(suite, tensor_cores_multiply_any_widths, COUNT_OF(on_tensor_cores));
-    ADD_LOOP_TEST(suite, a_shortcut_is_half_only_on_its_way_to_a_product, 2);
+    ADD_LOOP_TEST(suite, a_value_is_half_only_on_its_way_to_a_product, USES);
     ADD_TEST(suite, a_unit_that_multiplies_wrong_is_not_used);
     ADD_TEST(suite, a_weight_that_half_cannot_hold_is_an_error);
     ADD_TEST(suite, verify_reports_what_half_costs);

@@ -123,15 +123,16 @@ static bool read_sample(nn_arena *arena, const char *path, char **rest, sample *
     size_t first = (size_t)next_number(rest), count = 0;
     nn_geometry geometry = {next_number(rest)};
     geometry.items = (int)next_number(rest);
+    bool prologue = next_number(rest);
     nn_arena work = {0};
     nn_region_search search;
     must(nn_region_search_init(&search, &work, &read->request));
     bool fits = read_choices(read->request.steps, first, rest, search.region.choices, &count) &&
-                nn_fit_steps(&search, first, count) && nn_fit_choices(&search, geometry);
-    read->fused = count > 1;
+                nn_fit_steps(&search, first, count) && (!prologue || nn_fit_prologue(&search)) && nn_fit_choices(&search, geometry);
+    read->fused = count > 1 && !prologue;
     read->work = search.work;
-    read->plan = search.region.choices->plan;
-    read->stage = fits ? stage_number(search.region.choices->stage) : 0;
+    read->plan = search.region.choices[prologue].plan;
+    read->stage = fits ? stage_number(search.region.choices[prologue].stage) : 0;
     read->problem = sample_count;
     for (const sample *other = samples; other < samples + sample_count; other++)
         if (other->request.steps == read->request.steps &&

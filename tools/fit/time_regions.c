@@ -32,7 +32,8 @@ typedef struct {
 
 static size_t stage_number(const nn_region *region) {
     size_t number = 0;
-    while (nn_step_stages(region->steps)[number] != region->choices->stage)
+    size_t last = region->count - 1;
+    while (nn_step_stages(&region->steps[last])[number] != region->choices[last].stage)
         number++;
     return number;
 }
@@ -68,6 +69,7 @@ static void vary(nn_arena *arena, nn_plan *plan, uint64_t trial) {
             if (state.least[i] > 0 && wins(&state, pow(state.least[i], -3)))
                 state.stage = i;
         state.weight = 0;
+        nn_fit_steps(&search, region->first, region->count);
         nn_fit_each(&search, INFINITY, maybe_keep, &state);
     }
     must(nn_plan_complete(arena, plan));
@@ -116,6 +118,7 @@ static void print_region(char **words, const nn_plan *plan, const nn_region *reg
            words[PRECISION], plan->request.rows, plan->request.chained,
            limits->target.compute_units, limits->clock_ghz * 1000, limits->max_local_bytes,
            limits->target.units, ns, region->first, region->tile_rows, region->items);
+    printf(" %d", region->prologue);
     for (size_t i = 0; i < region->count; i++)
         printf(" %s %d", region->choices[i].stage->name, region->choices[i].variant);
     putchar('\n');

@@ -16,7 +16,7 @@ static uint64_t mix(uint64_t hash, const void *data, size_t size) {
 
 static uint64_t region_hash(const nn_region *region) {
     const int64_t shape[] = {(int64_t)region->first, region->tile_rows, region->items,
-                             region->parts};
+                             region->parts, region->prologue};
     uint64_t hash = mix(0, shape, sizeof shape);
     for (const nn_choice *choice = region->choices; choice < region->choices + region->count;
          choice++)
@@ -101,8 +101,7 @@ static bool find_region(neighbourhood *s, size_t first, size_t end) {
 static bool vary_stage(neighbourhood *s, const nn_region *region, size_t index) {
     nn_choice *choices = s->search.region.choices;
     reset_limit(s);
-    nn_fit_steps(&s->search, region->first, region->count);
-    memcpy(choices, region->choices, region->count * sizeof *choices);
+    nn_fit_like(&s->search, region);
     for (choices[index] = (nn_choice){0};
          nn_next_variant(&s->best->request.limits.target, &region->steps[index], &choices[index]);)
         if (nn_fit_choices(&s->search, (nn_geometry){region->tile_rows, region->items}))

@@ -58,6 +58,9 @@ typedef struct nninfer_tile {
     bool resident;      /* the group serves many calls, so what HOLD loads costs them nothing */
     bool chained;       /* HOLD runs while the group waits for the stages before it */
     int map_loads;      /* vectors that a store reads, for the maps that fold into it */
+    bool after_prologue; /* each part is handed its lines of input 0: see TAKE */
+    /* If not 0, the stage is that prologue, and a group computes only so many lines this wide. */
+    int64_t prologue_lines, prologue_width;
 } nninfer_tile;
 
 /* The floats that each item of a cooperative group can keep live without spilling. */
@@ -109,6 +112,9 @@ typedef struct nninfer_stage_plan {
     double products;     /* the multiply-adds that one row needs, for its roofline */
     bool fetches;        /* it reads the maps' operands ahead of its stores: see FETCH_FOR */
     bool stores_columns; /* it stores a transposed result itself: see OUT_COLUMN */
+    /* After a prologue: the lines of input 0 that a part takes, and their width. Neighbouring parts
+     * take the same lines, and as many parts take each block of them. */
+    int64_t taken_lines, taken_width;
 } nninfer_stage_plan;
 
 /* Collects the macros that a stage's source needs. */
@@ -136,6 +142,7 @@ typedef struct nninfer_stage {
     unsigned units;
     const char *fault; /* the error, if the source calls FAULT() on bad data */
     size_t size;       /* sizeof(nninfer_stage), if it sets a field that comes after this one */
+    bool can_be_prologue, can_take_prologue;
 } nninfer_stage;
 
 /* `name` may have parameters, as in "OFFSET(i)". Never pass text that a model's author wrote. */

@@ -73,6 +73,13 @@ INLINE void signal_await(local ulong *signal, int phase) {
 #define WARPGROUP_END() WARPGROUP_ORDER("wgmma.commit_group.sync.aligned;")
 #define WARPGROUP_AWAIT_ALL_BUT(batches) \
     __asm__ volatile(HOPPER "wgmma.wait_group.sync.aligned %0;" : : "n"(batches) : "memory")
+// A barrier of one warpgroup alone, which may therefore leave a loop before the others. Of two, one
+// can FOLLOW: it waits until the other has called LEAD.
+#define WARPGROUP_SYNC() \
+    __asm__ volatile("bar.sync %0, 128;" : : "r"(ITEMS > 128 ? 2 + ITEM / 128 : 0) : "memory")
+#define WARPGROUP_MAY_LEAVE() break
+#define WARPGROUP_LEAD() __asm__ volatile("bar.arrive 1, 256;" : : : "memory")
+#define WARPGROUP_FOLLOW() __asm__ volatile("bar.sync 1, 256;" : : : "memory")
 INLINE void warpgroup_sum_ready(float *sum) { __asm__ volatile("" : "+f"(*sum) : : "memory"); }
 
 // Lines that were read while a product ran, as a copy that the assembler does not see through. It
