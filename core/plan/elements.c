@@ -1,6 +1,7 @@
 /* Work that is shared out element by element, and the stage that carries maps with no producer. */
 #include "core/plan/region.h"
 
+#include "core/plan/limits.h"
 #include "core/plan/elements.cl.h"
 
 void nninfer_plan_elements(const nninfer_tile *tile, int64_t elements, double operations,
@@ -64,12 +65,14 @@ const nninfer_stage *const *nn_step_stages(const nn_step *step) {
     return step->head ? step->head->type->stages : maps_alone;
 }
 
-static double map_operations(const nn_step *step) {
+/* Beside tensor cores a long map is mostly an exponential, which is then one instruction. */
+static double map_operations(const nn_step *step, const nninfer_tile *tile) {
+    bool quick = tile->alone && nn_tensor_cores(tile->target);
     double operations = 0;
     for (size_t i = 0; i < step->map_count; i++) {
-        const nninfer_map *map = &step->maps[i]->type->map;
-        operations +=
-            (map->operations != 0 ? map->operations : 1) + (double)step->maps[i]->input_count - 1;
+        double own = step->maps[i]->type->map.operations;
+        own = own == 0 ? 1 : quick && own >= NN_LONG_MAP ? own / 3 : own;
+        operations += own + (double)step->maps[i]->input_count - 1;
     }
     return operations;
 }
@@ -84,7 +87,7 @@ static void plan_maps(const nninfer_tile *tile, int64_t vectors, nninfer_stage_p
         return;
     }
     plan->operations = 8 * (double)handed;
-    plan->bytes = (double)handed * (tile->input_half ? 2 : 4);
+    plan->bytes = 2 * (double)handed * (tile->input_half ? 2 : 4);
     plan->waits = 3 * (double)nninfer_ceil_div(handed / target->vector, (int64_t)AT_ONCE * tile->items);
 }
 
@@ -113,6 +116,6 @@ const char *nn_step_plan(const nn_step *step, const nninfer_tile *tile, nn_choic
     if (plan->parts > 1 && !tile->alone)
         return "it needs a dispatch of its own";
     double stored = (double)(handed ? handed : tile->rows * (target->cooperative ? count : vectors));
-    plan->operations += stored / (double)plan->parts * map_operations(step);
+    plan->operations += stored / (double)plan->parts * map_operations(step, tile);
     return NULL;
 }

@@ -203,9 +203,8 @@ const char *nn_fit_stage(const nn_region_search *search, const nn_step *step, nn
 }
 
 static void add_stage_work(nn_work *work, const nn_step *step, const nninfer_stage_plan *plan) {
-    enum { LONG_MAP = 20 }; /* instructions, as in GELU */
     for (size_t i = 0; i < step->map_count; i++)
-        if (step->maps[i]->type->map.operations >= LONG_MAP)
+        if (step->maps[i]->type->map.operations >= NN_LONG_MAP)
             work->map_registers = (int)nninfer_max(work->map_registers, plan->registers / 2);
     work->operations += plan->operations;
     work->bytes += plan->bytes;

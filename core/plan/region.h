@@ -49,6 +49,8 @@ static inline const nn_value *nn_step_output(const nn_step *step, size_t index) 
                                                           : NULL;
 }
 
+enum { NN_LONG_MAP = 20 }; /* instructions, as in GELU */
+
 /* How a step is implemented. */
 typedef struct {
     const nninfer_stage *stage;

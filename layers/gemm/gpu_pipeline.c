@@ -27,7 +27,7 @@ static void cost(const nninfer_tile *tile, double lines, double chunks, double l
     plan->waits = 1 + chunks / lead * (loads > 0 ? 2 : 1) +
                   (tile->map_loads ? (double)knobs[SLABS] * panel / 64 : 0);
     plan->barriers = chunks * (knobs[OVERLAP] ? 0.25 : 1);
-    scale_costs(tile, (cost_factors){0.4, 1.15, 1, 3.2}, plan);
+    scale_costs(tile, (cost_factors){0.3, 1, 1.1, 4}, plan);
 }
 
 static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
@@ -99,11 +99,13 @@ static void cost_stationary(const gemm_sizes *sizes, const nninfer_tile *tile, d
     double panel = (double)knobs[GEMM_PANEL], lines = (double)knobs[SLABS] * SLAB_LINES;
     double rounds = ceil(panels * WARPGROUP_ITEMS / tile->items);
     double products = chunks * product_slots(lines, panel) * (double)sizes->k / (double)knobs[GEMM_DEPTH];
-    plan->operations = panels * (products + lines * panel * (2 + 4 * tile->map_loads)) + 300.0 * tile->items;
-    plan->bytes = chunks * (panels * panel + !tile->after_prologue * lines) * CHUNK_BYTES;
-    plan->waits = !tile->after_prologue + rounds * (1 + chunks / (double)(knobs[STAGES] - 1) + (tile->map_loads ? lines * panel / 4096 : 0));
+    double x_bytes = tile->after_prologue ? 0 : chunks * lines * CHUNK_BYTES;
+    plan->operations = panels * (products + lines * panel * (1 + 2 * tile->map_loads));
+    plan->bytes = chunks * panels * panel * CHUNK_BYTES + 4 * x_bytes;
+    /* Nothing is multiplied until all the lines are there, nor while a lone warpgroup stores. */
+    plan->waits = x_bytes / 32768 + rounds * (chunks / (double)(knobs[STAGES] - 1) + lines * panel / 8192 * (1 + 6 * tile->map_loads));
     plan->barriers = rounds * chunks;
-    scale_costs(tile, (cost_factors){0.6, 1.8, 1, 1}, plan);
+    scale_costs(tile, (cost_factors){0.35, 0.75, 1.1, 1.4}, plan);
 }
 
 static const char *plan_stationary(const nninfer_node *node, const nninfer_tile *tile, int variant,

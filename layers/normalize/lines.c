@@ -7,7 +7,7 @@
 #include <math.h>
 
 enum { TEAM, FAN, KEEP, SWAPS, EARLY, AHEAD };
-enum { WARP = 32, PROLOGUE_BYTES_PER_WAIT = 16 << 10 };
+enum { WARP = 32 };
 
 /* The vectors that an item may hold: in registers on a GPU, and on the stack on a CPU. */
 enum { GPU_KEPT_VECTORS = 8, PROLOGUE_KEPT_VECTORS = 16, CPU_KEPT_VECTORS = 256 };
@@ -101,8 +101,11 @@ static const char *plan_lines(const nninfer_node *node, const nninfer_tile *tile
     plan->scratch_floats = team > 1 && !plan->knobs[SWAPS] ? tile->items + teams * fan : 0;
     estimate(node, tile, (double)nninfer_ceil_div(turns, plan->parts), (double)steps, plan);
     scale_costs(tile, (cost_factors){0.3, 1, 1, 0.3}, plan);
-    if (tile->prologue_lines) /* nothing else of the group's is under way meanwhile */
-        plan->waits += plan->bytes / PROLOGUE_BYTES_PER_WAIT;
+    if (tile->prologue_lines) { /* all groups read at once, with nothing else under way */
+        plan->operations *= 0.5;
+        plan->bytes *= 3;
+        plan->waits += (double)turns + 3 * tile->chained;
+    }
     return NULL;
 }
 
