@@ -194,22 +194,23 @@ STAGE {
 #endif
         const floatv factor = (floatv)(FACTOR(sum, scale));
         if (busy)
-        FOR_EACH_VECTOR (step) {
-            const floatv distance = ((KEEP ? values[SLOT] : LOAD_STEP) - centre) * scale;
-            const floatv term = KEEP ? terms[SLOT] : TERM(distance);
-            floatv y = RESULT(distance, term, factor);
+            FOR_EACH_VECTOR (step) {
+                const floatv distance = ((KEEP ? values[SLOT] : LOAD_STEP) - centre) * scale;
+                const floatv term = KEEP ? terms[SLOT] : TERM(distance);
+                floatv y = RESULT(distance, term, factor);
 #if HAS_IN1
-            y *= EARLY ? scales[SLOT] : LOAD_VECTOR(1, row, COLUMN, LANES);
+                y *= EARLY ? scales[SLOT] : LOAD_VECTOR(1, row, COLUMN, LANES);
 #endif
 #if HAS_IN2
-            y += EARLY ? shifts[SLOT] : LOAD_VECTOR(2, row, COLUMN, LANES);
+                y += EARLY ? shifts[SLOT] : LOAD_VECTOR(2, row, COLUMN, LANES);
 #endif
 #ifdef PROLOGUE_LINES
-                HAND_OVER(job - PROLOGUE_FIRST, COLUMN, STORE_VECTOR(row, start + COLUMN, y, LANES));
+                HAND_OVER(job - PROLOGUE_FIRST, COLUMN,
+                          STORE_VECTOR(row, start + COLUMN, y, LANES));
 #else
                 STORE_VECTOR(row, start + COLUMN, y, LANES);
 #endif
-        }
+            }
 #if TEAM > 1
         REJOIN();
 #endif

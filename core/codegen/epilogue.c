@@ -195,7 +195,8 @@ static void write_stores(nn_writer *writer, const nninfer_value *value, int64_t 
                          bool kept) {
     const nn_operand *operand = nn_find_operand(writer->region, value);
     for (int on_chip = 0; operand && on_chip <= !kept; on_chip++) {
-        if (!(on_chip ? operand->on_chip && !operand->in_registers && !operand->handed_over : operand->global))
+        if (!(on_chip ? operand->on_chip && !operand->in_registers && !operand->handed_over
+                      : operand->global))
             continue;
         if (writer->sharers)
             nn_text_printf(&writer->text, "    if (PART %% %" PRId64 " == 0)\n", writer->sharers);

@@ -119,7 +119,8 @@ static bool stores_on_chip(const nn_region *region, const nn_step *step) {
 
 static int64_t prologue_sharers(const nn_region *region) {
     const nninfer_stage_plan *taker = &region->choices[1].plan;
-    int64_t lines = region->tile_rows * nn_step_result(region->steps, 0)->base.count / taker->taken_width;
+    int64_t lines =
+        region->tile_rows * nn_step_result(region->steps, 0)->base.count / taker->taken_width;
     return region->parts / nninfer_ceil_div(lines, taker->taken_lines);
 }
 
@@ -132,7 +133,8 @@ static void define_prologue(nn_writer *writer) {
     nninfer_define(macros, "PROLOGUE_FIRST", "((int)((uint)PART / %" PRId64 ") * PROLOGUE_LINES)",
                    writer->sharers);
     nninfer_define(macros, "HAND_OVER(line, column, stored)",
-                   "do { const floatv nn_y = stored; NAMED(take)(ARGUMENTS, line, column, %s(nn_y)); } while (0)",
+                   "do { const floatv nn_y = stored; NAMED(take)(ARGUMENTS, line, column, "
+                   "%s(nn_y)); } while (0)",
                    nn_ends_rectified(writer->region->steps) ? "NOT_NEGATIVE" : "");
 }
 

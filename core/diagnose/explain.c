@@ -47,7 +47,8 @@ static json_t *region_reason(const nn_plan *plan, const nn_region *region) {
     char text[256];
     if (region->prologue)
         nn_format(text, sizeof text,
-                  "%seach part of a stage first computes its own lines of the one before, in %zu group%s on %d units",
+                  "%seach part of a stage first computes its own lines of the one before, in %zu "
+                  "group%s on %d units",
                   pinned, groups, plural, units);
     else if (region->count > 1)
         nn_format(text, sizeof text,

@@ -119,9 +119,9 @@ nninfer_status nn_plan_complete(nn_arena *arena, nn_plan *plan) {
             nn_must_follow(&plan->request, phase, region->first, region->first + region->count);
         phase = region->follows ? region->first : phase;
         assign_buffers(plan, region, phase, busy_until);
-        plan->cost_ns +=
-            (region->cost_ns + nn_start_ns(&plan->request, region->first, region->follows, region->cost_ns)) *
-            (region->steps->repeats ? region->steps->repeats : 1);
+        plan->cost_ns += (region->cost_ns + nn_start_ns(&plan->request, region->first,
+                                                        region->follows, region->cost_ns)) *
+                         (region->steps->repeats ? region->steps->repeats : 1);
     }
     plan->kind = kind_of(plan);
     return NNINFER_OK;

@@ -40,7 +40,8 @@ static bool fit_as(nn_region_search *search, size_t first, size_t count, const r
     nn_choice choices[SHORT];
     for (size_t i = 0; i < count; i++)
         choices[i] = (nn_choice){way->stages[i], way->variants[i]};
-    nn_region like = {.choices = choices, .first = first, .count = count, .prologue = way->prologue};
+    nn_region like = {
+        .choices = choices, .first = first, .count = count, .prologue = way->prologue};
     return nn_fit_like(search, &like) && nn_fit_choices(search, way->geometry);
 }
 

@@ -1,8 +1,8 @@
 /* Work that is shared out element by element, and the stage that carries maps with no producer. */
 #include "core/plan/region.h"
 
-#include "core/plan/limits.h"
 #include "core/plan/elements.cl.h"
+#include "core/plan/limits.h"
 
 void nninfer_plan_elements(const nninfer_tile *tile, int64_t elements, double operations,
                            double reads, nninfer_stage_plan *plan) {
@@ -58,7 +58,10 @@ int64_t nn_step_line(const nn_step *step) {
     return line;
 }
 
-static const nninfer_stage elements_stage = {.name = "elements", .source = elements_cl, .size = sizeof(nninfer_stage), .can_be_prologue = true};
+static const nninfer_stage elements_stage = {.name = "elements",
+                                             .source = elements_cl,
+                                             .size = sizeof(nninfer_stage),
+                                             .can_be_prologue = true};
 
 const nninfer_stage *const *nn_step_stages(const nn_step *step) {
     static const nninfer_stage *const maps_alone[] = {&elements_stage, NULL};
@@ -88,7 +91,8 @@ static void plan_maps(const nninfer_tile *tile, int64_t vectors, nninfer_stage_p
     }
     plan->operations = 8 * (double)handed;
     plan->bytes = 2 * (double)handed * (tile->input_half ? 2 : 4);
-    plan->waits = 3 * (double)nninfer_ceil_div(handed / target->vector, (int64_t)AT_ONCE * tile->items);
+    plan->waits =
+        3 * (double)nninfer_ceil_div(handed / target->vector, (int64_t)AT_ONCE * tile->items);
 }
 
 const char *nn_step_plan(const nn_step *step, const nninfer_tile *tile, nn_choice *choice) {
@@ -115,7 +119,8 @@ const char *nn_step_plan(const nn_step *step, const nninfer_tile *tile, nn_choic
     plan->parts = nninfer_max(plan->parts, 1);
     if (plan->parts > 1 && !tile->alone)
         return "it needs a dispatch of its own";
-    double stored = (double)(handed ? handed : tile->rows * (target->cooperative ? count : vectors));
+    double stored =
+        (double)(handed ? handed : tile->rows * (target->cooperative ? count : vectors));
     plan->operations += stored / (double)plan->parts * map_operations(step, tile);
     return NULL;
 }

@@ -19,6 +19,8 @@ struct nn_best_variant {
 /* For each unit: whole waves, whether it holds 1, 2, 3, 4 or 6 groups at once. */
 enum { LASTING_GROUPS = 12 };
 
+enum { STORED_BYTES_PER_WAIT = 4096 };
+
 static const char NO_ROOM[] = "its values do not fit in local memory";
 static const char NO_BUFFER[] = "its weights exceed the device's largest buffer";
 
@@ -77,9 +79,9 @@ nninfer_status nn_region_search_init(nn_region_search *search, nn_arena *arena,
     search->blocks = NN_NEW(arena, nn_block, steps->value_count + steps->count);
     search->best_variants =
         NN_NEW(arena, struct nn_best_variant, 4 * steps->count * search->geometry_count);
-    return search->region.choices && search->region.operands && search->tiles && search->operand_of &&
-                   search->first_read && search->last_read && search->blocks &&
-                   search->best_variants
+    return search->region.choices && search->region.operands && search->tiles &&
+                   search->operand_of && search->first_read && search->last_read &&
+                   search->blocks && search->best_variants
                ? NNINFER_OK
                : NNINFER_ERROR_MEMORY;
 }
@@ -110,12 +112,12 @@ static int map_loads(const nn_step *step) {
 
 /* What no geometry changes. */
 static nninfer_tile tile_for(const nn_region_search *search, const nn_step *step) {
-    return (nninfer_tile){
-        .target = &search->target,
-        .resident = search->request->persistent,
-        .chained = search->request->chained,
-        .map_loads = map_loads(step),
-        .input_half = nn_stored_half(search->request, nn_step_node(step, 0)->inputs[0])};
+    return (nninfer_tile){.target = &search->target,
+                          .resident = search->request->persistent,
+                          .chained = search->request->chained,
+                          .map_loads = map_loads(step),
+                          .input_half =
+                              nn_stored_half(search->request, nn_step_node(step, 0)->inputs[0])};
 }
 
 bool nn_fit_steps(nn_region_search *search, size_t first, size_t count) {
@@ -172,7 +174,8 @@ static bool next_allowed_variant(const nn_request *request, const nn_step *step,
     return nn_next_variant(&request->limits.target, step, choice);
 }
 
-static bool suits_prologue(const nn_region *region, const nn_step *step, const nninfer_stage *stage) {
+static bool suits_prologue(const nn_region *region, const nn_step *step,
+                           const nninfer_stage *stage) {
     return step == region->steps ? NNINFER_FIELD(stage, can_be_prologue)
                                  : NNINFER_FIELD(stage, can_take_prologue);
 }
@@ -245,6 +248,12 @@ bool nn_weights_fit(const nn_limits *limits, const nninfer_node *node) {
     return false;
 }
 
+static double stored_by_prologue(const nn_region *region, const nn_operand *operand) {
+    const nninfer_stage_plan *taker = &region->choices[1].plan;
+    return (double)(taker->taken_lines * taker->taken_width) *
+           (double)nninfer_type_size(nn_stored_type(operand));
+}
+
 /* Sets the region's cost. Laying out local memory is the slow part, so it comes last. */
 static bool fit(nn_region_search *search, nn_geometry geometry, double cost_to_beat) {
     const nn_request *request = search->request;
@@ -287,6 +296,8 @@ static bool fit(nn_region_search *search, nn_geometry geometry, double cost_to_b
         if (operand->history && operand->written)
             work.operations += 3 * bytes / sizeof(float) / request->limits.target.vector *
                                (double)geometry.tile_rows;
+        if (operand->global && operand->handed_over) /* one part stores it, and so starts late */
+            work.waits += stored_by_prologue(region, operand) / STORED_BYTES_PER_WAIT;
         if (operand->global)
             work.distinct_bytes += bytes * (double)request->rows;
         if (operand->global && operand->written) {
@@ -401,8 +412,9 @@ static void fit_each_after_prologue(nn_region_search *search, double cost_to_bea
     nn_choice *first = region->choices, *second = first + 1;
     *first = (nn_choice){0};
     while (next_allowed_variant(search->request, region->steps, first))
-        for (size_t i = 0;
-             suits_prologue(region, region->steps, first->stage) && !first->variant && i < search->geometry_count; i++)
+        for (size_t i = 0; suits_prologue(region, region->steps, first->stage) && !first->variant &&
+                           i < search->geometry_count;
+             i++)
             for (*second = (nn_choice){0};
                  next_allowed_variant(search->request, region->steps + 1, second);)
                 if (suits_prologue(region, region->steps + 1, second->stage) &&

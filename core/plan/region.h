@@ -92,9 +92,9 @@ typedef struct {
     int64_t tile_rows, parts, local_bytes;
     int64_t max_groups; /* if not 0, a group takes tile after tile, and these many are enough */
     int items;
-    bool alone;   /* its last stage may be split into parts */
+    bool alone;    /* its last stage may be split into parts */
     bool prologue; /* each of those first computes its own lines of the one step before it */
-    bool follows; /* it starts a phase: see plan.h */
+    bool follows;  /* it starts a phase: see plan.h */
     double cost_ns;
     double distinct_bytes; /* as in nn_work */
 } nn_region;

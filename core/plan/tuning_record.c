@@ -91,7 +91,8 @@ static json_t *region_record(const nn_region *region) {
         nn_json_append(&stages, json_pack("{ss so}", "stage", choice->stage->name, "knobs",
                                           nn_tuning_record_knobs(choice)));
     return json_pack("{sI si sI sb so}", "tile_rows", (json_int_t)region->tile_rows, "items",
-                     region->items, "parts", (json_int_t)region->parts, "prologue", region->prologue, "stages", stages);
+                     region->items, "parts", (json_int_t)region->parts, "prologue",
+                     region->prologue, "stages", stages);
 }
 
 json_t *nn_tuning_record_of(const nn_plan *plan) {
@@ -137,7 +138,8 @@ static bool apply_region(nn_region_search *search, size_t first, const json_t *r
         do {
             if (!nn_next_variant(&request->limits.target, step, choice))
                 return false;
-        } while (nn_fit_stage(search, step, geometry, choice) || (i == count - 1 && choice->plan.parts != parts) ||
+        } while (nn_fit_stage(search, step, geometry, choice) ||
+                 (i == count - 1 && choice->plan.parts != parts) ||
                  !matches(choice, json_array_get(stages, i)));
     }
     return nn_fit_choices(search, geometry);

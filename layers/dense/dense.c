@@ -18,6 +18,7 @@ static gemm_sizes sizes_of(const nninfer_node *node) {
                         .n = units,
                         .segment = inputs,
                         .run = inputs,
+                        .aligned_run = inputs,
                         .group_units = units,
                         .weight = node->inputs[GEMM_WEIGHT]->data,
                         .bias = bias ? bias->data : NULL,
@@ -138,24 +139,13 @@ static const nninfer_attribute attributes[] = {
     {0},
 };
 
-static const nninfer_stage *const stages[] = {&gemm_cpu_tiles,
-                                              &gemm_cpu_stream,
-                                              &gemm_cpu_sparse,
-                                              &gemm_cpu_blocks,
-                                              &gemm_cpu_pairs,
-                                              &gemm_gpu_gemm,
-                                              &gemm_gpu_matvec,
-                                              &gemm_gpu_held,
-                                              &gemm_gpu_split,
-                                              &gemm_gpu_tensor,
-                                              &gemm_gpu_warpgroup,
-                                              &gemm_gpu_tensor_split,
-                                              &gemm_gpu_pipeline,
-                                              &gemm_cpu_indirect,
-                                              &gemm_gpu_subgroup,
-                                              &gemm_gpu_local_split,
-&gemm_gpu_stationary,
-                                              NULL};
+static const nninfer_stage *const stages[] = {
+    &gemm_cpu_tiles,       &gemm_cpu_stream,     &gemm_cpu_sparse,
+    &gemm_cpu_blocks,      &gemm_cpu_pairs,      &gemm_gpu_gemm,
+    &gemm_gpu_matvec,      &gemm_gpu_held,       &gemm_gpu_split,
+    &gemm_gpu_tensor,      &gemm_gpu_warpgroup,  &gemm_gpu_tensor_split,
+    &gemm_gpu_pipeline,    &gemm_cpu_indirect,   &gemm_gpu_subgroup,
+    &gemm_gpu_local_split, &gemm_gpu_stationary, NULL};
 
 static const gemm_type dense_type = {
     .sizes = sizes_of,

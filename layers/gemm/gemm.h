@@ -15,6 +15,8 @@ typedef struct {
     int64_t m, n, k;
     int64_t segment;
     int64_t run; /* the inputs of segments that follow each other in memory, where all are there */
+    int64_t
+        aligned_run; /* that or else a segment: inputs that start at a multiple of their number */
     int64_t group_units; /* neighbouring units that have the same inputs */
     bool gathers;        /* false if the lines simply follow each other in the input */
     const float *weight, *bias;

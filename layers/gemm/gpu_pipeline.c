@@ -10,8 +10,8 @@
 enum { SLABS = GEMM_KNOBS, STAGES, OVERLAP, ACROSS = OVERLAP };
 enum { WARPGROUP_ITEMS = 128, SLAB_LINES = 64, CHUNK_BYTES = 128, MAX_SUMS = 192 };
 
-/* Of one chunk, in instruction slots, of which a cycle has 128. Products wait for local memory where
- * a panel is narrow. */
+/* Of one chunk, in instruction slots, of which a cycle has 128. Products wait for local memory
+ * where a panel is narrow. */
 static double product_slots(double lines, double panel) {
     return lines * fmax(4 * panel, 2 * (panel + 64) + 128);
 }
@@ -27,7 +27,7 @@ static void cost(const nninfer_tile *tile, double lines, double chunks, double l
     plan->waits = 1 + chunks / lead * (loads > 0 ? 2 : 1) +
                   (tile->map_loads ? (double)knobs[SLABS] * panel / 64 : 0);
     plan->barriers = chunks * (knobs[OVERLAP] ? 0.25 : 1);
-    scale_costs(tile, (cost_factors){0.3, 1, 1.1, 4}, plan);
+    scale_costs(tile, (cost_factors){0.4, 1.15, 1, 3.2}, plan);
 }
 
 static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int variant,
@@ -43,9 +43,9 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
     int64_t chunk = CHUNK_BYTES / (half ? 2 : 4), chunks = nninfer_ceil_div(sizes.k, chunk),
             lines = tile->rows * sizes.m;
     /* The loads of a piece that cannot simply be copied. */
-    int64_t loads = tile->input_half == half && sizes.segment % (chunk / 8) == 0 ? 0
-                    : sizes.segment % 4                                          ? chunk / 8
-                                                                                 : chunk / 32;
+    int64_t loads = tile->input_half == half && sizes.aligned_run % (chunk / 8) == 0 ? 0
+                    : sizes.segment % 4                                              ? chunk / 8
+                                                                                     : chunk / 32;
     if (!gemm_sums_suit(&sizes, 8))
         return GEMM_TOO_LONG;
     if (panel - 64 >= sizes.n || block_lines >= 2 * nninfer_max(lines, SLAB_LINES))
@@ -94,33 +94,42 @@ const nninfer_stage gemm_gpu_pipeline = {
 
 enum { ACROSS_CHOICES = 8, MAX_CHUNKS = 12 };
 
-static void cost_stationary(const gemm_sizes *sizes, const nninfer_tile *tile, double chunks, double panels, nninfer_stage_plan *plan) {
+static void cost_stationary(const gemm_sizes *sizes, const nninfer_tile *tile, double chunks,
+                            double panels, nninfer_stage_plan *plan) {
     const int64_t *knobs = plan->knobs;
     double panel = (double)knobs[GEMM_PANEL], lines = (double)knobs[SLABS] * SLAB_LINES;
     double rounds = ceil(panels * WARPGROUP_ITEMS / tile->items);
-    double products = chunks * product_slots(lines, panel) * (double)sizes->k / (double)knobs[GEMM_DEPTH];
+    double products =
+        chunks * product_slots(lines, panel) * (double)sizes->k / (double)knobs[GEMM_DEPTH];
     double x_bytes = tile->after_prologue ? 0 : chunks * lines * CHUNK_BYTES;
     plan->operations = panels * (products + lines * panel * (1 + 2 * tile->map_loads));
     plan->bytes = chunks * panels * panel * CHUNK_BYTES + 4 * x_bytes;
     /* Nothing is multiplied until all the lines are there, nor while a lone warpgroup stores. */
-    plan->waits = x_bytes / 32768 + rounds * (chunks / (double)(knobs[STAGES] - 1) + lines * panel / 8192 * (1 + 6 * tile->map_loads));
+    plan->waits = x_bytes / 32768 + rounds * (chunks / (double)(knobs[STAGES] - 1) +
+                                              lines * panel / 8192 * (1 + 6 * tile->map_loads));
     plan->barriers = rounds * chunks;
-    scale_costs(tile, (cost_factors){0.35, 0.75, 1.1, 1.4}, plan);
+    scale_costs(tile,
+                tile->after_prologue ? (cost_factors){0.3, 0.6, 0.85, 1.1}
+                                     : (cost_factors){0.35, 0.85, 1.1, 1.4},
+                plan);
 }
 
 static const char *plan_stationary(const nninfer_node *node, const nninfer_tile *tile, int variant,
                                    nninfer_stage_plan *plan) {
-    int64_t teams = tile->items / WARPGROUP_ITEMS, panel = (int64_t)64 * (1 + gemm_digit(&variant, 4));
+    int64_t teams = tile->items / WARPGROUP_ITEMS,
+            panel = (int64_t)64 * (1 + gemm_digit(&variant, 4));
     int64_t slabs = 1 + gemm_digit(&variant, 3), block_lines = slabs * SLAB_LINES;
     int64_t across = 1 + gemm_digit(&variant, ACROSS_CHOICES), stages = 2 + variant;
-    if (!tile->alone || (tile->input_on_chip && !tile->after_prologue) || teams < 1 || teams > 2 || slabs * panel / 2 > MAX_SUMS)
+    if (!tile->alone || (tile->input_on_chip && !tile->after_prologue) || teams < 1 || teams > 2 ||
+        slabs * panel / 2 > MAX_SUMS)
         return "it needs a dispatch of its own, with one warpgroup or two";
     gemm_sizes sizes = gemm_sizes_of(node);
     bool half = tile->target->precision == NNINFER_PRECISION_F16;
     int64_t chunk = CHUNK_BYTES / (half ? 2 : 4), chunks = nninfer_ceil_div(sizes.k, chunk);
     int64_t lines = tile->rows * sizes.m, panels = nninfer_ceil_div(sizes.n, panel);
     int64_t own = nninfer_ceil_div(panels, across), rounds = nninfer_ceil_div(own, teams);
-    if (sizes.gathers || sizes.k % 8 || chunks > MAX_CHUNKS || (tile->input_half != half && !tile->after_prologue))
+    if (sizes.gathers || sizes.k % 8 || chunks > MAX_CHUNKS ||
+        (tile->input_half != half && !tile->after_prologue))
         return "it takes short lines that can simply be copied";
     if (panel - 64 >= sizes.n || block_lines >= 2 * nninfer_max(lines, SLAB_LINES) || own < teams ||
         across != nninfer_ceil_div(panels, own) || stages > nninfer_max(rounds * chunks, 2))
@@ -137,7 +146,8 @@ static const char *plan_stationary(const nninfer_node *node, const nninfer_tile 
     plan->knobs[STAGES] = stages;
     plan->knobs[ACROSS] = across;
     plan->parts = nninfer_ceil_div(lines, block_lines) * across;
-    plan->scratch_floats = (chunks * block_lines + teams * stages * panel) * CHUNK_BYTES / 4 + 2 * teams * stages;
+    plan->scratch_floats =
+        (chunks * block_lines + teams * stages * panel) * CHUNK_BYTES / 4 + 2 * teams * stages;
     plan->fetches = true;
     plan->holds_scratch = tile->after_prologue;
     cost_stationary(&sizes, tile, (double)chunks, (double)own, plan);

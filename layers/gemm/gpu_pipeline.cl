@@ -1,6 +1,6 @@
-// Large GEMMs on Hopper's tensor cores, which read both operands from local memory, in chunks of 128
-// bytes of each line. A warpgroup sums SLABS slabs of 64 lines by one panel at a time. SHARERS groups
-// take the same block of lines.
+// Large GEMMs on Hopper's tensor cores, which read both operands from local memory, in chunks of
+// 128 bytes of each line. A warpgroup sums SLABS slabs of 64 lines by one panel at a time. SHARERS
+// groups take the same block of lines.
 
 #define PIECE (HALF ? 8 : 4)
 #define CHUNKS (DEPTH / (8 * PIECE))
@@ -14,7 +14,8 @@
 #define BLOCK_LINES (SLAB_PITCH * SLABS)
 // Sizes in vectors of 16 bytes.
 #define W_VECTORS (8 * PANEL)
-#define WEIGHTS_OF(panel, chunk) ((global const uint4 *)IN(1, 0) + ((panel)*CHUNKS + (chunk)) * W_VECTORS)
+#define WEIGHTS_OF(panel, chunk) \
+    ((global const uint4 *)IN(1, 0) + ((panel)*CHUNKS + (chunk)) * W_VECTORS)
 #define OWN_LINE(slab, upper) \
     (FIRST_OWN_LINE(SHARERS) + (int)((uint)ITEM / 32 * 16 % SLAB_PITCH + (uint)ITEM % 32 / 4) + \
      (slab)*SLAB_PITCH + 8 * (upper))
@@ -25,14 +26,16 @@
     F(&sums[i / (PANEL / 2)][i % (PANEL / 2)])
 
 #define PRODUCT(lines, pass, turn, sums) \
-    PASTE(warpgroup_product, PANEL)(lines, pass, warpgroup_weights_at(WEIGHTS_IN(turn)) + 2 * (pass)*PANEL, sums)
+    PASTE(warpgroup_product, PANEL) \
+    (lines, pass, warpgroup_weights_at(WEIGHTS_IN(turn)) + 2 * (pass)*PANEL, sums)
 
 #ifndef TAKE
 INLINE void OWN(fetch_lines)(PARAMETERS, int chunk, int unit, local uint4 *lines) {
     const int first = (uint)ITEM / 8, k = (chunk * 8 + (ITEM & 7)) * PIECE;
     local uint4 *to = lines + WARPGROUP_PLACE(first, ITEM & 7);
-#define FETCHED_LINE(i) (uint) min(FIRST_OWN_LINE(SHARERS) + first + (i) * (ITEMS / 8), ROWS * M - 1)
-#if IN0_HALF == HALF && SEGMENT % PIECE == 0
+#define FETCHED_LINE(i) \
+    (uint) min(FIRST_OWN_LINE(SHARERS) + first + (i) * (ITEMS / 8), ROWS * M - 1)
+#if IN0_HALF == HALF && ALIGNED_RUN % PIECE == 0
     UNROLLED (i, 8 * BLOCK_LINES / ITEMS) {
         const uint line = FETCHED_LINE(i);
         const int at = GATHERS ? OPERAND_AT(line, k, unit) : line % M * K + k;
@@ -130,7 +133,8 @@ STAGE {
         WARPGROUP_BEGIN();
         UNROLLED (pass, 4)
             UNROLLED (slab, SLABS)
-                PRODUCT(LINES_IN(turn) + 8 * (slab * SLAB_PITCH + (uint)ITEM / 128 * 64), pass, turn, sums[slab]);
+                PRODUCT(LINES_IN(turn) + 8 * (slab * SLAB_PITCH + (uint)ITEM / 128 * 64), pass,
+                        turn, sums[slab]);
         WARPGROUP_END();
         if (chunk + LEAD < CHUNKS)
             OWN(fetch)
@@ -152,9 +156,9 @@ STAGE {
 }
 
 #else
-// `stationary`: the whole block of lines stays in local memory, and each warpgroup takes panel after
-// panel through STAGES buffers of its own. The second starts a panel behind the first, so that one
-// multiplies while the other stores.
+// `stationary`: the whole block of lines stays in local memory, and each warpgroup takes panel
+// after panel through STAGES buffers of its own. The second starts a panel behind the first, so
+// that one multiplies while the other stores.
 
 #define TEAMS (ITEMS / 128)
 #define TEAM ((int)((uint)ITEM / 128))
@@ -187,7 +191,8 @@ TAKE {
     local uint4 *lines = LINES_IN((uint)column / (8 * PIECE));
     const uint vector = (uint)column / PIECE % 8;
 #if HALF
-    ((local ushort4 *)(lines + WARPGROUP_PLACE(line, vector)))[(uint)column / 4 % 2] = narrow(value);
+    ((local ushort4 *)(lines + WARPGROUP_PLACE(line, vector)))[(uint)column / 4 % 2] =
+        narrow(value);
     if (K % 16 && column == K - 4) // the rest of the last pass
         lines[WARPGROUP_PLACE(line, vector + 1)] = 0;
 #else

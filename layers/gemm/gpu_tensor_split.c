@@ -61,7 +61,8 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
         return GEMM_TOO_LONG;
 
     int64_t piece = chunk_inputs(half) / 4;
-    bool as_stored = tile->after_prologue || (tile->input_half == half && sizes.segment % piece == 0);
+    bool as_stored =
+        tile->after_prologue || (tile->input_half == half && sizes.aligned_run % piece == 0);
     int64_t x_registers = warp_lines / 8 * (as_stored ? 4 : piece);
     int64_t fixed =
         strips * warp_lines / 2 + warp_lines / (sizes.gathers ? 2 : 4) + 16 +
@@ -86,7 +87,8 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
     plan->knobs[SPLIT] = split;
     plan->knobs[AHEAD] = ahead;
     plan->parts = nninfer_ceil_div(lines, block_lines) * nninfer_ceil_div(sizes.n, block_units);
-    plan->scratch_floats = split * block_lines * (block_units + 4) + plan->taken_lines * (chunks | 1) * CHUNK_WORDS;
+    plan->scratch_floats =
+        split * block_lines * (block_units + 4) + plan->taken_lines * (chunks | 1) * CHUNK_WORDS;
     plan->registers = (int)(fixed + ahead * x_registers);
     plan->held_vectors = ahead * 2 * strips;
     plan->fetches = true;

@@ -36,7 +36,7 @@ TAKE {
 typedef uint4 OWN(piece);
 #define WORDS_OF(piece) (piece)
 // A piece is converted only as it is used, so that nothing waits for it sooner.
-#elif IN0_HALF == HALF && SEGMENT % PIECE == 0
+#elif IN0_HALF == HALF && ALIGNED_RUN % PIECE == 0
 typedef uint4 OWN(piece);
 #define READ_PIECE(line, k) \
     ((!GATHERS && CHUNKS == ROUNDS * SPLIT * AHEAD && DEPTH == K) || OPERAND_HAS(line, k) \

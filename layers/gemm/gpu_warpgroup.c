@@ -26,6 +26,8 @@ static void cost_warpgroup(const gemm_sizes *sizes, const nninfer_tile *tile, do
     double copied = !knobs[WARPGROUP_KEPT] * w_bytes,
            moves = products / 2 + copied + (chunks > 1) * 2 * x_bytes;
     plan->operations = blocks * (fmax(products, moves) + fmin(products, moves) / 4 + lines * panel);
+    if (sizes->gathers && sizes->segment % 4) /* its inputs are read one by one */
+        plan->operations += blocks * lines * (double)knobs[GEMM_DEPTH] * 30;
     /* A group's warpgroups keep in step, so all multiply at once and then all do the rest. */
     plan->operations *= knobs[WARPGROUP_KEPT] && tile->items > WARPGROUP_ITEMS ? 1.1 : 1;
     plan->bytes = 2 * blocks * (copied + !tile->input_on_chip * x_bytes);

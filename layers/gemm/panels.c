@@ -82,6 +82,7 @@ void gemm_define(const nninfer_node *node, const nninfer_stage_plan *plan, nninf
     nninfer_define_int(macros, "N", sizes.n);
     nninfer_define_int(macros, "SEGMENT", sizes.segment);
     nninfer_define_int(macros, "RUN", sizes.run);
+    nninfer_define_int(macros, "ALIGNED_RUN", sizes.aligned_run);
     nninfer_define_int(macros, "GROUP_UNITS", sizes.group_units);
     nninfer_define_int(macros, "GATHERS", sizes.gathers);
     nninfer_define_int(macros, "M", sizes.m);

@@ -64,14 +64,20 @@ static void estimate(const nninfer_node *node, const nninfer_tile *tile, double 
     double reductions = is_named(node, "rms_norm") ? 1 : 2;
     double reads = plan->knobs[KEEP] ? 1 : reductions + 1;
     double per_vector = (is_softmax(node) ? 17 * (plan->knobs[KEEP] ? 1 : 2) : 4) + 4 + reads;
-    double per_line = 20 + reductions * (8 + (plan->knobs[SWAPS] ? 2 * log2(team) : team > 1 ? 2 * (team / fan + fan) : 0));
+    double per_line = 20 + reductions * (8 + (plan->knobs[SWAPS] ? 2 * log2(team)
+                                              : team > 1         ? 2 * (team / fan + fan)
+                                                                 : 0));
     plan->operations = turns * tile->items *
                        (steps * per_vector * (target->cooperative ? target->vector : 1) + per_line);
     plan->barriers = plan->scratch_floats ? turns * reductions * 2 : 0;
-    plan->registers = plan->knobs[KEEP] && target->cooperative ? (int)steps * (int)(1 + 2 * plan->knobs[EARLY] + plan->knobs[AHEAD]) * target->vector : 0;
+    plan->registers =
+        plan->knobs[KEEP] && target->cooperative
+            ? (int)steps * (int)(1 + 2 * plan->knobs[EARLY] + plan->knobs[AHEAD]) * target->vector
+            : 0;
     plan->registers += tile->prologue_lines ? 24 : 0;
     if (!tile->input_on_chip) {
-        int64_t elements = tile->prologue_lines ? tile->prologue_lines * tile->prologue_width : tile->rows * node->output->count;
+        int64_t elements = tile->prologue_lines ? tile->prologue_lines * tile->prologue_width
+                                                : tile->rows * node->output->count;
         plan->bytes = (double)elements / (double)plan->parts * reads * sizeof(float);
         plan->waits = turns * reads * (1 + steps / GPU_KEPT_VECTORS);
     }
@@ -90,11 +96,15 @@ static const char *plan_lines(const nninfer_node *node, const nninfer_tile *tile
     while (4 * fan * fan <= team)
         fan *= 2;
     int64_t steps = nninfer_ceil_div(vectors, team), teams = tile->items / team;
-    int64_t turns = nninfer_ceil_div(tile->prologue_lines ? tile->prologue_lines : tile->rows * (node->output->count / width), teams);
+    int64_t turns = nninfer_ceil_div(
+        tile->prologue_lines ? tile->prologue_lines : tile->rows * (node->output->count / width),
+        teams);
     plan->parts = nninfer_min(turns, nninfer_enough_parts(tile));
     plan->knobs[TEAM] = team;
     plan->knobs[FAN] = fan;
-    plan->knobs[KEEP] = steps <= (tile->prologue_lines ? PROLOGUE_KEPT_VECTORS : target->cooperative ? GPU_KEPT_VECTORS : CPU_KEPT_VECTORS);
+    plan->knobs[KEEP] = steps <= (tile->prologue_lines  ? PROLOGUE_KEPT_VECTORS
+                                  : target->cooperative ? GPU_KEPT_VECTORS
+                                                        : CPU_KEPT_VECTORS);
     plan->knobs[SWAPS] = target->units & NNINFER_UNIT_MATRIX && team <= WARP && tile->items >= WARP;
     plan->knobs[EARLY] = tile->chained && steps <= GPU_KEPT_VECTORS;
     plan->knobs[AHEAD] = tile->prologue_lines && plan->knobs[KEEP] && turns > 1;
@@ -103,8 +113,8 @@ static const char *plan_lines(const nninfer_node *node, const nninfer_tile *tile
     scale_costs(tile, (cost_factors){0.3, 1, 1, 0.3}, plan);
     if (tile->prologue_lines) { /* all groups read at once, with nothing else under way */
         plan->operations *= 0.5;
-        plan->bytes *= 3;
-        plan->waits += (double)turns + 3 * tile->chained;
+        plan->bytes *= tile->chained ? 3 : 2.4;
+        plan->waits += 3 * tile->chained;
     }
     return NULL;
 }
@@ -153,6 +163,7 @@ const nninfer_stage *const normalize_stages[] = {
                            .variants = 4,
                            .plan = plan_lines,
                            .define = define,
- .size = sizeof(nninfer_stage), .can_be_prologue = true},
+                           .size = sizeof(nninfer_stage),
+                           .can_be_prologue = true},
     NULL,
 };

@@ -125,7 +125,8 @@ static void plan_teams(const nninfer_node *node, const nninfer_tile *tile, int64
     plan->barriers = 2 * own;
     if (!tile->input_on_chip) {
         /* Members of a team that read far apart each fetch a sector. */
-        plan->bytes = (keeps_last_axis(node) && tile->alone ? 32 : 4) * (double)(jobs * terms) / (double)plan->parts;
+        plan->bytes = (keeps_last_axis(node) && tile->alone ? 32 : 4) * (double)(jobs * terms) /
+                      (double)plan->parts;
         plan->waits = own * (double)nninfer_ceil_div(terms, 4 * team);
     }
 }

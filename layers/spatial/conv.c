@@ -10,11 +10,21 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+static bool is_padded(const window_axis *axis) { return axis->before || axis->after; }
+
+/* As where a vision transformer embeds its patches. */
+static bool tiles_lines(const window *w, const nninfer_value *x) {
+    return w->channels_last && w->width.stride == w->width.taps &&
+           w->width.size % w->width.taps == 0 && !is_padded(&w->width) && !is_padded(&w->height) &&
+           !is_padded(&w->depth) && !nninfer_is_open(x);
+}
+
 static gemm_sizes sizes_of(const nninfer_node *node) {
     window w = window_of(node);
     int64_t units = (int64_t)node->settings[CONV_OUT_CHANNELS].number;
     int64_t groups = (int64_t)node->settings[CONV_GROUPS].number;
     int64_t segment = w.channels / groups, inputs = window_taps(&w) * segment;
+    int64_t run = segment * (groups == 1 && w.width.dilation == 1 ? w.width.taps : 1);
     const nninfer_value *bias = node->inputs[GEMM_BIAS];
     bool pointwise = inputs == w.channels && groups == 1 && w.depth.stride == 1 &&
                      w.height.stride * w.width.stride == 1 &&
@@ -23,7 +33,8 @@ static gemm_sizes sizes_of(const nninfer_node *node) {
                         .k = inputs,
                         .n = units,
                         .segment = segment,
-                        .run = segment * (groups == 1 && w.width.dilation == 1 ? w.width.taps : 1),
+                        .run = run,
+                        .aligned_run = tiles_lines(&w, node->inputs[GEMM_X]) ? run : segment,
                         .group_units = units / groups,
                         .gathers = !pointwise,
                         .weight = node->inputs[GEMM_WEIGHT]->data,

@@ -27,8 +27,8 @@ STAGE {
         const int lanes = LANES_LEFT(OUT_WIDTH, column);
         IN0_SPACE const IN0_TYPE *from = IN(0, row) + FIRST + OFFSET(line) + column * STEP;
 #if STEP == 1
-        const floatv x = WIDENED(LOAD_UNALIGNED(IN0_SPACE, IN0_TYPE, from,
-                                        USED_WIDTH < OUT_WIDTH ? USED_WIDTH - column : lanes));
+        const floatv x = WIDENED(LOAD_UNALIGNED(
+            IN0_SPACE, IN0_TYPE, from, USED_WIDTH < OUT_WIDTH ? USED_WIDTH - column : lanes));
 #else
         const floatv x = !COOPERATIVE && lanes >= VECTOR ? (floatv)(EACH_LANE(WHOLE_LANE))
                                                          : (floatv)(EACH_LANE(LANE));

@@ -117,9 +117,11 @@ static void add_moves(nninfer_graph *graph, void *user) {
 }
 
 START_TEST(half_tensors_are_not_widened_for_a_copy_or_a_reduction) {
-    const nn_overrides overrides = {.device.shape = _i % 2 ? NN_GPU_SHAPE : NN_CPU_SHAPE, .guard = true};
+    const nn_overrides overrides = {.device.shape = _i % 2 ? NN_GPU_SHAPE : NN_CPU_SHAPE,
+                                    .guard = true};
     nninfer_session *session = NULL;
-    ASSERT_OK(open_built(add_moves, &(int){_i / 2}, true, (nninfer_options){0}, &overrides, &session));
+    ASSERT_OK(
+        open_built(add_moves, &(int){_i / 2}, true, (nninfer_options){0}, &overrides, &session));
     ck_assert_uint_eq(session->shape->specialization->steps.count, 1);
     ck_assert_double_lt(error_of(session, 5), 1e-4);
     nninfer_close(session);
@@ -154,6 +156,21 @@ static void add_stem(nninfer_graph *graph, void *user) {
                          NNINFER_SETTINGS({"kernel_size", .list = WIDTHS(3), .length = 1},
                                           {"stride", .list = WIDTHS(2, 1), .length = 2},
                                           {"padding", .list = WIDTHS(1), .length = 1},
+                                          {"layout", .number = 1},
+                                          {"out_channels", .number = (double)widths[1]}));
+    nninfer_add_output(graph, "y", x);
+}
+
+/* Patches of 2 by 8 pixels, each of whose lines is copied in whole vectors. */
+static void add_patches(nninfer_graph *graph, void *user) {
+    const int64_t *widths = ((const chain *)user)->widths;
+    const nninfer_value *x =
+        nninfer_add_input(graph, "x", NNINFER_FLOAT32, &(nninfer_shape){3, {6, 24, widths[0]}});
+    const nninfer_value *weight =
+        nninfer_add_random(graph, &(nninfer_shape){4, {widths[1], widths[0], 2, 8}}, 1, -1, 1);
+    x = nninfer_add_node(graph, "conv2d", NNINFER_INPUTS(x, weight),
+                         NNINFER_SETTINGS({"kernel_size", .list = WIDTHS(2, 8), .length = 2},
+                                          {"stride", .list = WIDTHS(2, 8), .length = 2},
                                           {"layout", .number = 1},
                                           {"out_channels", .number = (double)widths[1]}));
     nninfer_add_output(graph, "y", x);
@@ -206,6 +223,8 @@ static const struct {
     {&gemm_gpu_pipeline, 8 + 16, {WIDTHS(72, 70), 0, true}, F16, "OVERLAP 1", add_convolution},
     {&gemm_gpu_pipeline, 1, {WIDTHS(68, 70)}, TF32, "PANEL 128"},
     {&gemm_gpu_pipeline, 0, {WIDTHS(23, 9)}, F16, "SEGMENT 23", add_convolution},
+    {&gemm_gpu_pipeline, 0, {WIDTHS(3, 9), 0, true}, F16, "ALIGNED_RUN 24", add_patches},
+    {&gemm_gpu_tensor_split, 0, {WIDTHS(3, 9)}, TF32, "ALIGNED_RUN 24", add_patches},
     {&gemm_gpu_stationary, 96, {WIDTHS(72, 134), 0, true}, F16, "ACROSS 1"},
     {&gemm_gpu_stationary, 96 + 12, {WIDTHS(40, 134)}, TF32, "ACROSS 2"},
     {&attention_tensor, 6, {WIDTHS(37)}, F16, "TEAM 2", add_attention},

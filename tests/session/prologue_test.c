@@ -89,7 +89,8 @@ START_TEST(each_part_computes_its_own_lines_first) {
 END_TEST
 
 START_TEST(a_store_that_reads_the_lines_again_rules_it_out) {
-    block spec = {"layer_norm", 13, 72, 72, _i ? IN_THE_STORE_TOO : ONCE, &gemm_gpu_tensor_split, 1 + 72, 64, F16, 3};
+    block spec = {"layer_norm",           13,     72, 72,  _i ? IN_THE_STORE_TOO : ONCE,
+                  &gemm_gpu_tensor_split, 1 + 72, 64, F16, 3};
     nninfer_session *session = open_block(&spec);
     ck_assert_double_lt(error_of(session, spec.rows), 2e-3);
     ck_assert_int_eq(executable_for(session, spec.rows)->plan.regions->prologue, !_i);

@@ -7,8 +7,8 @@
 #include <math.h>
 
 static inline nninfer_status open_built(void (*build)(nninfer_graph *, void *), const void *user,
-                                 bool half_tensors, nninfer_options options,
-                                 const nn_overrides *overrides, nninfer_session **session) {
+                                        bool half_tensors, nninfer_options options,
+                                        const nn_overrides *overrides, nninfer_session **session) {
     nninfer_model_options loading = {.size = sizeof loading, .half_tensors = half_tensors};
     nninfer_model *model = NULL;
     ASSERT_OK(nninfer_model_build("test", build, (void *)user, &loading, &model));

@@ -128,7 +128,8 @@ static bool read_sample(nn_arena *arena, const char *path, char **rest, sample *
     nn_region_search search;
     must(nn_region_search_init(&search, &work, &read->request));
     bool fits = read_choices(read->request.steps, first, rest, search.region.choices, &count) &&
-                nn_fit_steps(&search, first, count) && (!prologue || nn_fit_prologue(&search)) && nn_fit_choices(&search, geometry);
+                nn_fit_steps(&search, first, count) && (!prologue || nn_fit_prologue(&search)) &&
+                nn_fit_choices(&search, geometry);
     read->fused = count > 1 && !prologue;
     read->work = search.work;
     read->plan = search.region.choices[prologue].plan;

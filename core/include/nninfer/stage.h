@@ -49,15 +49,15 @@ typedef struct nninfer_target {
 /* The work-group that core offers a stage. */
 typedef struct nninfer_tile {
     const nninfer_target *target;
-    int64_t rows;       /* that a group takes; the last group may get fewer */
-    int64_t tiles;      /* how many such tiles a dispatch is expected to have */
-    int items;          /* in a group: a power of two */
-    bool alone;         /* the stage has the dispatch to itself, and may split a tile into parts */
-    bool input_on_chip; /* input 0 is in local memory */
-    bool input_half;    /* input 0 is stored as half: see `takes_half` */
-    bool resident;      /* the group serves many calls, so what HOLD loads costs them nothing */
-    bool chained;       /* HOLD runs while the group waits for the stages before it */
-    int map_loads;      /* vectors that a store reads, for the maps that fold into it */
+    int64_t rows;        /* that a group takes; the last group may get fewer */
+    int64_t tiles;       /* how many such tiles a dispatch is expected to have */
+    int items;           /* in a group: a power of two */
+    bool alone;          /* the stage has the dispatch to itself, and may split a tile into parts */
+    bool input_on_chip;  /* input 0 is in local memory */
+    bool input_half;     /* input 0 is stored as half: see `takes_half` */
+    bool resident;       /* the group serves many calls, so what HOLD loads costs them nothing */
+    bool chained;        /* HOLD runs while the group waits for the stages before it */
+    int map_loads;       /* vectors that a store reads, for the maps that fold into it */
     bool after_prologue; /* each part is handed its lines of input 0: see TAKE */
     /* If not 0, the stage is that prologue, and a group computes only so many lines this wide. */
     int64_t prologue_lines, prologue_width;
