@@ -13,6 +13,7 @@ typedef struct nn_remembered {
     bool prologue;
     const nninfer_stage *stages[SHORT]; /* NULL unless a way is known */
     int variants[SHORT];
+    double all_ns; /* the sum over every way with that geometry */
 } remembered;
 
 nninfer_status nn_cheapest_init(nn_cheapest *memo, nn_arena *arena, const nn_request *request) {
@@ -55,27 +56,50 @@ static bool look_alike(const nn_step *a, const nn_step *b, size_t count) {
     return true;
 }
 
-/* Steps are taken to be like others if the best way for those costs them exactly as much. */
+static double add_cost(const nn_region_search *search, void *sum) {
+    *(double *)sum += search->region.cost_ns;
+    return INFINITY;
+}
+
+static double sum_of_costs(nn_region_search *search, size_t first, size_t count,
+                           nn_geometry geometry) {
+    double sum = 0;
+    search->only = geometry;
+    if (nn_fit_steps(search, first, count))
+        nn_fit_each(search, INFINITY, add_cost, &sum);
+    search->only = (nn_geometry){0};
+    return sum;
+}
+
+/* A stage's plan may depend on anything in the graph, such as a ReLU before it. So steps are like
+ * others only if every way to run them, in the best geometry of those, costs the same. */
 static const remembered *find_like(nn_cheapest *memo, size_t first, size_t count) {
-    nn_region_search *search = &memo->search;
-    const nn_step *steps = search->request->steps->steps;
-    for (size_t other = first; other-- > 0 && first - other <= LOOK_BACK;) {
+    enum { MOST_TRIES = 4 };
+    const nn_step *steps = memo->search.request->steps->steps;
+    for (size_t other = first, tries = 0;
+         other-- > 0 && first - other <= LOOK_BACK && tries < MOST_TRIES;) {
         const remembered *way = entry_for(memo, other, count);
-        if (way->stages[0] && look_alike(steps + first, steps + other, count) &&
-            fit_as(search, first, count, way) && search->region.cost_ns == way->cost_ns)
+        if (!way->stages[0] || !look_alike(steps + first, steps + other, count))
+            continue;
+        tries++;
+        if (sum_of_costs(&memo->search, first, count, way->geometry) == way->all_ns)
             return way;
     }
     return NULL;
 }
 
 double nn_cheapest_ns(nn_cheapest *memo, size_t first, size_t count, double cost_to_beat) {
-    memo->search.only_costs = true;
+    nn_region_search *search = &memo->search;
+    search->only_costs = true;
     const remembered *like = count <= SHORT ? find_like(memo, first, count) : NULL;
     remembered best = like ? *like : (remembered){INFINITY};
-    if (!like && nn_fit_steps(&memo->search, first, count))
-        nn_fit_each(&memo->search, count <= SHORT ? INFINITY : cost_to_beat, remember, &best);
-    if (count <= SHORT)
-        *entry_for(memo, first, count) = best;
+    if (!like && nn_fit_steps(search, first, count))
+        nn_fit_each(search, count <= SHORT ? INFINITY : cost_to_beat, remember, &best);
+    if (count > SHORT)
+        return best.cost_ns;
+    if (!like && best.stages[0])
+        best.all_ns = sum_of_costs(search, first, count, best.geometry);
+    *entry_for(memo, first, count) = best;
     return best.cost_ns;
 }
 

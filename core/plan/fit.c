@@ -174,16 +174,12 @@ static bool next_allowed_variant(const nn_request *request, const nn_step *step,
     return nn_next_variant(&request->limits.target, step, choice);
 }
 
-static bool suits_prologue(const nn_region *region, const nn_step *step,
-                           const nninfer_stage *stage) {
-    return step == region->steps ? NNINFER_FIELD(stage, can_be_prologue)
-                                 : NNINFER_FIELD(stage, can_take_prologue);
-}
-
 const char *nn_fit_stage(const nn_region_search *search, const nn_step *step, nn_geometry geometry,
                          nn_choice *choice) {
     const nn_region *region = &search->region;
-    if (region->prologue && !suits_prologue(region, step, choice->stage))
+    if (region->prologue &&
+        !(step == region->steps ? NNINFER_FIELD(choice->stage, can_be_prologue)
+                                : NNINFER_FIELD(choice->stage, can_take_prologue)))
         return "it cannot share a kernel as a prologue, or with one";
     nninfer_tile tile = search->tiles[step - search->request->steps->steps];
     tile.rows = geometry.tile_rows;
@@ -406,20 +402,24 @@ static bool choose_best_variants(nn_region_search *search, size_t geometry, doub
     return nn_work_ns(&search->request->limits, &least) < cost_to_beat;
 }
 
-static void fit_each_after_prologue(nn_region_search *search, double cost_to_beat,
-                                    nn_fit_visitor visit, void *user) {
+static bool tries(const nn_region_search *search, nn_geometry geometry) {
+    return !search->only.items ||
+           (search->only.items == geometry.items && search->only.tile_rows == geometry.tile_rows);
+}
+
+/* Returns the cost to beat from now on. */
+static double fit_each_taker(nn_region_search *search, double cost_to_beat, nn_fit_visitor visit,
+                             void *user) {
     nn_region *region = &search->region;
-    nn_choice *first = region->choices, *second = first + 1;
-    *first = (nn_choice){0};
-    while (next_allowed_variant(search->request, region->steps, first))
-        for (size_t i = 0; suits_prologue(region, region->steps, first->stage) && !first->variant &&
-                           i < search->geometry_count;
-             i++)
-            for (*second = (nn_choice){0};
-                 next_allowed_variant(search->request, region->steps + 1, second);)
-                if (suits_prologue(region, region->steps + 1, second->stage) &&
-                    fit(search, search->geometries[i], cost_to_beat))
-                    cost_to_beat = visit(search, user);
+    nn_choice *taker = &region->choices[1];
+    for (size_t i = 0; i < search->geometry_count; i++)
+        for (*taker = (nn_choice){0};
+             tries(search, search->geometries[i]) &&
+             next_allowed_variant(search->request, region->steps + 1, taker);)
+            if (NNINFER_FIELD(taker->stage, can_take_prologue) &&
+                fit(search, search->geometries[i], cost_to_beat))
+                cost_to_beat = visit(search, user);
+    return cost_to_beat;
 }
 
 void nn_fit_each(nn_region_search *search, double cost_to_beat, nn_fit_visitor visit, void *user) {
@@ -427,6 +427,8 @@ void nn_fit_each(nn_region_search *search, double cost_to_beat, nn_fit_visitor v
     const char *shortage = NULL; /* which says more than whatever the last variant said */
     search->refusal = NULL;
     for (size_t i = 0; i < search->geometry_count; i++) {
+        if (!tries(search, search->geometries[i]))
+            continue;
         if (region->count > 1) {
             /* Stages that each have room to hold their weights may not have it together. */
             bool holds = true;
@@ -447,8 +449,11 @@ void nn_fit_each(nn_region_search *search, double cost_to_beat, nn_fit_visitor v
         }
     }
     const char *refusal = shortage ? shortage : search->refusal;
+    *region->choices = (nn_choice){0};
     if (nn_fit_prologue(search))
-        fit_each_after_prologue(search, cost_to_beat, visit, user);
+        while (next_allowed_variant(search->request, region->steps, region->choices))
+            if (!region->choices->variant && NNINFER_FIELD(region->choices->stage, can_be_prologue))
+                cost_to_beat = fit_each_taker(search, cost_to_beat, visit, user);
     search->refusal = refusal;
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     nninfer_target target; /* as stages see it */
     nn_geometry geometries[NN_MAX_GEOMETRIES];
     size_t geometry_count;
+    nn_geometry only;               /* if it has items, the one that nn_fit_each tries */
     nn_region region;               /* the one being tried */
     nn_work work;                   /* what it does, if it fits and not `only_costs` */
     const char *refusal;            /* why it does not fit */

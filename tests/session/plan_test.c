@@ -49,7 +49,7 @@ static nn_plan plan_for(const nninfer_model *model, const nninfer_device_info *d
         ck_assert_uint_eq(region->first, next_step);
         ck_assert_uint_le(region->local_bytes, device->local_bytes);
         ck_assert_uint_le(region->items, device->max_group_size);
-        ck_assert(region->parts == 1 || region->count == 1);
+        ck_assert(region->parts == 1 || region->count == 1U + region->prologue);
         next_step += region->count;
     }
     ck_assert_uint_eq(next_step, request.steps->count);
@@ -63,6 +63,17 @@ START_TEST(a_small_network_is_one_dispatch) {
     ck_assert_int_eq(plan.kind, NN_FUSED);
     ck_assert_uint_eq(plan.region_count, 1);
     ck_assert_uint_eq(nn_region_groups(plan.regions, 1), 1);
+}
+END_TEST
+
+/* Only the second of two layers of one shape has zeros among its inputs. */
+START_TEST(a_layer_is_planned_for_itself_after_one_that_looks_like_it) {
+    nn_plan after = plan_for(MLP(4096, 4096, 4096, 8), &DEVICES[_i], 1, NNINFER_STRATEGY_LAYERED);
+    nn_plan alone =
+        plan_for(MLP(4000, 4096, 4096, 4096, 8), &DEVICES[_i], 1, NNINFER_STRATEGY_LAYERED);
+    ck_assert_double_eq(after.regions[1].cost_ns, alone.regions[1].cost_ns);
+    ck_assert_double_eq(alone.regions[2].cost_ns, alone.regions[1].cost_ns);
+    ck_assert_double_lt(after.regions[1].cost_ns, after.regions[0].cost_ns);
 }
 END_TEST
 
@@ -200,6 +211,8 @@ END_TEST
 
 void add_tests(Suite *suite) {
     size_t devices = COUNT_OF(DEVICES);
+    ADD_LOOP_TEST(suite, a_layer_is_planned_for_itself_after_one_that_looks_like_it,
+                  COUNT_OF(DEVICES));
     ADD_LOOP_TEST(suite, a_small_network_is_one_dispatch, devices);
     ADD_LOOP_TEST(suite, a_narrow_network_with_many_rows_is_one_dispatch_on_every_unit, devices);
     ADD_TEST(suite, wide_layers_spread_one_row_over_many_groups);

@@ -190,10 +190,17 @@ FIELD(nninfer_target, hoists_loads, 52, bool);
 FIELD(nninfer_target, emitted, 53, bool);
 FIELD(nninfer_tile, chained, 32, bool);
 FIELD(nninfer_tile, map_loads, 36, int);
+FIELD(nninfer_tile, after_prologue, 40, bool);
+FIELD(nninfer_tile, prologue_lines, 48, int64_t);
+FIELD(nninfer_tile, prologue_width, 56, int64_t);
 FIELD(nninfer_stage_plan, products, 256, double);
 FIELD(nninfer_stage_plan, fetches, 264, bool);
 FIELD(nninfer_stage_plan, stores_columns, 265, bool);
+FIELD(nninfer_stage_plan, taken_lines, 272, int64_t);
+FIELD(nninfer_stage_plan, taken_width, 280, int64_t);
 FIELD(nninfer_stage, size, 208, size_t);
+FIELD(nninfer_stage, can_be_prologue, 216, bool);
+FIELD(nninfer_stage, can_take_prologue, 217, bool);
 FUNCTION(nninfer_define_open, bool (nninfer_macros *, const char *, nninfer_size));
 FUNCTION(nninfer_define_lines, bool (nninfer_macros *, const nninfer_value *, int64_t));
 
