@@ -35,6 +35,23 @@
     ((intv)(EACH_LANE(LANE_INDEX)) < (PADDED ? SIZE - COLUMN : LANES) ? (v) : (floatv)(padding))
 #define SUM(a, b) ((a) + (b))
 
+// A job is a line.
+#ifdef PROLOGUE_LINES
+#define FIRST_JOB PROLOGUE_FIRST
+#define END_JOB min(ROWS *(OUT_SIZE / OUT_WIDTH), PROLOGUE_FIRST + PROLOGUE_LINES)
+#define JOB_STRIDE TEAMS
+#define PLACE_OF(job) \
+    const int row = job / (OUT_SIZE / OUT_WIDTH), start = job * OUT_WIDTH - row * OUT_SIZE
+#define PUT(stored) HAND_OVER(job - PROLOGUE_FIRST, COLUMN, stored)
+#else
+#define FIRST_JOB (PART * TEAMS)
+#define END_JOB (ROWS * USED_LINES)
+#define JOB_STRIDE (PARTS * TEAMS)
+#define PLACE_OF(job) \
+    const int row = job / USED_LINES, start = SKIP_PADDING(job % USED_LINES, 1) * OUT_WIDTH
+#define PUT(stored) stored
+#endif
+
 #if STEPS <= 8 || (COOPERATIVE && KEEP)
 #define FOR_EACH_VECTOR(step) \
     UNROLLED (step, STEPS) \
@@ -99,7 +116,7 @@ INLINE float OWN(scaled_squares)(PARAMETERS, int row, int start, float origin, f
 #if AHEAD
 // An item's share of a line, and then the line's first element.
 INLINE void OWN(read_ahead)(PARAMETERS, int job, floatv *ahead) {
-    const int row = job / (OUT_SIZE / OUT_WIDTH), start = job * OUT_WIDTH - row * OUT_SIZE;
+    PLACE_OF(job);
     FOR_EACH_VECTOR (step)
         ahead[step] = LOAD_VECTOR(0, row, start + COLUMN, LANES);
     ahead[STEPS] = IN(0, row)[start];
@@ -107,27 +124,17 @@ INLINE void OWN(read_ahead)(PARAMETERS, int job, floatv *ahead) {
 #endif
 
 STAGE {
-#ifdef PROLOGUE_LINES
-    const int jobs = min(ROWS * (OUT_SIZE / OUT_WIDTH), PROLOGUE_FIRST + PROLOGUE_LINES);
 #if AHEAD
     floatv ahead[STEPS + 1];
-    OWN(read_ahead)(ARGUMENTS, min(PROLOGUE_FIRST + ITEM / TEAM, jobs - 1), ahead);
+    OWN(read_ahead)(ARGUMENTS, min(FIRST_JOB + ITEM / TEAM, END_JOB - 1), ahead);
 #endif
-    for (int first = PROLOGUE_FIRST; first < jobs; first += TEAMS) {
-#else
-    const int jobs = ROWS * USED_LINES;
-    for (int first = PART * TEAMS; first < jobs; first += PARTS * TEAMS) {
-#endif
+    for (int first = FIRST_JOB; first < END_JOB; first += JOB_STRIDE) {
         // A team with no line repeats the last one, so that it reaches the barriers.
-        const bool busy = first + ITEM / TEAM < jobs;
-        const int job = busy ? first + ITEM / TEAM : jobs - 1;
-#ifdef PROLOGUE_LINES
-        const int row = job / (OUT_SIZE / OUT_WIDTH), start = job * OUT_WIDTH - row * OUT_SIZE;
-#else
-        const int row = job / USED_LINES, start = SKIP_PADDING(job % USED_LINES, 1) * OUT_WIDTH;
-#endif
+        const bool busy = first + ITEM / TEAM < END_JOB;
+        const int job = busy ? first + ITEM / TEAM : END_JOB - 1;
+        PLACE_OF(job);
         floatv values[KEEP ? STEPS : 1], terms[KEEP ? STEPS : 1];
-        floatv scales[KEEP ? STEPS : 1], shifts[KEEP ? STEPS : 1];
+        floatv scales[EARLY ? STEPS : 1], shifts[EARLY ? STEPS : 1];
 #if EARLY
         FOR_EACH_VECTOR (step) {
 #if HAS_IN1
@@ -168,8 +175,8 @@ STAGE {
                 values[SLOT] = LOAD_STEP;
 #endif
 #if AHEAD
-        if (first + TEAMS < jobs)
-            OWN(read_ahead)(ARGUMENTS, min(job + TEAMS, jobs - 1), ahead);
+        if (first + TEAMS < END_JOB)
+            OWN(read_ahead)(ARGUMENTS, min(job + TEAMS, END_JOB - 1), ahead);
 #endif
 
         floatv sums = 0.0f, carried = 0.0f;
@@ -199,17 +206,12 @@ STAGE {
                 const floatv term = KEEP ? terms[SLOT] : TERM(distance);
                 floatv y = RESULT(distance, term, factor);
 #if HAS_IN1
-                y *= EARLY ? scales[SLOT] : LOAD_VECTOR(1, row, COLUMN, LANES);
+                y *= EARLY ? scales[EARLY * step] : LOAD_VECTOR(1, row, COLUMN, LANES);
 #endif
 #if HAS_IN2
-                y += EARLY ? shifts[SLOT] : LOAD_VECTOR(2, row, COLUMN, LANES);
+                y += EARLY ? shifts[EARLY * step] : LOAD_VECTOR(2, row, COLUMN, LANES);
 #endif
-#ifdef PROLOGUE_LINES
-                HAND_OVER(job - PROLOGUE_FIRST, COLUMN,
-                          STORE_VECTOR(row, start + COLUMN, y, LANES));
-#else
-                STORE_VECTOR(row, start + COLUMN, y, LANES);
-#endif
+                PUT(STORE_VECTOR(row, start + COLUMN, y, LANES));
             }
 #if TEAM > 1
         REJOIN();
@@ -225,6 +227,11 @@ STAGE {
 #undef LANES
 #undef LOAD_STEP
 #undef FIRST_ELEMENT
+#undef FIRST_JOB
+#undef END_JOB
+#undef JOB_STRIDE
+#undef PLACE_OF
+#undef PUT
 #undef CARRIES
 #undef LANE_INDEX
 #undef IN_LINE

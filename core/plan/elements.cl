@@ -15,8 +15,8 @@ STAGE {
         HAND_OVER(each / across, column,
                   STORE_VECTOR(line / lines, line % lines * PROLOGUE_WIDTH + column, 0, VECTOR));
     }
-#elif defined( \
-    OUT_COLUMN) // neighbouring items then take neighbouring rows, which lie in different banks
+#elif defined(OUT_COLUMN)
+    // Neighbouring items take neighbouring rows, which lie in different banks.
     const uint count = TILE_ROWS * (OUT_SIZE / OUT_WIDTH) * LINE_VECTORS;
 #pragma unroll 16
     for (uint first = 0; first < count; first += ITEMS) {

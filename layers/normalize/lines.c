@@ -57,29 +57,38 @@ static int64_t prologue_team(int64_t vectors, const nninfer_tile *tile) {
     return team;
 }
 
+/* That the groups of a tile share, or that a prologue computes. */
+static int64_t lines_of(const nninfer_node *node, const nninfer_tile *tile) {
+    return tile->prologue_lines ? tile->prologue_lines
+                                : tile->rows * (node->output->count / nninfer_width(node->output));
+}
+
 static void estimate(const nninfer_node *node, const nninfer_tile *tile, double turns, double steps,
                      nninfer_stage_plan *plan) {
     const nninfer_target *target = tile->target;
-    double team = (double)plan->knobs[TEAM], fan = (double)plan->knobs[FAN];
+    const int64_t *knobs = plan->knobs;
+    double team = (double)knobs[TEAM], fan = (double)knobs[FAN];
     double reductions = is_named(node, "rms_norm") ? 1 : 2;
-    double reads = plan->knobs[KEEP] ? 1 : reductions + 1;
-    double per_vector = (is_softmax(node) ? 17 * (plan->knobs[KEEP] ? 1 : 2) : 4) + 4 + reads;
-    double per_line = 20 + reductions * (8 + (plan->knobs[SWAPS] ? 2 * log2(team)
-                                              : team > 1         ? 2 * (team / fan + fan)
-                                                                 : 0));
+    double reads = knobs[KEEP] ? 1 : reductions + 1;
+    double per_vector = (is_softmax(node) ? 17 * (knobs[KEEP] ? 1 : 2) : 4) + 4 + reads;
+    double joins = knobs[SWAPS] ? log2(team) : team > 1 ? team / fan + fan : 0;
+    double per_line = 20 + reductions * (8 + 2 * joins);
     plan->operations = turns * tile->items *
                        (steps * per_vector * (target->cooperative ? target->vector : 1) + per_line);
     plan->barriers = plan->scratch_floats ? turns * reductions * 2 : 0;
-    plan->registers =
-        plan->knobs[KEEP] && target->cooperative
-            ? (int)steps * (int)(1 + 2 * plan->knobs[EARLY] + plan->knobs[AHEAD]) * target->vector
-            : 0;
-    plan->registers += tile->prologue_lines ? 24 : 0;
+    int kept = (int)(knobs[KEEP] + 2 * knobs[EARLY] + knobs[AHEAD]);
+    plan->registers = target->cooperative ? kept * (int)steps * target->vector : 0;
     if (!tile->input_on_chip) {
-        int64_t elements = tile->prologue_lines ? tile->prologue_lines * tile->prologue_width
-                                                : tile->rows * node->output->count;
-        plan->bytes = (double)elements / (double)plan->parts * reads * sizeof(float);
+        plan->bytes = (double)(lines_of(node, tile) * nninfer_width(node->output)) /
+                      (double)plan->parts * reads * sizeof(float);
         plan->waits = turns * reads * (1 + steps / GPU_KEPT_VECTORS);
+    }
+    scale_costs(tile, (cost_factors){0.3, 1, 1, 0.3}, plan);
+    if (tile->prologue_lines) { /* all groups read at once, with nothing else under way */
+        plan->operations *= 0.5;
+        plan->bytes *= tile->chained ? 3 : 2.4;
+        plan->waits += 3 * tile->chained;
+        plan->registers += 24; /* for the places of what it hands over */
     }
 }
 
@@ -96,9 +105,7 @@ static const char *plan_lines(const nninfer_node *node, const nninfer_tile *tile
     while (4 * fan * fan <= team)
         fan *= 2;
     int64_t steps = nninfer_ceil_div(vectors, team), teams = tile->items / team;
-    int64_t turns = nninfer_ceil_div(
-        tile->prologue_lines ? tile->prologue_lines : tile->rows * (node->output->count / width),
-        teams);
+    int64_t turns = nninfer_ceil_div(lines_of(node, tile), teams);
     plan->parts = nninfer_min(turns, nninfer_enough_parts(tile));
     plan->knobs[TEAM] = team;
     plan->knobs[FAN] = fan;
@@ -110,12 +117,6 @@ static const char *plan_lines(const nninfer_node *node, const nninfer_tile *tile
     plan->knobs[AHEAD] = tile->prologue_lines && plan->knobs[KEEP] && turns > 1;
     plan->scratch_floats = team > 1 && !plan->knobs[SWAPS] ? tile->items + teams * fan : 0;
     estimate(node, tile, (double)nninfer_ceil_div(turns, plan->parts), (double)steps, plan);
-    scale_costs(tile, (cost_factors){0.3, 1, 1, 0.3}, plan);
-    if (tile->prologue_lines) { /* all groups read at once, with nothing else under way */
-        plan->operations *= 0.5;
-        plan->bytes *= tile->chained ? 3 : 2.4;
-        plan->waits += 3 * tile->chained;
-    }
     return NULL;
 }
 
