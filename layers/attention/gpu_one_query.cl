@@ -54,9 +54,8 @@ INLINE void OWN(attend)(PARAMETERS, JOB) {
               column = min(4 * MEMBER, VALUE_SIZE - 4);
     float4 sum = 0;
     float largest = -INFINITY, total = 0;
-    int start = 0;
 #pragma unroll 1
-    do {
+    for (int start = 0; start < max(end, 1); start += CHUNK) {
         OWN(multiply)(ARGUMENTS, row, stack, head, query, start, end);
         float4 values[TEAM_KEYS];
         UNROLLED (i, TEAM_KEYS) {
@@ -83,7 +82,7 @@ INLINE void OWN(attend)(PARAMETERS, JOB) {
         total = total * GUARD(ratio) + weights;
         largest = top;
         REJOIN();
-    } while ((start += CHUNK) < end);
+    }
 
     if (MEMBER == 0)
         TOPS[OWN_TEAM] = largest;
