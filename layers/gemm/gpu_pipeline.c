@@ -16,6 +16,14 @@ static double product_slots(double lines, double panel) {
     return lines * fmax(4 * panel, 2 * (panel + 64) + 128);
 }
 
+/* The loads of a piece of 16 bytes, if it cannot simply be copied. */
+static int64_t piece_loads(const gemm_sizes *sizes, const nninfer_tile *tile, bool half) {
+    int64_t piece = half ? 8 : 4;
+    return tile->input_half == half && sizes->aligned_run % piece == 0 ? 0
+           : sizes->segment % 4                                        ? piece
+                                                                       : piece / 4;
+}
+
 static void cost(const nninfer_tile *tile, double lines, double chunks, double loads,
                  nninfer_stage_plan *plan) {
     const int64_t *knobs = plan->knobs;
@@ -42,10 +50,7 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
     gemm_sizes sizes = gemm_sizes_of(node);
     int64_t chunk = CHUNK_BYTES / (half ? 2 : 4), chunks = nninfer_ceil_div(sizes.k, chunk),
             lines = tile->rows * sizes.m;
-    /* The loads of a piece that cannot simply be copied. */
-    int64_t loads = tile->input_half == half && sizes.aligned_run % (chunk / 8) == 0 ? 0
-                    : sizes.segment % 4                                              ? chunk / 8
-                                                                                     : chunk / 32;
+    int64_t loads = piece_loads(&sizes, tile, half);
     if (!gemm_sums_suit(&sizes, 8))
         return GEMM_TOO_LONG;
     if (panel - 64 >= sizes.n || block_lines >= 2 * nninfer_max(lines, SLAB_LINES))
@@ -102,6 +107,7 @@ static void cost_stationary(const gemm_sizes *sizes, const nninfer_tile *tile, d
     double products =
         chunks * product_slots(lines, panel) * (double)sizes->k / (double)knobs[GEMM_DEPTH];
     double x_bytes = tile->after_prologue ? 0 : chunks * lines * CHUNK_BYTES;
+    x_bytes *= (double)(1 + sizes->gathers + piece_loads(sizes, tile, knobs[GEMM_HALF]));
     plan->operations = panels * (products + lines * panel * (1 + 2 * tile->map_loads));
     plan->bytes = chunks * panels * panel * CHUNK_BYTES + 4 * x_bytes;
     /* Nothing is multiplied until all the lines are there, nor while a lone warpgroup stores. */
@@ -128,9 +134,8 @@ static const char *plan_stationary(const nninfer_node *node, const nninfer_tile 
     int64_t chunk = CHUNK_BYTES / (half ? 2 : 4), chunks = nninfer_ceil_div(sizes.k, chunk);
     int64_t lines = tile->rows * sizes.m, panels = nninfer_ceil_div(sizes.n, panel);
     int64_t own = nninfer_ceil_div(panels, across), rounds = nninfer_ceil_div(own, teams);
-    if (sizes.gathers || sizes.k % 8 || chunks > MAX_CHUNKS ||
-        (tile->input_half != half && !tile->after_prologue))
-        return "it takes short lines that can simply be copied";
+    if (chunks > MAX_CHUNKS)
+        return "its lines are too long to stay in local memory";
     if (panel - 64 >= sizes.n || block_lines >= 2 * nninfer_max(lines, SLAB_LINES) || own < teams ||
         across != nninfer_ceil_div(panels, own) || stages > nninfer_max(rounds * chunks, 2))
         return "its block does not suit the tile";

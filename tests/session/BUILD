@@ -8,7 +8,6 @@ c_library(
     hdrs = [
         "children.h",
         "fixtures.h",
-        "rounded.h",
     ],
     visibility = ["//tests:__subpackages__"],
     deps = [
@@ -79,12 +78,14 @@ nninfer_test(
 c_library(
     name = "plain_matrix",
     testonly = True,
+    hdrs = ["rounded.h"],
     kernels = [
         "plain_matrix.cl",
         "plain_signals.cl",
         "plain_warpgroup.cl",
     ],
     visibility = ["//tests:__subpackages__"],
+    deps = [":fixtures"],
 )
 
 [nninfer_test(

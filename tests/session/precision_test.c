@@ -5,11 +5,7 @@
 #include "layers/gemm/gemm.h"
 #include "tests/session/rounded.h"
 
-#include "tests/session/plain_matrix.cl.h"
-#include "tests/session/plain_warpgroup.cl.h"
-
 #include <math.h>
-#include <stdlib.h>
 
 extern const nninfer_stage attention_tensor, tensor_pixels_stage;
 
@@ -227,6 +223,7 @@ static const struct {
     {&gemm_gpu_tensor_split, 0, {WIDTHS(3, 9)}, TF32, "ALIGNED_RUN 24", add_patches},
     {&gemm_gpu_stationary, 96, {WIDTHS(72, 134), 0, true}, F16, "ACROSS 1"},
     {&gemm_gpu_stationary, 96 + 12, {WIDTHS(40, 134)}, TF32, "ACROSS 2"},
+    {&gemm_gpu_stationary, 0, {WIDTHS(23, 9)}, F16, "SEGMENT 23", add_convolution},
     {&attention_tensor, 6, {WIDTHS(37)}, F16, "TEAM 2", add_attention},
     {&attention_tensor, 0, {WIDTHS(21), 1}, F16, "IN0_HALF 1", add_attention},
     {&attention_tensor, 24, {WIDTHS(37), 1}, F16, "SHARED 1", add_attention, .rows = 3},
@@ -234,7 +231,6 @@ static const struct {
 };
 
 START_TEST(tensor_cores_multiply_any_widths) {
-    const char *device = getenv("NNINFER_DEVICE");
     bool warpgroups = on_tensor_cores[_i].stage->units & NNINFER_UNIT_WARPGROUP;
     bool fuses = on_tensor_cores[_i].stage == &gemm_gpu_warpgroup ||
                  on_tensor_cores[_i].stage == &gemm_gpu_tensor;
@@ -247,9 +243,7 @@ START_TEST(tensor_cores_multiply_any_widths) {
                               .guard = true,
                               .only_stage = on_tensor_cores[_i].stage,
                               .only_variant = on_tensor_cores[_i].variant};
-    if (!device || strcmp(device, "gpu") != 0)
-        overrides.device.matrix_units =
-            (nn_matrix_sources){plain_matrix_cl, warpgroups ? plain_warpgroup_cl : NULL};
+    overrides.device.matrix_units = stand_in_units(warpgroups);
     const chain *spec = &on_tensor_cores[_i].spec;
     nninfer_session *session = NULL;
     ASSERT_OK(open_built(

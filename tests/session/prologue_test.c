@@ -4,11 +4,6 @@
 #include "layers/gemm/gemm.h"
 #include "tests/session/rounded.h"
 
-#include "tests/session/plain_matrix.cl.h"
-#include "tests/session/plain_warpgroup.cl.h"
-
-#include <stdlib.h>
-
 #define F16 NNINFER_PRECISION_F16
 #define TF32 NNINFER_PRECISION_TF32
 
@@ -41,14 +36,12 @@ static void add_block(nninfer_graph *graph, void *user) {
 }
 
 static nninfer_session *open_block(const block *spec) {
-    const char *device = getenv("NNINFER_DEVICE");
     nn_overrides overrides = {.device.shape = NN_GPU_SHAPE,
                               .device.max_items = spec->items,
+                              .device.matrix_units = stand_in_units(true),
                               .guard = true,
                               .only_stage = spec->stage,
                               .only_variant = spec->variant};
-    if (!device || strcmp(device, "gpu") != 0)
-        overrides.device.matrix_units = (nn_matrix_sources){plain_matrix_cl, plain_warpgroup_cl};
     nninfer_session *session = NULL;
     ASSERT_OK(open_built(add_block, spec, false, (nninfer_options){.precision = spec->precision},
                          &overrides, &session));

@@ -4,7 +4,19 @@
 
 #include "tests/session/fixtures.h"
 
+#include "tests/session/plain_matrix.cl.h"
+#include "tests/session/plain_warpgroup.cl.h"
+
 #include <math.h>
+#include <stdlib.h>
+
+/* None on a GPU, whose own tensor cores are then tested. */
+static inline nn_matrix_sources stand_in_units(bool warpgroups) {
+    const char *device = getenv("NNINFER_DEVICE");
+    return device && !strcmp(device, "gpu")
+               ? (nn_matrix_sources){0}
+               : (nn_matrix_sources){plain_matrix_cl, warpgroups ? plain_warpgroup_cl : NULL};
+}
 
 static inline nninfer_status open_built(void (*build)(nninfer_graph *, void *), const void *user,
                                         bool half_tensors, nninfer_options options,
