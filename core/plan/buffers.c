@@ -29,8 +29,10 @@ bool nn_must_follow(const nn_request *request, size_t phase, size_t first, size_
 
 double nn_start_ns(const nn_request *request, size_t first, bool follows, double region_ns) {
     const nn_limits *limits = &request->limits;
-    if (!follows || nn_may_chain(request, first))
-        return follows ? limits->chain_ns : 0;
+    if (!follows)
+        return 0;
+    if (nn_may_chain(request, first))
+        return limits->chain_ns;
     if (first == 0)
         return limits->first_dispatch_ns;
     /* The host enqueues while a GPU works, so a long dispatch costs only a chain's wait. */

@@ -126,8 +126,7 @@ bool nn_fit_steps(nn_region_search *search, size_t first, size_t count) {
     region->steps = &request->steps->steps[first];
     region->first = first;
     region->count = count;
-    nninfer_strategy strategy = request->strategy ? request->strategy : region->steps->strategy;
-    region->alone = count == 1 && strategy != NNINFER_STRATEGY_FUSED;
+    region->alone = count == 1 && nn_may_split(request, region->steps);
     region->prologue = false;
     for (size_t i = first; i < first + count; i++) {
         if (!search->tiles[i].target)
@@ -449,11 +448,13 @@ void nn_fit_each(nn_region_search *search, double cost_to_beat, nn_fit_visitor v
         }
     }
     const char *refusal = shortage ? shortage : search->refusal;
-    *region->choices = (nn_choice){0};
-    if (nn_fit_prologue(search))
-        while (next_allowed_variant(search->request, region->steps, region->choices))
-            if (!region->choices->variant && NNINFER_FIELD(region->choices->stage, can_be_prologue))
+    if (nn_fit_prologue(search)) {
+        nn_choice *maker = region->choices;
+        for (*maker = (nn_choice){0}; next_allowed_variant(search->request, region->steps, maker);)
+            if (!maker->variant && NNINFER_FIELD(maker->stage, can_be_prologue))
                 cost_to_beat = fit_each_taker(search, cost_to_beat, visit, user);
+        nn_fit_steps(search, region->first, region->count); /* as the caller had it */
+    }
     search->refusal = refusal;
 }
 

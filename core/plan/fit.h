@@ -40,6 +40,11 @@ typedef struct {
 nninfer_status nn_region_search_init(nn_region_search *search, nn_arena *arena,
                                      const nn_request *request);
 
+/* Whether the strategy lets the region that starts with this step be split into parts. */
+static inline bool nn_may_split(const nn_request *request, const nn_step *step) {
+    return (request->strategy ? request->strategy : step->strategy) != NNINFER_STRATEGY_FUSED;
+}
+
 /* Starts on a run of steps. False if no geometry could fit it. */
 bool nn_fit_steps(nn_region_search *search, size_t first, size_t count);
 

@@ -98,8 +98,7 @@ bool nn_fit_prologue(nn_region_search *search) {
     nn_region *region = &search->region;
     const nn_step *maker = region->steps;
     if (region->count != 2 || !request->limits.target.cooperative || nn_receives_inputs(request) ||
-        (request->strategy ? request->strategy : maker->strategy) == NNINFER_STRATEGY_FUSED ||
-        nn_step_is_empty(maker))
+        !nn_may_split(request, maker) || nn_step_is_empty(maker))
         return false;
     const nn_value *result = nn_step_result(maker, nn_step_result_count(maker) - 1);
     if (!reads_once(maker + 1, result) || result->base.type != NNINFER_FLOAT32)

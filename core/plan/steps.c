@@ -79,17 +79,18 @@ static bool is_rounded(const nn_steps *steps, const nninfer_node *node) {
 }
 
 /* A product's result that only passes a pool or a sum on its way to the next counts as a factor.
- * A stage must lead straight there: the squares under a variance would overflow as halves. */
+ * It passes a stage only if a product reads that stage's result directly: the squares under a
+ * variance would overflow as halves. */
 static void pass_factors_back(nn_steps *steps, const nninfer_node *node) {
     nn_lifetime *result = &steps->lifetimes[nn_value_of(node->output)->id];
-    bool other = !nn_is_map(node->type) && !result->factor;
-    result->factor |= result->before_factor && !result->before_other;
+    bool non_factor = !nn_is_map(node->type) && !result->factor;
+    result->factor |= result->feeds_factor && !result->feeds_non_factor;
     bool passes = result->factor && !result->needs_float && result->port == NN_NONE &&
                   (is_smooth(node) || node->type->takes_half);
     for (size_t i = 0; i < node->input_count && node->inputs[i]; i++) {
         nn_lifetime *read = &steps->lifetimes[nn_storage_of(node->inputs[i])->id];
-        read->before_factor |= passes && read->rounded;
-        read->before_other |= other;
+        read->feeds_factor |= passes && read->rounded;
+        read->feeds_non_factor |= non_factor;
     }
 }
 

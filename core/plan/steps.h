@@ -15,8 +15,8 @@ typedef struct {
     /* For storing it as half. It is a factor of tensor cores; it follows from such a product; a map
      * or a pool reads it; something reads it that must have floats. */
     bool factor, rounded, mapped, needs_float;
-    /* A reader's result counts as a factor; a stage reads it whose result is none. */
-    bool before_factor, before_other;
+    bool feeds_factor;     /* one of its readers makes what counts as a factor */
+    bool feeds_non_factor; /* a stage reads it, and no product reads that stage's result directly */
 } nn_lifetime;
 
 typedef struct {

@@ -15,8 +15,9 @@ typedef struct {
     int64_t m, n, k;
     int64_t segment;
     int64_t run; /* the inputs of segments that follow each other in memory, where all are there */
-    int64_t
-        aligned_run; /* that or else a segment: inputs that start at a multiple of their number */
+    /* Inputs that always follow each other in memory, from a multiple of their number: the run
+     * where windows tile an image without padding, and else a segment. */
+    int64_t aligned_run;
     int64_t group_units; /* neighbouring units that have the same inputs */
     bool gathers;        /* false if the lines simply follow each other in the input */
     const float *weight, *bias;
@@ -98,8 +99,10 @@ bool gemm_sums_suit(const gemm_sizes *sizes, int64_t pieces);
 /* gpu.c: NULL if the plan's registers are there for every item of a group. Else the reason. */
 const char *gemm_refuse_registers(const nninfer_stage_plan *plan, const nninfer_tile *tile);
 
-/* gpu.c: notes that a part takes so many lines from the prologue. NULL, or why it cannot. */
-const char *gemm_take_lines(const gemm_sizes *sizes, int64_t lines, nninfer_stage_plan *plan);
+/* gpu.c: after a prologue, notes that a part takes so many lines from it. NULL, or why it cannot.
+ */
+const char *gemm_take_lines(const gemm_sizes *sizes, const nninfer_tile *tile, int64_t lines,
+                            nninfer_stage_plan *plan);
 
 /* gpu.c: few weights that many groups read stay in the cache beside local memory. */
 bool gemm_weights_stay_cached(const nninfer_stage_plan *plan, const nninfer_tile *tile);

@@ -7,7 +7,10 @@ const char *gemm_refuse_registers(const nninfer_stage_plan *plan, const nninfer_
                : NULL;
 }
 
-const char *gemm_take_lines(const gemm_sizes *sizes, int64_t lines, nninfer_stage_plan *plan) {
+const char *gemm_take_lines(const gemm_sizes *sizes, const nninfer_tile *tile, int64_t lines,
+                            nninfer_stage_plan *plan) {
+    if (!tile->after_prologue)
+        return NULL;
     plan->taken_lines = lines;
     plan->taken_width = sizes->k;
     return sizes->gathers || sizes->k % 8 ? "it takes whole lines, in whole vectors" : NULL;

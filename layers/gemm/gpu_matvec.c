@@ -59,7 +59,7 @@ static const char *plan_matvec(const nninfer_node *node, const nninfer_tile *til
            helpers * block_lines * panel < tile->items)
         helpers *= 2;
     int64_t sum_floats = 4 * block_lines * tile->items, x_floats = block_lines * sizes.k;
-    if (tile->after_prologue && (refusal = gemm_take_lines(&sizes, block_lines, plan)))
+    if ((refusal = gemm_take_lines(&sizes, tile, block_lines, plan)))
         return refusal;
     bool copy_x =
         !tile->input_on_chip && lines == block_lines && across > 1 &&

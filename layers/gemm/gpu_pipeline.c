@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { SLABS = GEMM_KNOBS, STAGES, OVERLAP, ACROSS = OVERLAP };
+enum { SLABS = GEMM_KNOBS, STAGES, OVERLAP };
 enum { WARPGROUP_ITEMS = 128, SLAB_LINES = 64, CHUNK_BYTES = 128, MAX_SUMS = 192 };
 
 /* Of one chunk, in instruction slots, of which a cycle has 128. Products wait for local memory
@@ -22,6 +22,16 @@ static int64_t piece_loads(const gemm_sizes *sizes, const nninfer_tile *tile, bo
     return tile->input_half == half && sizes->aligned_run % piece == 0 ? 0
            : sizes->segment % 4                                        ? piece
                                                                        : piece / 4;
+}
+
+/* What both stages share. */
+static void plan_blocks(gemm_sizes sizes, const nninfer_tile *tile, int64_t panel, int64_t depth,
+                        int64_t slabs, int64_t stages, nninfer_stage_plan *plan) {
+    sizes.storage = (nninfer_storage){0}; /* tensor cores have formats of their own */
+    gemm_plan_panels(&sizes, tile, panel, depth, panel, plan);
+    plan->knobs[SLABS] = slabs;
+    plan->knobs[STAGES] = stages;
+    plan->fetches = true;
 }
 
 static void cost(const nninfer_tile *tile, double lines, double chunks, double loads,
@@ -65,14 +75,10 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
     if (refusal || (refusal = gemm_refuse_groups(&sizes, tile, panel)))
         return refusal;
 
-    sizes.storage = (nninfer_storage){0}; /* tensor cores have formats of their own */
-    gemm_plan_panels(&sizes, tile, panel, chunks * chunk, panel, plan);
-    plan->knobs[SLABS] = slabs;
-    plan->knobs[STAGES] = stages;
+    plan_blocks(sizes, tile, panel, chunks * chunk, slabs, stages, plan);
     plan->knobs[OVERLAP] = overlap;
     plan->parts = nninfer_ceil_div(lines, block_lines) * nninfer_ceil_div(sizes.n, panel);
     plan->scratch_floats = stages * ((block_lines + panel) * CHUNK_BYTES / 4 + 2);
-    plan->fetches = true;
     cost(tile, (double)block_lines, (double)chunks, (double)loads, plan);
     return NULL;
 }
@@ -97,6 +103,7 @@ const nninfer_stage gemm_gpu_pipeline = {
 
 /* ---- With its lines in local memory throughout ---- */
 
+enum { ACROSS = STAGES + 1 }; /* its last knob */
 enum { ACROSS_CHOICES = 8, MAX_CHUNKS = 12 };
 
 static void cost_stationary(const gemm_sizes *sizes, const nninfer_tile *tile, double chunks,
@@ -142,18 +149,14 @@ static const char *plan_stationary(const nninfer_node *node, const nninfer_tile 
     plan->registers = (int)(slabs * panel / 2 + nninfer_max(16, tile->map_loads * (int64_t)24) + 8);
     const char *refusal = gemm_refuse_registers(plan, tile);
     if (refusal || (refusal = gemm_refuse_groups(&sizes, tile, sizes.n)) ||
-        (tile->after_prologue && (refusal = gemm_take_lines(&sizes, block_lines, plan))))
+        (refusal = gemm_take_lines(&sizes, tile, block_lines, plan)))
         return refusal;
 
-    sizes.storage = (nninfer_storage){0};
-    gemm_plan_panels(&sizes, tile, panel, chunks * chunk, panel, plan);
-    plan->knobs[SLABS] = slabs;
-    plan->knobs[STAGES] = stages;
+    plan_blocks(sizes, tile, panel, chunks * chunk, slabs, stages, plan);
     plan->knobs[ACROSS] = across;
     plan->parts = nninfer_ceil_div(lines, block_lines) * across;
     plan->scratch_floats =
         (chunks * block_lines + teams * stages * panel) * CHUNK_BYTES / 4 + 2 * teams * stages;
-    plan->fetches = true;
     plan->holds_scratch = tile->after_prologue;
     cost_stationary(&sizes, tile, (double)chunks, (double)own, plan);
     return NULL;

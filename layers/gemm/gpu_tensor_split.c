@@ -75,7 +75,7 @@ static const char *plan(const nninfer_node *node, const nninfer_tile *tile, int 
     if (most < 1)
         return "it needs more registers than the device has";
     const char *refusal = gemm_refuse_groups(&sizes, tile, block_units);
-    if (refusal || (tile->after_prologue && (refusal = gemm_take_lines(&sizes, block_lines, plan))))
+    if (refusal || (refusal = gemm_take_lines(&sizes, tile, block_lines, plan)))
         return refusal;
     int64_t rounds = nninfer_ceil_div(turns, most), ahead = nninfer_ceil_div(turns, rounds);
 

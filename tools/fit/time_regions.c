@@ -69,7 +69,6 @@ static void vary(nn_arena *arena, nn_plan *plan, uint64_t trial) {
             if (state.least[i] > 0 && wins(&state, pow(state.least[i], -3)))
                 state.stage = i;
         state.weight = 0;
-        nn_fit_steps(&search, region->first, region->count);
         nn_fit_each(&search, INFINITY, maybe_keep, &state);
     }
     must(nn_plan_complete(arena, plan));
@@ -114,11 +113,11 @@ static void time_prefixes(nn_stream *stream, size_t rows, double *ns) {
 
 static void print_region(char **words, const nn_plan *plan, const nn_region *region, double ns) {
     const nn_limits *limits = &plan->request.limits;
-    printf("%s %s %" PRId64 " %d %d %.0f %" PRId64 " %u %.0f %zu %" PRId64 " %d", words[MODEL],
+    printf("%s %s %" PRId64 " %d %d %.0f %" PRId64 " %u %.0f %zu %" PRId64 " %d %d", words[MODEL],
            words[PRECISION], plan->request.rows, plan->request.chained,
            limits->target.compute_units, limits->clock_ghz * 1000, limits->max_local_bytes,
-           limits->target.units, ns, region->first, region->tile_rows, region->items);
-    printf(" %d", region->prologue);
+           limits->target.units, ns, region->first, region->tile_rows, region->items,
+           region->prologue);
     for (size_t i = 0; i < region->count; i++)
         printf(" %s %d", region->choices[i].stage->name, region->choices[i].variant);
     putchar('\n');
